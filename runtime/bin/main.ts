@@ -1,0 +1,14 @@
+// The compiled binary, which is both commands: the name that it was called by decides which.
+// It is also every helper process, from source too.
+import { basename } from "node:path";
+import { ROLE_FLAG, type Role } from "../process/self.ts";
+
+const roles: Record<Role, () => Promise<unknown>> = {
+  launcher: () => import("../process/launcher-process.ts"),
+  snapshot: () => import("../database/snapshot-process.ts"),
+  inspector: () => import("../runs/inspector-process.ts"),
+};
+
+if (process.argv[2] === ROLE_FLAG) await roles[process.argv[3] as Role]();
+else if (basename(process.argv0).startsWith("statebox")) await import("./statebox.ts");
+else await import("./tasuku-runtime.ts");

@@ -1,0 +1,18 @@
+import { join } from "node:path";
+
+/** The helper processes that this program starts; `bin/main.ts` maps each to its module. */
+export type Role = "launcher" | "snapshot" | "inspector";
+
+export const ROLE_FLAG = "--internal-role";
+
+/** The package's folder when running from source, and undefined in the compiled binary. */
+export const sourceRoot: string | undefined = Bun.main.startsWith("/$bunfs/")
+  ? undefined
+  : join(import.meta.dir, "..", "..");
+
+/** The argument vector that starts this program again as a helper, configured by nothing in its working folder. */
+export function selfCommand(role: Role): string[] {
+  if (sourceRoot === undefined) return [process.execPath, ROLE_FLAG, role];
+  const flags = ["--no-env-file", "--no-install", `--config=${join(sourceRoot, "bunfig.toml")}`];
+  return [process.execPath, ...flags, join(sourceRoot, "runtime", "bin", "main.ts"), ROLE_FLAG, role];
+}

@@ -1,0 +1,114 @@
+import { Type } from "@sinclair/typebox";
+import { Count, Nullable, OneOf, Warning } from "./schema.ts";
+
+export const CellValue = Type.Union([
+  Type.Null(),
+  Type.Number(),
+  Type.String(),
+  Type.Object({ integer: Type.String() }, { description: "An integer past 2^53, as digits" }),
+  Type.Object(
+    { real: Type.String() },
+    { description: "A real that a JSON number would misstate: an infinity, or 1.0 where the other side holds 1" },
+  ),
+  Type.Object({ blob: Type.String(), bytes: Count }, { description: "A blob's leading bytes in hex, and its length" }),
+  Type.Object(
+    { text: Type.String(), bytes: Count, truncated: Type.Literal(true) },
+    { description: "The start of a long text, and its whole length" },
+  ),
+]);
+export type CellValue = typeof CellValue.static;
+
+const Row = Type.Record(Type.String(), CellValue);
+
+export const RowSample = Type.Object({
+  op: OneOf("insert", "update", "delete"),
+  /** The primary key; empty for a table without one. */
+  key: Row,
+  /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+  before: Nullable(Row),
+  /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+  after: Nullable(Row),
+});
+export type RowSample = typeof RowSample.static;
+
+export const TableChange = Type.Object({
+  name: Type.String(),
+  rows_before: Count,
+  rows_after: Count,
+  inserted: Count,
+  updated: Count,
+  deleted: Count,
+  samples: Type.Array(RowSample),
+});
+export type TableChange = typeof TableChange.static;
+
+export const SchemaChange = Type.Object({
+  type: OneOf("table", "index", "view", "trigger", "pragma"),
+  name: Type.String(),
+  change: OneOf("created", "altered", "dropped"),
+  before: Nullable(Type.String()),
+  after: Nullable(Type.String()),
+});
+export type SchemaChange = typeof SchemaChange.static;
+
+export const FileChange = Type.Object({
+  path: Type.String(),
+  status: OneOf("added", "modified", "deleted", "renamed"),
+  additions: Count,
+  deletions: Count,
+  old_path: Type.Optional(Type.String({ description: "Where a renamed file was" })),
+  binary: Type.Optional(Type.Boolean()),
+});
+export type FileChange = typeof FileChange.static;
+
+export const Diff = Type.Object({
+  id: Type.String(),
+  state: Type.String(),
+  live: Type.Boolean(),
+  files: Type.Array(FileChange),
+  schema: Type.Array(SchemaChange),
+  tables: Type.Array(TableChange),
+  warnings: Type.Optional(Type.Array(Warning, { description: "What could not be compared; absent when all was" })),
+});
+export type Diff = typeof Diff.static;
+
+export const Summary = Type.Object({
+  version: Type.Literal(1),
+  files: Type.Object({ changed: Count, added: Count, modified: Count, deleted: Count, renamed: Count }),
+  lines: Type.Object({ additions: Count, deletions: Count }),
+  schema: Type.Object({ changed: Count, created: Count, altered: Count, dropped: Count }),
+  rows: Type.Object({ tables: Count, inserted: Count, updated: Count, deleted: Count }),
+});
+export type Summary = typeof Summary.static;
+
+export type Changes = Pick<Diff, "files" | "schema" | "tables">;
+
+export function summarize({ files, schema, tables }: Changes): Summary {
+  const filesWith = (status: FileChange["status"]): number => files.filter((file) => file.status === status).length;
+  const objects = (change: SchemaChange["change"]): number => schema.filter((item) => item.change === change).length;
+  const total = <Key extends string>(items: Record<Key, number>[], key: Key): number =>
+    items.reduce((sum, item) => sum + item[key], 0);
+  return {
+    version: 1,
+    files: {
+      changed: files.length,
+      added: filesWith("added"),
+      modified: filesWith("modified"),
+      deleted: filesWith("deleted"),
+      renamed: filesWith("renamed"),
+    },
+    lines: { additions: total(files, "additions"), deletions: total(files, "deletions") },
+    schema: {
+      changed: schema.length,
+      created: objects("created"),
+      altered: objects("altered"),
+      dropped: objects("dropped"),
+    },
+    rows: {
+      tables: tables.length,
+      inserted: total(tables, "inserted"),
+      updated: total(tables, "updated"),
+      deleted: total(tables, "deleted"),
+    },
+  };
+}

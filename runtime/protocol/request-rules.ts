@@ -1,0 +1,124 @@
+// What a run's request must satisfy beyond its schema.
+import type { FieldError } from "./errors.ts";
+import { isHostPattern } from "./hosts.ts";
+import { type RepositoryRequest, RunRequest } from "./request.ts";
+import { decode, invalid } from "./validate.ts";
+
+/** The runtime sets these for every run. */
+const RESERVED_VARIABLES = ["SANDBOX_ID", "SANDBOX_DB_PATH"];
+const MAX_SCHEMA_DEPTH = 64;
+/** Linux refuses a longer argument or `NAME=value` entry. */
+const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+
+type Report = (path: string, problem: string | false | undefined) => void;
+
+export function decodeRunRequest(body: unknown): RunRequest {
+  const request = decode(RunRequest, body, "The request");
+  const errors: FieldError[] = [];
+  const report: Report = (path, message) => {
+    if (message) errors.push({ path, message });
+  };
+  checkProgram(request, report);
+  if (request.repository) checkRepository(request.repository, report);
+  checkFiles(request, report);
+  checkVariables(request, report);
+  checkHosts(request, report);
+  if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
+  return request;
+}
+
+function checkProgram({ command, agent, setup = [], stdin }: RunRequest, report: Report): void {
+  report("/command", !command === !agent && "exactly one of command and agent is required");
+  const vectors = setup.map((argv, index): [string, string[]] => [`/setup/${index}`, argv]);
+  for (const [path, argv] of command ? [["/command", command] as const, ...vectors] : vectors) {
+    report(`${path}/0`, argv[0] === "" && "must name a program");
+    for (const [index, argument] of argv.entries()) report(`${path}/${index}`, lengthProblem(argument));
+  }
+  if (!agent) return;
+  report("/stdin", stdin !== undefined && "can't be given with agent, whose input is its prompt");
+  if (agent.base_url !== undefined) report("/agent/base_url", urlProblem(agent.base_url));
+  report(
+    "/agent/output_schema",
+    isDeeperThan(agent.output_schema, MAX_SCHEMA_DEPTH) && `must not nest deeper than ${MAX_SCHEMA_DEPTH} levels`,
+  );
+}
+
+function checkRepository({ url, bundle, ref, extra_refs = [], token }: RepositoryRequest, report: Report): void {
+  report("/repository", (url === undefined) === (bundle === undefined) && "needs exactly one of url and bundle");
+  report("/repository/token", token !== undefined && url === undefined && "goes with url");
+  if (url !== undefined) report("/repository/url", urlProblem(url));
+  if (ref !== undefined) report("/repository/ref", refProblem(ref));
+  for (const [index, extra] of extra_refs.entries()) report(`/repository/extra_refs/${index}`, refProblem(extra));
+}
+
+function checkFiles({ database, repository, outputs = [] }: RunRequest, report: Report): void {
+  for (const [index, glob] of outputs.entries()) report(`/outputs/${index}`, globProblem(glob));
+  if (!database) return;
+  const { blob, path, env = "" } = database;
+  report("/database", (blob === undefined) === (path === undefined) && "needs exactly one of blob and path");
+  if (path !== undefined) report("/database/path", repository ? relativePathProblem(path) : "needs a repository");
+  report("/database/env", env === "SANDBOX_ID" && "is set by the runtime");
+}
+
+function checkVariables(request: RunRequest, report: Report): void {
+  const { env = {}, secrets = {}, setup_secrets = [], secret_hosts = {} } = request;
+  for (const [field, variables] of Object.entries({ env, secrets })) {
+    for (const [name, value] of Object.entries(variables)) {
+      report(`/${field}/${name}`, RESERVED_VARIABLES.includes(name) && "is set by the runtime");
+      report(`/${field}/${name}`, lengthProblem(`${name}=${value}`));
+    }
+  }
+  for (const name of Object.keys(secrets)) report(`/secrets/${name}`, Object.hasOwn(env, name) && "is also in env");
+  const unlessSecret = (name: string): string | false => !Object.hasOwn(secrets, name) && "names no entry of secrets";
+  for (const [index, name] of setup_secrets.entries()) report(`/setup_secrets/${index}`, unlessSecret(name));
+  for (const name of Object.keys(secret_hosts)) report(`/secret_hosts/${name}`, unlessSecret(name));
+}
+
+function checkHosts({ egress, secret_hosts = {} }: RunRequest, report: Report): void {
+  const lists = Object.entries(secret_hosts).map(([name, hosts]) => [`/secret_hosts/${name}`, hosts] as const);
+  for (const [path, hosts] of [["/egress/allow", egress?.allow ?? []] as const, ...lists]) {
+    for (const [index, host] of hosts.entries()) {
+      report(`${path}/${index}`, !isHostPattern(host) && "must be a hostname or *.suffix, without scheme or port");
+    }
+  }
+  report("/egress/allow", egress?.tier !== "allowlist" && !!egress?.allow?.length && "goes with the tier allowlist");
+}
+
+function lengthProblem(text: string): string | false {
+  const tooLong = text.length * 3 > MAX_ARGUMENT_BYTES && new TextEncoder().encode(text).length > MAX_ARGUMENT_BYTES;
+  return tooLong && "must be shorter than 128 KiB";
+}
+
+function isDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => isDeeperThan(child, levels - 1));
+}
+
+function urlProblem(text: string): string | undefined {
+  if (!/^https?:\/\/[^\s\p{Cc}\\]+$/iu.test(text) || !URL.canParse(text)) return "must be an http or https URL";
+  const { username, password, search, hash } = new URL(text);
+  if (username || password) return "must not hold credentials, which would be stored with it";
+  return search || hash ? "must not have a query or a fragment" : undefined;
+}
+
+/** The rules of `git check-ref-format`, and no leading dash or plus, so that a ref is never an option or a refspec. */
+function refProblem(ref: string): string | undefined {
+  if (/^[-+]/.test(ref)) return "must not start with a dash or a plus";
+  const malformed = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|^@$|^[/.]|[/.]$|\/[/.]|\.lock(\/|$)/u.test(ref);
+  return malformed ? "must be a branch, tag, commit or full ref" : undefined;
+}
+
+/** Why `path` might lead out of the folder that it is relative to, if it might. */
+export function relativePathProblem(path: string): string | undefined {
+  if (/\p{Cc}/u.test(path)) return "must not hold control characters";
+  if (path.startsWith("/")) return "must be a relative path";
+  const parts = path.split("/");
+  if (parts.includes("..")) return 'must not contain ".."';
+  return parts.some((part) => part.toLowerCase() === ".git") ? "must not be inside .git" : undefined;
+}
+
+function globProblem(glob: string): string | undefined {
+  // Braces and escapes can spell ".." or a leading slash without either being a whole path segment.
+  if (/(^|[/{,])\\?\.\\?\.($|[/},])/.test(glob)) return 'must not contain ".."';
+  return /^[{\\]+\//.test(glob) ? "must be a relative path" : relativePathProblem(glob);
+}

@@ -1,0 +1,90 @@
+import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
+import { OneOf, Sha256, Strict } from "./schema.ts";
+
+export const DEFAULT_TIMEOUT_SECONDS = 1800;
+export const DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
+export const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+export const DEFAULT_SAMPLES = 5;
+export const MAX_SAMPLES = 1000;
+export const DEFAULT_DATABASE_ENV = "DATABASE_URL";
+
+export const RunId = Type.String({
+  pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
+  expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit",
+});
+
+const Text = Type.String({ pattern: "^[^\\u0000]*$", expected: "text without a NUL character" });
+const Argv = Type.Array(Text, { minItems: 1, maxItems: 4096 });
+const VariableName = Type.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
+const Ref = Type.String({ minLength: 1, maxLength: 1024 });
+const Path = Type.String({ minLength: 1, maxLength: 1024 });
+const Hosts = Type.Array(Type.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
+
+function ByVariable<T extends TSchema>(value: T, description: string): TRecord<TString, T> {
+  const options = { additionalProperties: false, maxProperties: 1024, keys: "a variable name", description };
+  return Type.Record(VariableName, value, options);
+}
+
+export const AgentRequest = Strict({
+  name: OneOf("claude", "codex"),
+  prompt: Type.String({ minLength: 1 }),
+  model: Type.Optional(Type.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
+  base_url: Type.Optional(Type.String({ maxLength: 2048 })),
+  output_schema: Type.Optional(Type.Record(Type.String(), Type.Unknown(), { description: "A JSON Schema" })),
+});
+export type AgentRequest = typeof AgentRequest.static;
+
+export const RepositoryRequest = Strict(
+  {
+    url: Type.Optional(Type.String({ maxLength: 2048, description: "http or https" })),
+    bundle: Type.Optional(Sha256),
+    ref: Type.Optional(Ref),
+    extra_refs: Type.Optional(Type.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+    token: Type.Optional(
+      Type.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }),
+    ),
+  },
+  { description: "Exactly one of url and bundle" },
+);
+export type RepositoryRequest = typeof RepositoryRequest.static;
+
+export const UrlFormat = OneOf("path", "file-url", "directory");
+export type UrlFormat = typeof UrlFormat.static;
+
+export const DatabaseRequest = Strict(
+  {
+    blob: Type.Optional(Sha256),
+    path: Type.Optional(Path),
+    env: Type.Optional(VariableName),
+    format: Type.Optional(UrlFormat),
+  },
+  { description: "Exactly one of blob and path" },
+);
+export type DatabaseRequest = typeof DatabaseRequest.static;
+
+export const EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type.Optional(Hosts) });
+export type EgressPolicy = typeof EgressPolicy.static;
+
+export const RunRequest = Strict(
+  {
+    id: Type.Optional(RunId),
+    command: Type.Optional(Argv),
+    agent: Type.Optional(AgentRequest),
+    repository: Type.Optional(RepositoryRequest),
+    database: Type.Optional(DatabaseRequest),
+    setup: Type.Optional(Type.Array(Argv, { maxItems: 64 })),
+    setup_secrets: Type.Optional(Type.Array(VariableName, { maxItems: 1024 })),
+    env: Type.Optional(ByVariable(Text, "Added to a clean environment")),
+    stdin: Type.Optional(Type.String()),
+    secrets: Type.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
+    credential_mode: Type.Optional(OneOf("INLINE", "OUTBOUND")),
+    secret_hosts: Type.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
+    egress: Type.Optional(EgressPolicy),
+    timeout_seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0 })),
+    max_output_bytes: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
+    samples: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
+    outputs: Type.Optional(Type.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" })),
+  },
+  { description: "Exactly one of command and agent" },
+);
+export type RunRequest = typeof RunRequest.static;

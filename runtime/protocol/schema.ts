@@ -1,0 +1,22 @@
+import { type ObjectOptions, type TObject, type TProperties, type TSchema, Type } from "@sinclair/typebox";
+
+/** An object that refuses fields it does not know. */
+export function Strict<T extends TProperties>(properties: T, options: ObjectOptions = {}): TObject<T> {
+  return Type.Object(properties, { ...options, additionalProperties: false });
+}
+
+export function OneOf<const T extends string[]>(...values: T) {
+  return Type.Union(values.map((value) => Type.Literal<T[number]>(value)));
+}
+
+export function Nullable<T extends TSchema>(schema: T) {
+  return Type.Union([schema, Type.Null()]);
+}
+
+export const Count = Type.Integer({ minimum: 0 });
+
+/** `expected` is the wording of the error when a value does not fit. */
+export const Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
+
+export const Warning = Type.Object({ code: Type.String(), message: Type.String() });
+export type Warning = typeof Warning.static;
