@@ -1,0 +1,107 @@
+import { type ExecOptions, type ExecResult, execProgram } from "../process/exec.ts";
+import { TasukuError } from "../protocol/errors.ts";
+
+export interface GitOptions extends Omit<ExecOptions, "env"> {
+  /** Added to the process's own environment, from which whatever names a repository is removed. */
+  env?: Record<string, string> | undefined;
+}
+
+/** Git sets these inside a hook, and they would point every command at the hook's repository. */
+const REPOSITORY_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|IMPLICIT_WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|PREFIX|NAMESPACE|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|CONFIG|DIFF_OPTS|EXTERNAL_DIFF|(LITERAL|GLOB|NOGLOB|ICASE)_PATHSPECS)$/;
+
+/** Nothing of a repository's runs on our behalf, and nothing is left running behind a command. */
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.quotePath=false",
+  "core.safecrlf=false",
+  "gc.auto=0",
+  "maintenance.auto=false",
+].flatMap((setting) => ["-c", setting]);
+
+/** For the server: no configuration, ignore file, credential helper or .netrc of the operator's applies. */
+export const WITHOUT_USER_CONFIGURATION: Readonly<Record<string, string>> = {
+  HOME: "/nonexistent",
+  XDG_CONFIG_HOME: "/nonexistent",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_PARAMETERS: "",
+  GIT_CONFIG_COUNT: "0",
+  GIT_ATTR_NOSYSTEM: "1",
+  GIT_ASKPASS: "",
+  SSH_ASKPASS: "",
+};
+
+export function withoutRepositoryVariables(env: NodeJS.ProcessEnv): Record<string, string> {
+  const kept: Record<string, string> = {};
+  for (const [name, value] of Object.entries(env)) {
+    if (value !== undefined && !REPOSITORY_VARIABLES.test(name)) kept[name] = value;
+  }
+  return kept;
+}
+
+/** Git's output as bytes, whatever its exit code. */
+export function execGit(args: string[], options: GitOptions): Promise<ExecResult> {
+  const inherited = withoutRepositoryVariables(process.env);
+  delete inherited.TASUKU_RUNTIME_TOKEN;
+  const env = { ...inherited, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", ...options.env };
+  return execProgram(["git", ...SETTINGS, ...args], { ...options, env });
+}
+
+/** For a command whose exit code is its answer. */
+export async function tryGit(
+  args: string[],
+  options: GitOptions,
+): Promise<{ code: number; stdout: string; stderr: string }> {
+  const { code, stdout, stderr } = await execGit(args, options);
+  return { code, stdout: stdout.toString(), stderr };
+}
+
+/** Throws unless git succeeds. */
+export async function checkedGit(args: string[], options: GitOptions): Promise<ExecResult> {
+  const result = await execGit(args, options);
+  if (result.code !== 0 && !result.stopped) throw gitFailure(args, result);
+  return result;
+}
+
+/** Git's output without its final newline. Throws unless git succeeds. */
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  return (await checkedGit(args, options)).stdout.toString().replace(/\n$/, "");
+}
+
+export function gitFailure(args: string[], { code, stderr }: { code: number; stderr: string }): TasukuError {
+  const command = args.find((argument, index) => !argument.startsWith("-") && args[index - 1] !== "-c");
+  const reason = stderr.trim().slice(-2000) || `exit status ${code}`;
+  // Git has one exit status for every fatal error, so only the text tells a full disk apart. LC_ALL=C fixes it.
+  if (/No space left on device|Disk quota exceeded|Out of diskspace/.test(stderr)) {
+    return new TasukuError("disk_full", `The disk is full: git ${command} could not write.`, {
+      hint: "Free some space and try again.",
+    });
+  }
+  return new TasukuError("git_failed", `git ${command} failed: ${reason}`);
+}
+
+/** Settings as variables, which keeps their values out of the argument list. */
+export function settingsAsEnv(settings: [key: string, value: string][]): Record<string, string> {
+  const env: Record<string, string> = { GIT_CONFIG_COUNT: String(settings.length) };
+  for (const [index, [key, value]] of settings.entries()) {
+    env[`GIT_CONFIG_KEY_${index}`] = key;
+    env[`GIT_CONFIG_VALUE_${index}`] = value;
+  }
+  return env;
+}
+
+/** The commit that a revision names, if it names one. */
+export async function resolveCommit(revision: string, options: GitOptions): Promise<string | undefined> {
+  const args = ["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`];
+  const { code, stdout } = await tryGit(args, options);
+  return code === 0 ? stdout.trim() : undefined;
+}
+
+export async function isAncestor(ancestor: string, descendant: string, options: GitOptions): Promise<boolean> {
+  const args = ["merge-base", "--is-ancestor", ancestor, descendant];
+  const result = await tryGit(args, options);
+  if (result.code > 1) throw gitFailure(args, result);
+  return result.code === 0;
+}

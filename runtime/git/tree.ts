@@ -1,0 +1,170 @@
+// A worktree's files, committed or not, as a tree object. The real index is only read.
+import {
+  accessSync,
+  constants,
+  copyFileSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  statSync,
+  utimesSync,
+} from "node:fs";
+import { join, resolve } from "node:path";
+import { errorCode } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/schema.ts";
+import { checkedGit, type GitOptions, git } from "./run.ts";
+
+/** Both folders are named, so that git never looks for a repository above a worktree that has lost its `.git`. */
+export interface Checkout {
+  worktree: string;
+  gitDir: string;
+  env?: Record<string, string> | undefined;
+}
+
+export interface TreeOptions {
+  /** An existing folder, which the caller removes once it has read the tree. */
+  scratch: string;
+  /** False puts new objects in the scratch folder, and leaves the repository's own as they are. */
+  keepObjects: boolean;
+  /** A commit or tree. */
+  base: string;
+  /** Files and folders, relative to the worktree, that stay as they are in `base` whatever happened to them. */
+  exclude: string[];
+  /** Files to take in even if they are ignored. */
+  force?: string[] | undefined;
+  maxFileBytes?: number | undefined;
+}
+
+export interface TreeSnapshot {
+  tree: string;
+  /** Git options under which `tree` can be read. */
+  reader: GitOptions;
+  warnings: Warning[];
+}
+
+export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+const SUBMODULE_MODE = "160000";
+const MAX_WARNINGS = 50;
+
+export function inCheckout({ worktree, gitDir, env }: Checkout): GitOptions {
+  return { cwd: worktree, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: worktree } };
+}
+
+// File names are bytes, not always UTF-8. Here they are held as Latin-1, which keeps every byte.
+const fromText = (path: string): string => Buffer.from(path).toString("latin1");
+const toBytes = (path: string): Buffer => Buffer.from(path, "latin1");
+const nulJoined = (records: string[]): Buffer => toBytes(records.map((record) => `${record}\0`).join(""));
+
+/** Git has started on the slow part, the search for changed files, by the time this first yields. */
+export async function snapshotTree(checkout: Checkout, options: TreeOptions): Promise<TreeSnapshot> {
+  const reader = scratchOptions(checkout, options);
+  // A split index would write its shared half into the real git folder.
+  const edit = (args: string[], stdin?: Buffer): Promise<string> =>
+    git(["-c", "core.splitIndex=false", ...args], { ...reader, stdin });
+  if (!copyIndex(checkout.gitDir, options.scratch)) await edit(["read-tree", options.base]);
+
+  const warnings: Warning[] = [];
+  const warn = (code: string, message: string): void => {
+    if (warnings.length < MAX_WARNINGS) warnings.push({ code, message });
+  };
+  const list = async (args: string[], where = reader): Promise<string[]> => {
+    const { stdout, stderr } = await checkedGit(args, where);
+    if (stderr.includes("Permission denied"))
+      warn("unreadable_file", `Some files were left out. ${stderr.slice(0, 500).trim()}`);
+    return stdout.toString("latin1").split("\0").slice(0, -1);
+  };
+  const untrackedArgs = ["ls-files", "-z", "--others", "--exclude-standard"];
+  const stagedArgs = ["--literal-pathspecs", "diff-index", "-z", "--cached", options.base, "--", ...options.exclude];
+  const [tracked, untracked, stagedThoughExcluded] = await Promise.all([
+    list(["diff-files", "-z", "--ignore-submodules=dirty"]).then(parseRaw),
+    list(untrackedArgs),
+    options.exclude.length > 0 ? list(stagedArgs).then(parseRaw) : [],
+  ]);
+
+  const excluded = options.exclude.map(fromText);
+  const isExcluded = (path: string): boolean => excluded.some((item) => path === item || path.startsWith(`${item}/`));
+  const removal = (path: string, id: string): string => `0 ${"0".repeat(id.length)}\t${path}`;
+  const entries = stagedThoughExcluded.map(({ mode, id, path }) => `${mode} ${id}\t${path}`);
+  const additions = new Set<string>();
+
+  const add = async (path: string): Promise<"gone" | undefined> => {
+    if (isExcluded(path)) return;
+    const shown = JSON.stringify(toBytes(path).toString());
+    const kind = classify(Buffer.concat([Buffer.from(`${checkout.worktree}/`), toBytes(path)]), options.maxFileBytes);
+    if (kind === "file") additions.add(path);
+    else if (kind === "unreadable") warn("unreadable_file", `${shown} can't be read, and was left out.`);
+    else if (kind === "large")
+      warn("file_too_large", `${shown} is over ${options.maxFileBytes} bytes, and was left out.`);
+    else {
+      if (kind === "special") warn("special_file", `${shown} is not a regular file, and was left out.`);
+      // Git stops at a repository made inside the worktree, whose files would then be in no commit of ours.
+      if (kind === "folder") {
+        const folder = join(checkout.worktree, toBytes(path).toString());
+        const env = { ...reader.env, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(options.scratch, "no-index") };
+        for (const inner of await list(untrackedArgs, { cwd: folder, env }))
+          await add(join(path, inner).replace(/\/$/, ""));
+      }
+      return "gone";
+    }
+  };
+  for (const { path, mode, id, status } of tracked) {
+    if (isExcluded(path)) continue;
+    if (status === "M" && mode === SUBMODULE_MODE) additions.add(path);
+    else if (status === "D" || (await add(path)) === "gone") entries.push(removal(path, id));
+  }
+  for (const path of [...untracked, ...(options.force ?? []).map(fromText)]) await add(path.replace(/\/$/, ""));
+
+  if (entries.length > 0) await edit(["update-index", "-z", "--index-info"], nulJoined(entries));
+  if (additions.size > 0) {
+    await edit(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nulJoined([...additions]));
+  }
+  return { tree: await edit(["write-tree"]), reader, warnings };
+}
+
+function scratchOptions(checkout: Checkout, { scratch, keepObjects }: TreeOptions): GitOptions {
+  const { cwd, env: checkoutEnv } = inCheckout(checkout);
+  const env: Record<string, string> = { ...checkoutEnv, GIT_INDEX_FILE: join(scratch, "index") };
+  if (!keepObjects) {
+    const pointer = join(checkout.gitDir, "commondir");
+    const common = resolve(checkout.gitDir, existsSync(pointer) ? readFileSync(pointer, "utf8").trim() : ".");
+    env.GIT_OBJECT_DIRECTORY = join(scratch, "objects");
+    // Quoted, because a colon in the path would otherwise end it.
+    env.GIT_ALTERNATE_OBJECT_DIRECTORIES = JSON.stringify(join(common, "objects"));
+    mkdirSync(env.GIT_OBJECT_DIRECTORY, { recursive: true });
+  }
+  return { cwd, env };
+}
+
+/** Keeps the index's time, by which git knows which of its entries are too recent to trust. */
+export function copyIndex(fromFolder: string, toFolder: string): boolean {
+  const stats = statSync(join(fromFolder, "index"), { throwIfNoEntry: false });
+  if (!stats) return false;
+  copyFileSync(join(fromFolder, "index"), join(toFolder, "index"));
+  utimesSync(join(toFolder, "index"), stats.atime, stats.mtime);
+  return true;
+}
+
+/** The old side of each record of git's raw diff format. */
+function parseRaw(fields: string[]): { mode: string; id: string; status: string; path: string }[] {
+  return Array.from({ length: fields.length / 2 }, (_, index) => {
+    const [mode = "", , id = "", , status = ""] = (fields[index * 2] ?? "").slice(1).split(" ");
+    return { mode, id, status, path: fields[index * 2 + 1] ?? "" };
+  });
+}
+
+function classify(
+  path: Buffer,
+  maxBytes = Infinity,
+): "file" | "folder" | "special" | "large" | "unreadable" | "missing" {
+  try {
+    const stats = lstatSync(path);
+    if (stats.isSymbolicLink()) return "file";
+    if (stats.isDirectory()) return "folder";
+    if (!stats.isFile()) return "special";
+    accessSync(path, constants.R_OK);
+    return stats.size > maxBytes ? "large" : "file";
+  } catch (error) {
+    return errorCode(error) === "EACCES" ? "unreadable" : "missing";
+  }
+}

@@ -1,0 +1,70 @@
+import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmod, lstat, open, readdir, rm } from "node:fs/promises";
+import { errorCode } from "../protocol/errors.ts";
+
+/** Readers see the old content or the new, never a part. `durable` also survives a power cut. */
+export function writeFileAtomic(path: string, data: string | Uint8Array, { mode = 0o666, durable = false } = {}): void {
+  const temporary = `${path}.${process.pid}.tmp`;
+  try {
+    const descriptor = openSync(temporary, "w", mode);
+    try {
+      writeFileSync(descriptor, data);
+      if (durable) fsyncSync(descriptor);
+    } finally {
+      closeSync(descriptor);
+    }
+    renameSync(temporary, path);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw error;
+  }
+}
+
+/** Removes a file or folder, if it exists, even where its folders were made read-only. Follows no link. */
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    await restoreAccess(path, { files: false });
+    await rm(path, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Gives the owner access to all below `path` again. Follows no link, provided that nothing is changing the tree.
+ * A file with a second name is left alone: the mode would change there too.
+ */
+export async function restoreAccess(path: string | Buffer, { files }: { files: boolean }): Promise<void> {
+  const stats = await lstat(path).catch(ignoreMissing);
+  if (stats?.isDirectory()) {
+    if ((stats.mode & 0o700) !== 0o700) await chmod(path, stats.mode | 0o700);
+    for (const name of await readdir(path, { encoding: "buffer" })) {
+      await restoreAccess(Buffer.concat([Buffer.from(path), Buffer.from("/"), name]), { files });
+    }
+  } else if (files && stats?.isFile() && stats.nlink === 1 && (stats.mode & 0o600) !== 0o600) {
+    await chmod(path, stats.mode | 0o600);
+  }
+}
+
+/** For `.catch()`: a missing file gives undefined, and any other error goes on. */
+export function ignoreMissing(error: unknown): undefined {
+  if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+  throw error;
+}
+
+/** Reads a file through one buffer: each chunk is valid only until the next is asked for. */
+export async function* readChunks(path: string): AsyncGenerator<Buffer> {
+  await using file = await open(path);
+  const buffer = Buffer.allocUnsafe(Math.min(1024 * 1024, (await file.stat()).size + 1));
+  for (;;) {
+    const { bytesRead } = await file.read(buffer, 0, buffer.length, null);
+    if (bytesRead === 0) return;
+    yield buffer.subarray(0, bytesRead);
+  }
+}
+
+export async function sha256OfFile(path: string): Promise<string> {
+  const hasher = new Bun.CryptoHasher("sha256");
+  for await (const chunk of readChunks(path)) hasher.update(chunk);
+  return hasher.digest("hex");
+}
