@@ -11,6 +11,7 @@ export const HTTP_STATUS = {
   artifact_withheld: 403,
   method_not_allowed: 405,
   id_conflict: 409,
+  instance_changed: 409,
   range_conflict: 409,
   diff_unavailable: 409,
   too_large: 413,

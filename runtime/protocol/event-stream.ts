@@ -1,0 +1,101 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { TasukuError } from "./errors.ts";
+import { HEARTBEAT_MS, RunEvent } from "./events.ts";
+import { backOff, type RetryPolicy } from "./retry.ts";
+import { checkReply, connectionError, parseJson, type Send } from "./transport.ts";
+
+export type NumberedEvent = RunEvent & { id: number };
+
+export interface EventOptions {
+  /** The id of the last event already seen. */
+  after?: number | undefined;
+  signal?: AbortSignal | undefined;
+  /** Silence after which the connection counts as lost. The server speaks every five seconds. */
+  idleTimeoutMs?: number | undefined;
+}
+
+const KNOWN_TYPES = new Set(["state", "output", "truncated", "agent", "egress", "end"]);
+const MAX_EVENT_CHARACTERS = 32 * 1024 * 1024;
+
+/** Every event up to `end`, once and in order, over as many connections as that takes. */
+export async function* followEvents(
+  send: Send,
+  path: string,
+  retry: RetryPolicy,
+  options: EventOptions,
+): AsyncGenerator<NumberedEvent> {
+  let lastId = options.after ?? 0;
+  let failures = 0;
+  for (;;) {
+    try {
+      for await (const message of connect(send, path, lastId, options)) {
+        if (message === "finished") return;
+        if (message === "alive") {
+          failures = 0;
+          continue;
+        }
+        const id = Number(message.id);
+        if (id <= lastId) continue;
+        if (id !== lastId + 1) throw new TasukuError("invalid_reply", `The event after number ${lastId} is missing.`);
+        lastId = id;
+        failures = 0;
+        // A later release may add kinds of event.
+        if (!KNOWN_TYPES.has(message.event ?? "")) continue;
+        const event = checkReply(RunEvent, parseJson(message.data));
+        yield { ...event, id };
+        if (event.type === "end") return;
+      }
+      throw new TasukuError("unreachable", "The event stream closed before the run's end.");
+    } catch (error) {
+      await backOff(error, ++failures, retry, options.signal);
+    }
+  }
+}
+
+async function* connect(
+  send: Send,
+  path: string,
+  lastId: number,
+  { signal, idleTimeoutMs = 6 * HEARTBEAT_MS }: EventOptions,
+): AsyncGenerator<EventSourceMessage | "alive" | "finished"> {
+  const connection = new AbortController();
+  // Only time spent waiting for the server counts as silence, not time that the consumer takes.
+  const unlessSilent = async <T>(pending: Promise<T>): Promise<T> => {
+    const timer = setTimeout(() => connection.abort(new Error("it went silent")), idleTimeoutMs);
+    try {
+      return await pending;
+    } catch (error) {
+      throw connectionError(error);
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+  try {
+    const headers = { accept: "text/event-stream", ...(lastId > 0 ? { "last-event-id": String(lastId) } : {}) };
+    const either = signal ? AbortSignal.any([signal, connection.signal]) : connection.signal;
+    const response = await unlessSilent(send(path, { headers, signal: either }));
+    if (response.status === 204 || !response.body) return yield "finished";
+
+    const received: (EventSourceMessage | "alive")[] = [];
+    const parser = createParser({
+      maxBufferSize: MAX_EVENT_CHARACTERS,
+      onEvent: (message) => received.push(message),
+      // The comment that opens a stream proves nothing: a server might send it and close, for ever.
+      onComment: () => Date.now() - opened > HEARTBEAT_MS / 2 && received.push("alive"),
+      onError: ({ message }) => {
+        throw new TasukuError("invalid_reply", `The event stream is not valid: ${message.slice(0, 200)}`);
+      },
+    });
+    const opened = Date.now();
+    const decoder = new TextDecoder();
+    const reader = response.body.getReader();
+    for (;;) {
+      const { done, value } = await unlessSilent(reader.read());
+      if (done) return;
+      parser.feed(decoder.decode(value, { stream: true }));
+      yield* received.splice(0);
+    }
+  } finally {
+    connection.abort();
+  }
+}

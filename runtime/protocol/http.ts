@@ -1,0 +1,141 @@
+// The rules of requests and replies that every server of this protocol shares.
+import { TasukuError } from "./errors.ts";
+import type { RunEvent } from "./events.ts";
+import { invalid } from "./validate.ts";
+
+/** On `POST /v1/runs`: admit the run only if this is still the server's `instance_id`. */
+export const INSTANCE_HEADER = "tasuku-instance-id";
+export const DEFAULT_PAGE_SIZE = 50;
+export const MAX_PAGE_SIZE = 500;
+const MAX_WAIT_SECONDS = 86_400;
+
+/** Takes the same time for every token of a given length, wherever it differs from the right one. */
+export function hasBearerToken(request: Request, token: string): boolean {
+  const given = /^Bearer +(.*)$/i.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
+  let difference = given.length ^ token.length;
+  for (let index = 0; index < given.length; index++) {
+    difference |= given.charCodeAt(index) ^ token.charCodeAt(index % token.length);
+  }
+  return difference === 0;
+}
+
+export function unauthorized(): TasukuError {
+  return new TasukuError("unauthorized", "The bearer token is missing or wrong.");
+}
+
+export function instanceChanged(): TasukuError {
+  const message =
+    "The server was restarted or replaced, so the run is not submitted again: it may already have started.";
+  return new TasukuError("instance_changed", message);
+}
+
+export function tooLarge(what: string, maxBytes: number): TasukuError {
+  return new TasukuError("too_large", `${what} is larger than the limit of ${maxBytes} bytes.`);
+}
+
+/** The whole body, or undefined as soon as it is known to be longer than `maxBytes`. */
+export async function readBounded(message: Request | Response, maxBytes: number): Promise<Uint8Array | undefined> {
+  if (Number(message.headers.get("content-length")) > maxBytes) return undefined;
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of message.body ?? []) {
+    length += chunk.length;
+    if (length > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  const bytes = new Uint8Array(length);
+  length = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, length);
+    length += chunk.length;
+  }
+  return bytes;
+}
+
+export async function readJsonBody(request: Request, maxBytes: number): Promise<unknown> {
+  const bytes = await readBounded(request, maxBytes).catch(() => {
+    throw new TasukuError("incomplete_body", "The connection ended before the whole body arrived.");
+  });
+  if (!bytes) throw tooLarge("The request", maxBytes);
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes));
+  } catch {
+    // The parser's own message quotes the body, which may hold a secret.
+    throw new TasukuError("invalid_json", "The body is not valid JSON in UTF-8.");
+  }
+}
+
+export interface ContentRange {
+  start: number;
+  /** One past the last byte. */
+  end: number;
+  total: number;
+}
+
+export function parseContentRange(header: string | null): ContentRange | undefined {
+  if (header === null) return undefined;
+  const [start = NaN, last = NaN, total = NaN] =
+    /^bytes (\d{1,15})-(\d{1,15})\/(\d{1,15})$/i.exec(header)?.slice(1).map(Number) ?? [];
+  if (start <= last && last < total) return { start, end: last + 1, total };
+  throw new TasukuError("invalid_range", 'Content-Range must be "bytes FIRST-LAST/TOTAL", with FIRST <= LAST < TOTAL.');
+}
+
+function badParameter(name: string, message: string): TasukuError {
+  return invalid("The request", [{ path: `/${name}`, message }]);
+}
+
+/** How long `?wait=` asks to wait, in seconds: 0 without it, and Infinity for `true`. */
+export function parseWait(value: string | null): number {
+  if (value === null || value === "false") return 0;
+  if (value === "true") return Infinity;
+  if (/^\d+(\.\d+)?$/.test(value) && Number(value) <= MAX_WAIT_SECONDS) return Number(value);
+  throw badParameter("wait", `must be true, false, or up to ${MAX_WAIT_SECONDS} seconds`);
+}
+
+export function parseCount(
+  name: string,
+  value: string | null,
+  { min = 0, max = Number.MAX_SAFE_INTEGER } = {},
+): number | undefined {
+  if (value === null) return undefined;
+  if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
+  throw badParameter(name, `must be a whole number from ${min} to ${max}`);
+}
+
+export function parseFlag(name: string, value: string | null): boolean {
+  if (value === null || value === "true" || value === "false") return value === "true";
+  throw badParameter(name, "must be true or false");
+}
+
+export const STREAM_HEADERS = {
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+  "x-content-type-options": "nosniff",
+} as const;
+
+export const EVENT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "text/event-stream" } as const;
+export const HEARTBEAT_FRAME = ": waiting\n\n";
+
+export function eventFrame(id: number, event: RunEvent): string {
+  return `id: ${id}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+}
+
+const ARTIFACT_TYPES: Record<string, string> = {
+  "files.diff": "text/x-diff; charset=utf-8",
+  "schema.diff": "text/x-diff; charset=utf-8",
+  "db.diff.json": "application/json",
+  "summary.json": "application/json",
+  "metadata.json": "application/json",
+  "report.html": "text/html; charset=utf-8",
+  "sandbox.db": "application/vnd.sqlite3",
+};
+
+/** What a run wrote itself is only ever bytes to a browser, and nothing gets to act as this origin. */
+export function artifactHeaders({ name, sha256 }: { name: string; sha256: string }): Record<string, string> {
+  return {
+    "content-type": Object.hasOwn(ARTIFACT_TYPES, name) ? String(ARTIFACT_TYPES[name]) : "application/octet-stream",
+    "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "x-content-type-options": "nosniff",
+    etag: `"${sha256}"`,
+  };
+}
