@@ -1,0 +1,137 @@
+import { type Diff, type FileChange, type SchemaChange, summarize, type TableChange } from "../../protocol/diff.ts";
+import { type FilePatch, indexPatch } from "../../sandbox/report/patch.ts";
+import { rowTotals, unshownRows } from "../../sandbox/report/rows.ts";
+import { schemaLines } from "../../sandbox/report/schema-lines.ts";
+import { fileLabel, isEmpty } from "../../sandbox/report/text.ts";
+import { reviewWarnings, type WarningSources } from "../../sandbox/report/warnings.ts";
+import { renderSamples } from "./diff-rows.ts";
+import { paintPatch } from "./patch-lines.ts";
+import { type Colors, colors, grouped, plural, visible } from "./style.ts";
+import { renderTable } from "./table.ts";
+
+export interface DiffInput extends WarningSources {
+  patch: string;
+  patchTruncated?: boolean | undefined;
+}
+
+const PIPE_WIDTH = 120;
+const BAR_WIDTH = 24;
+const LETTERS = { added: "A", created: "A", modified: "M", altered: "M", deleted: "D", dropped: "D", renamed: "R" };
+
+/** Ends with a line break. Warnings and totals come last, where a long diff leaves them on the screen. */
+export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; stream: NodeJS.WriteStream }): string {
+  const { diff } = input;
+  const paint = colors(stream);
+  const width = stream.columns || PIPE_WIDTH;
+  const section = (title: string, items: unknown[], blocks: () => string[]): string[] => {
+    if (items.length === 0) return [];
+    if (stat) return [`${paint.bold(title)}\n${blocks().join("\n")}`];
+    const rule = "─".repeat(Math.max(0, Math.min(width, 80) - title.length - 1));
+    return [`${paint.bold(title)} ${paint.dim(rule)}`, ...blocks()];
+  };
+  const warnings = reviewWarnings(input).map(
+    ({ message }) => `${paint.bold(paint.yellow("warning:"))} ${visible(message)}`,
+  );
+  if (input.patchTruncated && !stat) warnings.push(paint.dim("The patch is too long to show whole; its end is cut."));
+  const blocks = [
+    heading(diff, paint),
+    ...section("Files", diff.files, () => (stat ? [fileStats(diff.files, paint)] : fileBlocks(input, paint))),
+    ...section("Schema", diff.schema, () =>
+      diff.schema.map((item) => (stat ? `  ${schemaTitle(item, paint)}` : schemaBlock(item, paint))),
+    ),
+    ...section("Rows", diff.tables, () =>
+      stat ? [tableStats(diff.tables, paint)] : diff.tables.map((table) => tableBlock(table, paint, width)),
+    ),
+    [...warnings, totals(diff, paint)].join("\n"),
+  ];
+  return `${blocks.join("\n\n")}\n`;
+}
+
+function heading({ id, state, live }: Diff, { bold, cyan, dim }: Colors): string {
+  const when = live
+    ? cyan(state === "completed" || state === "failed" ? "live, edited since finalize" : "live")
+    : "frozen";
+  return [bold(`Sandbox ${visible(id)}`), visible(state), when].join(dim(" · "));
+}
+
+function totals(diff: Diff, paint: Colors): string {
+  if (isEmpty(diff)) return diff.warnings?.length ? "No changes in what could be compared." : "No changes.";
+  const { files, lines, schema, rows } = summarize(diff);
+  const parts = [
+    files.changed > 0 && `${paint.bold(plural(files.changed, "file"))} ${lineCounts(lines, paint)}`.trimEnd(),
+    schema.changed > 0 && paint.bold(plural(schema.changed, "schema change")),
+    rows.tables > 0 && `${paint.bold(plural(rows.tables, "table"))} ${rowCounts(rows, paint)}`,
+  ];
+  return parts.filter(Boolean).join(paint.dim(" · "));
+}
+
+function letter(change: keyof typeof LETTERS, { green, red, cyan, yellow, bold }: Colors): string {
+  const mark = LETTERS[change];
+  return bold((mark === "A" ? green : mark === "D" ? red : mark === "R" ? cyan : yellow)(mark));
+}
+
+function lineCounts(file: Pick<FileChange, "additions" | "deletions" | "binary">, paint: Colors): string {
+  if (file.binary) return paint.dim("binary");
+  const added = file.additions > 0 && paint.green(`+${grouped(file.additions)}`);
+  const removed = file.deletions > 0 && paint.red(`-${grouped(file.deletions)}`);
+  return [added, removed].filter(Boolean).join(" ");
+}
+
+function rowCounts(counts: Pick<TableChange, "inserted" | "updated" | "deleted">, paint: Colors): string {
+  const styles = [
+    ["inserted", paint.green],
+    ["updated", paint.yellow],
+    ["deleted", paint.red],
+  ] as const;
+  return styles
+    .flatMap(([name, style]) => (counts[name] > 0 ? style(`${grouped(counts[name])} ${name}`) : []))
+    .join(", ");
+}
+
+function fileStats(files: FileChange[], paint: Colors): string {
+  const most = files.reduce((max, file) => Math.max(max, file.additions + file.deletions), BAR_WIDTH);
+  const bar = (sign: string, count: number): string => sign.repeat(Math.ceil((count * BAR_WIDTH) / most));
+  const rows = files.map((file) => [
+    `${letter(file.status, paint)} ${visible(fileLabel(file))}`,
+    lineCounts(file, paint),
+    paint.green(bar("+", file.additions)) + paint.red(bar("-", file.deletions)),
+  ]);
+  return renderTable(rows, { indent: "  ", align: ["left", "right"] });
+}
+
+function fileBlocks({ diff, patch }: DiffInput, paint: Colors): string[] {
+  const patchOf = indexPatch(patch);
+  return diff.files.map((file) => fileBlock(file, patchOf(file), paint));
+}
+
+function fileBlock(file: FileChange, patch: FilePatch | undefined, paint: Colors): string {
+  const name = `${letter(file.status, paint)} ${paint.bold(visible(fileLabel(file)))}`;
+  const notes = patch?.notes ?? (file.additions + file.deletions > 0 ? ["lines not shown"] : []);
+  const title = [name, lineCounts(file, paint), ...notes.map(paint.dim)].filter(Boolean).join("  ");
+  return patch?.hunks ? `${title}\n${paintPatch(patch.hunks.split("\n"), paint).join("\n")}` : title;
+}
+
+function schemaTitle({ type, name, change }: SchemaChange, paint: Colors): string {
+  return `${letter(change, paint)} ${type} ${paint.bold(visible(name))}  ${paint.dim(change)}`;
+}
+
+function schemaBlock(item: SchemaChange, paint: Colors): string {
+  return [schemaTitle(item, paint), ...paintPatch(schemaLines(item), paint)].join("\n");
+}
+
+function tableTitle(table: TableChange, paint: Colors): string[] {
+  return [paint.bold(visible(table.name)), rowCounts(table, paint), paint.dim(rowTotals(table))];
+}
+
+function tableStats(tables: TableChange[], paint: Colors): string {
+  const rows = tables.map((table) => tableTitle(table, paint));
+  return renderTable(rows, { indent: "  " });
+}
+
+function tableBlock(table: TableChange, paint: Colors, width: number): string {
+  const lines = [tableTitle(table, paint).join("  ")];
+  if (table.samples.length > 0) lines.push(renderSamples(table.samples, paint, width));
+  const rest = unshownRows(table, table.samples.length);
+  if (rest) lines.push(paint.dim(`  … ${rest}`));
+  return lines.join("\n");
+}

@@ -1,0 +1,45 @@
+import { diffArrays } from "diff/lib/diff/array.js";
+import type { SchemaChange } from "../../protocol/diff.ts";
+
+const TOKEN = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*.*?(?:\*\/|$)|\s+|\w+|./gs;
+const MAX_EDITS = 500;
+
+/** A schema change as the lines of a patch, each starting with a space, `-` or `+`. */
+export function schemaLines({ type, before, after }: SchemaChange): string[] {
+  const split = (sql: string | null): string[] => sql?.split(/\r?\n/) ?? [];
+  if (type === "table") {
+    const lines = compare(split(before && oneColumnALine(before)), split(after && oneColumnALine(after)));
+    if (lines.some((line) => !line.startsWith(" "))) return lines;
+  }
+  return compare(split(before), split(after));
+}
+
+function compare(before: string[], after: string[]): string[] {
+  // A new last column gives the one before it a comma, which is no change to that column.
+  const comparator = (a: string, b: string): boolean => a === b || `${a},` === b || a === `${b},`;
+  const parts = diffArrays(before, after, { comparator, maxEditLength: MAX_EDITS }) ?? [
+    { value: before, added: false, removed: true },
+    { value: after, added: true, removed: false },
+  ];
+  return parts.flatMap(({ value, added, removed }) => value.map((line) => (added ? "+" : removed ? "-" : " ") + line));
+}
+
+/** SQLite keeps a table's text as typed and splices added columns into its last line, which hides what changed. */
+function oneColumnALine(sql: string): string {
+  const lines: string[] = [];
+  let line = "";
+  let depth = 0;
+  const endLine = (): void => {
+    if (line.trim()) lines.push((depth > 0 ? "  " : "") + line.trim());
+    line = "";
+  };
+  for (const [token] of sql.matchAll(TOKEN)) {
+    if (token === ")" && depth === 1) endLine();
+    line += token.trim() ? token : " ";
+    if ((token === "(" && depth === 0) || (token === "," && depth === 1) || token.startsWith("--")) endLine();
+    if (token === "(") depth++;
+    if (token === ")") depth--;
+  }
+  endLine();
+  return lines.join("\n");
+}

@@ -1,0 +1,40 @@
+// Wording that the terminal and the page share.
+import type { Changes, FileChange, TableChange } from "../../protocol/diff.ts";
+
+/** Controls, line separators, direction overrides, and characters that take no room. Joiners stay: scripts need them. */
+const HIDDEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\u2060-\u2064\ufeff]/gu;
+const NAMED: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Spells out each character that a terminal or a browser would obey or hide. The result is one line. */
+export function visible(text: string): string {
+  return text.replace(HIDDEN, (character) => {
+    const hex = character.charCodeAt(0).toString(16);
+    return NAMED[character] ?? (hex.length <= 2 ? `\\x${hex.padStart(2, "0")}` : `\\u${hex.padStart(4, "0")}`);
+  });
+}
+
+/** The same for a line of code, whose tabs are indentation. */
+export function visibleCode(line: string): string {
+  return line.split("\t").map(visible).join("\t");
+}
+
+/** Not `toLocaleString`, whose first call loads locale data. */
+export function grouped(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function fileLabel({ path, old_path }: FileChange): string {
+  return old_path === undefined ? path : `${old_path} → ${path}`;
+}
+
+export function changedRows({ inserted, updated, deleted }: TableChange): number {
+  return inserted + updated + deleted;
+}
+
+export function isEmpty({ files, schema, tables }: Changes): boolean {
+  return files.length + schema.length + tables.length === 0;
+}

@@ -1,0 +1,38 @@
+import type { Diff } from "../../protocol/diff.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import { grouped, plural } from "./text.ts";
+
+const MIGRATION_PATH =
+  /(^|\/)(migrations?|migrate|drizzle|alembic)\/|\.(sql|prisma)$|(^|[/.])schema(\.(ts|js|mjs|rb|py)$|\/)/i;
+
+export interface WarningSources {
+  diff: Diff;
+  warnings?: Warning[] | undefined;
+  /** Whether the files hold a migration. Left out, it is guessed from their paths. */
+  hasMigration?: boolean | undefined;
+}
+
+/** What a reviewer should know before reading on: what was lost, what promote won't repeat, what was not compared. */
+export function reviewWarnings({ diff, warnings = [], hasMigration }: WarningSources): Warning[] {
+  const all = [...lostRows(diff), ...missingMigration(diff, hasMigration), ...(diff.warnings ?? []), ...warnings];
+  return [...new Map(all.map((warning) => [`${warning.code} ${warning.message}`, warning])).values()];
+}
+
+function lostRows({ tables, schema }: Diff): Warning[] {
+  const dropped = new Set(schema.filter((item) => item.type === "table" && !item.after).map((item) => item.name));
+  return tables
+    .filter((table) => table.deleted > 0)
+    .map(({ name, deleted, rows_before, rows_after }) => ({
+      code: "rows_lost",
+      message: dropped.has(name)
+        ? `Table ${name} was dropped with its ${plural(deleted, "row")}.`
+        : `Table ${name} lost ${plural(deleted, "row")} (${grouped(rows_before)} → ${grouped(rows_after)}).`,
+    }));
+}
+
+function missingMigration({ files, schema }: Diff, hasMigration: boolean | undefined): Warning[] {
+  if (schema.length === 0) return [];
+  if (hasMigration ?? files.some((file) => file.status !== "deleted" && MIGRATION_PATH.test(file.path))) return [];
+  const message = "The schema changed with no migration among the files, so merging them won't repeat the change.";
+  return [{ code: "schema_without_migration", message }];
+}
