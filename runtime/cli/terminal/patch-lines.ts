@@ -1,4 +1,4 @@
-import { visibleCode } from "../../sandbox/report/text.ts";
+import { visibleCode, withoutUniformCr } from "../../sandbox/report/text.ts";
 import type { Colors } from "./style.ts";
 
 const WORD = /[\p{L}\p{N}\p{M}_]+|./gsu;
@@ -6,9 +6,7 @@ const MAX_COMPARED_LENGTH = 1000;
 
 /** Colours the lines of a patch. Where lines are replaced one for one, the part that differs stands out. */
 export function paintPatch(patchLines: string[], paint: Colors): string[] {
-  // A file whose lines all end in CRLF would be unreadable with each shown. A mix is worth seeing.
-  const allCrlf = patchLines.every((line) => line.endsWith("\r") || !/^[-+ ]/.test(line));
-  const lines = patchLines.map((line) => visibleCode(allCrlf ? line.replace(/\r$/, "") : line));
+  const lines = withoutUniformCr(patchLines).map(visibleCode);
   if (!paint.isColorSupported) return lines;
 
   const painted = lines.map((line) => paintLine(line, paint));

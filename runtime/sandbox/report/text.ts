@@ -38,3 +38,9 @@ export function changedRows({ inserted, updated, deleted }: TableChange): number
 export function isEmpty({ files, schema, tables }: Changes): boolean {
   return files.length + schema.length + tables.length === 0;
 }
+
+/** A patch whose lines all end in CRLF would be unreadable with each CR shown. A mix is worth seeing. */
+export function withoutUniformCr(lines: string[]): string[] {
+  const uniform = lines.every((line, at) => /^[@\\]|\r$/.test(line) || lines[at + 1]?.startsWith("\\"));
+  return uniform ? lines.map((line) => line.replace(/\r$/, "")) : lines;
+}

@@ -1,0 +1,68 @@
+// The lines of a patch as a table. diff2html numbers and pairs them and marks the words that changed.
+import { html as diffToHtml, parse } from "diff2html";
+import { cutNote, html, type Markup } from "./markup.ts";
+import { colorLine, colorSides } from "./syntax.ts";
+import { grouped, plural, visibleCode, withoutUniformCr } from "./text.ts";
+
+export interface CodeRenderer {
+  hasRoom(): boolean;
+  /** `path` only chooses the language. */
+  render(hunks: string, path: string): Promise<Markup>;
+}
+
+const MAX_BLOCK_LINES = 1500;
+const MAX_LINE_LENGTH = 1000;
+const MAX_CHARACTERS = 2_000_000;
+/** Colouring and comparing words cost far more than the rest, so only this many characters get them. */
+const DECORATED_CHARACTERS = 200_000;
+
+/** diff2html's own markup is five times the size, and its style sheet can't wrap lines on a phone. */
+const TEMPLATES = {
+  "generic-wrapper": "{{{content}}}",
+  "line-by-line-file-diff": "{{{diffs}}}",
+  "generic-block-header": '<tr class="hunk"><td colspan="4">{{{blockHeader}}}</tr>',
+  "generic-line":
+    '<tr class="{{type}}"><td>{{line.oldNumber}}<td>{{line.newNumber}}<td>{{{prefix}}}<td>{{{content}}}</tr>',
+};
+const ROW = /(<tr class="[^"]*"><td>(\d*)<td>(\d*)<td>[^<]*<td>)(.*?)(?=<\/tr>)/gs;
+
+/** Renders blocks until `maxLines` are used up, and says under each what it cut. */
+export function createCodeRenderer(maxLines: number): CodeRenderer {
+  const left = { lines: maxLines, characters: MAX_CHARACTERS, decorated: DECORATED_CHARACTERS };
+  return {
+    hasRoom: () => left.lines > 0 && left.characters > 0,
+    async render(hunks, path) {
+      const all = hunks.split("\n");
+      const lines = withoutUniformCr(all.slice(0, MAX_BLOCK_LINES));
+      const text = lines.map(shorten).join("\n");
+      const decorate = text.length <= left.decorated;
+      left.lines -= lines.length;
+      left.characters -= text.length;
+      if (decorate) left.decorated -= text.length;
+
+      const rest = all.length - lines.length;
+      const table = html`<table class="code">${await renderRows(text, path, decorate)}</table>`;
+      return html`${table}${cutNote(rest > 0 && `${plural(rest, "more line")} not shown.`)}`;
+    },
+  };
+}
+
+function shorten(line: string): string {
+  const rest = line.length - MAX_LINE_LENGTH;
+  if (rest <= 0) return visibleCode(line);
+  return `${visibleCode(line.slice(0, MAX_LINE_LENGTH).toWellFormed())}… (${grouped(rest)} more characters not shown)`;
+}
+
+async function renderRows(hunks: string, path: string, decorate: boolean): Promise<Markup> {
+  const files = parse(`diff --git a/file b/file\n--- a/file\n+++ b/file\n${hunks}\n`);
+  const rows = diffToHtml(files, {
+    drawFileList: false,
+    rawTemplates: TEMPLATES,
+    maxLineLengthHighlight: decorate ? 300 : 0,
+  });
+  const sides = decorate ? await colorSides(files[0]?.blocks ?? [], path) : undefined;
+  if (!sides) return { html: rows };
+  const color = (_row: string, start: string, oldNumber: string, newNumber: string, content: string): string =>
+    start + colorLine(content, newNumber ? sides.after.get(Number(newNumber)) : sides.before.get(Number(oldNumber)));
+  return { html: rows.replace(ROW, color) };
+}

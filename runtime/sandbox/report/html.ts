@@ -1,0 +1,94 @@
+// The review page: one file with no script, which loads nothing.
+import { type Diff, summarize } from "../../protocol/diff.ts";
+import { cutNote, html, lineTally, type Markup, rowTally, tally } from "./markup.ts";
+import styles from "./report.css" with { type: "text" };
+import { isEmpty, plural } from "./text.ts";
+import { reviewWarnings, type WarningSources } from "./warnings.ts";
+
+export interface ReportOutcome {
+  exit_code?: number | null | undefined;
+  error?: string | null | undefined;
+  command?: string[] | null | undefined;
+  base_commit?: string | null | undefined;
+}
+
+export interface ReportInput extends WarningSources {
+  patch: string;
+  patchTruncated?: boolean | undefined;
+  outcome?: ReportOutcome | undefined;
+}
+
+const MAX_WARNINGS = 100;
+const MAX_COMMAND_LENGTH = 1000;
+const STYLE_HASH = new Bun.CryptoHasher("sha256").update(styles).digest("base64");
+const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; form-action 'none'`;
+
+export async function renderReport(input: ReportInput): Promise<string> {
+  const { diff } = input;
+  // Most runs change nothing, and those should not pay for the libraries.
+  const changes = isEmpty(diff)
+    ? html`<p class="empty">${diff.warnings?.length ? "No changes in what could be compared." : "No changes."}</p>`
+    : await (await import("./sections.ts")).changeSections(input);
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${{ html: POLICY }}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>${diff.id} · sandbox review</title>
+<style>${{ html: styles }}</style>
+</head>
+<body>
+<header>${heading(diff, input.outcome ?? {})}${counts(diff)}</header>
+<main>${warnings(input)}${changes}</main>
+</body>
+</html>
+`.html;
+}
+
+function heading({ id, state, live }: Diff, { exit_code, error, command, base_commit }: ReportOutcome): Markup {
+  const facts = [
+    ["Diff", live ? "live: the sandbox as it was when this page was made" : "frozen at finalize"],
+    ["Exit status", exit_code?.toString()],
+    ["Base", base_commit && html`<code title="${base_commit}">${base_commit.slice(0, 10)}</code>`],
+    ["Command", command && html`<code>${commandLine(command)}</code>`],
+  ] as const;
+  return html`<p class="eyebrow">Sandbox review</p>
+<div class="title"><h1>${id}</h1><span class="badge ${state}">${state.replaceAll("_", " ")}</span></div>
+<dl>${facts.map(([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>
+${error && html`<p class="error">${error.split(/\r?\n/).map((line) => html`${line}\n`)}</p>`}`;
+}
+
+function commandLine(argv: string[]): string {
+  const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const line = argv.map(quote).join(" ");
+  return line.length > MAX_COMMAND_LENGTH ? `${line.slice(0, MAX_COMMAND_LENGTH).toWellFormed()}…` : line;
+}
+
+function counts(diff: Diff): Markup {
+  const { files, lines, schema, rows } = summarize(diff);
+  const card = (target: string, count: number, noun: string, details: Markup): Markup => {
+    const body = html`<span><b>${count}</b> ${noun}${count !== 1 && "s"}</span>${details}`;
+    return count > 0 ? html`<a href="#${target}">${body}</a>` : html`<div>${body}</div>`;
+  };
+  const objects = tally(
+    ["good", schema.created, "created"],
+    ["mixed", schema.altered, "altered"],
+    ["bad", schema.dropped, "dropped"],
+  );
+  return html`<nav aria-label="Changes">${[
+    card("files", files.changed, "file", lineTally(lines)),
+    card("schema", schema.changed, "schema change", objects),
+    card("rows", rows.inserted + rows.updated + rows.deleted, "row", rowTally(rows)),
+  ]}</nav>`;
+}
+
+function warnings(input: ReportInput): Markup | undefined {
+  const all = reviewWarnings(input);
+  if (all.length === 0) return undefined;
+  const items = all.slice(0, MAX_WARNINGS).map(({ message }) => html`<li>${message}</li>`);
+  const rest = all.length - items.length;
+  return html`<section id="warnings"><h2>${plural(all.length, "warning")}</h2><ul>${items}</ul>
+${cutNote(rest > 0 && `${plural(rest, "more warning")} not shown.`)}</section>`;
+}

@@ -1,0 +1,46 @@
+import { grouped, visible } from "./text.ts";
+
+/** HTML that is safe as it is. Every plain string is somebody's text. */
+export interface Markup {
+  readonly html: string;
+}
+
+type Part = Markup | string | number | false | null | undefined | Part[];
+
+/** A template in which strings are escaped, and their hidden characters spelled out. */
+export function html(literals: TemplateStringsArray, ...parts: Part[]): Markup {
+  return { html: literals.reduce((page, literal, index) => page + render(parts[index - 1]) + literal) };
+}
+
+function render(part: Part): string {
+  if (typeof part === "string") return Bun.escapeHTML(visible(part));
+  if (typeof part === "number") return grouped(part);
+  if (Array.isArray(part)) return part.map(render).join("");
+  return part ? part.html : "";
+}
+
+export function badge(change: string): Markup {
+  return html`<span class="badge ${change}">${change}</span>`;
+}
+
+/** The counts that aren't 0, each as `[style, count, what follows it, what precedes it]`. */
+export function tally(...counts: [style: string, count: number, label: string, sign?: string][]): Markup {
+  const shown = counts.filter(([, count]) => count > 0);
+  const items = shown.map(
+    ([style, count, label, sign]) => html`<span class="${style}">${sign}${count} ${label}</span>`,
+  );
+  return html`<span class="tally">${items}</span>`;
+}
+
+export function lineTally({ additions, deletions }: { additions: number; deletions: number }): Markup {
+  return tally(["good", additions, "", "+"], ["bad", deletions, "", "−"]);
+}
+
+export function rowTally({ inserted, updated, deleted }: Record<"inserted" | "updated" | "deleted", number>): Markup {
+  return tally(["good", inserted, "inserted"], ["mixed", updated, "updated"], ["bad", deleted, "deleted"]);
+}
+
+/** Says what was left out. */
+export function cutNote(text: string | false | undefined): Markup {
+  return text ? html`<p class="cut">${text}</p>` : html``;
+}
