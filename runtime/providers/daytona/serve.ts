@@ -1,0 +1,76 @@
+// Starts the runtime in a sandbox that has started, and waits until it answers through the preview URL.
+import { Type } from "@sinclair/typebox";
+import type { Client } from "../../protocol/client.ts";
+import { errorCode, TasukuError } from "../../protocol/errors.ts";
+import { sleep } from "../../protocol/retry.ts";
+import { checkReply } from "../../protocol/transport.ts";
+import { DEFAULT_PORT } from "../../protocol/version.ts";
+import { httpsUrlProblem } from "../addresses.ts";
+import type { ProviderContext } from "../provider.ts";
+import { askHealth } from "../room.ts";
+import { type DaytonaApi, hasStatus } from "./api.ts";
+
+const SESSION = "tasuku-runtime";
+const Address = Type.Object({ url: Type.String() });
+const Preview = Type.Object({ url: Type.String(), token: Type.String() });
+const Started = Type.Object({ cmdId: Type.String() });
+
+/** Waiting mends none of these. A redirect is how the preview proxy refuses its token. */
+const FINAL_ERRORS = ["unauthorized", "redirected", "untrusted_certificate"];
+
+export async function startRuntime(
+  api: DaytonaApi,
+  sandbox: { id: string; toolboxProxyUrl?: string | null },
+  token: string,
+  context: ProviderContext,
+): Promise<Client> {
+  const { signal } = context;
+  context.progress("Starting tasuku-runtime in the sandbox");
+  const proxyUrl =
+    sandbox.toolboxProxyUrl ||
+    checkReply(Address, (await api.sandboxes.getToolboxProxyUrl(sandbox.id, undefined, { signal })).data).url;
+  const toolbox = api.toolbox(proxyUrl, sandbox.id);
+  await toolbox.createSession({ sessionId: SESSION }, { signal }).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
+  // A repeat after a lost reply is harmless: a session's commands queue, so it waits behind the server for ever.
+  const command = { command: "tasuku-runtime serve", runAsync: true };
+  const { cmdId } = checkReply(Started, (await toolbox.sessionExecuteCommand(SESSION, command, { signal })).data);
+
+  const client = await connectPreview(api, sandbox.id, token, context);
+  for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
+    const exitCode = (await toolbox.getSessionCommand(SESSION, cmdId, { signal })).data?.exitCode;
+    if (await answers(client, signal)) return client;
+    if (typeof exitCode === "number") {
+      const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
+      const said = context.redact(String(logs?.stderr || logs?.output || "")).trim();
+      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${said.slice(-2000)}`;
+      throw new TasukuError("sandbox_failed", message, { hint: "Check that the snapshot is a tasuku-runtime image." });
+    }
+    await sleep(pause, signal);
+  }
+}
+
+async function connectPreview(api: DaytonaApi, id: string, token: string, context: ProviderContext): Promise<Client> {
+  const { signal } = context;
+  const reply = await api.sandboxes.getPortPreviewUrl(id, DEFAULT_PORT, undefined, { signal });
+  const preview = checkReply(Preview, reply.data);
+  context.hide(preview.token);
+  const problem = httpsUrlProblem(preview.url);
+  if (problem) throw new TasukuError("untrusted_host", `Daytona's preview address is not used: it ${problem}.`);
+  return context.connect(preview.url, {
+    authorization: `Bearer ${token}`,
+    "x-daytona-preview-token": preview.token,
+    "x-daytona-skip-preview-warning": "true",
+  });
+}
+
+function answers(client: Client, signal: AbortSignal): Promise<boolean> {
+  return askHealth(client, signal).then(
+    ({ status }) => status === "ok",
+    (error: unknown) => {
+      if (signal.aborted || FINAL_ERRORS.includes(errorCode(error) ?? "")) throw error;
+      return false;
+    },
+  );
+}

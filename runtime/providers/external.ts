@@ -1,0 +1,13 @@
+import type { ExternalConfig } from "./profile.ts";
+import type { Connection, ProviderContext } from "./provider.ts";
+import { requireRoom } from "./room.ts";
+import { renderHeader } from "./secrets.ts";
+
+export async function connectExternal(config: ExternalConfig, context: ProviderContext): Promise<Connection> {
+  const authorization = await renderHeader(config.auth_header_template, context.readSecret);
+  // The template itself may hold the credential, after the scheme's name.
+  context.hide(authorization.trim().replace(/^\S+ +/, ""));
+  const client = context.connect(config.base_url, { authorization });
+  await requireRoom(client, config.base_url, context);
+  return { client, credentialMode: "INLINE", maxTimeoutSeconds: config.timeout_minutes * 60, shared: true };
+}

@@ -1,0 +1,144 @@
+import { type Client, createClient } from "../protocol/client.ts";
+import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import type { EgressPolicy, RunRequest } from "../protocol/request.ts";
+import { DEFAULT_RETRY, type RetryPolicy } from "../protocol/retry.ts";
+import type { Fetch } from "../protocol/transport.ts";
+import { adaptRequest } from "./adapt.ts";
+import { connectCloudflare } from "./cloudflare.ts";
+import { connectExternal } from "./external.ts";
+import { decodeProfile, type ProviderName, type SandboxProfile } from "./profile.ts";
+import type { Connection, ProviderContext } from "./provider.ts";
+import type { RunReach } from "./reach.ts";
+import { createRedactor, redactingFetch } from "./redact.ts";
+import { type SecretScope, type Secrets, secretReader } from "./secrets.ts";
+import { finishingSubmissions, trackSubmissions } from "./submissions.ts";
+
+export interface AcquireOptions {
+  /** The run's egress policy, repository and agent. */
+  run: RunReach;
+  secrets: Secrets;
+  /** Whose profile this is, as `selectProfile` reports it. Default `organization`. */
+  scope?: SecretScope | undefined;
+  /** The controller's own pinned image, for a Daytona profile that names none. */
+  image?: string | undefined;
+  signal?: AbortSignal | undefined;
+  /** Default 10 minutes: Daytona may have to pull the image first. */
+  acquireTimeoutMs?: number | undefined;
+  retry?: Partial<RetryPolicy> | undefined;
+  fetch?: Fetch | undefined;
+  onProgress?: ((message: string) => void) | undefined;
+  /** Told of a failed release that no call throws: after another failure, which comes first, or in `withSandbox`. */
+  onReleaseError?: ((error: unknown) => void) | undefined;
+}
+
+export interface Lease {
+  provider: ProviderName;
+  /** Its `createRun` applies `adapt`, and notes the run for `release`. */
+  client: Client;
+  credentialMode: "INLINE" | "OUTBOUND";
+  /** What `timeout_seconds` is cut to, where the profile has a limit. */
+  maxTimeoutSeconds: number | undefined;
+  egress: EgressPolicy | undefined;
+  adapt(request: RunRequest): RunRequest;
+  /** Ends and removes the lease's runs and its sandbox: fetch results first. Repeatable, also after a failure. */
+  release(): Promise<void>;
+}
+
+type ReleaseStep = Parameters<ProviderContext["onRelease"]>[0];
+
+const ACQUIRE_TIMEOUT_MS = 10 * 60_000;
+const RELEASE_STEP_TIMEOUT_MS = 2 * 60_000;
+
+/** Either returns a lease, which the caller must release, or leaves nothing behind. */
+export async function acquire(profile: SandboxProfile, options: AcquireOptions): Promise<Lease> {
+  decodeProfile(profile);
+  options.signal?.throwIfAborted();
+  const steps: ReleaseStep[] = [];
+  const release = releaser(steps);
+  const limit = options.acquireTimeoutMs ?? ACQUIRE_TIMEOUT_MS;
+  const deadline = new AbortController();
+  const expired = new TasukuError("acquire_timeout", `The sandbox was not ready within ${limit / 1000} seconds.`);
+  const timer = setTimeout(() => deadline.abort(expired), limit);
+  const signal = options.signal ? AbortSignal.any([options.signal, deadline.signal]) : deadline.signal;
+  const context = createContext(options, signal, steps);
+  try {
+    const connection = await connect(profile, context);
+    signal.throwIfAborted();
+    return { provider: profile.provider, ...leaseOf(connection, context), release };
+  } catch (error) {
+    const cause = signal.aborted ? signal.reason : error;
+    clearTimeout(timer);
+    await release().catch((failure: unknown) => options.onReleaseError?.(failure));
+    throw cause;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function connect({ provider, config }: SandboxProfile, context: ProviderContext): Promise<Connection> {
+  if (provider === "EXTERNAL_RUNTIME") return connectExternal(config, context);
+  if (provider === "CLOUDFLARE_CONTAINER") return connectCloudflare(config, context);
+  return (await import("./daytona/sandbox.ts")).connectDaytona(config, context);
+}
+
+function createContext(options: AcquireOptions, signal: AbortSignal, steps: ReleaseStep[]): ProviderContext {
+  const redactor = createRedactor();
+  const read = secretReader(options.secrets, options.scope ?? "organization");
+  const retry = { ...DEFAULT_RETRY, ...options.retry };
+  const transport = redactingFetch(options.fetch ?? ((url, init) => fetch(url, init)), redactor);
+  return {
+    ...redactor,
+    run: options.run,
+    image: options.image,
+    retry,
+    signal,
+    fetch: transport,
+    readSetting: read,
+    async readSecret(name) {
+      const value = await read(name);
+      redactor.hide(value);
+      return value;
+    },
+    connect: (url, headers) => createClient({ url, headers, retry, fetch: finishingSubmissions(transport) }),
+    onRelease: (step) => void steps.push(step),
+    progress: (message) => options.onProgress?.(message),
+  };
+}
+
+function leaseOf(connection: Connection, context: ProviderContext): Omit<Lease, "provider" | "release"> {
+  const { client, credentialMode, maxTimeoutSeconds, shared } = connection;
+  const adapt = (request: RunRequest): RunRequest => adaptRequest(request, context.run, connection);
+  const submissions = trackSubmissions(client);
+  context.onRelease(async (signal) => {
+    const ids = await submissions.close();
+    if (shared) await Promise.all(ids.map((id) => client.deleteRun(id, { signal })));
+  });
+  const createRun: Client["createRun"] = async (request, options) => {
+    for (const value of [...Object.values(request.secrets ?? {}), request.repository?.token ?? ""]) context.hide(value);
+    return submissions.createRun(adapt(request), options);
+  };
+  return { client: { ...client, createRun }, credentialMode, maxTimeoutSeconds, egress: context.run.egress, adapt };
+}
+
+/** Runs the steps last to first, each with time of its own. Those that fail stay for the next call. */
+function releaser(steps: ReleaseStep[]): () => Promise<void> {
+  let running: Promise<void> | undefined;
+  const run = async (): Promise<void> => {
+    const failures: string[] = [];
+    for (const step of steps.splice(0).reverse()) {
+      try {
+        await step(AbortSignal.timeout(RELEASE_STEP_TIMEOUT_MS));
+      } catch (error) {
+        steps.unshift(step);
+        failures.push(errorMessage(error));
+      }
+    }
+    if (failures.length > 0) throw new TasukuError("release_failed", `The sandbox was not released. ${failures[0]}`);
+  };
+  return () => {
+    running ??= run().finally(() => {
+      running = undefined;
+    });
+    return running;
+  };
+}

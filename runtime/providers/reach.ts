@@ -1,0 +1,14 @@
+import { modelApiUrl, normalizeHost } from "../protocol/hosts.ts";
+import type { RunRequest } from "../protocol/request.ts";
+
+/** The part of a run's request that decides what its sandbox may reach. A whole request will do. */
+export type RunReach = Pick<RunRequest, "egress" | "repository" | "agent">;
+
+/** The hosts that a run needs and is allowed, sorted: its list, its repository's host and its model API. */
+export function reachableHosts({ egress, repository, agent }: RunReach): string[] | "any" {
+  if (egress?.tier === "open") return "any";
+  const hosts = egress?.tier === "allowlist" ? [...(egress.allow ?? [])] : [];
+  if (repository?.url !== undefined && URL.canParse(repository.url)) hosts.push(new URL(repository.url).hostname);
+  if (agent && (agent.base_url === undefined || URL.canParse(agent.base_url))) hosts.push(modelApiUrl(agent).hostname);
+  return [...new Set(hosts.map(normalizeHost))].sort();
+}

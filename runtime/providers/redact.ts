@@ -1,0 +1,40 @@
+import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
+import { readBounded } from "../protocol/http.ts";
+import { type Fetch, parseJson } from "../protocol/transport.ts";
+
+const MAX_ERROR_BYTES = 64 * 1024;
+/** Masking a shorter value would shred every message, and say more about the value than it hid. */
+const MIN_HIDDEN_LENGTH = 4;
+
+export interface Redactor {
+  hide(value: string): void;
+  redact(text: string): string;
+}
+
+export function createRedactor(): Redactor {
+  let hidden: string[] = [];
+  return {
+    hide(value) {
+      if (value.length < MIN_HIDDEN_LENGTH) return;
+      const spellings = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+      hidden = [...new Set([...hidden, ...spellings])].sort((left, right) => right.length - left.length);
+    },
+    redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, "***"), text),
+  };
+}
+
+/** A host may quote the credential that it refuses. Every error is made from what this returns or throws. */
+export function redactingFetch(transport: Fetch, { redact }: Redactor): Fetch {
+  return async (url, init) => {
+    const response = await transport(url, { ...init, redirect: "manual" }).catch((error: unknown) => {
+      if (error instanceof TasukuError) throw error;
+      const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+      throw Object.assign(new Error(redact(errorMessage(cause))), { code: errorCode(cause) });
+    });
+    if (response.status < 400 || response.status > 599) return response;
+    const body = parseJson(await readBounded(response, MAX_ERROR_BYTES).catch(() => undefined));
+    const text = JSON.stringify(body, (_, value: unknown) => (typeof value === "string" ? redact(value) : value));
+    const retryAfter = response.headers.get("retry-after");
+    return new Response(text, { status: response.status, headers: retryAfter ? { "retry-after": retryAfter } : {} });
+  };
+}

@@ -1,0 +1,52 @@
+import { TasukuError } from "../protocol/errors.ts";
+
+export type SecretScope = "organization" | "repository";
+
+/** A table such as `process.env` or a Worker's `env`, or a look-up in a secret store. */
+export type SecretSource =
+  Readonly<Record<string, unknown>> | ((name: string) => string | undefined | Promise<string | undefined>);
+
+export type Secrets = { [Scope in SecretScope]?: SecretSource | undefined };
+
+/** Gives the value of a secret that is fit for a header, or throws an error that names it. */
+export type ReadSecret = (name: string) => Promise<string>;
+
+const REFERENCE = /\$\{secrets\.([A-Za-z_][A-Za-z0-9_]*)\}/g;
+const UNFIT_FOR_HEADER = /[^ -~]/;
+
+/**
+ * One scope never stands in for the other: a repository's profile names a host of its own choosing, so it must not
+ * read the organization's secrets.
+ */
+export function secretReader(secrets: Secrets, scope: SecretScope): ReadSecret {
+  const source = secrets[scope] ?? {};
+  return async (name) => {
+    const value = typeof source === "function" ? await source(name) : source[name];
+    if (typeof value !== "string" || value === "") {
+      const where = Object.keys(secrets).length > 1 || scope === "repository" ? ` at ${scope} scope` : "";
+      const hint = "Set it, or choose another profile.";
+      throw new TasukuError("secret_missing", `The secret ${name} is not set${where}.`, { hint, kind: "usage" });
+    }
+    if (UNFIT_FOR_HEADER.test(value)) {
+      const message = `The secret ${name} holds a line break or another character that a header can't carry.`;
+      throw new TasukuError("secret_invalid", message, { hint: "Set it again without that.", kind: "usage" });
+    }
+    return value;
+  };
+}
+
+export function templateProblem(template: string): string | undefined {
+  if (template.trim() === "") return "must not be empty";
+  if (UNFIT_FOR_HEADER.test(template)) return "must be one line of printable ASCII";
+  const malformed = /\$\{|\{\s*secrets\.|\$secrets\./i.test(template.replace(REFERENCE, "-"));
+  return malformed ? `must refer to a secret as \${secrets.NAME}` : undefined;
+}
+
+/** Fills in each `${secrets.NAME}`. A value is never expanded in its turn. */
+export async function renderHeader(template: string, read: ReadSecret): Promise<string> {
+  const problem = templateProblem(template);
+  if (problem) throw new TasukuError("invalid_template", `The header template ${problem}.`, { kind: "usage" });
+  const values = new Map<string, string>();
+  for (const [, name = ""] of template.matchAll(REFERENCE)) values.set(name, await read(name));
+  return template.replace(REFERENCE, (_, name: string) => values.get(name) ?? "");
+}
