@@ -34,5 +34,5 @@ export type Translator = (line: JsonObject, transcript: Transcript) => AgentEven
 /** Both agents' shell tools go by this name, with `{command}` as input. */
 export const SHELL_TOOL = "shell";
 
-/** Retries of a failed request to the model API. With either agent's back-off, that rides out a few seconds. */
-export const MAX_API_RETRIES = 4;
+/** Retries of a failed request to the model API. The waits double, and even a refused key is retried. */
+export const MAX_API_RETRIES = 5;

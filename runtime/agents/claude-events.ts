@@ -5,6 +5,7 @@ import { asCount, asList, asObject, asText, contentText } from "./fields.ts";
 
 /** Claude Code gives structured output by calling this tool. Codex gives it as a message, and so do we. */
 const ANSWER_TOOL = "StructuredOutput";
+const NO_OUTPUT = "(Bash completed with no output)";
 
 export function claudeTranslator(): Translator {
   let answerCall: unknown;
@@ -25,7 +26,8 @@ export function claudeTranslator(): Translator {
       return [{ type: "agent", kind: "tool_call", call_id: asText(block.id), ...tool }];
     }
     if (block.type !== "tool_result" || block.tool_use_id === answerCall) return [];
-    const result = { output: contentText(block.content), is_error: block.is_error === true };
+    const output = contentText(block.content);
+    const result = { output: output === NO_OUTPUT ? "" : output, is_error: block.is_error === true };
     return [{ type: "agent", kind: "tool_result", call_id: asText(block.tool_use_id), ...result }];
   };
 

@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
 import { modelApiUrl } from "../protocol/hosts.ts";
@@ -17,11 +17,9 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
   if (agent.model) argv.push("--model", agent.model);
   if (agent.output_schema) argv.push("--json-schema", schemaArgument(agent.output_schema));
 
-  // Leaving out the repository's settings drops its CLAUDE.md too. Importing it has the confined agent read it.
   const folder = join(home, ".claude");
-  const imports = ["CLAUDE.md", ".claude/CLAUDE.md"].map((name) => `@${join(worktree, name).replaceAll(" ", "\\ ")}\n`);
   await mkdir(folder, { recursive: true });
-  await writeFile(join(folder, "CLAUDE.md"), imports.join(""));
+  await pointAtInstructions(folder, worktree);
 
   return {
     argv,
@@ -29,6 +27,8 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
     env: {
       // Claude Code adds /v1 itself.
       ANTHROPIC_BASE_URL: modelApiUrl(agent).href.replace(/(\/v1)?\/*$/, ""),
+      // It would prefer zsh where there is one, and Codex would not.
+      CLAUDE_CODE_SHELL: env.CLAUDE_CODE_SHELL ?? "/bin/bash",
       CLAUDE_CONFIG_DIR: folder,
       CLAUDE_CODE_MAX_RETRIES: env.CLAUDE_CODE_MAX_RETRIES ?? String(MAX_API_RETRIES),
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
@@ -37,6 +37,17 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
       IS_SANDBOX: "1",
     },
   };
+}
+
+/**
+ * Leaving out the repository's settings drops its instructions too, so the user's own lead to them. They are only
+ * named here: it is the confined agent that opens them, wherever their links lead.
+ */
+async function pointAtInstructions(folder: string, worktree: string): Promise<void> {
+  const main = (await readdir(worktree)).includes("CLAUDE.md") ? "CLAUDE.md" : "AGENTS.md";
+  const imports = [main, ".claude/CLAUDE.md"].map((name) => `@${join(worktree, name).replaceAll(" ", "\\ ")}\n`);
+  await writeFile(join(folder, "CLAUDE.md"), imports.join(""));
+  await symlink(join(worktree, ".claude", "rules"), join(folder, "rules"));
 }
 
 function schemaArgument(schema: object): string {

@@ -1,7 +1,7 @@
 // Reads the output of `codex exec --json`.
 import type { AgentEvent } from "../protocol/events.ts";
 import { type JsonObject, SHELL_TOOL, type Transcript, type Translator } from "./agent.ts";
-import { asCount, asObject, asText, contentText } from "./fields.ts";
+import { asCount, asObject, asText, contentText, parseJson } from "./fields.ts";
 
 interface ToolUse {
   name: string;
@@ -50,7 +50,7 @@ function readTurn(line: JsonObject, transcript: Transcript): void {
   if (line.type === "error") transcript.lastTrouble = asText(line.message) || null;
   if (line.type === "turn.failed") {
     transcript.ended = true;
-    transcript.error = asText(asObject(line.error).message) || transcript.lastTrouble || "Codex failed.";
+    transcript.error = withCause(asText(asObject(line.error).message) || transcript.lastTrouble || "Codex failed.");
   }
   if (line.type === "turn.completed") {
     const usage = asObject(line.usage);
@@ -64,11 +64,21 @@ function readTurn(line: JsonObject, transcript: Transcript): void {
   }
 }
 
+/** Some of Codex's messages don't say what failed. */
+function withCause(message: string): string {
+  const refusal = asText(asObject(asObject(parseJson(message)).error).message);
+  if (refusal) return `The model API refused the request: ${refusal}`;
+  if (message.includes("experiencing high demand")) return `The model API answered HTTP 500. Codex says: ${message}`;
+  return message.startsWith("Connection failed") ? `The model API could not be reached. ${message}` : message;
+}
+
 function toolUse(item: JsonObject): ToolUse | undefined {
   switch (item.type) {
     case "command_execution": {
       const command = innerCommand(asText(item.command));
-      return { name: SHELL_TOOL, input: { command }, output: asText(item.aggregated_output) };
+      // Worded and trimmed as Claude Code does it.
+      const status = typeof item.exit_code === "number" && item.exit_code !== 0 ? `Exit code ${item.exit_code}\n` : "";
+      return { name: SHELL_TOOL, input: { command }, output: (status + asText(item.aggregated_output)).trimEnd() };
     }
     case "file_change":
       return { name: "apply_patch", input: { changes: item.changes ?? [] }, output: "" };

@@ -26,6 +26,9 @@ function configuration(agent: AgentRequest, keyName: string): string {
   const baseUrl = JSON.stringify(modelApiUrl(agent).href.replace(/\/+$/, ""));
   return `model_provider = "tasuku"
 check_for_update_on_startup = false
+project_doc_fallback_filenames = ["CLAUDE.md"]
+# A login shell's profile would replace the run's PATH.
+allow_login_shell = false
 
 [model_providers.tasuku]
 name = "Model API"
