@@ -1,7 +1,8 @@
 // The review page: one file with no script, which loads nothing.
 import { type Diff, summarize } from "../../protocol/diff.ts";
+import changeStyles from "./changes.css" with { type: "text" };
 import { cutNote, html, lineTally, type Markup, rowTally, tally } from "./markup.ts";
-import styles from "./report.css" with { type: "text" };
+import pageStyles from "./page.css" with { type: "text" };
 import { isEmpty, plural } from "./text.ts";
 import { reviewWarnings, type WarningSources } from "./warnings.ts";
 
@@ -20,8 +21,7 @@ export interface ReportInput extends WarningSources {
 
 const MAX_WARNINGS = 100;
 const MAX_COMMAND_LENGTH = 1000;
-const STYLE_HASH = new Bun.CryptoHasher("sha256").update(styles).digest("base64");
-const POLICY = `default-src 'none'; style-src 'sha256-${STYLE_HASH}'; base-uri 'none'; form-action 'none'`;
+const EMPTY_PAGE_STYLE = styleAndPolicy(pageStyles);
 
 export async function renderReport(input: ReportInput): Promise<string> {
   const { diff } = input;
@@ -33,11 +33,10 @@ export async function renderReport(input: ReportInput): Promise<string> {
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="${{ html: POLICY }}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
+${isEmpty(diff) ? EMPTY_PAGE_STYLE : styleAndPolicy(pageStyles + changeStyles)}
 <title>${diff.id} · sandbox review</title>
-<style>${{ html: styles }}</style>
 </head>
 <body>
 <header>${heading(diff, input.outcome ?? {})}${counts(diff)}</header>
@@ -45,6 +44,15 @@ export async function renderReport(input: ReportInput): Promise<string> {
 </body>
 </html>
 `.html;
+}
+
+/** The policy allows this one style sheet, and nothing else at all. */
+function styleAndPolicy(css: string): Markup {
+  // A browser hashes the text after turning CRLF, which a checkout may have, into LF.
+  const styles = css.replace(/\r?\n */g, "\n");
+  const hash = new Bun.CryptoHasher("sha256").update(styles).digest("base64");
+  const policy = `default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'`;
+  return { html: `<meta http-equiv="Content-Security-Policy" content="${policy}">\n<style>${styles}</style>` };
 }
 
 function heading({ id, state, live }: Diff, { exit_code, error, command, base_commit }: ReportOutcome): Markup {

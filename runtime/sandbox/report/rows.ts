@@ -45,12 +45,17 @@ const AMBIGUOUS = /^$|^\s|\s$|^(null|[-+]?inf(inity)?)$|^[-+]?[\d.]+(e[-+]?\d+)?
 export function formatValue(value: CellValue): string {
   if (value === null) return "NULL";
   if (typeof value === "number") return String(value);
-  if (typeof value === "string") return visible(AMBIGUOUS.test(value) ? `'${value.replaceAll("'", "''")}'` : value);
+  if (typeof value === "string") return spell(AMBIGUOUS.test(value) ? `'${value.replaceAll("'", "''")}'` : value);
   if ("integer" in value) return visible(value.integer);
   if ("real" in value) return visible(value.real);
   const size = `(${plural(value.bytes, "byte")})`;
-  if ("text" in value) return `${visible(value.text)}… ${size}`;
+  if ("text" in value) return `${spell(value.text)}… ${size}`;
   return value.blob.length < value.bytes * 2 ? `x'${visible(value.blob)}…' ${size}` : `x'${visible(value.blob)}'`;
+}
+
+/** Backslashes are doubled only where one could pass for the spelling of a hidden character. */
+function spell(text: string): string {
+  return /\\[\\nrtxu]/.test(visible(text)) ? visible(text.replaceAll("\\", "\\\\")) : text;
 }
 
 export function rowTotals({ rows_before, rows_after }: TableChange): string {
