@@ -60,7 +60,7 @@ function totals(diff: Diff, paint: Colors): string {
   const parts = [
     files.changed > 0 && `${paint.bold(plural(files.changed, "file"))} ${lineCounts(lines, paint)}`.trimEnd(),
     schema.changed > 0 && paint.bold(plural(schema.changed, "schema change")),
-    rows.tables > 0 && `${paint.bold(plural(rows.tables, "table"))} ${rowCounts(rows, paint)}`,
+    rows.tables > 0 && `${paint.bold(`rows in ${plural(rows.tables, "table")}:`)} ${rowCounts(rows, paint)}`,
   ];
   return parts.filter(Boolean).join(paint.dim(" · "));
 }

@@ -13,8 +13,9 @@ export interface CodeRenderer {
 const MAX_BLOCK_LINES = 1500;
 const MAX_LINE_LENGTH = 1000;
 const MAX_CHARACTERS = 2_000_000;
-/** Colouring and comparing words cost far more than the rest, so only this many characters get them. */
-const DECORATED_CHARACTERS = 200_000;
+/** Colouring and comparing words take time in the square of a line's length. This pays for 3,000 ordinary lines. */
+const DECORATION_BUDGET = 12_000_000;
+const decorationCost = (line: string): number => (line.length + 20) ** 2;
 
 /** diff2html's own markup is five times the size, and its style sheet can't wrap lines on a phone. */
 const TEMPLATES = {
@@ -28,17 +29,18 @@ const ROW = /(<tr class="[^"]*"><td>(\d*)<td>(\d*)<td>[^<]*<td>)(.*?)(?=<\/tr>)/
 
 /** Renders blocks until `maxLines` are used up, and says under each what it cut. */
 export function createCodeRenderer(maxLines: number): CodeRenderer {
-  const left = { lines: maxLines, characters: MAX_CHARACTERS, decorated: DECORATED_CHARACTERS };
+  const left = { lines: maxLines, characters: MAX_CHARACTERS, decoration: DECORATION_BUDGET };
   return {
     hasRoom: () => left.lines > 0 && left.characters > 0,
     async render(hunks, path) {
       const all = hunks.split("\n");
-      const lines = withoutUniformCr(all.slice(0, MAX_BLOCK_LINES));
-      const text = lines.map(shorten).join("\n");
-      const decorate = text.length <= left.decorated;
+      const lines = withoutUniformCr(all.slice(0, MAX_BLOCK_LINES)).map(shorten);
+      const text = lines.join("\n");
+      const cost = lines.reduce((sum, line) => sum + decorationCost(line), 0);
+      const decorate = cost <= left.decoration;
       left.lines -= lines.length;
       left.characters -= text.length;
-      if (decorate) left.decorated -= text.length;
+      if (decorate) left.decoration -= cost;
 
       const rest = all.length - lines.length;
       const table = html`<table class="code">${await renderRows(text, path, decorate)}</table>`;

@@ -1,4 +1,4 @@
-import type { CellValue, TableChange } from "../../protocol/diff.ts";
+import type { CellValue, RowSample, TableChange } from "../../protocol/diff.ts";
 import { cutNote, html, type Markup, rowTally } from "./markup.ts";
 import { formatValue, type Grid, type GridCell, ROW_SIGNS, rowTotals, sampleGrid, unshownRows } from "./rows.ts";
 import { plural } from "./text.ts";
@@ -33,19 +33,21 @@ function grid(name: string, { columns, rows }: Grid): Markup {
   );
   const body = rows.map(
     ({ op, cells }) =>
-      html`<tr class="${op}"><th scope="row" aria-label="${OPERATIONS[op]}">${ROW_SIGNS[op]}</th>${cells.map(cell)}</tr>\n`,
+      html`<tr class="${op}"><th scope="row" aria-label="${OPERATIONS[op]}">${ROW_SIGNS[op]}</th>${cells.map((item) => cell(item, op))}</tr>\n`,
   );
   // The tab stop lets the arrow keys scroll a wide table.
   return html`<div class="scroll" tabindex="0" role="region" aria-label="Changed rows of ${name}"><table class="rows">
 <thead><tr><th scope="col" aria-label="Change"></th>${head}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
 
-function cell({ same, before, after }: GridCell): Markup {
-  if (before !== undefined && after !== undefined) {
-    return html`<td class="changed"><div><del>${value(before)}</del> → <ins>${value(after)}</ins></div></td>`;
-  }
-  const only = [same, before, after].find((side) => side !== undefined);
-  return only === undefined ? html`<td></td>` : html`<td><div>${value(only)}</div></td>`;
+function cell({ same, before, after }: GridCell, op: RowSample["op"]): Markup {
+  const shown = [same, before, after].find((side) => side !== undefined);
+  if (shown === undefined) return html`<td></td>`;
+  if (op !== "update" || same !== undefined) return html`<td><div>${value(shown)}</div></td>`;
+  // A column that is new has nothing before.
+  const removed = before !== undefined && html`<del>${value(before)}</del>`;
+  const added = after !== undefined && html`<ins>${value(after)}</ins>`;
+  return html`<td class="changed"><div>${removed}${removed && added && " → "}${added}</div></td>`;
 }
 
 function value(content: CellValue): Markup {

@@ -1,4 +1,4 @@
-import type { Diff } from "../../protocol/diff.ts";
+import type { Diff, TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { grouped, plural } from "./text.ts";
 
@@ -20,14 +20,15 @@ export function reviewWarnings({ diff, warnings = [], hasMigration }: WarningSou
 
 function lostRows({ tables, schema }: Diff): Warning[] {
   const dropped = new Set(schema.filter((item) => item.type === "table" && !item.after).map((item) => item.name));
-  return tables
-    .filter((table) => table.deleted > 0)
-    .map(({ name, deleted, rows_before, rows_after }) => ({
-      code: "rows_lost",
-      message: dropped.has(name)
-        ? `Table ${name} was dropped with its ${plural(deleted, "row")}.`
-        : `Table ${name} lost ${plural(deleted, "row")} (${grouped(rows_before)} → ${grouped(rows_after)}).`,
-    }));
+  const describe = ({ name, deleted, inserted, rows_before, samples }: TableChange): string => {
+    if (dropped.has(name)) return `Table ${name} was dropped with its ${plural(deleted, "row")}.`;
+    const share = `${grouped(deleted)} of its ${plural(rows_before, "row")}`;
+    const keyless = samples.some(({ key }) => Object.keys(key).length === 0);
+    return keyless && inserted > 0
+      ? `Table ${name} lost or changed ${share}: without a primary key, the two look alike.`
+      : `Table ${name} lost ${share}.`;
+  };
+  return tables.filter((table) => table.deleted > 0).map((table) => ({ code: "rows_lost", message: describe(table) }));
 }
 
 function missingMigration({ files, schema }: Diff, hasMigration: boolean | undefined): Warning[] {
