@@ -1,0 +1,99 @@
+// What changed between a baseline and a database forked from it. The rules are in docs/diff.md.
+import type { Database } from "bun:sqlite";
+import type { SchemaChange, TableChange } from "../protocol/diff.ts";
+import { errorMessage } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/schema.ts";
+import { isUnsupported } from "./errors.ts";
+import { attachImmutable } from "./open.ts";
+import { type Reading, readDatabase, readImmutable } from "./read.ts";
+import { compareTables, compareWithNothing } from "./rows/compare.ts";
+import type { Context } from "./rows/pair.ts";
+import { readObjects, readTable, type SchemaObject, tablesByName } from "./schema.ts";
+import { compareNames, diffSchemas, dumpSchema, schemaEntries } from "./schema-diff.ts";
+import { selectColumn } from "./sql.ts";
+
+export interface DatabaseDiff {
+  schema: SchemaChange[];
+  tables: TableChange[];
+  warnings: Warning[];
+  /** Each schema as SQL, in a stable order. */
+  schemaText: { before: string; after: string };
+}
+
+export type DiffMethod = "pages" | "full";
+
+export interface DiffOptions {
+  samples: number;
+  /** Both give the same result. `pages`, the default, compares only the rows on pages that differ. */
+  method?: DiffMethod | undefined;
+  /** Told how each table that both sides have was compared. */
+  onTable?: ((name: string, method: DiffMethod) => void) | undefined;
+}
+
+const BEFORE = "baseline";
+const CACHE_KIB = 8192;
+
+/** `before` must not be written to. `after` may be, and is left exactly as it was. */
+export function diffDatabases(beforePath: string, afterPath: string, options: DiffOptions): DatabaseDiff {
+  return readImmutable(beforePath, (before) => {
+    const oldObjects = readObjects(before.db);
+    const oldEntries = schemaEntries(before.db, oldObjects);
+    return readDatabase(afterPath, (after): DatabaseDiff => {
+      const newObjects = readObjects(after.db);
+      const newEntries = schemaEntries(after.db, newObjects);
+      // Where one side has no tables, no statement needs both, and their text encodings may differ.
+      const joined = oldObjects.length > 0 && newObjects.length > 0;
+      if (joined) attachImmutable(after.db, beforePath, BEFORE);
+      const sides = { before, after, oldTables: tablesByName(oldObjects), newTables: tablesByName(newObjects) };
+      return {
+        schema: diffSchemas(oldEntries, newEntries),
+        ...diffTables(sides, joined, options),
+        schemaText: { before: dumpSchema(oldEntries), after: dumpSchema(newEntries) },
+      };
+    });
+  });
+}
+
+interface Sides {
+  before: Reading;
+  after: Reading;
+  oldTables: Map<string, SchemaObject>;
+  newTables: Map<string, SchemaObject>;
+}
+
+function contextOf(db: Database, { samples }: DiffOptions): Context {
+  return { db, samples, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
+}
+
+function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<DatabaseDiff, "tables" | "warnings"> {
+  const { before, after, oldTables, newTables } = sides;
+  const { db } = after;
+  for (const schema of joined ? ["main", BEFORE] : []) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
+  const context = contextOf(db, options);
+
+  const compare = (old: SchemaObject | undefined, now: SchemaObject | undefined): TableChange | undefined => {
+    if (!old) return now && compareWithNothing(context, readTable(db, now), "created");
+    if (!now) return compareWithNothing(contextOf(before.db, options), readTable(before.db, old), "dropped");
+    options.onTable?.(now.name, "full");
+    return compareTables(context, readTable(db, old, BEFORE), readTable(db, now));
+  };
+
+  const tables: TableChange[] = [];
+  const warnings: Warning[] = [];
+  for (const name of [...new Set([...oldTables.keys(), ...newTables.keys()])].sort(compareNames)) {
+    const [old, now] = [oldTables, newTables].map((side) => ifShown(side.get(name)));
+    try {
+      const change = compare(old, now);
+      if (change && change.inserted + change.updated + change.deleted > 0) tables.push(change);
+    } catch (error) {
+      if (!isUnsupported(error)) throw error;
+      const message = `The rows of ${(now ?? old)?.name} were not compared: ${errorMessage(error)}.`;
+      warnings.push({ code: "table_not_compared", message });
+    }
+  }
+  return { tables, warnings };
+}
+
+function ifShown(table: SchemaObject | undefined): SchemaObject | undefined {
+  return table?.role === "user" && table.virtual?.kind !== "derived" ? table : undefined;
+}

@@ -1,0 +1,24 @@
+import { chmodSync, renameSync, rmSync, statSync } from "node:fs";
+import { checkReading } from "./check.ts";
+import { copyPages, vacuumInto } from "./copy.ts";
+import { databaseError } from "./errors.ts";
+import { readDatabase } from "./read.ts";
+
+/** Writes one committed state of a database, WAL included, as a single file. Nothing may have `destination` open. */
+export function exportDatabase(livePath: string, destination: string): void {
+  const temporary = `${destination}.${crypto.randomUUID()}.tmp`;
+  try {
+    readDatabase(livePath, (reading) => {
+      checkReading(reading, livePath);
+      if (reading.raw) copyPages(reading, reading.raw, temporary);
+      else vacuumInto(reading, temporary);
+    });
+    chmodSync(temporary, (statSync(livePath).mode & 0o666) | 0o600);
+    // SQLite would apply an earlier file's log to this one.
+    for (const suffix of ["-wal", "-shm", "-journal"]) rmSync(destination + suffix, { force: true });
+    renameSync(temporary, destination);
+  } catch (error) {
+    rmSync(temporary, { force: true });
+    throw databaseError(error, destination);
+  }
+}

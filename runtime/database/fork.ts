@@ -1,0 +1,24 @@
+import { constants } from "node:fs";
+import { chmod, copyFile, mkdir, rename, rm, stat } from "node:fs/promises";
+import { dirname } from "node:path";
+import { errorCode, TasukuError, toTasukuError } from "../protocol/errors.ts";
+
+/** Makes a writable byte copy, sharing blocks where the file system can. Nothing may have `destination` open. */
+export async function forkDatabase(baselinePath: string, destination: string): Promise<void> {
+  const { mode } = await stat(baselinePath).catch((error: unknown) => {
+    if (errorCode(error) !== "ENOENT") throw error;
+    throw new TasukuError("baseline_missing", `The baseline ${baselinePath} is gone.`, { cause: error });
+  });
+  const temporary = `${destination}.${crypto.randomUUID()}.tmp`;
+  try {
+    await mkdir(dirname(destination), { recursive: true });
+    await copyFile(baselinePath, temporary, constants.COPYFILE_FICLONE);
+    await chmod(temporary, (mode & 0o666) | 0o600);
+    // SQLite would apply an earlier file's log to this one.
+    for (const suffix of ["-wal", "-shm", "-journal"]) await rm(destination + suffix, { force: true });
+    await rename(temporary, destination);
+  } catch (error) {
+    await rm(temporary, { force: true }).catch(() => {});
+    throw toTasukuError(error, "fork_failed");
+  }
+}

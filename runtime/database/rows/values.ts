@@ -1,0 +1,93 @@
+// Exact equality of values in SQL, and their way out of SQL into JSON.
+import { Database } from "bun:sqlite";
+import type { CellValue } from "../../protocol/diff.ts";
+import type { Affinity, Column } from "../schema.ts";
+import { joinTerms, selectColumn } from "../sql.ts";
+
+const MAX_TEXT_BYTES = 1024;
+const MAX_BLOB_BYTES = 32;
+
+let hasAtan2: boolean | undefined;
+
+/** Only atan2 tells -0.0 from 0.0, and a system's SQLite may be built without it. */
+function isNegativeZero(value: string): string {
+  if (hasAtan2 === undefined) {
+    using db = new Database(":memory:");
+    hasAtan2 = selectColumn(db, "SELECT 1 FROM pragma_function_list WHERE name = 'atan2'").length > 0;
+  }
+  return hasAtan2 ? `(+${value} IS 0 COLLATE BINARY AND atan2(${value}, -1) < 0)` : "0";
+}
+
+/** SQL for what tells apart values that compare as equal: 1 and 1.0, 0.0 and -0.0. */
+export function exactType(value: string): string {
+  return `CASE WHEN ${isNegativeZero(value)} THEN 'zero' ELSE typeof(${value}) END`;
+}
+
+/**
+ * SQL that is true only for the same type and bytes. The unary plus takes away the columns' affinity.
+ * If both columns are known to have the same `affinity`, values that it can't hold need no test.
+ */
+export function sameValue(one: string, other: string, affinity?: Affinity): string {
+  const equal = `+${one} IS +${other} COLLATE BINARY`;
+  if (affinity === "TEXT" || affinity === "REAL") return `(${equal})`;
+  // These turn every whole real into an integer, but for the least one.
+  if (affinity === "INTEGER" || affinity === "NUMERIC") {
+    return `(${equal} AND (+${one} IS NOT -9223372036854775808 COLLATE BINARY OR typeof(${one}) = typeof(${other})))`;
+  }
+  return `(${equal} AND ${exactType(one)} = ${exactType(other)})`;
+}
+
+/** SQL for one short text that describes all the values, however many and large. `decodeCells` reads it. */
+export function encodeCells(values: string[]): string {
+  const cells = values.map((value) => {
+    const bytes = `CAST(${value} AS BLOB)`;
+    const start = (limit: number): string => `length(${bytes}) || ':' || hex(substr(${bytes}, 1, ${limit}))`;
+    return `${exactType(value)} || ':' || CASE typeof(${value}) WHEN 'text' THEN ${start(MAX_TEXT_BYTES)}
+      WHEN 'blob' THEN ${start(MAX_BLOB_BYTES)} ELSE quote(${value}) END || ','`;
+  });
+  return joinTerms(cells, "||", "''");
+}
+
+export interface Cell {
+  type: string;
+  /** A number's digits, or the length of a text or blob. */
+  digits: string;
+  hex: string;
+}
+
+export function decodeCells(encoded: string): Cell[] {
+  return encoded
+    .split(",")
+    .slice(0, -1)
+    .map((cell) => {
+      const [type = "", digits = "", hex = ""] = cell.split(":");
+      return { type, digits, hex };
+    });
+}
+
+/** `other` is what the cell held on the other side of an update. */
+export function toJson(cell: Cell, column: Column, encoding: string, other?: Cell): CellValue {
+  const { type, digits, hex } = cell;
+  const number = Number(digits);
+  if (type === "null") return null;
+  if (type === "zero") return { real: "-0.0" };
+  if (type === "integer") return Number.isSafeInteger(number) ? number : { integer: digits };
+  if (type === "blob") return { blob: hex.toLowerCase(), bytes: number };
+  if (type === "real") {
+    if (!Number.isFinite(number)) return { real: digits.startsWith("-") ? "-Infinity" : "Infinity" };
+    const likeInteger = column.affinity === "BLOB" || (other?.type === "integer" && Number(other.digits) === number);
+    return Number.isSafeInteger(number) && likeInteger ? { real: `${number}.0` } : number;
+  }
+  const truncated = number > MAX_TEXT_BYTES;
+  const decoder = new TextDecoder(encoding as "utf-8", { ignoreBOM: true });
+  // As a stream, the decoder holds back a character that the cut went through.
+  const text = decoder.decode(Buffer.from(hex, "hex"), { stream: truncated });
+  return truncated ? { text, bytes: number, truncated } : text;
+}
+
+export type JsonRow = Record<string, CellValue>;
+
+export function toRow(encoded: string, columns: Column[], encoding: string): JsonRow {
+  const cells = decodeCells(encoded);
+  return Object.fromEntries(columns.map((column, at) => [column.name, toJson(cells[at] as Cell, column, encoding)]));
+}

@@ -1,0 +1,44 @@
+// The child process behind `captureBaseline`: takes a SnapshotRequest on stdin, and prints a SnapshotReply.
+import { fsyncSync } from "node:fs";
+import { sha256OfFile } from "../process/files.ts";
+import type { SnapshotReply, SnapshotRequest } from "./baseline.ts";
+import { checkReading } from "./check.ts";
+import { copyPages, vacuumInto, withFile } from "./copy.ts";
+import { databaseError, isUnsupported } from "./errors.ts";
+import { fingerprintDatabase, stampDatabase } from "./fingerprint.ts";
+import { type Reading, readDatabase } from "./read.ts";
+
+async function snapshot({ source, destination, busyTimeoutMs }: SnapshotRequest): Promise<SnapshotReply> {
+  const fingerprint = fingerprintDatabase(source);
+  let settled = true;
+  const copyBy = (copy: (reading: Reading) => void): void =>
+    readDatabase(
+      source,
+      (reading) => {
+        checkReading(reading, source);
+        settled &&= reading.raw !== undefined && !reading.raw.wal?.pending;
+        copy(reading);
+      },
+      busyTimeoutMs,
+    );
+  try {
+    copyBy((reading) => vacuumInto(reading, destination));
+  } catch (error) {
+    // VACUUM rebuilds the schema, which it can't where that names an application's own collation or function.
+    if (!(error instanceof Error && isUnsupported(error.cause))) throw error;
+    copyBy((reading) => {
+      if (!reading.raw) throw error;
+      copyPages(reading, reading.raw, destination);
+    });
+  }
+  const unchanged = settled && stampDatabase(source).text === fingerprint;
+  withFile(destination, fsyncSync);
+  return { sha256: await sha256OfFile(destination), fingerprint: unchanged ? fingerprint : null };
+}
+
+const request: SnapshotRequest = await Bun.stdin.json();
+const reply = await snapshot(request).catch((thrown: unknown): SnapshotReply => {
+  const { code, message, hint } = databaseError(thrown, request.source);
+  return { error: { code, message, hint } };
+});
+await Bun.write(Bun.stdout, JSON.stringify(reply));

@@ -1,0 +1,47 @@
+// What SQLite's own virtual tables keep, and where.
+import { fold, tokenize, unquote } from "./sql.ts";
+
+export interface VirtualTable {
+  module: string;
+  /** `derived` tables only show what is stored elsewhere. Nothing is known of a `foreign` module. */
+  kind: "fts" | "rtree" | "geopoly" | "derived" | "foreign";
+  /** The tables that may hold its data. */
+  shadows: string[];
+  /** For a full-text table that does not keep its own text: the table that does, or "" if none does. */
+  content: string | undefined;
+  /** The column of `content` that gives the rowid. */
+  contentRowid: string;
+}
+
+const FTS3 = ["content", "segments", "segdir", "docsize", "stat"];
+const RTREE = ["node", "rowid", "parent"];
+const MODULES = new Map<string, [VirtualTable["kind"], string[]]>([
+  ["fts3", ["fts", FTS3]],
+  ["fts4", ["fts", FTS3]],
+  ["fts5", ["fts", ["content", "data", "idx", "docsize", "config"]]],
+  ["rtree", ["rtree", RTREE]],
+  ["rtree_i32", ["rtree", RTREE]],
+  ["geopoly", ["geopoly", RTREE]],
+  ["fts5vocab", ["derived", []]],
+  ["fts4aux", ["derived", []]],
+  ["fts3tokenize", ["derived", []]],
+  ["dbstat", ["derived", []]],
+]);
+
+export function describeVirtualTable(name: string, sql: string): VirtualTable {
+  const tokens = tokenize(sql);
+  const using = tokens.findIndex((token) => fold(token) === "using");
+  const module = fold(unquote(tokens[using + 1] ?? ""));
+  const [kind, suffixes] = MODULES.get(module) ?? ["foreign", []];
+  const option = (key: string): string | undefined => {
+    const at = tokens.findIndex((token, index) => index > using && fold(token) === key && tokens[index + 1] === "=");
+    if (at < 0 || (module !== "fts4" && module !== "fts5")) return undefined;
+    const value = tokens[at + 2] ?? "";
+    return value === "," || value === ")" ? "" : unquote(value);
+  };
+  const content = option("content");
+  // With its text elsewhere, a table named like the content shadow is the user's own.
+  const keepsText = content === undefined || option("contentless_unindexed") === "1";
+  const shadows = suffixes.filter((suffix) => keepsText || suffix !== "content").map((suffix) => `${name}_${suffix}`);
+  return { module, kind, shadows, content, contentRowid: option("content_rowid") ?? "rowid" };
+}
