@@ -1,0 +1,69 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { TasukuError } from "../protocol/errors.ts";
+import { type LauncherHandle, startLauncher } from "./launcher-handle.ts";
+import type { Launcher, LauncherPool } from "./launcher-types.ts";
+
+export interface PoolOptions {
+  confined: boolean;
+  /** Paths that no step may read, even below a toolchain folder, except as far as its `Confinement` grants them. */
+  hidden: string[];
+}
+
+const MAX_IDLE = 2;
+/** A spare starts this much later, so that it competes with neither the server's start nor a short run. */
+const SPARE_DELAY_MS = 50;
+
+/** A launcher confines each step as it starts it and keeps nothing of it, so one serves run after run. */
+export function createLauncherPool({ confined, hidden }: PoolOptions): LauncherPool {
+  const surroundings = { path: process.env.PATH ?? "", home: homedir(), hidden: hidden.map((path) => resolve(path)) };
+  const all = new Set<LauncherHandle>();
+  let idle: LauncherHandle[] = [];
+  let closed = false;
+
+  const start = (): LauncherHandle => {
+    const handle = startLauncher(confined ? surroundings : undefined);
+    all.add(handle);
+    void handle.ended.then(() => {
+      all.delete(handle);
+      idle = idle.filter((other) => other !== handle);
+    });
+    return handle;
+  };
+
+  const spareTimer = setTimeout(() => {
+    try {
+      if (!closed && idle.length === 0) idle.push(start());
+    } catch {
+      // The next `acquire` tries again, and reports the cause.
+    }
+  }, SPARE_DELAY_MS).unref();
+
+  const release = async (handle: LauncherHandle): Promise<void> => {
+    await handle.interrupt();
+    if (!closed && handle.alive() && idle.length < MAX_IDLE) idle.push(handle);
+    else await handle.retire();
+  };
+
+  return {
+    async acquire(confinement): Promise<Launcher> {
+      if (closed) throw new TasukuError("draining", "The server is stopping.");
+      idle = idle.filter((handle) => handle.alive());
+      const handle = idle.pop() ?? start();
+      let released: Promise<void> | undefined;
+      spareTimer.refresh();
+      return {
+        run: (step) => (released ? Promise.reject(new Error("The launcher is closed")) : handle.run(step, confinement)),
+        close() {
+          released ??= release(handle);
+          return released;
+        },
+      };
+    },
+    async close() {
+      closed = true;
+      clearTimeout(spareTimer);
+      await Promise.all([...all].map((handle) => handle.retire()));
+    },
+  };
+}

@@ -1,0 +1,43 @@
+// A launcher starts steps for the server, one at a time, and outlives everything that they start. It never returns
+// to the event loop: one thread and `poll` do all the work, so it needs no new thread when a step has used up the pids.
+import { readdirSync } from "node:fs";
+import { constants } from "node:os";
+import { TasukuError } from "../protocol/errors.ts";
+import { openChannel } from "./launcher-channel.ts";
+import { closeOnExec, isLinux, libc, poll } from "./libc.ts";
+import { findDescendants, killAll } from "./process-tree.ts";
+import { type Spawner, spawnUnconfined } from "./step-spawn.ts";
+import { superviseStep } from "./step-supervisor.ts";
+import { syscallOrThrow } from "./syscalls.ts";
+
+const PR_SET_CHILD_SUBREAPER = 36;
+const SIG_IGN = 1;
+
+// A service manager signals every process. The server then drains, and its hang-up ends the launcher.
+for (const name of ["SIGHUP", "SIGINT", "SIGTERM", "SIGPIPE"] as const) libc.signal(constants.signals[name], SIG_IGN);
+if (isLinux) {
+  syscallOrThrow("prctl", PR_SET_CHILD_SUBREAPER, 1);
+  for (const descriptor of readdirSync("/proc/self/fd")) closeOnExec(Number(descriptor));
+}
+
+const channel = openChannel();
+const spawner: Spawner = spawnUnconfined;
+
+while (channel.open) {
+  const order = channel.orders.shift();
+  if (!order) poll([channel.watch], -1);
+  else if (order.type === "confine") {
+    throw new Error("Confinement is not available"); // CONFINE
+  } else if (order.type === "run") {
+    try {
+      channel.report({ type: "exit", exit: superviseStep(order.step, channel, spawner) });
+    } catch (error) {
+      if (!(error instanceof TasukuError)) {
+        killAll(findDescendants(process.pid));
+        throw error;
+      }
+      channel.report({ type: "error", code: error.code, message: error.message });
+    }
+  }
+}
+process.exit(0);

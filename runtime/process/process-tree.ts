@@ -1,0 +1,77 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { constants } from "node:os";
+import { isLinux, libc } from "./libc.ts";
+
+const { SIGKILL, SIGSTOP } = constants.signals;
+
+export interface ProcessEntry {
+  pid: number;
+  parent: number;
+  session: number;
+  zombie: boolean;
+}
+
+/** A file of /proc, or nothing where its process has gone. */
+export function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+export function describeProcess(pid: number): ProcessEntry | undefined {
+  const stat = readProc(`${pid}/stat`);
+  if (stat === "") return undefined;
+  const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
+  return { pid, parent: Number(parent), session: Number(session), zombie: state === "Z" };
+}
+
+function listFromProc(): ProcessEntry[] {
+  const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
+  return pids.flatMap((pid) => describeProcess(pid) ?? []);
+}
+
+export function listFromPs(): ProcessEntry[] {
+  const ps = Bun.spawnSync(["/bin/ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "stat="], { env: {} });
+  return [...ps.stdout.toString().matchAll(/(\d+) +(\d+) +(\S)/g)]
+    .map(([, pid, parent, state]) => ({ pid: Number(pid), parent: Number(parent), zombie: state === "Z" }))
+    .filter(({ pid }) => pid !== ps.pid)
+    .map((entry) => ({ ...entry, session: libc.getsid(entry.pid) }));
+}
+
+/**
+ * All that a launcher started: its descendants, and for when orphans don't fall to it (on macOS, or once it is dead)
+ * the members of `sessions`, which gains each session that a descendant is seen in and loses those that ended.
+ */
+export function findDescendants(
+  launcher: number,
+  sessions = new Set<number>(),
+  all = isLinux ? listFromProc() : listFromPs(),
+): ProcessEntry[] {
+  const children = Map.groupBy(all, ({ parent }) => parent);
+  const found = new Set(
+    all.filter(({ parent, session }) => parent === launcher || session === launcher || sessions.has(session)),
+  );
+  for (const { pid } of found) for (const child of children.get(pid) ?? []) found.add(child);
+  sessions.clear();
+  for (const { session } of found) if (session > 1) sessions.add(session);
+  return [...found].filter(({ pid }) => pid !== launcher);
+}
+
+/** Stops them all first, so that a fork bomb can't fill the places of those that die. */
+export function killAll(processes: ProcessEntry[]): void {
+  for (const signal of [SIGSTOP, SIGKILL]) {
+    for (const { pid } of processes) {
+      // A signal to a group also reaches a child that is being forked. A group with this id can only be of its making.
+      libc.kill(-pid, signal);
+      libc.kill(pid, signal);
+    }
+  }
+}
+
+/** Quick enough to catch a process that keeps forking and exiting, which a scan of all processes is not. */
+export function killOwnChildren(): void {
+  const pids = readProc(`self/task/${process.pid}/children`).split(" ").filter(Boolean);
+  for (const pid of pids.reverse()) libc.kill(Number(pid), SIGKILL);
+}
