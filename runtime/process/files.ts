@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { chmod, lstat, open, readdir, rm } from "node:fs/promises";
 import { errorCode } from "../protocol/errors.ts";
 
@@ -64,6 +64,8 @@ export async function* readChunks(path: string): AsyncGenerator<Buffer> {
 }
 
 export async function sha256OfFile(path: string): Promise<string> {
+  // For a small file, the trips to the thread pool cost more than the read.
+  if (statSync(path).size <= 256 * 1024) return Bun.SHA256.hash(readFileSync(path), "hex");
   const hasher = new Bun.CryptoHasher("sha256");
   for await (const chunk of readChunks(path)) hasher.update(chunk);
   return hasher.digest("hex");

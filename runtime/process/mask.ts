@@ -1,9 +1,10 @@
 export const MASK = "***";
 const MASK_BYTES = Buffer.from(MASK);
 
-/** Each secret as it is, and as it appears inside a JSON string or a URL. */
+/** Each secret as it is, without the space around it, and as it appears inside a JSON string or a URL. */
 export function secretSpellings(secrets: readonly string[]): Buffer[] {
   const spellings = secrets
+    .flatMap((secret) => [secret, secret.trim()])
     .filter((secret) => secret !== "")
     .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())]);
   return [...new Set(spellings)].map((spelling) => Buffer.from(spelling));

@@ -95,8 +95,8 @@ export function createClient(clientOptions: ClientOptions): Client {
       if (await client.hasBlob(sha256, { signal })) return false;
       for (let start = 0; start === 0 || start < blob.size; start += partBytes) {
         const end = Math.min(start + partBytes, blob.size);
-        const range = blob.size > partBytes ? { "content-range": `bytes ${start}-${end - 1}/${blob.size}` } : {};
-        const headers = { "content-type": "application/octet-stream", ...range };
+        const headers: Record<string, string> = { "content-type": "application/octet-stream" };
+        if (blob.size > partBytes) headers["content-range"] = `bytes ${start}-${end - 1}/${blob.size}`;
         const response = await call(blobPath(sha256), { method: "PUT", headers, body: blob.slice(start, end), signal });
         await response.body?.cancel();
         onProgress?.(end, blob.size);

@@ -65,6 +65,9 @@ export type Run = typeof Run.static;
 export const RunList = Type.Object({ runs: Type.Array(Run), next_cursor: Nullable(Type.String()) });
 export type RunList = typeof RunList.static;
 
+export const BlobReceipt = Type.Object({ sha256: Sha256, bytes: Count, received: Count });
+export type BlobReceipt = typeof BlobReceipt.static;
+
 export function isFinished(state: RunState): boolean {
   return state !== "preparing" && state !== "running";
 }

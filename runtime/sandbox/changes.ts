@@ -31,6 +31,8 @@ export interface SandboxChanges extends Changes {
   tree: string;
   /** False if the sandbox has no database, or has one that could not be read; a warning then says why. */
   databaseCompared: boolean;
+  /** True only if all of the database was compared, and nothing differs. */
+  databaseUnchanged: boolean;
 }
 
 export const DATABASE_SIDECARS = ["-wal", "-shm", "-journal"] as const;
@@ -44,6 +46,7 @@ export const NO_CHANGES: Readonly<SandboxChanges> = {
   patch: { text: "", truncated: false },
   tree: EMPTY_TREE,
   databaseCompared: false,
+  databaseUnchanged: false,
 };
 
 /** The diff as it is now. Changes nothing: no index, object, ref or database. `patchBytes` 0 skips the patch. */
@@ -71,7 +74,9 @@ export async function withChanges<T>(
       patchBytes > 0 ? readPatch(base, tree, patchBytes, reader) : NO_CHANGES.patch,
     ]);
     const warnings = [...snapshot.warnings, ...database.warnings];
-    return await use({ ...database, files, patch, tree, warnings }, snapshot);
+    const differences = database.schema.length + database.tables.length + database.warnings.length;
+    const databaseUnchanged = database.databaseCompared && differences === 0;
+    return await use({ ...database, databaseUnchanged, files, patch, tree, warnings }, snapshot);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

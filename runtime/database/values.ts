@@ -1,0 +1,29 @@
+import { openDatabase } from "./open.ts";
+import { anyOf, quote, selectColumn } from "./sql.ts";
+
+/**
+ * Hands `take` each text (as UTF-8) and blob of the tables, until it returns false. A search of the file's bytes
+ * would miss a value that spills onto another page. `path` is a file that nothing writes to.
+ */
+export function readValues(path: string, tables: string[], take: (value: Uint8Array) => boolean): void {
+  const db = openDatabase(path, "immutable");
+  try {
+    for (const table of tables) {
+      const columns = selectColumn<string>(db, "SELECT name FROM pragma_table_info(?)", table).map(quote);
+      if (columns.length === 0) continue;
+      const hasContent = anyOf(columns.map((column) => `typeof(${column}) IN ('text', 'blob')`));
+      const selected = columns.map((column, index) => `${column} AS c${index}`).join(", ");
+      using rows = db.prepare<Record<string, unknown>, []>(
+        `SELECT ${selected} FROM ${quote(table)} WHERE ${hasContent}`,
+      );
+      for (const row of rows.iterate()) {
+        for (const value of Object.values(row)) {
+          const bytes = typeof value === "string" ? Buffer.from(value) : value;
+          if (bytes instanceof Uint8Array && !take(bytes)) return;
+        }
+      }
+    }
+  } finally {
+    db.close(true);
+  }
+}

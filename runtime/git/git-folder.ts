@@ -1,0 +1,36 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type GitOptions, git } from "./run.ts";
+
+export interface NewGitFolder {
+  gitDir: string;
+  bare: boolean;
+  /** What HEAD names. It need not exist yet. */
+  branch: string;
+  /** Object ids by full ref name. */
+  refs?: Record<string, string> | undefined;
+  /** Another repository's objects, which this one reads and never writes. */
+  borrowedObjects?: string | undefined;
+  /** Any id from the same history: its length tells SHA-1 from SHA-256. */
+  sampleId?: string | undefined;
+}
+
+/** A git folder with no hook, remote or template in it. */
+export async function createGitFolder(folder: NewGitFolder, options: GitOptions): Promise<void> {
+  const { gitDir, bare, branch, refs = {}, borrowedObjects, sampleId } = folder;
+  const format = sampleId?.length === 64 ? "sha256" : "sha1";
+  const where = bare ? ["--bare", gitDir] : [join(gitDir, "..")];
+  const env = { ...options.env, GIT_DEFAULT_REF_FORMAT: "files" };
+  await git(["init", "--quiet", "--template=", `--object-format=${format}`, ...where], { ...options, env });
+  writeFileSync(join(gitDir, "HEAD"), `ref: refs/heads/${branch}\n`);
+  const packed = Object.entries(refs).map(([name, id]) => `${id} ${name}\n`);
+  if (packed.length > 0) writeFileSync(join(gitDir, "packed-refs"), packed.join(""));
+  if (borrowedObjects !== undefined) {
+    mkdirSync(join(gitDir, "objects", "info"), { recursive: true });
+    writeFileSync(join(gitDir, "objects", "info", "alternates"), `${borrowedObjects}\n`);
+  }
+}
+
+export function inGitFolder(gitDir: string, options: GitOptions = {}): GitOptions {
+  return { ...options, cwd: gitDir, env: { ...options.env, GIT_DIR: gitDir } };
+}

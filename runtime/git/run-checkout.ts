@@ -1,0 +1,131 @@
+// A run has two git folders on the mirror's objects: its own, in the worktree, and the server's, out of its reach.
+// Only the server's is trusted. From the run's, nothing is taken but commits and the names of files.
+import { appendFileSync, lstatSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { errorMessage } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/schema.ts";
+import { createGitFolder, inGitFolder } from "./git-folder.ts";
+import type { Fetched } from "./mirror.ts";
+import { git, resolveCommit, tryGit, WITHOUT_USER_CONFIGURATION } from "./run.ts";
+import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
+
+const IDENTITY = { name: "tasuku-runtime", email: "tasuku-runtime@localhost" } as const;
+const IMPORTED_HEAD = "refs/tasuku/imported";
+/** A FIFO in the run's git folder would block git for ever. */
+const READ_HEAD_TIMEOUT_MS = 10_000;
+const IMPORT_TIMEOUT_MS = 120_000;
+
+export function trustedCheckout(worktree: string, gitDir: string): Checkout {
+  const env = {
+    ...WITHOUT_USER_CONFIGURATION,
+    GIT_AUTHOR_NAME: IDENTITY.name,
+    GIT_AUTHOR_EMAIL: IDENTITY.email,
+    GIT_COMMITTER_NAME: IDENTITY.name,
+    GIT_COMMITTER_EMAIL: IDENTITY.email,
+  };
+  return { worktree, gitDir, env };
+}
+
+/** The branch under which a run's work leaves in its bundle. */
+export function resultBranch(runId: string): string {
+  return `tasuku/${runId}`;
+}
+
+export async function checkOutRun(
+  trusted: Checkout,
+  mirror: string,
+  fetched: Fetched,
+  runId: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { base, extras, tags } = fetched;
+  const options = { cwd: trusted.worktree, env: trusted.env, signal };
+  const shared = { borrowedObjects: join(mirror, "objects"), sampleId: base.commit };
+  const gitDir = join(trusted.worktree, ".git");
+  const branch = base.branch ?? resultBranch(runId);
+  const refs = { ...tags, [`refs/heads/${branch}`]: base.commit };
+  for (const { shortName, commit } of base.branch ? [base, ...extras] : extras)
+    refs[`refs/remotes/origin/${shortName}`] = commit;
+
+  await createGitFolder({ ...shared, gitDir, bare: false, branch, refs }, options);
+  appendFileSync(
+    join(gitDir, "config"),
+    `[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n[gc]\n\tauto = 0\n`,
+  );
+  const trustedRefs = { "refs/tasuku/base": base.commit };
+  await createGitFolder(
+    { ...shared, gitDir: trusted.gitDir, bare: true, branch: resultBranch(runId), refs: trustedRefs },
+    options,
+  );
+  const workers = `checkout.workers=${Math.min(4, 2 * availableParallelism())}`;
+  await git(["-c", workers, "read-tree", "--reset", "-u", base.commit], options);
+  copyIndex(gitDir, trusted.gitDir);
+}
+
+function runGitFolder({ worktree }: Checkout): string | undefined {
+  const gitDir = join(worktree, ".git");
+  return lstatSync(gitDir, { throwIfNoEntry: false })?.isDirectory() ? gitDir : undefined;
+}
+
+/** Fetches the run's commits, which checks every object against its id. Returns its HEAD, if that could be had. */
+export async function importRunHead(
+  trusted: Checkout,
+  base: string | null,
+): Promise<{ head: string | null; warnings: Warning[] }> {
+  const gitDir = runGitFolder(trusted);
+  try {
+    const within = (milliseconds: number): { env: Checkout["env"]; signal: AbortSignal } => ({
+      env: trusted.env,
+      signal: AbortSignal.timeout(milliseconds),
+    });
+    const head = gitDir && (await resolveCommit("HEAD", inGitFolder(gitDir, within(READ_HEAD_TIMEOUT_MS))));
+    if (!gitDir || !head) {
+      if (base === null) return { head: null, warnings: [] };
+      throw new Error("its .git is gone or has no HEAD");
+    }
+    if (head === base) return { head, warnings: [] };
+    const options = inGitFolder(trusted.gitDir, within(IMPORT_TIMEOUT_MS));
+    const fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", gitDir, `+HEAD:${IMPORTED_HEAD}`];
+    await git(fetch, options);
+    return { head: await git(["rev-parse", "--verify", `${IMPORTED_HEAD}^{commit}`], options), warnings: [] };
+  } catch (error) {
+    const message = `The run's commits could not be read (${errorMessage(error)}). Its files are kept, as one commit.`;
+    return { head: null, warnings: [{ code: "commits_unreadable", message }] };
+  }
+}
+
+/**
+ * An ignored file belongs to the work only if the run's git tracks it. Drops from the trusted index those that it
+ * has stopped tracking, and returns those that it does track.
+ */
+export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
+  const gitDir = runGitFolder(trusted);
+  const index = gitDir && join(gitDir, "index");
+  if (!index || !lstatSync(index, { throwIfNoEntry: false })?.isFile()) return [];
+  const options = inCheckout(trusted);
+  const args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+  const [ours, theirs] = await Promise.all([
+    git(args, options),
+    tryGit(args, { ...options, env: { ...options.env, GIT_INDEX_FILE: index } }),
+  ]);
+  if (theirs.code !== 0) return [];
+  // The index is the run's own, so a name in it may be anything.
+  const tracked = new Set(
+    theirs.stdout.split("\0").filter((path) => path && !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)),
+  );
+  const dropped = ours.split("\0").filter((path) => path && !tracked.has(path));
+  if (dropped.length > 0) {
+    rmSync(join(trusted.gitDir, "index.lock"), { force: true });
+    await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: dropped.join("\0") });
+  }
+  return [...tracked].filter((path) => !isBeyondLink(trusted.worktree, path));
+}
+
+/** Whether any folder on the way to `path` is a link, or is no folder at all. */
+export function isBeyondLink(root: string, path: string): boolean {
+  const folders = path.split("/").slice(0, -1);
+  return folders.some(
+    (_, index) => !lstatSync(join(root, ...folders.slice(0, index + 1)), { throwIfNoEntry: false })?.isDirectory(),
+  );
+}
