@@ -1,0 +1,64 @@
+import { join } from "node:path";
+import { DEFAULT_DATABASE_ENV, type RunRequest } from "../protocol/request.ts";
+import { databaseLocation } from "../sandbox/variables.ts";
+import { certificateVariables } from "./certificates.ts";
+import type { Engine } from "./engine.ts";
+import type { RunEntry } from "./entry.ts";
+import { parallelismVariables, readPidLimit } from "./parallelism.ts";
+import { toolFolders } from "./paths.ts";
+
+const ALWAYS_INHERITED = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
+
+export function inheritedVariables(passEnv: readonly string[]): Record<string, string> {
+  const env: Record<string, string> = { PATH: "/usr/local/bin:/usr/bin:/bin" };
+  for (const [name, value] of Object.entries(process.env)) {
+    if (value !== undefined && (ALWAYS_INHERITED.test(name) || passEnv.includes(name))) env[name] = value;
+  }
+  return env;
+}
+
+interface Surroundings {
+  port: number;
+  databasePath: string | undefined;
+  proxyVariables: Record<string, string> | undefined;
+}
+
+/** Everything but the secrets. */
+export function runEnvironment(
+  engine: Engine,
+  { run, paths }: RunEntry,
+  request: RunRequest,
+  { port, databasePath, proxyVariables }: Surroundings,
+): Record<string, string> {
+  const { settings } = engine;
+  const { go, cache, codex } = toolFolders(paths, settings);
+  return {
+    ...parallelismVariables(readPidLimit(), settings.maxRuns),
+    ...inheritedVariables(settings.passEnv),
+    ...certificateVariables(engine.caBundle),
+    HOME: paths.home,
+    TMPDIR: paths.tmp,
+    PORT: String(port),
+    ...(go ? { GOPATH: go } : {}),
+    ...(cache ? cacheVariables(cache) : {}),
+    ...(codex ? { CODEX_HOME: codex } : {}),
+    ...proxyVariables,
+    ...request.env,
+    ...sandboxVariables(run.id, request, databasePath),
+  };
+}
+
+/** These win over the request's own, so that a copied `DATABASE_URL` can't lead away from the fork. */
+export function sandboxVariables(
+  id: string,
+  { database }: RunRequest,
+  databasePath: string | undefined,
+): Record<string, string> {
+  if (!database || databasePath === undefined) return { SANDBOX_ID: id };
+  const location = databaseLocation(databasePath, database.format ?? "path");
+  return { [database.env ?? DEFAULT_DATABASE_ENV]: location, SANDBOX_ID: id, SANDBOX_DB_PATH: databasePath };
+}
+
+function cacheVariables(cache: string): Record<string, string> {
+  return { XDG_CACHE_HOME: cache, npm_config_cache: join(cache, "npm"), BUN_INSTALL_CACHE_DIR: join(cache, "bun") };
+}

@@ -1,0 +1,95 @@
+// Copies the worktree files that match a run's `outputs`. No link is followed, at any depth.
+import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { toTasukuError } from "../../protocol/errors.ts";
+import { relativePathProblem } from "../../protocol/request-rules.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { FinalizeJob } from "./job.ts";
+
+const MAX_WARNINGS = 20;
+
+export function collectOutputs(
+  worktree: string,
+  destination: string,
+  { globs, maxFiles, maxBytes }: FinalizeJob["outputs"],
+): Warning[] {
+  const patterns = globs.map(parsePattern);
+  const unmatched = new Set(patterns);
+  const warnings: Warning[] = [];
+  const warn = (code: string, path: string, reason: string): void => {
+    if (warnings.length < MAX_WARNINGS)
+      warnings.push({ code, message: `${JSON.stringify(path)} was not kept: ${reason}.` });
+  };
+  let files = 0;
+  let bytes = 0;
+
+  const visit = (path: string): void => {
+    const stats = lstatSync(join(worktree, path));
+    const leadsOn = patterns.filter((pattern) => pattern.mayBeBelow(path));
+    if (stats.isDirectory()) {
+      if (leadsOn.length > 0) walk(path);
+      return;
+    }
+    const named = stats.isSymbolicLink() ? leadsOn.filter((pattern) => pattern.names(path)) : [];
+    const matching = [...patterns.filter(({ glob }) => glob.match(path)), ...named];
+    if (matching.length === 0) return;
+    for (const pattern of matching) unmatched.delete(pattern);
+    if (!stats.isFile()) warn("output_not_a_file", path, "it is a link or another special file");
+    else if (relativePathProblem(path)) warn("output_bad_name", path, "its name can't be an artifact's");
+    else if (files >= maxFiles) warn("output_too_large", path, `a run keeps at most ${maxFiles} outputs`);
+    else if (bytes + stats.size > maxBytes) warn("output_too_large", path, `outputs may total ${maxBytes} bytes`);
+    else {
+      mkdirSync(dirname(join(destination, path)), { recursive: true });
+      copyFileSync(join(worktree, path), join(destination, path), constants.COPYFILE_FICLONE);
+      files++;
+      bytes += stats.size;
+    }
+  };
+  const walk = (folder: string): void => {
+    for (const name of readdirSync(join(worktree, folder)).sort()) {
+      try {
+        if (name !== ".git") visit(join(folder, name));
+      } catch (thrown) {
+        const error = toTasukuError(thrown);
+        if (error.code === "disk_full") throw error;
+        if (patterns.some(({ glob, mayBeBelow }) => glob.match(join(folder, name)) || mayBeBelow(join(folder, name)))) {
+          warn("unreadable_file", join(folder, name), "it can't be read");
+        }
+      }
+    }
+  };
+  if (patterns.length > 0) walk("");
+  for (const { text } of unmatched)
+    warnings.push({ code: "output_not_found", message: `No file matches ${JSON.stringify(text)}.` });
+  return warnings;
+}
+
+interface Pattern {
+  text: string;
+  glob: Bun.Glob;
+  /** Whether a match could lie below this folder, which spares walking all of node_modules. */
+  mayBeBelow(folder: string): boolean;
+  /** Whether the pattern spells this folder out. */
+  names(folder: string): boolean;
+}
+
+function parsePattern(text: string): Pattern {
+  // "report/" means all that is in it, and a leading "!" is part of a name.
+  const source = text
+    .replace(/^(\.\/)+/, "")
+    .replace(/\/$/, "/**")
+    .replace(/^!/, "\\!");
+  const segments = source.split("/");
+  const firstWild = segments.findIndex((segment) => /[*?[{\\]/.test(segment));
+  const literal = segments.slice(0, firstWild === -1 ? -1 : firstWild);
+  const depth = /\*\*|\{/.test(source) ? Infinity : segments.length - 1;
+  return {
+    text,
+    glob: new Bun.Glob(source),
+    mayBeBelow(folder) {
+      const parts = folder.split("/");
+      return parts.length <= depth && parts.every((part, index) => index >= literal.length || part === literal[index]);
+    },
+    names: (folder) => folder.split("/").length <= literal.length,
+  };
+}

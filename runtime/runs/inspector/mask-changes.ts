@@ -1,0 +1,60 @@
+import { MASK, maskText, startOfPartialSecret } from "../../process/mask.ts";
+import type { CellValue, RowSample } from "../../protocol/diff.ts";
+import type { FrozenChanges } from "../../sandbox/artifacts.ts";
+
+/** Fewer bytes than this at the end of a cut value match the start of some secret by chance. */
+const TELLING_PREFIX_BYTES = 4;
+
+/** The diff with every secret masked, also one that a cut value ends in the middle of, or that a blob shows in hex. */
+export function maskChanges(
+  { files, schema, tables, warnings }: FrozenChanges,
+  secrets: readonly Buffer[],
+): FrozenChanges {
+  if (secrets.length === 0) return { files, schema, tables, warnings };
+  const text = (value: string): string => maskText(value, secrets);
+  const partialAt = (bytes: Buffer): number | undefined => {
+    const start = startOfPartialSecret(bytes, secrets);
+    return bytes.length - start >= TELLING_PREFIX_BYTES ? start : undefined;
+  };
+  const cell = (value: CellValue): CellValue => {
+    if (value === null) return value;
+    if (typeof value !== "object") return text(String(value)) === String(value) ? value : text(String(value));
+    if ("integer" in value) return text(value.integer) === value.integer ? value : MASK;
+    if ("text" in value) {
+      const bytes = Buffer.from(text(value.text));
+      const start = partialAt(bytes);
+      return { ...value, text: bytes.toString("utf8", 0, start) + (start === undefined ? "" : MASK) };
+    }
+    if (!("blob" in value)) return value;
+    const bytes = Buffer.from(value.blob, "hex");
+    const isCutSecret = bytes.length < value.bytes && partialAt(bytes) !== undefined;
+    return isCutSecret || secrets.some((secret) => bytes.includes(secret)) ? { ...value, blob: "" } : value;
+  };
+  const row = (cells: RowSample["key"]): RowSample["key"] =>
+    Object.fromEntries(Object.entries(cells).map(([column, value]) => [text(column), cell(value)]));
+
+  return {
+    files: files.map((file) => ({
+      ...file,
+      path: text(file.path),
+      ...(file.old_path ? { old_path: text(file.old_path) } : {}),
+    })),
+    schema: schema.map((item) => ({
+      ...item,
+      name: text(item.name),
+      before: item.before && text(item.before),
+      after: item.after && text(item.after),
+    })),
+    tables: tables.map((table) => ({
+      ...table,
+      name: text(table.name),
+      samples: table.samples.map(({ op, key, before, after }) => ({
+        op,
+        key: row(key),
+        before: before && row(before),
+        after: after && row(after),
+      })),
+    })),
+    warnings: warnings.map(({ code, message }) => ({ code, message: text(message) })),
+  };
+}

@@ -1,0 +1,47 @@
+import { maskText } from "../process/mask.ts";
+import type { Diff } from "../protocol/diff.ts";
+import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import type { Engine } from "./engine.ts";
+import type { RunEntry } from "./entry.ts";
+import { runInspector } from "./inspection.ts";
+
+export interface LiveDiffs {
+  /** Undefined once `close` has been called. */
+  read(): Promise<Diff | undefined>;
+  close(): Promise<void>;
+}
+
+/** One inspector at a time. Callers that arrive during one share the next, so none gets a diff older than its call. */
+export function createLiveDiffs(engine: Engine, entry: RunEntry, secrets: readonly Buffer[]): LiveDiffs {
+  const closed = new AbortController();
+  let latest: Promise<unknown> = Promise.resolve();
+  let waiting: Promise<Diff | undefined> | undefined;
+
+  const compare = async (): Promise<Diff | undefined> => {
+    waiting = undefined;
+    if (closed.signal.aborted) return undefined;
+    const { run, plan } = entry;
+    const empty = { id: run.id, state: run.state, live: true, files: [], schema: [], tables: [] };
+    if (!plan) return empty;
+    try {
+      const job = { secrets: { spellings: secrets.map(String) }, signal: closed.signal };
+      const { warnings, ...changes } = (await runInspector(engine, entry, plan, job)).changes;
+      return { ...empty, ...changes, ...(warnings.length > 0 ? { warnings } : {}) };
+    } catch (error) {
+      if (closed.signal.aborted) return undefined;
+      throw new TasukuError("diff_unavailable", `The live diff failed: ${maskText(errorMessage(error), secrets)}`);
+    }
+  };
+
+  return {
+    read() {
+      waiting ??= latest.then(compare);
+      latest = waiting.catch(() => undefined);
+      return waiting;
+    },
+    async close() {
+      closed.abort();
+      await latest;
+    },
+  };
+}

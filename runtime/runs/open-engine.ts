@@ -1,0 +1,26 @@
+import { createLauncherPool } from "../process/launcher-pool.ts";
+import { createBlobStore } from "./blobs.ts";
+import { writeCaBundle } from "./certificates.ts";
+import type { Engine } from "./engine.ts";
+import { createQueues } from "./queues.ts";
+import type { Log, RunSettings } from "./settings.ts";
+import { removeLeftovers } from "./trash.ts";
+import { openWorkspace } from "./workspace.ts";
+
+export async function openEngine(settings: RunSettings, log: Log, makeRoom: Engine["makeRoom"]): Promise<Engine> {
+  const workspace = openWorkspace(settings.workspace);
+  await removeLeftovers(workspace);
+  const { tokenFile, extraCaFile, goFolder, cacheFolder, codexFolder } = settings;
+  const hidden = [workspace.root, tokenFile, goFolder, cacheFolder, codexFolder].filter((path) => path !== undefined);
+  return {
+    settings,
+    workspace,
+    log,
+    makeRoom,
+    blobs: createBlobStore(workspace, settings.maxBlobBytes, makeRoom),
+    caBundle: extraCaFile === undefined ? undefined : await writeCaBundle(workspace, extraCaFile),
+    launchers: createLauncherPool({ confined: settings.isolation === "enforce", hidden }),
+    mirrorTurns: createQueues(),
+    ports: new Set(),
+  };
+}

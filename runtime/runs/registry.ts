@@ -1,0 +1,160 @@
+// All the runs of one server: who is admitted, and how long each stays.
+import { existsSync, mkdirSync, rmSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import type { RunRequest } from "../protocol/request.ts";
+import { requestDigest } from "../protocol/request-digest.ts";
+import { newRun, type Run } from "../protocol/run.ts";
+import { requireAcceptable, requireBlobs } from "./admission.ts";
+import type { BlobStore } from "./blobs.ts";
+import { type RunEntry, saveRecord } from "./entry.ts";
+import { createEventLog, wakeReaders } from "./event-log.ts";
+import { openEngine } from "./open-engine.ts";
+import { runPaths } from "./paths.ts";
+import { loadRuns } from "./recovery.ts";
+import { type Holdings, makeRoom, removeUnusedSince } from "./retention.ts";
+import type { Log, RunSettings } from "./settings.ts";
+import { discard } from "./trash.ts";
+
+export interface Registry {
+  /** Oldest first. */
+  readonly entries: ReadonlyMap<string, RunEntry>;
+  readonly blobs: BlobStore;
+  activeCount(): number;
+  isDraining(): boolean;
+  /** `isNew` is false for the retry of a request that was already admitted. */
+  submit(request: RunRequest): Promise<{ entry: RunEntry; isNew: boolean }>;
+  /** Resolves once the run has finished. */
+  cancel(entry: RunEntry): Promise<void>;
+  remove(entry: RunEntry): Promise<void>;
+  /** Admits no more runs, cancels those that outlast `grace`, and resolves once all have finished. */
+  drain(grace: Promise<unknown>): Promise<void>;
+  close(): Promise<void>;
+}
+
+const RETRY_AFTER_SECONDS = 1;
+const MAX_SWEEP_INTERVAL_MS = 60_000;
+
+export async function openRegistry(settings: RunSettings, log: Log, onFinished: (run: Run) => void): Promise<Registry> {
+  const entries = new Map<string, RunEntry>();
+  /** The blobs and the mirror of each unfinished run. Its size is the number of slots taken. */
+  const inUse = new Map<RunEntry, string[]>();
+  let isRecovering = true;
+  let draining = false;
+
+  const engine = await openEngine(settings, log, (bytes) => makeRoom(holdings, bytes));
+  const { workspace } = engine;
+  const holdings: Holdings = {
+    workspace,
+    isInUse: (path) => isRecovering || [...inUse.values()].some((paths) => paths.includes(path)),
+    finishedRuns: () =>
+      [...entries.values()]
+        .filter((entry) => !entry.active)
+        .map((entry) => ({ lastUsed: Date.parse(entry.run.finished_at ?? ""), remove: () => remove(entry) })),
+  };
+  for (const entry of await loadRuns(engine)) entries.set(entry.run.id, entry);
+  isRecovering = false;
+
+  const retentionMs = settings.retentionMinutes * 60_000;
+  const sweep = (): void => {
+    engine.blobs.dropUploadsIdleSince(Date.now() - Math.max(retentionMs, MAX_SWEEP_INTERVAL_MS));
+    removeUnusedSince(holdings, Date.now() - retentionMs).catch((error: unknown) =>
+      log("error", "retention failed", { error: errorMessage(error) }),
+    );
+  };
+  const sweeper = setInterval(sweep, Math.max(250, Math.min(MAX_SWEEP_INTERVAL_MS, retentionMs / 4)));
+
+  const release = (entry: RunEntry): void => {
+    // Retention counts from the end of the last use.
+    for (const path of inUse.get(entry) ?? []) if (existsSync(path)) utimesSync(path, new Date(), new Date());
+    inUse.delete(entry);
+    const { id, state, exit_code, error, timings_ms } = entry.run;
+    log("info", "run finished", { run: id, state, exit_code, code: error?.code, ms: timings_ms.total });
+    onFinished(entry.run);
+  };
+
+  const createEntry = (id: string, request_digest: string): RunEntry => {
+    const paths = runPaths(join(workspace.runs, crypto.randomUUID().slice(-12)));
+    const record = { run: newRun(id), request_digest, withheld: [], plan: null, paths };
+    mkdirSync(paths.folder, { mode: 0o700 });
+    try {
+      saveRecord(record);
+      return { ...record, events: createEventLog(paths.events) };
+    } catch (error) {
+      rmSync(paths.folder, { recursive: true, force: true });
+      throw error;
+    }
+  };
+
+  const cancel = async (
+    entry: RunEntry,
+    cause = new TasukuError("cancelled", "The run was cancelled."),
+  ): Promise<void> => {
+    entry.active?.stop(cause);
+    await entry.active?.finished;
+  };
+
+  const remove = async (entry: RunEntry): Promise<void> => {
+    await cancel(entry);
+    if (entry.removed) return;
+    entry.removed = true;
+    entries.delete(entry.run.id);
+    wakeReaders(entry.events);
+    await discard(workspace, entry.paths.folder);
+  };
+
+  return {
+    entries,
+    blobs: engine.blobs,
+    activeCount: () => inUse.size,
+    isDraining: () => draining,
+    cancel,
+    remove,
+
+    async submit(request) {
+      requireAcceptable(request, settings);
+      // Loaded here, not at start-up, which it would slow down.
+      const [{ startRun }, { mirrorName }, digest] = await Promise.all([
+        import("./life.ts"),
+        import("./prepare.ts"),
+        requestDigest(request),
+      ]);
+      const id = request.id ?? crypto.randomUUID();
+      if (!entries.has(id) && !draining && inUse.size < settings.maxRuns) await engine.makeRoom(0);
+
+      // Nothing below waits, so no other request can come between the checks and the admission.
+      const existing = entries.get(id);
+      if (existing?.request_digest === digest) return { entry: existing, isNew: false };
+      if (existing) throw new TasukuError("id_conflict", `The run "${id}" exists, and was made from another request.`);
+      const later = { retryAfterSeconds: RETRY_AFTER_SECONDS };
+      if (draining) throw new TasukuError("draining", "The server is stopping, and starts no new run.", later);
+      const blobs = requireBlobs(engine, request);
+      if (inUse.size >= settings.maxRuns)
+        throw new TasukuError("at_capacity", `All ${settings.maxRuns} of the server's slots are taken.`, later);
+
+      const entry = createEntry(id, digest);
+      entries.set(id, entry);
+      inUse.set(
+        entry,
+        request.repository ? [...blobs, join(workspace.mirrors, mirrorName(request.repository))] : blobs,
+      );
+      log("info", "run admitted", { run: id });
+      entry.active = startRun(engine, entry, request, () => release(entry));
+      return { entry, isNew: true };
+    },
+
+    async drain(grace) {
+      draining = true;
+      const unfinished = [...inUse.keys()];
+      await Promise.race([grace, Promise.all(unfinished.map((entry) => entry.active?.finished))]);
+      const cause = new TasukuError("server_stopping", "The run was cancelled because the server is stopping.");
+      await Promise.all(unfinished.map((entry) => cancel(entry, cause)));
+    },
+
+    async close() {
+      clearInterval(sweeper);
+      await engine.launchers.close();
+      workspace.unlock();
+    },
+  };
+}

@@ -1,0 +1,43 @@
+// What a client can ask of one run.
+import { join } from "node:path";
+import type { Diff } from "../protocol/diff.ts";
+import { TasukuError } from "../protocol/errors.ts";
+import { RunId } from "../protocol/request.ts";
+import { relativePathProblem } from "../protocol/request-rules.ts";
+import type { Artifact } from "../protocol/run.ts";
+import { decode, invalid } from "../protocol/validate.ts";
+import type { RunEntry } from "./entry.ts";
+import type { Registry } from "./registry.ts";
+
+export function findRun({ entries }: Registry, id: string): RunEntry {
+  const entry = entries.get(decode(RunId, id, "The run's id"));
+  if (!entry) throw runNotFound(id);
+  return entry;
+}
+
+function runNotFound(id: string): TasukuError {
+  return new TasukuError("run_not_found", `This server has no run "${id}".`);
+}
+
+export async function readDiff(entry: RunEntry): Promise<Diff> {
+  const live = await entry.active?.liveDiff();
+  if (live) return live;
+  await entry.active?.finished;
+  const { readFrozenChanges, toDiff } = await import("../sandbox/artifacts.ts");
+  const { id, state, summary, error } = entry.run;
+  if (entry.removed) throw runNotFound(id);
+  if (!summary)
+    throw new TasukuError("diff_unavailable", `The run "${id}" has no diff. ${error?.message ?? ""}`.trim());
+  return toDiff(readFrozenChanges(entry.paths.folder), { id, state, live: false });
+}
+
+/** Only a name on the run's own list ever becomes a path. */
+export function findArtifact({ run, paths, withheld, active }: RunEntry, name: string): Artifact & { path: string } {
+  const problem = relativePathProblem(name);
+  if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
+  const artifact = run.artifacts.find((candidate) => candidate.name === name);
+  if (artifact) return { ...artifact, path: join(paths.artifacts, artifact.name) };
+  if (withheld.includes(name)) throw new TasukuError("artifact_withheld", `"${name}" held a secret, and was not kept.`);
+  const reason = active ? "has no artifacts until it has finished" : `has no artifact "${name}"`;
+  throw new TasukuError("artifact_not_found", `The run "${run.id}" ${reason}.`);
+}

@@ -1,0 +1,27 @@
+import type { IsolationMode } from "../protocol/health.ts";
+
+/** The part of the server's settings that governs runs. docs/server.md explains each. */
+export interface RunSettings {
+  token: string;
+  tokenFile: string | undefined;
+  workspace: string;
+  isolation: IsolationMode;
+  maxRuns: number;
+  retentionMinutes: number;
+  extraCaFile: string | undefined;
+  egressPrivate: string[];
+  passEnv: string[];
+  goFolder: string | undefined;
+  cacheFolder: string | undefined;
+  codexFolder: string | undefined;
+  maxBlobBytes: number;
+  maxTimeoutSeconds: number;
+  finalizeSeconds: number;
+  maxFileBytes: number;
+  maxArtifactBytes: number;
+  maxOutputsBytes: number;
+  maxOutputsFiles: number;
+}
+
+/** Writes one line of the server's log. No field ever holds a secret. */
+export type Log = (level: "info" | "warn" | "error", message: string, fields?: Record<string, unknown>) => void;
