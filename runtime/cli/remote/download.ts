@@ -1,0 +1,62 @@
+import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Client } from "../../protocol/client.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { relativePathProblem } from "../../protocol/request-rules.ts";
+import { DEFAULT_RETRY, withRetries } from "../../protocol/retry.ts";
+import type { Artifact, Run } from "../../protocol/run.ts";
+import { connectionError } from "../../protocol/transport.ts";
+import { createProgress } from "../terminal/progress.ts";
+
+/** The server is not trusted to name a file: `--out` may be a folder where a Makefile or .envrc would be obeyed. */
+const ARTIFACT_NAME = /^(outputs\/.+|[a-z][a-z.-]*\.(diff|bundle|db)|(db\.diff|summary|metadata)\.json|report\.html)$/s;
+
+export async function downloadArtifacts(client: Client, { id, artifacts }: Run, folder: string): Promise<void> {
+  for (const artifact of artifacts) {
+    if (relativePathProblem(artifact.name))
+      throw new TasukuError("invalid_reply", `The server named an artifact ${JSON.stringify(artifact.name)}.`);
+    if (ARTIFACT_NAME.test(artifact.name)) await downloadArtifact(client, id, artifact, join(folder, artifact.name));
+  }
+}
+
+/** The file appears only if it has the size and digest that the run lists. */
+export async function downloadArtifact(
+  client: Client,
+  id: string,
+  { name, bytes, sha256 }: Artifact,
+  path: string,
+): Promise<void> {
+  mkdirSync(dirname(path), { recursive: true });
+  const partial = join(dirname(path), `.download-${crypto.randomUUID()}`);
+  const progress = createProgress(`Downloading ${name}`);
+  const attempt = async (): Promise<void> => {
+    const response = await client.artifact(id, name);
+    await using file = await open(partial, "w");
+    const hasher = new Bun.CryptoHasher("sha256");
+    const reader = response.body?.getReader();
+    let received = 0;
+    while (reader && received <= bytes) {
+      const { done, value } = await reader.read().catch((error: unknown) => Promise.reject(connectionError(error)));
+      if (done) break;
+      received += value.length;
+      hasher.update(value);
+      await file.writeFile(value);
+      progress.update(received, bytes);
+    }
+    await reader?.cancel();
+    if (received !== bytes || hasher.digest("hex") !== sha256) {
+      throw new TasukuError(
+        "digest_mismatch",
+        `The artifact ${name} is not what the run lists: its size or SHA-256 differs.`,
+      );
+    }
+  };
+  try {
+    await withRetries(attempt, DEFAULT_RETRY);
+    renameSync(partial, path);
+  } finally {
+    progress.finish();
+    rmSync(partial, { force: true });
+  }
+}

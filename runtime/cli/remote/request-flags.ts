@@ -1,0 +1,45 @@
+// The flags that `tasuku-runtime run` and `statebox agent run --on` share. Imports little: every start reads it.
+import { type Command, Option } from "commander";
+
+export interface RequestFlags {
+  agent?: "claude" | "codex";
+  prompt?: string;
+  promptFile?: string;
+  model?: string;
+  baseUrl?: string;
+  outputSchema?: string;
+  setup?: string[];
+  env?: string[];
+  secret?: string[];
+  setupSecret?: string[];
+  secretHost?: string[];
+  egress?: "none" | "allowlist" | "open";
+  allow?: string[];
+  timeout?: string;
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function addRequestFlags(command: Command): Command {
+  return command
+    .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(["claude", "codex"]))
+    .option("--prompt <text>", "the agent's task")
+    .addOption(new Option("--prompt-file <file>", "the agent's task, from a file; - for stdin").conflicts("prompt"))
+    .option("--model <model>", "the agent's model")
+    .option("--base-url <url>", "the agent's model API")
+    .option("--output-schema <file>", "a JSON Schema for the agent's answer")
+    .option("--setup <command>", "a shell command to run first; repeatable", repeatable)
+    .option("--env <name[=value]>", "a variable for the run, by default with its value here; repeatable", repeatable)
+    .option("--secret <name>", "a variable from here that is masked and never stored; repeatable", repeatable)
+    .option("--setup-secret <name>", "a secret that the setup commands get too; repeatable", repeatable)
+    .option("--secret-host <name=host>", "where a controller may send a secret; repeatable", repeatable)
+    .addOption(new Option("--egress <tier>", "what the run may reach").choices(["none", "allowlist", "open"]))
+    .option(
+      "--allow <host>",
+      "a hostname or *.suffix to allow, which implies --egress allowlist; repeatable",
+      repeatable,
+    )
+    .option("--timeout <seconds>", "the limit for preparation, setup and command together (default: 1800)");
+}

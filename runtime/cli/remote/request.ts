@@ -1,0 +1,94 @@
+import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import type { AgentRequest, RunRequest } from "../../protocol/request.ts";
+import { decodeText } from "../../protocol/text.ts";
+import type { RequestFlags } from "./request-flags.ts";
+
+export function usageError(message: string, hint?: string): TasukuError {
+  return new TasukuError("bad_usage", message, { kind: "usage", hint });
+}
+
+/** The part of a request that the shared flags decide. Fields without a flag are undefined. */
+export async function requestFromFlags(command: string[], flags: RequestFlags): Promise<RunRequest> {
+  const { setup, env, secret = [], setupSecret, secretHost, egress, allow } = flags;
+  if (command.length > 0 === (flags.agent !== undefined)) {
+    throw usageError("Give either a command, after --, or --agent with --prompt.");
+  }
+  const secrets = [...secret, ...(setupSecret ?? [])].map((name) => [name, requireVariable("--secret", name)]);
+  const hosts = Object.entries(Object.groupBy((secretHost ?? []).map(splitAssignment), ([name]) => name));
+  const tier = egress ?? (allow && "allowlist");
+  return {
+    command: command.length > 0 ? command : undefined,
+    agent: await agentFromFlags(flags),
+    setup: setup?.map((line) => ["sh", "-c", line]),
+    env:
+      env &&
+      Object.fromEntries(
+        env.map(splitAssignment).map(([name, value]) => [name, value ?? requireVariable("--env", name)]),
+      ),
+    secrets: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
+    setup_secrets: setupSecret,
+    secret_hosts:
+      secretHost && Object.fromEntries(hosts.map(([name, pairs = []]) => [name, pairs.map(([, host = ""]) => host)])),
+    egress: tier && { tier, allow: allow?.flatMap((list) => list.split(",")) },
+    timeout_seconds: toNumber("--timeout", flags.timeout),
+  };
+}
+
+async function agentFromFlags({
+  agent,
+  prompt,
+  promptFile,
+  model,
+  baseUrl,
+  outputSchema,
+}: RequestFlags): Promise<AgentRequest | undefined> {
+  if (!agent) {
+    if ((prompt ?? promptFile ?? model ?? baseUrl ?? outputSchema) === undefined) return undefined;
+    throw usageError("--prompt, --prompt-file, --model, --base-url and --output-schema need --agent.");
+  }
+  const task = promptFile === undefined ? prompt : await readInput("--prompt-file", promptFile);
+  if (!task) throw usageError("--agent needs --prompt or --prompt-file.");
+  return {
+    name: agent,
+    prompt: task,
+    model,
+    base_url: baseUrl,
+    output_schema: outputSchema ? await readSchema(outputSchema) : undefined,
+  };
+}
+
+async function readSchema(file: string): Promise<Record<string, unknown>> {
+  const text = await readInput("--output-schema", file);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw usageError(`--output-schema: ${file} is not JSON: ${errorMessage(error)}`);
+  }
+}
+
+function splitAssignment(text: string): [name: string, value: string | undefined] {
+  const at = text.indexOf("=");
+  return at === -1 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+/** Secrets come from the environment, since any user of the machine can read an argument list. */
+export function requireVariable(flag: string, name: string): string {
+  // What was given is not repeated: it may be the secret itself.
+  if (!/^[A-Za-z_]\w*$/.test(name))
+    throw usageError(`${flag} takes a variable's name, and reads its value from the environment.`);
+  const value = process.env[name];
+  if (value === undefined) throw usageError(`${flag}: the variable ${name} is not set.`, `Export ${name} first.`);
+  return value;
+}
+
+export async function readInput(flag: string, file: string): Promise<string> {
+  const bytes = await (file === "-" ? Bun.stdin : Bun.file(file)).bytes().catch((error: unknown) => {
+    throw usageError(`${flag}: ${file} can't be read: ${errorMessage(error)}`);
+  });
+  return decodeText(bytes, file === "-" ? "The input" : file);
+}
+
+export function toNumber(flag: string, text: string | undefined): number | undefined {
+  if (text !== undefined && !/^\d+(\.\d+)?$/.test(text)) throw usageError(`${flag} takes a number, not "${text}".`);
+  return text === undefined ? undefined : Number(text);
+}

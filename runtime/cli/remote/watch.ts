@@ -1,0 +1,74 @@
+import type { Client } from "../../protocol/client.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { type AgentEvent, outputBytes } from "../../protocol/events.ts";
+import type { RunRequest } from "../../protocol/request.ts";
+import type { Run } from "../../protocol/run.ts";
+import { reportError } from "../terminal/errors.ts";
+import { colors, visible, visibleLines } from "../terminal/style.ts";
+
+const SHOWN_TOOL_CHARACTERS = 200;
+
+/**
+ * Starts the run and shows it until it has finished. The first Ctrl-C cancels it and still waits for its work;
+ * a second gives up waiting.
+ */
+export async function runAndWatch(
+  client: Client,
+  request: RunRequest,
+  { stdout }: { stdout: NodeJS.WriteStream },
+): Promise<Run> {
+  const { dim, yellow } = colors(process.stderr);
+  const note = (text: string): void => void process.stderr.write(`${text}\n`);
+  const giveUp = new AbortController();
+  const created = client.createRun(request, { signal: giveUp.signal });
+  let isCancelling = false;
+  const interrupt = (): void => {
+    if (isCancelling) return giveUp.abort(new TasukuError("interrupted", "Stopped waiting for the run."));
+    isCancelling = true;
+    note(yellow("Cancelling the run; its work is kept. Press Ctrl-C again to stop waiting."));
+    created.then(
+      ({ id }) =>
+        client
+          .cancelRun(id, { signal: giveUp.signal })
+          .catch((error: unknown) => giveUp.signal.aborted || reportError(error)),
+      () => undefined,
+    );
+  };
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
+  for (const name of signals) process.on(name, interrupt);
+
+  try {
+    const refused = new Set<string>();
+    for await (const event of client.events((await created).id, { signal: giveUp.signal })) {
+      if (event.type === "end") return event.run;
+      if (event.type === "truncated") note(yellow(`The rest of ${event.stream} is past its limit, and is dropped.`));
+      else if (event.type === "agent")
+        await write(event.kind === "message" ? stdout : process.stderr, describeAgentEvent(event, dim));
+      else if (event.type === "egress" && !event.allowed && !refused.has(event.host)) {
+        refused.add(event.host);
+        note(yellow(`The run was refused access to ${visible(event.host)}:${event.port}.`));
+      } else if (event.type === "output" && !(request.agent && event.stream === "stdout")) {
+        await write(event.stream === "stdout" ? stdout : process.stderr, outputBytes(event));
+      }
+    }
+    throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
+  } finally {
+    for (const name of signals) process.off(name, interrupt);
+  }
+}
+
+/** Waits for a slow pipe. One that has closed, as `| head` does, loses only its own copy. */
+function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
+  if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
+  return new Promise((resolve) => stream.write(data, () => resolve()));
+}
+
+function describeAgentEvent(event: AgentEvent, dim: (text: string) => string): string {
+  if (event.kind === "message") return `${visibleLines(event.text)}\n`;
+  const text =
+    event.kind === "tool_call"
+      ? `→ ${event.name} ${JSON.stringify(event.input)}`
+      : `${event.is_error ? "✗" : "←"} ${event.output.trim()}`;
+  const [line = "", ...more] = text.slice(0, SHOWN_TOOL_CHARACTERS).split("\n");
+  return `${dim(visible(line) + (more.length > 0 || text.length > SHOWN_TOOL_CHARACTERS ? " …" : ""))}\n`;
+}

@@ -1,0 +1,26 @@
+import type { Log } from "../../runs/settings.ts";
+import { startServer } from "../../server/server.ts";
+import { readSettings } from "../../server/settings.ts";
+
+const log: Log = (level, message, fields) => {
+  console.log(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
+};
+
+/** The first TERM or INT drains; a second ends the grace period. */
+export async function serve(onListening?: (url: string) => void): Promise<never> {
+  const settings = readSettings(process.env);
+  delete process.env.TASUKU_RUNTIME_TOKEN;
+  const [first, second] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  let signals = 0;
+  for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => (++signals === 1 ? first : second).resolve());
+  // One run's fault must not take the others with it.
+  process.on("unhandledRejection", (error) => {
+    log("error", "unexpected failure", { error: error instanceof Error ? error.stack : String(error) });
+  });
+
+  const server = await startServer(settings, log);
+  onListening?.(server.url);
+  await first.promise;
+  await server.stop(second.promise);
+  process.exit(0);
+}

@@ -1,0 +1,94 @@
+import { Elysia } from "elysia";
+import { errorMessage, TasukuError, toTasukuError } from "../protocol/errors.ts";
+import type { Health, Isolation } from "../protocol/health.ts";
+import { hasBearerToken, unauthorized } from "../protocol/http.ts";
+import { PROTOCOL_VERSION, VERSION } from "../protocol/version.ts";
+import type { Registry } from "../runs/registry.ts";
+import type { Log } from "../runs/settings.ts";
+import { addBlobRoutes } from "./blob-routes.ts";
+import type { Metrics } from "./metrics.ts";
+import { addResultRoutes } from "./result-routes.ts";
+import { as } from "./route.ts";
+import { addRunRoutes } from "./run-routes.ts";
+import type { Settings } from "./settings.ts";
+
+export interface AppParts {
+  settings: Settings;
+  registry: Registry;
+  isolation: Isolation;
+  instanceId: string;
+  log: Log;
+  metrics(): Promise<Metrics>;
+  /** Called for each request that has the token. */
+  onAuthorized(request: Request): void;
+}
+
+export function createApp({ settings, registry, isolation, instanceId, log, metrics, onAuthorized }: AppParts): Elysia {
+  const refuse = (error: TasukuError): Response => {
+    void metrics().then(({ countRefusal }) => countRefusal(error.code));
+    return error.toResponse();
+  };
+  const app = new Elysia({ strictPath: true, nativeStaticResponse: false });
+
+  app.onRequest(({ request }) => {
+    if (hasBearerToken(request, settings.token)) return onAuthorized(request);
+    const isOpen = !request.headers.has("authorization") && URL.parse(request.url)?.pathname === "/healthz";
+    return isOpen ? undefined : refuse(unauthorized());
+  });
+
+  app.onError(({ code, error, request }) => {
+    if (code === "NOT_FOUND") return refuse(noRoute(app, request));
+    const problem = toTasukuError(error);
+    if (problem.status === 500)
+      log("error", "request failed", { error: error instanceof Error ? error.stack : errorMessage(error) });
+    return refuse(problem);
+  });
+
+  app.get(
+    "/healthz",
+    () => {
+      const draining = registry.isDraining();
+      const active = registry.activeCount();
+      const health: Health = {
+        status: draining ? "draining" : "ok",
+        version: VERSION,
+        protocol: PROTOCOL_VERSION,
+        profile: settings.profile,
+        instance_id: instanceId,
+        runs: { active, max: settings.maxRuns, available: draining ? 0 : settings.maxRuns - active },
+        isolation,
+      };
+      return Response.json(health, { status: draining ? 503 : 200 });
+    },
+    as("getHealth"),
+  );
+  addBlobRoutes(app, registry.blobs);
+  addRunRoutes(app, registry, { instanceId, maxRequestBytes: settings.maxRequestBytes });
+  addResultRoutes(app, registry);
+  app.get(
+    "/metrics",
+    async () =>
+      (await metrics()).scrape({
+        active: registry.activeCount(),
+        max: settings.maxRuns,
+        stored: registry.entries.size,
+      }),
+    as("getMetrics"),
+  );
+  app.get(
+    "/openapi.json",
+    async () => Response.json((await import("./openapi.ts")).openApiDocument(app)),
+    as("getOpenApi"),
+  );
+  return app;
+}
+
+function noRoute(app: Elysia, { method, url }: Request): TasukuError {
+  const path = URL.parse(url)?.pathname ?? "";
+  const fits = (route: string): boolean =>
+    new RegExp(`^${route.replaceAll(/:\w+/g, "[^/]+").replace("*", ".*")}$`).test(path);
+  const methods = app.routes.filter((route) => fits(route.path)).map((route) => route.method);
+  if (methods.length > 0)
+    return new TasukuError("method_not_allowed", `This route takes ${methods.join(" or ")}, not ${method}.`);
+  return new TasukuError("not_found", "There is no such route.", { hint: "GET /openapi.json lists them." });
+}

@@ -1,0 +1,10 @@
+import type { OperationId } from "./operations.ts";
+
+/** No route lets Elysia parse a body: each reads its own, after the token was checked and within its own limit. */
+export function as(operationId: OperationId): { parse: "none"; detail: { operationId: OperationId } } {
+  return { parse: "none", detail: { operationId } };
+}
+
+export function queryOf(request: Request): URLSearchParams {
+  return new URL(request.url).searchParams;
+}

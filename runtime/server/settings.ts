@@ -1,0 +1,153 @@
+// Every TASUKU_RUNTIME_* setting, with its default and its rule. docs/server.md has the table.
+import { accessSync, constants, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { parseRanges } from "../egress/addresses.ts";
+import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import { decodeText } from "../protocol/text.ts";
+import { DEFAULT_PORT } from "../protocol/version.ts";
+import type { RunSettings } from "../runs/settings.ts";
+
+export interface Settings extends RunSettings {
+  host: string;
+  port: number;
+  profile: string;
+  maxRequestBytes: number;
+  drainSeconds: number;
+  /** Variables with our prefix that are no setting, which usually means a typo. */
+  unknown: string[];
+}
+
+type Env = Record<string, string | undefined>;
+
+const PREFIX = "TASUKU_RUNTIME_";
+const MIN_TOKEN_LENGTH = 16;
+const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
+/** Timers count milliseconds in 31 bits. */
+const MAX_SECONDS = 2_000_000;
+
+/** An empty value counts as not set, which is how compose passes on a variable that it doesn't have. */
+function reader(env: Env, seen = new Set<string>()) {
+  return <T>(name: string, fallback: T, parse: (text: string) => T): T => {
+    seen.add(PREFIX + name);
+    const text = env[PREFIX + name]?.trim();
+    try {
+      return text ? parse(text) : fallback;
+    } catch (error) {
+      throw badSetting(name, errorMessage(error));
+    }
+  };
+}
+
+function badSetting(name: string, problem: string): TasukuError {
+  return new TasukuError("invalid_setting", `${PREFIX}${name}: ${problem}`, { kind: "usage" });
+}
+
+/** The token of the server, and of the commands that call one. */
+export function readToken(env: Env): string | undefined {
+  const read = reader(env);
+  if (env[`${PREFIX}TOKEN`] && env[`${PREFIX}TOKEN_FILE`])
+    throw badSetting("TOKEN", `set this or ${PREFIX}TOKEN_FILE, not both.`);
+  const fromFile = (path: string): string => token(decodeText(readFileSync(path), path).trim());
+  return (
+    read<string | undefined>("TOKEN", undefined, token) ?? read<string | undefined>("TOKEN_FILE", undefined, fromFile)
+  );
+}
+
+export function stateFolder(env: Env): string {
+  return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), ".local", "state"), "tasuku-runtime");
+}
+
+export function readSettings(env: Env): Settings {
+  const known = new Set([`${PREFIX}TOKEN`, `${PREFIX}URL`]);
+  const read = reader(env, known);
+  const optional = (name: string, parse: (text: string) => string): string | undefined =>
+    read<string | undefined>(name, undefined, parse);
+  const bearer = readToken(env);
+  if (bearer === undefined) {
+    throw badSetting("TOKEN", `this, or ${PREFIX}TOKEN_FILE, is required. Make one with: openssl rand -hex 32`);
+  }
+  const isolation = read("ISOLATION", "enforce", oneOf("enforce", "provider", "off"));
+  const maxRuns = read("MAX_RUNS", 4, whole(1, 10_000));
+  const settings = {
+    token: bearer,
+    tokenFile: optional("TOKEN_FILE", (path) => realpathSync(path)),
+    host: read("HOST", "127.0.0.1", String),
+    port: read("PORT", DEFAULT_PORT, whole(0, 65_535)),
+    profile: read("PROFILE", "default", String),
+    isolation,
+    maxRuns: isolation === "provider" ? 1 : maxRuns,
+    workspace: read("WORKSPACE", join(stateFolder(env), "workspace"), (path) => resolve(path)),
+    extraCaFile: optional("EXTRA_CA_FILE", certificateFile),
+    retentionMinutes: read("RETENTION_MINUTES", 60, amount(0.001, 5_256_000)),
+    egressPrivate: read("EGRESS_PRIVATE", [], parseRanges),
+    passEnv: read("PASS_ENV", [], variableNames),
+    goFolder: optional("GO_DIR", writableFolder),
+    cacheFolder: optional("CACHE_DIR", writableFolder),
+    codexFolder: optional("CODEX_DIR", writableFolder),
+    drainSeconds: read("DRAIN_SECONDS", 20, amount(0, MAX_SECONDS)),
+    maxRequestBytes: read("MAX_REQUEST_BYTES", MiB, size),
+    maxBlobBytes: read("MAX_BLOB_BYTES", 4 * GiB, size),
+    maxTimeoutSeconds: read("MAX_TIMEOUT_SECONDS", 86_400, whole(1, MAX_SECONDS)),
+    finalizeSeconds: read("FINALIZE_SECONDS", 600, whole(1, MAX_SECONDS)),
+    maxFileBytes: read("MAX_FILE_BYTES", 256 * MiB, size),
+    maxArtifactBytes: read("MAX_ARTIFACT_BYTES", 4 * GiB, size),
+    maxOutputsBytes: read("MAX_OUTPUTS_BYTES", 256 * MiB, size),
+    maxOutputsFiles: read("MAX_OUTPUTS_FILES", 1000, whole(0, 100_000)),
+  };
+  return { ...settings, unknown: Object.keys(env).filter((name) => name.startsWith(PREFIX) && !known.has(name)) };
+}
+
+function token(text: string): string {
+  if (text.length < MIN_TOKEN_LENGTH) throw new Error(`the token must have ${MIN_TOKEN_LENGTH} characters or more.`);
+  if (/[^ -~]/.test(text)) throw new Error("the token must be printable ASCII on one line.");
+  return text;
+}
+
+function oneOf<const T extends string>(...choices: T[]): (text: string) => T {
+  return (text) => {
+    const choice = choices.find((candidate) => candidate === text.toLowerCase());
+    if (choice === undefined) throw new Error(`"${text}" is not one of: ${choices.join(", ")}.`);
+    return choice;
+  };
+}
+
+function amount(min: number, max: number, pattern = /^\d+(\.\d+)?$/, what = "a number"): (text: string) => number {
+  return (text) => {
+    if (pattern.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new Error(`"${text}" is not ${what} from ${min} to ${max}.`);
+  };
+}
+
+function whole(min: number, max: number): (text: string) => number {
+  return amount(min, max, /^\d+$/, "a whole number");
+}
+
+function size(text: string): number {
+  const [, digits, unit = ""] = /^(\d{1,15}) ?(KiB|MiB|GiB)?$/i.exec(text) ?? [];
+  const bytes = Number(digits) * ({ kib: KiB, mib: MiB, gib: GiB }[unit.toLowerCase()] ?? 1);
+  if (Number.isSafeInteger(bytes) && bytes > 0) return bytes;
+  throw new Error(`"${text}" is not a size, such as 1048576 or 64MiB.`);
+}
+
+function variableNames(text: string): string[] {
+  const names = text.split(/[\s,]+/).filter(Boolean);
+  // Only its position is named: a mistaken NAME=value may hold a secret.
+  const bad = names.findIndex((name) => !/^[A-Za-z_]\w*$/.test(name));
+  if (bad !== -1) throw new Error(`entry ${bad + 1} is not a variable's name.`);
+  if (names.some((name) => name.startsWith(`${PREFIX}TOKEN`)))
+    throw new Error("the server's token never goes to a run.");
+  return names;
+}
+
+function certificateFile(path: string): string {
+  if (!readFileSync(path, "utf8").includes("-----BEGIN CERTIFICATE-----"))
+    throw new Error(`${path} holds no PEM certificate.`);
+  return resolve(path);
+}
+
+function writableFolder(path: string): string {
+  mkdirSync(path, { recursive: true });
+  accessSync(path, constants.W_OK);
+  return realpathSync(path);
+}
