@@ -1,0 +1,51 @@
+import { WorkerEntrypoint } from "cloudflare:workers";
+import { createMasker, maskText, secretSpellings } from "../../../../runtime/process/mask.ts";
+import { type RunAddress, runObject } from "../objects.ts";
+
+/** Gets every HTTP and HTTPS request of one run's container. Its props name the run, and hold no secret. */
+export class Outbound extends WorkerEntrypoint<Cloudflare.Env, RunAddress> {
+  override async fetch(request: Request): Promise<Response> {
+    const { method, url } = request;
+    // The URL alone says where a request goes, so that the decision and the destination can't differ.
+    const given = [...request.headers].filter(([name]) => name !== "host" && name !== "x-forwarded-host");
+    const decision = await runObject(this.env, this.ctx.props).authorize({ method, url, headers: given });
+    if (!decision.allowed) return refusal(403, decision.reason);
+
+    const headers = new Headers(decision.headers);
+    const hasSecrets = decision.added.length > 0;
+    if (hasSecrets && headers.has("upgrade")) return refusal(426, "Credentials are not added to a WebSocket.");
+    if (hasSecrets) headers.set("accept-encoding", "identity");
+    // A redirect goes back to the container, whose next request is judged afresh.
+    const response = await fetch(url, { method, headers, body: request.body, redirect: "manual" }).catch(() => {});
+    if (!response) return refusal(502, `${new URL(url).host} could not be reached.`);
+    return hasSecrets ? masked(response, decision.added) : response;
+  }
+}
+
+function refusal(status: number, reason: string): Response {
+  return new Response(`tasuku-runtime: ${reason}\n`, { status, headers: { "content-type": "text/plain" } });
+}
+
+/** A service may quote the credential that it was sent, and that must not reach the container either. */
+function masked(response: Response, secrets: string[]): Response {
+  // The runtime has undone these two by the time the body is read.
+  if (!/^(identity|gzip|br)$/.test(response.headers.get("content-encoding") ?? "identity")) {
+    return refusal(502, "The reply is in an encoding that can't be checked for credentials.");
+  }
+  const spellings = secretSpellings(secrets);
+  const headers = new Headers();
+  for (const [name, value] of response.headers) {
+    if (name !== "content-length" && name !== "content-encoding") headers.append(name, maskText(value, spellings));
+  }
+  const masker = createMasker(spellings);
+  const pass = (bytes: Uint8Array, controller: TransformStreamDefaultController<Uint8Array>): void => {
+    if (bytes.length > 0) controller.enqueue(bytes);
+  };
+  const body = response.body?.pipeThrough(
+    new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, controller) => pass(masker.push(chunk), controller),
+      flush: (controller) => pass(masker.flush(), controller),
+    }),
+  );
+  return new Response(body, { status: response.status, headers });
+}

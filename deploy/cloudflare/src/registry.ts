@@ -1,0 +1,181 @@
+import { DurableObject } from "cloudflare:workers";
+import { requireFormatVersion } from "../../../runtime/protocol/format-version.ts";
+import type { RunRequest } from "../../../runtime/protocol/request.ts";
+import { isFinished, type RunState } from "../../../runtime/protocol/run.ts";
+import type { InstanceClass } from "../../../runtime/providers/profile.ts";
+import { type RunAddress, runObject } from "./objects.ts";
+import { logError } from "./replies.ts";
+import { readSettings } from "./settings.ts";
+import { deleteBlob } from "./store/blobs.ts";
+
+export interface Application {
+  id: string;
+  digest: string;
+  instanceClass: InstanceClass;
+  /** The run as JSON, on its way to the run's object. It holds secrets, and is not stored. */
+  request: string;
+  blobs: string[];
+}
+
+export type Admission = { outcome: "created" | "existing"; address: RunAddress } | { outcome: "conflict" | "full" };
+
+export interface Overview {
+  instanceId: string;
+  active: number;
+  finished: Record<string, number>;
+}
+
+type Row = { position: number; id: string; key: string; instanceClass: InstanceClass; digest: string };
+
+const SCHEMA = `
+  CREATE TABLE runs (
+    position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, key TEXT UNIQUE, instanceClass TEXT, digest TEXT,
+    blobs TEXT, finishedAt INT);
+  CREATE INDEX runs_by_end ON runs (finishedAt);
+  CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, usedAt INT);
+  CREATE TABLE totals (state TEXT PRIMARY KEY, count INT)`;
+const SWEEP_MS = 60_000;
+const SWEEP_BATCH = 200;
+
+const addressOf = ({ instanceClass, key }: Row): RunAddress => ({ instanceClass, key });
+
+/** The one object that knows every run: it admits them, and removes what retention no longer keeps. */
+export class Registry extends DurableObject {
+  /** A run is not found, or judged lost, until its object has it. */
+  readonly #starting = new Map<string, Promise<void>>();
+
+  constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
+    super(ctx, env);
+    const { kv, sql } = ctx.storage;
+    if (kv.get("version") === undefined) {
+      sql.exec(SCHEMA);
+      kv.put("version", 1);
+      kv.put("instanceId", crypto.randomUUID());
+    }
+    requireFormatVersion(kv.get("version"), 1, "The registry");
+  }
+
+  overview(): Overview {
+    const totals = this.#query<{ state: string; count: number }>("SELECT * FROM totals");
+    return {
+      // It lasts as long as the memory of which ids were used, which is what a client relies on it for.
+      instanceId: String(this.ctx.storage.kv.get("instanceId")),
+      active: this.#unfinished().length,
+      finished: Object.fromEntries(totals.map(({ state, count }) => [state, count])),
+    };
+  }
+
+  async admit({ id, digest, instanceClass, request, blobs }: Application): Promise<Admission> {
+    const { maxRunning, maxInstances } = readSettings(this.env);
+    // Nothing is awaited between these checks and the insert.
+    const [known] = this.#query<Row>("SELECT * FROM runs WHERE id = ?", id);
+    if (known) {
+      if (known.digest !== digest) return { outcome: "conflict" };
+      await this.#starting.get(id);
+      return { outcome: "existing", address: addressOf(known) };
+    }
+    const active = this.#unfinished();
+    const ofClass = active.filter((row) => row.instanceClass === instanceClass);
+    if (active.length >= maxRunning || ofClass.length >= maxInstances[instanceClass]) return { outcome: "full" };
+    const address = { instanceClass, key: crypto.randomUUID() };
+    const insert = "INSERT INTO runs (id, key, instanceClass, digest, blobs) VALUES (?, ?, ?, ?, ?)";
+    this.#query(insert, id, address.key, instanceClass, digest, blobs.join(" "));
+    const starting = this.#start(address, id, JSON.parse(request)).finally(() => this.#starting.delete(id));
+    this.#starting.set(id, starting);
+    await Promise.all([starting, this.#scheduleSweep()]);
+    return { outcome: "created", address };
+  }
+
+  async find(id: string): Promise<RunAddress | undefined> {
+    await this.#starting.get(id)?.catch(() => {});
+    return this.#query<Row>("SELECT * FROM runs WHERE id = ?", id).map(addressOf)[0];
+  }
+
+  /** Newest first. */
+  list(before: number, limit: number): Row[] {
+    const page = "SELECT * FROM runs WHERE position < ? ORDER BY position DESC LIMIT ?";
+    return this.#query<Row>(page, before, limit);
+  }
+
+  finish(key: string, state: RunState): void {
+    const free = "UPDATE runs SET finishedAt = ? WHERE key = ? AND finishedAt IS NULL RETURNING blobs";
+    for (const { blobs } of this.#query<{ blobs: string }>(free, Date.now(), key)) {
+      this.#query("INSERT INTO totals VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1", state);
+      this.#query("UPDATE blobs SET usedAt = ? WHERE instr(?, sha256)", Date.now(), blobs);
+    }
+  }
+
+  async remove(address: RunAddress): Promise<void> {
+    await runObject(this.env, address).remove(address);
+    this.#query("DELETE FROM runs WHERE key = ?", address.key);
+  }
+
+  async touchBlob(sha256: string): Promise<void> {
+    this.#query("INSERT OR REPLACE INTO blobs VALUES (?, ?)", sha256, Date.now());
+    await this.#scheduleSweep();
+  }
+
+  override async alarm(): Promise<void> {
+    const failed = (error: unknown): void => logError("A sweep left something for the next", error);
+    try {
+      const cutoff = Date.now() - readSettings(this.env).retentionMs;
+      for (const row of this.#unfinished()) await this.#reconcile(row).catch(failed);
+      for (const row of this.#query<Row>("SELECT * FROM runs WHERE finishedAt < ? LIMIT ?", cutoff, SWEEP_BATCH)) {
+        await this.remove(addressOf(row)).catch(failed);
+      }
+      for (let count = 0; count < SWEEP_BATCH && (await this.#sweepOneBlob(cutoff)); ) count++;
+    } finally {
+      if (this.#query("SELECT 1 FROM runs UNION ALL SELECT 1 FROM blobs LIMIT 1").length > 0) {
+        await this.ctx.storage.setAlarm(this.#nextSweep());
+      }
+    }
+  }
+
+  async #start(address: RunAddress, id: string, request: RunRequest): Promise<void> {
+    try {
+      await runObject(this.env, address).start(address, id, request);
+    } catch (error) {
+      // The run may have started all the same. Only its object can say, so that a retry never starts it twice.
+      if (await runObject(this.env, address).state()) return;
+      this.#query("DELETE FROM runs WHERE key = ?", address.key);
+      throw error;
+    }
+  }
+
+  /** Frees the slot of a run whose start or end was lost in a restart. */
+  async #reconcile(row: Row): Promise<void> {
+    if (this.#starting.has(row.id)) return;
+    const state = await runObject(this.env, row).state();
+    if (!state) await this.remove(addressOf(row));
+    else if (isFinished(state)) this.finish(row.key, state);
+  }
+
+  /** No other call runs meanwhile, so a blob that a client was just told of is never the one that goes. */
+  #sweepOneBlob(cutoff: number): Promise<boolean> {
+    return this.ctx.blockConcurrencyWhile(async () => {
+      const inUse = "SELECT 1 FROM runs WHERE finishedAt IS NULL AND instr(runs.blobs, sha256)";
+      const unused = `SELECT sha256 FROM blobs WHERE usedAt < ? AND NOT EXISTS (${inUse}) LIMIT 1`;
+      const [blob] = this.#query<{ sha256: string }>(unused, cutoff);
+      if (!blob) return false;
+      await deleteBlob(this.env.STORE, blob.sha256);
+      this.#query("DELETE FROM blobs WHERE sha256 = ?", blob.sha256);
+      return true;
+    });
+  }
+
+  async #scheduleSweep(): Promise<void> {
+    if ((await this.ctx.storage.getAlarm()) === null) await this.ctx.storage.setAlarm(this.#nextSweep());
+  }
+
+  #nextSweep(): number {
+    return Date.now() + Math.min(SWEEP_MS, readSettings(this.env).retentionMs);
+  }
+
+  #unfinished(): Row[] {
+    return this.#query<Row>("SELECT * FROM runs WHERE finishedAt IS NULL");
+  }
+
+  #query<T extends Record<string, SqlStorageValue>>(query: string, ...values: SqlStorageValue[]): T[] {
+    return this.ctx.storage.sql.exec<T>(query, ...values).toArray();
+  }
+}

@@ -1,0 +1,75 @@
+// Moves a finished run's artifacts and diff to R2, checked and bounded, before its container is destroyed.
+import type { Client } from "../../../../runtime/protocol/client.ts";
+import { errorCode, errorMessage } from "../../../../runtime/protocol/errors.ts";
+import { relativePathProblem } from "../../../../runtime/protocol/request-rules.ts";
+import { DEFAULT_RETRY, withRetries } from "../../../../runtime/protocol/retry.ts";
+import { type Artifact, isFinished, type Run } from "../../../../runtime/protocol/run.ts";
+import { connectionError } from "../../../../runtime/protocol/transport.ts";
+import type { RunAddress } from "../objects.ts";
+import { putChecked } from "../store/objects.ts";
+import { badReply } from "./follow.ts";
+
+const MAX_ARTIFACTS = 2000;
+/** A stored value holds 2 MB, at up to two bytes a character. */
+const MAX_RUN_CHARACTERS = 768 * 1024;
+
+export const runPrefix = ({ key }: RunAddress): string => `runs/${key}/`;
+export const diffKey = (address: RunAddress): string => `${runPrefix(address)}diff.json`;
+/** By digest, so that no name of the run's choosing is ever part of a key. */
+export const artifactKey = (address: RunAddress, { sha256 }: Artifact): string =>
+  `${runPrefix(address)}artifacts/${sha256}`;
+
+export interface ArchiveTarget {
+  store: R2Bucket;
+  address: RunAddress;
+  id: string;
+  maxArtifactBytes: number;
+  signal: AbortSignal;
+}
+
+function checkRun(run: Run, id: string): void {
+  if (run.id !== id || !isFinished(run.state)) throw badReply("its last event is not this run's end");
+  if (run.artifacts.length > MAX_ARTIFACTS) throw badReply(`it lists more than ${MAX_ARTIFACTS} artifacts`);
+  if (JSON.stringify(run).length > MAX_RUN_CHARACTERS) throw badReply("its description of the run is too large");
+  const names = run.artifacts.map(({ name }) => name);
+  const isUnsafe = (name: string): boolean =>
+    !!relativePathProblem(name) || !name.isWellFormed() || name.split("/").some((part) => part === "" || part === ".");
+  if (names.some(isUnsafe) || new Set(names).size < names.length) throw badReply("an artifact has an unsafe name");
+}
+
+/** Resolves to the run with the artifacts that are now in R2. */
+export async function archiveRun(client: Client, run: Run, target: ArchiveTarget): Promise<Run> {
+  const { store, address, id, maxArtifactBytes, signal } = target;
+  checkRun(run, id);
+  const artifacts: Artifact[] = [];
+  const warnings = [...run.warnings];
+  let room = maxArtifactBytes;
+  const dropped: string[] = [];
+  for (const { name, bytes, sha256 } of run.artifacts) {
+    if (bytes > room) {
+      dropped.push(name);
+      continue;
+    }
+    await withRetries(() => copyArtifact(client, { name, bytes, sha256 }, target), DEFAULT_RETRY, signal);
+    artifacts.push({ name, bytes, sha256 });
+    room -= bytes;
+  }
+  if (dropped.length > 0) {
+    const message = `Not kept, as a run's artifacts may hold ${maxArtifactBytes} bytes in all: ${dropped.join(", ")}`;
+    warnings.push({ code: "artifact_too_large", message: message.slice(0, 2000) });
+  }
+  // A run that failed early has no diff. Its route then says so, as the container's would.
+  const diff = await client.diff(id, { signal }).catch(() => signal.throwIfAborted());
+  if (diff) await store.put(diffKey(address), JSON.stringify({ ...diff, id, live: false }));
+  return { ...run, artifacts, warnings };
+}
+
+async function copyArtifact(client: Client, artifact: Artifact, target: ArchiveTarget): Promise<void> {
+  const { store, address, id, signal } = target;
+  const { body } = await client.artifact(id, artifact.name, { signal });
+  await putChecked(store, artifactKey(address, artifact), body ?? [], artifact).catch((error: unknown) => {
+    const lied = errorCode(error) === "wrong_length" || errorCode(error) === "digest_mismatch";
+    if (!lied) throw connectionError(error, "the container or R2");
+    throw badReply(`${artifact.name} is not as listed. ${errorMessage(error).replace(/\.$/, "")}`);
+  });
+}

@@ -1,0 +1,41 @@
+// Copies the container's events into the journal. The run controls the container, so none is taken on trust.
+import type { Client } from "../../../../runtime/protocol/client.ts";
+import { TasukuError } from "../../../../runtime/protocol/errors.ts";
+import { type OutputEvent, outputBytes } from "../../../../runtime/protocol/events.ts";
+import type { Run } from "../../../../runtime/protocol/run.ts";
+import type { Journal } from "./journal.ts";
+
+export function badReply(what: string): TasukuError {
+  return new TasukuError("invalid_reply", `The container's reply was refused: ${what}.`);
+}
+
+/** Resolves to the run as the container reported it at its end. */
+export async function followRun(client: Client, journal: Journal, signal: AbortSignal): Promise<Run> {
+  const { record } = journal;
+  for await (const { id, ...event } of client.events(record.run.id, { after: journal.followed, signal })) {
+    signal.throwIfAborted();
+    journal.requireRoom();
+    if (event.type === "end") return event.run;
+    if (event.type === "output") keepOutput(journal, event);
+    // The controller says when a run has ended, and what it reached.
+    const starts = event.type === "state" && event.state === "running" && record.run.state === "preparing";
+    if (starts) journal.update({ run: { ...record.run, state: "running" } });
+    if (starts || (event.type !== "state" && event.type !== "egress")) journal.addEvent(event);
+    journal.followed = id;
+  }
+  throw badReply("its events stop before the run's end");
+}
+
+function keepOutput(journal: Journal, event: OutputEvent): void {
+  let bytes: Uint8Array;
+  try {
+    bytes = outputBytes(event);
+  } catch {
+    throw badReply("its output is not valid base64");
+  }
+  if (event.offset !== journal.end(event.stream)) throw badReply(`its ${event.stream} has a gap or a repeat`);
+  if (event.offset + bytes.length > journal.record.maxOutputBytes) {
+    throw badReply(`its ${event.stream} goes past max_output_bytes`);
+  }
+  journal.addOutput(event.stream, bytes);
+}

@@ -1,0 +1,149 @@
+// All that is stored about one run, in its Durable Object: its record, its events and its output. Never a secret.
+import { TasukuError } from "../../../../runtime/protocol/errors.ts";
+import type { RunEvent } from "../../../../runtime/protocol/events.ts";
+import { requireFormatVersion } from "../../../../runtime/protocol/format-version.ts";
+import { eventFrame } from "../../../../runtime/protocol/http.ts";
+import type { Run, StreamName } from "../../../../runtime/protocol/run.ts";
+import type { RunAddress } from "../objects.ts";
+import type { Policy } from "../outbound/policy.ts";
+
+export interface RunRecord {
+  version: 1;
+  address: RunAddress;
+  run: Run;
+  policy: Policy;
+  /** What the controller sends to this run's container, and to nothing else. */
+  containerToken: string;
+  deadline: number;
+  maxOutputBytes: number;
+  hadCredentials: boolean;
+  submitted: boolean;
+  /** Why the controller is stopping the run. The first cause wins. */
+  stop?: "cancelled" | "interrupted";
+}
+
+export type LogName = "events" | StreamName;
+
+/** `mark` is an event's id, or the offset at which a piece of output ends. A long event has several parts. */
+export type Chunk = { mark: number; part: number; bytes: ArrayBuffer };
+
+/** Below the 2 MB that a row can hold. */
+const CHUNK_BYTES = 1024 * 1024;
+/** Room for both streams at their ceiling, in their longest spelling. An object holds 10 GB. */
+const MAX_STORED_BYTES = 4 * 1024 ** 3;
+
+export class Journal {
+  readonly record: RunRecord;
+  removed = false;
+  readonly #storage: DurableObjectStorage;
+  readonly #waiting = new Set<() => void>();
+
+  private constructor(storage: DurableObjectStorage, record: RunRecord) {
+    this.#storage = storage;
+    this.record = record;
+  }
+
+  static create(storage: DurableObjectStorage, record: RunRecord): Journal {
+    storage.sql.exec("CREATE TABLE chunks (log TEXT, mark INT, part INT, bytes BLOB, PRIMARY KEY (log, mark, part))");
+    const journal = new Journal(storage, record);
+    journal.update({});
+    journal.addEvent({ type: "state", state: "preparing" });
+    return journal;
+  }
+
+  static open(storage: DurableObjectStorage): Journal | undefined {
+    const record = storage.kv.get<RunRecord>("record");
+    if (record) requireFormatVersion(record.version, 1, "The run's record");
+    return record && new Journal(storage, record);
+  }
+
+  update(change: Partial<RunRecord>): void {
+    this.#storage.kv.put("record", Object.assign(this.record, change));
+    this.#wake();
+  }
+
+  /** The id of the container's last event that is stored, from which a restarted object goes on. */
+  get followed(): number {
+    return this.#storage.kv.get<number>("followed") ?? 0;
+  }
+
+  set followed(id: number) {
+    this.#storage.kv.put("followed", id);
+  }
+
+  /** How the run ended, from when that is known until its container is destroyed and its slot is free. */
+  get outcome(): Run | undefined {
+    return this.#storage.kv.get<Run>("outcome");
+  }
+
+  set outcome(run: Run) {
+    this.#storage.kv.put("outcome", run);
+  }
+
+  /** The last event's id, or how much of a stream is kept. */
+  end(log: LogName): number {
+    const query = "SELECT coalesce(max(mark), 0) AS mark FROM chunks WHERE log = ?";
+    return this.#storage.sql.exec<{ mark: number }>(query, log).one().mark;
+  }
+
+  requireRoom(): void {
+    if (this.#storage.sql.databaseSize < MAX_STORED_BYTES) return;
+    throw new TasukuError("too_large", `The run's events are larger than the limit of ${MAX_STORED_BYTES} bytes.`);
+  }
+
+  addEvent(event: RunEvent): void {
+    const id = this.end("events") + 1;
+    this.#append("events", new TextEncoder().encode(eventFrame(id, event)), () => id);
+  }
+
+  addOutput(stream: StreamName, bytes: Uint8Array): void {
+    const start = this.end(stream);
+    this.#append(stream, bytes, (length) => start + length);
+  }
+
+  /** About a megabyte of what follows a position. */
+  read(log: LogName, mark: number, part: number): Chunk[] {
+    const query = "SELECT mark, part, bytes FROM chunks WHERE log = ? AND (mark, part) > (?, ?) ORDER BY mark, part";
+    const chunks: Chunk[] = [];
+    let length = 0;
+    for (const chunk of this.#storage.sql.exec<Chunk>(`${query} LIMIT 512`, log, mark, part)) {
+      chunks.push(chunk);
+      length += chunk.bytes.byteLength;
+      if (length >= CHUNK_BYTES) break;
+    }
+    return chunks;
+  }
+
+  /** Resolves to whether anything changed within the time. */
+  changes(milliseconds: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const settle = (changed = true): void => {
+        clearTimeout(timer);
+        this.#waiting.delete(settle);
+        resolve(changed);
+      };
+      const timer = setTimeout(() => settle(false), milliseconds);
+      this.#waiting.add(settle);
+    });
+  }
+
+  async remove(): Promise<void> {
+    this.removed = true;
+    this.#wake();
+    await this.#storage.deleteAlarm();
+    await this.#storage.deleteAll();
+  }
+
+  #append(log: LogName, bytes: Uint8Array, markAt: (length: number) => number): void {
+    for (let start = 0; start < bytes.length; start += CHUNK_BYTES) {
+      const piece = bytes.slice(start, start + CHUNK_BYTES);
+      const row = [log, markAt(start + piece.length), start / CHUNK_BYTES, piece.buffer];
+      this.#storage.sql.exec("INSERT INTO chunks VALUES (?, ?, ?, ?)", ...row);
+    }
+    this.#wake();
+  }
+
+  #wake(): void {
+    for (const settle of [...this.#waiting]) settle();
+  }
+}

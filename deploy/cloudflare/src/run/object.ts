@@ -1,0 +1,196 @@
+import { DurableObject } from "cloudflare:workers";
+import type { Client } from "../../../../runtime/protocol/client.ts";
+import { TasukuError } from "../../../../runtime/protocol/errors.ts";
+import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
+import {
+  DEFAULT_OUTPUT_BYTES,
+  DEFAULT_TIMEOUT_SECONDS,
+  type RunRequest,
+} from "../../../../runtime/protocol/request.ts";
+import { isFinished, newRun, type Run, type RunState } from "../../../../runtime/protocol/run.ts";
+import { type RunAddress, registry } from "../objects.ts";
+import { type Decision, decide, type OutboundRequest } from "../outbound/decide.ts";
+import { type Credential, policyOf, secretWarnings, withPlaceholders } from "../outbound/policy.ts";
+import { errorReply, logError, runNotFound } from "../replies.ts";
+import { readSettings } from "../settings.ts";
+import { deleteBelow } from "../store/objects.ts";
+import { runPrefix } from "./archive.ts";
+import { attemptRun, GRACE_MS } from "./attempt.ts";
+import { containerClient, INACTIVITY_MS } from "./container.ts";
+import { Journal } from "./journal.ts";
+import { answerRun } from "./routes.ts";
+
+/** An object that gets no request is evicted, and work inside its container is no request. */
+const ALARM_MS = 15_000;
+const MAX_EGRESS_LINES = 256;
+
+/** One run and its container. */
+export class RunObject extends DurableObject {
+  #journal: Journal | undefined;
+  #credentials: Credential[] = [];
+  #driving: Promise<void> | undefined;
+  #abandon = new AbortController();
+  #grace: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
+    super(ctx, env);
+    this.#journal = Journal.open(ctx.storage);
+    // A restart forgets the timeout.
+    if (ctx.container?.running) ctx.container.setInactivityTimeout(INACTIVITY_MS).catch(() => {});
+  }
+
+  async start(address: RunAddress, id: string, request: RunRequest): Promise<void> {
+    const { disguised, credentials } = withPlaceholders(request);
+    const timeout = Math.min(
+      request.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
+      readSettings(this.env).maxTimeoutSeconds,
+    );
+    this.#credentials = credentials;
+    this.#journal = Journal.create(this.ctx.storage, {
+      version: 1,
+      address,
+      run: { ...newRun(id), warnings: secretWarnings(request) },
+      policy: policyOf(request),
+      containerToken: crypto.randomUUID() + crypto.randomUUID(),
+      deadline: Date.now() + timeout * 1000,
+      maxOutputBytes: request.max_output_bytes ?? DEFAULT_OUTPUT_BYTES,
+      hadCredentials: credentials.length > 0,
+      submitted: false,
+    });
+    this.#drive(disguised);
+    await this.ctx.storage.setAlarm(Date.now() + ALARM_MS);
+  }
+
+  override async alarm(): Promise<void> {
+    if (!this.#journal || isFinished(this.#journal.record.run.state)) return;
+    await this.ctx.storage.setAlarm(Date.now() + ALARM_MS);
+    this.#drive();
+  }
+
+  override async fetch(request: Request): Promise<Response> {
+    this.#drive();
+    const journal = this.#journal;
+    if (!journal) return errorReply(runNotFound());
+    const run = { journal, store: this.env.STORE, live: () => this.#live(), cancel: () => this.#cancel(journal) };
+    return answerRun(request, run).catch(errorReply);
+  }
+
+  /** Undefined once the run has been removed. */
+  state(): RunState | undefined {
+    this.#drive();
+    return this.#journal?.record.run.state;
+  }
+
+  authorize(request: OutboundRequest): Decision {
+    this.#drive();
+    const journal = this.#journal;
+    if (!journal || journal.outcome) return { allowed: false, reason: "The run has ended." };
+    const decision = decide(journal.record.policy, this.#credentials, request);
+    noteEgress(journal, new URL(request.url), decision.allowed);
+    return decision;
+  }
+
+  async remove(address: RunAddress): Promise<void> {
+    this.#drive();
+    this.#abandon.abort(cancelled());
+    await this.#driving;
+    await this.#destroyContainer();
+    const journal = this.#journal;
+    this.#journal = undefined;
+    await journal?.remove();
+    await deleteBelow(this.env.STORE, runPrefix(address));
+  }
+
+  #live(): Client | undefined {
+    const { container } = this.ctx;
+    const journal = this.#journal;
+    if (!container || !journal?.record.submitted || journal.outcome) return undefined;
+    return containerClient(container, journal.record.containerToken);
+  }
+
+  #cancel(journal: Journal): void {
+    const { record } = journal;
+    if (journal.outcome) return;
+    journal.update({ stop: record.stop ?? "cancelled" });
+    if (!record.submitted) return void this.#abandon.abort(cancelled());
+    this.#grace ??= setTimeout(() => this.#abandon.abort(cancelled()), GRACE_MS);
+    // The events tell how the run ended, whatever becomes of this request.
+    this.#live()
+      ?.cancelRun(record.run.id, { signal: this.#abandon.signal })
+      .catch(() => {});
+  }
+
+  /** Makes sure that an unfinished run is being seen to. Whatever fails here, the next alarm takes up again. */
+  #drive(request?: RunRequest): void {
+    const journal = this.#journal;
+    if (this.#driving || !journal || isFinished(journal.record.run.state)) return;
+    this.#driving = this.#conduct(journal, request)
+      .catch((error: unknown) => logError("A run could not be closed", error, { id: journal.record.run.id }))
+      .finally(() => {
+        this.#driving = undefined;
+      });
+    this.ctx.waitUntil(this.#driving);
+  }
+
+  async #conduct(journal: Journal, request: RunRequest | undefined): Promise<void> {
+    const outcome = journal.outcome ?? (await this.#attempt(journal, request));
+    journal.outcome = outcome;
+    this.#credentials = [];
+    clearTimeout(this.#grace);
+    await this.#destroyContainer();
+    await registry(this.env).finish(journal.record.address.key, outcome.state);
+    const run = finishedRun(journal.record.run, outcome);
+    journal.update({ run });
+    journal.addEvent({ type: "state", state: run.state });
+    journal.addEvent({ type: "end", run });
+  }
+
+  async #attempt(journal: Journal, request: RunRequest | undefined): Promise<Run> {
+    const { container, exports } = this.ctx;
+    if (!container) {
+      const error = { code: "container_unavailable", message: "This Worker was deployed without its containers." };
+      return { ...newRun(journal.record.run.id), state: "failed", error };
+    }
+    const outbound = exports.Outbound({ props: journal.record.address });
+    const settings = readSettings(this.env);
+    return attemptRun(
+      { container, outbound, journal, store: this.env.STORE, settings, abandon: this.#abandon },
+      request,
+    );
+  }
+
+  async #destroyContainer(): Promise<void> {
+    if (this.ctx.container?.running) await this.ctx.container.destroy();
+  }
+}
+
+function cancelled(): TasukuError {
+  return new TasukuError("cancelled", "The run was cancelled.");
+}
+
+function noteEgress(journal: Journal, url: URL, allowed: boolean): void {
+  const { run } = journal.record;
+  const host = normalizeHost(url.hostname).slice(0, 255);
+  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  const line = run.egress.find((known) => known.host === host && known.port === port && known.allowed === allowed);
+  if (line) line.count++;
+  else if (run.egress.length < MAX_EGRESS_LINES) {
+    run.egress.push({ host, port, allowed, count: 1 });
+    journal.addEvent({ type: "egress", host, port, allowed });
+  } else return;
+  journal.update({ run });
+}
+
+/** Times and destinations are the controller's own. Starting the container counts as preparation. */
+function finishedRun({ created_at, egress, warnings }: Run, outcome: Run): Run {
+  const total = Math.max(0, Date.now() - Date.parse(created_at));
+  const { setup, command, finalize } = outcome.timings_ms;
+  return {
+    ...outcome,
+    created_at,
+    finished_at: new Date().toISOString(),
+    timings_ms: { prepare: Math.max(0, total - setup - command - finalize), setup, command, finalize, total },
+    egress,
+    warnings: [...warnings, ...outcome.warnings],
+  };
+}

@@ -1,0 +1,65 @@
+import type { Health } from "../../../runtime/protocol/health.ts";
+import { PROTOCOL_VERSION, VERSION } from "../../../runtime/protocol/version.ts";
+import { OPERATIONS, type OperationId, SCHEMAS } from "../../../runtime/server/operations.ts";
+import type { Call } from "./call.ts";
+import { registry } from "./objects.ts";
+
+export async function health({ env, settings }: Call): Promise<Response> {
+  const { instanceId, active } = await registry(env).overview();
+  const max = settings.maxRunning;
+  return Response.json({
+    status: "ok",
+    version: VERSION,
+    protocol: PROTOCOL_VERSION,
+    profile: "cloudflare",
+    instance_id: instanceId,
+    runs: { active, max, available: Math.max(0, max - active) },
+    // The flags say what a server enforces by itself. Here the boundary is each run's own virtual machine.
+    isolation: {
+      mode: "provider",
+      files: false,
+      network: false,
+      host_ports: false,
+      signals: false,
+      landlock_abi: null,
+      missing: [],
+    },
+  } satisfies Health);
+}
+
+export async function metrics({ env, settings }: Call): Promise<Response> {
+  const { active, finished } = await registry(env).overview();
+  const states = ["completed", "failed", "timed_out", "cancelled"];
+  const families = [
+    ["tasuku_runs_active", "gauge", "Runs preparing or running", [` ${active}`]],
+    ["tasuku_runs_max", "gauge", "The most runs at once", [` ${settings.maxRunning}`]],
+    [
+      "tasuku_runs_total",
+      "counter",
+      "Finished runs",
+      states.map((state) => `{state="${state}"} ${finished[state] ?? 0}`),
+    ],
+  ] as const;
+  const lines = families.flatMap(([name, type, help, samples]) => [
+    `# HELP ${name} ${help}`,
+    `# TYPE ${name} ${type}`,
+    ...samples.map((sample) => name + sample),
+  ]);
+  return new Response(`${lines.join("\n")}\n`, {
+    headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" },
+  });
+}
+
+/** The server's own descriptions, of the routes that this Worker mounts. */
+export function openApi(routes: [string, string, OperationId, unknown][]): Response {
+  const paths: Record<string, Record<string, object>> = {};
+  for (const [method, path, operationId] of routes) {
+    paths[path] = { ...paths[path], [method.toLowerCase()]: { operationId, ...OPERATIONS[operationId] } };
+  }
+  const isWording = (key: string, value: unknown): boolean =>
+    /^(expected|keys)$/.test(key) && typeof value === "string";
+  const schemas = JSON.parse(JSON.stringify(SCHEMAS, (key, value) => (isWording(key, value) ? undefined : value)));
+  const components = { securitySchemes: { bearer: { type: "http", scheme: "bearer" } }, schemas };
+  const info = { title: "tasuku-runtime", version: String(PROTOCOL_VERSION) };
+  return Response.json({ openapi: "3.1.0", info, security: [{ bearer: [] }], paths, components });
+}

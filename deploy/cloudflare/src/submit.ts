@@ -1,0 +1,61 @@
+import { TasukuError } from "../../../runtime/protocol/errors.ts";
+import { INSTANCE_HEADER, instanceChanged, parseWait, readJsonBody } from "../../../runtime/protocol/http.ts";
+import type { RunRequest } from "../../../runtime/protocol/request.ts";
+import { requestDigest } from "../../../runtime/protocol/request-digest.ts";
+import { decodeRunRequest } from "../../../runtime/protocol/request-rules.ts";
+import { isFinished, type Run } from "../../../runtime/protocol/run.ts";
+import { decode, invalid } from "../../../runtime/protocol/validate.ts";
+import { INSTANCE_CLASS_HEADER } from "../../../runtime/providers/cloudflare.ts";
+import { InstanceClass } from "../../../runtime/providers/profile.ts";
+import type { Call } from "./call.ts";
+import { registry, runObject } from "./objects.ts";
+import { outboundErrors } from "./outbound/policy.ts";
+import { blobKey } from "./store/blobs.ts";
+
+const MAX_REQUEST_BYTES = 1024 * 1024;
+const RETRY_AFTER_SECONDS = 2;
+
+export async function submitRun({ request, url, env, settings }: Call): Promise<Response> {
+  const wait = parseWait(url.searchParams.get("wait"));
+  const asked = request.headers.get(INSTANCE_CLASS_HEADER) ?? "standard";
+  const instanceClass = decode(InstanceClass, asked, `The header ${INSTANCE_CLASS_HEADER}`);
+  const run = decodeRunRequest(await readJsonBody(request, MAX_REQUEST_BYTES));
+  const errors = outboundErrors(run);
+  if ((run.timeout_seconds ?? 0) > settings.maxTimeoutSeconds) {
+    errors.push({ path: "/timeout_seconds", message: `must be at most ${settings.maxTimeoutSeconds}` });
+  }
+  if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
+  const instance = request.headers.get(INSTANCE_HEADER);
+  if (instance !== null && instance !== (await registry(env).overview()).instanceId) throw instanceChanged();
+
+  const id = run.id ?? crypto.randomUUID();
+  const blobs = [run.repository?.bundle, run.database?.blob].filter((sha256) => sha256 !== undefined);
+  if (blobs.length > 0 && !(await registry(env).find(id))) await requireBlobs(env, blobs);
+  const application = {
+    id,
+    digest: await requestDigest({ ...run, id }),
+    instanceClass,
+    blobs,
+    request: JSON.stringify(run),
+  };
+  const admission = await registry(env).admit(application);
+  if (!("address" in admission)) {
+    if (admission.outcome === "conflict") throw new TasukuError("id_conflict", `The run ${id} has another request.`);
+    const message = `There is no room for a run of the class ${instanceClass}.`;
+    throw new TasukuError("at_capacity", message, { retryAfterSeconds: RETRY_AFTER_SECONDS });
+  }
+
+  const reply = await runObject(env, admission.address).fetch(new URL(`/v1/runs/${id}${url.search}`, url));
+  if (!reply.ok) return reply;
+  const current = await reply.json<Run>();
+  const isAnswer = isFinished(current.state) || (wait === 0 && admission.outcome === "existing");
+  return Response.json(current, { status: isAnswer ? 200 : 202 });
+}
+
+async function requireBlobs(env: Cloudflare.Env, blobs: string[]): Promise<void> {
+  for (const sha256 of blobs) {
+    await registry(env).touchBlob(sha256);
+    if (await env.STORE.head(blobKey(sha256))) continue;
+    throw new TasukuError("unknown_blob", `There is no blob ${sha256}.`, { hint: "Upload it first." });
+  }
+}
