@@ -1,5 +1,6 @@
 import { ptr } from "bun:ffi";
 import { existsSync, readFileSync } from "node:fs";
+import { AF_INET, SECCOMP_RET_USER_NOTIF, SO_BINDTODEVICE, SOCK_STREAM, SOL_SOCKET } from "./confinement/constants.ts";
 
 export interface Kernel {
   /** 0 without Landlock. */
@@ -8,12 +9,7 @@ export interface Kernel {
   lacking: string[];
 }
 
-const AF_INET = 2;
-const SOCK_STREAM = 1;
-const SOL_SOCKET = 1;
-const SO_BINDTODEVICE = 25;
 const SECCOMP_GET_ACTION_AVAIL = 2;
-const SECCOMP_RET_USER_NOTIF = 0x7fc00000;
 const YAMA_SCOPE = "/proc/sys/kernel/yama/ptrace_scope";
 
 /** Tries each means of confinement in a way that changes nothing in this process. */

@@ -16,12 +16,14 @@ const TERM_GRACE_MS = 1800;
 /** How long past the grace a launcher may take to end a step, before the server does it. */
 const UNRESPONSIVE_MS = 5000;
 
-/** The engine would start these threads on demand, and abort if a step had used up the pids. */
-const SINGLE_THREADED = {
+const LAUNCHER_ENV = {
+  // The engine would start these threads on demand, and abort if a step had used up the pids.
   BUN_JSC_useConcurrentJIT: "0",
   BUN_JSC_useConcurrentGC: "0",
   BUN_JSC_numberOfGCMarkers: "1",
+  // It writes no file: neither a cache nor the headers that Bun unpacks for its C compiler.
   BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
+  TMPDIR: "/dev/null",
 };
 
 const outputBuffer = Buffer.allocUnsafe(OUTPUT_CHUNK_BYTES);
@@ -164,7 +166,7 @@ function spawnLauncher(): Bun.Subprocess<"pipe", "pipe", "pipe"> {
     // A session of its own keeps the terminal's Ctrl-C away from it and from its steps.
     return Bun.spawn(selfCommand("launcher"), {
       cwd: "/",
-      env: SINGLE_THREADED,
+      env: LAUNCHER_ENV,
       stdio: ["pipe", "pipe", "pipe", "socket-fd"],
       detached: true,
     });

@@ -19,6 +19,7 @@ export interface Surroundings {
   path: string;
   home: string;
   hidden: string[];
+  maxLandlockAbi?: number | undefined;
 }
 
 export type Order =

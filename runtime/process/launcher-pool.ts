@@ -8,6 +8,8 @@ export interface PoolOptions {
   confined: boolean;
   /** Paths that no step may read, even below a toolchain folder, except as far as its `Confinement` grants them. */
   hidden: string[];
+  /** Confines as a kernel with this Landlock version would, if this one is newer. */
+  maxLandlockAbi?: number | undefined;
 }
 
 const MAX_IDLE = 2;
@@ -15,8 +17,13 @@ const MAX_IDLE = 2;
 const SPARE_DELAY_MS = 50;
 
 /** A launcher confines each step as it starts it and keeps nothing of it, so one serves run after run. */
-export function createLauncherPool({ confined, hidden }: PoolOptions): LauncherPool {
-  const surroundings = { path: process.env.PATH ?? "", home: homedir(), hidden: hidden.map((path) => resolve(path)) };
+export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOptions): LauncherPool {
+  const surroundings = {
+    path: process.env.PATH ?? "",
+    home: homedir(),
+    hidden: hidden.map((path) => resolve(path)),
+    maxLandlockAbi,
+  };
   const all = new Set<LauncherHandle>();
   let idle: LauncherHandle[] = [];
   let closed = false;

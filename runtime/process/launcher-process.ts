@@ -1,5 +1,5 @@
-// A launcher starts steps for the server, one at a time, and outlives everything that they start. It never returns
-// to the event loop: one thread and `poll` do all the work, so it needs no new thread when a step has used up the pids.
+// A launcher starts steps for the server, one at a time, and outlives everything that they start. One thread and
+// `poll` do all the work, with no event loop, so it needs no new thread when a step has used up the pids.
 import { readdirSync } from "node:fs";
 import { constants } from "node:os";
 import { TasukuError } from "../protocol/errors.ts";
@@ -21,13 +21,13 @@ if (isLinux) {
 }
 
 const channel = openChannel();
-const spawner: Spawner = spawnUnconfined;
+let spawner: Spawner = spawnUnconfined;
 
 while (channel.open) {
   const order = channel.orders.shift();
   if (!order) poll([channel.watch], -1);
   else if (order.type === "confine") {
-    throw new Error("Confinement is not available"); // CONFINE
+    spawner = (await import("./confinement/spawn.ts")).createConfinedSpawner(order.surroundings);
   } else if (order.type === "run") {
     try {
       channel.report({ type: "exit", exit: superviseStep(order.step, channel, spawner) });

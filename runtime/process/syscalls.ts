@@ -57,7 +57,6 @@ const NUMBERS = {
   prctl: [157, 167],
   prlimit64: [302, 261],
   process_vm_readv: [310, 270],
-  readlinkat: [267, 78],
   removexattr: [197, 14],
   request_key: [249, 218],
   rt_sigaction: [13, 134],

@@ -1,0 +1,50 @@
+import { ERRNO, libc, POLLIN, type Watch } from "../libc.ts";
+import { metadataHandlers } from "./metadata.ts";
+import { brokerNetwork } from "./network.ts";
+import { errorAnswer, type Handlers, receiveRequest } from "./request.ts";
+import { schedulingHandlers } from "./scheduling.ts";
+import { shareFolders } from "./shared-folders.ts";
+import { isWithin } from "./toolchain.ts";
+
+const POLLHUP = 0x10;
+const NAMELESS = /^(pipe:|socket:|\/memfd:)/;
+
+export interface Broker extends Disposable {
+  watches(): Watch[];
+}
+
+/** Answers the calls that a step's seccomp filter sends to `listener`. Should the launcher die, they all fail. */
+export function startBroker(listener: number, writable: string[], proxyPort: number | undefined): Broker {
+  const isWritable = (location: string): boolean => writable.some((root) => isWithin(location, root));
+  const network = brokerNetwork(proxyPort, isWritable);
+  const shared = shareFolders();
+  const handlers: Handlers = {
+    ...network.handlers,
+    ...shared.handlers,
+    ...schedulingHandlers,
+    ...metadataHandlers((location) => isWritable(location) || NAMELESS.test(location) || shared.isOwn(location)),
+  };
+  let hasCallers = true;
+
+  const onReady = (events: number): void => {
+    hasCallers = !(events & POLLHUP);
+    const request = events & POLLIN ? receiveRequest(listener) : undefined;
+    try {
+      request?.answer((request.name && handlers[request.name]?.(request)) ?? -ERRNO.ENOSYS);
+    } catch (error) {
+      request?.answer(errorAnswer(error));
+    }
+  };
+
+  return {
+    watches() {
+      network.retry();
+      return hasCallers ? [{ descriptor: listener, events: POLLIN, onReady }] : [];
+    },
+    [Symbol.dispose]() {
+      libc.close(listener);
+      network[Symbol.dispose]();
+      shared[Symbol.dispose]();
+    },
+  };
+}

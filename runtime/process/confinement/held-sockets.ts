@@ -1,0 +1,66 @@
+// To connect a step's socket the launcher needs a descriptor of it, and a container's usual seccomp profile forbids
+// taking one (pidfd_getfd). So it makes each socket itself, and keeps a copy until the socket connects or listens.
+import { fstatSync } from "node:fs";
+import { ERRNO, libc } from "../libc.ts";
+import { SyscallError } from "../syscalls.ts";
+import { linkTarget, type Request, stepDescriptors } from "./request.ts";
+
+const MIN_SWEEP_SIZE = 128;
+
+export interface HeldSocket {
+  descriptor: number;
+  inode: number;
+  /** Where the step was last seen to have it, as `PID/fd/N`. */
+  seenAt: string;
+  mayBeBound: boolean;
+}
+
+export interface HeldSockets extends Disposable {
+  hold(descriptor: number, seenAt: string): void;
+  /** The socket that is a call's first argument, if it is still held. Throws if that is no socket. */
+  find(request: Request): HeldSocket | undefined;
+  release(socket: HeldSocket): void;
+  /** Frees the addresses of sockets that the step bound and then closed, as it does to find a free port. */
+  releaseAbandonedAddresses(): void;
+}
+
+function inodeAt(descriptor: string): number {
+  return Number(/^socket:\[(\d+)\]$/.exec(linkTarget(`/proc/${descriptor}`))?.[1] ?? 0);
+}
+
+export function holdSockets(): HeldSockets {
+  const held = new Map<number, HeldSocket>();
+  let sweepAt = MIN_SWEEP_SIZE;
+
+  const release = ({ inode, descriptor }: HeldSocket): void => void (held.delete(inode) && libc.close(descriptor));
+
+  const sweep = (candidates: HeldSocket[]): void => {
+    const moved = candidates.filter(({ inode, seenAt }) => inodeAt(seenAt) !== inode);
+    if (moved.length === 0) return;
+    const places = new Map(stepDescriptors().map((descriptor) => [inodeAt(descriptor), descriptor]));
+    for (const socket of moved) {
+      const place = places.get(socket.inode);
+      if (place === undefined) release(socket);
+      else socket.seenAt = place;
+    }
+  };
+
+  return {
+    release,
+    hold(descriptor, seenAt) {
+      if (held.size >= sweepAt) {
+        sweep([...held.values()]);
+        sweepAt = held.size + MIN_SWEEP_SIZE;
+      }
+      const inode = fstatSync(descriptor).ino;
+      held.set(inode, { descriptor, inode, seenAt, mayBeBound: false });
+    },
+    find(request) {
+      const inode = inodeAt(`${request.pid}/fd/${request.int(0)}`);
+      if (inode === 0) throw new SyscallError(ERRNO.ENOTSOCK);
+      return held.get(inode);
+    },
+    releaseAbandonedAddresses: () => sweep([...held.values()].filter(({ mayBeBound }) => mayBeBound)),
+    [Symbol.dispose]: () => [...held.values()].forEach(release),
+  };
+}

@@ -1,0 +1,77 @@
+// /dev/pts and /dev/shm hold the files of every run side by side. Landlock lets a step open none of them, and the
+// launcher opens for it those that are its own.
+import { fstatSync, lstatSync, readdirSync, unlinkSync } from "node:fs";
+import { ERRNO, libc } from "../libc.ts";
+import { readProc } from "../process-tree.ts";
+import * as C from "./constants.ts";
+import { type Answer, type Handlers, linkTarget, openFile, type Request, stepDescriptors } from "./request.ts";
+
+export const SHARED_MEMORY = "/dev/shm";
+
+export interface SharedFolders extends Disposable {
+  handlers: Handlers;
+  isOwn(location: string): boolean;
+}
+
+/** The number of the terminal whose master is `PID/fd/N`. */
+function terminalOf(descriptor: string): string | undefined {
+  if (!linkTarget(`/proc/${descriptor}`).endsWith("/ptmx")) return undefined;
+  return /^tty-index:\s*(\d+)/m.exec(readProc(descriptor.replace("/fd/", "/fdinfo/")))?.[1];
+}
+
+function isOwnTerminal(path: string): boolean {
+  const number = /^\/dev\/pts\/(\d+)$/.exec(path)?.[1];
+  return number !== undefined && stepDescriptors().some((descriptor) => terminalOf(descriptor) === number);
+}
+
+function handOver(request: Request, descriptor: number, flags: number): Answer {
+  request.give(descriptor, flags);
+  libc.close(descriptor);
+  return "handled";
+}
+
+export function shareFolders(): SharedFolders {
+  /** Inodes, since a semaphore is made under one name and linked to another. */
+  const created = new Set<number>();
+  const isOwnMemory = (path: string): boolean => created.has(lstatSync(path, { throwIfNoEntry: false })?.ino ?? -1);
+
+  const openTerminal = (request: Request, path: string, flags: number): Answer =>
+    handOver(request, openFile(path, (flags & (C.O_ACCMODE | C.O_NONBLOCK)) | C.O_NOCTTY), flags);
+
+  const openMemory = (request: Request, path: string, flags: number): Answer => {
+    const common = C.O_RDWR | C.O_NOFOLLOW | C.O_NONBLOCK;
+    if (!(flags & C.O_EXCL) && isOwnMemory(path)) {
+      const descriptor = openFile(path, common | (flags & C.O_TRUNC));
+      if (created.has(fstatSync(descriptor).ino)) return handOver(request, descriptor, flags);
+      libc.close(descriptor);
+    }
+    if (!(flags & C.O_CREAT)) return "proceed";
+    const descriptor = openFile(path, common | C.O_CREAT | C.O_EXCL, 0o600);
+    created.add(fstatSync(descriptor).ino);
+    return handOver(request, descriptor, flags);
+  };
+
+  const open = (request: Request, index: number): Answer => {
+    const [path, flags] = [request.text(index), request.int(index + 1)];
+    if (isOwnTerminal(path)) return openTerminal(request, path, flags);
+    return /^\/dev\/shm\/[^/]+$/.test(path) ? openMemory(request, path, flags) : "proceed";
+  };
+
+  return {
+    isOwn: isOwnTerminal,
+    handlers: {
+      open: (request) => open(request, 0),
+      openat: (request) => open(request, 1),
+      ioctl(request) {
+        const number = terminalOf(`${request.pid}/fd/${request.int(0)}`);
+        return number === undefined ? -ERRNO.ENOTTY : openTerminal(request, `/dev/pts/${number}`, request.int(2));
+      },
+    },
+    [Symbol.dispose]() {
+      if (created.size === 0) return;
+      for (const name of readdirSync(SHARED_MEMORY)) {
+        if (isOwnMemory(`${SHARED_MEMORY}/${name}`)) unlinkSync(`${SHARED_MEMORY}/${name}`);
+      }
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import { TasukuError } from "../../protocol/errors.ts";
+import type { Surroundings } from "../launcher-messages.ts";
+import { ERRNO, errnoName, libc } from "../libc.ts";
+import type { Spawner } from "../step-spawn.ts";
+import { type Architecture, SyscallError, syscall, syscallOrThrow, toWord } from "../syscalls.ts";
+import { startBroker } from "./broker.ts";
+import { type Call, createCloner } from "./clone.ts";
+import { PR_SET_NO_NEW_PRIVS } from "./constants.ts";
+import { buildFilter } from "./filter.ts";
+import { ACCESS, createRuleset } from "./landlock.ts";
+import { SHARED_MEMORY } from "./shared-folders.ts";
+import { isWithin, realPaths, toolchainPaths } from "./toolchain.ts";
+
+const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx"].map((name) => `/dev/${name}`);
+const PR_CAPBSET_DROP = 24;
+const CAPABILITY_VERSION_3 = 0x20080522;
+const SECCOMP_SET_MODE_FILTER = 1;
+const NEW_LISTENER = 1 << 3;
+/** Once the launcher has taken a call, only a fatal signal interrupts it. */
+const WAIT_KILLABLE_RECV = 1 << 5;
+const CLOSE_RANGE_UNSHARE = 2;
+const LAST_DESCRIPTOR = 0x7fffffff;
+
+/** Gives up this thread's capabilities for good, so that neither a step nor what is done for it has any. */
+function dropPrivileges(): void {
+  // Only root may shrink the bounding set. With no_new_privs, nothing can be gained from it anyway.
+  for (let capability = 0; syscall("prctl", PR_CAPBSET_DROP, capability) === 0; capability++);
+  syscallOrThrow("capset", Uint32Array.of(CAPABILITY_VERSION_3, 0), new Uint32Array(6));
+  syscallOrThrow("prctl", PR_SET_NO_NEW_PRIVS, 1);
+}
+
+export function createConfinedSpawner(surroundings: Surroundings): Spawner {
+  const abi = Math.min(syscallOrThrow("landlock_create_ruleset", 0, 0, 1), surroundings.maxLandlockAbi ?? Infinity);
+  dropPrivileges();
+  const clone = createCloner();
+  const toolchain = toolchainPaths(surroundings);
+  const filter = buildFilter(process.arch as Architecture, abi);
+  // With no filter given, a kernel that knows the flag gets as far as the bad address.
+  const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
+  const filterFlags = NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0);
+
+  return ({ path, argv, env }, stdio, { confinement: { read, write, proxyPort } }) => {
+    // An earlier step could have put a link in place of a path that lies inside a writable folder.
+    const outermost = (other: string): boolean => !write.some((root) => root !== other && isWithin(other, root));
+    const writable = realPaths(write.filter(outermost));
+    using ruleset = createRuleset(abi);
+    ruleset.allow([...toolchain, ...read.filter(outermost)], ACCESS.read);
+    ruleset.allow(DEVICES, ACCESS.device);
+    ruleset.allow([SHARED_MEMORY], ACCESS.names);
+    ruleset.allow(writable, ACCESS.write);
+
+    const calls: Call[] = [
+      ["seccomp", SECCOMP_SET_MODE_FILTER, filterFlags, BigUint64Array.of(BigInt(filter.length / 2), toWord(filter))],
+      ["landlock_restrict_self", ruleset.descriptor, 0],
+      // Only now does the child get descriptors of its own, which leaves the filter's listener with the launcher.
+      ["close_range", LAST_DESCRIPTOR, LAST_DESCRIPTOR, CLOSE_RANGE_UNSHARE],
+      ...stdio.map((source, target): Call => ["dup3", source, target, 0]),
+      ["close_range", stdio.length, LAST_DESCRIPTOR, 0],
+      ["setpgid", 0, 0],
+      ["execve", path, argv, env],
+    ];
+    const { pid, results } = clone(calls);
+    const [listener = 0] = results;
+    const failed = results.findIndex((result) => result < 0);
+    if (failed === -1 && listener > 0) return { pid, ...startBroker(listener, writable, proxyPort) };
+
+    libc.waitpid(pid, null, 0);
+    if (listener > 0) libc.close(listener);
+    const [name, errno] = [calls[failed]?.[0] ?? "clone", -(results[failed] ?? -ERRNO.EINTR)];
+    if (name === "execve") throw new SyscallError(errno, name);
+    throw new TasukuError("isolation_unavailable", `The command can't be confined: ${name} gave ${errnoName(errno)}.`);
+  };
+}

@@ -1,0 +1,100 @@
+import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import type { Surroundings } from "../launcher-messages.ts";
+import { sourceRoot } from "../self.ts";
+
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store", "/snap", "/proc", "/sys"];
+const SYSTEM_DATA = ["/var/cache/fontconfig", "/var/lib/dpkg", "/var/lib/ca-certificates"];
+/** Closed by their mode, which is no bar when the server is root and so owns them. */
+const SYSTEM_SECRETS = ["/etc/ssh", "/etc/ssl/private", "/etc/pki/tls/private"];
+/** What toolchains such as Cargo, and projects with a bin folder, keep beside their programs. */
+const PREFIX_SECRETS = [".env", ".env.local", ".git", ".npmrc", "credentials", "credentials.toml"];
+const PREFIX_MARKS = ["lib", "libexec", "pkg", "installs"];
+const OWN_SOURCE = ["runtime", "node_modules", "package.json", "bunfig.toml", "tsconfig.json"];
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+/** The real paths of those that exist. */
+export function realPaths(paths: string[]): string[] {
+  return paths.flatMap((path) => attempt(() => (existsSync(path) ? [realpathSync(path)] : []), []));
+}
+
+/** What every run may read: the system, the tools on the server's PATH, and this program. */
+export function toolchainPaths({ path, home, hidden }: Surroundings): string[] {
+  const system = realPaths([...SYSTEM, ...SYSTEM_DATA, "/etc"]);
+  const [realHome = home] = realPaths([home]);
+  const entries = realPaths(path.split(":").filter((entry) => isAbsolute(entry))).filter(
+    (entry) => !isWithin(realHome, entry) && !system.some((folder) => isWithin(entry, folder)),
+  );
+  const tools = realPaths([...new Set(entries)].flatMap((entry) => installationsFor(entry, realHome)));
+  const closed = [
+    ...hidden.map(realOrPlanned),
+    ...realPaths([...SYSTEM_SECRETS, ...tools.flatMap((tool) => PREFIX_SECRETS.map((name) => join(tool, name)))]),
+    ...childrenOf("/etc").filter((child) => attempt(() => (lstatSync(child).mode & 0o004) === 0, true)),
+    ...realPaths(sourceRoot === undefined ? [] : [sourceRoot]),
+  ];
+  const own = realPaths([process.execPath, ...ownSource()]);
+  return [
+    ...[...new Set([...system, ...tools])].flatMap((root) => without(root, closed)),
+    ...own.flatMap((root) =>
+      without(
+        root,
+        hidden.map(realOrPlanned).filter((secret) => isWithin(secret, root)),
+      ),
+    ),
+  ];
+}
+
+function ownSource(): string[] {
+  const root = sourceRoot;
+  if (root === undefined) return [];
+  // Installed as a package, its dependencies lie beside it.
+  const installed = /^.*?\/node_modules(?=\/)/.exec(root) ?? [];
+  return [...OWN_SOURCE.map((name) => join(root, name)), ...installed];
+}
+
+/** A folder on PATH, with the libraries that its programs need and whatever its links lead to. */
+function installationsFor(entry: string, home: string): string[] {
+  const links = attempt(() => readdirSync(entry, { withFileTypes: true }), []).filter((file) => file.isSymbolicLink());
+  const targets = realPaths(links.map(({ name }) => join(entry, name))).filter((path) => lstatSync(path).isFile());
+  const packages = targets.map((target) => /^.*?\/node_modules(?=\/)/.exec(target)?.[0] ?? target);
+  const rustup = entry === join(home, ".cargo", "bin") ? [join(home, ".rustup")] : [];
+  const folders = [...new Set([entry, ...targets.map((target) => dirname(target))])];
+  return [entry, ...new Set(packages), ...rustup, ...folders.flatMap((folder) => prefixOf(folder, home))];
+}
+
+function prefixOf(folder: string, home: string): string[] {
+  const parent = dirname(folder);
+  if (basename(folder) === ".bin") return basename(parent) === "node_modules" ? [parent] : [];
+  if (!["bin", "sbin", "shims"].includes(basename(folder))) return [];
+  // These hold far more than tools.
+  if (isWithin(home, parent) || ["/tmp", "/var", join(home, ".local")].includes(parent)) return [join(parent, "lib")];
+  return PREFIX_MARKS.some((mark) => existsSync(join(parent, mark))) ? [parent] : [];
+}
+
+/** Landlock can only grant, so a folder with something closed below it is granted child by child. */
+function without(root: string, closed: string[]): string[] {
+  if (closed.some((path) => isWithin(root, path))) return [];
+  const below = closed.filter((path) => isWithin(path, root));
+  if (below.length === 0) return [root];
+  const children = attempt(() => readdirSync(root, { withFileTypes: true }), []);
+  return children.flatMap((child) => (child.isSymbolicLink() ? [] : without(join(root, child.name), below)));
+}
+
+function childrenOf(folder: string): string[] {
+  return attempt(() => readdirSync(folder), []).map((name) => join(folder, name));
+}
+
+function realOrPlanned(path: string): string {
+  return realPaths([path])[0] ?? join(realOrPlanned(dirname(path)), basename(path));
+}
+
+function attempt<Result>(action: () => Result, otherwise: Result): Result {
+  try {
+    return action();
+  } catch {
+    return otherwise;
+  }
+}
