@@ -5,12 +5,13 @@ import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { isUnsupported } from "./errors.ts";
 import { attachImmutable } from "./open.ts";
+import { type FindTable, narrowByPages } from "./pages/scope.ts";
 import { type Reading, readDatabase, readImmutable } from "./read.ts";
 import { compareTables, compareWithNothing } from "./rows/compare.ts";
 import type { Context } from "./rows/pair.ts";
 import { readObjects, readTable, type SchemaObject, tablesByName } from "./schema.ts";
 import { compareNames, diffSchemas, dumpSchema, schemaEntries } from "./schema-diff.ts";
-import { selectColumn } from "./sql.ts";
+import { fold, selectColumn } from "./sql.ts";
 
 export interface DatabaseDiff {
   schema: SchemaChange[];
@@ -70,12 +71,19 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
   const { db } = after;
   for (const schema of joined ? ["main", BEFORE] : []) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
   const context = contextOf(db, options);
+  const find: FindTable = (name) => {
+    const [old, now] = [oldTables.get(fold(name)), newTables.get(fold(name))];
+    return [old && readTable(db, old, BEFORE), now && readTable(db, now)];
+  };
+  const narrow = joined && options.method !== "full" ? narrowByPages(before, after, find) : undefined;
 
   const compare = (old: SchemaObject | undefined, now: SchemaObject | undefined): TableChange | undefined => {
     if (!old) return now && compareWithNothing(context, readTable(db, now), "created");
     if (!now) return compareWithNothing(contextOf(before.db, options), readTable(before.db, old), "dropped");
-    options.onTable?.(now.name, "full");
-    return compareTables(context, readTable(db, old, BEFORE), readTable(db, now));
+    const [oldTable, newTable] = [readTable(db, old, BEFORE), readTable(db, now)];
+    const scope = narrow?.(oldTable, newTable);
+    options.onTable?.(now.name, scope ? "pages" : "full");
+    return scope === "unchanged" ? undefined : compareTables(context, oldTable, newTable, scope);
   };
 
   const tables: TableChange[] = [];
