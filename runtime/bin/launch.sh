@@ -1,15 +1,15 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
 # Starts an entry point from source with the Bun that this package depends on. A shell script, since a
 # machine may have only Node or only Bun, and since `exec` keeps the terminal and signals intact.
 # The caller sets $here (this folder) and $entry.
-# shellcheck disable=SC2154
+# shellcheck source=runtime/bin/find-bun.sh
+. "$here/find-bun.sh"
 root=${here%/runtime/bin}
-bun=bun
 folder=$root
-while [ -n "$folder" ]; do
-  if [ -x "$folder/node_modules/bun/bin/bun.exe" ]; then
-    bun=$folder/node_modules/bun/bin/bun.exe
-    break
+until find_bun "$folder/node_modules"; do
+  if [ -z "$folder" ]; then
+    echo "$entry: the packages that it depends on are not installed. Run \`npm install\` or \`bun install\` in $root." >&2
+    exit 1
   fi
   folder=${folder%/*}
 done

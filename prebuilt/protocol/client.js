@@ -1,0 +1,12 @@
+import {
+  TasukuError2,
+  isFinished2,
+  outputBytes2,
+  createClient2
+} from "../chunk-p0sv474z.js";
+export {
+  TasukuError2 as TasukuError,
+  createClient2 as createClient,
+  isFinished2 as isFinished,
+  outputBytes2 as outputBytes
+};

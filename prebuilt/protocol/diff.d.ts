@@ -1,0 +1,228 @@
+export declare const CellValue: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+    integer: import("@sinclair/typebox").TString;
+}>, import("@sinclair/typebox").TObject<{
+    real: import("@sinclair/typebox").TString;
+}>, import("@sinclair/typebox").TObject<{
+    blob: import("@sinclair/typebox").TString;
+    bytes: import("@sinclair/typebox").TInteger;
+}>, import("@sinclair/typebox").TObject<{
+    text: import("@sinclair/typebox").TString;
+    bytes: import("@sinclair/typebox").TInteger;
+    truncated: import("@sinclair/typebox").TLiteral<true>;
+}>]>;
+export type CellValue = typeof CellValue.static;
+export declare const RowSample: import("@sinclair/typebox").TObject<{
+    op: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"delete" | "insert" | "update">[]>;
+    /** The primary key; empty for a table without one. */
+    key: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+        integer: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        real: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        blob: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+    }>, import("@sinclair/typebox").TObject<{
+        text: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+        truncated: import("@sinclair/typebox").TLiteral<true>;
+    }>]>>;
+    /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+    before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+        integer: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        real: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        blob: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+    }>, import("@sinclair/typebox").TObject<{
+        text: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+        truncated: import("@sinclair/typebox").TLiteral<true>;
+    }>]>>, import("@sinclair/typebox").TNull]>;
+    /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+    after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+        integer: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        real: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        blob: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+    }>, import("@sinclair/typebox").TObject<{
+        text: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+        truncated: import("@sinclair/typebox").TLiteral<true>;
+    }>]>>, import("@sinclair/typebox").TNull]>;
+}>;
+export type RowSample = typeof RowSample.static;
+export declare const TableChange: import("@sinclair/typebox").TObject<{
+    name: import("@sinclair/typebox").TString;
+    rows_before: import("@sinclair/typebox").TInteger;
+    rows_after: import("@sinclair/typebox").TInteger;
+    inserted: import("@sinclair/typebox").TInteger;
+    updated: import("@sinclair/typebox").TInteger;
+    deleted: import("@sinclair/typebox").TInteger;
+    samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        op: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"delete" | "insert" | "update">[]>;
+        /** The primary key; empty for a table without one. */
+        key: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+            integer: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TObject<{
+            real: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TObject<{
+            blob: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+        }>, import("@sinclair/typebox").TObject<{
+            text: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+            truncated: import("@sinclair/typebox").TLiteral<true>;
+        }>]>>;
+        /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+        before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+            integer: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TObject<{
+            real: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TObject<{
+            blob: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+        }>, import("@sinclair/typebox").TObject<{
+            text: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+            truncated: import("@sinclair/typebox").TLiteral<true>;
+        }>]>>, import("@sinclair/typebox").TNull]>;
+        /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+        after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+            integer: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TObject<{
+            real: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TObject<{
+            blob: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+        }>, import("@sinclair/typebox").TObject<{
+            text: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+            truncated: import("@sinclair/typebox").TLiteral<true>;
+        }>]>>, import("@sinclair/typebox").TNull]>;
+    }>>;
+}>;
+export type TableChange = typeof TableChange.static;
+export declare const SchemaChange: import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"index" | "pragma" | "table" | "trigger" | "view">[]>;
+    name: import("@sinclair/typebox").TString;
+    change: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"altered" | "created" | "dropped">[]>;
+    before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+    after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+}>;
+export type SchemaChange = typeof SchemaChange.static;
+export declare const FileChange: import("@sinclair/typebox").TObject<{
+    path: import("@sinclair/typebox").TString;
+    status: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"added" | "deleted" | "modified" | "renamed">[]>;
+    additions: import("@sinclair/typebox").TInteger;
+    deletions: import("@sinclair/typebox").TInteger;
+    old_path: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+    binary: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+}>;
+export type FileChange = typeof FileChange.static;
+export declare const Diff: import("@sinclair/typebox").TObject<{
+    id: import("@sinclair/typebox").TString;
+    state: import("@sinclair/typebox").TString;
+    live: import("@sinclair/typebox").TBoolean;
+    files: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        path: import("@sinclair/typebox").TString;
+        status: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"added" | "deleted" | "modified" | "renamed">[]>;
+        additions: import("@sinclair/typebox").TInteger;
+        deletions: import("@sinclair/typebox").TInteger;
+        old_path: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+        binary: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+    }>>;
+    schema: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"index" | "pragma" | "table" | "trigger" | "view">[]>;
+        name: import("@sinclair/typebox").TString;
+        change: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"altered" | "created" | "dropped">[]>;
+        before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+    }>>;
+    tables: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        name: import("@sinclair/typebox").TString;
+        rows_before: import("@sinclair/typebox").TInteger;
+        rows_after: import("@sinclair/typebox").TInteger;
+        inserted: import("@sinclair/typebox").TInteger;
+        updated: import("@sinclair/typebox").TInteger;
+        deleted: import("@sinclair/typebox").TInteger;
+        samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            op: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"delete" | "insert" | "update">[]>;
+            /** The primary key; empty for a table without one. */
+            key: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>;
+            /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+            before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>, import("@sinclair/typebox").TNull]>;
+            /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+            after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>, import("@sinclair/typebox").TNull]>;
+        }>>;
+    }>>;
+    warnings: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        code: import("@sinclair/typebox").TString;
+        message: import("@sinclair/typebox").TString;
+    }>>>;
+}>;
+export type Diff = typeof Diff.static;
+export declare const Summary: import("@sinclair/typebox").TObject<{
+    version: import("@sinclair/typebox").TLiteral<1>;
+    files: import("@sinclair/typebox").TObject<{
+        changed: import("@sinclair/typebox").TInteger;
+        added: import("@sinclair/typebox").TInteger;
+        modified: import("@sinclair/typebox").TInteger;
+        deleted: import("@sinclair/typebox").TInteger;
+        renamed: import("@sinclair/typebox").TInteger;
+    }>;
+    lines: import("@sinclair/typebox").TObject<{
+        additions: import("@sinclair/typebox").TInteger;
+        deletions: import("@sinclair/typebox").TInteger;
+    }>;
+    schema: import("@sinclair/typebox").TObject<{
+        changed: import("@sinclair/typebox").TInteger;
+        created: import("@sinclair/typebox").TInteger;
+        altered: import("@sinclair/typebox").TInteger;
+        dropped: import("@sinclair/typebox").TInteger;
+    }>;
+    rows: import("@sinclair/typebox").TObject<{
+        tables: import("@sinclair/typebox").TInteger;
+        inserted: import("@sinclair/typebox").TInteger;
+        updated: import("@sinclair/typebox").TInteger;
+        deleted: import("@sinclair/typebox").TInteger;
+    }>;
+}>;
+export type Summary = typeof Summary.static;
+export type Changes = Pick<Diff, "files" | "schema" | "tables">;
+export declare function summarize({ files, schema, tables }: Changes): Summary;

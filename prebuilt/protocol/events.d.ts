@@ -1,0 +1,152 @@
+export declare const AgentEvent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"agent">;
+    kind: import("@sinclair/typebox").TLiteral<"message">;
+    text: import("@sinclair/typebox").TString;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"agent">;
+    kind: import("@sinclair/typebox").TLiteral<"tool_call">;
+    call_id: import("@sinclair/typebox").TString;
+    name: import("@sinclair/typebox").TString;
+    input: import("@sinclair/typebox").TUnknown;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"agent">;
+    kind: import("@sinclair/typebox").TLiteral<"tool_result">;
+    call_id: import("@sinclair/typebox").TString;
+    output: import("@sinclair/typebox").TString;
+    is_error: import("@sinclair/typebox").TBoolean;
+}>]>;
+export type AgentEvent = typeof AgentEvent.static;
+export declare const OutputEvent: import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"output">;
+    stream: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"stderr" | "stdout">[]>;
+    offset: import("@sinclair/typebox").TInteger;
+    text: import("@sinclair/typebox").TString;
+    base64: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+}>;
+export type OutputEvent = typeof OutputEvent.static;
+/** The `data` of a server-sent event. Its `event` field repeats `type`, and its `id` counts up from 1. */
+export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"state">;
+    state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"output">;
+    stream: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"stderr" | "stdout">[]>;
+    offset: import("@sinclair/typebox").TInteger;
+    text: import("@sinclair/typebox").TString;
+    base64: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"truncated">;
+    stream: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"stderr" | "stdout">[]>;
+    offset: import("@sinclair/typebox").TInteger;
+}>, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"agent">;
+    kind: import("@sinclair/typebox").TLiteral<"message">;
+    text: import("@sinclair/typebox").TString;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"agent">;
+    kind: import("@sinclair/typebox").TLiteral<"tool_call">;
+    call_id: import("@sinclair/typebox").TString;
+    name: import("@sinclair/typebox").TString;
+    input: import("@sinclair/typebox").TUnknown;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"agent">;
+    kind: import("@sinclair/typebox").TLiteral<"tool_result">;
+    call_id: import("@sinclair/typebox").TString;
+    output: import("@sinclair/typebox").TString;
+    is_error: import("@sinclair/typebox").TBoolean;
+}>]>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"egress">;
+    host: import("@sinclair/typebox").TString;
+    port: import("@sinclair/typebox").TInteger;
+    allowed: import("@sinclair/typebox").TBoolean;
+}>, import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TLiteral<"end">;
+    run: import("@sinclair/typebox").TObject<{
+        id: import("@sinclair/typebox").TString;
+        state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+        exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+        signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+            code: import("@sinclair/typebox").TString;
+            message: import("@sinclair/typebox").TString;
+        }>, import("@sinclair/typebox").TNull]>;
+        created_at: import("@sinclair/typebox").TString;
+        finished_at: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        timings_ms: import("@sinclair/typebox").TObject<{
+            prepare: import("@sinclair/typebox").TInteger;
+            setup: import("@sinclair/typebox").TInteger;
+            command: import("@sinclair/typebox").TInteger;
+            finalize: import("@sinclair/typebox").TInteger;
+            total: import("@sinclair/typebox").TInteger;
+        }>;
+        base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        head_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        stdout: import("@sinclair/typebox").TObject<{
+            bytes: import("@sinclair/typebox").TInteger;
+            truncated: import("@sinclair/typebox").TBoolean;
+            tail: import("@sinclair/typebox").TString;
+        }>;
+        stderr: import("@sinclair/typebox").TObject<{
+            bytes: import("@sinclair/typebox").TInteger;
+            truncated: import("@sinclair/typebox").TBoolean;
+            tail: import("@sinclair/typebox").TString;
+        }>;
+        summary: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+            version: import("@sinclair/typebox").TLiteral<1>;
+            files: import("@sinclair/typebox").TObject<{
+                changed: import("@sinclair/typebox").TInteger;
+                added: import("@sinclair/typebox").TInteger;
+                modified: import("@sinclair/typebox").TInteger;
+                deleted: import("@sinclair/typebox").TInteger;
+                renamed: import("@sinclair/typebox").TInteger;
+            }>;
+            lines: import("@sinclair/typebox").TObject<{
+                additions: import("@sinclair/typebox").TInteger;
+                deletions: import("@sinclair/typebox").TInteger;
+            }>;
+            schema: import("@sinclair/typebox").TObject<{
+                changed: import("@sinclair/typebox").TInteger;
+                created: import("@sinclair/typebox").TInteger;
+                altered: import("@sinclair/typebox").TInteger;
+                dropped: import("@sinclair/typebox").TInteger;
+            }>;
+            rows: import("@sinclair/typebox").TObject<{
+                tables: import("@sinclair/typebox").TInteger;
+                inserted: import("@sinclair/typebox").TInteger;
+                updated: import("@sinclair/typebox").TInteger;
+                deleted: import("@sinclair/typebox").TInteger;
+            }>;
+        }>, import("@sinclair/typebox").TNull]>;
+        agent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+            name: import("@sinclair/typebox").TString;
+            text: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+            structured_output: import("@sinclair/typebox").TUnknown;
+            usage: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+                input_tokens: import("@sinclair/typebox").TInteger;
+                cached_input_tokens: import("@sinclair/typebox").TInteger;
+                output_tokens: import("@sinclair/typebox").TInteger;
+                cost_usd: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TNull]>;
+            }>, import("@sinclair/typebox").TNull]>;
+            error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        }>, import("@sinclair/typebox").TNull]>;
+        egress: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            host: import("@sinclair/typebox").TString;
+            port: import("@sinclair/typebox").TInteger;
+            allowed: import("@sinclair/typebox").TBoolean;
+            count: import("@sinclair/typebox").TInteger;
+        }>>;
+        warnings: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            code: import("@sinclair/typebox").TString;
+            message: import("@sinclair/typebox").TString;
+        }>>;
+        artifacts: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            name: import("@sinclair/typebox").TString;
+            bytes: import("@sinclair/typebox").TInteger;
+            sha256: import("@sinclair/typebox").TString;
+        }>>;
+    }>;
+}>]>;
+export type RunEvent = typeof RunEvent.static;
+export declare const HEARTBEAT_MS = 5000;
+/** The exact bytes that an output event stands for. */
+export declare function outputBytes(event: OutputEvent): Uint8Array;

@@ -1,0 +1,78 @@
+import { type TRecord, type TString } from "@sinclair/typebox";
+export declare const DEFAULT_TIMEOUT_SECONDS = 1800;
+export declare const DEFAULT_OUTPUT_BYTES: number;
+export declare const MAX_OUTPUT_BYTES: number;
+export declare const DEFAULT_SAMPLES = 5;
+export declare const MAX_SAMPLES = 1000;
+export declare const DEFAULT_DATABASE_ENV = "DATABASE_URL";
+export declare const RunId: TString;
+export declare const AgentRequest: import("@sinclair/typebox").TObject<{
+    name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;
+    prompt: TString;
+    model: import("@sinclair/typebox").TOptional<TString>;
+    base_url: import("@sinclair/typebox").TOptional<TString>;
+    output_schema: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TUnknown>>;
+}>;
+export type AgentRequest = typeof AgentRequest.static;
+export declare const RepositoryRequest: import("@sinclair/typebox").TObject<{
+    url: import("@sinclair/typebox").TOptional<TString>;
+    bundle: import("@sinclair/typebox").TOptional<TString>;
+    ref: import("@sinclair/typebox").TOptional<TString>;
+    extra_refs: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    token: import("@sinclair/typebox").TOptional<TString>;
+}>;
+export type RepositoryRequest = typeof RepositoryRequest.static;
+export declare const UrlFormat: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>;
+export type UrlFormat = typeof UrlFormat.static;
+export declare const DatabaseRequest: import("@sinclair/typebox").TObject<{
+    blob: import("@sinclair/typebox").TOptional<TString>;
+    path: import("@sinclair/typebox").TOptional<TString>;
+    env: import("@sinclair/typebox").TOptional<TString>;
+    format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>>;
+}>;
+export type DatabaseRequest = typeof DatabaseRequest.static;
+export declare const EgressPolicy: import("@sinclair/typebox").TObject<{
+    tier: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"allowlist" | "none" | "open">[]>;
+    allow: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+}>;
+export type EgressPolicy = typeof EgressPolicy.static;
+export declare const RunRequest: import("@sinclair/typebox").TObject<{
+    id: import("@sinclair/typebox").TOptional<TString>;
+    command: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    agent: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;
+        prompt: TString;
+        model: import("@sinclair/typebox").TOptional<TString>;
+        base_url: import("@sinclair/typebox").TOptional<TString>;
+        output_schema: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TUnknown>>;
+    }>>;
+    repository: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        url: import("@sinclair/typebox").TOptional<TString>;
+        bundle: import("@sinclair/typebox").TOptional<TString>;
+        ref: import("@sinclair/typebox").TOptional<TString>;
+        extra_refs: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+        token: import("@sinclair/typebox").TOptional<TString>;
+    }>>;
+    database: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        blob: import("@sinclair/typebox").TOptional<TString>;
+        path: import("@sinclair/typebox").TOptional<TString>;
+        env: import("@sinclair/typebox").TOptional<TString>;
+        format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>>;
+    }>>;
+    setup: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TArray<TString>>>;
+    setup_secrets: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    env: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+    stdin: import("@sinclair/typebox").TOptional<TString>;
+    secrets: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+    credential_mode: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"INLINE" | "OUTBOUND">[]>>;
+    secret_hosts: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TArray<TString>>>;
+    egress: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        tier: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"allowlist" | "none" | "open">[]>;
+        allow: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    }>>;
+    timeout_seconds: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TNumber>;
+    max_output_bytes: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+    samples: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+    outputs: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+}>;
+export type RunRequest = typeof RunRequest.static;

@@ -1,0 +1,55 @@
+import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { root, run } from "./script.ts";
+
+/** By the name that a release gives each. Bun's x64 builds need only SSE4.2, and pick AVX2 code at run time. */
+const PLATFORMS = {
+  "linux-amd64": { os: "linux", cpu: "x64", libc: "glibc" },
+  "linux-arm64": { os: "linux", cpu: "arm64", libc: "glibc" },
+  "linux-amd64-musl": { os: "linux", cpu: "x64", libc: "musl" },
+  "linux-arm64-musl": { os: "linux", cpu: "arm64", libc: "musl" },
+  "darwin-amd64": { os: "darwin", cpu: "x64", libc: undefined },
+  "darwin-arm64": { os: "darwin", cpu: "arm64", libc: undefined },
+} as const;
+
+export type Platform = keyof typeof PLATFORMS;
+export const ALL_PLATFORMS = Object.keys(PLATFORMS) as Platform[];
+
+const FLAGS = [
+  "--compile",
+  "--bytecode",
+  "--format=esm",
+  "--splitting",
+  "--minify-syntax",
+  "--minify-whitespace",
+  // The folder where a command is started belongs to a user or an agent, and must not configure it.
+  ...["dotenv", "bunfig", "tsconfig", "package-json"].map((file) => `--no-compile-autoload-${file}`),
+];
+
+export function parsePlatform(name: string): Platform {
+  if (Object.hasOwn(PLATFORMS, name)) return name as Platform;
+  throw new Error(`There is no platform ${name}. Choose from ${ALL_PLATFORMS.join(", ")}.`);
+}
+
+/** Compiles the binary for this machine, unless `flags` name another target. */
+export function compile(outfile: string, flags: string[] = []): void {
+  mkdirSync(dirname(outfile), { recursive: true });
+  run([process.execPath, "build", ...FLAGS, ...flags, `--outfile=${outfile}`, "runtime/bin/main.ts"]);
+}
+
+/** Takes the other platform's Bun from its npm package, which the lockfile pins by hash. */
+export function crossCompile(outfile: string, platform: Platform): void {
+  const { os, cpu, libc } = PLATFORMS[platform];
+  const suffix = libc === "musl" ? "-musl" : "";
+  const folder = mkdtempSync(join(tmpdir(), "tasuku-build-"));
+  try {
+    for (const file of ["package.json", "bun.lock"]) cpSync(join(root, file), join(folder, file));
+    const only = [`--os=${os}`, `--cpu=${cpu}`, ...(libc ? [`--libc=${libc}`] : []), "--production"];
+    run([process.execPath, "install", "--frozen-lockfile", "--ignore-scripts", "--linker=hoisted", ...only], folder);
+    const bun = join(folder, `node_modules/@oven/bun-${os}-${cpu === "arm64" ? "aarch64" : cpu}${suffix}/bin/bun`);
+    compile(outfile, [`--target=bun-${os}-${cpu}${suffix}`, `--compile-executable-path=${bun}`]);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
