@@ -1,11 +1,14 @@
 import type { StreamName } from "../protocol/run.ts";
 
-/** What a launcher's steps may reach. It is fixed for the launcher's life, and ignored when isolation is not enforced. */
+/** What a launcher's steps may reach. It is ignored when isolation is not enforced. */
 export interface Confinement {
-  /** Folders and files that may be read and executed, beyond the toolchain and this program. */
+  /** Folders and files that may be read and executed, beyond the toolchain. */
   read: string[];
   write: string[];
-  /** The loopback port of the run's proxy. Without one, the steps get no network at all. */
+  /**
+   * The loopback port of the run's proxy. Without one, the steps are this program's own helpers: they get no network
+   * at all, and may read its source.
+   */
   proxyPort?: number | undefined;
 }
 
@@ -32,14 +35,15 @@ export interface Exit {
 export interface Launcher {
   /**
    * Runs one step at a time. Resolves once the program has exited, every descendant is dead and reaped, and all
-   * output was delivered. Rejects with the code `command_not_found` or `command_not_executable` if it never started.
+   * output was delivered. Rejects with the code `command_not_found` or `command_not_executable` if it never started, and
+   * with `launcher_lost` if the launcher died under it.
    */
   run(step: Step): Promise<Exit>;
   /** Kills whatever is left. Repeatable. */
   close(): Promise<void>;
 }
 
-/** Keeps a launcher ready, since starting and confining one takes longer than a short run. */
+/** Keeps a launcher ready, since starting one takes longer than a short run. */
 export interface LauncherPool {
   acquire(confinement: Confinement): Promise<Launcher>;
   close(): Promise<void>;

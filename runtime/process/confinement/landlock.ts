@@ -19,6 +19,7 @@ const RULE_PATH_BENEATH = 1;
 
 export const ACCESS = {
   read: EXECUTE | READ_FILE | READ_DIR,
+  list: READ_DIR,
   write: ~(MAKE_CHAR | MAKE_BLOCK),
   device: READ_FILE | WRITE_FILE | TRUNCATE | IOCTL_DEV,
   /** Making and removing names, but opening nothing. */

@@ -9,7 +9,7 @@ import { PR_SET_NO_NEW_PRIVS } from "./constants.ts";
 import { buildFilter } from "./filter.ts";
 import { ACCESS, createRuleset } from "./landlock.ts";
 import { SHARED_MEMORY } from "./shared-folders.ts";
-import { isWithin, realPaths, toolchainPaths } from "./toolchain.ts";
+import { isWithin, realPaths, sourcePaths, toolchainPaths } from "./toolchain.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx"].map((name) => `/dev/${name}`);
 const PR_CAPBSET_DROP = 24;
@@ -34,6 +34,7 @@ export function createConfinedSpawner(surroundings: Surroundings): Spawner {
   dropPrivileges();
   const clone = createCloner();
   const toolchain = toolchainPaths(surroundings);
+  const source = sourcePaths(surroundings);
   const filter = buildFilter(process.arch as Architecture, abi);
   // With no filter given, a kernel that knows the flag gets as far as the bad address.
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
@@ -45,6 +46,10 @@ export function createConfinedSpawner(surroundings: Surroundings): Spawner {
     const writable = realPaths(write.filter(outermost));
     using ruleset = createRuleset(abi);
     ruleset.allow([...toolchain, ...read.filter(outermost)], ACCESS.read);
+    if (proxyPort === undefined) {
+      ruleset.allow(source.read, ACCESS.read);
+      ruleset.allow(source.list, ACCESS.list);
+    }
     ruleset.allow(DEVICES, ACCESS.device);
     ruleset.allow([SHARED_MEMORY], ACCESS.names);
     ruleset.allow(writable, ACCESS.write);

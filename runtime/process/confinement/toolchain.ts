@@ -33,26 +33,31 @@ export function toolchainPaths({ path, home, hidden }: Surroundings): string[] {
     ...hidden.map(realOrPlanned),
     ...realPaths([...SYSTEM_SECRETS, ...tools.flatMap((tool) => PREFIX_SECRETS.map((name) => join(tool, name)))]),
     ...childrenOf("/etc").filter((child) => attempt(() => (lstatSync(child).mode & 0o004) === 0, true)),
-    ...realPaths(sourceRoot === undefined ? [] : [sourceRoot]),
   ];
-  const own = realPaths([process.execPath, ...ownSource()]);
-  return [
-    ...[...new Set([...system, ...tools])].flatMap((root) => without(root, closed)),
-    ...own.flatMap((root) =>
-      without(
-        root,
-        hidden.map(realOrPlanned).filter((secret) => isWithin(secret, root)),
-      ),
-    ),
-  ];
+  // The checkout that this program runs from is no part of a toolchain around it, but may hold one.
+  const checkout = realPaths(sourceRoot === undefined ? [] : [sourceRoot]);
+  const granted = [...new Set([...system, ...tools])].flatMap((root) =>
+    without(root, [...closed, ...checkout.filter((folder) => isWithin(folder, root))]),
+  );
+  return [...granted, ...realPaths([process.execPath])];
 }
 
-function ownSource(): string[] {
+/** What this program needs in order to run from source. Bun resolves no import without listing the package's folder. */
+export function sourcePaths({ hidden }: Surroundings): { read: string[]; list: string[] } {
   const root = sourceRoot;
-  if (root === undefined) return [];
+  if (root === undefined) return { read: [], list: [] };
   // Installed as a package, its dependencies lie beside it.
-  const installed = /^.*?\/node_modules(?=\/)/.exec(root) ?? [];
-  return [...OWN_SOURCE.map((name) => join(root, name)), ...installed];
+  const installed = /^.*?\/node_modules(?=\/)/.exec(root)?.[0];
+  const needed = realPaths(installed ? [installed] : OWN_SOURCE.map((name) => join(root, name)));
+  return {
+    read: needed.flatMap((path) =>
+      without(
+        path,
+        hidden.map(realOrPlanned).filter((other) => isWithin(other, path)),
+      ),
+    ),
+    list: [installed ? dirname(installed) : root],
+  };
 }
 
 /** A folder on PATH, with the libraries that its programs need and whatever its links lead to. */
