@@ -4,7 +4,7 @@ import { type Column, haveSameKey, type Table } from "../schema.ts";
 import { selectNumber } from "../sql.ts";
 import { compareByKey, sampleRows } from "./keyed.ts";
 import { compareAsMultiset } from "./multiset.ts";
-import { type Context, type Found, keyColumns, makePair, type Pair, type Scope, wholeTable } from "./pair.ts";
+import { type Context, type Found, keyMayBeNull, makePair, type Pair, type Scope, wholeTable } from "./pair.ts";
 
 const ROWID: Column = {
   name: "rowid",
@@ -45,10 +45,6 @@ export function compareTables(context: Context, before: Table, after: Table, nar
   const { samples, ...counts } = compareRows(makePair(context, readable(before), readable(after), scope));
   const sizes = { rows_before: scope.rowsBefore, rows_after: scope.rowsAfter };
   return { name: after.name, ...sizes, ...counts, samples: chooseSamples(samples, context.samples) };
-}
-
-function keyMayBeNull(table: Table): boolean {
-  return !table.keyIsRowid && !table.withoutRowid && keyColumns(table).some(({ notNull }) => !notNull);
 }
 
 function compareRows(pair: Pair): Found {

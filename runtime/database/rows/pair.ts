@@ -102,3 +102,7 @@ export function keyColumns(table: Table): Column[] {
 export function keyOf(table: Table, row: RowSample["key"]): RowSample["key"] {
   return Object.fromEntries(table.key.map(({ name }) => [name, row[name] ?? null]));
 }
+
+export function keyMayBeNull(table: Table): boolean {
+  return !table.keyIsRowid && !table.withoutRowid && keyColumns(table).some(({ notNull }) => !notNull);
+}

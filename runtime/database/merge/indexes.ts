@@ -1,0 +1,66 @@
+// Full-text and R-tree tables that follow other tables are brought up to date, not merged.
+import type { Database } from "bun:sqlite";
+import type { SchemaObject } from "../schema.ts";
+import { fold, quote, selectNumber } from "../sql.ts";
+import { type Catalog, findTable, type Sides, sameCells, sameKeyAs } from "./sides.ts";
+import type { Trigger } from "./triggers.ts";
+
+const isIndex = (table: SchemaObject | undefined): boolean =>
+  ["fts", "rtree", "geopoly"].includes(table?.virtual?.kind ?? "");
+
+/** For each index that its own triggers can keep right, those triggers: they cover every event, and write only to indexes. */
+export function triggerKeptIndexes(catalog: Catalog, triggers: Trigger[]): Map<string, Trigger[]> {
+  const tables = catalog.get("main") ?? new Map<string, SchemaObject>();
+  const writesOnlyIndexes = ({ writes }: Trigger): boolean => writes.every((name) => isIndex(tables.get(name)));
+  const kept = new Map<string, Trigger[]>();
+  for (const [name, table] of tables) {
+    const writers = triggers.filter(({ writes }) => writes.includes(name));
+    if (!isIndex(table) || table.virtual?.content || writers.length === 0 || !writers.every(writesOnlyIndexes))
+      continue;
+    // A contentless index has no rows to merge, so any triggers are better than none.
+    if (table.virtual?.content === "" || new Set(writers.map(({ event }) => event)).size === 3) kept.set(name, writers);
+  }
+  return kept;
+}
+
+/** Whether ours' index is still the base's, and follows rowids that a merge keeps. Theirs' index is then the result. */
+export function canTakeTheirs(index: Sides, catalog: Catalog, writers: Trigger[]): boolean {
+  const { db, base, ours } = index;
+  if (!writers.every(({ table }) => findTable(db, catalog, "main", table)?.keyIsRowid)) return false;
+  const count = (from: string): number => selectNumber(db, `SELECT count(*) FROM ${from}`);
+  const equal = count(
+    `${ours.ref} AS o CROSS JOIN ${base.ref} AS b ON ${sameKeyAs(base, "b", "o")} AND ${sameCells(index, "o", "b")}`,
+  );
+  return equal === count(ours.ref) && equal === count(base.ref);
+}
+
+/**
+ * Both sides took the next rowid of a full-text table. Unless it mirrors the key of a row that collided too,
+ * it means nothing, and theirs' row is added under a new one.
+ */
+export function appendCollisions({ db, ours, temp }: Sides, all: Sides[]): void {
+  if (ours.virtual?.kind !== "fts") return;
+  const mirrors = all.filter((other) => other.keyed && other.ours.keyIsRowid && !other.ours.virtual);
+  const unrelated = mirrors.map(
+    (other) => `AND k0 NOT IN (SELECT k0 FROM temp.${other.temp}_plan WHERE conflict = 'key_collision')`,
+  );
+  db.run(
+    `UPDATE temp.${temp}_plan SET op = 'append', conflict = NULL WHERE conflict = 'key_collision' ${unrelated.join(" ")}`,
+  );
+}
+
+/** Rebuilds each external-content index whose content may have changed. */
+export function rebuildExternalIndexes(db: Database, catalog: Catalog, written: Set<string>): void {
+  const tables = catalog.get("main") ?? new Map<string, SchemaObject>();
+  for (const { name, virtual } of tables.values()) {
+    if (!virtual?.content) continue;
+    const content = fold(virtual.content);
+    const isView = selectNumber(
+      db,
+      "SELECT count(*) FROM main.sqlite_master WHERE type = 'view' AND lower(name) = ?",
+      content,
+    );
+    if (isView ? written.size > 0 : written.has(content))
+      db.run(`INSERT INTO main.${quote(name)} (${quote(name)}) VALUES ('rebuild')`);
+  }
+}

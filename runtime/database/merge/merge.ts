@@ -1,0 +1,172 @@
+// A three-way merge of a sandbox's rows into the real database. The rules are in docs/diff.md.
+import type { Database } from "bun:sqlite";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { closeParked } from "../descriptors.ts";
+import { type DatabaseDiff, diffDatabases } from "../diff.ts";
+import { databaseError } from "../errors.ts";
+import { exportDatabase } from "../export.ts";
+import { attachImmutable, openDatabase } from "../open.ts";
+import { keyMayBeNull } from "../rows/pair.ts";
+import { fold, runOne, selectNumber } from "../sql.ts";
+import { deleteByKey, deleteByValue, insertByKey, insertByValue, updateByKey } from "./apply.ts";
+import { type ConflictList, listConflicts, reportPlan } from "./conflicts.ts";
+import { watchForeignKeys } from "./foreign-keys.ts";
+import { appendCollisions, canTakeTheirs, rebuildExternalIndexes, triggerKeptIndexes } from "./indexes.ts";
+import { planRandomRows } from "./migrated.ts";
+import { planByKey, planByValue } from "./plan.ts";
+import { selectSides, tableFilter } from "./select.ts";
+import { type Catalog, readCatalog, type SchemaName, type Sides } from "./sides.ts";
+import { readTriggers, type Trigger, triggerSwitch } from "./triggers.ts";
+import type { MergedTable, MergeOptions, MergeResult } from "./types.ts";
+
+const DEFAULT_MAX_CONFLICTS = 100;
+
+/** All in one transaction, which holds the target's write lock from before it first reads a row there. */
+export function mergeRows(options: MergeOptions): MergeResult {
+  const { basePath, targetPath, unmigrated } = options;
+  using cleanup = new DisposableStack();
+  cleanup.defer(closeParked);
+  const folder = cleanup.adopt(mkdtempSync(join(tmpdir(), "tasuku-merge-")), (path) =>
+    rmSync(path, { recursive: true, force: true }),
+  );
+  // The sandbox may still have a writer, or a WAL.
+  const theirsPath = join(folder, "theirs.sqlite");
+  exportDatabase(options.theirsPath, theirsPath);
+  const changes = diffDatabases(basePath, theirsPath, { samples: 0 });
+  const files: [SchemaName, string][] = [
+    ["base", basePath],
+    ["theirs", theirsPath],
+  ];
+  if (unmigrated) files.push(["old_base", unmigrated.basePath], ["old_ours", unmigrated.targetPath]);
+  try {
+    // Closing rolls back whatever was not committed.
+    const db = cleanup.adopt(openDatabase(targetPath, "write", options.busyTimeoutMs), (opened) => opened.close(true));
+    for (const [schema, path] of files) attachImmutable(db, path, schema);
+    db.run("PRAGMA foreign_keys = OFF");
+    db.run("BEGIN IMMEDIATE");
+    const result = mergeLocked(db, readCatalog(db, ["main", ...files.map(([schema]) => schema)]), changes, options);
+    db.run(result.applied ? "COMMIT" : "ROLLBACK");
+    return result;
+  } catch (error) {
+    throw databaseError(error, targetPath);
+  }
+}
+
+const hasUnkeyedRows = ({ keyed, base, theirs, ours }: Sides): boolean =>
+  !keyed || (!!ours.rowid && [base, theirs].some(keyMayBeNull));
+
+function mergeLocked(db: Database, catalog: Catalog, changes: DatabaseDiff, options: MergeOptions): MergeResult {
+  const { onConflict, maxConflicts = DEFAULT_MAX_CONFLICTS } = options;
+  const isSelected = tableFilter(catalog, options);
+  const triggers = readTriggers(db);
+  const kept = triggerKeptIndexes(catalog, triggers);
+  const warnings = [...changes.warnings];
+  const changed = changes.tables.map(({ name }) => name).filter(isSelected);
+  const isContentless = (name: string): boolean => catalog.get("main")?.get(fold(name))?.virtual?.content === "";
+  const candidates = changed
+    .filter((name) => !(isContentless(name) && kept.has(fold(name))))
+    .flatMap((name, number) => selectSides(db, catalog, name, number, warnings) ?? []);
+
+  const plan = (sides: Sides): void => {
+    if (hasUnkeyedRows(sides)) planByValue(sides);
+    if (!sides.keyed) return;
+    planByKey(sides, onConflict === "theirs");
+    if (planRandomRows(sides)) return;
+    const message = `A migration gave rows of ${sides.name} random keys, so the table may now hold them twice.`;
+    warnings.push({ code: "migration_rows_doubled", message });
+  };
+  const countConflicts = (all: Sides[]): number =>
+    all.reduce(
+      (sum, { keyed, temp }) => sum + (keyed ? selectNumber(db, `SELECT count(conflict) FROM temp.${temp}_plan`) : 0),
+      0,
+    );
+
+  const merged = candidates.filter(({ name }) => !kept.has(fold(name)));
+  merged.forEach(plan);
+  for (const sides of merged) appendCollisions(sides, merged);
+  const rowConflicts = countConflicts(merged);
+  // Taking theirs' index also carries what was written to it by hand; otherwise its triggers do the work.
+  for (const index of candidates) {
+    const writers = kept.get(fold(index.name));
+    const isWhole = writers?.every(({ table, writes }) => isSelected(table) && new Set(writes).size === 1);
+    if (!writers || !isWhole || rowConflicts > 0 || !canTakeTheirs(index, catalog, writers)) continue;
+    kept.delete(fold(index.name));
+    plan(index);
+    merged.push(index);
+  }
+
+  const conflicts = listConflicts(db, catalog, maxConflicts);
+  if (!onConflict) for (const sides of merged) if (sides.keyed) reportPlan(sides, conflicts, maxConflicts);
+  // Even after a conflict the rest is tried, so that one report names the broken constraints too.
+  db.run("SAVEPOINT applying");
+  const firing = { all: triggers, indexing: [...kept.values()].flat() };
+  const tables = applyPlans(db, catalog, merged, firing, conflicts, maxConflicts);
+  raiseSequences(db, catalog, isSelected);
+  const conflictCount = conflicts.count();
+  if (conflictCount > 0) db.run("ROLLBACK TO applying");
+  const applied = conflictCount === 0 && !options.dryRun;
+  return {
+    applied,
+    tables,
+    conflicts: conflicts.describe(),
+    conflictCount,
+    settledCount: onConflict ? rowConflicts : 0,
+    warnings,
+  };
+}
+
+function applyPlans(
+  db: Database,
+  catalog: Catalog,
+  merged: Sides[],
+  { all, indexing }: { all: Trigger[]; indexing: Trigger[] },
+  conflicts: ConflictList,
+  maxConflicts: number,
+): MergedTable[] {
+  if (merged.length === 0) return [];
+  const firing = all.filter((trigger) => trigger.oursOnly || indexing.includes(trigger));
+  const byTriggers = firing.flatMap(({ writes }) => writes);
+  const checkForeignKeys = watchForeignKeys(
+    db,
+    catalog,
+    new Set([...merged.map(({ name }) => fold(name)), ...byTriggers]),
+  );
+  const keepOnly = triggerSwitch(db, all);
+  keepOnly(firing);
+  const quietly = (step: () => void): void => {
+    keepOnly(indexing);
+    step();
+    keepOnly(firing);
+  };
+  const tables = merged.map((sides) => {
+    const work = { sides, conflicts, counts: { name: sides.name, inserted: 0, updated: 0, deleted: 0 } };
+    // Deletes come first and inserts last, as each may free a UNIQUE value for the next.
+    if (hasUnkeyedRows(sides)) deleteByValue(work);
+    if (sides.keyed) {
+      deleteByKey(work);
+      updateByKey(work, quietly);
+      insertByKey(work);
+    }
+    if (hasUnkeyedRows(sides)) insertByValue(work);
+    return work.counts;
+  });
+  keepOnly(all);
+  const written = tables.filter(({ inserted, updated, deleted }) => inserted + updated + deleted > 0);
+  rebuildExternalIndexes(db, catalog, new Set([...written.map(({ name }) => fold(name)), ...byTriggers]));
+  checkForeignKeys(conflicts, maxConflicts);
+  return written;
+}
+
+/** AUTOINCREMENT promises that no id is used twice, also one whose row the sandbox deleted again. */
+function raiseSequences(db: Database, catalog: Catalog, isSelected: (name: string) => boolean): void {
+  if (!catalog.get("main")?.has("sqlite_sequence") || !catalog.get("theirs")?.has("sqlite_sequence")) return;
+  for (const { name, sql } of catalog.get("main")?.values() ?? []) {
+    if (!isSelected(name) || !/\bAUTOINCREMENT\b/i.test(sql)) continue;
+    const theirs = "(SELECT max(seq) FROM theirs.sqlite_sequence WHERE name = ?1 AND typeof(seq) = 'integer')";
+    runOne(db, `UPDATE main.sqlite_sequence SET seq = ${theirs} WHERE name = ?1 AND seq < ${theirs}`, name);
+    const isMissing = `NOT EXISTS (SELECT 1 FROM main.sqlite_sequence WHERE name = ?1) AND ${theirs} IS NOT NULL`;
+    runOne(db, `INSERT INTO main.sqlite_sequence SELECT ?1, ${theirs} WHERE ${isMissing}`, name);
+  }
+}
