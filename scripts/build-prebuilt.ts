@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { parseArgs } from "node:util";
 import { VERSION } from "../runtime/protocol/version.ts";
-import { root, run, script } from "./script.ts";
+import { root, run, script } from "./build.ts";
 
 type Files = Map<string, string>;
 

@@ -4,8 +4,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { errorMessage } from "../runtime/protocol/errors.ts";
 import { VERSION } from "../runtime/protocol/version.ts";
-import { compile } from "./compile.ts";
-import { run, script } from "./script.ts";
+import { compile, run, script } from "./build.ts";
 
 const NAMES = ["tasuku-runtime", "statebox"];
 const usual = process.getuid?.() === 0 ? "/usr/local/bin" : join(homedir(), ".local", "bin");

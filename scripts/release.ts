@@ -2,8 +2,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { ALL_PLATFORMS, crossCompile, parsePlatform } from "./compile.ts";
-import { root, script } from "./script.ts";
+import { ALL_PLATFORMS, crossCompile, parsePlatform, root, script } from "./build.ts";
 
 const UNSTAMPED = "\nstamped_url=''\n";
 /** Nothing that a shell would read inside single quotes, and no credentials. */
