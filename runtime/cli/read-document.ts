@@ -9,6 +9,11 @@ const READ_PROBLEMS: Record<string, string> = {
   EISDIR: "this is a folder",
   EACCES: "permission to read it is denied",
 };
+const PASTED: [RegExp, string][] = [
+  [/^```/, "a Markdown code fence is not part of the file"],
+  [/\u00a0/, "a no-break space stands where a plain space belongs"],
+  [/[\u201c\u201d]/, "curly quotes stand where straight ones belong"],
+];
 
 /**
  * Reads a JSON, JSONC or YAML file and decodes its value. Each field error that `decode` throws comes out as a line
@@ -19,7 +24,8 @@ export async function readDocument<T>(file: string, decode: (value: unknown) => 
   const at = (offset: number): string => `${file}, line ${text.slice(0, offset).split("\n").length}`;
   const parsed = parse(file, text);
   if ("problem" in parsed) {
-    throw new TasukuError("invalid_syntax", `${at(parsed.offset)}: ${parsed.problem}.`, { kind: "usage" });
+    const { offset, problem } = pastedCharacter(text, parsed.offset) ?? parsed;
+    throw new TasukuError("invalid_syntax", `${at(offset)}: ${problem}.`, { kind: "usage" });
   }
   if (parsed.value === undefined) throw new TasukuError("invalid_syntax", `${at(0)}: it is empty.`, { kind: "usage" });
   try {
@@ -36,6 +42,13 @@ export async function readDocument<T>(file: string, decode: (value: unknown) => 
       .map(({ offset, says }) => `${at(offset)}: ${says}`);
     throw new TasukuError(error.code, lines.join("\n"), { errors: error.errors, kind: "usage" });
   }
+}
+
+/** What copying from a page or a chat leaves on the line of a syntax error, and a parser describes badly. */
+function pastedCharacter(text: string, offset: number): SyntaxProblem | undefined {
+  const line = text.split("\n")[text.slice(0, offset).split("\n").length - 1] ?? "";
+  const [, problem] = PASTED.find(([pattern]) => pattern.test(line)) ?? [];
+  return problem === undefined ? undefined : { offset, problem };
 }
 
 /** A pipe or a device has no size to ask for, so the limit is kept while reading. */

@@ -31,7 +31,7 @@ export async function withSandbox<T>(
     new Promise<T>((resolve, reject) => {
       signal.throwIfAborted();
       signal.addEventListener("abort", () => reject(signal.reason), { once: true });
-      use(lease, signal).then(resolve, reject);
+      Promise.resolve(use(lease, signal)).then(resolve, reject);
     }),
   ]);
   if (timer !== undefined) clearTimeout(timer);

@@ -1,6 +1,5 @@
 import { TasukuError } from "../../../runtime/protocol/errors.ts";
 import { INSTANCE_HEADER, instanceChanged, parseWait, readJsonBody } from "../../../runtime/protocol/http.ts";
-import type { RunRequest } from "../../../runtime/protocol/request.ts";
 import { requestDigest } from "../../../runtime/protocol/request-digest.ts";
 import { decodeRunRequest } from "../../../runtime/protocol/request-rules.ts";
 import { isFinished, type Run } from "../../../runtime/protocol/run.ts";

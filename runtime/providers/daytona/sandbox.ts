@@ -53,10 +53,12 @@ export async function connectDaytona(config: DaytonaConfig, context: ProviderCon
 async function createSandbox(api: DaytonaApi, settings: CreateSandbox, context: ProviderContext): Promise<Sandbox> {
   const name = `tasuku-${crypto.randomUUID()}`;
   const { signal } = context;
-  let handle = name;
-  context.onRelease((limit) => deleteSandbox(api, handle, limit));
+  let handle: string | undefined = name;
+  context.onRelease((limit) => (handle ? deleteSandbox(api, handle, limit) : undefined));
   context.progress(`Creating the Daytona sandbox ${name}`);
   const reply = await api.sandboxes.createSandbox({ ...settings, name }, undefined, { signal }).catch((error) => {
+    // A key that may not make a sandbox has made none, and could not delete one.
+    if (hasStatus(error, 401) || hasStatus(error, 403)) handle = undefined;
     if (!hasStatus(error, 409)) throw error;
     return api.sandboxes.getSandbox(name, undefined, undefined, { signal });
   });

@@ -7,7 +7,7 @@ import { type Artifact, isFinished, type Run } from "../../../../runtime/protoco
 import { connectionError } from "../../../../runtime/protocol/transport.ts";
 import type { RunAddress } from "../objects.ts";
 import { putChecked } from "../store/objects.ts";
-import { badReply } from "./follow.ts";
+import { badReply } from "./bounds.ts";
 
 const MAX_ARTIFACTS = 2000;
 /** A stored value holds 2 MB, at up to two bytes a character. */

@@ -6,6 +6,7 @@ import { DEFAULT_PORT } from "../../../../runtime/protocol/version.ts";
 import { askHealth } from "../../../../runtime/providers/room.ts";
 import type { Settings } from "../settings.ts";
 import { blobKey } from "../store/blobs.ts";
+import { boundedFetch } from "./bounds.ts";
 import type { RunRecord } from "./journal.ts";
 
 /** If the object is lost for good, its container stops after this. The object's alarm is activity until then. */
@@ -26,7 +27,7 @@ function portFetch(container: Container): Fetch {
 }
 
 export function containerClient(container: Container, token: string): Client {
-  return createClient({ url: ORIGIN, token, fetch: portFetch(container) });
+  return createClient({ url: ORIGIN, token, fetch: boundedFetch(portFetch(container)) });
 }
 
 /** Resolves once the runtime answers. Starting again is safe, since no run has been submitted yet. */

@@ -1,13 +1,9 @@
 // Copies the container's events into the journal. The run controls the container, so none is taken on trust.
 import type { Client } from "../../../../runtime/protocol/client.ts";
-import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { type OutputEvent, outputBytes } from "../../../../runtime/protocol/events.ts";
 import type { Run } from "../../../../runtime/protocol/run.ts";
+import { badReply } from "./bounds.ts";
 import type { Journal } from "./journal.ts";
-
-export function badReply(what: string): TasukuError {
-  return new TasukuError("invalid_reply", `The container's reply was refused: ${what}.`);
-}
 
 /** Resolves to the run as the container reported it at its end. */
 export async function followRun(client: Client, journal: Journal, signal: AbortSignal): Promise<Run> {
