@@ -7,6 +7,7 @@ export const USAGE = { input: 100, cached: 40, output: 10 };
  * Plays a model that takes each of `steps` in turn, then says `text`, or gives `structured` as structured output.
  * A step is a shell command, `{say, command}`, or `{tool, input}` for another of the agent's tools.
  * `fail: {status, message?, after?, times?}` answers with an error once `after` steps are done, `times` times or always.
+ * `onRequest(stepsDone)` is awaited before each reply, while the agent waits.
  * A request without `key` gets a 401 that quotes the key it had, as OpenAI's does.
  */
 export function startModelApi({
@@ -15,6 +16,7 @@ export function startModelApi({
   text = "Done.",
   structured = undefined,
   fail = undefined,
+  onRequest = undefined,
 } = {}) {
   const requests = [];
   let failures = 0;
@@ -28,6 +30,7 @@ export function startModelApi({
     if (given !== key) return failure(401, `Incorrect API key provided: ${given}`);
 
     const done = api.stepsDone(body);
+    await onRequest?.(done);
     if (fail && done >= (fail.after ?? 0) && failures++ < (fail.times ?? Infinity)) {
       return failure(fail.status, fail.message ?? "The stand-in was told to fail.");
     }
