@@ -79,6 +79,15 @@ describe("conflicts", () => {
     ]);
   });
 
+  test("over UNIQUE show the row of ours that has the value", () => {
+    const { conflicts } = merge(
+      USERS,
+      "INSERT INTO users (id, name) VALUES (4, 'x')",
+      "INSERT INTO users (id, name) VALUES (5, 'x')",
+    );
+    expect(conflicts).toMatchObject([{ key: { id: 5 }, base: null, ours: { id: 4 }, theirs: { id: 5 } }]);
+  });
+
   test("include a delete of a row whose new column ours has filled", () => {
     const edit = "ALTER TABLE users ADD note DEFAULT 'none'; UPDATE users SET note = 'keep' WHERE id = 1";
     expect(merge(USERS, edit, "DELETE FROM users WHERE id < 3").conflicts).toMatchObject([{ key: { id: 1 } }]);
@@ -177,6 +186,14 @@ describe("after a migration", () => {
     );
     const tokens = "SELECT CAST(token AS TEXT) FROM users WHERE id < 4";
     expect(rows(targetPath, tokens)).toEqual(rows(theirsPath, tokens));
+  });
+
+  test.each([
+    ["ALTER TABLE users RENAME name TO nick", "UPDATE users SET nick = 'theirs' WHERE id = 1"],
+    ["DELETE FROM users WHERE id > 1; ALTER TABLE users RENAME TO people", "UPDATE people SET name = 'theirs'"],
+  ])("an edit of ours that it carried along is still an edit: %s", (migration, theirs) => {
+    const { conflicts } = mergeMigrated(migration, "UPDATE users SET name = 'ours' WHERE id = 1", theirs);
+    expect(conflicts).toMatchObject([{ kind: "cell", key: { id: 1 } }]);
   });
 
   test("real edits still conflict, and a key that ours had used is not taken for the migration's row", () => {

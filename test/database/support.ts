@@ -82,11 +82,15 @@ export function codeOf(action) {
   }
 }
 
-/** Adds a virtual table whose module does not exist. */
-export function addForeignTable(path) {
-  const db = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { defensive: false });
-  db.exec(`PRAGMA writable_schema = ON;
-    INSERT INTO sqlite_master VALUES ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(v)')`);
-  db.close();
+/** Writes to sqlite_master, to make a schema that only an application with its own extensions could. */
+export function editSchema(path, sql) {
+  using db = new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { defensive: false });
+  db.exec(`PRAGMA writable_schema = ON; ${sql}`);
   return path;
 }
+
+export const addForeignTable = (path) =>
+  editSchema(
+    path,
+    "INSERT INTO sqlite_master VALUES ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(v)')",
+  );

@@ -2,8 +2,8 @@
 import type { Database, SQLQueryBindings } from "bun:sqlite";
 import { cellOf, keyColumns, keyOf } from "../rows/pair.ts";
 import { encodeCells, type JsonRow, toRow } from "../rows/values.ts";
-import { type Column, haveSameKey, type Table } from "../schema.ts";
-import { allOf, fold, quote, selectColumn } from "../sql.ts";
+import { type Column, findColumn, haveSameKey, pragmaRows, type Table } from "../schema.ts";
+import { allOf, anyOf, fold, quote, selectColumn } from "../sql.ts";
 import { type Catalog, findTable, type Sides } from "./sides.ts";
 import type { Conflict, ConflictKind } from "./types.ts";
 
@@ -35,17 +35,29 @@ export function listConflicts(db: Database, catalog: Catalog, limit: number): Co
     const key = readRow(keyColumns(ours), keyValues, from) ?? {};
     using statement = db.prepare(`SELECT ${keyValues} FROM ${from}`);
     const bound = statement.safeIntegers(true).values()[0] ?? [];
+    const where = allOf(ours.key.map((part) => `${cellOf("x", part)} IS ? COLLATE ${quote(part.collation)}`));
     const rowIn = (schema: "base" | "main" | "theirs"): JsonRow | null => {
       const table = findTable(db, catalog, schema, ours.name);
       if (!table || !haveSameKey(table, ours)) return null;
       const columns = table.columns.filter(
         ({ name }) => only?.some((column) => fold(column.name) === fold(name)) ?? true,
       );
-      const where = allOf(ours.key.map((part) => `${cellOf("x", part)} IS ? COLLATE ${quote(part.collation)}`));
       return readRow(
         columns,
         columns.map((column) => cellOf("x", column)),
         `${table.ref} AS x WHERE ${where}`,
+        ...bound,
+      );
+    };
+    /** For a row that ours lacks: the row of ours that already has one of its UNIQUE values. */
+    const rivalOf = (): JsonRow | null => {
+      const theirs = findTable(db, catalog, "theirs", ours.name);
+      if (!theirs || !haveSameKey(theirs, ours)) return null;
+      const from = `${theirs.ref} AS x CROSS JOIN ${ours.ref} AS o WHERE ${where} AND ${sharesUniqueValue(db, ours, theirs)}`;
+      return readRow(
+        ours.columns,
+        ours.columns.map((column) => cellOf("o", column)),
+        from,
         ...bound,
       );
     };
@@ -54,7 +66,7 @@ export function listConflicts(db: Database, catalog: Catalog, limit: number): Co
       table: ours.name,
       key,
       base: rowIn("base"),
-      ours: rowIn("main"),
+      ours: rowIn("main") ?? (kind === "constraint" ? rivalOf() : null),
       theirs: rowIn("theirs"),
       message,
     }));
@@ -84,6 +96,26 @@ export function listConflicts(db: Database, catalog: Catalog, limit: number): Co
     },
     describe: () => pending.map((describe) => describe()),
   };
+}
+
+/** SQL for: `o` and `x` agree on all the columns of a plain UNIQUE index. */
+function sharesUniqueValue(db: Database, ours: Table, theirs: Table): string {
+  const indexes = pragmaRows<{ name: string; unique: number; partial: number }>(db, "main", "index_list", ours.name);
+  const matches = indexes
+    .filter(({ unique, partial }) => unique && !partial)
+    .map(({ name }) => {
+      const parts = pragmaRows<{ name: string | null; coll: string; key: number }>(db, "main", "index_xinfo", name);
+      return allOf(
+        parts
+          .filter(({ key }) => key)
+          .map(({ name: column, coll }) =>
+            column !== null && findColumn(theirs, column)
+              ? `o.${quote(column)} = x.${quote(column)} COLLATE ${quote(coll)}`
+              : "0",
+          ),
+      );
+    });
+  return anyOf(matches);
 }
 
 const MESSAGES: Record<string, string> = {

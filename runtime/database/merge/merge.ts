@@ -74,7 +74,7 @@ function mergeLocked(db: Database, catalog: Catalog, changes: DatabaseDiff, opti
     if (!sides.keyed) return;
     planByKey(sides, onConflict === "theirs");
     if (planRandomRows(sides)) return;
-    const message = `A migration gave rows of ${sides.name} random keys, so the table may now hold them twice.`;
+    const message = `A migration seems to have given rows of ${sides.name} random keys, so the table may hold them twice.`;
     warnings.push({ code: "migration_rows_doubled", message });
   };
   const countConflicts = (all: Sides[]): number =>

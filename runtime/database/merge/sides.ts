@@ -24,7 +24,7 @@ export interface Sides {
   base: Table;
   theirs: Table;
   ours: Table;
-  /** Before the migrations; a side is undefined if they made the table or changed its key. */
+  /** Before the migrations; a side is undefined if they made the table. */
   unmigrated: { base: Table | undefined; ours: Table | undefined } | undefined;
   /** The columns that all three have and that can be written, those of the key included. */
   columns: Column[];
@@ -63,7 +63,11 @@ export function readSides(db: Database, catalog: Catalog, theirs: Table, ours: T
   );
   const older = (schema: SchemaName): Table | undefined => findTable(db, catalog, schema, name);
   const [oldBase, oldOurs] = [older("old_base"), older("old_ours")];
-  const traceable = catalog.has("old_base") && [oldBase, oldOurs].every((table) => !table || haveSameKey(table, ours));
+  // A new table may be an old one renamed, whose rows are then not the migration's own.
+  const mayBeRenamed =
+    !oldBase && [...(catalog.get("old_base")?.keys() ?? [])].some((old) => !catalog.get("base")?.has(old));
+  const traceable =
+    catalog.has("old_base") && !mayBeRenamed && [oldBase, oldOurs].every((table) => !table || haveSameKey(table, ours));
   const unmigrated = traceable ? { base: oldBase, ours: oldOurs } : undefined;
   const keyed = haveSameKey(ours, theirs) && haveSameKey(ours, base);
   return { db, name, base, theirs, ours, unmigrated, columns, keyed, temp };
