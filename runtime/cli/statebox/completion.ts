@@ -1,0 +1,50 @@
+// Each shell's script asks `statebox __complete WORDS…`, so that it never goes out of date.
+import type { Command } from "commander";
+import { listSandboxes } from "../../sandbox/local/sandboxes.ts";
+import { answer, type Flags, loadProject } from "./context.ts";
+
+const SCRIPTS = {
+  bash: `_statebox() {
+  local IFS=$'\\n'
+  COMPREPLY=($(statebox __complete "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null))
+}
+complete -o default -F _statebox statebox`,
+  zsh: `_statebox() {
+  local -a found
+  found=(\${(f)"$(statebox __complete "\${(@)words[2,CURRENT]}" 2>/dev/null)"})
+  if (( \${#found} )); then compadd -a found; else _files; fi
+}
+(( $+functions[compdef] )) || { autoload -Uz compinit && compinit }
+compdef _statebox statebox`,
+  fish: `function __statebox_complete
+  set -l word (commandline -ct)
+  statebox __complete (commandline -opc)[2..-1] "$word" 2>/dev/null
+end
+complete -c statebox -f -a '(__statebox_complete)'`,
+};
+
+export default async function completion(shell: keyof typeof SCRIPTS, flags: Flags): Promise<void> {
+  answer(flags, { shell, script: SCRIPTS[shell] }, () => SCRIPTS[shell]);
+}
+
+/** The last of `words` is the one being typed. */
+export async function printCandidates(program: Command, words: string[]): Promise<void> {
+  const typed = words.at(-1) ?? "";
+  const found = words.slice(0, -1).includes("--") ? [] : await candidates(program, words.slice(0, -1), typed);
+  answer({}, null, () => found.filter((word) => word.startsWith(typed)).join("\n"));
+}
+
+async function candidates(program: Command, before: string[], typed: string): Promise<readonly string[]> {
+  let command = program;
+  for (const word of before) command = command.commands.find((inner) => inner.name() === word) ?? command;
+  const option = command.options.find(({ long, required }) => required && long === before.at(-1));
+  if (!option && typed.startsWith("-")) return [...command.options.flatMap(({ long }) => long ?? []), "--help"];
+  if (command.commands.length > 0) return command.commands.map((inner) => inner.name());
+  const subject = option ?? command.registeredArguments[0];
+  if (subject?.argChoices) return subject.argChoices;
+  if (subject?.name() !== "id" && subject?.name() !== "snapshot") return [];
+  const project = await loadProject({}).catch(() => undefined);
+  if (!project) return [];
+  if (subject.name() === "id") return listSandboxes(project).flatMap(({ id, purged_at }) => (purged_at ? [] : [id]));
+  return project.ledger.snapshots.all().map(({ name, sha256 }) => name ?? sha256.slice(0, 12));
+}

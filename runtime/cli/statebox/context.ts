@@ -1,0 +1,71 @@
+// What every command starts with: the project around the working folder, and a voice on stderr.
+import { join } from "node:path";
+import { TasukuError } from "../../protocol/errors.ts";
+import { CONFIG_FILE, type Config, decodeConfig } from "../../sandbox/config/config.ts";
+import { locate, type Narrator, openProject, type Project, refusal } from "../../sandbox/local/project.ts";
+import { readDocument } from "../read-document.ts";
+import { createProgress } from "../terminal/progress.ts";
+import { colors, visible } from "../terminal/style.ts";
+
+export interface Flags {
+  json?: boolean;
+  yes?: boolean;
+}
+
+export const hasTerminal = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
+
+export function note(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+/** The command's answer, on stdout: `value` with --json, and otherwise the text. */
+export function answer({ json }: Flags, value: unknown, text: () => string): void {
+  const output = json ? JSON.stringify(value, null, 2) : text();
+  if (output) process.stdout.write(`${output}\n`);
+}
+
+/** For a command that will ask: fails before any work if nobody can answer. */
+export function requireConsent({ yes }: Flags, question: string): void {
+  if (yes || hasTerminal()) return;
+  throw refusal("confirmation_required", `There is no terminal on which to ask: ${question}`, "Pass --yes to agree.");
+}
+
+export function createNarrator(flags: Flags): Narrator {
+  const { bold, dim, yellow } = colors(process.stderr);
+  const warned = new Set<string>();
+  return {
+    interactive: hasTerminal(),
+    progress: createProgress,
+    note: (message) => note(dim(visible(message))),
+    warn({ message }) {
+      if (!warned.has(message)) note(`${bold(yellow("warning:"))} ${visible(message)}`);
+      warned.add(message);
+    },
+    async confirm(question) {
+      if (flags.yes) return;
+      requireConsent(flags, question);
+      const { confirm } = await import("@clack/prompts");
+      const agreed = await confirm({ message: visible(question), initialValue: false, output: process.stderr });
+      if (agreed !== true) throw refusal("declined", "Stopped, with nothing changed.");
+    },
+  };
+}
+
+export function readConfig(root: string): Promise<Config> {
+  return readDocument(join(root, CONFIG_FILE), decodeConfig);
+}
+
+export async function loadProject(flags: Flags): Promise<Project> {
+  const location = await locate(process.cwd());
+  const { root } = location;
+  if (root === undefined) {
+    const message = `There is no ${CONFIG_FILE} in this folder, or above it in the repository.`;
+    throw new TasukuError("not_initialized", message, {
+      hint: "Run statebox init in your project's folder.",
+      kind: "usage",
+    });
+  }
+  // Started inside a sandbox, a command may remove the folder that it stands in.
+  if (location.inside) process.chdir(root);
+  return openProject({ ...location, root }, await readConfig(root), createNarrator(flags));
+}

@@ -1,0 +1,17 @@
+import { type DiscardOptions, discard as discardSandbox } from "../../sandbox/local/discard.ts";
+import { findSandbox, placesOf, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { visible } from "../terminal/style.ts";
+import { answer, type Flags, loadProject } from "./context.ts";
+
+export default async function discard(typed: string, flags: Flags & DiscardOptions): Promise<void> {
+  const project = await loadProject(flags);
+  const { id } = findSandbox(project, typed, project.ledger.sandboxes.all());
+  const sandbox = await discardSandbox(project, id, flags);
+  const view = viewOf(project, sandbox);
+  const saved = `Its work is saved in ${visible(placesOf(project, sandbox).artifacts)}`;
+  answer(
+    flags,
+    view,
+    () => `Discarded ${id}. ${Object.keys(view.artifacts).length > 0 ? saved : "Nothing of it is kept."}`,
+  );
+}

@@ -1,0 +1,24 @@
+import { type Finalized, finalize as finalizeSandbox } from "../../sandbox/local/finalize.ts";
+import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { type Colors, colors } from "../terminal/style.ts";
+import { answer, type Flags, loadProject } from "./context.ts";
+import { countChanges, nextSteps, paintState } from "./format.ts";
+
+export default async function finalize(id: string | undefined, flags: Flags): Promise<void> {
+  const project = await loadProject(flags);
+  const finalized = await finalizeSandbox(project, findSandbox(project, id).id);
+  answer(flags, viewOf(project, finalized.sandbox), () => describeFinalized(finalized, colors(process.stdout)));
+}
+
+export function describeFinalized({ sandbox: { id, state, exit_code }, changes }: Finalized, paint: Colors): string {
+  const steps = nextSteps(
+    [
+      ["Review it", `statebox diff ${id}`],
+      ["Land it", `statebox promote ${id}`],
+      ["Drop it", `statebox discard ${id}`],
+    ],
+    paint,
+  );
+  const status = exit_code ? ` with status ${exit_code}` : "";
+  return `Sandbox ${paint.bold(id)} ${paintState(state, paint)}${status}: ${countChanges(changes)}\n${steps}`;
+}

@@ -1,0 +1,36 @@
+// Wording that several commands share.
+import type { Changes } from "../../protocol/diff.ts";
+import type { State } from "../../sandbox/ledger/records.ts";
+import { changedRows } from "../../sandbox/report/text.ts";
+import { type Colors, plural } from "../terminal/style.ts";
+
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function paintState(state: State, paint: Colors): string {
+  const { cyan, green, red, magenta, dim } = paint;
+  return { creating: dim, active: cyan, completed: green, failed: red, promoted: magenta, discarded: dim }[state](
+    state,
+  );
+}
+
+export function ago(time: string): string {
+  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
+  if (minutes < 1) return "just now";
+  const [count, unit] =
+    minutes < 60 ? [minutes, "minute"] : minutes < 2880 ? [minutes / 60, "hour"] : [minutes / 1440, "day"];
+  return `${plural(Math.floor(count), unit)} ago`;
+}
+
+export function countChanges({ files, schema, tables }: Changes): string {
+  const rows = tables.reduce((sum, table) => sum + changedRows(table), 0);
+  if (files.length + schema.length + rows === 0) return "no changes";
+  return [plural(files.length, "file"), plural(schema.length, "schema change"), plural(rows, "row")].join(", ");
+}
+
+/** Commands to try next, each with what it is for. */
+export function nextSteps(steps: [purpose: string, command: string][], { dim }: Colors): string {
+  const width = Math.max(...steps.map(([purpose]) => purpose.length));
+  return steps.map(([purpose, command]) => `  ${dim(purpose.padEnd(width))}  ${command}`).join("\n");
+}

@@ -1,0 +1,31 @@
+import type { State } from "../../sandbox/ledger/records.ts";
+import { listSandboxes, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { colors, visible } from "../terminal/style.ts";
+import { renderTable } from "../terminal/table.ts";
+import { answer, type Flags, loadProject } from "./context.ts";
+import { ago, paintState } from "./format.ts";
+
+const COMMAND_WIDTH = 40;
+
+export default async function list(flags: Flags & { state?: State }): Promise<void> {
+  const project = await loadProject(flags);
+  const views = listSandboxes(project)
+    .filter(({ state }) => flags.state === undefined || state === flags.state)
+    .map((sandbox) => viewOf(project, sandbox));
+  answer(flags, views, () => {
+    if (views.length === 0)
+      return `No ${flags.state ? `${flags.state} ` : ""}sandboxes. Make one: statebox sandbox create`;
+    const paint = colors(process.stdout);
+    const rows = views.map(({ id, state, running, purged, base_branch, base_commit, created_at, command }) => {
+      const line = visible(command?.join(" ") ?? "");
+      return [
+        id,
+        paintState(state, paint) + (running ? ", running" : purged ? paint.dim(", purged") : ""),
+        visible(base_branch ?? base_commit.slice(0, 8)),
+        ago(created_at),
+        line.length > COMMAND_WIDTH ? `${line.slice(0, COMMAND_WIDTH - 1)}…` : line,
+      ];
+    });
+    return renderTable([["ID", "STATE", "FROM", "CREATED", "COMMAND"], ...rows], { header: paint.bold });
+  });
+}

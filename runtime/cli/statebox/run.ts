@@ -1,0 +1,49 @@
+import { markInUse } from "../../sandbox/ledger/lock.ts";
+import type { Sandbox } from "../../sandbox/ledger/records.ts";
+import { createSandbox } from "../../sandbox/local/create.ts";
+import { finalize } from "../../sandbox/local/finalize.ts";
+import type { Project } from "../../sandbox/local/project.ts";
+import { NOT_STARTED, runInSandbox, watchRealDatabase } from "../../sandbox/local/run.ts";
+import { placesOf, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { reportError } from "../terminal/errors.ts";
+import { colors } from "../terminal/style.ts";
+import { answer, loadProject, note } from "./context.ts";
+import type { CreateFlags } from "./create.ts";
+import { describeFinalized } from "./finalize.ts";
+
+/** Stdout is the command's own. With --json that goes to stderr, and stdout has the sandbox. */
+export default async function run(command: string[], flags: CreateFlags): Promise<number> {
+  // In use from before it is listed until it is finalized, so that a prune never takes it in between.
+  using inUse = new DisposableStack();
+  let project: Project;
+  let sandbox: Sandbox;
+  try {
+    project = await loadProject(flags);
+    const { name, from, snapshot } = flags;
+    const onReady = (ready: Sandbox): void => void inUse.use(markInUse(placesOf(project, ready).runningMark));
+    sandbox = await createSandbox(project, { name, from, snapshot, command, onReady });
+  } catch (error) {
+    reportError(error, flags);
+    return NOT_STARTED;
+  }
+  project.narrator.note(`Running in sandbox ${sandbox.id}`);
+  const checkRealDatabase = watchRealDatabase(project, flags.snapshot === undefined ? sandbox.baseline_sha256 : null);
+  const status = await runInSandbox(project, sandbox, command, flags.json ? 2 : 1).catch((error: unknown) => {
+    reportError(error);
+    return NOT_STARTED;
+  });
+  // The terminal may be gone, or a second Ctrl-C under way, and the work is still to be saved.
+  for (const signal of ["SIGHUP", "SIGINT"]) process.once(signal, () => {});
+  const warnings = [checkRealDatabase() ?? []].flat();
+  for (const warning of warnings) project.narrator.warn(warning);
+  try {
+    const finalized = await finalize(project, sandbox.id, status);
+    inUse.dispose();
+    if (flags.json) answer(flags, { ...viewOf(project, finalized.sandbox), warnings }, String);
+    else note(`\n${describeFinalized(finalized, colors(process.stderr))}`);
+    return status;
+  } catch (error) {
+    reportError(error, flags);
+    return status || 1;
+  }
+}

@@ -1,0 +1,31 @@
+import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { colors, visible } from "../terminal/style.ts";
+import { renderTable } from "../terminal/table.ts";
+import { answer, type Flags, loadProject } from "./context.ts";
+import { ago, paintState, shellQuote } from "./format.ts";
+
+export default async function show(id: string | undefined, flags: Flags): Promise<void> {
+  const project = await loadProject(flags);
+  const view = viewOf(project, findSandbox(project, id));
+  answer(flags, view, () => {
+    const paint = colors(process.stdout);
+    const exists = view.state !== "discarded";
+    const facts: Record<string, string[]> = {
+      from: [
+        `${view.base_branch ?? "commit"} ${view.base_commit.slice(0, 8)}${view.origin === "remote" ? ", by a remote run" : ""}`,
+      ],
+      created: [ago(view.created_at)],
+      command: view.command ? [view.command.map(shellQuote).join(" ")] : [],
+      status: view.exit_code === null ? [] : [String(view.exit_code)],
+      branch: exists ? [view.branch] : [],
+      worktree: exists ? [view.worktree_path] : [],
+      database: exists ? [view.db_path] : [],
+      variables: exists ? Object.entries(view.env).map(([name, value]) => `${name}=${value}`) : [],
+      artifacts: Object.values(view.artifacts),
+    };
+    const rows = Object.entries(facts).flatMap(([name, lines]) =>
+      lines.map((line, at) => [at === 0 ? paint.dim(name) : "", visible(line)]),
+    );
+    return `${paint.bold(view.id)} ${paintState(view.state, paint)}${view.running ? ", running" : ""}\n${renderTable(rows, { indent: "  " })}`;
+  });
+}

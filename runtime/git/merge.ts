@@ -1,0 +1,134 @@
+// Merging in a worktree of ours, and moving the user's branch to the result.
+import { existsSync, lstatSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { TasukuError } from "../protocol/errors.ts";
+import { commitTree, identityEnv } from "./commit.ts";
+import { type GitOptions, git, gitFailure, tryGit } from "./run.ts";
+import { type Checkout, inCheckout } from "./tree.ts";
+import { checkoutOf, type Repository, readGitFile, uninterrupted } from "./worktree.ts";
+
+const MERGE = ["merge", "--quiet", "--no-autostash", "--no-verify-signatures", "--no-squash"];
+const PLAIN = ["-c", "rerere.enabled=false", "-c", "submodule.recurse=false"];
+const MAX_NAMED = 20;
+
+export const nulSeparated = (output: string): string[] => output.split("\0").filter(Boolean);
+
+export function listPaths(paths: string[]): string {
+  const rest = paths.length > MAX_NAMED ? [`and ${paths.length - MAX_NAMED} more`] : [];
+  return [...paths.slice(0, MAX_NAMED), ...rest].map((path) => `\n  ${path}`).join("");
+}
+
+export async function unmergedPaths(checkout: Checkout): Promise<string[]> {
+  const records = nulSeparated(await git(["ls-files", "-z", "--unmerged"], inCheckout(checkout)));
+  return [...new Set(records.map((record) => record.slice(record.indexOf("\t") + 1)))];
+}
+
+async function applyChange(checkout: Checkout, args: string[]): Promise<void> {
+  const options = inCheckout(checkout);
+  const env = { ...options.env, ...(await identityEnv(options)) };
+  const result = await tryGit([...PLAIN, ...args], uninterrupted({ ...options, env }));
+  if (result.code === 0) return;
+  if (result.code !== 1 || (await unmergedPaths(checkout)).length === 0) throw gitFailure(args, result);
+}
+
+/**
+ * Merges without committing; conflicts are left in the index. `since` names the merge base, for history that was
+ * merged once and reverted, which git would take as merged already.
+ */
+export async function startMerge(checkout: Checkout, commit: string, since?: string): Promise<void> {
+  const other = since ? await commitTree(`${commit}^{tree}`, [since], "Changes", inCheckout(checkout)) : commit;
+  await applyChange(checkout, [...MERGE, "--no-ff", "--no-commit", other]);
+  if (since && readGitFile(checkout.gitDir, "MERGE_HEAD"))
+    writeFileSync(join(checkout.gitDir, "MERGE_HEAD"), `${commit}\n`);
+}
+
+export function startRevert(checkout: Checkout, merge: string): Promise<void> {
+  return applyChange(checkout, ["revert", "--no-commit", "--mainline", "1", merge]);
+}
+
+/** Sets `paths` in the index to what `commit` has, which settles any conflict over them. Leaves the files alone. */
+export async function pinPaths(checkout: Checkout, commit: string, paths: string[]): Promise<void> {
+  await git(["--literal-pathspecs", "reset", "--quiet", commit, "--", ...paths], uninterrupted(inCheckout(checkout)));
+}
+
+export interface Advance {
+  branch: string;
+  from: string;
+  to: string;
+}
+
+const refused = (code: string, message: string, hint: string): TasukuError =>
+  new TasukuError(code, message, { hint, kind: "refused" });
+
+const parentsOf = (path: string): string[] => (path.includes("/") ? [dirname(path), ...parentsOf(dirname(path))] : []);
+
+/**
+ * Refuses if moving the branch would touch uncommitted work, or one of the `precious` paths, where the branch is
+ * checked out. Returns that checkout, and its files that already are as they will be.
+ */
+export async function checkAdvance(
+  repository: Repository,
+  { branch, from, to }: Advance,
+  precious: string[],
+): Promise<{ checkout: string | undefined; alreadyThere: string[] }> {
+  const holder = await checkoutOf(repository, branch);
+  const cwd = holder?.exists ? holder.path : repository.top;
+  const gitDir = await git(["rev-parse", "--absolute-git-dir"], { cwd });
+  const isRebased = ["rebase-merge", "rebase-apply"].some(
+    (folder) => readGitFile(gitDir, `${folder}/head-name`) === `refs/heads/${branch}`,
+  );
+  const isMerging = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"].some((name) => existsSync(join(gitDir, name)));
+  if (isRebased || (holder?.exists && isMerging)) {
+    throw refused(
+      "checkout_busy",
+      `A merge or rebase of ${branch} is under way in ${cwd}.`,
+      "Finish or abort it first.",
+    );
+  }
+  if (!holder?.exists) return { checkout: undefined, alreadyThere: [] };
+
+  const fields = nulSeparated(await git(["diff-tree", "-r", "-z", "--no-renames", from, to], { cwd }));
+  const changes = fields.flatMap((field, at) => {
+    const [, , , id = "", status = ""] = field.split(" ");
+    return at % 2 === 0 ? [{ id, status, path: fields[at + 1] ?? "" }] : [];
+  });
+  const { uncommittedPaths } = await import("./status.ts");
+  const dirty = new Set([...(await uncommittedPaths(cwd)), ...precious]);
+  const dirtyFolders = new Set([...dirty].flatMap(parentsOf));
+  const isFile = (path: string): boolean => existsSync(join(cwd, path)) && lstatSync(join(cwd, path)).isFile();
+  const colliding = changes.filter(
+    ({ path, status }) =>
+      dirty.has(path) ||
+      dirtyFolders.has(path) ||
+      parentsOf(path).some((parent) => dirty.has(parent)) ||
+      // An ignored file is in no status, and git would overwrite it.
+      (status === "A" && isFile(path)),
+  );
+  const alreadyThere: string[] = [];
+  const collisions: string[] = [];
+  for (const { path, id } of colliding) {
+    const comparable = isFile(path) && !precious.includes(path) && collisions.length <= MAX_NAMED;
+    const same = comparable && (await git(["hash-object", "--", path], { cwd })) === id;
+    (same ? alreadyThere : collisions).push(path);
+  }
+  if (collisions.length === 0) return { checkout: cwd, alreadyThere };
+  const message = `Uncommitted work in ${cwd} is in the way:${listPaths(collisions)}`;
+  throw refused("checkout_collision", message, "Commit, stash or move those files, then try again.");
+}
+
+/** Fast-forwards the branch, and its files where it is checked out. Other uncommitted work stays, staged or not. */
+export async function advanceBranch(repository: Repository, advance: Advance, precious: string[]): Promise<void> {
+  const { checkout, alreadyThere } = await checkAdvance(repository, advance, precious);
+  const options: GitOptions = uninterrupted({
+    cwd: checkout ?? repository.top,
+    env: { GIT_REFLOG_ACTION: "statebox" },
+  });
+  if (checkout === undefined) {
+    await git(["update-ref", "-m", "statebox", `refs/heads/${advance.branch}`, advance.to, advance.from], options);
+    return;
+  }
+  if (alreadyThere.length > 0) {
+    await git(["update-index", "--add", "-z", "--stdin"], { ...options, stdin: `${alreadyThere.join("\0")}\0` });
+  }
+  await git([...PLAIN, ...MERGE, "--ff-only", "--commit", "--no-overwrite-ignore", advance.to], options);
+}

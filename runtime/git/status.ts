@@ -1,0 +1,20 @@
+// The one use of simple-git, for its parser of `git status`.
+import { simpleGit } from "simple-git";
+import { errorMessage } from "../protocol/errors.ts";
+import { gitFailure, withoutRepositoryVariables } from "./run.ts";
+
+/** Every path that is staged, edited or untracked, relative to the top of the checkout. Writes nothing. */
+export async function uncommittedPaths(checkout: string): Promise<string[]> {
+  const client = simpleGit({
+    baseDir: checkout,
+    config: ["core.fsmonitor=false", "core.hooksPath=/dev/null"],
+    // Left to itself, simple-git takes a failure that prints nothing for a success.
+    errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit status ${exitCode}`)),
+  }).env({ ...withoutRepositoryVariables(process.env), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" });
+  try {
+    const { files } = await client.status(["--no-renames", "--ignore-submodules=all"]);
+    return files.map(({ path }) => path.replace(/\/$/, ""));
+  } catch (error) {
+    throw gitFailure(["status"], { code: 1, stderr: errorMessage(error) });
+  }
+}

@@ -1,0 +1,112 @@
+// Linked worktrees. Callers take turns at adding and removing: git's own bookkeeping of them has no lock.
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { removeTree } from "../process/files.ts";
+import { errorCode, errorMessage } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/schema.ts";
+import { type GitOptions, git, settingsAsEnv, tryGit } from "./run.ts";
+import { type Checkout, inCheckout } from "./tree.ts";
+
+export interface Repository {
+  /** The top of the user's checkout. */
+  top: string;
+  commonDir: string;
+}
+
+/**
+ * Runs git in a process group of its own (which a signal brings with it), so that killing ours never leaves one of
+ * git's lock files or half a checkout behind.
+ */
+export function uninterrupted(options: GitOptions): GitOptions {
+  return { ...options, signal: new AbortController().signal };
+}
+
+export function readGitFile(gitDir: string, name: string): string | undefined {
+  try {
+    return readFileSync(join(gitDir, name), "utf8").replace(/\r?\n$/, "") || undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Found from the repository's side, so that nothing written in the worktree decides it. */
+export function findGitDir({ commonDir }: Repository, worktree: string): string | undefined {
+  const folder = join(commonDir, "worktrees");
+  const parent = dirname(worktree);
+  const wanted = join(existsSync(parent) ? realpathSync(parent) : parent, basename(worktree), ".git");
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .map((name) => join(folder, name))
+    .find((gitDir) => resolve(gitDir, readGitFile(gitDir, "gitdir") ?? "") === wanted);
+}
+
+/** Registers an empty worktree, on a new branch or detached. */
+export async function addWorktree(
+  repository: Repository,
+  worktree: string,
+  commit: string,
+  branch?: string,
+): Promise<Checkout> {
+  const head = branch ? ["--no-track", "-b", branch] : ["--detach"];
+  const args = ["worktree", "add", "--quiet", "--no-checkout", ...head, "--", worktree, commit];
+  await git(args, uninterrupted({ cwd: repository.top }));
+  return { worktree, gitDir: resolve(worktree, readGitFile(worktree, ".git")?.replace("gitdir: ", "") ?? "") };
+}
+
+export function checkOutFiles(checkout: Checkout, warn: (warning: Warning) => void): Promise<string> {
+  const workers = `checkout.workers=${Math.min(8, availableParallelism() * 2)}`;
+  const args = ["-c", workers, "read-tree", "-u", "--reset", "--no-recurse-submodules", "HEAD"];
+  return despiteFilters(checkout, warn, (usable) => git(args, inCheckout(usable)));
+}
+
+/** Tries with the repository's filters, then letting them fail, then without them. */
+export async function despiteFilters<T>(
+  checkout: Checkout,
+  warn: (warning: Warning) => void,
+  work: (checkout: Checkout) => Promise<T>,
+): Promise<T> {
+  try {
+    return await work(checkout);
+  } catch (error) {
+    if (errorCode(error) !== "git_failed") throw error;
+    const query = ["config", "--name-only", "--get-regexp", "^filter\\..*\\.(required|process)$"];
+    const keys = (await tryGit(query, inCheckout(checkout))).stdout.split("\n").filter(Boolean);
+    const optional = keys.map((key): [string, string] => [key.replace(/\w+$/, "required"), "false"]);
+    const off = keys.map((key): [string, string] => [key.replace(/\w+$/, "process"), ""]);
+    for (const settings of keys.length > 0 ? [optional, [...optional, ...off]] : []) {
+      const lenient = { ...checkout, env: { ...checkout.env, ...settingsAsEnv(settings) } };
+      const [attempt] = await Promise.allSettled([work(lenient)]);
+      if (attempt.status === "rejected") continue;
+      const cause = errorMessage(error).split("\n").at(-1);
+      warn({ code: "filter_failed", message: `A git filter failed, so its files were taken unfiltered (${cause}).` });
+      return attempt.value;
+    }
+    throw error;
+  }
+}
+
+export function isFolder(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+}
+
+/** Unlike `git worktree prune`, this leaves the user's other worktrees alone, even those on an unplugged disk. */
+export async function unregisterWorktree(repository: Repository, worktree: string): Promise<void> {
+  const gitDir = findGitDir(repository, worktree);
+  if (gitDir) await removeTree(gitDir);
+}
+
+export interface Holder {
+  path: string;
+  /** False for a worktree whose folder is gone. */
+  exists: boolean;
+}
+
+/** The checkout that has `branch` checked out, if any has. */
+export async function checkoutOf({ top }: Repository, branch: string): Promise<Holder | undefined> {
+  const onBranch = await tryGit(["symbolic-ref", "--quiet", "HEAD"], { cwd: top });
+  if (onBranch.stdout.trim() === `refs/heads/${branch}`) return { path: top, exists: true };
+  const records = (await git(["worktree", "list", "--porcelain"], { cwd: top })).split("\n\n");
+  const lines = records.map((record) => record.split("\n")).find((all) => all.includes(`branch refs/heads/${branch}`));
+  const path = lines?.[0]?.slice("worktree ".length);
+  return path === undefined ? undefined : { path, exists: existsSync(join(path, ".git")) };
+}

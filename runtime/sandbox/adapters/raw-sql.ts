@@ -1,0 +1,69 @@
+// Runs migration files as `sqlite3 -bail DATABASE < FILE` would, one after the other.
+import type { Database } from "bun:sqlite";
+import { mkdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { databaseError, isSqliteError } from "../../database/errors.ts";
+import { openDatabase } from "../../database/open.ts";
+import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { decodeText } from "../../protocol/text.ts";
+import { type Statement, splitStatements } from "./sql-script.ts";
+
+interface Script {
+  file: string;
+  statements: Statement[];
+}
+
+/** What behaves differently inside a transaction, or on a connection that other files have used. */
+const NEEDS_OWN_CONNECTION = /^(BEGIN|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|PRAGMA|VACUUM|ATTACH|DETACH|CREATE TEMP)/;
+
+/** Files with none of those statements run in one transaction, so that a failure or a kill leaves nothing of them. */
+export function runSqlFiles(database: string, folder: string, files: string[]): void {
+  const scripts = files.map((file) => ({
+    file,
+    statements: splitStatements(decodeText(readFileSync(join(folder, file)), file), file),
+  }));
+  if (scripts.length === 0) return;
+  const isPlain = scripts.every(({ statements }) =>
+    statements.every(({ words }) => !NEEDS_OWN_CONNECTION.test(words.join(" "))),
+  );
+  mkdirSync(dirname(database), { recursive: true });
+  // ATTACH and VACUUM INTO take relative paths, which must not lead into the user's checkout.
+  const origin = process.cwd();
+  process.chdir(folder);
+  try {
+    if (isPlain) runOnConnection(database, scripts, true);
+    else for (const script of scripts) runOnConnection(database, [script], false);
+  } catch (error) {
+    throw databaseError(error, database);
+  } finally {
+    process.chdir(origin);
+  }
+}
+
+function runOnConnection(database: string, scripts: Script[], inTransaction: boolean): void {
+  const db = openDatabase(database, "create");
+  try {
+    db.run("PRAGMA trusted_schema = ON; PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = OFF");
+    if (inTransaction) db.run("BEGIN IMMEDIATE");
+    for (const script of scripts) runScript(db, script);
+    if (inTransaction) db.run("COMMIT");
+    else if (db.inTransaction) {
+      throw new TasukuError("migration_failed", `${scripts[0]?.file} begins a transaction and does not commit it.`);
+    }
+  } finally {
+    db.close(true);
+  }
+}
+
+function runScript(db: Database, { file, statements }: Script): void {
+  for (const { sql, line } of statements) {
+    try {
+      using statement = db.prepare(sql);
+      // A statement that gives rows has done all its work only after the last one.
+      for (const _ of statement.iterate());
+    } catch (error) {
+      if (isSqliteError(error, "BUSY") || isSqliteError(error, "FULL")) throw error;
+      throw new TasukuError("migration_failed", `${file}, line ${line}: ${errorMessage(error)}.`, { cause: error });
+    }
+  }
+}

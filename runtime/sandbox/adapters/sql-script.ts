@@ -1,0 +1,59 @@
+// Splits a file of SQL into statements, as the sqlite3 shell does.
+import { TasukuError } from "../../protocol/errors.ts";
+
+export interface Statement {
+  sql: string;
+  line: number;
+  /** Its first words, in capitals. */
+  words: string[];
+}
+
+/** The shell's commands that only change what it prints or when it stops. */
+const HARMLESS_COMMAND = /^\.(bail|changes|echo|headers?|mode|nullvalue|print|schema|tables|timeout|timer|width)\b/;
+const TOKEN = /\s+|--[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|[\w$\u0080-\uffff]+|[\s\S]/y;
+const TRIGGER = /^(EXPLAIN )?CREATE (TEMP |TEMPORARY )?TRIGGER\b/;
+const KEPT_WORDS = 4;
+
+export function splitStatements(script: string, file: string): Statement[] {
+  // The shell reads by line, so a line break inside a string is LF too.
+  const text = script.replace(script.includes("\n") ? /\r\n/g : /\r/g, "\n");
+  const statements: Statement[] = [];
+  let current: (Statement & { start: number }) | undefined;
+  let [position, line, previous, beforePrevious] = [0, 1, "", ""];
+  const unsupported = (problem: string): TasukuError =>
+    new TasukuError("migration_failed", `${file}, line ${line}: ${problem}.`);
+  const finish = (): void => {
+    if (current)
+      statements.push({ sql: text.slice(current.start, position), line: current.line, words: current.words });
+    current = undefined;
+  };
+
+  while (position < text.length) {
+    TOKEN.lastIndex = position;
+    let token = TOKEN.exec(text)?.[0] ?? "";
+    const isShellLine = !current && (token === "." || token === "#") && (position === 0 || text[position - 1] === "\n");
+    if (isShellLine) {
+      const end = text.indexOf("\n", position);
+      token = text.slice(position, end < 0 ? undefined : end);
+      if (token.startsWith(".") && !HARMLESS_COMMAND.test(token)) {
+        throw unsupported(`${token.split(/\s/)[0]} is a command of the sqlite3 shell, not SQL`);
+      }
+    }
+    if (token.includes("\0")) throw unsupported("there is a NUL character, at which SQLite would stop reading");
+    const start = position;
+    position += token.length;
+    if (!isShellLine && !/^(\s|--|\/\*)/.test(token) && (current || token !== ";")) {
+      const word = token.length > 16 ? "" : token.toUpperCase();
+      current ??= { sql: "", start, line, words: [] };
+      if (current.words.length < KEPT_WORDS) current.words.push(word);
+      // A trigger's body holds semicolons, and CASE has an END too: only "; END ;" closes it.
+      const isClosed =
+        (previous === "END" && beforePrevious === ";") || word !== ";" || !TRIGGER.test(current.words.join(" "));
+      if (word === ";" && isClosed) finish();
+      [beforePrevious, previous] = [previous, word];
+    }
+    for (let at = token.indexOf("\n"); at >= 0; at = token.indexOf("\n", at + 1)) line++;
+  }
+  finish();
+  return statements;
+}

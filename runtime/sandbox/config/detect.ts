@@ -1,0 +1,124 @@
+// What `init` proposes, from the files of the project.
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import type { UrlFormat } from "../../protocol/request.ts";
+import { ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
+import { DEFAULT_INCLUDE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
+import { DOTENV_FILES, readDotenvFiles } from "./dotenv.ts";
+
+const SQLITE_NAME = /\.(db|sqlite3?|db3)$/i;
+const USUAL_FOLDERS = [".", "prisma", "db", "data", "database", "var", "storage", "instance"];
+const SCRIPT_ENDINGS = ["ts", "js", "mjs", "cjs", "mts", "cts", "json"];
+
+export interface Detected {
+  /** The likeliest first. Empty if nothing points to a database. */
+  databases: string[];
+  variable: string;
+  format: UrlFormat;
+  migrationsDir: string;
+  apply: string | null;
+  include: string[];
+}
+
+function readScript(root: string, stem: string): string | undefined {
+  const path = SCRIPT_ENDINGS.map((ending) => join(root, `${stem}.${ending}`)).find(existsSync);
+  return path && readFileSync(path, "utf8");
+}
+
+export function detectAdapter(root: string): AdapterName {
+  const hasSchema = ["prisma/schema.prisma", "schema.prisma"].some((path) => existsSync(join(root, path)));
+  if (hasSchema || readScript(root, "prisma.config") !== undefined) return "prisma";
+  if (readScript(root, "drizzle.config") !== undefined) return "drizzle";
+  return readScript(root, "knexfile") === undefined ? "raw-sqlite" : "knex";
+}
+
+function toolConfiguration(root: string, adapter: AdapterName): string {
+  if (adapter === "raw-sqlite") return "";
+  const schema = join(root, "prisma", "schema.prisma");
+  const script = readScript(root, adapter === "knex" ? "knexfile" : `${adapter}.config`) ?? "";
+  return adapter === "prisma" && existsSync(schema) ? script + readFileSync(schema, "utf8") : script;
+}
+
+function isSqliteFile(path: string): boolean {
+  try {
+    const header = Buffer.alloc(15);
+    const descriptor = openSync(path, "r");
+    const length = readSync(descriptor, header);
+    closeSync(descriptor);
+    return length === 0 || header.toString() === "SQLite format 3";
+  } catch {
+    return false;
+  }
+}
+
+/** The file that a variable's value names, if it looks like a SQLite database. */
+export function pathInValue(value: string): string | undefined {
+  const path = value.replace(/^(file|sqlite3?):(\/\/)?/i, "").replace(/\?.*$/s, "");
+  if (/^[a-z][\w+.-]*:|\$/i.test(path)) return undefined;
+  return SQLITE_NAME.test(path) || /^(file|sqlite3?):[^:]/i.test(value) ? path : undefined;
+}
+
+/** As statebox.yml should hold it: relative, unless it lies outside the repository. */
+export function portablePath(root: string, top: string, path: string): string {
+  if (relative(top, path).startsWith("../")) return path;
+  const fromRoot = relative(root, path);
+  return fromRoot.startsWith("../") ? fromRoot : `./${fromRoot}`;
+}
+
+export function detectProject(root: string, top: string, adapter: AdapterName, database?: string): Detected {
+  const tool = toolConfiguration(root, adapter);
+  // Prisma 6 takes a relative path from its schema's folder, and Prisma 7 from its configuration file's.
+  const isFromSchema = adapter === "prisma" && /\burl\s*=/.test(tool);
+  const locate = (path: string): string => resolve(root, isFromSchema && !isAbsolute(path) ? "prisma" : ".", path);
+  const toolVariable = /(?:url|filename)\s*[:=]\s*(?:process\.env(?:\.|\[["'])|env\(\s*["'])(\w+)/.exec(tool)?.[1];
+  const toolLiteral = pathInValue(/(?:url|filename)["']?\s*[:=]\s*["']([^"']+)/.exec(tool)?.[1] ?? "");
+  const rank = (name: string): number => (name === toolVariable ? 0 : name === "DATABASE_URL" ? 1 : 2);
+  const settings = [...readDotenvFiles(root)]
+    .filter(([name]) => VARIABLE_NAME.test(name) && !RESERVED_VARIABLES.includes(name))
+    .flatMap(([name, value]) => {
+      const path = pathInValue(value);
+      return path ? [{ name, value, path: locate(path) }] : [];
+    })
+    .sort((left, right) => rank(left.name) - rank(right.name));
+  const setting =
+    settings.find(({ path }) => path === database) ?? settings.find(({ name }) => !database || rank(name) < 2);
+  const onDisk = USUAL_FOLDERS.flatMap((folder) => filesIn(join(root, folder))).filter(
+    (path) => SQLITE_NAME.test(path) && isSqliteFile(path),
+  );
+  const named = setting?.path ?? (toolLiteral && locate(toolLiteral));
+
+  const configured = /\b(?:out|directory|path)["']?\s*:\s*["']([^"']+)/.exec(tool)?.[1];
+  const usual = [ADAPTERS[adapter].migrationsDir, "migrations", "db/migrations"];
+  const found = configured ?? usual.find((folder) => existsSync(join(root, folder))) ?? ADAPTERS[adapter].migrationsDir;
+  const migrationsDir = relative(root, resolve(root, found)) || ".";
+  const hasJournal = adapter === "drizzle" && existsSync(join(root, migrationsDir, "meta", "_journal.json"));
+  const dotenvFiles = DOTENV_FILES.filter((name) => existsSync(join(root, name)));
+  return {
+    databases: named ? [named] : onDisk,
+    variable: toolVariable ?? setting?.name ?? "DATABASE_URL",
+    format: setting ? (/^file:/i.test(setting.value) ? "file-url" : "path") : ADAPTERS[adapter].urlFormat,
+    migrationsDir,
+    apply: hasJournal ? "npx drizzle-kit migrate" : null,
+    include: [...new Set([...DEFAULT_INCLUDE, ...dotenvFiles, ...hoistedModules(root, top)])],
+  };
+}
+
+function filesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+      .sort()
+      .map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+/** A package of a monorepo finds some of its dependencies in the folders above it. */
+function hoistedModules(root: string, top: string): string[] {
+  const found: string[] = [];
+  for (let folder = root; folder.length > top.length && existsSync(join(root, "package.json")); ) {
+    folder = dirname(folder);
+    if (existsSync(join(folder, "node_modules"))) found.push(relative(root, join(folder, "node_modules")));
+  }
+  return found;
+}

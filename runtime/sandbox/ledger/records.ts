@@ -1,0 +1,69 @@
+// What the ledger holds. Each field is a column of the same name.
+
+export const STATES = ["active", "completed", "failed", "promoted", "discarded"] as const;
+
+/** `creating` is never shown as a state: it marks what to remove if the create is cut off. */
+export type State = "creating" | (typeof STATES)[number];
+
+export interface Sandbox {
+  id: string;
+  state: State;
+  /** `remote` work was done on another machine, so promote asks before it runs any of it. */
+  origin: "local" | "remote";
+  /** The provider profile that a remote sandbox came from. */
+  profile: string | null;
+  base_branch: string | null;
+  base_commit: string;
+  /** The commit that a sync is merging. It is the base once that merge is in the sandbox. */
+  syncing_commit: string | null;
+  baseline_sha256: string | null;
+  database_name: string;
+  env: Record<string, string>;
+  /** Paths in the worktree that are the sandbox's own, and never merged. */
+  excluded: string[];
+  command: string[] | null;
+  exit_code: number | null;
+  created_at: string;
+  finished_at: string | null;
+  /** With the next two, what the last finalize saw: a difference means that the sandbox was edited since. */
+  head_commit: string | null;
+  final_tree: string | null;
+  final_fingerprint: string | null;
+  purged_at: string | null;
+}
+
+export interface Snapshot {
+  /** Null for a baseline that was taken for a sandbox. */
+  name: string | null;
+  sha256: string;
+  bytes: number;
+  created_at: string;
+}
+
+/** Each is written before the work that it names begins, except `done`. */
+export type PromoteStep = "merge" | "migrate" | "verify" | "done";
+export type UndoStep = "restore" | "revert" | "done";
+
+export type RowCounts = Record<"inserted" | "updated" | "deleted", number>;
+
+/** The journal of one promote. */
+export interface Promotion {
+  number: number;
+  sandbox_id: string;
+  step: PromoteStep;
+  undo_step: UndoStep | null;
+  branch: string;
+  /** The branch's tip before the merge. */
+  onto_commit: string;
+  /** Null if there was nothing to merge. */
+  merge_commit: string | null;
+  snapshot_name: string;
+  before_sha256: string;
+  /** The database as the promote left it. Null if it did not get that far, or had no migration to run. */
+  after_sha256: string | null;
+  /** The tables that the rehearsal changed, by name. Null if there was none. */
+  rehearsed: Record<string, RowCounts> | null;
+  /** The migration command's process, which may outlive a killed promote. */
+  command_pid: number | null;
+  updated_at: string;
+}

@@ -1,0 +1,127 @@
+// What `status` shows: the whole project, and what is broken in it.
+import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { checkDatabase } from "../../database/check.ts";
+import { git } from "../../git/run.ts";
+import { isFolder } from "../../git/worktree.ts";
+import { toTasukuError } from "../../protocol/errors.ts";
+import { isLocked } from "../ledger/lock.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
+import { isBusy } from "./cleanup.ts";
+import { lockPath, type Project } from "./project.ts";
+import { isRunning, placesOf } from "./sandboxes.ts";
+import { intactCheckout } from "./site.ts";
+import { snapshotPath } from "./snapshots.ts";
+import { scratchPath } from "./worktrees.ts";
+
+export interface Problem {
+  code: string;
+  /** The sandbox that it concerns. */
+  id: string | null;
+  message: string;
+  fix: string;
+}
+
+export async function findProblems(project: Project): Promise<Problem[]> {
+  const format = "--format=%(refname:lstrip=2)";
+  const branches = new Set((await git(["for-each-ref", format, "refs/heads/"], { cwd: project.top })).split("\n"));
+  const promotions = isLocked(lockPath(project, "promote")) ? [] : unfinishedPromotions(project);
+  const lost = project.ledger.snapshots
+    .all()
+    .filter(({ name, sha256 }) => name && !existsSync(snapshotPath(project, sha256)));
+  return [
+    ...databaseProblems(project),
+    ...promotions.map((promotion) => ({ id: promotion.sandbox_id, ...describeUnfinished(project, promotion) })),
+    ...project.ledger.sandboxes.all().flatMap((sandbox) => sandboxProblems(project, sandbox, branches)),
+    ...lost.map(({ name }) => ({
+      code: "baseline_missing",
+      id: null,
+      message: `The file of snapshot ${name} is gone.`,
+      fix: `statebox snapshot delete ${name}`,
+    })),
+  ];
+}
+
+function databaseProblems({ database }: Project): Problem[] {
+  try {
+    if (existsSync(database)) checkDatabase(database);
+    return [];
+  } catch (thrown) {
+    const { code, message } = toTasukuError(thrown);
+    return [{ code, id: null, message, fix: "Check database.path in statebox.yml." }];
+  }
+}
+
+function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<string>): Problem[] {
+  if (isBusy(project, sandbox)) return [];
+  const { id, state, base_branch, baseline_sha256 } = sandbox;
+  const { worktree, branch, folder, fork, artifacts } = placesOf(project, sandbox);
+  const discard = `statebox discard ${id}`;
+  const when = (isSo: unknown, code: string, message: string, fix = discard): Problem[] =>
+    isSo ? [{ code, id, message, fix }] : [];
+  if (state === "creating")
+    return when(true, "create_interrupted", `The create of ${id} was interrupted.`, `Create it again, or: ${discard}`);
+  if (state === "discarded") {
+    const isLeft = lstatSync(folder, { throwIfNoEntry: false }) || (sandbox.purged_at && existsSync(artifacts));
+    return when(isLeft, "discard_interrupted", `The discard of ${id} was interrupted.`);
+  }
+  const wasCutOff = state === "active" && sandbox.command && !isRunning(project, sandbox);
+  const gitDir = intactCheckout(project, sandbox)?.gitDir;
+  return [
+    ...when(!isFolder(worktree), "worktree_missing", `The worktree of ${id} is missing: ${worktree}`),
+    ...when(
+      isFolder(worktree) && !(gitDir && existsSync(join(worktree, ".git"))),
+      "worktree_broken",
+      `The worktree of ${id} is no longer linked to the repository.`,
+    ),
+    ...when(
+      !branches.has(branch),
+      "branch_missing",
+      `The branch ${branch} of ${id} is missing.`,
+      `statebox finalize ${id} makes it again, or: ${discard}`,
+    ),
+    ...when(!existsSync(fork), "database_missing", `The database of ${id} is missing: ${fork}`),
+    ...when(
+      !existsSync(snapshotPath(project, baseline_sha256 ?? "")),
+      "baseline_missing",
+      `The baseline of ${id} is missing, so its database can't be compared.`,
+    ),
+    ...when(
+      base_branch && !branches.has(base_branch) && state !== "promoted",
+      "base_branch_missing",
+      `${id} came from the branch ${base_branch}, which is gone.`,
+      `git branch ${base_branch} COMMIT, or: ${discard}`,
+    ),
+    ...when(
+      wasCutOff,
+      "run_interrupted",
+      `The run in ${id} was interrupted before it was finalized.`,
+      `statebox finalize ${id}`,
+    ),
+    ...when(
+      sandbox.syncing_commit && gitDir && existsSync(join(gitDir, "MERGE_HEAD")),
+      "sync_unfinished",
+      `The sync of ${id} is unfinished.`,
+      `Settle its conflicts, then: statebox sync ${id}`,
+    ),
+    ...when(
+      existsSync(scratchPath(project, id, "merge")) &&
+        !unfinishedPromotions(project).some(({ sandbox_id }) => sandbox_id === id),
+      "scratch_left",
+      `A promote or undo of ${id} was interrupted, and left its scratch tree. Nothing is half done.`,
+      `Repeat that command, or: ${discard}`,
+    ),
+  ];
+}
+
+/** Blocks in use, as `du` counts them. Follows no link, and skips what it may not read. */
+export function diskUsage(path: string): number {
+  try {
+    const stats = lstatSync(path);
+    const inner = stats.isDirectory() ? readdirSync(path) : [];
+    return inner.reduce((sum, name) => sum + diskUsage(join(path, name)), stats.blocks * 512);
+  } catch {
+    return 0;
+  }
+}

@@ -1,0 +1,62 @@
+// Rows that were changed in the sandbox by something other than its migrations. A promote leaves them behind.
+import { diffDatabases } from "../../database/diff.ts";
+import { exportDatabase } from "../../database/export.ts";
+import { forkDatabase } from "../../database/fork.ts";
+import type { TableChange } from "../../protocol/diff.ts";
+import { isBookkeeping } from "../adapters/adapters.ts";
+import type { RowCounts, Sandbox } from "../ledger/records.ts";
+import type { Project } from "../local/project.ts";
+import { placesOf } from "../local/sandboxes.ts";
+import { snapshotPath } from "../local/snapshots.ts";
+import { hasWork } from "./migrations.ts";
+import type { Rehearsal } from "./rehearse.ts";
+import type { Trial } from "./trial.ts";
+
+export type HandEdits = RowCounts & { name: string };
+
+export const OPERATIONS = ["inserted", "updated", "deleted"] as const;
+
+/** The sandbox's baseline with the same migrations applied, where that can be had without asking a tool again. */
+async function migratedBaseline(
+  project: Project,
+  sandbox: Sandbox,
+  trial: Trial,
+  rehearsal?: Rehearsal,
+): Promise<string | undefined> {
+  if (rehearsal?.sha256 === sandbox.baseline_sha256) return rehearsal.path;
+  if (trial.plan.command !== null) return undefined;
+  const copy = trial.copyPath("replay");
+  try {
+    await forkDatabase(snapshotPath(project, sandbox.baseline_sha256 ?? ""), copy);
+    await trial.migrate(copy);
+    exportDatabase(copy, `${copy}.result`);
+    return `${copy}.result`;
+  } catch {
+    // They may need a migration that came with a sync, which the baseline has never seen.
+    return undefined;
+  }
+}
+
+/** `changed` is the sandbox against its baseline. */
+export async function findHandEdits(
+  project: Project,
+  sandbox: Sandbox,
+  changed: TableChange[],
+  { trial, rehearsal }: { trial: Trial; rehearsal: Rehearsal | undefined },
+): Promise<HandEdits[]> {
+  const own = changed.filter(({ name }) => !isBookkeeping(name));
+  if (own.length === 0) return [];
+  const reference = hasWork(trial.plan) ? await migratedBaseline(project, sandbox, trial, rehearsal) : undefined;
+  const beyond = reference && diffDatabases(reference, placesOf(project, sandbox).fork, { samples: 0 }).tables;
+  const edits = own.map((table) => {
+    const counts = (tables: TableChange[] | undefined): TableChange | undefined =>
+      tables?.find(({ name }) => name === table.name);
+    // A row counts only if it differs from the baseline as well: a migration's timestamps differ at each run.
+    const count = (operation: keyof RowCounts): number =>
+      beyond
+        ? Math.min(table[operation], counts(beyond)?.[operation] ?? 0)
+        : Math.max(0, table[operation] - (counts(rehearsal?.tables)?.[operation] ?? 0));
+    return { name: table.name, inserted: count("inserted"), updated: count("updated"), deleted: count("deleted") };
+  });
+  return edits.filter((table) => OPERATIONS.some((operation) => table[operation] > 0));
+}

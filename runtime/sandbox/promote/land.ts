@@ -1,0 +1,143 @@
+// The steps that change the user's branch and the real database.
+import { advanceBranch, checkAdvance } from "../../git/merge.ts";
+import { isAncestor, resolveCommit } from "../../git/run.ts";
+import { removeTree } from "../../process/files.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { Promotion, Sandbox, Snapshot } from "../ledger/records.ts";
+import { recordOutcome, type StagedWork } from "../local/finalize.ts";
+import { protectedPaths } from "../local/furnish.ts";
+import { now, type Project } from "../local/project.ts";
+import { promoteFolder } from "../local/remove.ts";
+import { freeSnapshotName, recordSnapshot, snapshotPath, takeSnapshot } from "../local/snapshots.ts";
+import { journal } from "./journal.ts";
+import { hasWork } from "./migrations.ts";
+import { holdDatabase } from "./real-database.ts";
+import type { Rehearsal } from "./rehearse.ts";
+import { type Structure, storedStructure, structureDifferences } from "./structure.ts";
+import type { Merge, Trial } from "./trial.ts";
+
+export async function isMerged({ top: cwd }: Project, { branch, merge_commit }: Promotion): Promise<boolean> {
+  const [tip, merge] = await Promise.all(
+    [`refs/heads/${branch}`, merge_commit].map((name) => name && resolveCommit(name, { cwd })),
+  );
+  return !!tip && !!merge && isAncestor(merge, tip, { cwd });
+}
+
+export interface Landing {
+  merge: Merge;
+  /** Undefined if the merge has landed already. */
+  work: StagedWork | undefined;
+  trial: Trial;
+  rehearsal: Rehearsal | undefined;
+  /** The real database as it is now. */
+  snapshot: Snapshot;
+  /** The journal entry of an earlier attempt that left the database as it was. */
+  replaced: Promotion | undefined;
+}
+
+export async function land(
+  project: Project,
+  sandbox: Sandbox,
+  landing: Landing,
+): Promise<{ sandbox: Sandbox; promotion: Promotion }> {
+  const { merge, work, trial, rehearsal } = landing;
+  const advance = work && merge.commit ? { branch: merge.branch, from: merge.onto, to: merge.commit } : undefined;
+  if (advance) await checkAdvance(project, advance, protectedPaths(project));
+  // Held from before the merge until the migrations start, so that a locked database never leaves half a promote.
+  using hold = new DisposableStack();
+  if (hasWork(trial.plan)) hold.use(holdDatabase(project));
+  const finalized = work ? await work.adopt() : sandbox;
+  const promotion = openJournal(project, sandbox, landing);
+  try {
+    if (advance) await advanceBranch(project, advance, protectedPaths(project));
+    if (hasWork(trial.plan)) {
+      if (trial.plan.command) project.narrator.note(`Migrating the real database: ${trial.plan.command}`);
+      journal(project, promotion, { step: "migrate" });
+      hold.dispose();
+      await trial.migrate(project.database, { onStart: (command_pid) => journal(project, promotion, { command_pid }) });
+      await verifyResult(project, promotion, rehearsal?.structure);
+    }
+    return { sandbox: await completePromotion(project, promotion, finalized), promotion };
+  } catch (error) {
+    throw await landingFailure(project, promotion, error);
+  }
+}
+
+function openJournal(project: Project, { id }: Sandbox, { merge, rehearsal, snapshot, replaced }: Landing): Promotion {
+  const { ledger } = project;
+  const unchanged = { inserted: 0, updated: 0, deleted: 0 };
+  const touched = rehearsal && [
+    ...rehearsal.schema.filter(({ type }) => type === "table").map(({ name }) => [name, unchanged]),
+    ...rehearsal.tables.map(({ name, inserted, updated, deleted }) => [name, { inserted, updated, deleted }]),
+  ];
+  const promotion: Promotion = {
+    number: (ledger.promotions.all().at(-1)?.number ?? 0) + 1,
+    sandbox_id: id,
+    step: "merge",
+    undo_step: null,
+    branch: merge.branch,
+    onto_commit: merge.onto,
+    merge_commit: merge.commit,
+    snapshot_name:
+      replaced?.before_sha256 === snapshot.sha256
+        ? replaced.snapshot_name
+        : freeSnapshotName(project, `before-promote-${id}`),
+    before_sha256: snapshot.sha256,
+    after_sha256: null,
+    rehearsed: touched ? Object.fromEntries(touched) : null,
+    command_pid: null,
+    updated_at: now(),
+  };
+  ledger.transaction(() => {
+    recordSnapshot(project, { ...snapshot, name: promotion.snapshot_name, created_at: now() });
+    if (replaced) ledger.promotions.remove({ number: replaced.number });
+    ledger.promotions.insert(promotion);
+  });
+  return promotion;
+}
+
+/** Stores the migrated database, by which an undo knows what has changed since, and checks it against the rehearsal. */
+export async function verifyResult(
+  project: Project,
+  promotion: Promotion,
+  expected: Structure | undefined,
+): Promise<void> {
+  journal(project, promotion, { step: "verify", command_pid: null });
+  const { sha256 } = await takeSnapshot(project);
+  const differences = expected ? structureDifferences(expected, storedStructure(snapshotPath(project, sha256))) : [];
+  if (differences.length > 0) {
+    throw new TasukuError(
+      "schema_mismatch",
+      `The real database's schema is not the rehearsal's in: ${differences.join(", ")}.`,
+    );
+  }
+  journal(project, promotion, { after_sha256: sha256 });
+}
+
+export async function completePromotion(project: Project, promotion: Promotion, sandbox: Sandbox): Promise<Sandbox> {
+  let promoted = sandbox;
+  project.ledger.transaction(() => {
+    journal(project, promotion, { step: "done" });
+    promoted = recordOutcome(project, sandbox, { state: "promoted" });
+  });
+  await removeTree(promoteFolder(project, sandbox.id));
+  return promoted;
+}
+
+export function remedies({ sandbox_id: id, merge_commit, snapshot_name }: Promotion, merged: boolean): string {
+  const revert = merged ? [`To revert only the merge: git revert -m 1 ${merge_commit}`] : [];
+  return [`To revert the merge and the database (from snapshot ${snapshot_name}): statebox undo ${id}`, ...revert].join(
+    "\n",
+  );
+}
+
+/** Names the step, and the ways back. It is never a refusal: something may have changed. */
+async function landingFailure(project: Project, promotion: Promotion, thrown: unknown): Promise<TasukuError> {
+  const { code, message, hint } = toTasukuError(thrown);
+  const retry = `To finish once the cause is mended: statebox promote ${promotion.sandbox_id}`;
+  const ways = [hint, retry, remedies(promotion, await isMerged(project, promotion))];
+  return new TasukuError(code, `The promote failed at the step "${promotion.step}". ${message}`, {
+    hint: ways.filter(Boolean).join("\n"),
+    cause: thrown,
+  });
+}

@@ -1,0 +1,78 @@
+// Which migrations a merge brings, and running them.
+import type { FileChange } from "../../protocol/diff.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import { ADAPTERS } from "../adapters/adapters.ts";
+import { runSqlFiles } from "../adapters/raw-sql.ts";
+import { commandEnvironment } from "../local/environment.ts";
+import { type Project, projectIn } from "../local/project.ts";
+import { runShell } from "../local/shell.ts";
+import { migrationsPrefix } from "../local/site.ts";
+
+export interface MigrationPlan {
+  /** Null where statebox runs `files` itself. */
+  command: string | null;
+  /** What the merge adds to the migrations folder, from the top of the repository, in the order of their bytes. */
+  files: string[];
+  warnings: Warning[];
+}
+
+/** The tools rewrite these with each new migration. */
+const TOOL_STATE = /^(meta\/|migration_lock\.toml$)/;
+
+export const NO_TERMINAL_HINT =
+  "If the tool has a question, as Drizzle has about renames and drops, run promote in a terminal.";
+
+export function planMigrations(project: Project, changes: FileChange[], branch: string): MigrationPlan {
+  const { adapter, migrations } = project.config;
+  const command = migrations.apply ?? ADAPTERS[adapter].command;
+  const prefix = migrationsPrefix(project);
+  const isMigration = (path: string): boolean => {
+    const name = path.slice(prefix.length);
+    return path.startsWith(prefix) && (command === null ? /^[^./][^/]*\.sql$/i.test(name) : !TOOL_STATE.test(name));
+  };
+  const plan: MigrationPlan = { command, files: [], warnings: [] };
+  for (const { path, old_path = path, status } of changes) {
+    if (status !== "added" && isMigration(old_path)) {
+      const how = status === "renamed" ? `renamed to ${path}` : status === "deleted" ? "deleted" : "edited";
+      const message = `${old_path} is already on ${branch}, and was ${how}. That is merged, but not run: put it in a new migration.`;
+      plan.warnings.push({ code: "migration_edited", message });
+    } else if (isMigration(path) && command === null && /\.down\.sql$/i.test(path)) {
+      plan.warnings.push({ code: "migration_skipped", message: `${path} undoes a migration, so it is not run.` });
+    } else if (isMigration(path)) plan.files.push(path);
+  }
+  plan.files.sort((left, right) => Buffer.compare(Buffer.from(left), Buffer.from(right)));
+  return plan;
+}
+
+export const hasWork = ({ command, files }: MigrationPlan): boolean => command !== null || files.length > 0;
+
+export interface MigrationRun {
+  worktree: string;
+  /** They lead to the database to migrate, which is their SANDBOX_DB_PATH. */
+  variables: Record<string, string>;
+  onStart?: ((pid: number) => void) | undefined;
+  onTerminal?: boolean | undefined;
+}
+
+/** Returns the end of the command's output, unless that went to the terminal. */
+export async function runMigrations(project: Project, plan: MigrationPlan, run: MigrationRun): Promise<string> {
+  const { worktree, variables, onStart, onTerminal = project.narrator.interactive } = run;
+  if (plan.command === null) {
+    runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, plan.files);
+    return "";
+  }
+  const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };
+  const env = { ...commandEnvironment(project, variables), ...neverDownload };
+  const { code, output } = await runShell(plan.command, {
+    cwd: projectIn(project, worktree),
+    env,
+    onStart,
+    onTerminal,
+  });
+  if (code === 0) return output;
+  const isMissing = /npx canceled|ENOTCACHED|could not determine executable/.test(output);
+  const install = "npx may not download: install the tool in your checkout, and keep node_modules in worktree.include.";
+  const hint = isMissing ? install : onTerminal ? undefined : NO_TERMINAL_HINT;
+  throw new TasukuError("migration_failed", `${plan.command} exited with status ${code}.\n${output}`.trim(), { hint });
+}

@@ -1,0 +1,142 @@
+// Promote: merge on trial, rehearse, ask, and only then change the branch and the real database.
+import { checkAdvance } from "../../git/merge.ts";
+import { git } from "../../git/run.ts";
+import { checkOutFiles } from "../../git/worktree.ts";
+import { removeTree } from "../../process/files.ts";
+import type { Promotion, Sandbox } from "../ledger/records.ts";
+import { currentChanges } from "../local/diff.ts";
+import { refuseRunning } from "../local/discard.ts";
+import { refuseUnsettled, stageWork } from "../local/finalize.ts";
+import { protectedPaths } from "../local/furnish.ts";
+import { lock, type Project, refusal } from "../local/project.ts";
+import { promoteFolder } from "../local/remove.ts";
+import { claimSandbox, refuseDiscarded } from "../local/sandboxes.ts";
+import { readableCheckout } from "../local/site.ts";
+import { snapshotPath, takeSnapshot } from "../local/snapshots.ts";
+import { baseBranchOf } from "../local/sync.ts";
+import { removeWorktree, scratchPath, scratchWorktree } from "../local/worktrees.ts";
+import { standingPromotions, unfinishedPromotions } from "./journal.ts";
+import { completePromotion, land, verifyResult } from "./land.ts";
+import { hasWork } from "./migrations.ts";
+import { detectEscape } from "./real-database.ts";
+import { type Allowances, type Rehearsal, rehearse } from "./rehearse.ts";
+import { describeTrial, type PromoteReport, reportOf } from "./report.ts";
+import { findResumption, type Resumption } from "./resume.ts";
+import { type Merge, mergeOnTrial, prepareTrial } from "./trial.ts";
+
+export interface PromoteOptions extends Allowances {
+  dryRun?: boolean | undefined;
+  rehearse: boolean;
+  /** Shows what would land, before the user is asked. */
+  onReport(report: PromoteReport): void;
+}
+
+export interface Promoted {
+  sandbox: Sandbox;
+  report: PromoteReport;
+}
+
+export async function promote(project: Project, id: string, options: PromoteOptions): Promise<Promoted> {
+  using _turn = await lock(project, "promote");
+  using claim = await claimSandbox(project, id);
+  const { sandbox } = claim;
+  refuseDiscarded(sandbox);
+  if (sandbox.command && sandbox.exit_code === null) refuseRunning(project, sandbox, "Let it end first.");
+  const resumption = await findResumption(project, id);
+  await removeWorktree(project, scratchPath(project, id, "merge"));
+  try {
+    if (sandbox.state === "promoted") return await alreadyPromoted(project, sandbox);
+    if (resumption.from !== "verify") return await rehearseAndLand(project, sandbox, resumption, options);
+    const { promotion, expected } = resumption;
+    project.narrator.note(`The migrations of ${id} have been applied already.`);
+    if (options.dryRun) return { sandbox, report: reportOf(promotion, "dry_run") };
+    await project.narrator.confirm(`Finish the promote of ${id}?`);
+    await verifyResult(project, promotion, expected);
+    return { sandbox: await completePromotion(project, promotion, sandbox), report: reportOf(promotion, "promoted") };
+  } finally {
+    // An unfinished promote needs the rehearsal's result.
+    if (unfinishedPromotions(project).length === 0) await removeTree(promoteFolder(project, id));
+  }
+}
+
+async function alreadyPromoted(project: Project, sandbox: Sandbox): Promise<Promoted> {
+  const { id } = sandbox;
+  const promotion = standingPromotions(project).findLast(({ sandbox_id }) => sandbox_id === id) as Promotion;
+  const tree = (await currentChanges(project, sandbox, { samples: 0, patchBytes: 0 }))?.tree;
+  const landed = promotion.merge_commit ? `${promotion.merge_commit}^2` : sandbox.base_commit;
+  if (!tree || tree === (await git(["rev-parse", `${landed}^{tree}`], { cwd: project.top }))) {
+    return { sandbox, report: reportOf(promotion, "unchanged") };
+  }
+  const hint = `Run statebox undo ${id} and promote it again, or carry the edits over to a new sandbox.`;
+  throw refusal("sandbox_promoted", `${id} has been promoted already, and was edited since.`, hint);
+}
+
+async function rehearseAndLand(
+  project: Project,
+  sandbox: Sandbox,
+  resumption: Exclude<Resumption, { from: "verify" }>,
+  options: PromoteOptions,
+): Promise<Promoted> {
+  const { narrator } = project;
+  const { id } = sandbox;
+  await using stack = new AsyncDisposableStack();
+  const checkout = stack.use(await readableCheckout(project, sandbox));
+  await refuseUnsettled(sandbox, checkout);
+  const work = stack.use(await stageWork(project, sandbox, checkout));
+  const { branch, tip } = await baseBranchOf(project, sandbox);
+
+  const landed = resumption.from === "migrate" ? resumption.promotion : undefined;
+  const scratch = stack.use(
+    await scratchWorktree(project, id, "merge", landed ? (landed.merge_commit ?? landed.onto_commit) : tip),
+  );
+  let merge: Merge;
+  if (landed) {
+    narrator.note(`The merge of ${id} has landed already, and the database is as it was.`);
+    await checkOutFiles(scratch, narrator.warn);
+    merge = { branch: landed.branch, onto: landed.onto_commit, commit: landed.merge_commit };
+  } else {
+    merge = await mergeOnTrial(project, sandbox, scratch, { branch, onto: tip, head: work.commit, base: work.base });
+    await checkAdvance(project, { branch, from: tip, to: merge.commit ?? tip }, protectedPaths(project));
+  }
+  if (sandbox.origin === "remote") {
+    await narrator.confirm(`${id} came from a remote run. Run its setup and migrations on this machine?`);
+  }
+
+  const first = await takeSnapshot(project);
+  const trial = await prepareTrial(project, sandbox, scratch, { merge, snapshot: snapshotPath(project, first.sha256) });
+  for (const warning of trial.plan.warnings) narrator.warn(warning);
+  if (options.rehearse && trial.plan.command)
+    narrator.note(`Rehearsing on a copy of the database: ${trial.plan.command}`);
+  const checkedRehearsal = (sha256: string): Promise<Rehearsal> =>
+    rehearse(project, sandbox, trial, sha256, options).finally(() => detectEscape(project, sha256));
+  let rehearsal = options.rehearse ? await checkedRehearsal(first.sha256) : undefined;
+  const report = await describeTrial(project, sandbox, { merge, work, trial, rehearsal });
+  options.onReport(report);
+  if (options.dryRun) return { sandbox, report };
+  await narrator.confirm(`Promote ${id} into ${merge.branch}?`);
+
+  // The app may have written while the user read the report, and the migrations must hold for those rows too.
+  let snapshot = await takeSnapshot(project);
+  if (rehearsal && hasWork(trial.plan) && snapshot.sha256 !== rehearsal.sha256) {
+    narrator.note("The real database has changed since the rehearsal. Rehearsing again.");
+    rehearsal = await checkedRehearsal(snapshot.sha256);
+    snapshot = await takeSnapshot(project);
+  }
+  if (!landed && (await baseBranchOf(project, sandbox)).tip !== tip) {
+    throw refusal("branch_moved", `${branch} moved during the rehearsal.`, `Run statebox promote ${id} again.`);
+  }
+  const replaced = landed ?? (resumption.from === "start" ? resumption.stale : undefined);
+  const landing = await land(project, sandbox, {
+    merge,
+    work: landed ? undefined : work,
+    trial,
+    rehearsal,
+    snapshot,
+    replaced,
+  });
+  const { merge_commit, snapshot_name } = landing.promotion;
+  return {
+    sandbox: landing.sandbox,
+    report: { ...report, outcome: "promoted", merge_commit, snapshot: snapshot_name },
+  };
+}

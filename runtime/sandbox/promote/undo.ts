@@ -1,0 +1,157 @@
+// Reverting a promote, whole or half done. All that can refuse comes before the first change.
+import { commitTree } from "../../git/commit.ts";
+import { type Advance, advanceBranch, checkAdvance, listPaths, startRevert } from "../../git/merge.ts";
+import { git } from "../../git/run.ts";
+import { inCheckout } from "../../git/tree.ts";
+import { checkOutFiles } from "../../git/worktree.ts";
+import { removeTree } from "../../process/files.ts";
+import type { TableChange } from "../../protocol/diff.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { isBookkeeping } from "../adapters/adapters.ts";
+import type { Promotion, Sandbox } from "../ledger/records.ts";
+import { recordOutcome } from "../local/finalize.ts";
+import { protectedPaths } from "../local/furnish.ts";
+import { lock, type Project, refusal } from "../local/project.ts";
+import { promoteFolder } from "../local/remove.ts";
+import { claimSandbox } from "../local/sandboxes.ts";
+import { existingSnapshotPath, snapshotPath, takeSnapshot } from "../local/snapshots.ts";
+import { removeWorktree, scratchPath, scratchWorktree } from "../local/worktrees.ts";
+import { grouped } from "../report/text.ts";
+import { OPERATIONS } from "./hand-edits.ts";
+import { journal, standingPromotions } from "./journal.ts";
+import { isMerged } from "./land.ts";
+import { awaitOrphan, compareFiles, snapshotBefore } from "./real-database.ts";
+import { restoreRealDatabase } from "./restore.ts";
+import { settle } from "./trial.ts";
+
+export interface UndoReport {
+  /** `unchanged`: it had been undone already. */
+  outcome: "undone" | "unchanged";
+  base_branch: string;
+  revert_commit: string | null;
+  /** The snapshot that the database was restored from; null if the promote had not changed it. */
+  restored: string | null;
+  /** The snapshot that holds the database as it was before the undo. */
+  snapshot: string | null;
+}
+
+export async function undo(
+  project: Project,
+  id: string,
+  { allowDataLoss }: { allowDataLoss?: boolean | undefined },
+): Promise<{ sandbox: Sandbox; report: UndoReport }> {
+  using _turn = await lock(project, "promote");
+  using claim = await claimSandbox(project, id);
+  let { sandbox } = claim;
+  const promotion = project.ledger.promotions.all({ sandbox_id: id }).at(-1);
+  if (!promotion) throw refusal("not_promoted", `${id} has not been promoted, so there is nothing to undo.`);
+  await awaitOrphan(project, promotion);
+  await removeWorktree(project, scratchPath(project, id, "merge"));
+  const report: UndoReport = {
+    outcome: "unchanged",
+    base_branch: promotion.branch,
+    revert_commit: null,
+    restored: null,
+    snapshot: null,
+  };
+  if (promotion.undo_step === "done") return { sandbox, report };
+  const later = standingPromotions(project).findLast(({ number }) => number > promotion.number)?.sandbox_id;
+  if (later) throw refusal("later_promote", `${later} was promoted after ${id}.`, `Run statebox undo ${later} first.`);
+
+  const revert = await prepareRevert(project, promotion);
+  const wasMigrated = promotion.step === "done" ? promotion.after_sha256 !== null : promotion.step !== "merge";
+  const needsRestore = wasMigrated && promotion.undo_step !== "revert";
+  const check = (present: string): void => (allowDataLoss ? undefined : refuseLoss(project, promotion, present));
+  if (needsRestore) check(snapshotPath(project, (await takeSnapshot(project)).sha256));
+  const effects = [
+    revert && `revert its merge on ${promotion.branch}`,
+    needsRestore && `restore the database from ${promotion.snapshot_name}`,
+  ];
+  await project.narrator.confirm(
+    `Undo ${id}${effects.some(Boolean) ? `: ${effects.filter(Boolean).join(", and ")}` : ""}?`,
+  );
+  if (revert) await checkAdvance(project, revert, protectedPaths(project));
+
+  if (needsRestore) {
+    const onLocked = (): void => journal(project, promotion, { undo_step: "restore" });
+    const rescue = await restoreRealDatabase(project, snapshotBefore(project, promotion), {
+      rescueName: `before-undo-${id}`,
+      check,
+      onLocked,
+    });
+    Object.assign(report, { restored: promotion.snapshot_name, snapshot: rescue.name });
+  }
+  journal(project, promotion, { undo_step: "revert" });
+  try {
+    if (revert) await advanceBranch(project, revert, protectedPaths(project));
+  } catch (thrown) {
+    const { code, message } = toTasukuError(thrown);
+    throw new TasukuError(code, `The undo failed at the step "revert". ${message}`, {
+      hint: `Mend that, then run statebox undo ${id} again.`,
+    });
+  }
+  project.ledger.transaction(() => {
+    journal(project, promotion, { undo_step: "done" });
+    if (sandbox.state !== "discarded") sandbox = recordOutcome(project, sandbox, { state: "completed" });
+  });
+  await removeTree(promoteFolder(project, id));
+  return { sandbox, report: { ...report, outcome: "undone", revert_commit: revert?.to ?? null } };
+}
+
+/** Undefined if the merge never landed, or was reverted by hand. */
+async function prepareRevert(project: Project, promotion: Promotion): Promise<Advance | undefined> {
+  const { branch, merge_commit, sandbox_id: id } = promotion;
+  if (!merge_commit || !(await isMerged(project, promotion))) return undefined;
+  const tip = await git(["rev-parse", `refs/heads/${branch}`], { cwd: project.top });
+  await using scratch = await scratchWorktree(project, id, "merge", tip);
+  await checkOutFiles(scratch, project.narrator.warn);
+  await startRevert(scratch, merge_commit);
+  const tree = await settle(project, scratch, tip);
+  if (typeof tree !== "string") {
+    const hint = `Run git revert -m 1 ${merge_commit}, settle the conflict and commit. Then statebox undo ${id} does the rest.`;
+    // A revert that was settled by hand would conflict again.
+    const grep = ["log", "--format=%H", `--grep=This reverts commit ${merge_commit}`, `${merge_commit}..${tip}`];
+    if (await git(grep, inCheckout(scratch))) return undefined;
+    throw refusal("revert_conflict", `Later commits on ${branch} conflict with the revert in:${listPaths(tree)}`, hint);
+  }
+  if (tree === (await git(["rev-parse", `${tip}^{tree}`], inCheckout(scratch)))) return undefined;
+  const message = `Revert the merge of sandbox ${id}\n\nThis reverts commit ${merge_commit}.`;
+  const revert = { branch, from: tip, to: await commitTree(tree, [tip], message, inCheckout(scratch)) };
+  await checkAdvance(project, revert, protectedPaths(project));
+  return revert;
+}
+
+/** Refuses if the database holds changes that were not the promote's, since the restore would take them away. */
+function refuseLoss(project: Project, promotion: Promotion, present: string): void {
+  const { after_sha256, rehearsed } = promotion;
+  const sinceBefore = compareFiles(snapshotBefore(project, promotion), present);
+  if (sinceBefore.schema.length + sinceBefore.tables.length === 0) return;
+  const schemaChange = (table: string): string | undefined =>
+    sinceBefore.schema.find(({ name }) => name === table)?.change;
+  const isPromotes = (table: TableChange): boolean => {
+    const expected = rehearsed && Object.hasOwn(rehearsed, table.name) ? rehearsed[table.name] : undefined;
+    if (after_sha256 !== null) return rehearsed === null || expected !== undefined;
+    // Half done: a rebuild may have stopped with its new table made, or its old one dropped.
+    if (schemaChange(table.name) === "dropped" || (!expected && schemaChange(table.name) === "created")) return true;
+    return OPERATIONS.every((operation) => table[operation] <= (expected?.[operation] ?? 0));
+  };
+  const sinceAfter =
+    after_sha256 && compareFiles(existingSnapshotPath(project, after_sha256, "the promoted database"), present);
+  const tables = [
+    ...(sinceAfter ? sinceAfter.tables : []),
+    ...sinceBefore.tables.filter((table) => !isPromotes(table) && !isBookkeeping(table.name)),
+  ];
+  const describe = (table: TableChange): string =>
+    `${table.name}: ${OPERATIONS.flatMap((operation) => (table[operation] ? [`${grouped(table[operation])} ${operation}`] : [])).join(", ")}`;
+  const lines = [
+    ...tables.filter((table, at) => tables.findIndex(({ name }) => name === table.name) === at).map(describe),
+    ...(sinceAfter ? sinceAfter.schema : []).map(({ type, name, change }) => `${type} ${name}: ${change}`),
+  ];
+  if (lines.length === 0) return;
+  const hint = "Pass --allow-data-loss to undo all the same. The present database is kept as a snapshot.";
+  throw refusal(
+    "data_loss",
+    `The database has changed since the promote, and an undo would lose that:${listPaths(lines)}`,
+    hint,
+  );
+}
