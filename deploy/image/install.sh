@@ -1,0 +1,20 @@
+#!/bin/sh
+# Installs the packages that plan.ts listed in a folder, and leaves no cache in the layer.
+set -eu
+plan=$1
+HOME=$(mktemp -d)
+export HOME TMPDIR="$HOME" DEBIAN_FRONTEND=noninteractive
+
+if [ -s "$plan/apt" ]; then
+  apt-get update
+  xargs apt-get install --yes --no-install-recommends <"$plan/apt"
+  apt-get clean
+  rm -rf /var/lib/apt/lists/*
+fi
+if [ -s "$plan/npm" ]; then
+  xargs npm install --global --prefix /usr/local --no-audit --no-fund --no-update-notifier <"$plan/npm"
+fi
+
+# A run has no use for another user's rights, and not every platform sets no-new-privileges.
+find / -xdev -type f -perm /6000 -exec chmod ug-s {} +
+rm -rf "$HOME"
