@@ -81,6 +81,7 @@ const NUMBERS = {
   shmat: [30, 196],
   shmctl: [31, 195],
   shmget: [29, 194],
+  shutdown: [48, 210],
   socket: [41, 198],
   socketpair: [53, 199],
   syslog: [103, 116],

@@ -9,6 +9,8 @@ import { type HeldSocket, holdSockets } from "./held-sockets.ts";
 import { type Answer, type Handlers, pinFile, type Request } from "./request.ts";
 import { listenersOn, localAddress, MAX_ADDRESS_BYTES, parseAddress } from "./socket-address.ts";
 
+const SHUT_RDWR = 2;
+
 export interface Network extends Disposable {
   handlers: Handlers;
   /** Goes on with the connections that had to wait. */
@@ -31,6 +33,13 @@ export function brokerNetwork(proxyPort: number | undefined, isWritable: (locati
     const own = listeners.get(port);
     const current = own ? listenersOn(port) : [];
     return current.length > 0 && current.every((inode) => own?.includes(inode));
+  };
+
+  /** With SO_REUSEPORT, a listener would take over connections that are meant for another's. */
+  const isShared = ({ descriptor, inode }: HeldSocket): boolean => {
+    const address = localAddress(descriptor);
+    if (address?.kind !== "tcp") return false;
+    return listenersOn(address.port).some((other) => other !== inode && !listeners.get(address.port)?.includes(other));
   };
 
   const ownsName = (name: string): boolean => {
@@ -76,14 +85,16 @@ export function brokerNetwork(proxyPort: number | undefined, isWritable: (locati
       const socket = sockets.find(request);
       // It listens already, and keeps its backlog.
       if (!socket) return 0;
-      const bound = localAddress(socket.descriptor);
-      // With SO_REUSEPORT, it would take over connections that are meant for another's listener.
-      const others = bound?.kind === "tcp" ? listenersOn(bound.port) : [];
-      const own = (bound?.kind === "tcp" && listeners.get(bound.port)) || [];
-      if (others.some((inode) => !own.includes(inode))) return -ERRNO.EADDRINUSE;
+      if (isShared(socket)) return -ERRNO.EADDRINUSE;
       syscallOrThrow("listen", socket.descriptor, request.int(1));
+      // Another thread may have bound it in between.
+      if (isShared(socket)) {
+        syscall("shutdown", socket.descriptor, SHUT_RDWR);
+        return -ERRNO.EADDRINUSE;
+      }
       const address = localAddress(socket.descriptor);
-      if (address) listeners.set(address.kind === "tcp" ? address.port : address.name, [...others, socket.inode]);
+      const key = address?.kind === "tcp" ? address.port : address?.name;
+      if (key !== undefined) listeners.set(key, [...(listeners.get(key) ?? []), socket.inode]);
       sockets.release(socket);
       return 0;
     },

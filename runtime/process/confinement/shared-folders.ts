@@ -1,6 +1,6 @@
 // /dev/pts and /dev/shm hold the files of every run side by side. Landlock lets a step open none of them, and the
 // launcher opens for it those that are its own.
-import { fstatSync, lstatSync, readdirSync, unlinkSync } from "node:fs";
+import { fstatSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { ERRNO, libc } from "../libc.ts";
 import { readProc } from "../process-tree.ts";
 import * as C from "./constants.ts";
@@ -70,7 +70,7 @@ export function shareFolders(): SharedFolders {
     [Symbol.dispose]() {
       if (created.size === 0) return;
       for (const name of readdirSync(SHARED_MEMORY)) {
-        if (isOwnMemory(`${SHARED_MEMORY}/${name}`)) unlinkSync(`${SHARED_MEMORY}/${name}`);
+        if (isOwnMemory(`${SHARED_MEMORY}/${name}`)) rmSync(`${SHARED_MEMORY}/${name}`, { force: true });
       }
     },
   };

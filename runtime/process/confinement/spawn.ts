@@ -35,6 +35,8 @@ export function createConfinedSpawner(surroundings: Surroundings): Spawner {
   const clone = createCloner();
   const toolchain = toolchainPaths(surroundings);
   const source = sourcePaths(surroundings);
+  // The right to remove names there would reach into a workspace below it.
+  const sharesMemory = !realPaths(surroundings.hidden).some((path) => isWithin(path, SHARED_MEMORY));
   const filter = buildFilter(process.arch as Architecture, abi);
   // With no filter given, a kernel that knows the flag gets as far as the bad address.
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
@@ -51,7 +53,7 @@ export function createConfinedSpawner(surroundings: Surroundings): Spawner {
       ruleset.allow(source.list, ACCESS.list);
     }
     ruleset.allow(DEVICES, ACCESS.device);
-    ruleset.allow([SHARED_MEMORY], ACCESS.names);
+    if (sharesMemory) ruleset.allow([SHARED_MEMORY], ACCESS.names);
     ruleset.allow(writable, ACCESS.write);
 
     const calls: Call[] = [

@@ -5,7 +5,6 @@ import { sourceRoot } from "../self.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store", "/snap", "/proc", "/sys"];
 const SYSTEM_DATA = ["/var/cache/fontconfig", "/var/lib/dpkg", "/var/lib/ca-certificates"];
-/** Closed by their mode, which is no bar when the server is root and so owns them. */
 const SYSTEM_SECRETS = ["/etc/ssh", "/etc/ssl/private", "/etc/pki/tls/private"];
 /** What toolchains such as Cargo, and projects with a bin folder, keep beside their programs. */
 const PREFIX_SECRETS = [".env", ".env.local", ".git", ".npmrc", "credentials", "credentials.toml"];
@@ -31,8 +30,8 @@ export function toolchainPaths({ path, home, hidden }: Surroundings): string[] {
   const tools = realPaths([...new Set(entries)].flatMap((entry) => installationsFor(entry, realHome)));
   const closed = [
     ...hidden.map(realOrPlanned),
-    ...realPaths([...SYSTEM_SECRETS, ...tools.flatMap((tool) => PREFIX_SECRETS.map((name) => join(tool, name)))]),
-    ...childrenOf("/etc").filter((child) => attempt(() => (lstatSync(child).mode & 0o004) === 0, true)),
+    ...realPaths(tools.flatMap((tool) => PREFIX_SECRETS.map((name) => join(tool, name)))),
+    ...(process.getuid?.() === 0 ? systemSecrets() : []),
   ];
   // The checkout that this program runs from is no part of a toolchain around it, but may hold one.
   const checkout = realPaths(sourceRoot === undefined ? [] : [sourceRoot]);
@@ -88,8 +87,11 @@ function without(root: string, closed: string[]): string[] {
   return children.flatMap((child) => (child.isSymbolicLink() ? [] : without(join(root, child.name), below)));
 }
 
-function childrenOf(folder: string): string[] {
-  return attempt(() => readdirSync(folder), []).map((name) => join(folder, name));
+/** Closed by their mode, which is no bar when the server is root and so owns them. */
+function systemSecrets(): string[] {
+  const children = attempt(() => readdirSync("/etc"), []).map((name) => join("/etc", name));
+  const isPrivate = (path: string): boolean => attempt(() => (lstatSync(path).mode & 0o004) === 0, true);
+  return [...realPaths(SYSTEM_SECRETS), ...children.filter(isPrivate)];
 }
 
 function realOrPlanned(path: string): string {
