@@ -84,6 +84,20 @@ describe.skipIf(lacksWrangler)("the Worker under faults", () => {
   const end = (id, fields) => ({ type: "end", run: { ...newRun(id), state: "completed", ...fields } });
   const output = (offset, text) => ({ type: "output", stream: "stdout", offset, text });
 
+  test("an artifact keeps an odd name, and a withheld one is refused as that", async () => {
+    const [id, name] = ["odd", "outputs/50% of ä?.txt"];
+    const warnings = [{ code: "secret_in_artifacts", message: "Withheld, because they hold a secret: files.diff." }];
+    worker.platform.tamper = (request, next) => {
+      if (decodeURIComponent(request.url).endsWith(`/artifacts/${name}`)) return new Response("true");
+      const last = end(id, { artifacts: [{ ...listed, name }], warnings });
+      return request.url.endsWith("/events") ? new Response(eventFrame(1, last)) : next();
+    };
+    await worker.run({ id, ...sh("true") });
+    expect(await (await worker.client.artifact(id, name)).text()).toBe("true");
+    await expect(worker.client.artifact(id, "files.diff")).rejects.toMatchObject({ code: "artifact_withheld" });
+    await worker.client.deleteRun(id);
+  });
+
   test.each([
     ["is not as listed", (id) => [end(id, { artifacts: [listed] })], "fake"],
     ["is not as listed", (id) => [end(id, { artifacts: [listed] })], "true, and much more"],

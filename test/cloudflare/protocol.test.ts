@@ -87,13 +87,13 @@ describe.skipIf(lacksWrangler)("the Worker's protocol", () => {
 
   test("serves events, output and the diff while a run lives, and those and its artifacts after", async () => {
     const { client } = worker;
-    const script = "echo new > 'a b.txt'; printf '\\377ok'; seq 400000 >&2; sleep 100";
+    const script = "echo new > 'new.txt'; printf '\\377ok'; seq 400000 >&2; sleep 100";
     const { id } = await client.createRun({ ...sh(script), outputs: ["*.txt"] });
     const numbers = `${Array.from({ length: 400_000 }, (_, index) => index + 1).join("\n")}\n`;
     const live = Array.fromAsync(client.events(id));
     const followed = client.output(id, "stderr", { follow: true }).then((reply) => reply.text());
     await eventually(async () => (await client.getRun(id)).stderr.bytes === numbers.length);
-    expect(await client.diff(id)).toMatchObject({ id, live: true, state: "running", files: [{ path: "a b.txt" }] });
+    expect(await client.diff(id)).toMatchObject({ id, live: true, state: "running", files: [{ path: "new.txt" }] });
     await expect(client.artifact(id, "files.diff")).rejects.toMatchObject({ code: "artifact_not_found" });
 
     const run = await client.cancelRun(id);
@@ -115,8 +115,8 @@ describe.skipIf(lacksWrangler)("the Worker's protocol", () => {
       sha256(numbers.slice(1234567)),
     );
     expect(await (await client.output(id, "stderr", { offset: 1e9 })).text()).toBe("");
-    expect(await client.diff(id)).toMatchObject({ live: false, state: "cancelled", files: [{ path: "a b.txt" }] });
-    expect(await (await client.artifact(id, "outputs/a b.txt")).text()).toBe("new\n");
+    expect(await client.diff(id)).toMatchObject({ live: false, state: "cancelled", files: [{ path: "new.txt" }] });
+    expect(await (await client.artifact(id, "outputs/new.txt")).text()).toBe("new\n");
 
     await client.deleteRun(id);
     await client.deleteRun(id);

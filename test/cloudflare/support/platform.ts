@@ -1,13 +1,20 @@
 // The far side of the container binding's stand-in. A container is a real tasuku-runtime, started as the Worker asks.
 // Its git and curl are led to the Worker's outbound handler through a proxy, where Cloudflare intercepts packets.
-import { chmodSync, copyFileSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { startMachine } from "../../providers/support/machine.ts";
-import { scratch, writeFiles } from "../../support/scratch.ts";
+import { projectRoot, scratch, writeFiles } from "../../support/scratch.ts";
 import { forward, makeAuthority, startTlsFront } from "../../support/tls.ts";
 
 const CLOUDFLARE_CA = "/etc/cloudflare/certs/cloudflare-containers-ca.crt";
+
+/** What follows the image's own entrypoint, whose init is not on this machine. */
+function commandOf(entrypoint) {
+  const own = JSON.parse(/^ENTRYPOINT (.*)$/m.exec(readFileSync(join(projectRoot, "Dockerfile"), "utf8"))[1]);
+  if (!Bun.deepEquals(entrypoint.slice(0, own.length), own)) throw new Error("The image's entrypoint was dropped");
+  return entrypoint.slice(own.length);
+}
 
 export function serve(fetch) {
   const error = () => new Response(null, { status: 599 });
@@ -68,7 +75,7 @@ export function startPlatform() {
     // The authority's file appears only once the container runs.
     const caFile = join(scratch("certs"), "ca.crt");
     const env = Object.entries(options.env).map(([name, value]) => [name, value === CLOUDFLARE_CA ? caFile : value]);
-    container.machine = startMachine(options.entrypoint, Object.fromEntries(env), container.network.tools);
+    container.machine = startMachine(commandOf(options.entrypoint), Object.fromEntries(env), container.network.tools);
     await Bun.sleep(20);
     copyFileSync(authority.caFile, caFile);
   }

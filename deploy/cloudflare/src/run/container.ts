@@ -16,11 +16,9 @@ const MAX_STARTS = 5;
 const ORIGIN = "http://container";
 const CA_FILE = "/etc/cloudflare/certs/cloudflare-containers-ca.crt";
 /** Cloudflare puts its certificate authority into the running container, and the server needs it to start. */
-const ENTRYPOINT = [
-  "sh",
-  "-c",
-  'until [ -s "$TASUKU_RUNTIME_EXTRA_CA_FILE" ]; do sleep 0.05; done; exec tasuku-runtime serve',
-];
+const SERVE = 'until [ -s "$TASUKU_RUNTIME_EXTRA_CA_FILE" ]; do sleep 0.05; done; exec tasuku-runtime serve';
+/** It replaces the image's own, so it starts as that does. */
+const ENTRYPOINT = ["tini", "-s", "--", "tasuku-entrypoint", "sh", "-c", SERVE];
 
 function portFetch(container: Container): Fetch {
   return async (url, init) => container.getTcpPort(DEFAULT_PORT).fetch(url, init);
