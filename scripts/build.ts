@@ -1,7 +1,7 @@
 // Compiles one binary and gives it both names:
 //   bun run build [--outdir DIR] [--platform NAME | --target BUN_TARGET --executable BUN]
 // It imports no other script, because the image's build copies only this one.
-import { cpSync, linkSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, linkSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
@@ -58,6 +58,32 @@ export function parsePlatform(name: string): Platform {
 export function compile(outfile: string, flags: string[] = []): void {
   mkdirSync(dirname(outfile), { recursive: true });
   run([process.execPath, "build", ...FLAGS, ...flags, `--outfile=${outfile}`, "runtime/bin/main.ts"]);
+  dropBrokenSignature(outfile);
+}
+
+/**
+ * Bun signs what it compiles for Apple silicon, but for Intel Macs it keeps its own signature, which no longer
+ * matches. Those need none, so it is cut off, as `codesign --remove-signature` would.
+ */
+function dropBrokenSignature(path: string): void {
+  const [MACH_O_64, X86_64, SEGMENT, SIGNATURE] = [0xfeedfacf, 0x01000007, 0x19, 0x1d];
+  const file = readFileSync(path);
+  if (file.readUInt32LE(0) !== MACH_O_64 || file.readUInt32LE(4) !== X86_64) return;
+  const [commandCount, commandBytes] = [file.readUInt32LE(16), file.readUInt32LE(20)];
+  const commandsEnd = 32 + commandBytes;
+  // The signature is the end of the last segment, __LINKEDIT.
+  let lastSegment = 0;
+  for (let at = 32; at < commandsEnd; at += file.readUInt32LE(at + 4)) {
+    if (file.readUInt32LE(at) === SEGMENT) lastSegment = at;
+    if (file.readUInt32LE(at) !== SIGNATURE) continue;
+    const [size, signatureStart] = [file.readUInt32LE(at + 4), file.readUInt32LE(at + 8)];
+    file.writeBigUInt64LE(BigInt(signatureStart) - file.readBigUInt64LE(lastSegment + 40), lastSegment + 48);
+    file.copyWithin(at, at + size, commandsEnd).fill(0, commandsEnd - size, commandsEnd);
+    file.writeUInt32LE(commandCount - 1, 16);
+    file.writeUInt32LE(commandBytes - size, 20);
+    writeFileSync(path, file.subarray(0, signatureStart));
+    return;
+  }
 }
 
 /** Takes the other platform's Bun from its npm package, which the lockfile pins by hash. */

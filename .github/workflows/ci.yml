@@ -1,0 +1,29 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+          package-manager-cache: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      # As root, which the tests of mounts, namespaces and other users need. Git wants its caller to own the checkout.
+      - run: sudo chown -R root:root . && sudo env CI=true "PATH=$PATH" .ci/run
