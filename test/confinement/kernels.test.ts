@@ -1,5 +1,5 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, fstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { handledAccess } from "../../runtime/process/confinement/landlock.ts";
 import { isolationOn, probeIsolation } from "../../runtime/process/isolation.ts";
@@ -105,3 +105,11 @@ for (const [architecture, header] of Object.entries(HEADERS)) {
     expect(SYSCALL_NAMES.filter((name) => syscallNumber(name, architecture) !== numbers[name])).toEqual([]);
   });
 }
+
+test.skipIf(cannotConfine)("both ways of finding a port's listeners agree", async () => {
+  const { listenersByProc, listenersOn } = await import("../../runtime/process/confinement/listeners.ts");
+  using first = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
+  using second = Bun.listen({ hostname: "127.0.0.2", port: first.port, socket: { data() {} } });
+  const inodes = [first, second].map(({ fd }) => fstatSync(fd).ino).sort();
+  expect([listenersOn(first.port).sort(), listenersByProc(first.port).sort()]).toEqual([inodes, inodes]);
+});

@@ -6,8 +6,9 @@ import { syscall, syscallOrThrow } from "../syscalls.ts";
 import { connectNow, createConnector } from "./connector.ts";
 import * as C from "./constants.ts";
 import { type HeldSocket, holdSockets } from "./held-sockets.ts";
+import { listenersOn } from "./listeners.ts";
 import { type Answer, type Handlers, pinFile, type Request } from "./request.ts";
-import { listenersOn, localAddress, MAX_ADDRESS_BYTES, parseAddress } from "./socket-address.ts";
+import { localAddress, MAX_ADDRESS_BYTES, parseAddress } from "./socket-address.ts";
 
 const SHUT_RDWR = 2;
 

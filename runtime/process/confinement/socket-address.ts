@@ -1,4 +1,3 @@
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { syscall } from "../syscalls.ts";
 import { AF_INET, AF_INET6, AF_UNIX } from "./constants.ts";
 
@@ -29,35 +28,4 @@ export function localAddress(descriptor: number): SocketAddress | undefined {
   if (syscall("getsockname", descriptor, bytes, length) < 0) return undefined;
   const address = parseAddress(bytes.subarray(0, length[0]));
   return address?.kind === "tcp" && address.port === 0 ? undefined : address;
-}
-
-const LISTEN = "0A";
-const page = Buffer.alloc(4096);
-
-/** The inodes of the sockets that listen on a TCP port now, at any address. */
-export function listenersOn(port: number): number[] {
-  return ["/proc/net/tcp", "/proc/net/tcp6"]
-    .flatMap((table) => (existsSync(table) ? listeningRows(table) : []))
-    .filter(([, local = ""]) => Number.parseInt(local.split(":")[1] ?? "", 16) === port)
-    .map((row) => Number(row[9]));
-}
-
-/** Listeners come first, so the connections, of which there can be very many, stay unread. */
-function listeningRows(table: string): string[][] {
-  const descriptor = openSync(table, "r");
-  try {
-    const rows: string[][] = [];
-    let partial = "";
-    for (let count = readSync(descriptor, page); count > 0; count = readSync(descriptor, page)) {
-      const lines = (partial + page.toString("latin1", 0, count)).split("\n");
-      partial = lines.pop() ?? "";
-      for (const row of lines.map((line) => line.trim().split(/ +/))) {
-        if (row[3] === LISTEN) rows.push(row);
-        else if (row[0] !== "sl") return rows;
-      }
-    }
-    return rows;
-  } finally {
-    closeSync(descriptor);
-  }
 }
