@@ -5,6 +5,7 @@ import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { isUnsupported } from "./errors.ts";
 import { attachImmutable } from "./open.ts";
+import { openPages } from "./pages/file.ts";
 import { type FindTable, narrowByPages } from "./pages/scope.ts";
 import { type Reading, readDatabase, readImmutable } from "./read.ts";
 import { compareTables, compareWithNothing } from "./rows/compare.ts";
@@ -75,7 +76,8 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
     const [old, now] = [oldTables.get(fold(name)), newTables.get(fold(name))];
     return [old && readTable(db, old, BEFORE), now && readTable(db, now)];
   };
-  const narrow = joined && options.method !== "full" ? narrowByPages(before, after, find) : undefined;
+  const narrow =
+    joined && options.method !== "full" ? narrowByPages(db, openPages(before), openPages(after), find) : undefined;
 
   const compare = (old: SchemaObject | undefined, now: SchemaObject | undefined): TableChange | undefined => {
     if (!old) return now && compareWithNothing(context, readTable(db, now), "created");

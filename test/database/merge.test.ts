@@ -223,6 +223,12 @@ test("leaves out bookkeeping, unselected and missing tables, and changes nothing
   expect(codeOf(() => names({ tables: ["nope"] }))).toBe("unknown_table");
 });
 
+test("carries rows into a table that only the base lacks, and adds a row that both added once", () => {
+  const tables = "CREATE TABLE keyed (id INTEGER PRIMARY KEY); CREATE TABLE bag (v); INSERT INTO bag VALUES (1);";
+  const result = merge("", tables, `${tables} INSERT INTO keyed VALUES (3); INSERT INTO bag VALUES (1)`);
+  expect(result.read("SELECT * FROM keyed UNION ALL SELECT * FROM bag")).toEqual(["3", "1", "1"]);
+});
+
 test("sees a write made since a dry run, and gives up on a locked target", async () => {
   const paths = sidesOf(`PRAGMA journal_mode = WAL; ${USERS}`, "", "UPDATE users SET low = 3");
   await using app = await otherProcess(paths.targetPath, "");

@@ -15,13 +15,15 @@ import { type ConflictList, listConflicts, reportPlan } from "./conflicts.ts";
 import { watchForeignKeys } from "./foreign-keys.ts";
 import { appendCollisions, canTakeTheirs, rebuildExternalIndexes, triggerKeptIndexes } from "./indexes.ts";
 import { planRandomRows } from "./migrated.ts";
-import { planByKey, planByValue } from "./plan.ts";
+import { planByKey, planByValue, type Sources } from "./plan.ts";
 import { selectSides, tableFilter } from "./select.ts";
 import { type Catalog, readCatalog, type SchemaName, type Sides } from "./sides.ts";
+import { sourceFinder } from "./sources.ts";
 import { readTriggers, type Trigger, triggerSwitch } from "./triggers.ts";
 import type { MergedTable, MergeOptions, MergeResult } from "./types.ts";
 
 const DEFAULT_MAX_CONFLICTS = 100;
+const CACHE_KIB = 8192;
 
 /** All in one transaction, which holds the target's write lock from before it first reads a row there. */
 export function mergeRows(options: MergeOptions): MergeResult {
@@ -44,9 +46,12 @@ export function mergeRows(options: MergeOptions): MergeResult {
     // Closing rolls back whatever was not committed.
     const db = cleanup.adopt(openDatabase(targetPath, "write", options.busyTimeoutMs), (opened) => opened.close(true));
     for (const [schema, path] of files) attachImmutable(db, path, schema);
+    for (const schema of ["main", "base", "theirs"]) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
     db.run("PRAGMA foreign_keys = OFF");
     db.run("BEGIN IMMEDIATE");
-    const result = mergeLocked(db, readCatalog(db, ["main", ...files.map(([schema]) => schema)]), changes, options);
+    const catalog = readCatalog(db, ["main", ...files.map(([schema]) => schema)]);
+    const sourcesOf = sourceFinder(db, { base: basePath, theirs: theirsPath }, cleanup);
+    const result = mergeLocked(db, catalog, changes, sourcesOf, options);
     db.run(result.applied ? "COMMIT" : "ROLLBACK");
     return result;
   } catch (error) {
@@ -57,7 +62,13 @@ export function mergeRows(options: MergeOptions): MergeResult {
 const hasUnkeyedRows = ({ keyed, base, theirs, ours }: Sides): boolean =>
   !keyed || (!!ours.rowid && [base, theirs].some(keyMayBeNull));
 
-function mergeLocked(db: Database, catalog: Catalog, changes: DatabaseDiff, options: MergeOptions): MergeResult {
+function mergeLocked(
+  db: Database,
+  catalog: Catalog,
+  changes: DatabaseDiff,
+  sourcesOf: (sides: Sides) => Sources,
+  options: MergeOptions,
+): MergeResult {
   const { onConflict, maxConflicts = DEFAULT_MAX_CONFLICTS } = options;
   const isSelected = tableFilter(catalog, options);
   const triggers = readTriggers(db);
@@ -70,9 +81,10 @@ function mergeLocked(db: Database, catalog: Catalog, changes: DatabaseDiff, opti
     .flatMap((name, number) => selectSides(db, catalog, name, number, warnings) ?? []);
 
   const plan = (sides: Sides): void => {
-    if (hasUnkeyedRows(sides)) planByValue(sides);
+    const sources = sourcesOf(sides);
+    if (hasUnkeyedRows(sides)) planByValue(sides, sources);
     if (!sides.keyed) return;
-    planByKey(sides, onConflict === "theirs");
+    planByKey(sides, sources, onConflict === "theirs");
     if (planRandomRows(sides)) return;
     const message = `A migration seems to have given rows of ${sides.name} random keys, so the table may hold them twice.`;
     warnings.push({ code: "migration_rows_doubled", message });

@@ -1,25 +1,28 @@
 // Decides what happens to each row that theirs changed, in temporary tables. Nothing is written to ours here.
 import { prepareDefault } from "../rows/defaults.ts";
-import { cellOf } from "../rows/pair.ts";
+import { type Alias, cellOf, type Scope } from "../rows/pair.ts";
 import { exactType } from "../rows/values.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { allOf, joinTerms } from "../sql.ts";
 import { traceMigration } from "./migrated.ts";
 import { joinOnPlan, present, type Sides, sameCell, sameCells, sameKeyAs, wholeKey } from "./sides.ts";
 
+/** Theirs' rows as `a` and the base's as `b`. Those left out are the same in both. */
+export type Sources = Pick<Scope, Alias>;
+
 /**
  * Makes `<temp>_plan (k0…, op, conflict, writes, clashes)`. The last two have a digit for each column: whether an
  * update writes it, and whether it is in conflict. A conflict's `op` is that of the winning side.
  */
-export function planByKey(sides: Sides, theirsWins: boolean): void {
+export function planByKey(sides: Sides, scope: Sources, theirsWins: boolean): void {
   const { db, base, theirs, ours, columns, temp } = sides;
   const keyOf = (alias: string): string[] => ours.key.map((part, at) => `+${cellOf(alias, part)} AS k${at}`);
   const [b, t, o] = [present(sides, "b"), present(sides, "t"), present(sides, "o")];
   db.run(
     `CREATE TABLE temp.${temp}_changed AS
-     SELECT ${keyOf("t")} FROM ${theirs.ref} AS t NOT INDEXED LEFT JOIN ${base.ref} AS b ON ${sameKeyAs(base, "b", "t")}
-     WHERE ${wholeKey(sides, "t")} AND NOT (${b} AND ${sameCells(sides, "t", "b")})
-     UNION ALL SELECT ${keyOf("b")} FROM ${base.ref} AS b
+     SELECT ${keyOf("a")} FROM ${scope.a.from} LEFT JOIN ${base.ref} AS b ON ${sameKeyAs(base, "b", "a")}
+     WHERE ${wholeKey(sides, "a")} AND NOT (${b} AND ${sameCells(sides, "a", "b")})
+     UNION ALL SELECT ${keyOf("b")} FROM ${scope.b.from}
      WHERE ${wholeKey(sides, "b")} AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t WHERE ${sameKeyAs(theirs, "t", "b")})`,
   );
 
@@ -63,7 +66,7 @@ export function planByKey(sides: Sides, theirsWins: boolean): void {
  * For rows with no key, or a NULL in it, makes `<temp>_add (v0…, copies)` and `<temp>_remove (id)`. As much of a
  * change as ours has made too is not made again.
  */
-export function planByValue(sides: Sides): void {
+export function planByValue(sides: Sides, scope: Sources): void {
   const { db, base, theirs, ours, columns, temp } = sides;
   const types = (alias: string): string =>
     `${joinTerms(
@@ -72,24 +75,28 @@ export function planByValue(sides: Sides): void {
       "''",
     )} COLLATE BINARY`;
   const values = columns.map((_, at) => `v${at}`);
-  const rowsOf = (table: Table, side: string): string =>
-    `SELECT ${columns.map((column, at) => `+${cellOf("x", column)} COLLATE BINARY AS v${at}`)}, ${types("x")} AS types,
-       '${side}' AS side, ${side === "t" && table.rowid ? `x.${table.rowid}` : "NULL"} AS place
-     FROM ${table.ref} AS x WHERE NOT ${wholeKey(sides, "x")}`;
-  const matches = allOf(columns.map((column, at) => `p.v${at} IS +${cellOf("o", column)} COLLATE BINARY`));
+  const rowsOf = (alias: Alias, weight: number, place: string): string =>
+    `SELECT ${columns.map((column, at) => `+${cellOf(alias, column)} COLLATE BINARY AS v${at}`)},
+       ${types(alias)} AS types, ${weight} AS weight, ${place} AS place
+     FROM ${scope[alias].from} WHERE NOT ${wholeKey(sides, alias)}`;
+  const matches = allOf(columns.map((column, at) => `p.v${at} IS +${cellOf("x", column)} COLLATE BINARY`));
+  const copiesIn = ({ ref }: Table): string =>
+    `FROM ${ref} AS x CROSS JOIN temp.${temp}_add AS p ON ${matches} AND p.types = ${types("x")}
+     WHERE NOT ${wholeKey(sides, "x")}`;
   db.run(
-    `CREATE TABLE temp.${temp}_add AS
-     SELECT ${values}, types, iif(t > 0, max(t - max(o, 0), 0), min(t - min(o, 0), 0)) AS copies FROM (
-       SELECT ${values}, types, min(place) AS place,
-         sum(side = 't') - sum(side = 'b') AS t, sum(side = 'o') - sum(side = 'b') AS o
-       FROM (${rowsOf(base, "b")} UNION ALL ${rowsOf(theirs, "t")} UNION ALL ${rowsOf(ours, "o")})
-       GROUP BY ${values}, types)
-     WHERE t <> 0 ORDER BY place;
+    `CREATE TABLE temp.${temp}_add AS SELECT ${values}, types, sum(weight) AS copies
+     FROM (${rowsOf("b", -1, "NULL")} UNION ALL ${rowsOf("a", 1, theirs.rowid ? `a.${theirs.rowid}` : "NULL")})
+     GROUP BY ${values}, types HAVING copies <> 0 ORDER BY min(place);
      CREATE INDEX temp.${temp}_add_index ON ${temp}_add (${values});
+     CREATE TABLE temp.${temp}_ours AS SELECT id, sum(weight) AS gained
+     FROM (SELECT p.rowid AS id, 1 AS weight ${copiesIn(ours)} UNION ALL SELECT p.rowid, -1 ${copiesIn(base)})
+     GROUP BY id HAVING gained <> 0;
+     UPDATE temp.${temp}_add AS p
+     SET copies = iif(copies > 0, max(copies - max(gained, 0), 0), min(copies - min(gained, 0), 0))
+     FROM temp.${temp}_ours AS o WHERE p.rowid = o.id;
      CREATE TABLE temp.${temp}_remove AS SELECT id FROM (
-       SELECT o.${ours.rowid} AS id, p.copies, row_number() OVER (PARTITION BY p.rowid ORDER BY o.${ours.rowid}) AS copy
-       FROM ${ours.ref} AS o CROSS JOIN temp.${temp}_add AS p ON ${matches} AND p.types = ${types("o")}
-       WHERE p.copies < 0 AND NOT ${wholeKey(sides, "o")})
+       SELECT x.${ours.rowid} AS id, p.copies, row_number() OVER (PARTITION BY p.rowid ORDER BY x.${ours.rowid}) AS copy
+       ${copiesIn(ours)} AND p.copies < 0)
      WHERE copy <= -copies`,
   );
 }

@@ -13,12 +13,12 @@ export interface PageFile extends RawView {
   pageCount: number;
 }
 
-export function openPages({ db, raw }: Reading): PageFile | undefined {
+export function openPages({ db, raw }: Pick<Reading, "db" | "raw">, schema = "main"): PageFile | undefined {
   const header = Buffer.alloc(HEADER_BYTES);
   if (!raw || readSync(raw.descriptor, header, 0, HEADER_BYTES, 0) < HEADER_BYTES) return undefined;
   const { pageSize, usableSize } = parseHeader(header);
-  if (pageSize !== selectNumber(db, "PRAGMA page_size")) return undefined;
-  return { ...raw, pageSize, usableSize, pageCount: selectNumber(db, "PRAGMA page_count") };
+  if (pageSize !== selectNumber(db, `PRAGMA ${schema}.page_size`)) return undefined;
+  return { ...raw, pageSize, usableSize, pageCount: selectNumber(db, `PRAGMA ${schema}.page_count`) };
 }
 
 /** Reads `count` pages, numbered from 1, into the start of `buffer`. */

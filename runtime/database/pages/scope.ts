@@ -1,12 +1,11 @@
 // From the pages that differ to the rows worth comparing. SQL still does all of the comparing.
 import type { Database } from "bun:sqlite";
-import type { Reading } from "../read.ts";
 import { type Alias, keyColumns, keyLookup, type Scope, type Source, storageOrder } from "../rows/pair.ts";
 import type { Table } from "../schema.ts";
 import { fold, quote, selectColumn, selectNumber } from "../sql.ts";
 import { cellCount, keyFields, rowidOf } from "./btree.ts";
 import { type ChangedPages, findChangedPages, visitPages } from "./changed.ts";
-import { openPages, Unproven } from "./file.ts";
+import { type PageFile, Unproven } from "./file.ts";
 import { compareFiles, type Twins } from "./twins.ts";
 
 /** Undefined where pages prove nothing. A scope is good until the next is asked for. */
@@ -21,10 +20,15 @@ interface Files {
   find: FindTable;
 }
 
-export function narrowByPages(before: Reading, after: Reading, find: FindTable): Narrow | undefined {
-  const [old, now] = [openPages(before), openPages(after)];
+/** `db` must see both files, and gets the temporary tables. */
+export function narrowByPages(
+  db: Database,
+  old: PageFile | undefined,
+  now: PageFile | undefined,
+  find: FindTable,
+): Narrow | undefined {
   if (!old || !now || old.pageSize !== now.pageSize || old.usableSize !== now.usableSize) return undefined;
-  const files = { db: after.db, twins: compareFiles(old, now), find };
+  const files = { db, twins: compareFiles(old, now), find };
   return (oldTable, newTable) => {
     try {
       return (oldTable.virtual || newTable.virtual ? narrowVirtual : narrowOrdinary)(files, oldTable, newTable);
