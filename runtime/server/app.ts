@@ -28,7 +28,8 @@ export function createApp({ settings, registry, isolation, instanceId, log, metr
     void metrics().then(({ countRefusal }) => countRefusal(error.code));
     return error.toResponse();
   };
-  const app = new Elysia({ strictPath: true, nativeStaticResponse: false });
+  // Elysia otherwise assumes a hostname of four characters or more, and misroutes a service named "api".
+  const app = new Elysia({ strictPath: true, nativeStaticResponse: false, handler: { standardHostname: false } });
 
   app.onRequest(({ request }) => {
     if (hasBearerToken(request, settings.token)) return onAuthorized(request);

@@ -1,7 +1,7 @@
 import { toOpenAPISchema } from "@elysiajs/openapi";
 import type { AnyElysia } from "elysia";
+import { OPERATIONS, type OperationId, SCHEMAS } from "../protocol/operations.ts";
 import { PROTOCOL_VERSION } from "../protocol/version.ts";
-import { OPERATIONS, type OperationId, SCHEMAS } from "./operations.ts";
 
 /** The paths come from the routes that are really mounted. */
 export function openApiDocument(app: AnyElysia): object {

@@ -9,7 +9,7 @@ import {
   STREAM_HEADERS,
 } from "../protocol/http.ts";
 import { StreamName } from "../protocol/run.ts";
-import { decode } from "../protocol/validate.ts";
+import { decode, invalid } from "../protocol/validate.ts";
 import type { RunEntry } from "../runs/entry.ts";
 import { followEvents, followOutput } from "../runs/follow.ts";
 import type { Registry } from "../runs/registry.ts";
@@ -52,11 +52,20 @@ export function addResultRoutes(app: Elysia, registry: Registry): AnyElysia {
     .get(
       "/v1/runs/:id/artifacts/*",
       ({ params }) => {
-        const artifact = findArtifact(findRun(registry, params.id), params["*"] ?? "");
+        const artifact = findArtifact(findRun(registry, params.id), decodeName(params["*"] ?? ""));
         return new Response(Bun.file(artifact.path), { headers: artifactHeaders(artifact) });
       },
       as("getArtifact"),
     );
+}
+
+/** Elysia decodes a named parameter, but not a wildcard. */
+function decodeName(encoded: string): string {
+  try {
+    return decodeURIComponent(encoded);
+  } catch {
+    throw invalid("The artifact's name", [{ path: "/name", message: "must be percent-encoded UTF-8" }]);
+  }
 }
 
 async function* frames(entry: RunEntry, after: number, signal: AbortSignal): AsyncGenerator<string> {

@@ -1,4 +1,4 @@
-import type { OperationId } from "./operations.ts";
+import type { OperationId } from "../protocol/operations.ts";
 
 /** No route lets Elysia parse a body: each reads its own, after the token was checked and within its own limit. */
 export function as(operationId: OperationId): { parse: "none"; detail: { operationId: OperationId } } {
@@ -6,5 +6,5 @@ export function as(operationId: OperationId): { parse: "none"; detail: { operati
 }
 
 export function queryOf(request: Request): URLSearchParams {
-  return new URL(request.url).searchParams;
+  return new URLSearchParams(/\?(.*)/.exec(request.url)?.[1]);
 }

@@ -6,9 +6,9 @@ import {
   parseCount,
   unauthorized,
 } from "../../../runtime/protocol/http.ts";
+import type { OperationId } from "../../../runtime/protocol/operations.ts";
 import { Sha256 } from "../../../runtime/protocol/schema.ts";
 import { decode } from "../../../runtime/protocol/validate.ts";
-import type { OperationId } from "../../../runtime/server/operations.ts";
 import type { Call } from "./call.ts";
 import { registry, runObject } from "./objects.ts";
 import { errorReply, runNotFound } from "./replies.ts";

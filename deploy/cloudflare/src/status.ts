@@ -1,6 +1,6 @@
 import type { Health } from "../../../runtime/protocol/health.ts";
+import { OPERATIONS, type OperationId, SCHEMAS } from "../../../runtime/protocol/operations.ts";
 import { PROTOCOL_VERSION, VERSION } from "../../../runtime/protocol/version.ts";
-import { OPERATIONS, type OperationId, SCHEMAS } from "../../../runtime/server/operations.ts";
 import type { Call } from "./call.ts";
 import { registry } from "./objects.ts";
 

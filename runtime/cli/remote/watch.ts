@@ -22,17 +22,18 @@ export async function runAndWatch(
   const giveUp = new AbortController();
   const created = client.createRun(request, { signal: giveUp.signal });
   let isCancelling = false;
-  const interrupt = (): void => {
-    if (isCancelling) return giveUp.abort(new TasukuError("interrupted", "Stopped waiting for the run."));
-    isCancelling = true;
+  const cancel = async (): Promise<void> => {
     note(yellow("Cancelling the run; its work is kept. Press Ctrl-C again to stop waiting."));
-    created.then(
-      ({ id }) =>
-        client
-          .cancelRun(id, { signal: giveUp.signal })
-          .catch((error: unknown) => giveUp.signal.aborted || reportError(error)),
-      () => undefined,
-    );
+    // A run that could not be created is reported below.
+    const run = await created.catch(() => undefined);
+    await (run && client.cancelRun(run.id, { signal: giveUp.signal }))?.catch((error: unknown) => {
+      if (!giveUp.signal.aborted) reportError(error);
+    });
+  };
+  const interrupt = (): void => {
+    if (isCancelling) giveUp.abort(new TasukuError("interrupted", "Stopped waiting for the run."));
+    else void cancel();
+    isCancelling = true;
   };
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
   for (const name of signals) process.on(name, interrupt);

@@ -1,12 +1,12 @@
 // Each route's entry in the OpenAPI document, from the same schemas that check requests and type replies.
 import { type TSchema, Type } from "@sinclair/typebox";
-import { Diff } from "../protocol/diff.ts";
-import { RunEvent } from "../protocol/events.ts";
-import { Health, Problem } from "../protocol/health.ts";
-import { INSTANCE_HEADER, MAX_PAGE_SIZE } from "../protocol/http.ts";
-import { RunId, RunRequest } from "../protocol/request.ts";
-import { BlobReceipt, Run, RunList, StreamName } from "../protocol/run.ts";
-import { Count, Sha256 } from "../protocol/schema.ts";
+import { Diff } from "./diff.ts";
+import { RunEvent } from "./events.ts";
+import { Health, Problem } from "./health.ts";
+import { INSTANCE_HEADER, MAX_PAGE_SIZE } from "./http.ts";
+import { RunId, RunRequest } from "./request.ts";
+import { BlobReceipt, Run, RunList, StreamName } from "./run.ts";
+import { Count, Sha256 } from "./schema.ts";
 
 export const SCHEMAS = { RunRequest, Run, RunList, RunEvent, Diff, Health, BlobReceipt, Problem };
 
