@@ -13,6 +13,7 @@ import {
 import { join, resolve } from "node:path";
 import { errorCode } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
+import { trustCheckout } from "./recent.ts";
 import { checkedGit, type GitOptions, git } from "./run.ts";
 
 /** Both folders are named, so that git never looks for a repository above a worktree that has lost its `.git`. */
@@ -54,6 +55,7 @@ export function inCheckout({ worktree, gitDir, env }: Checkout): GitOptions {
 // File names are bytes, not always UTF-8. Here they are held as Latin-1, which keeps every byte.
 const fromText = (path: string): string => Buffer.from(path).toString("latin1");
 const toBytes = (path: string): Buffer => Buffer.from(path, "latin1");
+const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
 const nulJoined = (records: string[]): Buffer => toBytes(records.map((record) => `${record}\0`).join(""));
 
 /** Git has started on the slow part, the search for changed files, by the time this first yields. */
@@ -63,6 +65,9 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   const edit = (args: string[], stdin?: Buffer): Promise<string> =>
     git(["-c", "core.splitIndex=false", ...args], { ...reader, stdin });
   if (!copyIndex(checkout.gitDir, options.scratch)) await edit(["read-tree", options.base]);
+  const isMissedByGit = trustCheckout(checkout.gitDir, join(options.scratch, "index"));
+  const folderBytes = Buffer.from(`${checkout.worktree}/`);
+  const onDisk = (path: string): Buffer => Buffer.concat([folderBytes, toBytes(path)]);
 
   const warnings: Warning[] = [];
   const warn = (code: string, message: string): void => {
@@ -76,10 +81,13 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   };
   const untrackedArgs = ["ls-files", "-z", "--others", "--exclude-standard"];
   const stagedArgs = ["--literal-pathspecs", "diff-index", "-z", "--cached", options.base, "--", ...options.exclude];
-  const [tracked, untracked, stagedThoughExcluded] = await Promise.all([
+  const [tracked, untracked, stagedThoughExcluded, missed] = await Promise.all([
     list(["diff-files", "-z", "--ignore-submodules=dirty"]).then(parseRaw),
     list(untrackedArgs),
     options.exclude.length > 0 ? list(stagedArgs).then(parseRaw) : [],
+    isMissedByGit
+      ? list(["ls-files", "-z", "--stage"]).then((all) => all.filter((entry) => isMissedByGit(onDisk(pathOf(entry)))))
+      : [],
   ]);
 
   const excluded = options.exclude.map(fromText);
@@ -91,7 +99,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   const add = async (path: string): Promise<"gone" | undefined> => {
     if (isExcluded(path)) return;
     const shown = JSON.stringify(toBytes(path).toString());
-    const kind = classify(Buffer.concat([Buffer.from(`${checkout.worktree}/`), toBytes(path)]), options.maxFileBytes);
+    const kind = classify(onDisk(path), options.maxFileBytes);
     if (kind === "file") additions.add(path);
     else if (kind === "unreadable") warn("unreadable_file", `${shown} can't be read, and was left out.`);
     else if (kind === "large")
@@ -108,6 +116,12 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
       return "gone";
     }
   };
+  for (const entry of missed) {
+    if (entry.startsWith(SUBMODULE_MODE) || isExcluded(pathOf(entry))) continue;
+    // Entered again, it has no times for git to trust.
+    entries.push(entry);
+    await add(pathOf(entry));
+  }
   for (const { path, mode, id, status } of tracked) {
     if (isExcluded(path)) continue;
     if (status === "M" && mode === SUBMODULE_MODE) additions.add(path);

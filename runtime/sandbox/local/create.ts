@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, renameSync } from "node:fs";
 import { basename } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
+import { markCheckout } from "../../git/recent.ts";
 import { resolveCommit, tryGit } from "../../git/run.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
@@ -48,6 +49,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
       findIncludes(project),
     ]);
     const { excluded } = await furnish(project, checkout, fork, includes);
+    markCheckout(checkout.gitDir);
     await runSetup(project, worktree, sandbox.env);
     options.onReady?.(sandbox);
     return updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded });
