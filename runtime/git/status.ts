@@ -6,10 +6,13 @@ import { gitFailure, withoutRepositoryVariables } from "./run.ts";
 /** Every path that is staged, edited or untracked, relative to the top of the checkout. Writes nothing. */
 export async function uncommittedPaths(checkout: string): Promise<string[]> {
   const env = { ...withoutRepositoryVariables(process.env), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
-const usersSettings = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") ? [key] : []));
-const client = simpleGit({ baseDir: checkout,
-// The settings only switch things off, and the environment is the user's own.
-allowConfig: ["core.fsmonitor", "core.hooksPath", ...usersSettings], allowEnvironment: Object.keys(env),
+  const usersSettings = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") ? [key] : []));
+  const client = simpleGit({
+    baseDir: checkout,
+    // The settings only switch things off, and the environment is the user's own.
+    allowConfig: ["core.fsmonitor", "core.hooksPath", ...usersSettings],
+    allowEnvironment: Object.keys(env),
+    unsafe: { allowUnsafeConfigEnvCount: true },
     config: ["core.fsmonitor=false", "core.hooksPath=/dev/null"],
     // Left to itself, simple-git takes a failure that prints nothing for a success.
     errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit status ${exitCode}`)),

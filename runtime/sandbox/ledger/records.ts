@@ -40,8 +40,8 @@ export interface Snapshot {
   created_at: string;
 }
 
-/** Each is written before the work that it names begins, except `done`. */
-export type PromoteStep = "merge" | "migrate" | "verify" | "done";
+/** Each is written before the work that it names begins, except `done`, and `rolled_back`: the migrations failed and left no trace. */
+export type PromoteStep = "merge" | "rolled_back" | "migrate" | "verify" | "done";
 export type UndoStep = "restore" | "revert" | "done";
 
 export type RowCounts = Record<"inserted" | "updated" | "deleted", number>;

@@ -1,6 +1,7 @@
 import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
+import { isFolder } from "../../git/worktree.ts";
 import { removeTree } from "../../process/files.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -25,12 +26,14 @@ export async function discard(project: Project, id: string, { purge, force }: Di
   using claim = await claimSandbox(project, id);
   let { sandbox } = claim;
   if (!force) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
-  const { artifacts, folder } = placesOf(project, sandbox);
+  const { artifacts, folder, fork } = placesOf(project, sandbox);
   const hasWork = sandbox.state !== "discarded" && sandbox.state !== "creating";
   // Once the removal is through, a branch or folder of this name is somebody else's.
   const hasParts = sandbox.state !== "discarded" || lstatSync(folder, { throwIfNoEntry: false });
   if (sandbox.state !== "discarded") markForRemoval(folder);
   if (purge) {
+    // The database goes first: on a full disk, the ledger can't be written until there is room.
+    if (isFolder(folder)) await removeTree(dirname(fork));
     sandbox = updateSandbox(project, sandbox, { state: "discarded", purged_at: sandbox.purged_at ?? now() });
   } else if (sandbox.state !== "discarded") {
     sandbox = recordOutcome(project, hasWork ? await saveWork(project, sandbox) : sandbox, { state: "discarded" });

@@ -17,6 +17,10 @@ export function unfinishedPromotions(project: Project): Promotion[] {
   return standingPromotions(project).filter(({ step, undo_step }) => step !== "done" || undo_step !== null);
 }
 
+export function leftDatabaseAlone({ step, after_sha256 }: Promotion): boolean {
+  return step === "merge" || step === "rolled_back" || (step === "done" && after_sha256 === null);
+}
+
 export function describeUnfinished(
   { ledger }: Project,
   { sandbox_id: id, step, undo_step }: Promotion,
@@ -28,7 +32,7 @@ export function describeUnfinished(
   const canFinish = ledger.sandboxes.all({ id })[0]?.state !== "discarded";
   return {
     code: "promote_interrupted",
-    message: `The promote of ${id} is unfinished: it failed or was interrupted at the step "${step}".`,
+    message: `The promote of ${id} is unfinished: ${step === "rolled_back" ? "its merge landed, and its migrations failed" : `it failed or was interrupted at the step "${step}"`}.`,
     fix: `${canFinish ? `statebox promote ${id} finishes it; ` : ""}statebox undo ${id} reverts it`,
   };
 }

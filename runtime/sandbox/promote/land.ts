@@ -11,7 +11,7 @@ import { promoteFolder } from "../local/remove.ts";
 import { freeSnapshotName, recordSnapshot, snapshotPath, takeSnapshot } from "../local/snapshots.ts";
 import { journal } from "./journal.ts";
 import { hasWork } from "./migrations.ts";
-import { holdDatabase } from "./real-database.ts";
+import { holdDatabase, migrationProgress } from "./real-database.ts";
 import type { Rehearsal } from "./rehearse.ts";
 import { type Structure, storedStructure, structureDifferences } from "./structure.ts";
 import type { Merge, Trial } from "./trial.ts";
@@ -59,8 +59,16 @@ export async function land(
     }
     return { sandbox: await completePromotion(project, promotion, finalized), promotion };
   } catch (error) {
-    throw await landingFailure(project, promotion, error);
+    const failure = await landingFailure(project, promotion, error);
+    // Known now, this lets the user mend the rows that a migration tripped on, and promote again.
+    if (promotion.step === "migrate") await noteRollback(project, promotion).catch(() => {});
+    throw failure;
   }
+}
+
+async function noteRollback(project: Project, promotion: Promotion): Promise<void> {
+  const isUntouched = (await migrationProgress(project, promotion, undefined)) === "untouched";
+  journal(project, promotion, { command_pid: null, ...(isUntouched ? { step: "rolled_back" } : {}) });
 }
 
 function openJournal(project: Project, { id }: Sandbox, { merge, rehearsal, snapshot, replaced }: Landing): Promotion {

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import type { Promotion } from "../ledger/records.ts";
 import { type Project, refusal } from "../local/project.ts";
-import { refuseUnfinished, unfinishedPromotions } from "./journal.ts";
+import { leftDatabaseAlone, refuseUnfinished, unfinishedPromotions } from "./journal.ts";
 import { isMerged, remedies } from "./land.ts";
 import { awaitOrphan, migrationProgress } from "./real-database.ts";
 import { rehearsalPath } from "./rehearse.ts";
@@ -22,7 +22,8 @@ export async function findResumption(project: Project, id: string): Promise<Resu
   if (promotion.sandbox_id !== id || promotion.undo_step !== null) refuseUnfinished(project, promotion);
   await awaitOrphan(project, promotion);
   const merged = await isMerged(project, promotion);
-  if (promotion.step === "merge") return merged ? { from: "migrate", promotion } : { from: "start", stale: promotion };
+  if (leftDatabaseAlone(promotion))
+    return merged ? { from: "migrate", promotion } : { from: "start", stale: promotion };
 
   const result = rehearsalPath(project, id);
   const expected = promotion.rehearsed !== null && existsSync(result) ? storedStructure(result) : undefined;

@@ -18,7 +18,7 @@ import { existingSnapshotPath, snapshotPath, takeSnapshot } from "../local/snaps
 import { removeWorktree, scratchPath, scratchWorktree } from "../local/worktrees.ts";
 import { grouped } from "../report/text.ts";
 import { OPERATIONS } from "./hand-edits.ts";
-import { journal, standingPromotions } from "./journal.ts";
+import { journal, leftDatabaseAlone, standingPromotions } from "./journal.ts";
 import { isMerged } from "./land.ts";
 import { awaitOrphan, compareFiles, snapshotBefore } from "./real-database.ts";
 import { restoreRealDatabase } from "./restore.ts";
@@ -59,8 +59,7 @@ export async function undo(
   if (later) throw refusal("later_promote", `${later} was promoted after ${id}.`, `Run statebox undo ${later} first.`);
 
   const revert = await prepareRevert(project, promotion);
-  const wasMigrated = promotion.step === "done" ? promotion.after_sha256 !== null : promotion.step !== "merge";
-  const needsRestore = wasMigrated && promotion.undo_step !== "revert";
+  const needsRestore = !leftDatabaseAlone(promotion) && promotion.undo_step !== "revert";
   const check = (present: string): void => (allowDataLoss ? undefined : refuseLoss(project, promotion, present));
   if (needsRestore) check(snapshotPath(project, (await takeSnapshot(project)).sha256));
   const effects = [
