@@ -3,6 +3,7 @@ import { existsSync, lstatSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
 import { commitTree, identityEnv } from "./commit.ts";
+import { blameFullDisk, requireRoom } from "./room.ts";
 import { type GitOptions, git, gitFailure, tryGit } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 import { checkoutOf, type Repository, readGitFile, uninterrupted } from "./worktree.ts";
@@ -28,7 +29,8 @@ async function applyChange(checkout: Checkout, args: string[]): Promise<void> {
   const env = { ...options.env, ...(await identityEnv(options)) };
   const result = await tryGit([...PLAIN, ...args], uninterrupted({ ...options, env }));
   if (result.code === 0) return;
-  if (result.code !== 1 || (await unmergedPaths(checkout)).length === 0) throw gitFailure(args, result);
+  if (result.code !== 1 || (await unmergedPaths(checkout)).length === 0)
+    throw blameFullDisk(gitFailure(args, result), checkout.worktree);
 }
 
 /**
@@ -111,7 +113,13 @@ export async function checkAdvance(
     const same = comparable && (await git(["hash-object", "--", path], { cwd })) === id;
     (same ? alreadyThere : collisions).push(path);
   }
-  if (collisions.length === 0) return { checkout: cwd, alreadyThere };
+  if (collisions.length === 0) {
+    const stdin = changes.map(({ id }) => `${id}\n`).join("");
+    const sizes = (await git(["cat-file", "--batch-check=%(objectsize)"], { cwd, stdin })).split("\n");
+    const index = lstatSync(join(gitDir, "index"), { throwIfNoEntry: false })?.size ?? 0;
+    requireRoom(cwd, [index, ...sizes.map((size) => Number(size) || 0)]);
+    return { checkout: cwd, alreadyThere };
+  }
   const message = `Uncommitted work in ${cwd} is in the way:${listPaths(collisions)}`;
   throw refused("checkout_collision", message, "Commit, stash or move those files, then try again.");
 }

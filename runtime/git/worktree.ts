@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { removeTree } from "../process/files.ts";
 import { errorCode, errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
+import { blameFullDisk, requireRoom } from "./room.ts";
 import { type GitOptions, git, settingsAsEnv, tryGit } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 
@@ -49,6 +50,7 @@ export async function addWorktree(
 ): Promise<Checkout> {
   const head = branch ? ["--no-track", "-b", branch] : ["--detach"];
   const args = ["worktree", "add", "--quiet", "--no-checkout", ...head, "--", worktree, commit];
+  requireRoom(repository.commonDir, []);
   await git(args, uninterrupted({ cwd: repository.top }));
   return { worktree, gitDir: resolve(worktree, readGitFile(worktree, ".git")?.replace("gitdir: ", "") ?? "") };
 }
@@ -67,7 +69,8 @@ export async function despiteFilters<T>(
 ): Promise<T> {
   try {
     return await work(checkout);
-  } catch (error) {
+  } catch (thrown) {
+    const error = blameFullDisk(thrown, checkout.worktree);
     if (errorCode(error) !== "git_failed") throw error;
     const query = ["config", "--name-only", "--get-regexp", "^filter\\..*\\.(required|process)$"];
     const keys = (await tryGit(query, inCheckout(checkout))).stdout.split("\n").filter(Boolean);

@@ -66,7 +66,7 @@ describe.skipIf(lacks(hasNode22, "Node 22 with npx"))("adapters", () => {
 
   test("prisma", async () => {
     const schema = (extra) =>
-      `datasource db {\n provider = "sqlite"\n url = env("DATABASE_URL")\n}\nmodel users {\n id Int @id\n name String\n email String?\n ${extra}\n}\n`;
+      `datasource db {\n provider = "sqlite"\n url = "file:../dev.db"\n}\nmodel users {\n id Int @id\n name String\n email String?\n ${extra}\n}\n`;
     const files = {
       "prisma.config.ts": `${IMPORTS}import { PrismaLibSQL } from "@prisma/adapter-libsql";
 export default { experimental: { adapter: true }, engine: "js", adapter: async () => new PrismaLibSQL({ url: ${URL} }) };`,

@@ -1,9 +1,9 @@
 // kill -9 at the moments that matter. The migration command kills its own parent, so each moment is exact.
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { scratch, writeFiles } from "../support/scratch.ts";
-import { column, makeApp, sql } from "../support/statebox.ts";
+import { isLinux, isRoot, lacks, scratch, writeFiles } from "../support/scratch.ts";
+import { ADD_AGE, appAt, column, columnsOf, makeApp, sql } from "../support/statebox.ts";
 
 const STEPS = ["INSERT INTO users (name) VALUES ('first')", "CREATE TABLE tags (name)"];
 
@@ -79,3 +79,40 @@ test("a migration command that reaches the real database in the rehearsal is cau
   await app.json("snapshot", "restore", /snapshot restore (\w+)/.exec(stderr)[1], "--yes");
   expect(column(app.db, "SELECT name FROM sqlite_master")).toEqual(["users", "posts"]);
 });
+
+test.skipIf(lacks(isLinux && isRoot, "root on Linux, to mount a tmpfs"))(
+  "a full disk is a clear error, and the command works once there is room",
+  async () => {
+    const disk = scratch("disk");
+    expect(Bun.spawnSync(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk]).stderr.toString()).toBe("");
+    try {
+      Bun.spawnSync(["cp", "-a", makeApp().root, disk]);
+      const app = appAt(join(disk, "app"));
+      await app.json("status");
+      const filler = join(disk, "filler");
+      const withMoreAndMoreRoom = async (...args) => {
+        for (let room = 0; ; room += 24_576) {
+          const { bavail, bsize } = statfsSync(disk);
+          writeFileSync(filler, Buffer.alloc(Math.max(0, bavail * bsize - room)));
+          const { code, stderr } = await app.run(...args);
+          rmSync(filler);
+          if (code === 0) return expect(room).toBeGreaterThan(0);
+          expect(stderr).toMatch(/disk is full/);
+          expect(column(app.db, "PRAGMA integrity_check")).toEqual(["ok"]);
+        }
+      };
+      await withMoreAndMoreRoom("sandbox", "create", "--name", "foo");
+      const { worktree_path, db_path } = await app.json("show", "foo");
+      writeFiles(worktree_path, { "migrations/002.sql": ADD_AGE });
+      sql(db_path, ADD_AGE);
+      await withMoreAndMoreRoom("sandbox", "finalize", "foo");
+      await withMoreAndMoreRoom("promote", "foo", "--yes");
+      expect(columnsOf(app.db, "users")).toContain("age");
+      await withMoreAndMoreRoom("undo", "foo", "--yes");
+      await withMoreAndMoreRoom("discard", "foo");
+      expect([columnsOf(app.db, "users"), await app.problems()]).toEqual([["id", "name", "email"], []]);
+    } finally {
+      Bun.spawnSync(["umount", disk]);
+    }
+  },
+);

@@ -38,6 +38,8 @@ export interface Ledger {
   snapshots: Records<Snapshot>;
   promotions: Records<Promotion>;
   transaction(work: () => void): void;
+  /** For a write that need be no more durable than files just written. A sync would wait for the disk to take those. */
+  withoutSync<T>(work: () => T): T;
 }
 
 export function openLedger(path: string): Ledger {
@@ -57,6 +59,14 @@ export function openLedger(path: string): Ledger {
       snapshots: records(db, "snapshots"),
       promotions: records(db, "promotions"),
       transaction,
+      withoutSync(work) {
+        db.run("PRAGMA synchronous = OFF");
+        try {
+          return work();
+        } finally {
+          db.run("PRAGMA synchronous = FULL");
+        }
+      },
     };
   } catch (error) {
     throw databaseError(error, path);

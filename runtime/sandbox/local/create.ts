@@ -52,7 +52,9 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     markCheckout(checkout.gitDir);
     await runSetup(project, worktree, sandbox.env);
     options.onReady?.(sandbox);
-    return updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded });
+    return project.ledger.withoutSync(() =>
+      updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded }),
+    );
   } catch (error) {
     // What can't be removed now stays in the ledger, where `status` finds it.
     await forget(project, sandbox).catch(() => {});
