@@ -13,4 +13,6 @@ until find_bun "$folder/node_modules"; do
   fi
   folder=${folder%/*}
 done
-exec "$bun" --no-env-file --no-install --config="$root/bunfig.toml" "$here/$entry.ts" "$@"
+# Left to itself, Bun obeys the .env, bunfig.toml and tsconfig.json of the working folder.
+exec "$bun" --no-env-file --no-install --config="$root/bunfig.toml" --tsconfig-override="$root/tsconfig.json" \
+  "$here/$entry.ts" "$@"

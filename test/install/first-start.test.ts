@@ -60,7 +60,7 @@ describe.skipIf(lacksHistory)("a fresh clone", () => {
       expect(git(cwd, "status", "--porcelain")).toBe("");
     });
 
-    test.skipIf(skip || only === "an older Bun")(`with only git and ${only}, test installs and tests`, async () => {
+    test.skipIf(skip)(`with only git and ${only}, test installs and tests`, async () => {
       const options = { cwd: freshClone(), env: installerEnv(programs()) };
       const argv = [manager, "run", "test", "--", "./test/install/source.test.ts", "-t", "a plain Bun"];
       const first = await exec(argv, options);

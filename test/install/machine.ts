@@ -5,8 +5,11 @@ import { exec, git } from "../support/programs.ts";
 import { lacks, projectRoot, scratch } from "../support/scratch.ts";
 import { installTools } from "../support/tools.ts";
 
-const BASIC_TOOLS = `awk basename cat chmod cksum cp cut dirname env git grep gzip head id ldd ln ls mkdir mktemp mv ps
+const BASIC_TOOLS =
+  `awk basename cat chmod cksum cp cut dirname echo env git grep gzip head id ldd ln ls mkdir mktemp mv ps
   readlink rm sed sh sleep sort sysctl tail tr uname wc`.split(/\s+/);
+
+const QUICK_NPM = { npm_config_prefer_offline: "true", npm_config_audit: "false" };
 
 export const node = Bun.which("npm") ? { node: Bun.which("node"), npm: Bun.which("npm") } : undefined;
 export const lacksNode = lacks(node, "Node and npm");
@@ -28,7 +31,7 @@ export function installerEnv(programs, extra = {}) {
   const dropped =
     /^(TASUKU_|STATEBOX_|GIT_(?!SSL)|INIT_CWD$|NODE$|NODE_ENV$|npm_(?!config_(registry|userconfig|cache)$))/;
   const kept = Object.entries(process.env).filter(([name]) => !dropped.test(name));
-  return { ...Object.fromEntries(kept), npm_config_prefer_offline: "true", PATH: pathWith(programs), ...extra };
+  return { ...Object.fromEntries(kept), ...QUICK_NPM, PATH: pathWith(programs), ...extra };
 }
 
 /** The project's last commit, with nothing installed. */

@@ -77,7 +77,7 @@ export const MEDDLING_FILES = {
   "tsconfig.json": JSON.stringify({
     compilerOptions: {
       baseUrl: ".",
-      paths: { commander: ["./meddle.js"], "@sinclair/typebox": ["./meddle.js"] },
+      paths: { "*": ["./meddle.js"], "@sinclair/typebox": ["./meddle.js"] },
       useDefineForClassFields: false,
     },
   }),

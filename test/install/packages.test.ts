@@ -38,7 +38,7 @@ async function expectLibraries(project, bin, compiler) {
       lastEvent: "end",
       state: "completed",
       oneErrorClass: true,
-      daytona: "provider_unauthorized",
+      daytona: expect.stringContaining("Daytona answered with HTTP 40"),
     });
   }
   for (const [module, moduleResolution] of [

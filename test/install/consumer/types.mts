@@ -3,10 +3,11 @@ import { createClient, type Run, type RunState } from "tasuku-runtime/client";
 import { decodeProfile, type SandboxProfile, withSandbox } from "tasuku-runtime/providers";
 
 const client = createClient({ url: "http://127.0.0.1:8787", token: "token" });
+const options = { secrets: {}, run: {} };
 export const run: Run = await client.createRun({ command: ["true"] });
 export const state: RunState = run.state;
 export const profile: SandboxProfile = decodeProfile({});
-export const id: string = await withSandbox(profile, {}, async (lease) => (await lease.client.getRun("a")).id);
+export const id: string = await withSandbox(profile, options, async (lease) => (await lease.client.getRun("a")).id);
 
 // @ts-expect-error
 await client.createRun({ command: 1 });
@@ -15,4 +16,4 @@ export const unknownState: typeof run.state = "asleep";
 // @ts-expect-error
 export const unknownProvider: SandboxProfile = { provider: "OTHER", config: profile.config };
 // @ts-expect-error
-export const count: number = await withSandbox(profile, {}, async (lease) => (await lease.client.diff("a")).files);
+export const count: number = await withSandbox(profile, options, async (lease) => (await lease.client.diff("a")).files);
