@@ -38,6 +38,8 @@ export function runEnvironment(
     ...certificateVariables(engine.caBundle),
     HOME: paths.home,
     TMPDIR: paths.tmp,
+    // Without it pnpm puts its locks in /tmp, which a confined run can't write to.
+    XDG_RUNTIME_DIR: paths.tmp,
     PORT: String(port),
     ...(go ? { GOPATH: go } : {}),
     ...(cache ? cacheVariables(cache) : {}),
