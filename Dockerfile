@@ -78,6 +78,11 @@ ENV HOME=/home/bun \
   TASUKU_RUNTIME_GO_DIR=/home/bun/go \
   TASUKU_RUNTIME_CACHE_DIR=/home/bun/.cache \
   TASUKU_RUNTIME_CODEX_DIR=/home/bun/.codex
+# Bun would start threads for these on demand, and abort if a run had just used up the pids. Runs don't inherit them.
+ENV BUN_JSC_useConcurrentGC=0 \
+  BUN_JSC_useConcurrentJIT=0 \
+  BUN_JSC_numberOfGCMarkers=1 \
+  UV_THREADPOOL_SIZE=8
 USER bun
 WORKDIR /home/bun
 EXPOSE 8787

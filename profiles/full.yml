@@ -2,6 +2,6 @@
 extends: default
 holds:
   - go version
-  - gofmt /dev/null
+  - gofmt -h
   - rustc --version
   - cargo --version
