@@ -147,6 +147,13 @@ test.each([
   ["ref", () => ["--from", "nowhere"]],
   ["database", (app) => void writeFiles(app.root, { "dev.db": "not a database at all" })],
   ["branch", (app) => void writeFiles(app.root, { ".git/refs/heads/statebox/foo.lock": "" })],
+  [
+    "interruption",
+    (app) =>
+      void writeFiles(app.root, {
+        "statebox.yml": "database: {path: dev.db}\nworktree: {setup: kill $PPID; exec sleep 60}",
+      }),
+  ],
   ["checkout", (app) => void rmObject(app, app.git("rev-parse", "HEAD:app.txt"))],
   [
     "setup",
@@ -273,4 +280,17 @@ test("the command has the user's terminal", async () => {
   await session.answer("Name? ", "Ada\r");
   expect(await session.exited).toBe(0);
   await session.answer("got-Ada");
+});
+
+test("the baseline is reused until the database is written to, in its WAL too", async () => {
+  const app = makeApp();
+  using db = new Database(app.db);
+  db.run("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 0; UPDATE users SET name = 'a'");
+  await app.sandbox("first");
+  const store = join(app.root, ".statebox/baselines");
+  const untouched = statSync(store).mtimeMs;
+  await app.sandbox("second");
+  expect(statSync(store).mtimeMs).toBe(untouched);
+  db.run("UPDATE users SET name = 'b'");
+  expect(names((await app.sandbox("third")).db_path)).toEqual(["b", "b"]);
 });

@@ -10,7 +10,7 @@ const paths = ({ files }) => files.map(({ path }) => path);
 test("a live diff shows untracked files, and leaves every byte as it was", async () => {
   const app = makeApp();
   sql(app.db, "PRAGMA journal_mode = WAL");
-  // An edit of the same length, in the second of the checkout, is what file times alone would miss.
+
   const { db_path } = await app.sandbox("foo", ADD_AGE, { "app.txt": "two\n", "new.txt": "new\n" });
   sql(db_path, "UPDATE users SET age = 30");
   const before = listing(dirname(app.root));
@@ -189,4 +189,20 @@ test("a ledger of version 1 opens, and a newer one is refused", async () => {
   expect(await app.json("snapshot", "list")).toMatchObject([{ name: "before-promote-foo" }, { name: null }]);
   sql(ledger, "PRAGMA user_version = 2");
   expect((await app.run("list")).stderr).toContain("format version 2");
+});
+
+test("a checkpoint of the fork is no edit", async () => {
+  const app = makeApp();
+  const write = `new (require("bun:sqlite").Database)("dev.db").run("PRAGMA journal_mode = WAL; DELETE FROM posts"); process.kill(process.pid, 9)`;
+  await app.run("agent", "run", "--name", "foo", "--", "bun", "-e", write);
+  expect(column((await app.json("show", "foo")).db_path, "PRAGMA wal_checkpoint(TRUNCATE)")).toEqual([0]);
+  expect(await app.json("diff", "foo", "--samples", "1")).toMatchObject({ live: false, tables: [{ deleted: 3 }] });
+});
+
+test("an edit of the same length, in the same second as the checkout, is seen and committed", async () => {
+  const app = makeApp({ config: "worktree:\n  setup: echo two >app.txt\n" });
+  await app.sandbox("foo");
+  expect(paths(await app.json("diff", "foo"))).toEqual(["app.txt"]);
+  await app.json("sandbox", "finalize", "foo");
+  expect(app.git("show", "statebox/foo:app.txt")).toBe("two");
 });

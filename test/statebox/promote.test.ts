@@ -274,3 +274,15 @@ test("the code of a remote sandbox is not rehearsed without consent", async () =
   expect(await app.refused("confirmation_required", "promote", "foo", "--dry-run")).toContain("remote run");
   await app.json("promote", "foo", "--dry-run", "--yes");
 });
+
+test("commits that a sandbox started from land again after each undo", async () => {
+  const app = makeApp();
+  app.commit({ "ahead.txt": "ahead\n" });
+  const ahead = app.git("rev-parse", "HEAD");
+  app.git("reset", "-q", "--hard", "HEAD^");
+  writeFiles((await app.json("sandbox", "create", "--name", "foo", "--from", ahead)).worktree_path, {
+    "own.txt": "own\n",
+  });
+  for (const command of ["promote", "undo", "promote", "undo", "promote"]) await app.json(command, "foo", "--yes");
+  expect(read(app.root, "ahead.txt") + read(app.root, "own.txt")).toBe("ahead\nown\n");
+});

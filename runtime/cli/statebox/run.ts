@@ -5,6 +5,7 @@ import { finalize } from "../../sandbox/local/finalize.ts";
 import type { Project } from "../../sandbox/local/project.ts";
 import { NOT_STARTED, runInSandbox, watchRealDatabase } from "../../sandbox/local/run.ts";
 import { placesOf, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { deferInterruption } from "../../sandbox/local/shell.ts";
 import { reportError } from "../terminal/errors.ts";
 import { colors } from "../terminal/style.ts";
 import { answer, loadProject, note } from "./context.ts";
@@ -33,7 +34,7 @@ export default async function run(command: string[], flags: CreateFlags): Promis
     return NOT_STARTED;
   });
   // The terminal may be gone, or a second Ctrl-C under way, and the work is still to be saved.
-  for (const signal of ["SIGHUP", "SIGINT"]) process.once(signal, () => {});
+  using _ = deferInterruption();
   const warnings = [checkRealDatabase() ?? []].flat();
   for (const warning of warnings) project.narrator.warn(warning);
   try {

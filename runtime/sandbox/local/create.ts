@@ -14,6 +14,7 @@ import { findIncludes } from "./includes.ts";
 import { lockSandbox, now, type Project, refusal } from "./project.ts";
 import { removeParts } from "./remove.ts";
 import { checkName, placesOf, updateSandbox } from "./sandboxes.ts";
+import { deferInterruption } from "./shell.ts";
 import { findSnapshot, snapshotPath, takeSnapshot } from "./snapshots.ts";
 import { registerWorktree } from "./worktrees.ts";
 
@@ -35,6 +36,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
   using _ = await lockSandbox(project, id);
   const [base] = await allSettled([resolveBase(project, options.from), clearName(project, id)]);
+  using interruption = deferInterruption();
   const sandbox = register(project, id, base, options);
   const { worktree, branch, fork } = placesOf(project, sandbox);
   try {
@@ -50,7 +52,9 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     ]);
     const { excluded } = await furnish(project, checkout, fork, includes);
     markCheckout(checkout.gitDir);
+    interruption.throwIfInterrupted();
     await runSetup(project, worktree, sandbox.env);
+    interruption.throwIfInterrupted();
     options.onReady?.(sandbox);
     return project.ledger.withoutSync(() =>
       updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded }),
@@ -58,6 +62,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   } catch (error) {
     // What can't be removed now stays in the ledger, where `status` finds it.
     await forget(project, sandbox).catch(() => {});
+    interruption.throwIfInterrupted();
     throw error;
   }
 }

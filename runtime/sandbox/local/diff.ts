@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fingerprintDatabase } from "../../database/fingerprint.ts";
 import type { PatchText } from "../../git/changes.ts";
 import { despiteFilters } from "../../git/worktree.ts";
-import type { Diff } from "../../protocol/diff.ts";
+import type { Changes, Diff } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { FROZEN_DIFF, readFrozenChanges, toDiff } from "../artifacts.ts";
 import { liveChanges, type SandboxChanges } from "../changes.ts";
@@ -33,10 +33,18 @@ export async function currentChanges(
   return { ...changes, warnings: [...changes.warnings, ...siteWarnings(project, sandbox)] };
 }
 
-export function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, { tree }: SandboxChanges): boolean {
-  return (
-    tree !== sandbox.final_tree || fingerprintDatabase(placesOf(project, sandbox).fork) !== sandbox.final_fingerprint
-  );
+function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {
+  const { fork, artifacts } = placesOf(project, sandbox);
+  if (changes.tree !== sandbox.final_tree) return true;
+  if (fingerprintDatabase(fork) === sandbox.final_fingerprint) return false;
+  if (!existsSync(join(artifacts, FROZEN_DIFF))) return true;
+  // A mere reader changes the file too, when it checkpoints the WAL.
+  const frozen = readFrozenChanges(artifacts);
+  const comparable = (one: Changes, other: Changes): unknown => [
+    one.schema,
+    one.tables.map((table, at) => ({ ...table, samples: table.samples.slice(0, other.tables[at]?.samples.length) })),
+  ];
+  return !Bun.deepEquals(comparable(frozen, changes), comparable(changes, frozen));
 }
 
 export async function diffSandbox(

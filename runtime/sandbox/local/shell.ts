@@ -70,3 +70,23 @@ export async function runShell(
     closeSync(log);
   }
 }
+
+/** Holds back the first signal that would end this process, so that work can be cleaned up. A second one ends it. */
+export function deferInterruption(): Disposable & { throwIfInterrupted(): void } {
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+  let received: string | undefined;
+  const release = (): void => {
+    for (const signal of signals) process.off(signal, hold);
+  };
+  const hold = (signal: string): void => {
+    received = signal;
+    release();
+  };
+  for (const signal of signals) process.on(signal, hold);
+  return {
+    throwIfInterrupted(): void {
+      if (received) throw new TasukuError("interrupted", `Stopped by ${received}.`);
+    },
+    [Symbol.dispose]: release,
+  };
+}

@@ -42,9 +42,24 @@ export async function baseBranchOf(
   throw refusal("no_base_branch", `${id} came from the branch ${branch}, which is gone.`, hint);
 }
 
-/** Whether git would take the sandbox's commits as merged, though their merge was reverted. */
-export function wasUndone({ ledger }: Project, { id }: Sandbox): boolean {
-  return ledger.promotions.all({ sandbox_id: id, undo_step: "done" }).some(({ merge_commit }) => merge_commit !== null);
+/**
+ * The merge base to use after an undo, when git would take the sandbox's commits as merged already: the one that its
+ * first merge had, or its own base if it has been synced since. Undefined if it was never undone.
+ */
+export async function baseAfterUndo(
+  { ledger, top: cwd }: Project,
+  id: string,
+  base: string,
+): Promise<string | undefined> {
+  const merges = ledger.promotions
+    .all({ sandbox_id: id, undo_step: "done" })
+    .flatMap(({ merge_commit }) => merge_commit ?? []);
+  for (const merge of merges) {
+    const isKnown = await resolveCommit(merge, { cwd });
+    if (isKnown && (await isAncestor(base, merge, { cwd })))
+      return git(["merge-base", `${merge}^1`, `${merge}^2`], { cwd });
+  }
+  return merges.length > 0 ? base : undefined;
 }
 
 export async function sync(project: Project, id: string): Promise<Synced> {
@@ -65,7 +80,7 @@ export async function sync(project: Project, id: string): Promise<Synced> {
 
   if (!(await isAncestor(tip, sandbox.base_commit, options))) {
     sandbox = updateSandbox(project, sandbox, { syncing_commit: tip });
-    const since = wasUndone(project, sandbox) ? sandbox.base_commit : undefined;
+    const since = await baseAfterUndo(project, id, sandbox.base_commit);
     await withoutOverlay(project, sandbox, checkout, tip, () => startMerge(checkout, tip, since));
     const conflicts = await unmergedPaths(checkout);
     if (conflicts.length > 0) {

@@ -41,13 +41,16 @@ function digestValues({ db, table }: Side, { name }: Column): bigint {
   return sum;
 }
 
-/** `altered`: the table was rebuilt or renamed, so a column that is still there may not have been copied. */
-function lostColumns(before: Side, after: Side, altered: boolean): string[] {
+/**
+ * `altered`: the table was rebuilt or renamed, so a column that is still there may not have been copied.
+ * `rowsDiffer`: false if the columns that both have are known to hold the same.
+ */
+function lostColumns(before: Side, after: Side, { altered = true, rowsDiffer = true } = {}): string[] {
   const fresh = after.table.columns.filter(({ name }) => !findColumn(before.table, name));
   return before.table.columns.flatMap((column) => {
-    const values = column.generated ? 0 : countValues(before, column);
-    if (values === 0) return [];
     const kept = findColumn(after.table, column.name);
+    const values = column.generated || (kept && !rowsDiffer) ? 0 : countValues(before, column);
+    if (values === 0) return [];
     const notDefault = `${quote(column.name)} IS NOT NULL AND ${quote(column.name)} IS NOT (${kept?.defaultSql ?? "NULL"})`;
     const isReset = (): boolean =>
       altered &&
@@ -79,8 +82,7 @@ export function findDataLoss(beforeDb: Database, afterDb: Database, diff: Databa
     if (rows === 0) continue;
     if (!successor) {
       const renamed = created.findIndex(
-        (after) =>
-          countRows(after) >= rows && lostColumns(before, after, true).length === 0 && sharesValues(before, after),
+        (after) => countRows(after) >= rows && lostColumns(before, after).length === 0 && sharesValues(before, after),
       );
       if (renamed >= 0) created.splice(renamed, 1);
       else losses.push(`table ${table.name} is dropped with its rows: ${grouped(rows)} → 0`);
@@ -91,7 +93,7 @@ export function findDataLoss(beforeDb: Database, afterDb: Database, diff: Databa
     // Without a key in common, a changed row can't be told from one deleted and one inserted.
     const lost = Math.max(rows - left, haveSameKey(table, successor) ? (change?.deleted ?? 0) : 0);
     if (lost > 0) losses.push(`table ${table.name} loses ${plural(lost, "row")}: ${grouped(rows)} → ${grouped(left)}`);
-    if (left > 0) losses.push(...lostColumns(before, after, altered));
+    if (left > 0) losses.push(...lostColumns(before, after, { altered, rowsDiffer: change !== undefined }));
   }
   return losses;
 }

@@ -15,7 +15,7 @@ import { furnish, pointAt, protectedPaths, runSetup } from "../local/furnish.ts"
 import { findIncludes } from "../local/includes.ts";
 import { type Project, refusal } from "../local/project.ts";
 import { promoteFolder } from "../local/remove.ts";
-import { wasUndone } from "../local/sync.ts";
+import { baseAfterUndo } from "../local/sync.ts";
 import { freePort } from "../variables.ts";
 import { type MigrationPlan, planMigrations, runMigrations } from "./migrations.ts";
 
@@ -42,7 +42,7 @@ export async function mergeOnTrial(
   const options = inCheckout(scratch);
   const { warn } = project.narrator;
   await checkOutFiles(scratch, warn);
-  const since = wasUndone(project, sandbox) ? base : undefined;
+  const since = await baseAfterUndo(project, sandbox.id, base);
   if (!since && (await isAncestor(head, onto, options))) return { branch, onto, commit: null };
   await despiteFilters(scratch, warn, (usable) => startMerge(usable, head, since));
   const tree = await settle(project, scratch, onto);
