@@ -1,8 +1,8 @@
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { projectRoot, scratch, writeFiles } from "./scratch.ts";
 
 /** The two commands: from source, or the compiled ones in the folder that TASUKU_TEST_BIN names. */
-const bin = process.env.TASUKU_TEST_BIN ?? join(projectRoot, "runtime", "bin");
+const bin = resolve(projectRoot, process.env.TASUKU_TEST_BIN ?? "runtime/bin");
 export const tasukuRuntime = join(bin, "tasuku-runtime");
 export const statebox = join(bin, "statebox");
 
