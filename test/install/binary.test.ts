@@ -6,13 +6,13 @@ import { exec } from "../support/programs.ts";
 import { projectRoot, scratch } from "../support/scratch.ts";
 import { installerEnv, succeed } from "./machine.ts";
 import { expectMainJobs, expectServerRun, serveFrom } from "./main-jobs.ts";
-import { hostReleases, install, thisPlatform } from "./release-host.ts";
+import { hostReleases, install, lacksCurl, thisPlatform } from "./release-host.ts";
 
 setDefaultTimeout(600_000);
 
 const options = (env = {}) => ({ cwd: projectRoot, env: installerEnv({ bun: process.execPath }, env) });
 
-test("a release's install.sh knows its address, and installs a binary that no folder configures", async () => {
+test.skipIf(lacksCurl)("a release's own install.sh installs a binary that no folder configures", async () => {
   const outdir = scratch("release");
   const published = (version, name) =>
     version === VERSION && existsSync(join(outdir, name)) ? Bun.file(join(outdir, name)) : undefined;

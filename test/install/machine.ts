@@ -1,6 +1,6 @@
 // A user's machine, as far as a PATH and an environment make one.
 import { existsSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { exec, git } from "../support/programs.ts";
 import { lacks, projectRoot, scratch } from "../support/scratch.ts";
 import { installTools } from "../support/tools.ts";
@@ -11,7 +11,14 @@ const BASIC_TOOLS =
 
 const QUICK_NPM = { npm_config_prefer_offline: "true", npm_config_audit: "false" };
 
-export const node = Bun.which("npm") ? { node: Bun.which("node"), npm: Bun.which("npm") } : undefined;
+/** The programs themselves: a version manager's shims need more than a bare PATH. */
+function findNode() {
+  if (!Bun.which("npm") || !Bun.which("node")) return undefined;
+  const path = Bun.spawnSync(["node", "--print", "process.execPath"]).stdout.toString().trim();
+  return { node: path, npm: Bun.which("npm", { PATH: `${dirname(path)}:${process.env.PATH}` }) };
+}
+
+export const node = findNode();
 export const lacksNode = lacks(node, "Node and npm");
 export const lacksHistory = lacks(existsSync(join(projectRoot, ".git")), "a git checkout");
 

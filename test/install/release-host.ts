@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { cleanEnv, exec } from "../support/programs.ts";
-import { projectRoot, scratch } from "../support/scratch.ts";
+import { lacks, projectRoot, scratch } from "../support/scratch.ts";
 import { pathWith } from "./machine.ts";
 
 export const thisPlatform = [
@@ -29,6 +29,7 @@ export function hostReleases(find, latest) {
 }
 
 const usualTools = Object.fromEntries(["curl", "sha256sum", "shasum"].map((name) => [name, Bun.which(name)]));
+export const lacksCurl = lacks(usualTools.curl, "curl");
 
 export function installerOptions(env, programs = {}) {
   return { cwd: scratch(), env: cleanEnv({ PATH: pathWith({ ...usualTools, ...programs }), ...env }) };
