@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-p0sv474z.js";
+} from "../chunk-6x6v3p2v.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

@@ -10,7 +10,7 @@ import {
   readBounded,
   parseJson,
   createClient2
-} from "../chunk-p0sv474z.js";
+} from "../chunk-6x6v3p2v.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireRoom
-} from "../chunk-jq5y1wct.js";
+} from "../chunk-rph58cat.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["tp4mvx4e","34dhxqbm","p0sv474z","jq5y1wct"],[["./index.js",2,3],["../chunk-34dhxqbm.js",2,3],["../chunk-p0sv474z.js"],["../chunk-jq5y1wct.js",2]],0);
+__chunks(import.meta.url,["4rv4bwp1","vt4pzss1","6x6v3p2v","rph58cat"],[["./index.js",2,3],["../chunk-vt4pzss1.js",2,3],["../chunk-6x6v3p2v.js"],["../chunk-rph58cat.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("34dhxqbm"), import("../chunk-34dhxqbm.js"))).connectDaytona(config, context);
+  return (await (__preload("vt4pzss1"), import("../chunk-vt4pzss1.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

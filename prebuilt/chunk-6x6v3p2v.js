@@ -383,6 +383,7 @@ var Problem = Type6.Object({
 // runtime/protocol/validate.ts
 import { Errors, ValueErrorType } from "@sinclair/typebox/errors";
 var MAX_REPORTED_ERRORS = 20;
+var MAX_PATH_CHARACTERS = 300;
 function fieldErrors(schema, value) {
   const byPath = new Map;
   for (const error of Errors(schema, value)) {
@@ -406,7 +407,9 @@ function describe({ type, schema, message }) {
     return `must be one of: ${choices.join(", ")}`;
   return message.charAt(0).toLowerCase() + message.slice(1);
 }
-function invalid(what, errors, code = "invalid_request") {
+function invalid(what, found, code = "invalid_request") {
+  const clip = (path) => path.length > MAX_PATH_CHARACTERS ? `${path.slice(0, MAX_PATH_CHARACTERS).toWellFormed()}…` : path;
+  const errors = found.map((error) => ({ ...error, path: clip(error.path) }));
   const list = errors.map(({ path, message }) => `${path || "/"}: ${message}`).join("; ");
   return new TasukuError2(code, `${what} is not valid. ${list}.`, { errors, kind: "usage" });
 }

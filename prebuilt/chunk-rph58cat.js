@@ -5,7 +5,7 @@ import {
   isHostPattern,
   normalizeHost,
   modelApiUrl
-} from "./chunk-p0sv474z.js";
+} from "./chunk-6x6v3p2v.js";
 // package.json
 var package_default = {
   version: "0.1.0"
