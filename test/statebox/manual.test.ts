@@ -37,7 +37,14 @@ test.each([".", "examples"])(
 );
 
 test("command-line.md lists every command with exactly its flags", () => {
-  const table = read(projectRoot, "docs/command-line.md").split("## States")[0];
+  const [commands, remote] = read(projectRoot, "docs/command-line.md").split(/## On another machine|## States/);
+  const table = commands.replace(
+    "[remote flags]",
+    remote
+      .match(/^\| `--[^|]*/gm)
+      .join("")
+      .replaceAll("|", ""),
+  );
   const short = (name) => name.trim().replace(/^(sandbox|agent) /, "");
   const documented = [...table.matchAll(/^\| `([a-z]+(?: [a-z]+)?)[^|]*\|([^|]*)\|/gm)].map(([, name, flags]) => [
     short(name),

@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, statfsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
@@ -26,12 +26,17 @@ export async function downloadArtifact(
   id: string,
   { name, bytes, sha256 }: Artifact,
   path: string,
+  signal?: AbortSignal,
 ): Promise<void> {
   mkdirSync(dirname(path), { recursive: true });
+  const { bavail, bsize, blocks } = statfsSync(dirname(path));
+  if (blocks > 0 && bytes > bavail * bsize) {
+    throw new TasukuError("disk_full", `${name} has ${bytes} bytes, and the disk has room for ${bavail * bsize}.`);
+  }
   const partial = join(dirname(path), `.download-${crypto.randomUUID()}`);
   const progress = createProgress(`Downloading ${name}`);
   const attempt = async (): Promise<void> => {
-    const response = await client.artifact(id, name);
+    const response = await client.artifact(id, name, { signal });
     await using file = await open(partial, "w");
     const hasher = new Bun.CryptoHasher("sha256");
     const reader = response.body?.getReader();
@@ -53,7 +58,7 @@ export async function downloadArtifact(
     }
   };
   try {
-    await withRetries(attempt, DEFAULT_RETRY);
+    await withRetries(attempt, DEFAULT_RETRY, signal);
     renameSync(partial, path);
   } finally {
     progress.finish();

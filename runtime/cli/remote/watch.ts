@@ -8,6 +8,16 @@ import { colors, visible, visibleLines } from "../terminal/style.ts";
 
 const SHOWN_TOOL_CHARACTERS = 200;
 
+export function onInterrupt(handler: () => void): Disposable {
+  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
+  for (const name of signals) process.on(name, handler);
+  return {
+    [Symbol.dispose](): void {
+      for (const name of signals) process.off(name, handler);
+    },
+  };
+}
+
 /**
  * Starts the run and shows it until it has finished. The first Ctrl-C cancels it and still waits for its work;
  * a second gives up waiting.
@@ -35,27 +45,22 @@ export async function runAndWatch(
     else void cancel();
     isCancelling = true;
   };
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
-  for (const name of signals) process.on(name, interrupt);
+  using _ = onInterrupt(interrupt);
 
-  try {
-    const refused = new Set<string>();
-    for await (const event of client.events((await created).id, { signal: giveUp.signal })) {
-      if (event.type === "end") return event.run;
-      if (event.type === "truncated") note(yellow(`The rest of ${event.stream} is past its limit, and is dropped.`));
-      else if (event.type === "agent")
-        await write(event.kind === "message" ? stdout : process.stderr, describeAgentEvent(event, dim));
-      else if (event.type === "egress" && !event.allowed && !refused.has(event.host)) {
-        refused.add(event.host);
-        note(yellow(`The run was refused access to ${visible(event.host)}:${event.port}.`));
-      } else if (event.type === "output" && !(request.agent && event.stream === "stdout")) {
-        await write(event.stream === "stdout" ? stdout : process.stderr, outputBytes(event));
-      }
+  const refused = new Set<string>();
+  for await (const event of client.events((await created).id, { signal: giveUp.signal })) {
+    if (event.type === "end") return event.run;
+    if (event.type === "truncated") note(yellow(`The rest of ${event.stream} is past its limit, and is dropped.`));
+    else if (event.type === "agent")
+      await write(event.kind === "message" ? stdout : process.stderr, describeAgentEvent(event, dim));
+    else if (event.type === "egress" && !event.allowed && !refused.has(event.host)) {
+      refused.add(event.host);
+      note(yellow(`The run was refused access to ${visible(event.host)}:${event.port}.`));
+    } else if (event.type === "output" && !(request.agent && event.stream === "stdout")) {
+      await write(event.stream === "stdout" ? stdout : process.stderr, outputBytes(event));
     }
-    throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
-  } finally {
-    for (const name of signals) process.off(name, interrupt);
   }
+  throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
 }
 
 /** Waits for a slow pipe. One that has closed, as `| head` does, loses only its own copy. */

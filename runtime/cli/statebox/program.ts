@@ -4,6 +4,7 @@ import { VERSION } from "../../protocol/version.ts";
 import { ADAPTER_NAMES } from "../../sandbox/adapters/adapters.ts";
 import { MAX_SAMPLES, URL_FORMATS } from "../../sandbox/config/config.ts";
 import { STATES } from "../../sandbox/ledger/records.ts";
+import { addRequestFlags } from "../remote/request-flags.ts";
 
 /** A command gets its arguments, then its flags. It returns its exit status if that is not 0. */
 type Load = () => Promise<{ default: (...args: never[]) => Promise<unknown> }>;
@@ -21,9 +22,14 @@ function sampleCount(text: string): number {
   throw new InvalidArgumentError(`Give a whole number up to ${MAX_SAMPLES}.`);
 }
 
+function nameList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((name) => name.trim())];
+}
+
 const ID = "a sandbox's id, or a unique start of it";
 const OPTIONAL_ID = `${ID}; inside a sandbox, that one`;
 const YES = ["-y, --yes", "do not ask; needed without a terminal"] as const;
+const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent claude --prompt "Add a due date"';
 const examples = (lines: string[]): string => `\nExamples:\n${lines.map((line) => `  statebox ${line}`).join("\n")}`;
 
 export function buildProgram(setStatus: (status: number) => void): Command {
@@ -101,17 +107,24 @@ export function buildProgram(setStatus: (status: number) => void): Command {
     ]),
   );
   for (const parent of [sandbox, agent]) {
-    withCreateFlags(
-      add(
-        parent,
-        "run",
-        "Create a sandbox, run a command in it on this terminal, and finalize it",
-        () => import("./run.ts"),
-        [`${parent.name()} run -- claude`, `${parent.name()} run --name tidy -- npm run db:tidy`],
-      ),
-    )
-      .argument("<command...>", "the program and its arguments, after --")
-      .passThroughOptions();
+    const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", REMOTE_EXAMPLE];
+    const summary = "Create a sandbox, run a command in it, here or on another machine, and finalize it";
+    const run = add(
+      parent,
+      "run",
+      summary,
+      () => import("./run.ts"),
+      shown.map((line) => `${parent.name()} ${line}`),
+    );
+    withCreateFlags(run)
+      .argument("[command...]", "the program and its arguments, after --")
+      .passThroughOptions()
+      .optionsGroup("On another machine (any of these makes the run remote):")
+      .option("--on <profile>", "a sandbox profile from your providers.yml")
+      .addOption(new Option("--url <url>", "a server, whose token is TASUKU_RUNTIME_TOKEN").conflicts(["on", "kind"]))
+      .option("--kind <kind>", "the profile that statebox.yml names for this kind of run")
+      .option("--remote", "the default profile");
+    addRequestFlags(run);
   }
   add(
     sandbox,
@@ -158,14 +171,22 @@ export function buildProgram(setStatus: (status: number) => void): Command {
       "promote",
       "Rehearse a sandbox's migrations, then merge it and migrate the real database",
       () => import("./promote.ts"),
-      ["promote foo --dry-run", "promote foo --yes"],
+      ["promote foo --dry-run", "promote foo --yes", "promote foo --data --tables plans,prices"],
     )
       .argument("<id>", ID)
       .option(...YES)
       .addOption(new Option("--dry-run", "stop after the rehearsal, with its report").conflicts("rehearse"))
       .option("--no-rehearse", "skip the rehearsal and its checks")
       .option("--allow-drift", "go on if the migrations and the sandbox's schema disagree")
-      .option("--allow-data-loss", "go on if the migrations lose rows or a populated column");
+      .option("--allow-data-loss", "go on if the migrations lose rows or a populated column")
+      .option("--data", "also merge the rows that were changed in the sandbox")
+      .addOption(
+        new Option(
+          "--on-conflict <side>",
+          "with --data: the real database (ours) or the sandbox (theirs) wins",
+        ).choices(["ours", "theirs"]),
+      )
+      .option("--tables <names>", "with --data: only these tables, separated by commas; repeatable", nameList);
   }
   add(program, "undo", "Revert a promote: its merge, and the database from its snapshot", () => import("./undo.ts"), [
     "undo foo",

@@ -1,3 +1,4 @@
+import { TasukuError } from "../../protocol/errors.ts";
 import { markInUse } from "../../sandbox/ledger/lock.ts";
 import type { Sandbox } from "../../sandbox/ledger/records.ts";
 import { createSandbox } from "../../sandbox/local/create.ts";
@@ -12,8 +13,21 @@ import { answer, loadProject, note } from "./context.ts";
 import type { CreateFlags } from "./create.ts";
 import { describeFinalized } from "./finalize.ts";
 
+const LOCAL_FLAGS = ["name", "from", "snapshot", "json"];
+
 /** Stdout is the command's own. With --json that goes to stderr, and stdout has the sandbox. */
 export default async function run(command: string[], flags: CreateFlags): Promise<number> {
+  // Every other flag is a promise, such as --egress none, that only a remote run can keep.
+  const isRemote = Object.keys(flags).some((flag) => !LOCAL_FLAGS.includes(flag));
+  if (isRemote) return (await import("./run-remote.ts")).runRemotely(command, flags);
+  if (command.length === 0) {
+    const hint = "Put it after --, as in: statebox agent run -- claude";
+    throw new TasukuError("bad_usage", "Name the command to run.", { hint, kind: "usage" });
+  }
+  return runHere(command, flags);
+}
+
+async function runHere(command: string[], flags: CreateFlags): Promise<number> {
   // In use from before it is listed until it is finalized, so that a prune never takes it in between.
   using inUse = new DisposableStack();
   let project: Project;

@@ -1,0 +1,53 @@
+// Where a remote run happens: a server by its address, or one of the user's sandbox profiles.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Client } from "../../protocol/client.ts";
+import { errorMessage } from "../../protocol/errors.ts";
+import type { RunRequest } from "../../protocol/request.ts";
+import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
+import type { Project } from "../../sandbox/local/project.ts";
+import { readDocument } from "../read-document.ts";
+import { connect } from "../remote/connect.ts";
+import { usageError } from "../remote/request.ts";
+
+export interface HostFlags {
+  on?: string;
+  url?: string;
+  kind?: string;
+}
+
+export interface Host {
+  /** The profile's name, or the server's origin. */
+  name: string;
+  /** Holds a sandbox for as long as `work` takes. Aborting gives it up at once. */
+  use<T>(request: RunRequest, signal: AbortSignal, work: (client: Client) => Promise<T>): Promise<T>;
+}
+
+/** Contacts nobody yet. */
+export async function chooseHost({ config, narrator }: Project, { on, url, kind }: HostFlags): Promise<Host> {
+  if (url !== undefined) {
+    const client = connect(url, { needsToken: true });
+    return { name: new URL(url).origin, use: (_, signal, work) => client.health({ signal }).then(() => work(client)) };
+  }
+  // Never from the repository, which could otherwise send a secret to a host of its choosing.
+  const file = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "statebox", "providers.yml");
+  if (!existsSync(file)) {
+    throw usageError(
+      `A remote run needs a sandbox profile, and there is no ${file}.`,
+      "Define one there, or name a server with --url.",
+    );
+  }
+  const { name, profile } = selectProfile(await readDocument(file, decodeCatalog), {
+    name: on,
+    kind,
+    repository: config.provider,
+  });
+  const onReleaseError = (error: unknown): void =>
+    narrator.warn({ code: "release_failed", message: errorMessage(error) });
+  const options = { secrets: { organization: process.env }, onProgress: narrator.note, onReleaseError };
+  return {
+    name,
+    use: (run, signal, work) => withSandbox(profile, { ...options, run, signal }, ({ client }) => work(client)),
+  };
+}
