@@ -18,10 +18,6 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 22
-          package-manager-cache: false
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
