@@ -63,6 +63,9 @@ function start(
     const input = typeof stdin === "string" ? Buffer.from(stdin) : stdin;
     return Bun.spawn(argv, { cwd, env, stdio: [input?.length ? input : "ignore", "pipe", "pipe"], detached: !!signal });
   } catch (error) {
+    if (errorCode(error) === "EAGAIN") {
+      throw new TasukuError("out_of_resources", `${argv[0]} can't be started: no process is left.`, { cause: error });
+    }
     if (errorCode(error) !== "ENOENT") throw error;
     if (Bun.which(argv[0] ?? "", { PATH: env.PATH ?? "" })) {
       throw new TasukuError("folder_not_found", `The folder ${cwd} does not exist.`, { cause: error });

@@ -9,6 +9,7 @@ import {
   type Surroundings,
 } from "./launcher-messages.ts";
 import type { Confinement, Exit, Step } from "./launcher-types.ts";
+import type { WatchedStep } from "./pid-reserve.ts";
 import { selfCommand } from "./self.ts";
 
 /** Leaves time to find and kill a large tree within the two seconds promised. */
@@ -29,7 +30,7 @@ const LAUNCHER_ENV = {
 const outputBuffer = Buffer.allocUnsafe(OUTPUT_CHUNK_BYTES);
 
 /** The server's end of one launcher process. */
-export interface LauncherHandle {
+export interface LauncherHandle extends WatchedStep {
   run(step: Step, confinement: Confinement): Promise<Exit>;
   /** Kills the running step, if there is one, and waits for its end. */
   interrupt(): Promise<void>;
@@ -41,7 +42,7 @@ export interface LauncherHandle {
 
 interface Running extends PromiseWithResolvers<Exit> {
   step: Step;
-  /** What `onOutput` threw. */
+  /** What `onOutput` threw, or `fail` was given. */
   failure?: unknown;
   watchdog?: Timer;
 }
@@ -135,7 +136,12 @@ export function startLauncher(surroundings: Surroundings | undefined): LauncherH
 
   return {
     ended,
+    pid: child.pid,
     alive: () => alive,
+    fail(error) {
+      if (running) running.failure ??= error;
+      stop(0);
+    },
     async run(step, confinement) {
       if (running) throw new Error("A launcher runs one step at a time");
       if (!alive) throw new TasukuError("launcher_lost", "The process that supervises commands has ended.");

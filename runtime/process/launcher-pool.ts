@@ -3,6 +3,8 @@ import { resolve } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
 import { type LauncherHandle, startLauncher } from "./launcher-handle.ts";
 import type { Launcher, LauncherPool } from "./launcher-types.ts";
+import { ownPidLimit } from "./pid-limit.ts";
+import { keepPidReserve } from "./pid-reserve.ts";
 
 export interface PoolOptions {
   confined: boolean;
@@ -24,6 +26,8 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
     hidden: hidden.map((path) => resolve(path)),
     maxLandlockAbi,
   };
+  const pidLimit = ownPidLimit();
+  const reserve = pidLimit && keepPidReserve(pidLimit);
   const all = new Set<LauncherHandle>();
   let idle: LauncherHandle[] = [];
   let closed = false;
@@ -40,7 +44,7 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
 
   const spareTimer = setTimeout(() => {
     try {
-      if (!closed && idle.length === 0) idle.push(start());
+      if (!closed && idle.length === 0 && !reserve?.isSpent()) idle.push(start());
     } catch {
       // The next `acquire` tries again, and reports the cause.
     }
@@ -54,13 +58,19 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
 
   return {
     async acquire(confinement): Promise<Launcher> {
+      if (reserve?.isSpent()) await reserve.refilled();
       if (closed) throw new TasukuError("draining", "The server is stopping.");
       idle = idle.filter((handle) => handle.alive());
       const handle = idle.pop() ?? start();
       let released: Promise<void> | undefined;
       spareTimer.refresh();
       return {
-        run: (step) => (released ? Promise.reject(new Error("The launcher is closed")) : handle.run(step, confinement)),
+        async run(step) {
+          if (reserve?.isSpent()) await reserve.refilled(step.signal);
+          if (released) throw new Error("The launcher is closed");
+          using _watched = reserve?.watch(handle);
+          return await handle.run(step, confinement);
+        },
         close() {
           released ??= release(handle);
           return released;

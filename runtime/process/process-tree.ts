@@ -9,6 +9,8 @@ export interface ProcessEntry {
   parent: number;
   session: number;
   zombie: boolean;
+  /** 1 where they are not counted. */
+  threads: number;
 }
 
 /** A file of /proc, or nothing where its process has gone. */
@@ -23,11 +25,12 @@ export function readProc(path: string): string {
 export function describeProcess(pid: number): ProcessEntry | undefined {
   const stat = readProc(`${pid}/stat`);
   if (stat === "") return undefined;
-  const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
-  return { pid, parent: Number(parent), session: Number(session), zombie: state === "Z" };
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 18);
+  const [state, parent, , session] = fields;
+  return { pid, parent: Number(parent), session: Number(session), zombie: state === "Z", threads: Number(fields[17]) };
 }
 
-function listFromProc(): ProcessEntry[] {
+export function listFromProc(): ProcessEntry[] {
   const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
   return pids.flatMap((pid) => describeProcess(pid) ?? []);
 }
@@ -37,7 +40,7 @@ export function listFromPs(): ProcessEntry[] {
   return [...ps.stdout.toString().matchAll(/(\d+) +(\d+) +(\S)/g)]
     .map(([, pid, parent, state]) => ({ pid: Number(pid), parent: Number(parent), zombie: state === "Z" }))
     .filter(({ pid }) => pid !== ps.pid)
-    .map((entry) => ({ ...entry, session: libc.getsid(entry.pid) }));
+    .map((entry) => ({ ...entry, session: libc.getsid(entry.pid), threads: 1 }));
 }
 
 /**

@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { ownPidLimit } from "../process/pid-limit.ts";
 import { DEFAULT_DATABASE_ENV, type RunRequest } from "../protocol/request.ts";
 import { databaseLocation } from "../sandbox/variables.ts";
 import { certificateVariables } from "./certificates.ts";
 import type { Engine } from "./engine.ts";
 import type { RunEntry } from "./entry.ts";
-import { parallelismVariables, readPidLimit } from "./parallelism.ts";
+import { parallelismVariables } from "./parallelism.ts";
 import { toolFolders } from "./paths.ts";
 
 const ALWAYS_INHERITED = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
@@ -33,7 +34,7 @@ export function runEnvironment(
   const { settings } = engine;
   const { go, cache, codex } = toolFolders(paths, settings);
   return {
-    ...parallelismVariables(readPidLimit(), settings.maxRuns),
+    ...parallelismVariables(ownPidLimit()?.max, settings.maxRuns),
     ...inheritedVariables(settings.passEnv),
     ...certificateVariables(engine.caBundle),
     HOME: paths.home,

@@ -11,6 +11,7 @@ import { appendEvent, closeEventLog } from "./event-log.ts";
 import { execute } from "./execute.ts";
 import { createLiveDiffs } from "./live-diff.ts";
 import { createOutputSink, type OutputSink } from "./output.ts";
+import { noticePidShortage } from "./pid-shortage.ts";
 
 /** `onFinished` is called before anyone can see that the run has finished, so that its slot is free by then. */
 export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, onFinished: () => void): ActiveRun {
@@ -39,6 +40,7 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
 
   const live = async (): Promise<void> => {
     appendEvent(entry.events, { type: "state", state: "preparing" });
+    const shortageWarnings = noticePidShortage();
     await execute({ engine, entry, request, secrets, output, signal: stop.signal }).catch((error: unknown) =>
       stop.abort(withoutToken(toTasukuError(error), request.repository?.token)),
     );
@@ -48,6 +50,7 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     const cause: TasukuError | undefined = stop.signal.reason;
     clearTimeout(timeout);
     Object.assign(entry.run, streams());
+    entry.run.warnings.push(...shortageWarnings(entry.run, cause));
     await liveDiffs.close();
     entry.run = await conclude(engine, entry, cause, { spellings: secrets.map(String) });
     entry.plan = null;
