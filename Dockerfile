@@ -13,7 +13,7 @@ FROM ${GO_IMAGE} AS go-source
 
 # The toolchain without rustup, which would want to write beside it.
 FROM ${RUST_IMAGE} AS rust-source
-RUN cp -a "$(rustc --print sysroot)" /toolchain && rm -rf /toolchain/share/doc
+RUN cp -a "$(rustc --print sysroot)" /toolchain && rm -rf /toolchain/share/doc && chmod -R go-w /toolchain
 
 FROM node-source AS source
 WORKDIR /source
