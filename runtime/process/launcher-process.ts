@@ -1,10 +1,12 @@
 // A launcher starts steps for the server, one at a time, and outlives everything that they start. One thread and
 // `poll` do all the work, with no event loop, so it needs no new thread when a step has used up the pids.
 import { readdirSync } from "node:fs";
-import { constants } from "node:os";
+import { constants, setPriority } from "node:os";
 import { TasukuError } from "../protocol/errors.ts";
 import { openChannel } from "./launcher-channel.ts";
-import { closeOnExec, isLinux, libc, poll } from "./libc.ts";
+import { OUTPUT_DESCRIPTOR } from "./launcher-messages.ts";
+import { closeOnExec, isLinux, libc, makeNonBlocking, poll } from "./libc.ts";
+import { ownPidLimit } from "./pid-limit.ts";
 import { findDescendants, killAll } from "./process-tree.ts";
 import { type Spawner, spawnUnconfined } from "./step-spawn.ts";
 import { superviseStep } from "./step-supervisor.ts";
@@ -19,6 +21,13 @@ if (isLinux) {
   syscallOrThrow("prctl", PR_SET_CHILD_SUBREAPER, 1);
   for (const descriptor of readdirSync("/proc/self/fd")) closeOnExec(Number(descriptor));
 }
+
+// The server reads only what is announced, so a write that waited for room would wait for ever.
+makeNonBlocking(OUTPUT_DESCRIPTOR);
+
+// Steps inherit this. Hundreds of busy processes would otherwise leave the server too little time to stop them. In a
+// container, priority ranks them only against the server, so they lose nothing by it.
+if (ownPidLimit()?.isContainer) setPriority(constants.priority.PRIORITY_LOW);
 
 const channel = openChannel();
 let spawner: Spawner = spawnUnconfined;

@@ -1,4 +1,5 @@
 import { dlopen, type Pointer, read } from "bun:ffi";
+import { constants as files } from "node:fs";
 import { constants } from "node:os";
 
 export const isLinux = process.platform === "linux";
@@ -21,9 +22,10 @@ export function openLibc<const Symbols extends Parameters<typeof dlopen>[1]>(
   throw failure;
 }
 
-/** No call here may use a variadic argument: Apple's arm64 passes those differently. */
+/** Apple's arm64 passes variadic arguments differently: only `makeNonBlocking` uses one. */
 export const libc = openLibc({
   close: { args: ["i32"], returns: "i32" },
+  fcntl: { args: ["i32", "i32", "i64", "i64", "i64", "i64", "i64", "i64", "i64"], returns: "i32" },
   getsid: { args: ["i32"], returns: "i32" },
   ioctl: { args: ["i32", "u64"], returns: "i32" },
   kill: { args: ["i32", "i32"], returns: "i32" },
@@ -39,7 +41,6 @@ export const libc = openLibc({
   posix_spawnattr_setsigdefault: { args: ["ptr", "ptr"], returns: "i32" },
   posix_spawnattr_setsigmask: { args: ["ptr", "ptr"], returns: "i32" },
   read: { args: ["i32", "ptr", "u64"], returns: "i32" },
-  send: { args: ["i32", "ptr", "u64", "i32"], returns: "i32" },
   signal: { args: ["i32", "u64"], returns: "void" },
   waitpid: { args: ["i32", "ptr", "i32"], returns: "i32" },
   write: { args: ["i32", "ptr", "u64"], returns: "i32" },
@@ -65,6 +66,14 @@ export function cString(text: string): Buffer {
 export function closeOnExec(descriptor: number): void {
   const FIOCLEX = isLinux ? 0x5451 : 0x20006601;
   libc.ioctl(descriptor, FIOCLEX);
+}
+
+/** macOS ignores MSG_DONTWAIT when sending, so the descriptor itself has to say it. */
+export function makeNonBlocking(descriptor: number): void {
+  const F_SETFL = 4;
+  // Apple's arm64 reads the variadic third argument from the stack, where the ninth goes.
+  if (libc.fcntl(descriptor, F_SETFL, files.O_NONBLOCK, 0, 0, 0, 0, 0, files.O_NONBLOCK) === 0) return;
+  throw new Error(`Descriptor ${descriptor} can't be made non-blocking: ${errnoName(errno())}`);
 }
 
 export const POLLIN = 1;

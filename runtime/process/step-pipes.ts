@@ -3,7 +3,6 @@ import type { Channel } from "./launcher-channel.ts";
 import { OUTPUT_CHUNK_BYTES, OUTPUT_DESCRIPTOR } from "./launcher-messages.ts";
 import { closeOnExec, ERRNO, errno, errnoName, isLinux, libc, POLLIN, POLLOUT, type Watch } from "./libc.ts";
 
-const MSG_DONTWAIT = isLinux ? 0x40 : 0x80;
 /** A pipe that polls as writable takes this much without blocking. */
 const PIPE_BUF = isLinux ? 4096 : 512;
 const buffer = Buffer.alloc(OUTPUT_CHUNK_BYTES);
@@ -47,7 +46,7 @@ export function openStepPipes(channel: Channel, stdin: string): StepPipes {
   const send = (): void => {
     if (!unsent) return;
     const { stream, bytes } = unsent;
-    const count = libc.send(OUTPUT_DESCRIPTOR, bytes, bytes.length, MSG_DONTWAIT);
+    const count = libc.write(OUTPUT_DESCRIPTOR, bytes, bytes.length);
     if (count > 0) {
       unsent = count < bytes.length ? { stream, bytes: bytes.subarray(count) } : undefined;
       channel.report({ type: "output", stream, bytes: count });
