@@ -26,6 +26,7 @@ const NUMBERS = {
   fcntl: [72, 25],
   fremovexattr: [199, 16],
   fsetxattr: [190, 7],
+  ftruncate: [77, 46],
   futimesat: [261, undefined],
   getsockname: [51, 204],
   getsockopt: [55, 209],

@@ -55,6 +55,7 @@ attempts = {
     "change a mode through a descriptor": lambda: os.chmod("/proc/self/fd/%d" % os.open(other.file, os.O_PATH), 0o666),
     "change the owner of another run's file": lambda: os.chown(other.file, os.getuid(), os.getgid()),
     "change the times of another run's file": lambda: os.utime(other.file, (1, 1)),
+    "change the mode of another run's output": lambda: os.chmod("/proc/%d/fd/1" % other.pid, 0o600),
     "list the workspace": lambda: os.listdir(given.workspace),
     "read a blob": lambda: open(given.blob),
     "change the mode of a blob": lambda: os.chmod(given.blob, 0o400),

@@ -57,6 +57,21 @@ const DEV_SERVER = {
   });`,
 };
 
+const AMID_SIGNALS = `
+const [http, { spawn }] = [require("http"), require("child_process")];
+const again = () => spawn("sh", ["-c", "sleep 0.01; kill -ALRM " + process.pid]).on("exit", again);
+process.on("SIGALRM", () => {});
+again();
+const site = http.createServer((_, reply) => reply.end()).listen(0, async () => {
+  let pages = 0;
+  const get = (done) => http.get({ port: site.address().port, agent: false }, (reply) => reply.resume().on("end", done));
+  await Promise.all(Array.from({ length: 10 }, async () => {
+    for (let count = 0; count < 20; count++, pages++) await new Promise(get);
+  }));
+  console.log(pages + " pages");
+  process.exit();
+});`;
+
 for (const user of users) {
   describe.skipIf(user.skip)(`confined, as ${user.name}`, () => {
     let server;
@@ -112,6 +127,23 @@ for (const user of users) {
     test("its own sockets behave as usual", async () => {
       expect(await python(SOCKETS)).toBe("ok\n");
     });
+
+    test.skipIf(without("bash"))("a shell substitutes processes, and touches its streams", async () => {
+      const script = `set -e; touch /dev/null /dev/stdout; chmod 640 /dev/stdout; cat <(echo one) - <<< two; stat -Lc %a /dev/stdout`;
+      expect(await outputOf(server, { command: ["bash", "-c", script] })).toBe("one\ntwo\n640\n");
+    });
+
+    test.skipIf(without("cc", "make"))("make builds in parallel", async () => {
+      const script = `for n in a b c d; do echo "int $n;" > $n.c; done; echo 'int main() {}' > m.c
+        echo 'm: a.o b.o c.o d.o' > Makefile; make -s -j4 && ./m && echo built`;
+      expect(await outputOf(server, script)).toBe("built\n");
+    });
+
+    for (const program of ["node", "bun"]) {
+      test.skipIf(without("node"))(`${program} connects while signals arrive`, async () => {
+        expect(await outputOf(server, { command: [program, "-e", AMID_SIGNALS] })).toBe("200 pages\n");
+      });
+    }
 
     test("it changes its own files and processes", async () => {
       const script = `set -e; name=$(printf 'caf\\351'); mkdir d; touch -d @1000 "d/$name"; chmod 604 "d/$name"; ln -s /etc d/link

@@ -7,7 +7,6 @@ import { shareFolders } from "./shared-folders.ts";
 import { isWithin } from "./toolchain.ts";
 
 const POLLHUP = 0x10;
-const NAMELESS = /^(pipe:|socket:|\/memfd:)/;
 
 export interface Broker extends Disposable {
   watches(): Watch[];
@@ -22,7 +21,7 @@ export function startBroker(listener: number, writable: string[], proxyPort: num
     ...network.handlers,
     ...shared.handlers,
     ...schedulingHandlers,
-    ...metadataHandlers((location) => isWritable(location) || NAMELESS.test(location) || shared.isOwn(location)),
+    ...metadataHandlers((location) => isWritable(location) || shared.isOwn(location)),
   };
   let hasCallers = true;
 

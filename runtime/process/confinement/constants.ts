@@ -4,6 +4,7 @@ export const AT_SYMLINK_NOFOLLOW = 0x100;
 export const AT_EMPTY_PATH = 0x1000;
 
 export const O_ACCMODE = 3;
+export const O_WRONLY = 1;
 export const O_RDWR = 2;
 export const O_CREAT = 0x40;
 export const O_EXCL = 0x80;

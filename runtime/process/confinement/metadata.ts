@@ -1,11 +1,14 @@
 // Landlock does not cover a file's mode, owner or times, and one user owns the files of every run.
-import { cString, ERRNO } from "../libc.ts";
+import { readdirSync, statSync } from "node:fs";
+import { cString, ERRNO, libc } from "../libc.ts";
 import { type Argument, SyscallError, syscall } from "../syscalls.ts";
-import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW } from "./constants.ts";
-import { type Handlers, type PinnedFile, pinFile, type Request } from "./request.ts";
+import { AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, O_NONBLOCK, O_WRONLY } from "./constants.ts";
+import { type Handlers, openFile, type PinnedFile, pinFile, type Request } from "./request.ts";
 
 type Locate = (request: Request) => PinnedFile;
 type Change = (request: Request, handle: Buffer) => number;
+
+const NAMELESS = /^(pipe:|socket:|\/memfd:)/;
 
 function named(request: Request, base: number, index: number, flags: number): PinnedFile {
   const path = request.text(index);
@@ -34,11 +37,32 @@ const owner =
 const times = (request: Request, index: number, length: number): Argument =>
   request.word(index) === 0n ? 0 : request.bytes(index, length);
 
+/** `truncate` itself would keep the launcher waiting while the step holds a lease on the file. */
+const truncate: Change = (request, handle) => {
+  const descriptor = openFile(handle.toString().slice(0, -1), O_WRONLY | O_NONBLOCK);
+  const result = syscall("ftruncate", descriptor, request.word(1));
+  libc.close(descriptor);
+  return result;
+};
+
+/** The launcher can reach any process's pipes and memory files through /proc, so the caller must have this one open. */
+function isOwnNameless({ pid }: Request, { handle, location }: PinnedFile): boolean {
+  if (!NAMELESS.test(location)) return false;
+  const file = statSync(handle);
+  return readdirSync(`/proc/${pid}/fd`).some((descriptor) => {
+    const other = statSync(`/proc/${pid}/fd/${descriptor}`, { throwIfNoEntry: false });
+    return other?.dev === file.dev && other.ino === file.ino;
+  });
+}
+
 /** Makes each change for the step, if the file is one that `isOwn` accepts. */
 export function metadataHandlers(isOwn: (location: string) => boolean): Handlers {
   const guard = (locate: Locate, change: Change) => (request: Request) => {
     using file = locate(request);
-    return isOwn(file.location) && request.waiting() ? change(request, cString(file.handle)) : -ERRNO.EPERM;
+    // Any user may `touch /dev/null`, and scripts do. Nothing depends on its times.
+    if (request.name === "utimensat" && file.location === "/dev/null") return 0;
+    const allowed = isOwn(file.location) || isOwnNameless(request, file);
+    return allowed && request.waiting() ? change(request, cString(file.handle)) : -ERRNO.EPERM;
   };
   return {
     chmod: guard(byPath, mode(1)),
@@ -53,6 +77,6 @@ export function metadataHandlers(isOwn: (location: string) => boolean): Handlers
     utimes: guard(byPath, (request, handle) => syscall("utimes", handle, times(request, 1, 32))),
     futimesat: guard(at(), (request, handle) => syscall("utimes", handle, times(request, 2, 32))),
     utimensat: guard(at(3), (request, handle) => syscall("utimensat", AT_FDCWD, handle, times(request, 2, 32), 0)),
-    truncate: guard(byPath, (request, handle) => syscall("truncate", handle, request.word(1))),
+    truncate: guard(byPath, truncate),
   };
 }

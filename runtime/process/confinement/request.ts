@@ -111,7 +111,8 @@ export function pinFile({ pid }: Request, base: number, path: string, follow = t
   const start = base === AT_FDCWD ? `/proc/${pid}/cwd` : `/proc/${pid}/fd/${base}`;
   const absolute = path
     .replace(/^\/proc\/(thread-)?self\//, `/proc/${pid}/`)
-    .replace(/^\/dev\/fd\//, `/proc/${pid}/fd/`);
+    .replace(/^\/dev\/fd\//, `/proc/${pid}/fd/`)
+    .replace(/^\/dev\/std(in|out|err)$/, (_, name) => `/proc/${pid}/fd/${["in", "out", "err"].indexOf(name)}`);
   const name = path === "" ? start : path.startsWith("/") ? absolute : `${start}/${path}`;
   const flags = O_PATH | O_CLOEXEC | (follow || path === "" ? 0 : O_NOFOLLOW);
   const descriptor = syscall("openat", AT_FDCWD, Buffer.from(`${name}\0`, "latin1"), flags);
