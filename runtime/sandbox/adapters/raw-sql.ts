@@ -1,9 +1,9 @@
 // Runs migration files as `sqlite3 -bail DATABASE < FILE` would, one after the other.
-import type { Database } from "bun:sqlite";
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { databaseError, isSqliteError } from "../../database/errors.ts";
-import { openDatabase } from "../../database/open.ts";
+import type { DatabaseSync } from "node:sqlite";
+import { databaseError } from "../../database/errors.ts";
+import { asFileError, openUnguarded } from "../../database/unguarded.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { type Statement, splitStatements } from "./sql-script.ts";
@@ -34,36 +34,34 @@ export function runSqlFiles(database: string, folder: string, files: string[]): 
     if (isPlain) runOnConnection(database, scripts, true);
     else for (const script of scripts) runOnConnection(database, [script], false);
   } catch (error) {
-    throw databaseError(error, database);
+    throw databaseError(asFileError(error) ?? error, database);
   } finally {
     process.chdir(origin);
   }
 }
 
 function runOnConnection(database: string, scripts: Script[], inTransaction: boolean): void {
-  const db = openDatabase(database, "create");
+  const db = openUnguarded(database);
   try {
-    db.run("PRAGMA trusted_schema = ON; PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = OFF");
-    if (inTransaction) db.run("BEGIN IMMEDIATE");
+    db.exec("PRAGMA trusted_schema = ON; PRAGMA legacy_alter_table = OFF; PRAGMA temp_store = FILE");
+    if (inTransaction) db.exec("BEGIN IMMEDIATE");
     for (const script of scripts) runScript(db, script);
-    if (inTransaction) db.run("COMMIT");
-    else if (db.inTransaction) {
+    if (inTransaction) db.exec("COMMIT");
+    else if (db.isTransaction) {
       throw new TasukuError("migration_failed", `${scripts[0]?.file} begins a transaction and does not commit it.`);
     }
   } finally {
-    db.close(true);
+    db.close();
   }
 }
 
-function runScript(db: Database, { file, statements }: Script): void {
+function runScript(db: DatabaseSync, { file, statements }: Script): void {
   for (const { sql, line } of statements) {
     try {
-      using statement = db.prepare(sql);
-      // A statement that gives rows has done all its work only after the last one.
-      for (const _ of statement.iterate());
+      db.exec(sql);
     } catch (error) {
-      if (isSqliteError(error, "BUSY") || isSqliteError(error, "FULL")) throw error;
-      throw new TasukuError("migration_failed", `${file}, line ${line}: ${errorMessage(error)}.`, { cause: error });
+      const message = `${file}, line ${line}: ${errorMessage(error)}.`;
+      throw asFileError(error) ?? new TasukuError("migration_failed", message, { cause: error });
     }
   }
 }

@@ -12,6 +12,8 @@ export interface Statement {
 const HARMLESS_COMMAND = /^\.(bail|changes|echo|headers?|mode|nullvalue|print|schema|tables|timeout|timer|width)\b/;
 const TOKEN = /\s+|--[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|'[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|[\w$\u0080-\uffff]+|[\s\S]/y;
 const TRIGGER = /^(EXPLAIN )?CREATE (TEMP |TEMPORARY )?TRIGGER\b/;
+/** The shell takes a line of GO or of a slash for a semicolon, as other databases' shells do. */
+const TERMINATOR = /(?<=(?:^|\n)[ \t]*)(?:go|\/)[ \t]*(?:--[^\n]*)?(?=\n|$)/iy;
 const KEPT_WORDS = 4;
 
 export function splitStatements(script: string, file: string): Statement[] {
@@ -27,6 +29,9 @@ export function splitStatements(script: string, file: string): Statement[] {
       statements.push({ sql: text.slice(current.start, position), line: current.line, words: current.words });
     current = undefined;
   };
+  // A trigger's body holds semicolons, and CASE has an END too: only "; END" closes it.
+  const isInTrigger = (): boolean =>
+    TRIGGER.test(current?.words.join(" ") ?? "") && !(previous === "END" && beforePrevious === ";");
 
   while (position < text.length) {
     TOKEN.lastIndex = position;
@@ -35,9 +40,16 @@ export function splitStatements(script: string, file: string): Statement[] {
     if (isShellLine) {
       const end = text.indexOf("\n", position);
       token = text.slice(position, end < 0 ? undefined : end);
+      if (/^\.(quit|exit( +0)?)\s*$/.test(token)) break;
       if (token.startsWith(".") && !HARMLESS_COMMAND.test(token)) {
         throw unsupported(`${token.split(/\s/)[0]} is a command of the sqlite3 shell, not SQL`);
       }
+    }
+    TERMINATOR.lastIndex = position;
+    if (/^(go|\/)$/i.test(token) && !isInTrigger() && TERMINATOR.test(text)) {
+      finish();
+      position = TERMINATOR.lastIndex;
+      continue;
     }
     if (token.includes("\0")) throw unsupported("there is a NUL character, at which SQLite would stop reading");
     const start = position;
@@ -46,10 +58,7 @@ export function splitStatements(script: string, file: string): Statement[] {
       const word = token.length > 16 ? "" : token.toUpperCase();
       current ??= { sql: "", start, line, words: [] };
       if (current.words.length < KEPT_WORDS) current.words.push(word);
-      // A trigger's body holds semicolons, and CASE has an END too: only "; END ;" closes it.
-      const isClosed =
-        (previous === "END" && beforePrevious === ";") || word !== ";" || !TRIGGER.test(current.words.join(" "));
-      if (word === ";" && isClosed) finish();
+      if (word === ";" && !isInTrigger()) finish();
       [beforePrevious, previous] = [previous, word];
     }
     for (let at = token.indexOf("\n"); at >= 0; at = token.indexOf("\n", at + 1)) line++;
