@@ -35,6 +35,11 @@ function oneColumnALine(sql: string): string {
   };
   for (const [token] of sql.matchAll(TOKEN)) {
     if (token === ")" && depth === 1) endLine();
+    if (token === "," && depth === 1) {
+      // ADD COLUMN puts its comma after whatever space or comment stood before the closing bracket.
+      line = line.trimEnd();
+      if (line === "" && lines.length > 0) continue;
+    }
     line += token.trim() ? token : " ";
     if ((token === "(" && depth === 0) || (token === "," && depth === 1) || token.startsWith("--")) endLine();
     if (token === "(") depth++;
