@@ -12,8 +12,10 @@ function stampOf(gitDir: string): string | undefined {
 }
 
 /** Vouches that no file was edited between the start of a checkout and the writing of the present index. */
-export function markCheckout(gitDir: string): void {
-  writeFileSync(join(gitDir, MARK), stampOf(gitDir) ?? "");
+export function markCheckout({ worktree, gitDir }: { worktree: string; gitDir: string }): void {
+  // Another file system may have another clock, or a coarser one, and its times say nothing beside the index's.
+  const sharesClock = statSync(worktree).dev === statSync(gitDir).dev;
+  writeFileSync(join(gitDir, MARK), (sharesClock && stampOf(gitDir)) || "");
 }
 
 /**

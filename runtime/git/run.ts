@@ -14,6 +14,8 @@ const REPOSITORY_VARIABLES =
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
+  // With this on, a checkout tells git to assume that no file ever changes.
+  "core.ignoreStat=false",
   "core.quotePath=false",
   "core.safecrlf=false",
   "gc.auto=0",

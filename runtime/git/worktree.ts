@@ -2,7 +2,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { removeTree } from "../process/files.ts";
+import { removeTree, writeFileAtomic } from "../process/files.ts";
 import { errorCode, errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { blameFullDisk, requireRoom } from "./room.ts";
@@ -31,14 +31,37 @@ export function readGitFile(gitDir: string, name: string): string | undefined {
   }
 }
 
-/** Found from the repository's side, so that nothing written in the worktree decides it. */
-export function findGitDir({ commonDir }: Repository, worktree: string): string | undefined {
+/** The git folder that a checkout's `.git` file names. */
+export function linkedGitDir(worktree: string): string | undefined {
+  const named = readGitFile(worktree, ".git")?.replace("gitdir: ", "");
+  return named && resolve(worktree, named);
+}
+
+/** The linked worktrees as the repository knows them, whether or not they are there. */
+export function listWorktrees({ commonDir }: Repository): Checkout[] {
   const folder = join(commonDir, "worktrees");
+  return (existsSync(folder) ? readdirSync(folder) : []).map((name) => {
+    const gitDir = join(folder, name);
+    return { gitDir, worktree: dirname(resolve(gitDir, readGitFile(gitDir, "gitdir") ?? "")) };
+  });
+}
+
+/** A worktree's path as git records it: with no link above it. */
+export function recordedPath(worktree: string): string {
   const parent = dirname(worktree);
-  const wanted = join(existsSync(parent) ? realpathSync(parent) : parent, basename(worktree), ".git");
-  return (existsSync(folder) ? readdirSync(folder) : [])
-    .map((name) => join(folder, name))
-    .find((gitDir) => resolve(gitDir, readGitFile(gitDir, "gitdir") ?? "") === wanted);
+  return join(existsSync(parent) ? realpathSync(parent) : parent, basename(worktree));
+}
+
+/** Found from the repository's side, so that nothing written in the worktree decides it. */
+export function findGitDir(repository: Repository, worktree: string): string | undefined {
+  const wanted = recordedPath(worktree);
+  return listWorktrees(repository).find((known) => known.worktree === wanted)?.gitDir;
+}
+
+/** What `git worktree repair` does, for this worktree alone: in a copied repository, that would take the original's. */
+export function relinkWorktree({ worktree, gitDir }: Checkout): void {
+  writeFileAtomic(join(worktree, ".git"), `gitdir: ${gitDir}\n`);
+  writeFileAtomic(join(gitDir, "gitdir"), `${join(recordedPath(worktree), ".git")}\n`);
 }
 
 /** Registers an empty worktree, on a new branch or detached. */
@@ -52,7 +75,7 @@ export async function addWorktree(
   const args = ["worktree", "add", "--quiet", "--no-checkout", ...head, "--", worktree, commit];
   requireRoom(repository.commonDir, []);
   await git(args, uninterrupted({ cwd: repository.top }));
-  return { worktree, gitDir: resolve(worktree, readGitFile(worktree, ".git")?.replace("gitdir: ", "") ?? "") };
+  return { worktree, gitDir: linkedGitDir(worktree) ?? worktree };
 }
 
 export function checkOutFiles(checkout: Checkout, warn: (warning: Warning) => void): Promise<string> {

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../process/files.ts";
 import { type Changes, type Diff, summarize } from "../protocol/diff.ts";
+import { TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { SandboxChanges } from "./changes.ts";
@@ -64,7 +65,14 @@ export function writeFrozenChanges(folder: string, { files, schema, tables, warn
 
 export function readFrozenChanges(folder: string): FrozenChanges {
   const path = join(folder, FROZEN_DIFF);
-  const { version, ...changes }: FrozenChanges & { version: unknown } = JSON.parse(readFileSync(path, "utf8"));
+  let stored: FrozenChanges & { version: unknown };
+  try {
+    stored = JSON.parse(readFileSync(path, "utf8"));
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new TasukuError("artifact_damaged", `${path} is damaged: it is not valid JSON.`, { cause: error });
+  }
+  const { version, ...changes } = stored;
   requireFormatVersion(version, ARTIFACTS_VERSION, path);
   return changes;
 }

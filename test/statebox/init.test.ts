@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { makeRepository } from "../support/programs.ts";
@@ -61,4 +62,25 @@ test("the manual's statebox.yml is read, in UTF-16 with CRLF too, and a newer ve
   expect((await app.json("status")).config).toMatchObject({ db_path: app.db, sandbox_path_env: ["DATABASE_URL"] });
   writeFiles(app.root, { "statebox.yml": "version: 2\nnovelty: 1\n" });
   expect((await app.run("list")).stderr).toContain("format version 2");
+});
+
+test.each([
+  "sqlite:///./dev.db",
+  "sqlite+aiosqlite:///dev.db",
+  "sqlite://dev.db?mode=rwc",
+  "jdbc:sqlite:dev.db",
+  "sqlite://ROOT/dev.db",
+  "sqlite:///ROOT/dev.db",
+])("init finds the database in %s, and a sandbox's variable keeps that form", async (url) => {
+  const app = makeApp();
+  writeFiles(app.root, { ".env": `DATABASE_URL=${url.replace("ROOT", app.root)}` });
+  expect((await app.json("init", "--force")).db_path).toBe(app.db);
+  const { env, db_path } = await app.sandbox("foo");
+  expect(env.DATABASE_URL).toBe(url.replace(/(\.\/|ROOT\/)?dev\.db/, db_path));
+});
+
+test("a statebox.yaml is named as the likely slip", async () => {
+  const app = makeApp();
+  renameSync(join(app.root, "statebox.yml"), join(app.root, "statebox.yaml"));
+  expect((await app.run("list")).stderr).toContain("Rename statebox.yaml");
 });

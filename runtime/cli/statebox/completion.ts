@@ -18,7 +18,8 @@ complete -o default -F _statebox statebox`,
 compdef _statebox statebox`,
   fish: `function __statebox_complete
   set -l word (commandline -ct)
-  statebox __complete (commandline -opc)[2..-1] "$word" 2>/dev/null
+  set -l found (statebox __complete (commandline -opc)[2..-1] "$word" 2>/dev/null)
+  if set -q found[1]; printf '%s\\n' $found; else; __fish_complete_path "$word"; end
 end
 complete -c statebox -f -a '(__statebox_complete)'`,
 };

@@ -1,8 +1,10 @@
 // What every command starts with: the project around the working folder, and a voice on stderr.
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { TasukuError } from "../../protocol/errors.ts";
 import { CONFIG_FILE, type Config, decodeConfig } from "../../sandbox/config/config.ts";
 import { locate, type Narrator, openProject, type Project, refusal } from "../../sandbox/local/project.ts";
+import { leftBehind } from "../../sandbox/local/sandboxes.ts";
 import { readDocument } from "../read-document.ts";
 import { createProgress } from "../terminal/progress.ts";
 import { colors, visible } from "../terminal/style.ts";
@@ -60,12 +62,14 @@ export async function loadProject(flags: Flags): Promise<Project> {
   const { root } = location;
   if (root === undefined) {
     const message = `There is no ${CONFIG_FILE} in this folder, or above it in the repository.`;
-    throw new TasukuError("not_initialized", message, {
-      hint: "Run statebox init in your project's folder.",
-      kind: "usage",
-    });
+    const misnamed = readdirSync(".").find((name) => /^\.?statebox\.ya?ml(\.txt)?$/i.test(name));
+    const hint = misnamed ? `Rename ${misnamed} to ${CONFIG_FILE}.` : "Run statebox init in your project's folder.";
+    throw new TasukuError("not_initialized", message, { hint, kind: "usage" });
   }
   // Started inside a sandbox, a command may remove the folder that it stands in.
   if (location.inside) process.chdir(root);
-  return openProject({ ...location, root }, await readConfig(root), createNarrator(flags));
+  const project = openProject({ ...location, root }, await readConfig(root), createNarrator(flags));
+  const moved = leftBehind(project);
+  if (moved.length > 0) await (await import("../../sandbox/local/relocate.ts")).followRepository(project, moved);
+  return project;
 }

@@ -1,10 +1,17 @@
-import { findSandbox, refuseDiscarded } from "../../sandbox/local/sandboxes.ts";
+import { VARIABLE_NAME } from "../../sandbox/config/config.ts";
+import { redirectedVariables } from "../../sandbox/local/environment.ts";
+import { findSandbox, placesOf, refuseDiscarded } from "../../sandbox/local/sandboxes.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 import { shellQuote } from "./format.ts";
 
 export default async function env(id: string | undefined, flags: Flags): Promise<void> {
-  const sandbox = findSandbox(await loadProject(flags), id);
+  const project = await loadProject(flags);
+  const sandbox = findSandbox(project, id);
   refuseDiscarded(sandbox);
-  const lines = Object.entries(sandbox.env).map(([name, value]) => `export ${shellQuote(name)}=${shellQuote(value)}`);
-  answer(flags, sandbox.env, () => lines.join("\n"));
+  const { fork, worktree } = placesOf(project, sandbox);
+  const variables = { ...redirectedVariables(project, fork, worktree), ...sandbox.env };
+  const lines = Object.entries(variables).flatMap(([name, value]) =>
+    VARIABLE_NAME.test(name) ? `export ${name}=${shellQuote(value)}` : [],
+  );
+  answer(flags, variables, () => lines.join("\n"));
 }

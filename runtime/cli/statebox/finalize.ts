@@ -1,5 +1,6 @@
 import { type Finalized, finalize as finalizeSandbox } from "../../sandbox/local/finalize.ts";
 import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { isEmpty } from "../../sandbox/report/text.ts";
 import { type Colors, colors } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 import { countChanges, nextSteps, paintState } from "./format.ts";
@@ -11,12 +12,11 @@ export default async function finalize(id: string | undefined, flags: Flags): Pr
 }
 
 export function describeFinalized({ sandbox: { id, state, exit_code }, changes }: Finalized, paint: Colors): string {
+  const review: [string, string] = ["Review it", `statebox diff ${id}`];
+  const land: [string, string] = ["Land it", `statebox promote ${id}`];
+  const drop: [string, string] = [state === "promoted" ? "Clean up" : "Drop it", `statebox discard ${id}`];
   const steps = nextSteps(
-    [
-      ["Review it", `statebox diff ${id}`],
-      ["Land it", `statebox promote ${id}`],
-      ["Drop it", `statebox discard ${id}`],
-    ],
+    isEmpty(changes) ? [drop] : state === "promoted" ? [review, drop] : [review, land, drop],
     paint,
   );
   const status = exit_code ? ` with status ${exit_code}` : "";

@@ -25,8 +25,8 @@ export function ago(time: string): string {
 
 export function countChanges({ files, schema, tables }: Changes): string {
   const rows = tables.reduce((sum, table) => sum + changedRows(table), 0);
-  if (files.length + schema.length + rows === 0) return "no changes";
-  return [plural(files.length, "file"), plural(schema.length, "schema change"), plural(rows, "row")].join(", ");
+  const counts = Object.entries({ file: files.length, "schema change": schema.length, row: rows });
+  return counts.flatMap(([unit, count]) => (count > 0 ? plural(count, unit) : [])).join(", ") || "no changes";
 }
 
 /** Commands to try next, each with what it is for. */

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { UrlFormat } from "../../protocol/request.ts";
 import { ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
 import { DEFAULT_INCLUDE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
-import { DOTENV_FILES, readDotenvFiles } from "./dotenv.ts";
+import { DOTENV_FILES, readDotenvFiles, SQLITE_SCHEME } from "./dotenv.ts";
 
 const SQLITE_NAME = /\.(db|sqlite3?|db3)$/i;
 const USUAL_FOLDERS = [".", "prisma", "db", "data", "database", "var", "storage", "instance"];
@@ -53,9 +53,14 @@ function isSqliteFile(path: string): boolean {
 
 /** The file that a variable's value names, if it looks like a SQLite database. */
 export function pathInValue(value: string): string | undefined {
-  const path = value.replace(/^(file|sqlite3?):(\/\/)?/i, "").replace(/\?.*$/s, "");
-  if (/^[a-z][\w+.-]*:|\$/i.test(path)) return undefined;
-  return SQLITE_NAME.test(path) || /^(file|sqlite3?):[^:]/i.test(value) ? path : undefined;
+  const [prefix = "", scheme, slashes = ""] = SQLITE_SCHEME.exec(value) ?? /^(file:)(\/*)/i.exec(value) ?? [];
+  const rest = value.slice(prefix.length).replace(/\?.*$/s, "");
+  if (/^[a-z][\w+.-]*:|^:|\$/i.test(rest)) return undefined;
+  if (scheme === undefined) return SQLITE_NAME.test(rest) ? rest : undefined;
+  // After sqlite:/// SQLAlchemy reads a relative path, and other drivers an absolute one.
+  const isThere = existsSync(`/${rest}`) || (/^[^.][^/]*\/[^/]+\//.test(rest) && existsSync(dirname(`/${rest}`)));
+  const isRelative = [0, 2].includes(slashes.length) || (slashes.length === 3 && !/^file/i.test(scheme) && !isThere);
+  return rest && !isRelative ? `/${rest}` : rest || undefined;
 }
 
 /** As statebox.yml should hold it: relative, unless it lies outside the repository. */

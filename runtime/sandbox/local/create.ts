@@ -2,7 +2,7 @@ import { existsSync, lstatSync, renameSync } from "node:fs";
 import { basename } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
 import { markCheckout } from "../../git/recent.ts";
-import { resolveCommit, tryGit } from "../../git/run.ts";
+import { git, resolveCommit, tryGit } from "../../git/run.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -51,7 +51,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
       findIncludes(project),
     ]);
     const { excluded } = await furnish(project, checkout, fork, includes);
-    markCheckout(checkout.gitDir);
+    markCheckout(checkout);
     interruption.throwIfInterrupted();
     await runSetup(project, worktree, sandbox.env);
     interruption.throwIfInterrupted();
@@ -86,7 +86,11 @@ async function resolveBase({ top: cwd }: Project, from = "HEAD"): Promise<Base> 
   };
   const [base_commit, named] = await Promise.all([resolveCommit(from, { cwd }), branchOf(from)]);
   if (base_commit) return { base_commit, base_branch: named ?? (await branchOf("HEAD")) ?? null };
-  if (from !== "HEAD") throw new TasukuError("ref_not_found", `${from} names no commit.`, { kind: "usage" });
+  if (from !== "HEAD")
+    throw new TasukuError("ref_not_found", `${from} names no commit.`, {
+      hint: "git branch --all shows the branches.",
+      kind: "usage",
+    });
   const hint = "Commit your files first: a sandbox starts from a commit.";
   throw new TasukuError("no_commit", "The repository has no commit yet.", { hint, kind: "usage" });
 }
@@ -108,9 +112,15 @@ async function clearName(project: Project, id: string): Promise<void> {
   const hint = earlier
     ? `Run statebox discard ${id}, or choose another name.`
     : "Choose another name, or remove that first.";
-  if (await resolveCommit(`refs/heads/${branch}`, { cwd: project.top })) {
-    throw refusal("branch_exists", `There is a branch ${branch} already.`, hint);
+  // Git can't have both a branch and others below its name.
+  const list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/statebox"];
+  const branches = (await git(list, { cwd: project.top })).split("\n");
+  if (branches.includes("statebox")) {
+    const message = "There is a branch statebox, so git can make no branch statebox/ID for a sandbox.";
+    throw refusal("branch_exists", message, "Rename it: git branch -m statebox NEW-NAME");
   }
+  const clash = branches.find((name) => name === branch || name.startsWith(`${branch}/`));
+  if (clash) throw refusal("branch_exists", `There is a branch ${clash} already.`, hint);
   const taken = [worktree, folder].find((path) => lstatSync(path, { throwIfNoEntry: false }));
   if (taken) throw refusal("folder_exists", `${taken} exists already.`, hint);
 }

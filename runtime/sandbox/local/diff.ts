@@ -30,7 +30,7 @@ export async function currentChanges(
   const changes = await despiteFilters(checkout, project.narrator.warn, (usable) =>
     liveChanges({ ...site, checkout: usable }, { patchBytes }),
   );
-  return { ...changes, warnings: [...changes.warnings, ...siteWarnings(project, sandbox)] };
+  return { ...changes, warnings: [...changes.warnings, ...(await siteWarnings(project, sandbox, checkout))] };
 }
 
 function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {

@@ -1,6 +1,7 @@
 import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
+import { copySubmodule, submodulesWithWork } from "../../git/submodules.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { removeTree } from "../../process/files.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
@@ -60,6 +61,9 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
     if (mayDiffer && forkIsInPlace(project, sandbox)) saveDatabase(fork, join(artifacts, "sandbox.db"));
     const stray = strayDatabase(project, sandbox);
     if (stray && stray !== fork) saveDatabase(stray, join(artifacts, "worktree.db"));
+    for (const path of await submodulesWithWork(checkout)) {
+      await copySubmodule(join(checkout.worktree, path), join(artifacts, "submodules", path));
+    }
     return saved;
   } catch (thrown) {
     const { code, message } = toTasukuError(thrown);

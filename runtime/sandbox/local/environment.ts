@@ -1,36 +1,82 @@
 // The variables that lead an application to a database other than the real one.
-import { realDatabasePath } from "../../database/fingerprint.ts";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
 import { withoutRepositoryVariables } from "../../git/run.ts";
-import { readDotenvFiles } from "../config/dotenv.ts";
+import { readDotenvFiles, SQLITE_SCHEME } from "../config/dotenv.ts";
 import { databaseLocation } from "../variables.ts";
+import { ownDatabasePaths, spellingsOf } from "./database-paths.ts";
 import type { Project } from "./project.ts";
 
-const queryOf = (value = ""): string => /\?[^/]*=.*$|\?\w+$/s.exec(value)?.[0] ?? "";
+type Redirect = (name: string, value: string) => string;
 
-export function databaseVariables({ config, root }: Project, database: string): Record<string, string> {
-  const dotenv = readDotenvFiles(root);
-  const location = (name: string): string =>
-    databaseLocation(database, config.database.format, queryOf(process.env[name] ?? dotenv.get(name)));
-  return {
-    ...Object.fromEntries(config.database.variables.map((name) => [name, location(name)])),
-    SANDBOX_DB_PATH: database,
+export interface Move {
+  from: string;
+  to: string;
+  /** A value that is a folder above the database in the first checkout becomes the same folder in the second. */
+  checkouts?: [from: string, to: string] | undefined;
+}
+
+const queryOf = (value: string): string => /\?[^/]*=.*$|\?\w+$/s.exec(value)?.[0] ?? "";
+
+export function databaseVariables(project: Project, database: string): Record<string, string> {
+  const dotenv = readDotenvFiles(project.root);
+  const redirect = redirection(project, { from: project.database, to: database });
+  const names = [...project.config.database.variables, "SANDBOX_DB_PATH"];
+  return Object.fromEntries(names.map((name) => [name, redirect(name, process.env[name] ?? dotenv.get(name) ?? "")]));
+}
+
+/** A path as it is, and as a dotenv file or a shell may abbreviate it. */
+function written(path: string): string[] {
+  const inHome = path.startsWith(`${homedir()}/`) ? path.slice(homedir().length) : undefined;
+  return [path, ...(inHome ? ["~", "$HOME", `\${HOME}`].map((home) => home + inHome) : [])];
+}
+
+const foldersAbove = (path: string): string[] => (path === "." ? [] : [dirname(path), ...foldersAbove(dirname(path))]);
+
+/** Gives a variable's new value: the configured ones lead to `to`, as does any other that holds the path `from`. */
+export function redirection(project: Project, { from, to, checkouts }: Move): Redirect {
+  const { variables, format } = project.config.database;
+  const plain = spellingsOf(from).flatMap(written);
+  const encoded = plain.filter((path) => path.startsWith("/")).map(encodeURI);
+  // A shell in which `statebox env` was evaluated holds the path of some fork.
+  const anyFork = `${RegExp.escape(project.home)}/sandboxes/[^/]+/data/${RegExp.escape(basename(from))}`;
+  const choices = [...[...plain, ...encoded].map(RegExp.escape), anyFork].join("|");
+  const pattern = new RegExp(`(?<![\\w.}]|[^:]-)(?:${choices})(?![\\w./-])`, "g");
+  const isEncoded = (found: string): boolean => encoded.includes(found) && !plain.includes(found);
+  const folders = new Map(
+    (checkouts ? ownDatabasePaths(project).flatMap(foldersAbove) : []).flatMap((folder) => {
+      const [old = "", now = ""] = checkouts?.map((top) => join(top, folder)) ?? [];
+      return written(old).flatMap((path) => ["", "/"].map((end) => [path + end, now + end] as const));
+    }),
+  );
+  return (name, value) => {
+    if (name === "SANDBOX_DB_PATH") return to;
+    const replaced = value.replace(pattern, (found) => (isEncoded(found) ? encodeURI(to) : to));
+    if (!variables.includes(name)) return folders.get(value) ?? replaced;
+    const [, scheme, slashes = ""] = (format === "path" && SQLITE_SCHEME.exec(value)) || [];
+    if (scheme === undefined) return databaseLocation(to, format, queryOf(value));
+    // Drivers disagree on the slashes. Where the path is known, those before it are right as they are.
+    const isKnown = value.slice(scheme.length).replace(/^\/*/, "/").search(pattern) === 0;
+    return isKnown ? replaced : scheme + (slashes.length > 1 ? slashes.slice(0, 3) : "") + to + queryOf(value);
   };
 }
 
-/** Gives a variable's new value: the configured ones lead to `to`, as does any other that holds the path `from`. */
-export function redirection({ config }: Project, from: string, to: string): (name: string, value: string) => string {
-  const spellings = [from, realDatabasePath(from)].flatMap((path) => [path, encodeURI(path)]);
-  const pattern = new RegExp(`(?<![\\w.-])(?:${spellings.map(RegExp.escape).join("|")})(?![\\w./-])`, "g");
-  return (name, value) => {
-    if (name === "SANDBOX_DB_PATH") return to;
-    if (!config.database.variables.includes(name)) return value.replace(pattern, () => to);
-    return databaseLocation(to, config.database.format, queryOf(value));
-  };
+/** The user's own variables that would lead a command in `worktree` to the real database, made to lead to `to`. */
+export function redirectedVariables(project: Project, to: string, worktree?: string): Record<string, string> {
+  const checkouts: Move["checkouts"] = worktree === undefined ? undefined : [project.top, worktree];
+  const redirect = redirection(project, { from: project.database, to, checkouts });
+  const changed = Object.entries(withoutRepositoryVariables(process.env)).flatMap(([name, value]) =>
+    /^(PWD|OLDPWD|HOME|_)$/.test(name) || redirect(name, value) === value ? [] : [[name, redirect(name, value)]],
+  );
+  return Object.fromEntries(changed);
 }
 
 /** The user's environment for a command that must reach only the database of `variables`. */
-export function commandEnvironment(project: Project, variables: Record<string, string>): Record<string, string> {
-  const redirect = redirection(project, project.database, variables.SANDBOX_DB_PATH ?? project.database);
-  const inherited = Object.entries(withoutRepositoryVariables(process.env));
-  return { ...Object.fromEntries(inherited.map(([name, value]) => [name, redirect(name, value)])), ...variables };
+export function commandEnvironment(
+  project: Project,
+  variables: Record<string, string>,
+  worktree?: string,
+): Record<string, string> {
+  const redirected = redirectedVariables(project, variables.SANDBOX_DB_PATH ?? project.database, worktree);
+  return { ...withoutRepositoryVariables(process.env), ...redirected, ...variables };
 }

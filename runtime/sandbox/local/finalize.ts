@@ -7,8 +7,10 @@ import { listPaths } from "../../git/merge.ts";
 import { git, isAncestor, resolveCommit } from "../../git/run.ts";
 import { type Checkout, copyIndex, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
+import type { Warning } from "../../protocol/schema.ts";
 import { writeMetadata } from "../artifacts.ts";
 import type { SandboxChanges } from "../changes.ts";
+import { isDotenvFile } from "../config/dotenv.ts";
 import { finalizeSandbox } from "../finalize.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "./project.ts";
@@ -56,8 +58,10 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
         },
       ),
     );
-    for (const warning of [...siteWarnings(project, sandbox), ...changes.warnings]) project.narrator.warn(warning);
     const commit = headCommit ?? base;
+    const unseen = await siteWarnings(project, sandbox, checkout);
+    const committed = await committedDotenvFiles(sandbox, checkout, `${base}..${commit}`);
+    for (const warning of [...unseen, ...committed, ...changes.warnings]) project.narrator.warn(warning);
     const adopt = async (): Promise<Sandbox> => {
       await moveBranch(project, sandbox, checkout, commit);
       mkdirSync(artifacts, { recursive: true });
@@ -79,6 +83,17 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
     clear();
     throw error;
   }
+}
+
+/** The merge's result never holds an included file, but the commits that were made in the sandbox come with it. */
+async function committedDotenvFiles({ id, excluded }: Sandbox, checkout: Checkout, range: string): Promise<Warning[]> {
+  const found: Warning[] = [];
+  for (const path of excluded.filter(isDotenvFile)) {
+    const commit = await git(["--literal-pathspecs", "rev-list", "--reverse", range, "--", path], inCheckout(checkout));
+    const message = `Commit ${commit.slice(0, 8)} of ${id} holds ${path}, and a promote would bring it into your history. To drop the sandbox's commits and keep their work, run there: git reset ${range.slice(0, 8)}`;
+    if (commit) found.push({ code: "dotenv_committed", message });
+  }
+  return found;
 }
 
 /** What is checked out, joined with the sandbox's own branch if that was left for another, so that no commit is lost. */
@@ -149,6 +164,11 @@ export async function finalize(project: Project, id: string, exitCode?: number):
     sandbox = updateSandbox(project, sandbox, { exit_code: exitCode, state: isOpen ? "active" : sandbox.state });
   }
   await using checkout = await readableCheckout(project, sandbox);
+  const { worktree } = placesOf(project, sandbox);
+  if (checkout.worktree !== worktree) {
+    const message = `${worktree} is gone, so only what was committed there is kept.`;
+    project.narrator.warn({ code: "worktree_missing", message });
+  }
   if (exitCode === undefined) await refuseUnsettled(sandbox, checkout);
   using staged = await stageWork(project, sandbox, checkout);
   return { sandbox: await staged.adopt(), changes: staged.changes };

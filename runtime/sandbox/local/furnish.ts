@@ -1,5 +1,5 @@
 // Turns a checkout into a place where the application runs, and reaches only the database that it is given.
-import { mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
@@ -7,8 +7,10 @@ import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { uninterrupted } from "../../git/worktree.ts";
 import { writeFileAtomic } from "../../process/files.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { pathInValue } from "../config/detect.ts";
 import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
-import { commandEnvironment, redirection } from "./environment.ts";
+import { ownDatabasePaths, withSidecars } from "./database-paths.ts";
+import { commandEnvironment, type Move, redirection } from "./environment.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
 import { inRepository, type Project, projectIn } from "./project.ts";
 import { runShell } from "./shell.ts";
@@ -21,8 +23,8 @@ export interface Furnishing {
 
 /** The paths that no merge may change: the real database's files, and statebox's own. */
 export function protectedPaths(project: Project): string[] {
-  const files = ["", "-wal", "-shm", "-journal"].map((suffix) => project.database + suffix);
-  return [...files, join(project.root, ".statebox")].flatMap((path) => inRepository(project, path) ?? []);
+  const own = inRepository(project, join(project.root, ".statebox"));
+  return [...ownDatabasePaths(project).flatMap(withSidecars), ...(own ? [own] : [])];
 }
 
 export async function furnish(
@@ -32,15 +34,21 @@ export async function furnish(
   includes: string[],
 ): Promise<Furnishing> {
   const { worktree } = checkout;
-  const own = inRepository(project, project.database);
   // Through a tracked link to another folder, the database's path would lead to the real one.
-  const link = own && linkOutOf(worktree, dirname(own));
-  if (link) rmSync(join(worktree, link));
+  const links = ownDatabasePaths(project).flatMap((own) => linkOutOf(worktree, dirname(own)) ?? []);
+  for (const link of links) rmSync(join(worktree, link), { force: true });
   mkdirSync(projectIn(project, worktree), { recursive: true });
   const { copied, dotenvFiles } = copyIncludes(project, worktree, includes);
 
-  const reserved = [...protectedPaths(project), ...(link ? [link] : [])];
-  const query = ["ls-files", "-z", "--", "*.env*", ...reserved.map((path) => `:(literal)${path}`)];
+  const reserved = [...protectedPaths(project), ...links];
+  const query = [
+    "ls-files",
+    "-z",
+    "--",
+    ":(icase)*.env*",
+    "*.dev.vars*",
+    ...reserved.map((path) => `:(literal)${path}`),
+  ];
   const tracked = nulSeparated(await git(query, inCheckout(checkout)));
   const leaking = tracked.filter((path) => isDotenvFile(path) && leadsOutside(project, join(worktree, path)));
   for (const path of leaking) {
@@ -67,11 +75,11 @@ function leadsOutside(project: Project, file: string): boolean {
   ) {
     return false;
   }
-  const redirect = redirection(project, project.database, "\0");
+  const redirect = redirection(project, { from: project.database, to: "\0", checkouts: [project.top, "\0"] });
   let leads = false;
   rewriteDotenv(readFileSync(file), (name, value) => {
-    const isAbsolute = /^(file:|sqlite3?:)?(\/|~|\$\{?HOME)/i.test(value);
-    leads ||= project.config.database.variables.includes(name) ? isAbsolute : redirect("", value) !== value;
+    const isAbsolute = /^(\/|~|\$\{?HOME)/.test(pathInValue(value) ?? value.replace(/^file:/i, ""));
+    leads ||= (isAbsolute && project.config.database.variables.includes(name)) || redirect("", value) !== value;
     return value;
   });
   return leads;
@@ -84,21 +92,36 @@ export function pointAt(
   dotenvFiles: string[],
   { from, to }: { from: string; to: string },
 ): void {
-  const redirect = redirection(project, from, to);
-  for (const file of dotenvFiles) {
-    const mode = statSync(file, { throwIfNoEntry: false })?.mode;
+  rewriteDotenvFiles(project, dotenvFiles, { from, to, checkouts: [project.top, worktree] });
+  for (const own of ownDatabasePaths(project)) {
+    if (linkOutOf(worktree, dirname(own))) {
+      throw new TasukuError("link_out_of_sandbox", `${join(worktree, dirname(own))} is a link out of the worktree.`);
+    }
+    const path = join(worktree, own);
+    mkdirSync(dirname(path), { recursive: true });
+    rmSync(path, { force: true });
+    symlinkSync(to, path);
+  }
+}
+
+export function rewriteDotenvFiles(project: Project, files: string[], move: Move): void {
+  const redirect = redirection(project, move);
+  for (const file of files) {
+    const stats = statSync(file, { throwIfNoEntry: false });
     // By rename, so that a link is replaced and not written through.
-    if (mode) writeFileAtomic(file, rewriteDotenv(readFileSync(file), redirect), { mode: mode & 0o777 });
+    if (stats?.isFile())
+      writeFileAtomic(file, rewriteDotenv(readFileSync(file), redirect), { mode: stats.mode & 0o777 });
   }
-  const own = inRepository(project, project.database);
-  if (!own) return;
-  if (linkOutOf(worktree, dirname(own))) {
-    throw new TasukuError("link_out_of_sandbox", `${join(worktree, dirname(own))} is a link out of the worktree.`);
+}
+
+/** Puts back a link to the fork that was deleted, as by `git clean`. Without it, the app would make a new database. */
+export function restoreDatabaseLinks(project: Project, worktree: string, excluded: string[], fork: string): void {
+  for (const own of ownDatabasePaths(project).filter((path) => excluded.includes(path))) {
+    const path = join(worktree, own);
+    if (linkOutOf(worktree, dirname(own)) || lstatSync(path, { throwIfNoEntry: false })) continue;
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(fork, path);
   }
-  const path = join(worktree, own);
-  mkdirSync(dirname(path), { recursive: true });
-  rmSync(path, { force: true });
-  symlinkSync(to, path);
 }
 
 export async function runSetup(project: Project, worktree: string, variables: Record<string, string>): Promise<void> {
@@ -107,7 +130,7 @@ export async function runSetup(project: Project, worktree: string, variables: Re
   project.narrator.note(`Running setup: ${setup}`);
   const { code, output } = await runShell(setup, {
     cwd: projectIn(project, worktree),
-    env: commandEnvironment(project, variables),
+    env: commandEnvironment(project, variables, worktree),
     onTerminal: project.narrator.interactive,
   });
   if (code === 0) return;

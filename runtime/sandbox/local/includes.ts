@@ -16,11 +16,11 @@ import {
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import ignore from "ignore";
-import { realDatabasePath } from "../../database/fingerprint.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
+import { ownDatabasePaths, spellingsOf, withSidecars } from "./database-paths.ts";
 import { inRepository, type Project } from "./project.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";
@@ -64,8 +64,9 @@ export function copyIncludes(
   worktree: string,
   paths: string[],
 ): { copied: string[]; dotenvFiles: string[] } {
-  const databases = [project.database, realDatabasePath(project.database)];
-  const skipped = new Set(databases.flatMap((path) => ["", "-wal", "-shm", "-journal"].map((end) => path + end)));
+  const databases = spellingsOf(project.database);
+  const skipped = new Set(databases.flatMap(withSidecars));
+  const [ownDatabase] = ownDatabasePaths(project);
   const dotenvFiles: string[] = [];
   const progress = project.narrator.progress("Copying included files");
 
@@ -85,7 +86,10 @@ export function copyIncludes(
       // A link into the main checkout leads to the same place in the worktree. One that leaves it still does.
       const written = readlinkSync(from);
       const target = resolve(dirname(from), written);
-      const inner = inRepository(project, target);
+      // One to the real database leads to the fork by way of the worktree's own link, or is left out.
+      const isDatabase = databases.includes(target);
+      const inner = isDatabase ? ownDatabase : inRepository(project, target);
+      if (isDatabase && inner === undefined) return;
       const staysInside = !isAbsolute(written) && inRepository({ top: source }, target) !== undefined;
       symlinkSync(
         staysInside ? written : inner === undefined ? target : relative(dirname(to), join(worktree, inner)),

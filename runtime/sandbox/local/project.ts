@@ -2,7 +2,9 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { tryGit } from "../../git/run.ts";
-import { type Repository, readGitFile } from "../../git/worktree.ts";
+import type { Checkout } from "../../git/tree.ts";
+import { listWorktrees, type Repository, readGitFile } from "../../git/worktree.ts";
+import { writeFileAtomic } from "../../process/files.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { CONFIG_FILE, type Config } from "../config/config.ts";
@@ -40,9 +42,26 @@ export interface Project extends Location {
 
 /** Kept in the git folder of each worktree of ours, so that a command started there finds the main checkout. */
 const MARKER = "statebox.json";
+const WORKTREES = ".statebox-worktrees";
 
 export function markWorktree({ root }: Project, gitDir: string, id: string): void {
-  writeFileSync(join(gitDir, MARKER), JSON.stringify({ version: 1, project: relative(gitDir, root), id }));
+  writeFileAtomic(join(gitDir, MARKER), JSON.stringify({ version: 1, project: relative(gitDir, root), id }));
+}
+
+function readMarker(gitDir: string): { root: string; id: string } | undefined {
+  const text = readGitFile(gitDir, MARKER);
+  if (!text) return undefined;
+  const { project, id }: { project: string; id: string } = JSON.parse(text);
+  return { root: resolve(gitDir, project), id };
+}
+
+/** The worktrees that were made for sandboxes, of any project of the repository, where git believes them to be. */
+export function sandboxWorktrees(repository: Repository): (Checkout & { root: string; id: string })[] {
+  return listWorktrees(repository).flatMap((checkout) => {
+    const marker = readMarker(checkout.gitDir);
+    // Git names the git folder after the worktree, and a scratch one's starts with a sign.
+    return marker && !/^[.-]/.test(basename(checkout.gitDir)) ? [{ ...checkout, ...marker }] : [];
+  });
 }
 
 export async function locate(cwd: string): Promise<Location> {
@@ -51,14 +70,13 @@ export async function locate(cwd: string): Promise<Location> {
   const [top, commonDir, gitDir] = stdout.split("\n");
   if (code !== 0 || !top || !commonDir || !gitDir) {
     const message = `${cwd} is not in a git checkout that can be used. ${stderr.trim()}`;
-    const hint = "Go to your project's folder. If it is not a repository yet, run git init and make a commit.";
+    const hint = cwd.includes(`/${WORKTREES}/`)
+      ? "If the repository has moved, run statebox status there: its sandboxes then follow it."
+      : "Go to your project's folder. If it is not a repository yet, run git init and make a commit.";
     throw new TasukuError("not_a_repository", message, { hint, kind: "usage" });
   }
-  const marker = gitDir === commonDir ? undefined : readGitFile(gitDir, MARKER);
-  if (marker) {
-    const { project, id }: { project: string; id: string } = JSON.parse(marker);
-    return { ...(await locate(resolve(gitDir, project))), inside: id };
-  }
+  const marker = gitDir === commonDir ? undefined : readMarker(gitDir);
+  if (marker) return { ...(await locate(marker.root)), inside: marker.id };
   let folder = realpathSync(cwd);
   while (folder.length > top.length && !existsSync(join(folder, CONFIG_FILE))) folder = dirname(folder);
   if (existsSync(join(folder, CONFIG_FILE))) return { top, commonDir, root: folder, inside: undefined };
@@ -91,7 +109,7 @@ export function projectIn({ top, root }: Project, worktree: string): string {
 }
 
 export function worktreesFolder({ top }: Project): string {
-  return join(dirname(top), ".statebox-worktrees", basename(top));
+  return join(dirname(top), WORKTREES, basename(top));
 }
 
 export const baselineStore = ({ home }: Project): string => join(home, "baselines");

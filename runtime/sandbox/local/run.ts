@@ -7,6 +7,7 @@ import type { Warning } from "../../protocol/schema.ts";
 import { markInUse } from "../ledger/lock.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { commandEnvironment } from "./environment.ts";
+import { restoreDatabaseLinks } from "./furnish.ts";
 import { type Project, projectIn } from "./project.ts";
 import { placesOf, refuseDiscarded } from "./sandboxes.ts";
 import { runCommand } from "./shell.ts";
@@ -17,7 +18,7 @@ export const NOT_STARTED = 125;
 /** `stdout` is the descriptor that the command's own goes to. */
 export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[], stdout: 1 | 2): Promise<number> {
   refuseDiscarded(sandbox);
-  const { worktree, runningMark } = placesOf(project, sandbox);
+  const { worktree, runningMark, fork } = placesOf(project, sandbox);
   const cwd = projectIn(project, worktree);
   if (!isFolder(worktree) || !isFolder(cwd)) {
     throw new TasukuError("worktree_missing", `${cwd} is gone.`, {
@@ -25,7 +26,8 @@ export async function runInSandbox(project: Project, sandbox: Sandbox, argv: str
     });
   }
   using _ = markInUse(runningMark);
-  const env = commandEnvironment(project, sandbox.env);
+  restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
+  const env = commandEnvironment(project, sandbox.env, worktree);
   return await runCommand(argv, { cwd, env }, ["inherit", stdout === 1 ? "inherit" : 2, "inherit"]);
 }
 

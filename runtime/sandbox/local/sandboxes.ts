@@ -46,6 +46,13 @@ export function listSandboxes({ ledger }: Project): Sandbox[] {
   return ledger.sandboxes.all().filter(({ state }) => state !== "creating");
 }
 
+/** Those that were made, or last used, when the project was somewhere else. */
+export function leftBehind(project: Project): Sandbox[] {
+  return listSandboxes(project).filter(
+    (sandbox) => sandbox.state !== "discarded" && sandbox.env.SANDBOX_DB_PATH !== placesOf(project, sandbox).fork,
+  );
+}
+
 /** By id or a unique prefix. With neither, the sandbox that the working folder is in. */
 export function findSandbox(project: Project, given: string | undefined, among = listSandboxes(project)): Sandbox {
   const typed = given ?? project.inside;

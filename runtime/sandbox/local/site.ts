@@ -3,12 +3,14 @@ import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { unmergedPaths } from "../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../git/run.ts";
+import { submodulesWithWork } from "../../git/submodules.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { SandboxSite } from "../changes.ts";
 import type { Sandbox } from "../ledger/records.ts";
+import { ownDatabasePaths } from "./database-paths.ts";
 import { inRepository, type Project } from "./project.ts";
 import { placesOf } from "./sandboxes.ts";
 import { snapshotPath } from "./snapshots.ts";
@@ -79,18 +81,27 @@ export async function siteOf(
 
 /** A file that took the place of the link to the fork, as when an app deletes its database and makes a new one. */
 export function strayDatabase(project: Project, sandbox: Sandbox): string | undefined {
-  const own = inRepository(project, project.database);
   const { worktree } = placesOf(project, sandbox);
-  if (!own || !isFolder(worktree)) return undefined;
-  const path = join(worktree, own);
-  const isReal = isFolder(dirname(path)) && realpathSync(dirname(path)) === dirname(join(realpathSync(worktree), own));
-  return isReal && lstatSync(path, { throwIfNoEntry: false })?.isFile() ? path : undefined;
+  if (!isFolder(worktree)) return undefined;
+  const isStray = (own: string): boolean => {
+    const path = join(worktree, own);
+    const isReal =
+      isFolder(dirname(path)) && realpathSync(dirname(path)) === dirname(join(realpathSync(worktree), own));
+    return isReal && lstatSync(path, { throwIfNoEntry: false })?.isFile() === true;
+  };
+  const own = ownDatabasePaths(project).find(isStray);
+  return own && join(worktree, own);
 }
 
-export function siteWarnings(project: Project, sandbox: Sandbox): Warning[] {
+/** Work that the diff does not show. */
+export async function siteWarnings(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<Warning[]> {
   const stray = strayDatabase(project, sandbox);
   const message = `${stray} is now a file of its own, not a link to the sandbox's database. It was not compared.`;
-  return stray ? [{ code: "database_link_replaced", message }] : [];
+  const inSubmodules = (await submodulesWithWork(checkout)).map((path) => ({
+    code: "submodule_changed",
+    message: `The work inside the submodule ${path} is neither shown nor promoted: commit and push it there. A discard keeps a copy.`,
+  }));
+  return [...(stray ? [{ code: "database_link_replaced", message }] : []), ...inSubmodules];
 }
 
 /** The migrations folder from the top of the repository, with its last slash. */

@@ -9,9 +9,9 @@ import { isLocked } from "../ledger/lock.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
 import { isBusy } from "./cleanup.ts";
-import { lockPath, type Project } from "./project.ts";
+import { lockPath, type Project, sandboxWorktrees } from "./project.ts";
 import { isRunning, placesOf } from "./sandboxes.ts";
-import { intactCheckout } from "./site.ts";
+import { intactCheckout, strayDatabase } from "./site.ts";
 import { snapshotPath } from "./snapshots.ts";
 import { scratchPath } from "./worktrees.ts";
 
@@ -34,6 +34,7 @@ export async function findProblems(project: Project): Promise<Problem[]> {
     ...databaseProblems(project),
     ...promotions.map((promotion) => ({ id: promotion.sandbox_id, ...describeUnfinished(project, promotion) })),
     ...project.ledger.sandboxes.all().flatMap((sandbox) => sandboxProblems(project, sandbox, branches)),
+    ...unlistedWorktrees(project),
     ...lost.map(({ name }) => ({
       code: "baseline_missing",
       id: null,
@@ -41,6 +42,21 @@ export async function findProblems(project: Project): Promise<Problem[]> {
       fix: `statebox snapshot delete ${name}`,
     })),
   ];
+}
+
+/** What is left when .statebox is deleted, as `git clean -x` does. */
+function unlistedWorktrees(project: Project): Problem[] {
+  return sandboxWorktrees(project)
+    .filter(
+      ({ root, id, worktree }) =>
+        root === project.root && isFolder(worktree) && project.ledger.sandboxes.all({ id }).length === 0,
+    )
+    .map(({ id, worktree }) => ({
+      code: "worktree_unlisted",
+      id,
+      message: `${worktree} is a sandbox's worktree, but the ledger does not list it.`,
+      fix: `Take what you need from it, remove it with git worktree remove --force, then: git branch -D statebox/${id}`,
+    }));
 }
 
 function databaseProblems({ database }: Project): Problem[] {
@@ -68,8 +84,24 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
   }
   const wasCutOff = state === "active" && sandbox.command && !isRunning(project, sandbox);
   const gitDir = intactCheckout(project, sandbox)?.gitDir;
+  const elsewhere = isFolder(worktree)
+    ? undefined
+    : sandboxWorktrees(project).find((known) => known.id === id && isFolder(known.worktree))?.worktree;
+  const stray = strayDatabase(project, sandbox);
   return [
-    ...when(!isFolder(worktree), "worktree_missing", `The worktree of ${id} is missing: ${worktree}`),
+    ...when(!isFolder(worktree) && !elsewhere, "worktree_missing", `The worktree of ${id} is missing: ${worktree}`),
+    ...when(
+      elsewhere,
+      "worktree_elsewhere",
+      `The worktree of ${id} is in ${elsewhere}, not in ${worktree}: it was moved, or this repository is a copy.`,
+      `Move it back with git worktree move. Or, leaving that folder alone: ${discard}`,
+    ),
+    ...when(
+      stray,
+      "database_link_replaced",
+      `${stray} is a file of its own, not a link to the database of ${id}, so no diff shows it.`,
+      `Move it over ${fork}, or delete it. The next statebox exec makes the link again.`,
+    ),
     ...when(
       isFolder(worktree) && !(gitDir && existsSync(join(worktree, ".git"))),
       "worktree_broken",

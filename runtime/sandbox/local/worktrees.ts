@@ -22,6 +22,11 @@ export async function removeWorktree(project: Project, path: string): Promise<vo
   await removeTree(path).catch(() => Bun.sleep(1000).then(() => removeTree(path)));
   using _ = await lock(project, "worktrees");
   await unregisterWorktree(project, path);
+  removeEmptyParents(path);
+}
+
+/** The lock on the worktrees must be held. */
+export function removeEmptyParents(path: string): void {
   for (const folder of [dirname(path), dirname(dirname(path))]) {
     try {
       if (existsSync(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
