@@ -11,7 +11,7 @@ import type { Connection, ProviderContext } from "./provider.ts";
 import type { RunReach } from "./reach.ts";
 import { createRedactor, redactingFetch } from "./redact.ts";
 import { type SecretScope, type Secrets, secretReader } from "./secrets.ts";
-import { finishingSubmissions, trackSubmissions } from "./submissions.ts";
+import { type Submissions, trackSubmissions } from "./submissions.ts";
 
 export interface AcquireOptions {
   /** The run's egress policy, repository and agent. */
@@ -60,11 +60,11 @@ export async function acquire(profile: SandboxProfile, options: AcquireOptions):
   const expired = new TasukuError("acquire_timeout", `The sandbox was not ready within ${limit / 1000} seconds.`);
   const timer = setTimeout(() => deadline.abort(expired), limit);
   const signal = options.signal ? AbortSignal.any([options.signal, deadline.signal]) : deadline.signal;
-  const context = createContext(options, signal, steps);
+  const { context, submissions } = createContext(options, signal, steps);
   try {
     const connection = await connect(profile, context);
     signal.throwIfAborted();
-    return { provider: profile.provider, ...leaseOf(connection, context), release };
+    return { provider: profile.provider, ...leaseOf(connection, context, submissions), release };
   } catch (error) {
     const cause = signal.aborted ? signal.reason : error;
     clearTimeout(timer);
@@ -81,12 +81,17 @@ async function connect({ provider, config }: SandboxProfile, context: ProviderCo
   return (await import("./daytona/sandbox.ts")).connectDaytona(config, context);
 }
 
-function createContext(options: AcquireOptions, signal: AbortSignal, steps: ReleaseStep[]): ProviderContext {
+function createContext(
+  options: AcquireOptions,
+  signal: AbortSignal,
+  steps: ReleaseStep[],
+): { context: ProviderContext; submissions: Submissions } {
   const redactor = createRedactor();
   const read = secretReader(options.secrets, options.scope ?? "organization");
   const retry = { ...DEFAULT_RETRY, ...options.retry };
-  const transport = redactingFetch(options.fetch ?? ((url, init) => fetch(url, init)), redactor);
-  return {
+  const transport = redactingFetch(options.fetch ?? defaultFetch, redactor);
+  const submissions = trackSubmissions(transport);
+  const context: ProviderContext = {
     ...redactor,
     run: options.run,
     image: options.image,
@@ -99,23 +104,30 @@ function createContext(options: AcquireOptions, signal: AbortSignal, steps: Rele
       redactor.hide(value);
       return value;
     },
-    connect: (url, headers) => createClient({ url, headers, retry, fetch: finishingSubmissions(transport) }),
+    connect: (url, headers) => createClient({ url, headers, retry, fetch: submissions.fetch }),
     onRelease: (step) => void steps.push(step),
     progress: (message) => options.onProgress?.(message),
   };
+  return { context, submissions };
 }
 
-function leaseOf(connection: Connection, context: ProviderContext): Omit<Lease, "provider" | "release"> {
+/** Plain HTTP goes only to a Worker on loopback. Bun would send even that to `HTTP_PROXY`, token and all. */
+const defaultFetch: Fetch = (url, init) => fetch(url, { ...init, ...(url.startsWith("http:") && { proxy: false }) });
+
+function leaseOf(
+  connection: Connection,
+  context: ProviderContext,
+  submissions: Submissions,
+): Omit<Lease, "provider" | "release"> {
   const { client, credentialMode, maxTimeoutSeconds, shared } = connection;
   const adapt = (request: RunRequest): RunRequest => adaptRequest(request, context.run, connection);
-  const submissions = trackSubmissions(client);
   context.onRelease(async (signal) => {
     const ids = await submissions.close();
     if (shared) await Promise.all(ids.map((id) => client.deleteRun(id, { signal })));
   });
   const createRun: Client["createRun"] = async (request, options) => {
     for (const value of [...Object.values(request.secrets ?? {}), request.repository?.token ?? ""]) context.hide(value);
-    return submissions.createRun(adapt(request), options);
+    return submissions.createRun(client, adapt(request), options);
   };
   return { client: { ...client, createRun }, credentialMode, maxTimeoutSeconds, egress: context.run.egress, adapt };
 }

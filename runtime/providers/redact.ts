@@ -15,8 +15,10 @@ export function createRedactor(): Redactor {
   let hidden: string[] = [];
   return {
     hide(value) {
-      if (value.length < MIN_HIDDEN_LENGTH) return;
-      const spellings = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+      // A header loses the space around it, so that is how a host would quote it.
+      const spellings = [value, value.trim()]
+        .filter((text) => text.length >= MIN_HIDDEN_LENGTH)
+        .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text.toWellFormed())]);
       hidden = [...new Set([...hidden, ...spellings])].sort((left, right) => right.length - left.length);
     },
     redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, "***"), text),

@@ -181,6 +181,17 @@ describe("when things go wrong", () => {
     expect(daytona.sandboxes).toHaveLength(1);
   });
 
+  test("a lost reply to create leaves no sandbox, though the retry is denied", async () => {
+    daytona.front.intercept = async (request, next) => {
+      if (!isCreate(request)) return next();
+      if (daytona.sandboxes.length > 0) return Response.json({ message: "Total CPU limit exceeded" }, { status: 403 });
+      await next();
+      return new Response(null, { status: 504 });
+    };
+    expect((await failure()).message).toContain("Total CPU limit exceeded");
+    expect(daytona.sandboxes.map(({ state }) => state)).toEqual([expect.stringMatching(/^destroy/)]);
+  });
+
   test("an abort during create still deletes the sandbox", async () => {
     const caller = new AbortController();
     daytona.front.intercept = async (request, next) => {

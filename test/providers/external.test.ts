@@ -1,5 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
-import { acquire, withSandbox } from "../../runtime/providers/index.ts";
+import { join } from "node:path";
+import { acquire, TasukuError, withSandbox } from "../../runtime/providers/index.ts";
+import { cleanEnv, exec } from "../support/programs.ts";
+import { projectRoot } from "../support/scratch.ts";
 import { makeAuthority, startTlsFront } from "../support/tls.ts";
 import { startExternal } from "./support/hosts.ts";
 
@@ -76,6 +79,65 @@ test("release leaves another's run alone, even one whose id the lease tried", as
   const use = ({ client }) => client.createRun({ id: "theirs", command: ["false"] });
   await expect(withSandbox(host.profile, options(), use)).rejects.toMatchObject({ code: "id_conflict" });
   expect((await host.server.client.getRun("theirs")).state).toBe("completed");
+});
+
+test("release leaves another's run alone if the lease never sent its id, or learns late that it is taken", async () => {
+  await host.server.client.waitForRun((await host.server.client.createRun({ id: "taken", command: ["true"] })).id);
+  for (const [method, attempts] of [
+    ["GET", 1],
+    ["POST", 2],
+  ]) {
+    const use = ({ client }) => {
+      let failures = 0;
+      host.front.intercept = (request, next) =>
+        request.method === method && failures++ === 0 ? new Response(null, { status: 502 }) : next();
+      return client.createRun({ id: "taken", command: ["false"] });
+    };
+    await expect(withSandbox(host.profile, options({ retry: { attempts } }), use)).rejects.toThrow();
+    expect((await host.server.client.getRun("taken")).state).toBe("completed");
+  }
+});
+
+test("release deletes a run whose reply was lost, though its retry was refused", async () => {
+  let tries = 0;
+  host.front.intercept = async (request, next) => {
+    if (request.method !== "POST") return next();
+    if (tries++ > 0) return new Response(null, { status: 429 });
+    expect((await next()).status).toBe(202);
+    return new Response(null, { status: 502 });
+  };
+  const use = ({ client }) => client.createRun({ ...SLEEP, id: "lost" });
+  await expect(withSandbox(host.profile, options({ retry: { attempts: 2 } }), use)).rejects.toMatchObject({
+    status: 429,
+  });
+  await expect(host.server.client.getRun("lost")).rejects.toMatchObject({ code: "run_not_found" });
+});
+
+test("a token with a stray space is masked as the host quotes it", async () => {
+  host.front.intercept = ({ headers }) =>
+    new TasukuError("unauthorized", `Not ${headers.get("authorization")}.`).toResponse();
+  const profile = { provider: "CLOUDFLARE_CONTAINER", config: { instance_class: "basic" } };
+  const organization = { TASUKU_CONTROLLER_URL: host.front.url, TASUKU_CONTROLLER_TOKEN: "a-pasted-token " };
+  await expect(acquire(profile, options({ secrets: { organization } }))).rejects.toThrow("Not Bearer ***.");
+});
+
+test("the token for a Worker on loopback never goes to HTTP_PROXY", async () => {
+  let proxied = 0;
+  using proxy = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: () => new Response(String(++proxied), { status: 500 }),
+  });
+  const code = `import { acquire } from ${JSON.stringify(join(projectRoot, "runtime/providers/index.ts"))};
+    const profile = { provider: "CLOUDFLARE_CONTAINER", config: { instance_class: "basic" } };
+    console.log((await acquire(profile, { run: {}, secrets: { organization: process.env } })).credentialMode);`;
+  const env = cleanEnv({
+    HTTP_PROXY: proxy.url.origin,
+    TASUKU_CONTROLLER_URL: host.server.url,
+    TASUKU_CONTROLLER_TOKEN: host.server.token,
+  });
+  const { stdout } = await exec([process.execPath, "-e", code], { env });
+  expect([stdout, proxied]).toEqual(["OUTBOUND\n", 0]);
 });
 
 test("a failed release does not hide the result or the first error from a caller who listens for it", async () => {

@@ -53,12 +53,17 @@ export async function connectDaytona(config: DaytonaConfig, context: ProviderCon
 async function createSandbox(api: DaytonaApi, settings: CreateSandbox, context: ProviderContext): Promise<Sandbox> {
   const name = `tasuku-${crypto.randomUUID()}`;
   const { signal } = context;
-  let handle: string | undefined = name;
-  context.onRelease((limit) => (handle ? deleteSandbox(api, handle, limit) : undefined));
+  let handle = name;
+  let denied = false;
+  context.onRelease((limit) =>
+    deleteSandbox(api, handle, limit).catch((error: unknown) => {
+      if (!denied) throw error;
+    }),
+  );
   context.progress(`Creating the Daytona sandbox ${name}`);
   const reply = await api.sandboxes.createSandbox({ ...settings, name }, undefined, { signal }).catch((error) => {
-    // A key that may not make a sandbox has made none, and could not delete one.
-    if (hasStatus(error, 401) || hasStatus(error, 403)) handle = undefined;
+    // Such a key may not delete either. Release still tries: an earlier try's sandbox may be what fills the quota.
+    denied = hasStatus(error, 401) || hasStatus(error, 403);
     if (!hasStatus(error, 409)) throw error;
     return api.sandboxes.getSandbox(name, undefined, undefined, { signal });
   });
