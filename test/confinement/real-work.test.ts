@@ -145,6 +145,17 @@ for (const user of users) {
       });
     }
 
+    test("python connects while signals arrive, with the remedy that the manual gives", async () => {
+      const code = `
+import signal, socket
+signal.signal(signal.SIGALRM, lambda *_: None); signal.siginterrupt(signal.SIGALRM, False)
+signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002); server = socket.create_server(("127.0.0.1", 0))
+for _ in range(500):
+    with socket.create_connection(server.getsockname()) as client: client.send(b"x"); server.accept()[0].close()
+signal.setitimer(signal.ITIMER_REAL, 0); print("ok")`;
+      expect(await python(code)).toBe("ok\n");
+    });
+
     test("it changes its own files and processes", async () => {
       const script = `set -e; name=$(printf 'caf\\351'); mkdir d; touch -d @1000 "d/$name"; chmod 604 "d/$name"; ln -s /etc d/link
         touch -h -d @2000 d/link; chown -h "$(id -u)" d/link; cp -a d e; tar cf t.tar e; rm -r e; tar xpf t.tar
