@@ -1,37 +1,65 @@
-import type { RowCounts } from "../../sandbox/ledger/records.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { RowChoice } from "../../sandbox/ledger/records.ts";
 import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
-import { OPERATIONS } from "../../sandbox/promote/hand-edits.ts";
+import { describeCounts } from "../../sandbox/promote/hand-edits.ts";
 import { promote as promoteSandbox } from "../../sandbox/promote/promote.ts";
 import type { Allowances } from "../../sandbox/promote/rehearse.ts";
 import type { PromoteReport } from "../../sandbox/promote/report.ts";
+import { conflictsBehind } from "../../sandbox/promote/rows.ts";
 import { fileLabel } from "../../sandbox/report/text.ts";
 import { type Colors, colors, grouped, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, type Flags, loadProject, requireConsent } from "./context.ts";
-import { nextSteps } from "./format.ts";
+import { nextSteps, shellQuote } from "./format.ts";
 
 interface PromoteFlags extends Flags, Allowances {
   dryRun?: boolean;
   rehearse: boolean;
+  data?: boolean;
+  onConflict?: "ours" | "theirs";
+  tables?: string[];
 }
 
 const MAX_LINES = 15;
 
-export default async function promote(typed: string, flags: PromoteFlags): Promise<void> {
+export default async function promote(typed: string, flags: PromoteFlags): Promise<number> {
+  try {
+    await promoteAndAnswer(typed, flags);
+    return 0;
+  } catch (error) {
+    const conflicts = conflictsBehind(error);
+    if (!conflicts) throw error;
+    return (await import("./promote-conflicts.ts")).reportConflicts(toTasukuError(error), conflicts, flags);
+  }
+}
+
+function rowChoice({ data, tables, onConflict }: PromoteFlags): RowChoice | undefined {
+  const usage = (message: string, hint: string): TasukuError =>
+    new TasukuError("bad_usage", message, { hint, kind: "usage" });
+  if (!data && (tables || onConflict)) {
+    throw usage(`${tables ? "--tables" : "--on-conflict"} applies only to a merge of rows.`, "Add --data.");
+  }
+  if (tables?.length === 0) throw usage("--tables names no table.", "Give names, such as --tables users,posts.");
+  return data ? { tables: tables ?? null, on_conflict: onConflict ?? null } : undefined;
+}
+
+async function promoteAndAnswer(typed: string, flags: PromoteFlags): Promise<void> {
+  const rows = rowChoice(flags);
   const project = await loadProject(flags);
   const { id } = findSandbox(project, typed);
   if (!flags.dryRun) requireConsent(flags, `Promote ${id}?`);
   const stream = flags.json ? process.stderr : process.stdout;
   const paint = colors(stream);
   const onReport = (report: PromoteReport): void => {
-    if (!flags.json || !(flags.yes || flags.dryRun)) stream.write(`${renderPlan(report, paint)}\n\n`);
+    if (!flags.json || !(flags.yes || flags.dryRun)) stream.write(`${renderPlan(report, flags, paint)}\n\n`);
   };
-  const { sandbox, report } = await promoteSandbox(project, id, { ...flags, onReport });
+  const { sandbox, report } = await promoteSandbox(project, id, { ...flags, rows, onReport });
   answer(flags, { ...viewOf(project, sandbox), ...report }, () => {
     const { outcome, base_branch, merge_commit, snapshot } = report;
-    if (outcome === "dry_run") return `Dry run: nothing was changed. To land it: statebox promote ${id}`;
+    if (outcome === "dry_run") return `Dry run: nothing was changed. To land it: ${landingCommand(id, flags)}`;
     if (outcome === "unchanged") return `${id} has been promoted already. Nothing was changed.`;
-    const merged = merge_commit ? `as ${merge_commit.slice(0, 8)}` : "(there was nothing to merge)";
+    const merged = merge_commit ? `as ${merge_commit.slice(0, 8)}` : "(there was no commit to merge)";
+    const withRows = report.rows_promoted > 0 ? `, with ${plural(report.rows_promoted, "row")}` : "";
     const steps = nextSteps(
       [
         ["Take it back", `statebox undo ${id}`],
@@ -39,16 +67,23 @@ export default async function promote(typed: string, flags: PromoteFlags): Promi
       ],
       paint,
     );
-    return `${paint.green("Promoted")} ${paint.bold(id)} into ${visible(base_branch)} ${merged}. Snapshot ${snapshot} holds the database as it was.\n${steps}`;
+    return `${paint.green("Promoted")} ${paint.bold(id)} into ${visible(base_branch)} ${merged}${withRows}. Snapshot ${snapshot} holds the database as it was.\n${steps}`;
   });
 }
 
-function rowCounts(table: RowCounts & { name: string }): string {
-  const counts = OPERATIONS.filter((operation) => table[operation] > 0);
-  return `${table.name}: ${counts.map((operation) => `${grouped(table[operation])} ${operation}`).join(", ")}`;
+function landingCommand(id: string, flags: PromoteFlags): string {
+  const words = [
+    flags.data && "--data",
+    flags.tables && `--tables ${visible(shellQuote(flags.tables.join(",")))}`,
+    flags.onConflict && `--on-conflict ${flags.onConflict}`,
+    flags.allowDrift && "--allow-drift",
+    flags.allowDataLoss && "--allow-data-loss",
+    !flags.rehearse && "--no-rehearse",
+  ];
+  return ["statebox promote", id, ...words].filter(Boolean).join(" ");
 }
 
-function renderPlan(report: PromoteReport, { bold, dim, yellow }: Colors): string {
+function renderPlan(report: PromoteReport, flags: PromoteFlags, { bold, dim, yellow }: Colors): string {
   const { files, base_branch, migrations, migration_command, rehearsal, rows_not_promoted } = report;
   const section = (title: string, heading: string, lines: string[]): string[][] => [
     [bold(title), heading],
@@ -57,10 +92,13 @@ function renderPlan(report: PromoteReport, { bold, dim, yellow }: Colors): strin
   ];
   const effects = [
     ...(rehearsal?.schema ?? []).map(({ type, name, change }) => `${type} ${name}: ${change}`),
-    ...(rehearsal?.tables ?? []).map((table) => `rows of ${rowCounts(table)}`),
+    ...(rehearsal?.tables ?? []).map((table) => `rows of ${describeCounts(table)}`),
   ];
   const migrate = migration_command ?? (migrations.length > 0 ? plural(migrations.length, "file") : "no new migration");
-  const left = `${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted`;
+  const left = `${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${flags.data ? "" : " without --data"}`;
+  const { rows_promoted, conflicts_settled } = report;
+  const settled = `, with ${plural(conflicts_settled, "conflict")} settled${flags.onConflict ? ` as ${flags.onConflict}` : ""}`;
+  const rows = `${plural(rows_promoted, "row")} changed by hand in the sandbox${conflicts_settled > 0 ? yellow(settled) : ""}`;
   return renderTable([
     ...section(
       "Merge",
@@ -69,6 +107,7 @@ function renderPlan(report: PromoteReport, { bold, dim, yellow }: Colors): strin
     ),
     ...section("Migrate", visible(migrate), migrations),
     ...section("Rehearsal", rehearsal ? "passed on a copy of the real database" : yellow("skipped"), effects),
-    ...(rows_not_promoted > 0 ? section("Left out", yellow(left), report.tables_not_promoted.map(rowCounts)) : []),
+    ...(flags.data || rows_promoted > 0 ? section("Rows", rows, report.tables_promoted.map(describeCounts)) : []),
+    ...(rows_not_promoted > 0 ? section("Left out", yellow(left), report.tables_not_promoted.map(describeCounts)) : []),
   ]);
 }

@@ -1,6 +1,7 @@
 // Full-text and R-tree tables that follow other tables are brought up to date, not merged.
 import type { Database } from "bun:sqlite";
-import type { SchemaObject } from "../schema.ts";
+import { cellOf } from "../rows/pair.ts";
+import type { Column, SchemaObject } from "../schema.ts";
 import { fold, quote, selectNumber } from "../sql.ts";
 import { type Catalog, findTable, type Sides, sameCells, sameKeyAs } from "./sides.ts";
 import type { Trigger } from "./triggers.ts";
@@ -36,9 +37,10 @@ export function canTakeTheirs(index: Sides, catalog: Catalog, writers: Trigger[]
 
 /**
  * Both sides took the next rowid of a full-text table. Unless it mirrors the key of a row that collided too,
- * it means nothing, and theirs' row is added under a new one.
+ * it means nothing, and theirs' row is added under a new one, unless ours has gained that very row.
  */
-export function appendCollisions({ db, ours, temp }: Sides, all: Sides[]): void {
+export function appendCollisions(sides: Sides, all: Sides[]): void {
+  const { db, base, theirs, ours, columns, temp } = sides;
   if (ours.virtual?.kind !== "fts") return;
   const mirrors = all.filter((other) => other.keyed && other.ours.keyIsRowid && !other.ours.virtual);
   const unrelated = mirrors.map(
@@ -46,6 +48,16 @@ export function appendCollisions({ db, ours, temp }: Sides, all: Sides[]): void 
   );
   db.run(
     `UPDATE temp.${temp}_plan SET op = 'append', conflict = NULL WHERE conflict = 'key_collision' ${unrelated.join(" ")}`,
+  );
+  if (selectNumber(db, `SELECT count(*) FROM temp.${temp}_plan WHERE op = 'append'`) === 0) return;
+  const [rowid, ...content] = columns;
+  const cells = (alias: string): string[] => content.map((column) => `quote(${cellOf(alias, column)})`);
+  const keyOf = (alias: string): string => cellOf(alias, rowid as Column);
+  const gained = `SELECT ${cells("o")} FROM ${ours.ref} AS o WHERE ${keyOf("o")} NOT IN (SELECT ${keyOf("b")} FROM ${base.ref} AS b)
+    AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t WHERE ${sameKeyAs(theirs, "t", "o")} AND ${sameCells(sides, "t", "o")})`;
+  db.run(
+    `UPDATE temp.${temp}_plan SET op = NULL
+     WHERE op = 'append' AND (SELECT ${cells("t")} FROM ${theirs.ref} AS t WHERE ${keyOf("t")} = k0) IN (${gained})`,
   );
 }
 

@@ -1,12 +1,8 @@
-// A three-way merge of a sandbox's rows into the real database. The rules are in docs/diff.md.
+// A three-way merge of a sandbox's rows into the real database. The rules are in docs/promote.md.
 import type { Database } from "bun:sqlite";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { closeParked } from "../descriptors.ts";
 import { type DatabaseDiff, diffDatabases } from "../diff.ts";
 import { databaseError } from "../errors.ts";
-import { exportDatabase } from "../export.ts";
 import { attachImmutable, openDatabase } from "../open.ts";
 import { keyMayBeNull } from "../rows/pair.ts";
 import { fold, runOne, selectNumber } from "../sql.ts";
@@ -25,17 +21,18 @@ import type { MergedTable, MergeOptions, MergeResult } from "./types.ts";
 const DEFAULT_MAX_CONFLICTS = 100;
 const CACHE_KIB = 8192;
 
+/** Holds the target's write lock. Disposing of it rolls back whatever was not committed. */
+export interface OpenMerge extends Disposable {
+  result: MergeResult;
+  /** Writes nothing unless `result.applied`. */
+  commit(): void;
+}
+
 /** All in one transaction, which holds the target's write lock from before it first reads a row there. */
-export function mergeRows(options: MergeOptions): MergeResult {
-  const { basePath, targetPath, unmigrated } = options;
+export function beginMerge(options: MergeOptions): OpenMerge {
+  const { basePath, theirsPath, targetPath, unmigrated } = options;
   using cleanup = new DisposableStack();
   cleanup.defer(closeParked);
-  const folder = cleanup.adopt(mkdtempSync(join(tmpdir(), "tasuku-merge-")), (path) =>
-    rmSync(path, { recursive: true, force: true }),
-  );
-  // The sandbox may still have a writer, or a WAL.
-  const theirsPath = join(folder, "theirs.sqlite");
-  exportDatabase(options.theirsPath, theirsPath);
   const changes = diffDatabases(basePath, theirsPath, { samples: 0 });
   const files: [SchemaName, string][] = [
     ["base", basePath],
@@ -43,20 +40,34 @@ export function mergeRows(options: MergeOptions): MergeResult {
   ];
   if (unmigrated) files.push(["old_base", unmigrated.basePath], ["old_ours", unmigrated.targetPath]);
   try {
-    // Closing rolls back whatever was not committed.
     const db = cleanup.adopt(openDatabase(targetPath, "write", options.busyTimeoutMs), (opened) => opened.close(true));
     for (const [schema, path] of files) attachImmutable(db, path, schema);
     for (const schema of ["main", "base", "theirs"]) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
     db.run("PRAGMA foreign_keys = OFF");
-    db.run("BEGIN IMMEDIATE");
+    // Exclusive, so that no reader can make the commit fail.
+    db.run("BEGIN EXCLUSIVE");
     const catalog = readCatalog(db, ["main", ...files.map(([schema]) => schema)]);
     const sourcesOf = sourceFinder(db, { base: basePath, theirs: theirsPath }, cleanup);
     const result = mergeLocked(db, catalog, changes, sourcesOf, options);
-    db.run(result.applied ? "COMMIT" : "ROLLBACK");
-    return result;
+    const held = cleanup.move();
+    const commit = (): void => {
+      using _ = held;
+      try {
+        db.run(result.applied ? "COMMIT" : "ROLLBACK");
+      } catch (error) {
+        throw databaseError(error, targetPath);
+      }
+    };
+    return { result, commit, [Symbol.dispose]: (): void => held.dispose() };
   } catch (error) {
     throw databaseError(error, targetPath);
   }
+}
+
+export function mergeRows(options: MergeOptions): MergeResult {
+  using merge = beginMerge(options);
+  merge.commit();
+  return merge.result;
 }
 
 const hasUnkeyedRows = ({ keyed, base, theirs, ours }: Sides): boolean =>

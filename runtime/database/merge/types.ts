@@ -4,7 +4,7 @@ import type { JsonRow } from "../rows/values.ts";
 export interface MergeOptions {
   /** The sandbox's baseline with the sandbox's migrations applied. Nothing may be writing to it. */
   basePath: string;
-  /** The sandbox's database. */
+  /** The sandbox's database, as a single file that nothing writes to. */
   theirsPath: string;
   /** "Ours": the real database, with the same migrations applied. Other processes may have it open. */
   targetPath: string;

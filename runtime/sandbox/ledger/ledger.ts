@@ -20,10 +20,10 @@ const SCHEMA = [
     sandbox_id TEXT NOT NULL REFERENCES sandboxes ON UPDATE CASCADE ON DELETE CASCADE,
     step TEXT NOT NULL, undo_step TEXT, branch TEXT NOT NULL, onto_commit TEXT NOT NULL, merge_commit TEXT,
     snapshot_name TEXT NOT NULL, before_sha256 TEXT NOT NULL, after_sha256 TEXT, rehearsed TEXT,
-    command_pid INTEGER, updated_at TEXT NOT NULL)`,
+    command_pid INTEGER, updated_at TEXT NOT NULL, migrations TEXT, data TEXT)`,
   `PRAGMA user_version = ${LEDGER_VERSION}`,
 ];
-const JSON_COLUMNS = new Set(["env", "excluded", "command", "rehearsed"]);
+const JSON_COLUMNS = new Set(["env", "excluded", "command", "rehearsed", "data"]);
 
 export interface Records<T> {
   /** Oldest first. */

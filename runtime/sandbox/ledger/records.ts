@@ -40,11 +40,30 @@ export interface Snapshot {
   created_at: string;
 }
 
-/** Each is written before the work that it names begins, except `done`, and `rolled_back`: the migrations failed and left no trace. */
-export type PromoteStep = "merge" | "rolled_back" | "migrate" | "verify" | "done";
+/**
+ * Each is written before the work that it names begins, except `done`, and `rolled_back`: the migrations failed and
+ * left no trace. The last three before `done` are those of --data: only at `commit` is it open whether the rows landed.
+ */
+export type PromoteStep = "merge" | "rolled_back" | "migrate" | "verify" | "rows" | "commit" | "record" | "done";
 export type UndoStep = "restore" | "revert" | "done";
 
 export type RowCounts = Record<"inserted" | "updated" | "deleted", number>;
+
+export type TableCounts = RowCounts & { name: string };
+
+/** What --data was asked to merge. */
+export interface RowChoice {
+  /** Null for all. */
+  tables: string[] | null;
+  on_conflict: "ours" | "theirs" | null;
+}
+
+export interface RowJournal extends RowChoice {
+  /** What the migrations and the rows together changed in the rehearsal, by table. */
+  rehearsed: Record<string, RowCounts>;
+  /** What the transaction wrote. Null before the step `commit`. */
+  written: TableCounts[] | null;
+}
 
 /** The journal of one promote. */
 export interface Promotion {
@@ -59,11 +78,15 @@ export interface Promotion {
   merge_commit: string | null;
   snapshot_name: string;
   before_sha256: string;
-  /** The database as the promote left it. Null if it did not get that far, or had no migration to run. */
+  /** The database as the promote left it. Null if it did not get that far, or did not change it. */
   after_sha256: string | null;
   /** The tables that the rehearsal changed, by name. Null if there was none. */
   rehearsed: Record<string, RowCounts> | null;
   /** The migration command's process, which may outlive a killed promote. */
   command_pid: number | null;
   updated_at: string;
+  /** `atomic` ones run in one transaction. Null if there were none to run. */
+  migrations: "atomic" | "stepwise" | null;
+  /** Null without --data. */
+  data: RowJournal | null;
 }

@@ -1,7 +1,9 @@
 // `drizzle-kit push` exits 0 when it applied nothing: when it could not ask its question, or was answered no.
 import { writeFileSync } from "node:fs";
+import { openDatabase } from "../../database/open.ts";
+import { quote } from "../../database/sql.ts";
 import type { Project } from "../local/project.ts";
-import { liveStructure, type Structure } from "./structure.ts";
+import { type Fact, liveStructure, type Structure } from "./structure.ts";
 import type { Trial } from "./trial.ts";
 
 /** A push to an empty database asks nothing, and so shows the schema that is wanted. Returns where `result` is not that. */
@@ -24,11 +26,24 @@ export async function findUnpushed(
   const extra = [...result].filter(
     ([key, { kind, table }]) => kind === "column" && !wanted.has(key) && wanted.has(table ?? ""),
   );
+  const leftOver = [...result].filter(([key, { kind }]) => kind === "table" && !wanted.has(key));
+  extra.push(...(await droppedOnceEmpty(trial, empty, leftOver)));
   const found = [
     ...missing.map(([, { label }]) => `${command} did not create ${label}`),
     ...extra.map(([, { label }]) => `${command} did not remove ${label}`),
   ];
-  // A table that is left over may be one that tablesFilter hides, so for a dropped table only its words can tell.
   const complaint = project.narrator.interactive ? undefined : /^\w*Error\b.*/m.exec(output)?.[0];
   return complaint ? [...found, `${command} exited 0, but said: ${complaint}`] : found;
+}
+
+/** A table that is left over may be one that tablesFilter hides. Any other is dropped unasked once it has no rows. */
+async function droppedOnceEmpty(trial: Trial, pushed: string, tables: [string, Fact][]): Promise<[string, Fact][]> {
+  if (tables.length === 0) return [];
+  {
+    using db = openDatabase(pushed, "write");
+    for (const [, { label }] of tables) db.run(`CREATE TABLE ${quote(label.slice("table ".length))} (id integer)`);
+  }
+  await trial.migrate(pushed, { onTerminal: false });
+  const kept = liveStructure(pushed);
+  return tables.filter(([key]) => !kept.has(key));
 }

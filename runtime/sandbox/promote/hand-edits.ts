@@ -1,20 +1,26 @@
-// Rows that were changed in the sandbox by something other than its migrations. A promote leaves them behind.
+// Rows that were changed in the sandbox by something other than its migrations. Only --data carries them.
 import { diffDatabases } from "../../database/diff.ts";
-import { exportDatabase } from "../../database/export.ts";
-import { forkDatabase } from "../../database/fork.ts";
 import type { TableChange } from "../../protocol/diff.ts";
 import { isBookkeeping } from "../adapters/adapters.ts";
-import type { RowCounts, Sandbox } from "../ledger/records.ts";
+import type { RowCounts, Sandbox, TableCounts } from "../ledger/records.ts";
 import type { Project } from "../local/project.ts";
 import { placesOf } from "../local/sandboxes.ts";
 import { snapshotPath } from "../local/snapshots.ts";
+import { grouped } from "../report/text.ts";
 import { hasWork } from "./migrations.ts";
 import type { Rehearsal } from "./rehearse.ts";
-import type { Trial } from "./trial.ts";
-
-export type HandEdits = RowCounts & { name: string };
+import { replay, type Trial } from "./trial.ts";
 
 export const OPERATIONS = ["inserted", "updated", "deleted"] as const;
+
+export const totalRows = (tables: RowCounts[]): number =>
+  tables.reduce((sum, { inserted, updated, deleted }) => sum + inserted + updated + deleted, 0);
+
+/** Such as "users: 1 inserted, 2 deleted". */
+export function describeCounts(table: TableCounts): string {
+  const counts = OPERATIONS.filter((operation) => table[operation] > 0);
+  return `${table.name}: ${counts.map((operation) => `${grouped(table[operation])} ${operation}`).join(", ")}`;
+}
 
 /** The sandbox's baseline with the same migrations applied, where that can be had without asking a tool again. */
 async function migratedBaseline(
@@ -25,12 +31,8 @@ async function migratedBaseline(
 ): Promise<string | undefined> {
   if (rehearsal?.sha256 === sandbox.baseline_sha256) return rehearsal.path;
   if (trial.plan.command !== null) return undefined;
-  const copy = trial.copyPath("replay");
   try {
-    await forkDatabase(snapshotPath(project, sandbox.baseline_sha256 ?? ""), copy);
-    await trial.migrate(copy);
-    exportDatabase(copy, `${copy}.result`);
-    return `${copy}.result`;
+    return await replay(trial, snapshotPath(project, sandbox.baseline_sha256 ?? ""));
   } catch {
     // They may need a migration that came with a sync, which the baseline has never seen.
     return undefined;
@@ -43,7 +45,7 @@ export async function findHandEdits(
   sandbox: Sandbox,
   changed: TableChange[],
   { trial, rehearsal }: { trial: Trial; rehearsal: Rehearsal | undefined },
-): Promise<HandEdits[]> {
+): Promise<TableCounts[]> {
   const own = changed.filter(({ name }) => !isBookkeeping(name));
   if (own.length === 0) return [];
   const reference = hasWork(trial.plan) ? await migratedBaseline(project, sandbox, trial, rehearsal) : undefined;

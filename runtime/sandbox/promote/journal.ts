@@ -1,5 +1,5 @@
 // The journal of promotes and undos: each step is written down before it is taken.
-import type { Promotion } from "../ledger/records.ts";
+import type { Promotion, RowCounts, TableCounts } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../local/project.ts";
 
 export function journal({ ledger }: Project, promotion: Promotion, change: Partial<Promotion>): void {
@@ -18,7 +18,14 @@ export function unfinishedPromotions(project: Project): Promotion[] {
 }
 
 export function leftDatabaseAlone({ step, after_sha256 }: Promotion): boolean {
-  return step === "merge" || step === "rolled_back" || (step === "done" && after_sha256 === null);
+  return step === "merge" || step === "rolled_back" || ((step === "rows" || step === "done") && after_sha256 === null);
+}
+
+/** Counts as the journal keeps them. */
+export function countsByTable(tables: TableCounts[]): Record<string, RowCounts> {
+  return Object.fromEntries(
+    tables.map(({ name, inserted, updated, deleted }) => [name, { inserted, updated, deleted }]),
+  );
 }
 
 export function describeUnfinished(

@@ -1,18 +1,21 @@
 // The steps that change the user's branch and the real database.
+import type { OpenMerge } from "../../database/merge/merge.ts";
+import type { MergeResult } from "../../database/merge/types.ts";
 import { advanceBranch, checkAdvance } from "../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../git/run.ts";
 import { removeTree } from "../../process/files.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
-import type { Promotion, Sandbox, Snapshot } from "../ledger/records.ts";
+import type { Promotion, RowChoice, Sandbox, Snapshot } from "../ledger/records.ts";
 import { recordOutcome, type StagedWork } from "../local/finalize.ts";
 import { protectedPaths } from "../local/furnish.ts";
 import { now, type Project } from "../local/project.ts";
 import { promoteFolder } from "../local/remove.ts";
 import { freeSnapshotName, recordSnapshot, snapshotPath, takeSnapshot } from "../local/snapshots.ts";
-import { journal } from "./journal.ts";
+import { countsByTable, journal } from "./journal.ts";
 import { hasWork } from "./migrations.ts";
-import { holdDatabase, migrationProgress } from "./real-database.ts";
+import { compareFiles, holdDatabase, migrationProgress, snapshotBefore } from "./real-database.ts";
 import type { Rehearsal } from "./rehearse.ts";
+import { beginRows } from "./rows.ts";
 import { type Structure, storedStructure, structureDifferences } from "./structure.ts";
 import type { Merge, Trial } from "./trial.ts";
 
@@ -35,19 +38,28 @@ export interface Landing {
   replaced: Promotion | undefined;
 }
 
-export async function land(
-  project: Project,
-  sandbox: Sandbox,
-  landing: Landing,
-): Promise<{ sandbox: Sandbox; promotion: Promotion }> {
-  const { merge, work, trial, rehearsal } = landing;
+export interface Landed {
+  sandbox: Sandbox;
+  promotion: Promotion;
+  /** What this call merged. */
+  rows: MergeResult | undefined;
+}
+
+export async function land(project: Project, sandbox: Sandbox, landing: Landing): Promise<Landed> {
+  const { merge, work, trial, rehearsal, snapshot } = landing;
   const advance = work && merge.commit ? { branch: merge.branch, from: merge.onto, to: merge.commit } : undefined;
   if (advance) await checkAdvance(project, advance, protectedPaths(project));
-  // Held from before the merge until the migrations start, so that a locked database never leaves half a promote.
+  const choice = rehearsal?.rows?.choice;
+  // Held from before the merge, so that a locked database never leaves half a promote. With no migrations to wait
+  // for, the rows are merged under this same lock, and a late conflict leaves none either.
   using hold = new DisposableStack();
+  let open: OpenMerge | undefined;
   if (hasWork(trial.plan)) hold.use(holdDatabase(project));
+  else if (choice)
+    open = hold.use(beginRows(project, sandbox, { migrations: null, before_sha256: snapshot.sha256 }, choice));
   const finalized = work ? await work.adopt() : sandbox;
   const promotion = openJournal(project, sandbox, landing);
+  let hasMigrated = false;
   try {
     if (advance) await advanceBranch(project, advance, protectedPaths(project));
     if (hasWork(trial.plan)) {
@@ -55,29 +67,72 @@ export async function land(
       journal(project, promotion, { step: "migrate" });
       hold.dispose();
       await trial.migrate(project.database, { onStart: (command_pid) => journal(project, promotion, { command_pid }) });
-      await verifyResult(project, promotion, rehearsal?.structure);
+      hasMigrated = true;
+      journal(project, promotion, { step: "verify", command_pid: null });
     }
-    return { sandbox: await completePromotion(project, promotion, finalized), promotion };
   } catch (error) {
+    hold.dispose();
     const failure = await landingFailure(project, promotion, error);
     // Known now, this lets the user mend the rows that a migration tripped on, and promote again.
-    if (promotion.step === "migrate") await noteRollback(project, promotion).catch(() => {});
+    if (promotion.step === "migrate" && !hasMigrated) await noteRollback(project, promotion).catch(() => {});
     throw failure;
+  }
+  return finishLanding(project, finalized, promotion, { expected: rehearsal?.structure, choice, open });
+}
+
+interface Finishing {
+  expected: Structure | undefined;
+  /** Undefined if no rows are left to merge. */
+  choice: RowChoice | undefined;
+  open?: OpenMerge | undefined;
+}
+
+/** All that follows the migrations, from the journal's step on. */
+export async function finishLanding(
+  project: Project,
+  sandbox: Sandbox,
+  promotion: Promotion,
+  { expected, choice, open }: Finishing,
+): Promise<Landed> {
+  try {
+    if (promotion.step === "verify") await verifyResult(project, promotion, expected);
+    let rows: MergeResult | undefined;
+    if (choice && promotion.data) {
+      const data = { ...promotion.data, ...choice, written: null };
+      if (!open) journal(project, promotion, { step: "rows", data });
+      using merge = open ?? beginRows(project, sandbox, promotion, choice);
+      rows = merge?.result;
+      journal(project, promotion, { step: "commit", data: { ...data, written: rows?.tables ?? [] } });
+      merge?.commit();
+      journal(project, promotion, { step: "record" });
+    }
+    if (promotion.step === "record" && promotion.data?.written?.length) {
+      journal(project, promotion, { after_sha256: (await takeSnapshot(project)).sha256 });
+    }
+    return { sandbox: await completePromotion(project, promotion, sandbox), promotion, rows };
+  } catch (error) {
+    open?.[Symbol.dispose]();
+    throw await landingFailure(project, promotion, error);
   }
 }
 
 async function noteRollback(project: Project, promotion: Promotion): Promise<void> {
-  const isUntouched = (await migrationProgress(project, promotion, undefined)) === "untouched";
+  const isUntouched =
+    promotion.migrations === "atomic" || (await migrationProgress(project, promotion, undefined)) === "untouched";
   journal(project, promotion, { command_pid: null, ...(isUntouched ? { step: "rolled_back" } : {}) });
 }
 
-function openJournal(project: Project, { id }: Sandbox, { merge, rehearsal, snapshot, replaced }: Landing): Promotion {
+function openJournal(
+  project: Project,
+  { id }: Sandbox,
+  { merge, trial, rehearsal, snapshot, replaced }: Landing,
+): Promotion {
   const { ledger } = project;
   const unchanged = { inserted: 0, updated: 0, deleted: 0 };
-  const touched = rehearsal && [
-    ...rehearsal.schema.filter(({ type }) => type === "table").map(({ name }) => [name, unchanged]),
-    ...rehearsal.tables.map(({ name, inserted, updated, deleted }) => [name, { inserted, updated, deleted }]),
-  ];
+  const altered = (rehearsal?.schema ?? [])
+    .filter(({ type }) => type === "table")
+    .map(({ name }) => ({ name, ...unchanged }));
+  const rows = rehearsal?.rows;
   const promotion: Promotion = {
     number: (ledger.promotions.all().at(-1)?.number ?? 0) + 1,
     sandbox_id: id,
@@ -92,9 +147,11 @@ function openJournal(project: Project, { id }: Sandbox, { merge, rehearsal, snap
         : freeSnapshotName(project, `before-promote-${id}`),
     before_sha256: snapshot.sha256,
     after_sha256: null,
-    rehearsed: touched ? Object.fromEntries(touched) : null,
+    rehearsed: rehearsal ? countsByTable([...altered, ...rehearsal.tables]) : null,
     command_pid: null,
     updated_at: now(),
+    migrations: !hasWork(trial.plan) ? null : trial.isAtomic ? "atomic" : "stepwise",
+    data: rows ? { ...rows.choice, rehearsed: countsByTable([...altered, ...rows.changed]), written: null } : null,
   };
   ledger.transaction(() => {
     recordSnapshot(project, { ...snapshot, name: promotion.snapshot_name, created_at: now() });
@@ -105,12 +162,8 @@ function openJournal(project: Project, { id }: Sandbox, { merge, rehearsal, snap
 }
 
 /** Stores the migrated database, by which an undo knows what has changed since, and checks it against the rehearsal. */
-export async function verifyResult(
-  project: Project,
-  promotion: Promotion,
-  expected: Structure | undefined,
-): Promise<void> {
-  journal(project, promotion, { step: "verify", command_pid: null });
+async function verifyResult(project: Project, promotion: Promotion, expected: Structure | undefined): Promise<void> {
+  journal(project, promotion, { command_pid: null });
   const { sha256 } = await takeSnapshot(project);
   const differences = expected ? structureDifferences(expected, storedStructure(snapshotPath(project, sha256))) : [];
   if (differences.length > 0) {
@@ -119,10 +172,14 @@ export async function verifyResult(
       `The real database's schema is not the rehearsal's in: ${differences.join(", ")}.`,
     );
   }
-  journal(project, promotion, { after_sha256: sha256 });
+  // A tool runs at every promote, mostly to no effect. An undo then has no reason to touch the database.
+  const mayBeIdle = Object.keys(promotion.rehearsed ?? {}).length === 0;
+  const since = mayBeIdle && compareFiles(snapshotBefore(project, promotion), snapshotPath(project, sha256));
+  const isIdle = since && since.schema.length + since.tables.length + since.warnings.length === 0;
+  journal(project, promotion, { after_sha256: isIdle ? null : sha256 });
 }
 
-export async function completePromotion(project: Project, promotion: Promotion, sandbox: Sandbox): Promise<Sandbox> {
+async function completePromotion(project: Project, promotion: Promotion, sandbox: Sandbox): Promise<Sandbox> {
   let promoted = sandbox;
   project.ledger.transaction(() => {
     journal(project, promotion, { step: "done" });
@@ -134,9 +191,10 @@ export async function completePromotion(project: Project, promotion: Promotion, 
 
 export function remedies({ sandbox_id: id, merge_commit, snapshot_name }: Promotion, merged: boolean): string {
   const revert = merged ? [`To revert only the merge: git revert -m 1 ${merge_commit}`] : [];
-  return [`To revert the merge and the database (from snapshot ${snapshot_name}): statebox undo ${id}`, ...revert].join(
-    "\n",
-  );
+  return [
+    `To revert ${merged ? "the merge and " : ""}the database (from snapshot ${snapshot_name}): statebox undo ${id}`,
+    ...revert,
+  ].join("\n");
 }
 
 /** Names the step, and the ways back. It is never a refusal: something may have changed. */

@@ -1,9 +1,13 @@
 // Which migrations a merge brings, and running them.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { FileChange } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { decodeText } from "../../protocol/text.ts";
 import { ADAPTERS } from "../adapters/adapters.ts";
 import { runSqlFiles } from "../adapters/raw-sql.ts";
+import { type Statement, splitStatements } from "../adapters/sql-script.ts";
 import { commandEnvironment } from "../local/environment.ts";
 import { type Project, projectIn } from "../local/project.ts";
 import { runShell } from "../local/shell.ts";
@@ -47,19 +51,35 @@ export function planMigrations(project: Project, changes: FileChange[], branch: 
 
 export const hasWork = ({ command, files }: MigrationPlan): boolean => command !== null || files.length > 0;
 
+/** Files that hold only these statements are run in one transaction. */
+const TRANSACTIONAL = /^(CREATE(?! TEMP)|ALTER|DROP|INSERT|REPLACE|UPDATE|DELETE|WITH|SELECT)\b/;
+
+export function isAtomic({ command, files }: MigrationPlan, worktree: string): boolean {
+  const statementsOf = (file: string): Statement[] =>
+    splitStatements(decodeText(readFileSync(join(worktree, file)), file), file);
+  try {
+    return command === null && files.flatMap(statementsOf).every(({ words }) => TRANSACTIONAL.test(words.join(" ")));
+  } catch {
+    // Running a file that can't be read says what is wrong with it.
+    return false;
+  }
+}
+
 export interface MigrationRun {
   worktree: string;
   /** They lead to the database to migrate, which is their SANDBOX_DB_PATH. */
   variables: Record<string, string>;
   onStart?: ((pid: number) => void) | undefined;
   onTerminal?: boolean | undefined;
+  /** SQL files to run in place of the plan's. */
+  files?: string[] | undefined;
 }
 
 /** Returns the end of the command's output, unless that went to the terminal. */
 export async function runMigrations(project: Project, plan: MigrationPlan, run: MigrationRun): Promise<string> {
   const { worktree, variables, onStart, onTerminal = project.narrator.interactive } = run;
   if (plan.command === null) {
-    runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, plan.files);
+    runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, run.files ?? plan.files);
     return "";
   }
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };

@@ -70,10 +70,16 @@ export async function migrationProgress(
   const isTouched = (name: string): boolean => rehearsed === null || Object.hasOwn(rehearsed, name);
   const since = compareFiles(snapshotBefore(project, promotion), present);
   const isAsBefore = since.schema.length === 0 && !since.tables.some(({ name }) => isTouched(name));
+  // One transaction that changes the schema shows there whether it ended, whatever rows were written since.
+  const tellsBySchema =
+    promotion.migrations === "atomic" &&
+    expected &&
+    structureDifferences(storedStructure(snapshotBefore(project, promotion)), expected).length > 0;
+  if (tellsBySchema && since.schema.length === 0) return "untouched";
   // Migrations that ended well are not run again on rows that have changed, whatever the rehearsal showed.
   if (isAsBefore && (promotion.step !== "verify" || since.tables.length === 0)) return "untouched";
   if (!expected || structureDifferences(expected, storedStructure(present)).length > 0) return "unknown";
-  if (promotion.step === "verify") return "migrated";
+  if (promotion.step === "verify" || tellsBySchema) return "migrated";
   // A tool's own notes hold times and random ids, so only their number can agree.
   const agrees = compareFiles(rehearsalPath(project, sandbox_id), present).tables.every(
     ({ name, rows_before, rows_after }) => (isBookkeeping(name) ? rows_before === rows_after : !isTouched(name)),

@@ -16,6 +16,7 @@ import { findBrokenKeys, findDataLoss } from "./data-loss.ts";
 import { findDrift } from "./drift.ts";
 import { findUnpushed } from "./drizzle-push.ts";
 import { hasWork, NO_TERMINAL_HINT } from "./migrations.ts";
+import type { RehearsedRows } from "./rows.ts";
 import { liveStructure, type Structure, storedStructure } from "./structure.ts";
 import type { Trial } from "./trial.ts";
 
@@ -34,6 +35,8 @@ export interface Rehearsal {
   tables: TableChange[];
   /** What an allowance let through. */
   warnings: Warning[];
+  /** With --data. */
+  rows?: RehearsedRows;
 }
 
 export const rehearsalPath = (project: Project, id: string): string => `${promoteFolder(project, id)}/rehearsed.sqlite`;

@@ -1,12 +1,13 @@
 // What a promote says of itself, before the user is asked and in --json.
-
+import type { MergeResult } from "../../database/merge/types.ts";
+import { fold } from "../../database/sql.ts";
 import { checkoutOf } from "../../git/worktree.ts";
 import type { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import type { Promotion, Sandbox } from "../ledger/records.ts";
+import type { Promotion, Sandbox, TableCounts } from "../ledger/records.ts";
 import type { StagedWork } from "../local/finalize.ts";
 import type { Project } from "../local/project.ts";
-import { findHandEdits, type HandEdits } from "./hand-edits.ts";
+import { findHandEdits, totalRows } from "./hand-edits.ts";
 import type { Rehearsal } from "./rehearse.ts";
 import type { Merge, Trial } from "./trial.ts";
 
@@ -21,9 +22,20 @@ export interface PromoteReport {
   migration_command: string | null;
   /** What the migrations did to a copy of the real database. */
   rehearsal: { schema: SchemaChange[]; tables: TableChange[] } | null;
+  /** With the next two, what --data merged, or would. */
+  rows_promoted: number;
+  tables_promoted: TableCounts[];
+  conflicts_settled: number;
   rows_not_promoted: number;
-  tables_not_promoted: HandEdits[];
+  tables_not_promoted: TableCounts[];
   warnings: Warning[];
+}
+
+export function mergedRows(
+  result: Pick<MergeResult, "tables" | "settledCount"> | undefined,
+): Pick<PromoteReport, "rows_promoted" | "tables_promoted" | "conflicts_settled"> {
+  const { tables = [], settledCount = 0 } = result ?? {};
+  return { rows_promoted: totalRows(tables), tables_promoted: tables, conflicts_settled: settledCount };
 }
 
 const NOTHING = {
@@ -31,6 +43,7 @@ const NOTHING = {
   migrations: [],
   migration_command: null,
   rehearsal: null,
+  ...mergedRows(undefined),
   rows_not_promoted: 0,
   tables_not_promoted: [],
   warnings: [],
@@ -48,8 +61,11 @@ export async function describeTrial(
   sandbox: Sandbox,
   { merge, work, trial, rehearsal }: { merge: Merge; work: StagedWork; trial: Trial; rehearsal: Rehearsal | undefined },
 ): Promise<PromoteReport> {
-  const edits = await findHandEdits(project, sandbox, work.changes.tables, { trial, rehearsal });
-  const warnings = [...(rehearsal?.warnings ?? [])];
+  const rows = rehearsal?.rows;
+  const isLeftOut = ({ name }: TableChange): boolean =>
+    !rows || (rows.choice.tables?.every((chosen) => fold(chosen) !== fold(name)) ?? false);
+  const edits = await findHandEdits(project, sandbox, work.changes.tables.filter(isLeftOut), { trial, rehearsal });
+  const warnings = [...(rehearsal?.warnings ?? []), ...(rows?.warnings ?? [])];
   if (sandbox.exit_code) {
     warnings.push({
       code: "command_failed",
@@ -70,7 +86,8 @@ export async function describeTrial(
     migrations: trial.plan.files,
     migration_command: trial.plan.command,
     rehearsal: rehearsal ? { schema: rehearsal.schema, tables: rehearsal.tables } : null,
-    rows_not_promoted: edits.reduce((sum, { inserted, updated, deleted }) => sum + inserted + updated + deleted, 0),
+    ...mergedRows(rows?.result),
+    rows_not_promoted: totalRows(edits),
     tables_not_promoted: edits,
     warnings: [...work.changes.warnings, ...trial.plan.warnings, ...warnings],
   };

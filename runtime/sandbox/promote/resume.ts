@@ -1,11 +1,12 @@
 // Taking up a promote that failed or was killed.
 import { existsSync } from "node:fs";
-import type { Promotion } from "../ledger/records.ts";
+import type { Promotion, Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../local/project.ts";
-import { leftDatabaseAlone, refuseUnfinished, unfinishedPromotions } from "./journal.ts";
+import { refuseUnfinished, unfinishedPromotions } from "./journal.ts";
 import { isMerged, remedies } from "./land.ts";
 import { awaitOrphan, migrationProgress } from "./real-database.ts";
 import { rehearsalPath } from "./rehearse.ts";
+import { wereRowsCommitted } from "./rows.ts";
 import { type Structure, storedStructure } from "./structure.ts";
 
 export type Resumption =
@@ -13,31 +14,52 @@ export type Resumption =
   | { from: "start"; stale?: Promotion }
   /** The merge has landed, and the database is as it was. */
   | { from: "migrate"; promotion: Promotion }
-  | { from: "verify"; promotion: Promotion; expected: Structure | undefined };
+  /** The merge and the migrations have landed. */
+  | { from: "finish"; promotion: Promotion; expected: Structure | undefined };
+
+function rehearsedStructure(project: Project, { sandbox_id, rehearsed }: Promotion): Structure | undefined {
+  const result = rehearsalPath(project, sandbox_id);
+  return rehearsed !== null && existsSync(result) ? storedStructure(result) : undefined;
+}
+
+/**
+ * The promotion at the step that the database shows it to have reached, where the journal leaves that open.
+ * Undefined if the database can't tell. Writes nothing to the journal.
+ */
+export async function asReached(
+  project: Project,
+  sandbox: Sandbox,
+  promotion: Promotion,
+): Promise<Promotion | undefined> {
+  const { step, rehearsed } = promotion;
+  if (step === "commit") {
+    const isCommitted = wereRowsCommitted(project, sandbox, promotion);
+    return isCommitted === undefined ? undefined : { ...promotion, step: isCommitted ? "record" : "rows" };
+  }
+  // By the step "verify" the migrations have ended well, and only their result is in question.
+  if (step !== "migrate" && (step !== "verify" || rehearsed === null)) return promotion;
+  const progress = await migrationProgress(project, promotion, rehearsedStructure(project, promotion));
+  return progress === "unknown"
+    ? undefined
+    : { ...promotion, step: progress === "migrated" ? "verify" : "rolled_back" };
+}
 
 /** Changes nothing. Refuses if the database is neither as the snapshot has it nor as the rehearsal left it. */
-export async function findResumption(project: Project, id: string): Promise<Resumption> {
-  const [promotion] = unfinishedPromotions(project);
-  if (!promotion) return { from: "start" };
-  if (promotion.sandbox_id !== id || promotion.undo_step !== null) refuseUnfinished(project, promotion);
-  await awaitOrphan(project, promotion);
-  const merged = await isMerged(project, promotion);
-  if (leftDatabaseAlone(promotion))
+export async function findResumption(project: Project, sandbox: Sandbox): Promise<Resumption> {
+  const { id } = sandbox;
+  const [journalled] = unfinishedPromotions(project);
+  if (!journalled) return { from: "start" };
+  if (journalled.sandbox_id !== id || journalled.undo_step !== null) refuseUnfinished(project, journalled);
+  await awaitOrphan(project, journalled);
+  const merged = await isMerged(project, journalled);
+  const promotion = await asReached(project, sandbox, journalled);
+  if (promotion?.step === "merge" || promotion?.step === "rolled_back") {
     return merged ? { from: "migrate", promotion } : { from: "start", stale: promotion };
-
-  const result = rehearsalPath(project, id);
-  const expected = promotion.rehearsed !== null && existsSync(result) ? storedStructure(result) : undefined;
-  // By the step "verify" the migrations have ended well, and only their result is in question.
-  const progress =
-    promotion.step === "verify" && promotion.rehearsed === null
-      ? "migrated"
-      : await migrationProgress(project, promotion, expected);
-  const isReverted = promotion.merge_commit !== null && !merged;
-  if (progress === "untouched")
-    return isReverted ? { from: "start", stale: promotion } : { from: "migrate", promotion };
-  if (progress === "migrated" && !isReverted) return { from: "verify", promotion, expected };
+  }
+  const isReverted = journalled.merge_commit !== null && !merged;
+  if (promotion && !isReverted) return { from: "finish", promotion, expected: rehearsedStructure(project, promotion) };
   const message = isReverted
-    ? `The promote of ${id} changed the database, and its merge is no longer on ${promotion.branch}.`
+    ? `The promote of ${id} changed the database, and its merge is no longer on ${journalled.branch}.`
     : `The promote of ${id} stopped part way: the database matches neither its snapshot nor the rehearsal's result.`;
-  throw refusal("promote_half_done", message, remedies(promotion, merged));
+  throw refusal("promote_half_done", message, remedies(journalled, merged));
 }

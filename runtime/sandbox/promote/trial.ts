@@ -1,6 +1,7 @@
 // The trial merge: a scratch tree that holds the result, prepared like a sandbox.
-import { mkdirSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { commitTree } from "../../git/commit.ts";
@@ -17,7 +18,7 @@ import { type Project, refusal } from "../local/project.ts";
 import { promoteFolder } from "../local/remove.ts";
 import { baseAfterUndo } from "../local/sync.ts";
 import { freePort } from "../variables.ts";
-import { type MigrationPlan, planMigrations, runMigrations } from "./migrations.ts";
+import { isAtomic, type MigrationPlan, type MigrationRun, planMigrations, runMigrations } from "./migrations.ts";
 
 export interface Merge {
   branch: string;
@@ -58,11 +59,13 @@ export async function mergeOnTrial(
 
 export interface Trial {
   plan: MigrationPlan;
+  /** Whether the migrations run in one transaction. */
+  isAtomic: boolean;
   files: FileChange[];
   /** A place for a copy of the database. */
   copyPath(name: string): string;
   /** Runs the migrations from the scratch tree, with all in it leading to `database`. */
-  migrate(database: string, options?: { onStart?: (pid: number) => void; onTerminal?: boolean }): Promise<string>;
+  migrate(database: string, options?: Pick<MigrationRun, "onStart" | "onTerminal" | "files">): Promise<string>;
 }
 
 /** Runs the setup command, and so the sandbox's code, against a copy of `snapshot`. */
@@ -99,5 +102,15 @@ export async function prepareTrial(
     target = database;
     return runMigrations(project, plan, { ...options, worktree, variables: variablesFor(database) });
   };
-  return { plan, files, copyPath, migrate };
+  return { plan, isAtomic: isAtomic(plan, worktree), files, copyPath, migrate };
+}
+
+/** Migrates a copy of `source`, with `files` if given. Returns the result, as a file that nothing writes to. */
+export async function replay(trial: Trial, source: string, files?: string[]): Promise<string> {
+  const copy = trial.copyPath(`replay-${crypto.randomUUID()}`);
+  await forkDatabase(source, copy);
+  await trial.migrate(copy, { files });
+  exportDatabase(copy, `${copy}.result`);
+  rmSync(copy);
+  return `${copy}.result`;
 }

@@ -5,24 +5,22 @@ import { git } from "../../git/run.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
 import { removeTree } from "../../process/files.ts";
-import type { TableChange } from "../../protocol/diff.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
-import { isBookkeeping } from "../adapters/adapters.ts";
 import type { Promotion, Sandbox } from "../ledger/records.ts";
 import { recordOutcome } from "../local/finalize.ts";
 import { protectedPaths } from "../local/furnish.ts";
 import { lock, type Project, refusal } from "../local/project.ts";
 import { promoteFolder } from "../local/remove.ts";
 import { claimSandbox } from "../local/sandboxes.ts";
-import { existingSnapshotPath, snapshotPath, takeSnapshot } from "../local/snapshots.ts";
+import { snapshotPath, takeSnapshot } from "../local/snapshots.ts";
 import { removeWorktree, scratchPath, scratchWorktree } from "../local/worktrees.ts";
-import { grouped } from "../report/text.ts";
-import { OPERATIONS } from "./hand-edits.ts";
 import { journal, leftDatabaseAlone, standingPromotions } from "./journal.ts";
 import { isMerged } from "./land.ts";
-import { awaitOrphan, compareFiles, snapshotBefore } from "./real-database.ts";
+import { awaitOrphan, snapshotBefore } from "./real-database.ts";
 import { restoreRealDatabase } from "./restore.ts";
+import { asReached } from "./resume.ts";
 import { settle } from "./trial.ts";
+import { isRestored, refuseLoss } from "./undo-loss.ts";
 
 export interface UndoReport {
   /** `unchanged`: it had been undone already. */
@@ -59,9 +57,14 @@ export async function undo(
   if (later) throw refusal("later_promote", `${later} was promoted after ${id}.`, `Run statebox undo ${later} first.`);
 
   const revert = await prepareRevert(project, promotion);
-  const needsRestore = !leftDatabaseAlone(promotion) && promotion.undo_step !== "revert";
-  const check = (present: string): void => (allowDataLoss ? undefined : refuseLoss(project, promotion, present));
-  if (needsRestore) check(snapshotPath(project, (await takeSnapshot(project)).sha256));
+  const presentPath = async (): Promise<string> => snapshotPath(project, (await takeSnapshot(project)).sha256);
+  const reached = (promotion.undo_step === null && (await asReached(project, sandbox, promotion))) || promotion;
+  const needsRestore =
+    promotion.undo_step === null
+      ? !leftDatabaseAlone(reached)
+      : promotion.undo_step === "restore" && !isRestored(project, promotion, await presentPath());
+  const check = (present: string): void => (allowDataLoss ? undefined : refuseLoss(project, reached, present));
+  if (needsRestore) check(await presentPath());
   const effects = [
     revert && `revert its merge on ${promotion.branch}`,
     needsRestore && `restore the database from ${promotion.snapshot_name}`,
@@ -72,7 +75,7 @@ export async function undo(
   if (revert) await checkAdvance(project, revert, protectedPaths(project));
 
   if (needsRestore) {
-    const onLocked = (): void => journal(project, promotion, { undo_step: "restore" });
+    const onLocked = (): void => journal(project, promotion, { step: reached.step, undo_step: "restore" });
     const rescue = await restoreRealDatabase(project, snapshotBefore(project, promotion), {
       rescueName: `before-undo-${id}`,
       check,
@@ -118,39 +121,4 @@ async function prepareRevert(project: Project, promotion: Promotion): Promise<Ad
   const revert = { branch, from: tip, to: await commitTree(tree, [tip], message, inCheckout(scratch)) };
   await checkAdvance(project, revert, protectedPaths(project));
   return revert;
-}
-
-/** Refuses if the database holds changes that were not the promote's, since the restore would take them away. */
-function refuseLoss(project: Project, promotion: Promotion, present: string): void {
-  const { after_sha256, rehearsed } = promotion;
-  const sinceBefore = compareFiles(snapshotBefore(project, promotion), present);
-  if (sinceBefore.schema.length + sinceBefore.tables.length === 0) return;
-  const schemaChange = (table: string): string | undefined =>
-    sinceBefore.schema.find(({ name }) => name === table)?.change;
-  const isPromotes = (table: TableChange): boolean => {
-    const expected = rehearsed && Object.hasOwn(rehearsed, table.name) ? rehearsed[table.name] : undefined;
-    if (after_sha256 !== null) return rehearsed === null || expected !== undefined;
-    // Half done: a rebuild may have stopped with its new table made, or its old one dropped.
-    if (schemaChange(table.name) === "dropped" || (!expected && schemaChange(table.name) === "created")) return true;
-    return OPERATIONS.every((operation) => table[operation] <= (expected?.[operation] ?? 0));
-  };
-  const sinceAfter =
-    after_sha256 && compareFiles(existingSnapshotPath(project, after_sha256, "the promoted database"), present);
-  const tables = [
-    ...(sinceAfter ? sinceAfter.tables : []),
-    ...sinceBefore.tables.filter((table) => !isPromotes(table) && !isBookkeeping(table.name)),
-  ];
-  const describe = (table: TableChange): string =>
-    `${table.name}: ${OPERATIONS.flatMap((operation) => (table[operation] ? [`${grouped(table[operation])} ${operation}`] : [])).join(", ")}`;
-  const lines = [
-    ...tables.filter((table, at) => tables.findIndex(({ name }) => name === table.name) === at).map(describe),
-    ...(sinceAfter ? sinceAfter.schema : []).map(({ type, name, change }) => `${type} ${name}: ${change}`),
-  ];
-  if (lines.length === 0) return;
-  const hint = "Pass --allow-data-loss to undo all the same. The present database is kept as a snapshot.";
-  throw refusal(
-    "data_loss",
-    `The database has changed since the promote, and an undo would lose that:${listPaths(lines)}`,
-    hint,
-  );
 }
