@@ -3,6 +3,8 @@ import { Errors, type ValueError, ValueErrorType } from "@sinclair/typebox/error
 import { type FieldError, TasukuError } from "./errors.ts";
 
 const MAX_REPORTED_ERRORS = 20;
+/** A path holds names that the sender chose, and a client reads only so much of a problem. */
+const MAX_PATH_CHARACTERS = 300;
 
 /** Names each field of `value` that does not fit. Never quotes a value, which may be a secret. */
 export function fieldErrors(schema: TSchema, value: unknown): FieldError[] {
@@ -25,7 +27,10 @@ function describe({ type, schema, message }: ValueError): string {
   return message.charAt(0).toLowerCase() + message.slice(1);
 }
 
-export function invalid(what: string, errors: FieldError[], code = "invalid_request"): TasukuError {
+export function invalid(what: string, found: FieldError[], code = "invalid_request"): TasukuError {
+  const clip = (path: string): string =>
+    path.length > MAX_PATH_CHARACTERS ? `${path.slice(0, MAX_PATH_CHARACTERS).toWellFormed()}…` : path;
+  const errors = found.map((error) => ({ ...error, path: clip(error.path) }));
   const list = errors.map(({ path, message }) => `${path || "/"}: ${message}`).join("; ");
   return new TasukuError(code, `${what} is not valid. ${list}.`, { errors, kind: "usage" });
 }

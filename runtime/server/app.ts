@@ -1,11 +1,11 @@
 import { Elysia } from "elysia";
 import { errorMessage, TasukuError, toTasukuError } from "../protocol/errors.ts";
 import type { Health, Isolation } from "../protocol/health.ts";
-import { hasBearerToken, unauthorized } from "../protocol/http.ts";
 import { PROTOCOL_VERSION, VERSION } from "../protocol/version.ts";
 import type { Registry } from "../runs/registry.ts";
 import type { Log } from "../runs/settings.ts";
 import { addBlobRoutes } from "./blob-routes.ts";
+import { createFront } from "./front.ts";
 import type { Metrics } from "./metrics.ts";
 import { addResultRoutes } from "./result-routes.ts";
 import { as } from "./route.ts";
@@ -20,10 +20,18 @@ export interface AppParts {
   log: Log;
   metrics(): Promise<Metrics>;
   /** Called for each request that has the token. */
-  onAuthorized(request: Request): void;
+  onAuthorized(): void;
 }
 
-export function createApp({ settings, registry, isolation, instanceId, log, metrics, onAuthorized }: AppParts): Elysia {
+export function createApp({
+  settings,
+  registry,
+  isolation,
+  instanceId,
+  log,
+  metrics,
+  onAuthorized,
+}: AppParts): ReturnType<typeof createFront> {
   const refuse = (error: TasukuError): Response => {
     void metrics().then(({ countRefusal }) => countRefusal(error.code));
     return error.toResponse();
@@ -31,14 +39,8 @@ export function createApp({ settings, registry, isolation, instanceId, log, metr
   // Elysia otherwise assumes a hostname of four characters or more, and misroutes a service named "api".
   const app = new Elysia({ strictPath: true, nativeStaticResponse: false, handler: { standardHostname: false } });
 
-  app.onRequest(({ request }) => {
-    if (hasBearerToken(request, settings.token)) return onAuthorized(request);
-    const isOpen = !request.headers.has("authorization") && URL.parse(request.url)?.pathname === "/healthz";
-    return isOpen ? undefined : refuse(unauthorized());
-  });
-
   app.onError(({ code, error, request }) => {
-    if (code === "NOT_FOUND") return refuse(noRoute(app, request));
+    if (code === "NOT_FOUND") return noRoute(app, request, refuse);
     const problem = toTasukuError(error);
     if (problem.status === 500)
       log("error", "request failed", { error: error instanceof Error ? error.stack : errorMessage(error) });
@@ -81,15 +83,19 @@ export function createApp({ settings, registry, isolation, instanceId, log, metr
     async () => Response.json((await import("./openapi.ts")).openApiDocument(app)),
     as("getOpenApi"),
   );
-  return app;
+  return createFront({ token: settings.token, route: app.fetch, refuse, onAuthorized });
 }
 
-function noRoute(app: Elysia, { method, url }: Request): TasukuError {
+function noRoute(app: Elysia, { method, url }: Request, refuse: (error: TasukuError) => Response): Response {
   const path = URL.parse(url)?.pathname ?? "";
   const fits = (route: string): boolean =>
     new RegExp(`^${route.replaceAll(/:\w+/g, "[^/]+").replace("*", ".*")}$`).test(path);
   const methods = app.routes.filter((route) => fits(route.path)).map((route) => route.method);
-  if (methods.length > 0)
-    return new TasukuError("method_not_allowed", `This route takes ${methods.join(" or ")}, not ${method}.`);
-  return new TasukuError("not_found", "There is no such route.", { hint: "GET /openapi.json lists them." });
+  if (methods.length === 0)
+    return refuse(new TasukuError("not_found", "There is no such route.", { hint: "GET /openapi.json lists them." }));
+  const response = refuse(
+    new TasukuError("method_not_allowed", `This route takes ${methods.join(" or ")}, not ${method}.`),
+  );
+  response.headers.set("allow", methods.join(", "));
+  return response;
 }

@@ -25,7 +25,7 @@ export function addBlobRoutes(app: Elysia, blobs: BlobStore): AnyElysia {
       async ({ params, request }) => {
         const sha256 = decode(Sha256, params.sha256, "The digest");
         const { outcome, ...progress } = await blobs.put(sha256, {
-          body: request.body ?? [],
+          body: request.body ?? new Blob([]).stream(),
           range: parseContentRange(request.headers.get("content-range")),
           declaredBytes: Number(request.headers.get("content-length")) || undefined,
         });

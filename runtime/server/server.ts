@@ -13,7 +13,7 @@ export interface RunningServer {
   stop(hurry: Promise<void>): Promise<void>;
 }
 
-/** Only for callers without the token: theirs are the only connections that may not stay silent. */
+/** For a connection that has not shown the token. */
 const IDLE_SECONDS = 30;
 /** After a drain, clients get to fetch results until none has asked for this long, or the longer time is up. */
 const QUIET_MS = 1000;
@@ -35,11 +35,10 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
   );
 
   let askedAt = 0;
-  const onAuthorized = (request: Request): void => {
+  const onAuthorized = (): void => {
     askedAt = Date.now();
-    server.timeout(request, 0);
   };
-  const app = createApp({ settings, registry, isolation, instanceId, log, metrics, onAuthorized });
+  const fetch = createApp({ settings, registry, isolation, instanceId, log, metrics, onAuthorized });
   let server: Bun.Server<undefined>;
   try {
     const limits = { idleTimeout: IDLE_SECONDS, maxRequestBodySize: Number.MAX_SAFE_INTEGER };
@@ -49,7 +48,7 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
       port: settings.port,
       development: false,
       reusePort: false,
-      fetch: app.fetch,
+      fetch,
     });
   } catch (error) {
     await registry.close();

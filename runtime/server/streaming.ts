@@ -1,3 +1,5 @@
+import { errorCode } from "../protocol/errors.ts";
+
 /**
  * A reply that asks `chunks` for more only as fast as the client reads, and stops it when the client leaves.
  * Each chunk is copied out before the next is asked for, so its buffer can be used again.
@@ -14,10 +16,15 @@ export function streamedResponse(
     cancel: () => gone.abort(),
     async pull(controller) {
       await controller.flush();
-      for await (const chunk of chunks(gone.signal)) {
-        if (gone.signal.aborted) return;
-        controller.write(chunk);
-        await controller.flush(true);
+      try {
+        for await (const chunk of chunks(gone.signal)) {
+          if (gone.signal.aborted) return;
+          controller.write(chunk);
+          await controller.flush(true);
+        }
+      } catch (error) {
+        // The run was deleted. Any rejection breaks the connection, as it must, and Bun prints one that has a reason.
+        return Promise.reject(errorCode(error) === "ENOENT" ? undefined : error);
       }
       controller.end();
     },
