@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type GitOptions, git } from "./run.ts";
 
@@ -28,6 +28,13 @@ export async function createGitFolder(folder: NewGitFolder, options: GitOptions)
   if (borrowedObjects !== undefined) {
     mkdirSync(join(gitDir, "objects", "info"), { recursive: true });
     writeFileSync(join(gitDir, "objects", "info", "alternates"), `${borrowedObjects}\n`);
+  }
+}
+
+/** A git that was killed leaves its locks and half a pack. Only for a folder in which no git is running. */
+export function removeStaleLocks(gitDir: string): void {
+  for (const pattern of ["*.lock", "packed-refs.new", "refs/**/*.lock", "objects/pack/tmp_*"]) {
+    for (const path of new Bun.Glob(pattern).scanSync({ cwd: gitDir, absolute: true })) rmSync(path, { force: true });
   }
 }
 

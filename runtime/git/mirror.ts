@@ -2,7 +2,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
-import { createGitFolder, inGitFolder } from "./git-folder.ts";
+import { createGitFolder, inGitFolder, removeStaleLocks } from "./git-folder.ts";
 import {
   type GitOptions,
   git,
@@ -70,11 +70,13 @@ export async function updateMirror(
   const isFilled = existsSync(join(mirror, FILLED_MARKER));
   try {
     if (!isFilled) {
+      // A kill may have left it half made, and no run has borrowed from it yet.
+      rmSync(mirror, { recursive: true, force: true });
       const [sampleId] = listing.refs.values();
       await createGitFolder({ gitDir: mirror, bare: true, branch: "unused", sampleId }, outside);
     }
     if ("url" in source || !isFilled) {
-      removeLeftovers(mirror);
+      removeStaleLocks(mirror);
       const names = "url" in source ? wanted.flatMap(({ full }) => full ?? []) : [...listing.refs.keys()];
       const others = [...new Set(names)].filter((name) => !/^refs\/(heads|tags)\//.test(name));
       const refspecs = ["refs/heads/*", "refs/tags/*", ...others].map((name) => `+${name}:${mirrorName(name)}\n`);
@@ -85,7 +87,8 @@ export async function updateMirror(
       writeFileSync(join(mirror, FILLED_MARKER), "");
     }
   } catch (error) {
-    if (!isFilled) rmSync(mirror, { recursive: true, force: true });
+    if (isFilled) removeStaleLocks(mirror);
+    else rmSync(mirror, { recursive: true, force: true });
     throw error;
   }
 
@@ -168,13 +171,6 @@ function fullName(ref: string, { refs, defaultBranch }: Listing): string | undef
 
 function mirrorName(full: string): string {
   return full === "HEAD" ? DETACHED_HEAD : full;
-}
-
-/** A fetch that was killed leaves its locks and half a pack. */
-function removeLeftovers(mirror: string): void {
-  for (const pattern of ["*.lock", "packed-refs.new", "refs/**/*.lock", "objects/pack/tmp_*"]) {
-    for (const path of new Bun.Glob(pattern).scanSync({ cwd: mirror, absolute: true })) rmSync(path, { force: true });
-  }
 }
 
 function refNotFound(ref: string): TasukuError {

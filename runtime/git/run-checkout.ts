@@ -1,12 +1,13 @@
 // A run has two git folders on the mirror's objects: its own, in the worktree, and the server's, out of its reach.
 // Only the server's is trusted. From the run's, nothing is taken but commits and the names of files.
-import { appendFileSync, lstatSync, rmSync } from "node:fs";
+import { appendFileSync, lstatSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
 import type { Fetched } from "./mirror.ts";
+import { blameFullDisk } from "./room.ts";
 import { git, resolveCommit, tryGit, WITHOUT_USER_CONFIGURATION } from "./run.ts";
 import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
 
@@ -15,6 +16,7 @@ const IMPORTED_HEAD = "refs/tasuku/imported";
 /** A FIFO in the run's git folder would block git for ever. */
 const READ_HEAD_TIMEOUT_MS = 10_000;
 const IMPORT_TIMEOUT_MS = 120_000;
+const BLOCK_BYTES = 4096;
 
 export function trustedCheckout(worktree: string, gitDir: string): Checkout {
   const env = {
@@ -59,8 +61,20 @@ export async function checkOutRun(
     options,
   );
   const workers = `checkout.workers=${Math.min(4, 2 * availableParallelism())}`;
-  await git(["-c", workers, "read-tree", "--reset", "-u", base.commit], options);
+  await git(["-c", workers, "read-tree", "--reset", "-u", base.commit], options).catch((error: unknown) => {
+    throw blameFullDisk(error, trusted.worktree);
+  });
   copyIndex(gitDir, trusted.gitDir);
+}
+
+/** About the space that a checkout of `commit` takes, with its index. */
+export async function checkoutBytes(mirror: string, commit: string, signal: AbortSignal): Promise<number> {
+  const listing = await git(
+    ["ls-tree", "-r", "-l", commit],
+    inGitFolder(mirror, { env: WITHOUT_USER_CONFIGURATION, signal }),
+  );
+  const sizes = [...listing.matchAll(/^\d+ blob \w+ +(\d+)\t/gm)].map(([, bytes]) => Number(bytes));
+  return sizes.reduce((sum, bytes) => sum + bytes + BLOCK_BYTES, 0);
 }
 
 function runGitFolder({ worktree }: Checkout): string | undefined {
@@ -116,7 +130,6 @@ export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
   );
   const dropped = ours.split("\0").filter((path) => path && !tracked.has(path));
   if (dropped.length > 0) {
-    rmSync(join(trusted.gitDir, "index.lock"), { force: true });
     await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: dropped.join("\0") });
   }
   return [...tracked].filter((path) => !isBeyondLink(trusted.worktree, path));

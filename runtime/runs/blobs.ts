@@ -12,13 +12,14 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { sha256OfFile } from "../process/files.ts";
-import { errorCode, TasukuError } from "../protocol/errors.ts";
+import { TasukuError, toTasukuError } from "../protocol/errors.ts";
 import { type ContentRange, tooLarge } from "../protocol/http.ts";
 import { createQueues } from "./queues.ts";
+import { paced } from "./upload-body.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Upload {
-  body: AsyncIterable<Uint8Array> | Uint8Array[];
+  body: AsyncIterable<Uint8Array>;
   range: ContentRange | undefined;
   declaredBytes: number | undefined;
 }
@@ -45,11 +46,14 @@ interface Partial {
 }
 
 const MAX_GAPS = 10_000;
+/** A part whose sender has vanished would otherwise hold up every retry of it. */
+const STALL_MS = 30_000;
 
 export function createBlobStore(
   workspace: Workspace,
   maxBytes: number,
   makeRoom: (bytes: number) => Promise<void>,
+  stallMs = STALL_MS,
 ): BlobStore {
   const path = (sha256: string): string => join(workspace.blobs, sha256);
   const partPath = (sha256: string): string => join(workspace.uploads, sha256);
@@ -106,12 +110,12 @@ export function createBlobStore(
       }
       partial.ranges = withRange(partial.ranges, start, end);
     } catch (error) {
-      if (partial.ranges.length === 0 || errorCode(error) === "ENOSPC") abandon(sha256);
+      if (partial.ranges.length === 0 || toTasukuError(error).code === "disk_full") abandon(sha256);
       throw error;
     } finally {
       partial.touchedAt = Date.now();
     }
-    const received = partial.ranges.reduce((sum, [from, to]) => sum + to - from, 0);
+    const received = receivedBytes(partial);
     if (received < total) return { outcome: "partial", bytes: total, received };
     partials.delete(sha256);
     try {
@@ -124,10 +128,14 @@ export function createBlobStore(
   return {
     path,
     touch,
-    async put(sha256, upload) {
-      const { range, declaredBytes = 0 } = upload;
+    async put(sha256, given) {
+      const { range, declaredBytes = 0 } = given;
       if ((range?.total ?? declaredBytes) > maxBytes) throw tooLarge("The blob", maxBytes);
-      if (touch(sha256) === undefined) await makeRoom(range ? range.end - range.start : declaredBytes);
+      const partial = partials.get(sha256);
+      const arrived = range && partial?.total === range.total ? receivedBytes(partial) : 0;
+      // For all that is still to come, so that nothing is evicted part by part for a blob that will not fit.
+      if (touch(sha256) === undefined) await makeRoom((range?.total ?? declaredBytes) - arrived);
+      const upload = { ...given, body: paced(given.body, makeRoom, stallMs) };
       // In turn, so that no part is written while the whole is being checked.
       return range ? inTurn(sha256, () => putPart(sha256, upload, range)) : putWhole(sha256, upload);
     },
@@ -155,12 +163,13 @@ async function receive(
       position += chunk.length;
     }
     return position - start;
-  } catch (error) {
-    if (error instanceof Error && "syscall" in error) throw error;
-    throw new TasukuError("incomplete_body", "The connection ended before the whole body arrived.", { cause: error });
   } finally {
     closeSync(descriptor);
   }
+}
+
+function receivedBytes({ ranges }: Partial): number {
+  return ranges.reduce((sum, [from, to]) => sum + to - from, 0);
 }
 
 function withRange(ranges: Partial["ranges"], start: number, end: number): Partial["ranges"] {

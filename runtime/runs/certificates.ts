@@ -23,7 +23,9 @@ export async function writeCaBundle(workspace: Workspace, extraCaFile: string): 
   // Only the certificates: the operator's file may hold a private key too.
   const extra = readFileSync(extraCaFile, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   const path = join(workspace.root, "certificates.pem");
-  writeFileAtomic(path, [known, ...(extra ?? []), ""].join("\n"));
+  const bundle = [known, ...(extra ?? []), ""].join("\n");
+  // Not written again, so that a server can start on a full disk and make room.
+  if (!existsSync(path) || readFileSync(path, "utf8") !== bundle) writeFileAtomic(path, bundle);
   return path;
 }
 

@@ -1,10 +1,10 @@
 // From a run whose processes are all dead to a finished one: artifacts written, sandbox gone, record saved.
 import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { removeTree, restoreAccess, sha256OfFile } from "../process/files.ts";
+import { sha256OfFile } from "../process/files.ts";
 import { maskText } from "../process/mask.ts";
 import { summarize } from "../protocol/diff.ts";
-import { errorMessage, type TasukuError, toTasukuError } from "../protocol/errors.ts";
+import { type TasukuError, toTasukuError } from "../protocol/errors.ts";
 import type { Artifact, Run, RunState } from "../protocol/run.ts";
 import {
   FROZEN_DIFF,
@@ -15,12 +15,15 @@ import {
 } from "../sandbox/artifacts.ts";
 import { NO_CHANGES } from "../sandbox/changes.ts";
 import type { Engine } from "./engine.ts";
-import { type RunEntry, type RunPlan, saveRecord } from "./entry.ts";
+import { type RunEntry, type RunPlan, trySaveRecord } from "./entry.ts";
 import { appendEvent } from "./event-log.ts";
 import { timed } from "./execute.ts";
-import { runInspector } from "./inspection.ts";
+import { inspectAll } from "./final-inspection.ts";
 import type { Inspection, Secrets } from "./inspector/job.ts";
 import { disposableFolders } from "./paths.ts";
+import { removeRunTree } from "./run-tree.ts";
+import { isShortage, SHORTAGE } from "./shortage.ts";
+import { removeOrLog } from "./trash.ts";
 
 const STATE_BY_CAUSE: Record<string, RunState> = {
   timed_out: "timed_out",
@@ -38,19 +41,21 @@ export async function conclude(
 ): Promise<Run> {
   const { paths, plan } = entry;
   const spellings = "spellings" in secrets ? secrets.spellings.map((spelling) => Buffer.from(spelling)) : [];
-  const describe = ({ code, message, hint }: TasukuError): NonNullable<Run["error"]> => ({
-    code,
-    message: maskText(hint ? `${message} ${hint}` : message, spellings).slice(0, MAX_MESSAGE_CHARACTERS),
-  });
-  const orLog = (error: unknown): void =>
-    engine.log("error", "clean-up failed", { run: entry.run.id, error: errorMessage(error) });
+  const describe = ({ code, message, hint }: TasukuError): NonNullable<Run["error"]> => {
+    if (code !== SHORTAGE.code && isShortage({ code, message })) return SHORTAGE;
+    return {
+      code,
+      message: maskText(hint ? `${message} ${hint}` : message, spellings).slice(0, MAX_MESSAGE_CHARACTERS),
+    };
+  };
+  const remove = (path: string): Promise<void> => removeOrLog(path, engine.log);
   const state = cause ? (STATE_BY_CAUSE[cause.code] ?? "failed") : entry.run.exit_code === 0 ? "completed" : "failed";
   // A copy, so that nobody sees a finished state before the run has finished.
   const run: Run = { ...structuredClone(entry.run), state, error: cause ? describe(cause) : null };
 
   await timed(run.timings_ms, "finalize", async () => {
     // First, since it frees space for the artifacts.
-    await Promise.all(disposableFolders(paths, engine.settings).map((folder) => removeTree(folder).catch(orLog)));
+    await Promise.all(disposableFolders(paths, engine.settings).map(remove));
     try {
       if (plan) await writeArtifacts(engine, entry, run, plan, secrets);
     } catch (thrown) {
@@ -58,30 +63,20 @@ export async function conclude(
       const failure = { code, message: `The run's changes could not be saved: ${message}` };
       if (run.error) run.warnings.push(failure);
       else Object.assign(run, { state: "failed", error: failure });
-      await Promise.all(
-        [paths.artifacts, join(paths.folder, FROZEN_DIFF)].map((path) => removeTree(path).catch(orLog)),
-      );
+      await Promise.all([paths.artifacts, join(paths.folder, FROZEN_DIFF)].map(remove));
     }
   });
   run.finished_at ??= new Date().toISOString();
   run.timings_ms.total = Math.max(0, Date.parse(run.finished_at) - Date.parse(run.created_at));
 
   // The record first, so that a kill finds either the sandbox or the finished run; on a full disk, afterwards.
-  const save = (): void => saveRecord({ ...entry, run, plan: null });
-  const isSaved = attempt(save);
-  await removeTree(paths.work).catch(orLog);
-  if (!isSaved && !attempt(save)) engine.log("error", "the run's record could not be saved", { run: run.id });
+  const save = (): boolean => trySaveRecord({ ...entry, run, plan: null });
+  const isSaved = save();
+  await remove(paths.work);
+  entry.unsaved = !isSaved && !save();
+  if (entry.unsaved) engine.log("warn", "the run's record could not be saved yet", { run: run.id });
   appendEvent(entry.events, { type: "state", state: run.state });
   return run;
-}
-
-function attempt(action: () => void): boolean {
-  try {
-    action();
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 async function writeArtifacts(
@@ -101,7 +96,7 @@ async function writeArtifacts(
     command: plan.command,
     error: run.error?.message ?? null,
   };
-  await Promise.all([paths.staging, paths.artifacts].map(removeTree));
+  await Promise.all([paths.staging, paths.artifacts].map(removeRunTree));
   const isUntouched = !plan.mirror && !plan.database && plan.outputs.length === 0 && isEmptyFolder(paths.worktree);
   const inspection = isUntouched
     ? await noChanges(paths.staging, outcome)
@@ -139,41 +134,6 @@ async function noChanges(folder: string, outcome: Outcome): Promise<Inspection> 
   writeFileSync(join(folder, "files.diff"), "");
   await writeChangeArtifacts(folder, NO_CHANGES, outcome);
   return { changes: NO_CHANGES, head_commit: null, withheld: [], warnings: [] };
-}
-
-async function inspectAll(
-  engine: Engine,
-  entry: RunEntry,
-  plan: RunPlan,
-  outcome: Outcome,
-  secrets: Secrets,
-): Promise<Inspection> {
-  const { paths } = entry;
-  const { maxArtifactBytes, maxOutputsBytes: maxBytes, maxOutputsFiles: maxFiles } = engine.settings;
-  const finalize = {
-    folder: paths.staging,
-    outcome,
-    maxArtifactBytes,
-    outputs: { globs: plan.outputs, maxFiles, maxBytes },
-  };
-  const inspect = (): Promise<Inspection> => runInspector(engine, entry, plan, { secrets, finalize });
-  // Unconfined, a run can remove or replace even the worktree itself.
-  if (!lstatSync(paths.worktree, { throwIfNoEntry: false })?.isDirectory()) {
-    rmSync(paths.worktree, { force: true });
-    mkdirSync(paths.worktree);
-  }
-  await restoreAccess(paths.database, { files: true });
-  const first = await inspect().catch((error: unknown) => {
-    if (toTasukuError(error).code === "inspection_timed_out") throw error;
-  });
-  if (first && ![...first.changes.warnings, ...first.warnings].some(({ code }) => code === "unreadable_file"))
-    return first;
-
-  // Walking the whole worktree for unreadable files, and evicting for space, are only worth it after a failure.
-  await removeTree(paths.staging);
-  await restoreAccess(paths.worktree, { files: true });
-  await engine.makeRoom(0).catch(() => undefined);
-  return inspect();
 }
 
 function listItems(folder: string): { path: string; isFile: boolean; isFolder: boolean }[] {

@@ -51,6 +51,8 @@ export interface RunEntry extends RunRecord {
   events: EventLog;
   active?: ActiveRun | undefined;
   removed?: boolean;
+  /** Finished, but a full disk refused its record, which is tried again. */
+  unsaved?: boolean;
 }
 
 export function viewRun(entry: RunEntry): Run {
@@ -60,6 +62,15 @@ export function viewRun(entry: RunEntry): Run {
 export function saveRecord({ paths, run, request_digest, withheld, plan }: RunRecord & { paths: RunPaths }): void {
   const record = { version: WORKSPACE_VERSION, run, request_digest, withheld, plan };
   writeFileAtomic(paths.record, JSON.stringify(record), { mode: 0o600 });
+}
+
+export function trySaveRecord(record: Parameters<typeof saveRecord>[0]): boolean {
+  try {
+    saveRecord(record);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export function loadRecord(paths: RunPaths): RunRecord {

@@ -1,7 +1,8 @@
 // A run's events, one JSON line each; an event's id is its line number. Readers each keep their own position.
-import { closeSync, openSync, readFileSync, statSync, truncateSync, writeSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync, statSync, truncateSync, writeSync } from "node:fs";
 import type { RunEvent } from "../protocol/events.ts";
-import type { StreamName } from "../protocol/run.ts";
+import type { RunState, StreamName } from "../protocol/run.ts";
+import { parseJson } from "../protocol/transport.ts";
 
 /** Output is stored once, in its own file, and `end` is the run's record. */
 export type StoredEvent =
@@ -28,22 +29,41 @@ export function storedEventLog(path: string): EventLog {
   return { path, bytesOnDisk, unwritten: Buffer.alloc(0), descriptor: undefined, closed: true, waiters: new Set() };
 }
 
-/** Drops the half line that a killed server may have left, and returns the whole ones. */
+/** Cuts the log at the first line that is not whole, as a kill or a power cut leaves, and returns those before it. */
 export function repairEventLog(path: string): StoredEvent[] {
   if (!statSync(path, { throwIfNoEntry: false })) return [];
   const content = readFileSync(path);
-  const end = content.lastIndexOf("\n") + 1;
-  truncateSync(path, end);
-  return content
-    .toString("utf8", 0, end)
-    .split("\n")
-    .slice(0, -1)
-    .map((line) => JSON.parse(line));
+  const events: StoredEvent[] = [];
+  let start = 0;
+  for (let end = content.indexOf("\n"); end !== -1; end = content.indexOf("\n", start)) {
+    const event = parseJson(content.toString("utf8", start, end));
+    if (!event) break;
+    events.push(event as StoredEvent);
+    start = end + 1;
+  }
+  truncateSync(path, start);
+  return events;
 }
+
+/** A finished run's log ends with its state, unless a kill or a full disk came in between. */
+export function endsWithState({ path, bytesOnDisk }: EventLog, state: RunState): boolean {
+  const line = lineOf({ type: "state", state });
+  if (bytesOnDisk < line.length) return false;
+  const ending = Buffer.alloc(line.length);
+  const descriptor = openSync(path, "r");
+  try {
+    readSync(descriptor, ending, 0, ending.length, bytesOnDisk - ending.length);
+  } finally {
+    closeSync(descriptor);
+  }
+  return ending.equals(line);
+}
+
+const lineOf = (event: StoredEvent): Buffer => Buffer.from(`${JSON.stringify(event)}\n`);
 
 export function appendEvent(log: EventLog, event: StoredEvent): void {
   if (log.descriptor === undefined) return;
-  log.unwritten = Buffer.concat([log.unwritten, Buffer.from(`${JSON.stringify(event)}\n`)]);
+  log.unwritten = Buffer.concat([log.unwritten, lineOf(event)]);
   try {
     while (log.unwritten.length > 0) {
       const written = writeSync(log.descriptor, log.unwritten);

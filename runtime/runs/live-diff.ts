@@ -1,6 +1,6 @@
 import { maskText } from "../process/mask.ts";
 import type { Diff } from "../protocol/diff.ts";
-import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import type { Engine } from "./engine.ts";
 import type { RunEntry } from "./entry.ts";
 import { runInspector } from "./inspection.ts";
@@ -11,14 +11,16 @@ export interface LiveDiffs {
   close(): Promise<void>;
 }
 
+/** Git fails when a file vanishes or shrinks while it is being read, which a busy run causes now and then. */
+const ATTEMPTS = 3;
+
 /** One inspector at a time. Callers that arrive during one share the next, so none gets a diff older than its call. */
 export function createLiveDiffs(engine: Engine, entry: RunEntry, secrets: readonly Buffer[]): LiveDiffs {
   const closed = new AbortController();
   let latest: Promise<unknown> = Promise.resolve();
   let waiting: Promise<Diff | undefined> | undefined;
 
-  const compare = async (): Promise<Diff | undefined> => {
-    waiting = undefined;
+  const compare = async (attempt: number): Promise<Diff | undefined> => {
     if (closed.signal.aborted) return undefined;
     const { run, plan } = entry;
     const empty = { id: run.id, state: run.state, live: true, files: [], schema: [], tables: [] };
@@ -29,13 +31,17 @@ export function createLiveDiffs(engine: Engine, entry: RunEntry, secrets: readon
       return { ...empty, ...changes, ...(warnings.length > 0 ? { warnings } : {}) };
     } catch (error) {
       if (closed.signal.aborted) return undefined;
+      if (errorCode(error) === "git_failed" && attempt < ATTEMPTS) return compare(attempt + 1);
       throw new TasukuError("diff_unavailable", `The live diff failed: ${maskText(errorMessage(error), secrets)}`);
     }
   };
 
   return {
     read() {
-      waiting ??= latest.then(compare);
+      waiting ??= latest.then(() => {
+        waiting = undefined;
+        return compare(1);
+      });
       latest = waiting.catch(() => undefined);
       return waiting;
     },

@@ -4,12 +4,14 @@ import { writeCaBundle } from "./certificates.ts";
 import type { Engine } from "./engine.ts";
 import { createQueues } from "./queues.ts";
 import type { Log, RunSettings } from "./settings.ts";
+import { markOwnGit } from "./strays.ts";
 import { removeLeftovers } from "./trash.ts";
 import { openWorkspace } from "./workspace.ts";
 
 export async function openEngine(settings: RunSettings, log: Log, makeRoom: Engine["makeRoom"]): Promise<Engine> {
   const workspace = openWorkspace(settings.workspace);
-  await removeLeftovers(workspace);
+  markOwnGit(workspace);
+  await removeLeftovers(workspace, log);
   const { tokenFile, extraCaFile, goFolder, cacheFolder, codexFolder } = settings;
   const hidden = [workspace.root, tokenFile, goFolder, cacheFolder, codexFolder].filter((path) => path !== undefined);
   return {

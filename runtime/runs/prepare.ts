@@ -5,13 +5,14 @@ import { captureBaseline } from "../database/baseline.ts";
 import { checkDatabase } from "../database/check.ts";
 import { forkDatabase } from "../database/fork.ts";
 import { type MirrorSource, updateMirror } from "../git/mirror.ts";
-import { checkOutRun, isBeyondLink, trustedCheckout } from "../git/run-checkout.ts";
+import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../git/run-checkout.ts";
 import { sha256OfFile } from "../process/files.ts";
-import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
+import { errorCode, errorMessage, TasukuError, toTasukuError } from "../protocol/errors.ts";
 import type { RepositoryRequest, RunRequest } from "../protocol/request.ts";
 import type { Engine } from "./engine.ts";
 import type { RunEntry, RunPlan } from "./entry.ts";
 import { disposableFolders, type RunPaths } from "./paths.ts";
+import { removeRunTree } from "./run-tree.ts";
 
 export function mirrorName({ url, bundle }: RepositoryRequest): string {
   if (url === undefined) return `bundle-${bundle}`;
@@ -68,7 +69,17 @@ async function checkOut(
   );
   utimesSync(mirror, new Date(), new Date());
   run.base_commit = fetched.base.commit;
-  await checkOutRun(trustedCheckout(paths.worktree, paths.trustedGit), mirror, fetched, run.id, signal);
+  const attempt = (): Promise<void> =>
+    checkOutRun(trustedCheckout(paths.worktree, paths.trustedGit), mirror, fetched, run.id, signal);
+  // Counting the files' sizes first would slow every run for the sake of a rare one.
+  await attempt().catch(async (error: unknown) => {
+    // Git does not always name a full disk, and may have removed what it could not finish.
+    if (!["disk_full", "git_failed"].includes(toTasukuError(error).code)) throw error;
+    for (const folder of [paths.worktree, paths.trustedGit]) await removeRunTree(folder);
+    await engine.makeRoom(await checkoutBytes(mirror, fetched.base.commit, signal));
+    mkdirSync(paths.worktree, { mode: 0o700 });
+    await attempt();
+  });
 }
 
 async function forkBlob(engine: Engine, paths: RunPaths, sha256: string): Promise<void> {

@@ -1,15 +1,15 @@
 // Reads a workspace's runs at start-up, and finishes those that a killed server left.
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../process/files.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
-import { isFinished, type StreamName } from "../protocol/run.ts";
+import { isFinished, type StreamInfo, type StreamName } from "../protocol/run.ts";
 import type { Engine } from "./engine.ts";
 import { loadRecord, type RunEntry } from "./entry.ts";
 import {
   appendEvent,
   closeEventLog,
   createEventLog,
+  endsWithState,
   repairEventLog,
   type StoredEvent,
   storedEventLog,
@@ -18,6 +18,8 @@ import type { Secrets } from "./inspector/job.ts";
 import { OUTPUT_EVENT_BYTES, TAIL_BYTES, tailText } from "./output.ts";
 import { runPaths } from "./paths.ts";
 import { isKeyOf, markKey } from "./secret-marks.ts";
+import { killStrayGit } from "./strays.ts";
+import { removeOrLog } from "./trash.ts";
 
 export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
   const entries: RunEntry[] = [];
@@ -25,7 +27,7 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
     const paths = runPaths(join(engine.workspace.runs, name));
     // The record is the first thing written, so without one nothing was ever admitted.
     if (!existsSync(paths.record)) {
-      await removeTree(paths.folder);
+      await removeOrLog(paths.folder, engine.log);
       continue;
     }
     try {
@@ -38,18 +40,26 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
       });
     }
   }
-  for (const entry of entries) {
-    if (isFinished(entry.run.state)) await removeTree(entry.paths.work);
-    else await finishInterrupted(engine, entry);
+  const { finished = [], interrupted = [] } = Object.groupBy(entries, ({ run }) =>
+    isFinished(run.state) ? "finished" : "interrupted",
+  );
+  if (interrupted.length > 0) await killStrayGit(engine.workspace);
+  for (const entry of finished) {
+    await removeOrLog(entry.paths.work, engine.log);
+    if (endsWithState(entry.events, entry.run.state)) continue;
+    await reopenEvents(entry);
+    appendEvent(entry.events, { type: "state", state: entry.run.state });
+    closeEventLog(entry.events);
   }
+  for (const entry of interrupted) await finishInterrupted(engine, entry);
   return entries.sort((left, right) => left.run.created_at.localeCompare(right.run.created_at));
 }
 
 async function finishInterrupted(engine: Engine, entry: RunEntry): Promise<void> {
   const { conclude } = await import("./conclude.ts");
-  const events = repairEventLog(entry.paths.events);
-  entry.events = createEventLog(entry.paths.events);
-  for (const stream of ["stdout", "stderr"] as const) await recoverOutput(entry, stream, events);
+  Object.assign(entry.run, await reopenEvents(entry));
+  // Only a finished run whose record a full disk refused has a plan and no sandbox.
+  if (!existsSync(entry.paths.work)) entry.plan = null;
   const cause = new TasukuError("interrupted", "The server stopped abruptly during this run.");
   entry.run = await conclude(engine, entry, cause, secretsOf(engine, entry));
   entry.plan = null;
@@ -73,8 +83,14 @@ function secretsOf({ settings, log }: Engine, entry: RunEntry): Secrets {
   return { spellings: [] };
 }
 
+async function reopenEvents(entry: RunEntry): Promise<Record<StreamName, StreamInfo>> {
+  const events = repairEventLog(entry.paths.events);
+  entry.events = createEventLog(entry.paths.events);
+  return { stdout: await recoverOutput(entry, "stdout", events), stderr: await recoverOutput(entry, "stderr", events) };
+}
+
 /** Output that reached its file but not the event log is announced now. */
-async function recoverOutput(entry: RunEntry, stream: StreamName, events: StoredEvent[]): Promise<void> {
+async function recoverOutput(entry: RunEntry, stream: StreamName, events: StoredEvent[]): Promise<StreamInfo> {
   const file = Bun.file(entry.paths[stream]);
   const bytes = file.size;
   const last = events.findLast((event) => event.type === "output" && event.stream === stream);
@@ -88,5 +104,5 @@ async function recoverOutput(entry: RunEntry, stream: StreamName, events: Stored
   const tail =
     bytes === 0 ? "" : tailText(Buffer.from(await file.slice(Math.max(0, bytes - TAIL_BYTES)).bytes()), bytes);
   const truncated = events.some((event) => event.type === "truncated" && event.stream === stream);
-  entry.run[stream] = { bytes, truncated, tail };
+  return { bytes, truncated, tail };
 }

@@ -1,5 +1,5 @@
 // All the runs of one server: who is admitted, and how long each stays.
-import { existsSync, mkdirSync, rmSync, utimesSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import type { RunRequest } from "../protocol/request.ts";
@@ -7,12 +7,12 @@ import { requestDigest } from "../protocol/request-digest.ts";
 import { newRun, type Run } from "../protocol/run.ts";
 import { requireAcceptable, requireBlobs } from "./admission.ts";
 import type { BlobStore } from "./blobs.ts";
-import { type RunEntry, saveRecord } from "./entry.ts";
+import { type RunEntry, saveRecord, trySaveRecord } from "./entry.ts";
 import { createEventLog, wakeReaders } from "./event-log.ts";
 import { openEngine } from "./open-engine.ts";
 import { runPaths } from "./paths.ts";
 import { loadRuns } from "./recovery.ts";
-import { type Holdings, makeRoom, removeUnusedSince } from "./retention.ts";
+import { type Holdings, keepHeadroom, makeRoom, markUsed, removeUnusedSince } from "./retention.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import { discard } from "./trash.ts";
 
@@ -34,11 +34,15 @@ export interface Registry {
 
 const RETRY_AFTER_SECONDS = 1;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
+/** Runs write without asking for room, so the disk is watched while there are any. */
+const DISK_WATCH_MS = 250;
 
 export async function openRegistry(settings: RunSettings, log: Log, onFinished: (run: Run) => void): Promise<Registry> {
   const entries = new Map<string, RunEntry>();
   /** The blobs and the mirror of each unfinished run. Its size is the number of slots taken. */
   const inUse = new Map<RunEntry, string[]>();
+  /** The blobs of requests that are waiting for room. */
+  const awaited = new Set<string[]>();
   let isRecovering = true;
   let draining = false;
 
@@ -46,28 +50,37 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
   const { workspace } = engine;
   const holdings: Holdings = {
     workspace,
-    isInUse: (path) => isRecovering || [...inUse.values()].some((paths) => paths.includes(path)),
+    isInUse: (path) => isRecovering || [...inUse.values(), ...awaited].some((paths) => paths.includes(path)),
     finishedRuns: () =>
       [...entries.values()]
         .filter((entry) => !entry.active)
-        .map((entry) => ({ lastUsed: Date.parse(entry.run.finished_at ?? ""), remove: () => remove(entry) })),
+        .map((entry) => ({
+          path: entry.paths.folder,
+          lastUsed: Date.parse(entry.run.finished_at ?? ""),
+          remove: () => remove(entry),
+        })),
   };
   for (const entry of await loadRuns(engine)) entries.set(entry.run.id, entry);
   isRecovering = false;
 
   const retentionMs = settings.retentionMinutes * 60_000;
+  const logFailure = (error: unknown): void => log("error", "retention failed", { error: errorMessage(error) });
+  const saveUnsaved = (): void => {
+    for (const entry of entries.values()) if (entry.unsaved && !entry.active) entry.unsaved = !trySaveRecord(entry);
+  };
   const sweep = (): void => {
+    saveUnsaved();
     engine.blobs.dropUploadsIdleSince(Date.now() - Math.max(retentionMs, MAX_SWEEP_INTERVAL_MS));
-    removeUnusedSince(holdings, Date.now() - retentionMs).catch((error: unknown) =>
-      log("error", "retention failed", { error: errorMessage(error) }),
-    );
+    removeUnusedSince(holdings, Date.now() - retentionMs).catch(logFailure);
   };
   const sweeper = setInterval(sweep, Math.max(250, Math.min(MAX_SWEEP_INTERVAL_MS, retentionMs / 4)));
+  const diskWatch = setInterval(() => inUse.size > 0 && keepHeadroom(holdings).catch(logFailure), DISK_WATCH_MS);
 
   const release = (entry: RunEntry): void => {
     // Retention counts from the end of the last use.
-    for (const path of inUse.get(entry) ?? []) if (existsSync(path)) utimesSync(path, new Date(), new Date());
+    for (const path of inUse.get(entry) ?? []) markUsed(path);
     inUse.delete(entry);
+    saveUnsaved();
     const { id, state, exit_code, error, timings_ms } = entry.run;
     log("info", "run finished", { run: id, state, exit_code, code: error?.code, ms: timings_ms.total });
     onFinished(entry.run);
@@ -120,7 +133,11 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
         requestDigest(request),
       ]);
       const id = request.id ?? crypto.randomUUID();
-      if (!entries.has(id) && !draining && inUse.size < settings.maxRuns) await engine.makeRoom(0);
+      if (!entries.has(id) && !draining && inUse.size < settings.maxRuns) {
+        const named = requireBlobs(engine, request);
+        awaited.add(named);
+        await engine.makeRoom(0).finally(() => awaited.delete(named));
+      }
 
       // Nothing below waits, so no other request can come between the checks and the admission.
       const existing = entries.get(id);
@@ -153,6 +170,8 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
 
     async close() {
       clearInterval(sweeper);
+      clearInterval(diskWatch);
+      saveUnsaved();
       await engine.launchers.close();
       workspace.unlock();
     },

@@ -1,7 +1,7 @@
 // What a client can ask of one run.
 import { join } from "node:path";
 import type { Diff } from "../protocol/diff.ts";
-import { TasukuError } from "../protocol/errors.ts";
+import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { RunId } from "../protocol/request.ts";
 import { relativePathProblem } from "../protocol/request-rules.ts";
 import type { Artifact } from "../protocol/run.ts";
@@ -28,7 +28,12 @@ export async function readDiff(entry: RunEntry): Promise<Diff> {
   if (entry.removed) throw runNotFound(id);
   if (!summary)
     throw new TasukuError("diff_unavailable", `The run "${id}" has no diff. ${error?.message ?? ""}`.trim());
-  return toDiff(readFrozenChanges(entry.paths.folder), { id, state, live: false });
+  try {
+    return toDiff(readFrozenChanges(entry.paths.folder), { id, state, live: false });
+  } catch (thrown) {
+    const hint = errorCode(thrown) === "format_too_new" ? "Upgrade tasuku-runtime." : undefined;
+    throw new TasukuError("diff_unavailable", `The run's stored diff can't be read: ${errorMessage(thrown)}`, { hint });
+  }
 }
 
 /** Only a name on the run's own list ever becomes a path. */

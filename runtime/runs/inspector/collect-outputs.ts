@@ -7,6 +7,8 @@ import type { Warning } from "../../protocol/schema.ts";
 import type { FinalizeJob } from "./job.ts";
 
 const MAX_WARNINGS = 20;
+/** A name must fit in a URL, and in a path on the client. */
+const MAX_NAME_BYTES = 1024;
 
 export function collectOutputs(
   worktree: string,
@@ -27,7 +29,9 @@ export function collectOutputs(
     const stats = lstatSync(join(worktree, path));
     const leadsOn = patterns.filter((pattern) => pattern.mayBeBelow(path));
     if (stats.isDirectory()) {
-      if (leadsOn.length > 0) walk(path);
+      if (leadsOn.length === 0) return;
+      if (Buffer.byteLength(path) < MAX_NAME_BYTES) walk(path);
+      else warn("output_bad_name", path, "it lies too deep");
       return;
     }
     const named = stats.isSymbolicLink() ? leadsOn.filter((pattern) => pattern.names(path)) : [];
@@ -35,7 +39,8 @@ export function collectOutputs(
     if (matching.length === 0) return;
     for (const pattern of matching) unmatched.delete(pattern);
     if (!stats.isFile()) warn("output_not_a_file", path, "it is a link or another special file");
-    else if (relativePathProblem(path)) warn("output_bad_name", path, "its name can't be an artifact's");
+    else if (relativePathProblem(path) || Buffer.byteLength(path) > MAX_NAME_BYTES)
+      warn("output_bad_name", path, "its name can't be an artifact's");
     else if (files >= maxFiles) warn("output_too_large", path, `a run keeps at most ${maxFiles} outputs`);
     else if (bytes + stats.size > maxBytes) warn("output_too_large", path, `outputs may total ${maxBytes} bytes`);
     else {

@@ -1,11 +1,12 @@
-import { copyFileSync, existsSync, lstatSync } from "node:fs";
-import { join, relative } from "node:path";
+import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { bundleChanges } from "../../git/bundle.ts";
-import { createGitFolder } from "../../git/git-folder.ts";
+import { createGitFolder, removeStaleLocks } from "../../git/git-folder.ts";
 import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from "../../git/run-checkout.ts";
-import { inCheckout } from "../../git/tree.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { maskText } from "../../process/mask.ts";
+import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { liveChanges, type SandboxChanges, type SandboxSite } from "../../sandbox/changes.ts";
 import { artifactTooLarge, finalizeSandbox } from "../../sandbox/finalize.ts";
@@ -14,16 +15,38 @@ import type { FinalizeJob, Inspection, InspectorJob, Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
 import { knownSpellings, withholdSecrets } from "./withhold.ts";
 
-export async function inspect({ site: given, secrets, finalize }: InspectorJob): Promise<Inspection> {
-  const { checkout } = given;
-  if (!existsSync(join(checkout.gitDir, "HEAD"))) {
-    await createGitFolder({ gitDir: checkout.gitDir, bare: true, branch: "unused" }, { env: checkout.env });
+export async function inspect(job: InspectorJob): Promise<Inspection> {
+  await openTrustedGit(job.site.checkout);
+  const overrides = join(job.site.checkout.gitDir, "info", "attributes");
+  rmSync(overrides, { force: true });
+  try {
+    return await inspectOnce(job, []);
+  } catch (error) {
+    // Git has one exit status for every fatal error, so only its text tells this one apart.
+    if (errorCode(error) !== "git_failed" || !/\bBOM\b|failed to encode|encoding/.test(errorMessage(error)))
+      throw error;
+    mkdirSync(dirname(overrides), { recursive: true });
+    writeFileSync(overrides, "* !working-tree-encoding\n");
+    const message = "A file is not in the encoding that .gitattributes names, so changed files were taken as they are.";
+    return inspectOnce(job, [{ code: "encoding_ignored", message }]);
   }
-  const { site, warnings } = withReachableDatabase({ ...given, force: await followIgnoredFiles(checkout) });
+}
+
+async function inspectOnce({ site: given, secrets, finalize }: InspectorJob, found: Warning[]): Promise<Inspection> {
+  const { site, warnings } = withReachableDatabase({ ...given, force: await followIgnoredFiles(given.checkout) });
+  warnings.push(...found);
   if (finalize) return finish(site, warnings, finalize, secrets);
   const changes = await liveChanges(site, { patchBytes: 0 });
   changes.warnings.push(...warnings);
   return { changes: maskChanges(changes, knownSpellings(secrets)), head_commit: null, withheld: [], warnings: [] };
+}
+
+/** The inspector before this one may have been killed at any point: a live diff is, when its run ends. */
+async function openTrustedGit({ gitDir, env }: Checkout): Promise<void> {
+  if (existsSync(gitDir)) return removeStaleLocks(gitDir);
+  const partial = `${gitDir}-${crypto.randomUUID()}`;
+  await createGitFolder({ gitDir: partial, bare: true, branch: "unused" }, { env });
+  renameSync(partial, gitDir);
 }
 
 /** A database inside the worktree lies in folders that the run may have replaced with links. */

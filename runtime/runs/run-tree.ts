@@ -1,0 +1,90 @@
+// Folders that a run has filled: of any depth, with any names and modes. Nothing may be changing them meanwhile.
+// Bun's own recursive removal takes minutes on a deep tree, and holds one of the few threads that all file work shares.
+import { chmodSync, lstatSync, readdirSync, renameSync, rmdirSync, type Stats, unlinkSync } from "node:fs";
+import { unlink } from "node:fs/promises";
+
+/** With one more name, a path stays within what every system takes. */
+const MAX_BYTES_BELOW_ROOT = 400;
+/** Freeing more than this takes long enough to be worth the trip to another thread. */
+const LARGE_FILE_BYTES = 1024 * 1024;
+const SLICE_MS = 10;
+const SLASH = Buffer.from("/");
+
+const below = (folder: Buffer, name: Buffer): Buffer => Buffer.concat([folder, SLASH, name]);
+const children = (folder: Buffer): Buffer[] =>
+  readdirSync(folder, { encoding: "buffer" }).map((name) => below(folder, name));
+
+/** Awaiting the result now and then lets the server answer during a long walk. */
+function createBreather(): () => Promise<void> | undefined {
+  let since = performance.now();
+  return () => {
+    if (performance.now() - since < SLICE_MS) return undefined;
+    return new Promise<void>((resolve) => setImmediate(resolve)).then(() => {
+      since = performance.now();
+    });
+  };
+}
+
+function grant(path: Buffer, { mode }: Stats, bits: number): void {
+  if ((mode & bits) !== bits) chmodSync(path, mode | bits);
+}
+
+/** Removes a file or folder, if it exists. Follows no link. */
+export async function removeRunTree(path: string): Promise<void> {
+  const root = Buffer.from(path);
+  const breathe = createBreather();
+  const folders: Buffer[] = [];
+  const enter = (folder: Buffer, stats: Stats): void => {
+    grant(folder, stats, 0o700);
+    const isDeep = folder.length - root.length > MAX_BYTES_BELOW_ROOT;
+    const reachable = isDeep ? below(root, Buffer.from(crypto.randomUUID())) : folder;
+    if (isDeep) renameSync(folder, reachable);
+    folders.push(reachable);
+  };
+  const take = (item: Buffer): Promise<void> | undefined => {
+    const stats = lstatSync(item, { throwIfNoEntry: false });
+    if (stats?.isDirectory()) enter(item, stats);
+    else if (stats && stats.size > LARGE_FILE_BYTES) return unlink(item);
+    else if (stats) unlinkSync(item);
+    return breathe();
+  };
+
+  await take(root);
+  for (const folder of folders) for (const item of children(folder)) await take(item);
+  for (const folder of folders.reverse()) {
+    rmdirSync(folder);
+    await breathe();
+  }
+}
+
+/** Visits all that can be reached, each folder before it is read. Follows no link. */
+async function walk(root: string, visit: (path: Buffer, stats: Stats) => void): Promise<void> {
+  const breathe = createBreather();
+  const pending: Buffer[] = [Buffer.from(root)];
+  for (let path = pending.pop(); path; path = pending.pop()) {
+    try {
+      const stats = lstatSync(path);
+      visit(path, stats);
+      for (const child of stats.isDirectory() ? children(path) : []) pending.push(child);
+    } catch {
+      // Gone, or its path is too long to name. The rest is still worth the visit.
+    }
+    await breathe();
+  }
+}
+
+/** Gives the owner access again. A file with a second name is left alone: the mode would change there too. */
+export function regainAccess(root: string): Promise<void> {
+  return walk(root, (path, stats) => {
+    if (stats.isDirectory()) grant(path, stats, 0o700);
+    else if (stats.isFile() && stats.nlink === 1) grant(path, stats, 0o600);
+  });
+}
+
+export async function bytesOnDisk(root: string): Promise<number> {
+  let bytes = 0;
+  await walk(root, (_, { blocks }) => {
+    bytes += blocks * 512;
+  });
+  return bytes;
+}
