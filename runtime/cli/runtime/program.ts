@@ -22,6 +22,8 @@ export async function main(args: string[]): Promise<number> {
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError("Add --help to see what it takes.")
+    // A pipe that has closed, as `| head` does, is no failure.
+    .configureOutput({ writeOut: (text) => void process.stdout.on("error", () => undefined).write(text) })
     .exitOverride();
 
   program

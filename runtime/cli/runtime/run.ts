@@ -7,7 +7,6 @@ import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import type { Run } from "../../protocol/run.ts";
 import { stateFolder } from "../../server/settings.ts";
 import { connect } from "../remote/connect.ts";
-import { downloadArtifacts } from "../remote/download.ts";
 import { exitStatusOf, NOT_RUN, reportOutcome } from "../remote/outcome.ts";
 import { readInput, requestFromFlags, requireVariable, toNumber, usageError } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
@@ -16,6 +15,7 @@ import { runAndWatch } from "../remote/watch.ts";
 import { renderDiff } from "../terminal/diff.ts";
 import { reportError } from "../terminal/errors.ts";
 import { visible } from "../terminal/style.ts";
+import { checkOutFolder, saveArtifacts } from "./out-folder.ts";
 
 export interface RunFlags extends RequestFlags {
   url?: string;
@@ -45,6 +45,7 @@ const SHOWN_PATCH_BYTES = 16 * 1024;
 export async function run(command: string[], flags: RunFlags): Promise<number> {
   try {
     const request = decodeRunRequest(JSON.parse(JSON.stringify(await buildRequest(command, flags))));
+    if (flags.out !== undefined) checkOutFolder(resolve(flags.out), flags.db);
     const client = connect(flags.url, { needsToken: true });
     await client.health();
     const { repository, database } = request;
@@ -87,7 +88,7 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
 }
 
 async function bringHome(client: Client, finished: Run, folder: string): Promise<void> {
-  await downloadArtifacts(client, finished, folder);
+  const stale = await saveArtifacts(client, finished, folder);
   if (finished.summary) {
     const patch = finished.artifacts.find(({ name, bytes }) => name === "files.diff" && bytes <= SHOWN_PATCH_BYTES);
     const { warnings: _shownBelow, ...diff } = await client.diff(finished.id);
@@ -95,5 +96,8 @@ async function bringHome(client: Client, finished: Run, folder: string): Promise
     process.stderr.write(`\n${renderDiff({ diff, patch: text }, { stat: !patch, stream: process.stderr })}`);
   }
   reportOutcome(finished);
+  for (const name of stale) {
+    process.stderr.write(`${visible(join(folder, name))} is from an earlier run, and stays because it was changed.\n`);
+  }
   if (finished.artifacts.length > 0) process.stderr.write(`Artifacts: ${visible(folder)}\n`);
 }
