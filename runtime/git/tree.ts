@@ -11,10 +11,11 @@ import {
   utimesSync,
 } from "node:fs";
 import { join, resolve } from "node:path";
+import type { ExecResult } from "../process/exec.ts";
 import { errorCode } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { trustCheckout } from "./recent.ts";
-import { checkedGit, type GitOptions, git } from "./run.ts";
+import { checkedGit, type GitOptions } from "./run.ts";
 
 /** Both folders are named, so that git never looks for a repository above a worktree that has lost its `.git`. */
 export interface Checkout {
@@ -62,8 +63,8 @@ const nulJoined = (records: string[]): Buffer => toBytes(records.map((record) =>
 export async function snapshotTree(checkout: Checkout, options: TreeOptions): Promise<TreeSnapshot> {
   const reader = scratchOptions(checkout, options);
   // A split index would write its shared half into the real git folder.
-  const edit = (args: string[], stdin?: Buffer): Promise<string> =>
-    git(["-c", "core.splitIndex=false", ...args], { ...reader, stdin });
+  const edit = (args: string[], stdin?: Buffer): Promise<ExecResult> =>
+    checkedGit(["-c", "core.splitIndex=false", ...args], { ...reader, stdin });
   if (!copyIndex(checkout.gitDir, options.scratch)) await edit(["read-tree", options.base]);
   const isMissedByGit = trustCheckout(checkout.gitDir, join(options.scratch, "index"));
   const folderBytes = Buffer.from(`${checkout.worktree}/`);
@@ -75,7 +76,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   };
   const list = async (args: string[], where = reader): Promise<string[]> => {
     const { stdout, stderr } = await checkedGit(args, where);
-    if (stderr.includes("Permission denied"))
+    if (/Permission denied|File name too long/.test(stderr))
       warn("unreadable_file", `Some files were left out. ${stderr.slice(0, 500).trim()}`);
     return stdout.toString("latin1").split("\0").slice(0, -1);
   };
@@ -131,9 +132,14 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
 
   if (entries.length > 0) await edit(["update-index", "-z", "--index-info"], nulJoined(entries));
   if (additions.size > 0) {
-    await edit(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], nulJoined([...additions]));
+    const update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+    // Git skips a name that it would not check out, such as .GIT, and still succeeds.
+    const { stderr } = await edit(update, nulJoined([...additions]));
+    for (const [, path] of stderr.matchAll(/^Ignoring path (.*)/gm)) {
+      warn("unreadable_file", `${JSON.stringify(path)} has a name that git refuses, and was left out.`);
+    }
   }
-  return { tree: await edit(["write-tree"]), reader, warnings };
+  return { tree: (await edit(["write-tree"])).stdout.toString().trim(), reader, warnings };
 }
 
 function scratchOptions(checkout: Checkout, { scratch, keepObjects }: TreeOptions): GitOptions {
@@ -179,6 +185,6 @@ function classify(
     accessSync(path, constants.R_OK);
     return stats.size > maxBytes ? "large" : "file";
   } catch (error) {
-    return errorCode(error) === "EACCES" ? "unreadable" : "missing";
+    return ["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "") ? "missing" : "unreadable";
   }
 }

@@ -28,8 +28,15 @@ export function redactEnvironment(env: Record<string, string>, secretNames: stri
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, redact(name, value)]));
 }
 
+/** A password may hold any sign, so all from the user's colon to the word's last @ counts as one. */
+function redactPassword(word: string): string {
+  const end = word.lastIndexOf("@");
+  const user = /:\/\/[^:/]*:/.exec(word.slice(0, Math.max(0, end)));
+  return user ? word.slice(0, user.index + user[0].length) + MASK + word.slice(end) : word;
+}
+
 export function redactUrls(text: string): string {
   return text
-    .replace(/(:\/\/[^\s:/]*:)\S*@/g, `$1${MASK}@`)
+    .replace(/\S+/g, redactPassword)
     .replace(/([?&;][\w.-]{0,64}(?:token|secret|password|pwd|key)=)[^\s&;]+/gi, `$1${MASK}`);
 }

@@ -1,10 +1,10 @@
 // Less usual ways to lose work, or to reach the real database.
 import { expect, test } from "bun:test";
-import { chmodSync, mkdirSync, readFileSync, realpathSync, renameSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { git, makeRepository } from "../support/programs.ts";
-import { eventually, scratch, writeFiles } from "../support/scratch.ts";
-import { ADD_AGE, appAt, column, columnsOf, makeApp, read, sql } from "../support/statebox.ts";
+import { exec, git, makeRepository, statebox } from "../support/programs.ts";
+import { eventually, isRoot, scratch, writeFiles } from "../support/scratch.ts";
+import { ADD_AGE, appAt, column, columnsOf, makeApp, read, sql, worktreesOf } from "../support/statebox.ts";
 
 const countPosts = (path) => column(path, "SELECT count(*) FROM posts")[0];
 const withEnv = (app, extra) => appAt(app.root, { ...app.env, ...extra });
@@ -155,4 +155,33 @@ test("--open takes a BROWSER with arguments, and says if it fails", async () => 
   await open("./browser '%s' last");
   await eventually(() => read(app.root, "browser.log").endsWith(`${page}|last\n`));
   await eventually(async () => (await open("./missing")).stderr.includes("./missing was not found"));
+});
+
+test("a file that git leaves out for its name is named", async () => {
+  const app = makeApp();
+  await app.sandbox("foo", undefined, { "a/.GIT/f": "", "git~1": "", "kept.txt": "" });
+  const { files, warnings } = await app.json("diff", "foo");
+  expect(files).toMatchObject([{ path: "kept.txt" }]);
+  expect(warnings.map(({ message }) => message).join()).toContain('"git~1" has a name that git refuses');
+});
+
+test("a discard saves files that their owner may not read", async () => {
+  const app = makeApp();
+  const { worktree_path } = await app.sandbox("foo", undefined, { "closed/a.txt": "first", "b.txt": "second" });
+  for (const name of ["closed", "b.txt"]) chmodSync(join(worktree_path, name), 0);
+  // Root reads everything, unless it gives that right up.
+  const asUser = isRoot && Bun.which("setpriv") ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : [];
+  const { stdout, stderr } = await exec([...asUser, statebox, "discard", "foo", "--json"], { cwd: app.root });
+  expect(stderr).toBe("");
+  expect(read(JSON.parse(stdout).artifacts["files.diff"])).toMatch(/\+second.*\+first/s);
+});
+
+test("a create that has no place for its worktree says so, and works through a link to one", async () => {
+  const app = makeApp({ ignored: { "../.statebox-worktrees": "" } });
+  expect((await app.run("create")).stderr).toContain("is not a folder that you can write to");
+  rmSync(worktreesOf(app));
+  symlinkSync(scratch(), worktreesOf(app));
+  await app.sandbox("foo", ADD_AGE);
+  expect(await app.problems()).toEqual([]);
+  expect((await app.json("promote", "foo", "--yes")).state).toBe("promoted");
 });

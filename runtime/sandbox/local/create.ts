@@ -1,5 +1,5 @@
-import { existsSync, lstatSync, renameSync } from "node:fs";
-import { basename } from "node:path";
+import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
 import { markCheckout } from "../../git/recent.ts";
 import { git, resolveCommit, tryGit } from "../../git/run.ts";
@@ -100,6 +100,19 @@ async function forget(project: Project, sandbox: Sandbox): Promise<void> {
   project.ledger.sandboxes.remove({ id: sandbox.id });
 }
 
+/** A repository at the top of a container's file system, such as /app, often has no room beside it. */
+function requireWritable(folder: string): void {
+  let nearest = folder;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  try {
+    accessSync(`${nearest}/.`, constants.W_OK);
+  } catch (cause) {
+    const message = `Worktrees go in ${folder}, and ${nearest} is not a folder that you can write to.`;
+    const hint = `Make ${dirname(folder)} a folder of yours, or a link to one.`;
+    throw new TasukuError("folder_unwritable", message, { hint, cause });
+  }
+}
+
 /** Makes sure that all that will bear the name is ours, since a failure removes it. */
 async function clearName(project: Project, id: string): Promise<void> {
   const [earlier] = project.ledger.sandboxes.all({ id });
@@ -109,6 +122,7 @@ async function clearName(project: Project, id: string): Promise<void> {
     throw refusal("sandbox_exists", `There is a sandbox ${earlier.id} already (${earlier.state}).`, hint);
   }
   const { branch, worktree, folder } = placesOf(project, { id, database_name: "" });
+  requireWritable(dirname(worktree));
   const hint = earlier
     ? `Run statebox discard ${id}, or choose another name.`
     : "Choose another name, or remove that first.";

@@ -2,11 +2,13 @@ import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { copySubmodule, submodulesWithWork } from "../../git/submodules.ts";
+import type { Checkout } from "../../git/tree.ts";
 import { isFolder } from "../../git/worktree.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree, restoreAccess } from "../../process/files.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { recordOutcome, stageWork } from "./finalize.ts";
+import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
 import { now, type Project, refusal } from "./project.ts";
 import { removeParts } from "./remove.ts";
 import { claimSandbox, isRunning, placesOf, updateSandbox } from "./sandboxes.ts";
@@ -50,10 +52,23 @@ function markForRemoval(folder: string): void {
   if (!lstatSync(folder, { throwIfNoEntry: false })) mkdirSync(folder, { recursive: true });
 }
 
+/** What can't be read would be removed unsaved. It is about to go, so its mode no longer matters. */
+async function stageAll(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
+  const warnings: Warning[] = [];
+  const quiet = { ...project, narrator: { ...project.narrator, warn: (warning: Warning) => warnings.push(warning) } };
+  const staged = await stageWork(quiet, sandbox, checkout).catch(() => undefined);
+  if (staged && !warnings.some(({ code }) => code === "unreadable_file")) {
+    warnings.forEach(project.narrator.warn);
+    return staged;
+  }
+  await restoreAccess(checkout.worktree, { files: true }).catch(() => {});
+  return stageWork(project, sandbox, checkout);
+}
+
 async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
   try {
     await using checkout = await readableCheckout(project, sandbox);
-    using staged = await stageWork(project, sandbox, checkout);
+    using staged = await stageAll(project, sandbox, checkout);
     const saved = await staged.adopt();
     const { fork, artifacts } = placesOf(project, sandbox);
     const { schema, tables, warnings, databaseCompared } = staged.changes;
