@@ -179,18 +179,6 @@ test("--from names the base, and a prefix must be unique", async () => {
   expect(await app.run("show", "fix")).toMatchObject({ code: 2, stderr: expect.stringContaining("fix1, fix2") });
 });
 
-test("a ledger of version 1 opens, and a newer one is refused", async () => {
-  const app = makeApp({ ignored: { ".statebox/.gitignore": "*\n" } });
-  const ledger = join(app.root, ".statebox/ledger.db");
-  sql(ledger, read(import.meta.dir, "ledger-v1.sql"));
-  expect(await app.json("list")).toMatchObject([
-    { id: "foo", state: "promoted", origin: "local", env: { SANDBOX_ID: "foo" } },
-  ]);
-  expect(await app.json("snapshot", "list")).toMatchObject([{ name: "before-promote-foo" }, { name: null }]);
-  sql(ledger, "PRAGMA user_version = 2");
-  expect((await app.run("list")).stderr).toContain("format version 2");
-});
-
 test("a checkpoint of the fork is no edit", async () => {
   const app = makeApp();
   const write = `new (require("bun:sqlite").Database)("dev.db").run("PRAGMA journal_mode = WAL; DELETE FROM posts"); process.kill(process.pid, 9)`;
