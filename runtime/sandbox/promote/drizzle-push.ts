@@ -15,7 +15,7 @@ export async function findUnpushed(
 ): Promise<string[]> {
   const { command } = trial.plan;
   if (!command || !/\bdrizzle-kit\s+push\b/.test(command)) return [];
-  const empty = trial.copyPath(`empty-${crypto.randomUUID()}`);
+  const empty = trial.copyPath("empty");
   writeFileSync(empty, "");
   await trial.migrate(empty, { onTerminal: false });
   const wanted = liveStructure(empty);

@@ -1,5 +1,5 @@
 // Which migrations a merge brings, and running them.
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { FileChange } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -84,10 +84,22 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
   }
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };
   const env = { ...commandEnvironment(project, variables), ...neverDownload };
-  const { code, output } = await runShell(plan.command, {
+  // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.
+  const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
+  const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
+  const { code, output } = await runShell((onStart ? waiting : "") + plan.command, {
     cwd: projectIn(project, worktree),
-    env,
-    onStart,
+    env: onStart ? { ...env, STATEBOX_GATE: gate } : env,
+    onStart(pid): void {
+      if (!onStart) return;
+      try {
+        onStart(pid);
+        writeFileSync(gate, "");
+      } catch (error) {
+        process.kill(pid, "SIGKILL");
+        throw error;
+      }
+    },
     onTerminal,
   });
   if (code === 0) return output;

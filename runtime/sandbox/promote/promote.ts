@@ -23,7 +23,8 @@ import { plural } from "../report/text.ts";
 import { standingPromotions, unfinishedPromotions } from "./journal.ts";
 import { finishLanding, land } from "./land.ts";
 import { hasWork } from "./migrations.ts";
-import { detectEscape } from "./real-database.ts";
+import { awaitCheckout } from "./orphans.ts";
+import { detectEscape, LOCK_WAIT_MS } from "./real-database.ts";
 import { type Allowances, type Rehearsal, rehearse } from "./rehearse.ts";
 import { describeTrial, mergedRows, type PromoteReport, reportOf } from "./report.ts";
 import { findResumption, type Resumption } from "./resume.ts";
@@ -177,6 +178,7 @@ async function rehearseAndLand(
   options.onReport(report);
   if (options.dryRun) return { sandbox, report };
   await narrator.confirm(`Promote ${id} into ${merge.branch}?`);
+  if (!landed && merge.commit) await awaitCheckout(project, branch, LOCK_WAIT_MS);
 
   // The app may have written while the user read the report, and the migrations must hold for those rows too.
   let snapshot = await takeSnapshot(project);

@@ -1,6 +1,5 @@
 // Locking the real database, and telling how far a migration that was cut off got in it.
 import { existsSync } from "node:fs";
-import { uptime } from "node:os";
 import { type DatabaseDiff, diffDatabases } from "../../database/diff.ts";
 import { databaseError } from "../../database/errors.ts";
 import { openDatabase } from "../../database/open.ts";
@@ -9,13 +8,12 @@ import { selectNumber } from "../../database/sql.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { isBookkeeping } from "../adapters/adapters.ts";
 import type { Promotion } from "../ledger/records.ts";
-import { type Project, refusal } from "../local/project.ts";
+import type { Project } from "../local/project.ts";
 import { asRefusal, existingSnapshotPath, snapshotPath, takeSnapshot } from "../local/snapshots.ts";
 import { rehearsalPath } from "./rehearse.ts";
 import { type Structure, storedStructure, structureDifferences } from "./structure.ts";
 
 export const LOCK_WAIT_MS = 5000;
-const ORPHAN_WAIT_MS = 60_000;
 
 /** Keeps other programs from the real database, or refuses after a bounded wait. Nothing else here may open it meanwhile. */
 export function holdDatabase({ database }: Project): Disposable {
@@ -36,26 +34,6 @@ export const compareFiles = (before: string, after: string): DatabaseDiff =>
 
 export const snapshotBefore = (project: Project, { before_sha256, snapshot_name }: Promotion): string =>
   existingSnapshotPath(project, before_sha256, `snapshot ${snapshot_name}`);
-
-/** The migration command of a killed promote lives on, and the database is not to be judged while it does. */
-export async function awaitOrphan(project: Project, { command_pid: pid, updated_at }: Promotion): Promise<void> {
-  if (pid === null || Date.parse(updated_at) < Date.now() - uptime() * 1000) return;
-  const isAlive = (): boolean =>
-    /^[^Z]/.test(
-      Bun.spawnSync(["/bin/sh", "-c", `kill -0 ${pid} && { ps -o stat= -p ${pid} || echo S; }`])
-        .stdout.toString()
-        .trim(),
-    );
-  if (isAlive()) project.narrator.note(`Waiting for the migration command (process ${pid}), which is still running…`);
-  for (const deadline = Date.now() + ORPHAN_WAIT_MS; isAlive(); await Bun.sleep(100)) {
-    if (Date.now() < deadline) continue;
-    throw refusal(
-      "migration_running",
-      `The migration command (process ${pid}) is still running.`,
-      "Let it finish, or end it.",
-    );
-  }
-}
 
 export type Progress = "untouched" | "migrated" | "unknown";
 

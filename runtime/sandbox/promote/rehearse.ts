@@ -1,5 +1,5 @@
 // The rehearsal: the migrations on a copy of the real database, and every check of what they did there.
-import { existsSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { diffDatabases } from "../../database/diff.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
@@ -58,6 +58,7 @@ export async function rehearse(
       .migrate(copy)
       .catch((thrown: unknown) => Promise.reject(failedRehearsal(sandbox, toTasukuError(thrown))));
     exportDatabase(copy, path);
+    rmSync(copy);
   }
   const structure = storedStructure(path);
   const unpushed = await findUnpushed(project, trial, structure, output);

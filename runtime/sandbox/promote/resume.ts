@@ -4,7 +4,8 @@ import type { Promotion, Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../local/project.ts";
 import { refuseUnfinished, unfinishedPromotions } from "./journal.ts";
 import { isMerged, remedies } from "./land.ts";
-import { awaitOrphan, migrationProgress } from "./real-database.ts";
+import { awaitOrphans } from "./orphans.ts";
+import { migrationProgress } from "./real-database.ts";
 import { rehearsalPath } from "./rehearse.ts";
 import { wereRowsCommitted } from "./rows.ts";
 import { type Structure, storedStructure } from "./structure.ts";
@@ -50,7 +51,7 @@ export async function findResumption(project: Project, sandbox: Sandbox): Promis
   const [journalled] = unfinishedPromotions(project);
   if (!journalled) return { from: "start" };
   if (journalled.sandbox_id !== id || journalled.undo_step !== null) refuseUnfinished(project, journalled);
-  await awaitOrphan(project, journalled);
+  await awaitOrphans(project, journalled);
   const merged = await isMerged(project, journalled);
   const promotion = await asReached(project, sandbox, journalled);
   if (promotion?.step === "merge" || promotion?.step === "rolled_back") {

@@ -40,8 +40,7 @@ export function refuseConflicts(id: string, result: MergeResult): MergeResult {
   if (conflictCount === 0) return result;
   const constraints = conflicts.filter(({ kind }) => kind === "constraint").length;
   const ways = [
-    constraints < conflicts.length &&
-      "--data --on-conflict ours keeps the real database's side of each row, and theirs takes the sandbox's.",
+    constraints < conflicts.length && "To let one side win, pass --data --on-conflict ours (real) or theirs (sandbox).",
     constraints > 0 && "A broken constraint is settled only by changing the rows.",
     "--tables limits the merge to the tables that it names.",
   ];
@@ -136,6 +135,5 @@ export function wereRowsCommitted(project: Project, sandbox: Sandbox, promotion:
   const { tables, conflictCount } = previewRows(project, sandbox, promotion, data);
   if (conflictCount > 0) return undefined;
   if (tables.length === 0) return true;
-  if (!Bun.deepEquals(tables, data.written)) return undefined;
-  return false;
+  return Bun.deepEquals(tables, data.written) ? false : undefined;
 }

@@ -62,7 +62,7 @@ export interface Trial {
   /** Whether the migrations run in one transaction. */
   isAtomic: boolean;
   files: FileChange[];
-  /** A place for a copy of the database. */
+  /** A new place for a copy of the database, which no command left by a killed promote knows. */
   copyPath(name: string): string;
   /** Runs the migrations from the scratch tree, with all in it leading to `database`. */
   migrate(database: string, options?: Pick<MigrationRun, "onStart" | "onTerminal" | "files">): Promise<string>;
@@ -77,7 +77,7 @@ export async function prepareTrial(
 ): Promise<Trial> {
   const { worktree } = scratch;
   const copyPath = (name: string): string => {
-    const folder = join(promoteFolder(project, id), name);
+    const folder = join(promoteFolder(project, id), `${name}-${crypto.randomUUID().slice(0, 8)}`);
     mkdirSync(folder, { recursive: true });
     return join(folder, database_name);
   };
@@ -107,7 +107,7 @@ export async function prepareTrial(
 
 /** Migrates a copy of `source`, with `files` if given. Returns the result, as a file that nothing writes to. */
 export async function replay(trial: Trial, source: string, files?: string[]): Promise<string> {
-  const copy = trial.copyPath(`replay-${crypto.randomUUID()}`);
+  const copy = trial.copyPath("replay");
   await forkDatabase(source, copy);
   await trial.migrate(copy, { files });
   exportDatabase(copy, `${copy}.result`);

@@ -16,7 +16,8 @@ import { snapshotPath, takeSnapshot } from "../local/snapshots.ts";
 import { removeWorktree, scratchPath, scratchWorktree } from "../local/worktrees.ts";
 import { journal, leftDatabaseAlone, standingPromotions } from "./journal.ts";
 import { isMerged } from "./land.ts";
-import { awaitOrphan, snapshotBefore } from "./real-database.ts";
+import { awaitCheckout, awaitOrphans } from "./orphans.ts";
+import { LOCK_WAIT_MS, snapshotBefore } from "./real-database.ts";
 import { restoreRealDatabase } from "./restore.ts";
 import { asReached } from "./resume.ts";
 import { settle } from "./trial.ts";
@@ -43,7 +44,7 @@ export async function undo(
   let { sandbox } = claim;
   const promotion = project.ledger.promotions.all({ sandbox_id: id }).at(-1);
   if (!promotion) throw refusal("not_promoted", `${id} has not been promoted, so there is nothing to undo.`);
-  await awaitOrphan(project, promotion);
+  await awaitOrphans(project, promotion);
   await removeWorktree(project, scratchPath(project, id, "merge"));
   const report: UndoReport = {
     outcome: "unchanged",
@@ -72,7 +73,13 @@ export async function undo(
   await project.narrator.confirm(
     `Undo ${id}${effects.some(Boolean) ? `: ${effects.filter(Boolean).join(", and ")}` : ""}?`,
   );
-  if (revert) await checkAdvance(project, revert, protectedPaths(project));
+  if (revert) {
+    await awaitCheckout(project, revert.branch, LOCK_WAIT_MS);
+    if ((await tipOf(project, revert.branch)) !== revert.from) {
+      throw refusal("branch_moved", `${revert.branch} moved meanwhile.`, `Run statebox undo ${id} again.`);
+    }
+    await checkAdvance(project, revert, protectedPaths(project));
+  }
 
   if (needsRestore) {
     const onLocked = (): void => journal(project, promotion, { step: reached.step, undo_step: "restore" });
@@ -100,11 +107,14 @@ export async function undo(
   return { sandbox, report: { ...report, outcome: "undone", revert_commit: revert?.to ?? null } };
 }
 
+const tipOf = ({ top }: Project, branch: string): Promise<string> =>
+  git(["rev-parse", `refs/heads/${branch}`], { cwd: top });
+
 /** Undefined if the merge never landed, or was reverted by hand. */
 async function prepareRevert(project: Project, promotion: Promotion): Promise<Advance | undefined> {
   const { branch, merge_commit, sandbox_id: id } = promotion;
   if (!merge_commit || !(await isMerged(project, promotion))) return undefined;
-  const tip = await git(["rev-parse", `refs/heads/${branch}`], { cwd: project.top });
+  const tip = await tipOf(project, branch);
   await using scratch = await scratchWorktree(project, id, "merge", tip);
   await checkOutFiles(scratch, project.narrator.warn);
   await startRevert(scratch, merge_commit);
