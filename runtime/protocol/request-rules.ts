@@ -51,13 +51,19 @@ function checkRepository({ url, bundle, ref, extra_refs = [], token }: Repositor
   for (const [index, extra] of extra_refs.entries()) report(`/repository/extra_refs/${index}`, refProblem(extra));
 }
 
-function checkFiles({ database, repository, outputs = [] }: RunRequest, report: Report): void {
+function checkFiles(
+  { database, repository, outputs = [], working_directory: folder }: RunRequest,
+  report: Report,
+): void {
+  if (folder !== undefined)
+    report("/working_directory", repository ? relativePathProblem(folder) : "needs a repository");
   for (const [index, glob] of outputs.entries()) report(`/outputs/${index}`, globProblem(glob));
   if (!database) return;
-  const { blob, path, env = "" } = database;
+  const { blob, path, env = "", aliases = [] } = database;
   report("/database", (blob === undefined) === (path === undefined) && "needs exactly one of blob and path");
   if (path !== undefined) report("/database/path", repository ? relativePathProblem(path) : "needs a repository");
   report("/database/env", env === "SANDBOX_ID" && "is set by the runtime");
+  report("/database/aliases", aliases.includes("SANDBOX_ID") && "can't hold SANDBOX_ID, which is set by the runtime");
 }
 
 function checkVariables(request: RunRequest, report: Report): void {

@@ -39,8 +39,10 @@ export function runEnvironment(
     ...certificateVariables(engine.caBundle),
     HOME: paths.home,
     TMPDIR: paths.tmp,
-    // Without it pnpm puts its locks in /tmp, which a confined run can't write to.
+    // Without these, pnpm, tmux and zsh use /tmp, which a confined run can't write to.
     XDG_RUNTIME_DIR: paths.tmp,
+    TMUX_TMPDIR: paths.tmp,
+    TMPPREFIX: join(paths.tmp, "zsh"),
     PORT: String(port),
     ...(go ? { GOPATH: go } : {}),
     ...(cache ? cacheVariables(cache) : {}),
@@ -59,7 +61,12 @@ export function sandboxVariables(
 ): Record<string, string> {
   if (!database || databasePath === undefined) return { SANDBOX_ID: id };
   const location = databaseLocation(databasePath, database.format ?? "path");
-  return { [database.env ?? DEFAULT_DATABASE_ENV]: location, SANDBOX_ID: id, SANDBOX_DB_PATH: databasePath };
+  const names = [database.env ?? DEFAULT_DATABASE_ENV, ...(database.aliases ?? [])];
+  return {
+    ...Object.fromEntries(names.map((name) => [name, location])),
+    SANDBOX_ID: id,
+    SANDBOX_DB_PATH: databasePath,
+  };
 }
 
 function cacheVariables(cache: string): Record<string, string> {

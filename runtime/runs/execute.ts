@@ -1,6 +1,7 @@
 // Takes a run from an empty folder to the exit of its command.
 import { join } from "node:path";
 import type { RunProxy } from "../egress/proxy.ts";
+import { isBeyondLink } from "../git/run-checkout.ts";
 import type { Exit, Launcher, Step } from "../process/launcher-types.ts";
 import { maskText } from "../process/mask.ts";
 import { TasukuError, toTasukuError } from "../protocol/errors.ts";
@@ -42,6 +43,7 @@ export async function execute(execution: Execution): Promise<void> {
   const { engine, entry, request, signal, output } = execution;
   const { run, paths } = entry;
   const sandbox = await timed(run.timings_ms, "prepare", () => prepareSandbox(engine, entry, request, signal));
+  const cwd = workingDirectory(paths.worktree, request.working_directory);
 
   await using cleanup = new AsyncDisposableStack();
   const port = cleanup.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
@@ -77,7 +79,7 @@ export async function execute(execution: Execution): Promise<void> {
   appendEvent(entry.events, { type: "state", state: "running" });
 
   const step = {
-    cwd: paths.worktree,
+    cwd,
     signal,
     onOutput: (stream: StreamName, chunk: Uint8Array) => output[stream].write(chunk),
   };
@@ -99,6 +101,15 @@ export async function execute(execution: Execution): Promise<void> {
   noteExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
   run.agent = agent?.result() ?? null;
   if (run.agent?.error) throw new TasukuError("agent_error", run.agent.error);
+}
+
+function workingDirectory(worktree: string, path: string | undefined): string {
+  if (path === undefined) return worktree;
+  if (!isBeyondLink(worktree, `${path}/`)) return join(worktree, path);
+  throw new TasukuError(
+    "folder_not_found",
+    `The repository has no folder "${path}" at this commit; a link is not followed.`,
+  );
 }
 
 async function runSetup(

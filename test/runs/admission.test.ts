@@ -91,6 +91,7 @@ test("each failure has its own code, and leaks no slot, folder or mirror", async
     ["not_a_database", { repository, database: { blob: text } }, text],
     ["not_a_database", { repository, database: { path: "notes.txt" } }, "notes.txt"],
     ["database_not_found", { repository, database: { path: "notes.txt/dev.db" } }, "dev.db"],
+    ["folder_not_found", { repository, working_directory: "notes.txt" }, "notes.txt"],
     ["setup_failed", { setup: [["true"], ["false"]] }, "step 2"],
   ];
   for (const [code, request, named] of cases) {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { makeRepository } from "../support/programs.ts";
 import { artifactNames, filesHolding, makeNotesDatabase, printed, sql, warningCodes } from "../support/runs.ts";
+import { isLinux, lacks } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";
 
 const KEY = 'sk-"very"<secret>-0123456789abcdef';
@@ -35,6 +36,11 @@ test("the environment is clean: nothing of the server's but PATH, locale and the
   expect([env.HOME, env.TMPDIR].every((path) => path.startsWith(server.workspace))).toBe(true);
   expect(Object.keys(env).filter((name) => /TASUKU|PRIVATE|GIT_CONFIG/.test(name))).toEqual([]);
   expect(run.stdout.tail).not.toContain(server.token);
+});
+
+test.skipIf(lacks(isLinux && Bun.which("zsh"), "zsh on Linux"))("zsh's temporary files are the run's own", async () => {
+  const run = await server.run({ command: ["zsh", "-c", "echo =(true)"] });
+  expect(run.stdout.tail).toStartWith(server.workspace);
 });
 
 test("setup gets only the secrets that are named for it", async () => {

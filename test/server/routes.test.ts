@@ -87,6 +87,7 @@ describe("a bad request", () => {
     [{ command, repository: { url }, database: { path: "../x.db" } }, "/database/path"],
     [{ command, repository: { url }, database: { path: "/etc/x.db" } }, "/database/path"],
     [{ command, database: { path: "x.db" } }, "/database/path"],
+    [{ command, repository: { url }, working_directory: ".." }, "/working_directory"],
     [{ command, outputs: ["../*"] }, "/outputs/0"],
     [{ command, outputs: ["{a,..}/x"] }, "/outputs/0"],
     [{ command, env: { "A=B": "x" } }, "/env/A=B"],

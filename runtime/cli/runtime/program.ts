@@ -50,10 +50,15 @@ export async function main(args: string[]): Promise<number> {
     .option("--repo <path-or-url>", "a local repository, sent as a bundle, or an http(s) URL for the server to fetch")
     .option("--ref <ref>", "a branch, tag, commit or full ref (default: HEAD)")
     .option("--extra-ref <ref>", "another ref, to appear as origin/*; repeatable", repeatable)
+    .option("--working-directory <path>", "the folder of the repository to start in (default: its top)")
     .option("--repo-token-env <name>", "the variable that holds the token for fetching a URL")
     .addOption(new Option("--db <file>", "a local SQLite database, sent as a snapshot").conflicts("dbPath"))
     .option("--db-path <path>", "a SQLite database inside the repository")
-    .option("--db-env <name>", "the variable that tells the app where its database is (default: DATABASE_URL)")
+    .option(
+      "--db-env <name>",
+      "the variable that tells the app where its database is (default: DATABASE_URL); repeatable",
+      repeatable,
+    )
     .addOption(
       new Option("--db-format <format>", "how that variable spells it").choices(["path", "file-url", "directory"]),
     )

@@ -25,7 +25,8 @@ export interface RunFlags extends RequestFlags {
   repoTokenEnv?: string;
   db?: string;
   dbPath?: string;
-  dbEnv?: string;
+  workingDirectory?: string;
+  dbEnv?: string[];
   dbFormat?: UrlFormat;
   id?: string;
   stdin?: string;
@@ -75,10 +76,20 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
   return {
     ...(await requestFromFlags(command, flags)),
     id: flags.id,
+    working_directory: flags.workingDirectory,
     repository: repo
       ? { ...(isUrl ? { url: repo } : { bundle: PENDING_DIGEST }), ref, extra_refs: extraRef, token }
       : undefined,
-    database: db || dbPath ? { blob: db && PENDING_DIGEST, path: dbPath, env: dbEnv, format: dbFormat } : undefined,
+    database:
+      db || dbPath
+        ? {
+            blob: db && PENDING_DIGEST,
+            path: dbPath,
+            env: dbEnv?.[0],
+            aliases: dbEnv?.[1] ? dbEnv.slice(1) : undefined,
+            format: dbFormat,
+          }
+        : undefined,
     stdin: flags.stdin === undefined ? undefined : await readInput("--stdin", flags.stdin),
     credential_mode: flags.credentialMode,
     max_output_bytes: toNumber("--max-output-bytes", flags.maxOutputBytes),
