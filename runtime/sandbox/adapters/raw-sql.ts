@@ -60,7 +60,10 @@ function runScript(db: DatabaseSync, { file, statements }: Script): void {
     try {
       db.exec(sql);
     } catch (error) {
-      const message = `${file}, line ${line}: ${errorMessage(error)}.`;
+      // SQLite takes these for letters, and its message then shows words that look right.
+      const pasted = /[\u00a0\u2018\u2019\u201c\u201d]/.exec(errorMessage(error))?.[0];
+      const cause = pasted ? ` It holds ${pasted === "\u00a0" ? "a no-break space" : "a curly quote"}.` : "";
+      const message = `${file}, line ${line}: ${errorMessage(error)}.${cause}`;
       throw asFileError(error) ?? new TasukuError("migration_failed", message, { cause: error });
     }
   }

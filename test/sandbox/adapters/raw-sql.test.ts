@@ -31,6 +31,8 @@ test("statements come back as they were joined, whatever lies between and within
 
 test.each([
   ["CREATE TABLE a (b);\n\nSELEC 1;", "0.sql, line 3"],
+  ["CREATE\u00a0TABLE a (b);", "a no-break space"],
+  ["SELECT \u2018a\u2019;", "a curly quote"],
   ["BEGIN; CREATE TABLE a (b);", "does not commit"],
   ["CREATE TABLE a (b);\n.read other.sql", "line 2: .read is a command of the sqlite3 shell"],
   ["CREATE TABLE a (b);\nSELECT 'open;", "line 2"],
