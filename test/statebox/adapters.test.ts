@@ -135,6 +135,35 @@ export default { client: Client, useNullAsDefault: true, connection: { filename:
     expect(column(app.db, "SELECT mail FROM users")).toEqual(["ada@example.com"]);
   });
 
+  test("answering no to the dropping of a table is refused, though the sandbox never dropped it", async () => {
+    const app = await drizzleApp();
+    sql(app.db, "CREATE TABLE old (id integer); INSERT INTO old VALUES (1)");
+    await app.sandbox("foo", undefined, { "a.txt": "a" });
+    const session = onTerminal(app, "promote", "foo", "--yes");
+    await session.answer("No, abort", "\r");
+    expect(await session.exited, session.output()).toBe(3);
+    expect(session.output()).toContain("did not remove table old");
+
+    const config = read(app.root, "drizzle.config.ts").replace("dialect", 'tablesFilter: ["users"], dialect');
+    await app.sandbox("hidden", undefined, { "drizzle.config.ts": config });
+    await app.json("promote", "hidden", "--yes");
+    expect(column(app.db, "SELECT id FROM old")).toEqual([1]);
+  });
+
+  test("--data leaves a tool's notes to it, and catches up a sandbox that never ran it", async () => {
+    const migrate = "npx drizzle-kit generate";
+    const app = await drizzleApp(`${migrate} && npx drizzle-kit migrate`);
+    app.git("add", "drizzle");
+    app.git("commit", "-qm", "Journal");
+    const { db_path } = await app.sandbox("foo", undefined, drizzleSchema("email: text(), age: integer().default(7)"));
+    await app.run("exec", "foo", "--", "sh", "-c", migrate);
+    sql(db_path, "INSERT INTO users (id, name) VALUES (5, 'Eve')");
+    sql(app.db, "INSERT INTO users (name) VALUES ('Bo')");
+    expect(await app.json("promote", "foo", "--yes", "--data")).toMatchObject({ rows_promoted: 1 });
+    expect(column(app.db, "SELECT name || age FROM users")).toEqual(["Ada7", "Bo7", "Eve7"]);
+    expect(column(app.db, "SELECT count(*) FROM __drizzle_migrations")).toEqual([2]);
+  });
+
   test("npx never downloads", async () => {
     const app = makeApp({ config: "adapter: knex\n" });
     await app.sandbox("foo", undefined, { "a.txt": "a" });

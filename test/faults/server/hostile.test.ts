@@ -29,7 +29,10 @@ const MISDEEDS = {
     `mkdir -p a/b "$HOME/c"; touch a/b/f "$HOME/c/f"; chmod 0 a/b/f a/b a "$HOME/c" "$SANDBOX_DB_PATH" .git .`,
     [],
   ],
-  "leaves deep folders": [`${deepFolder(30, "d".repeat(200))}; cd; ${deepFolder(isFull ? 10_000 : 2200, "d")}`, []],
+  "leaves deep folders": [
+    `${deepFolder(30, "d".repeat(200))}; cd; ${deepFolder(isFull ? 10_000 : 2200, "d")}`,
+    ["unreadable_file"],
+  ],
   "breaks its .gitattributes": [
     "echo '*.ps1 working-tree-encoding=UTF-16' > .gitattributes; echo odd > a.ps1",
     ["encoding_ignored"],

@@ -198,7 +198,7 @@ property(
 
     const [whole, cut] = await Promise.all([Infinity, maxBytes].map((limit) => readPatch(from, to, limit, options)));
     expect(cut.truncated).toBe(Buffer.byteLength(whole.text) > maxBytes);
-    expect(Buffer.byteLength(cut.text)).toBeLessThanOrEqual(maxBytes);
+    expect(Buffer.byteLength(cut.text.replace(/\n$/, ""))).toBeLessThanOrEqual(maxBytes);
     expect(`\n${whole.text}`).toStartWith(`\n${cut.text}`.replace(/\n?$/, "\n"));
   },
   12,

@@ -31,12 +31,14 @@ test(
       const sandboxes = [{}, { repository: { url: host.url }, database: { path: "dev.db" } }];
       const request = { command: ["sh", "-c", "echo work > work; echo worked; sleep 0.1"], setup: [["true"]] };
       const start = async (sandbox) => (await server.post("/v1/runs?wait=true", { ...request, ...sandbox })).json();
-      const runMs = (await start(sandboxes[1])).timings_ms.total;
+      // How long the latest whole run of each kind took, so that the moments fall within one however busy the machine is.
+      const runMs = new Map(sandboxes.map((sandbox) => [sandbox, 500]));
       const race = async (worker) => {
         for (let count = 0; count < (isFull ? 50 : 2); count++) {
           const id = `w${worker}-${count}`;
+          const sandbox = random.pick(sandboxes);
           const later = async (path, method) => {
-            await Bun.sleep(random.below(2 * runMs));
+            await Bun.sleep((runMs.get(sandbox) * random.below(110) ** 2) / 10_000);
             const reply = await server.call(`/v1/runs/${id}${path}`, { method });
             const { code = "none" } = reply.status === 204 ? {} : await reply.json();
             expect(code).toBeOneOf(
@@ -45,7 +47,8 @@ test(
           };
           const ending = random.pick(["/cancel", "", undefined]);
           const stop = ending === undefined ? undefined : later(ending, ending ? "POST" : "DELETE");
-          const [run] = await Promise.all([start({ id, ...random.pick(sandboxes) }), later("/diff", "GET"), stop]);
+          const [run] = await Promise.all([start({ id, ...sandbox }), later("/diff", "GET"), stop]);
+          if (run.state === "completed") runMs.set(sandbox, run.timings_ms.total);
           tally(
             figures,
             `${run.state} ${run.summary ? (run.exit_code === 0 ? "after" : "during") : "before"} the command`,
