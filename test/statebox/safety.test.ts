@@ -185,3 +185,25 @@ test("a create that has no place for its worktree says so, and works through a l
   expect(await app.problems()).toEqual([]);
   expect((await app.json("promote", "foo", "--yes")).state).toBe("promoted");
 });
+
+test("a variable that names the checkout leads a rehearsal to its copy, and the real database is migrated once", async () => {
+  const migrate = `import { Database } from "bun:sqlite";
+new Database(process.env.DATA_DIR + "/dev.db").run("INSERT INTO posts (title) VALUES ('migrated')");`;
+  const plain = makeApp({ files: { "migrate.ts": migrate }, config: "migrations:\n  apply: bun migrate.ts\n" });
+  const app = withEnv(plain, { DATA_DIR: plain.root });
+  await app.sandbox("foo", undefined, { "a.txt": "a" });
+  await app.json("promote", "foo", "--dry-run");
+  expect(countPosts(app.db)).toBe(3);
+  await app.json("promote", "foo", "--yes");
+  expect(countPosts(app.db)).toBe(4);
+});
+
+test("a damaged ledger is named, with a way on that works", async () => {
+  const app = makeApp();
+  await app.sandbox("foo");
+  writeFiles(app.root, { ".statebox/ledger.db": "not a database, and long enough to be read as a header".repeat(9) });
+  const { code, stdout } = await app.run("list", "--json");
+  expect([code, JSON.parse(stdout).error.code]).toEqual([1, "ledger_damaged"]);
+  renameSync(join(app.root, ".statebox/ledger.db"), join(scratch(), "ledger.db"));
+  expect(await app.problems()).toEqual(["worktree_unlisted"]);
+});

@@ -2,6 +2,7 @@
 import { Database, type SQLQueryBindings } from "bun:sqlite";
 import { databaseError } from "../../database/errors.ts";
 import { runOne, selectAll, selectNumber } from "../../database/sql.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";
 import type { Promotion, Sandbox, Snapshot } from "./records.ts";
 
@@ -69,8 +70,16 @@ export function openLedger(path: string): Ledger {
       },
     };
   } catch (error) {
-    throw databaseError(error, path);
+    throw ledgerError(error, path);
   }
+}
+
+function ledgerError(error: unknown, path: string): TasukuError {
+  const known = databaseError(error, path);
+  if (known.code !== "not_a_database" && known.code !== "database_corrupt") return known;
+  const hint =
+    "Move it aside. Your database is not affected, and statebox status then names each worktree that is left.";
+  return new TasukuError("ledger_damaged", `The ledger ${known.message}`, { hint, cause: error });
 }
 
 function records<T extends object>(db: Database, table: string): Records<T> {

@@ -75,7 +75,7 @@ export function redirectedVariables(project: Project, to: string, worktree?: str
 export function commandEnvironment(
   project: Project,
   variables: Record<string, string>,
-  worktree?: string,
+  worktree: string,
 ): Record<string, string> {
   const redirected = redirectedVariables(project, variables.SANDBOX_DB_PATH ?? project.database, worktree);
   return { ...withoutRepositoryVariables(process.env), ...redirected, ...variables };

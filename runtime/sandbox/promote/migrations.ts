@@ -83,7 +83,7 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
     return "";
   }
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };
-  const env = { ...commandEnvironment(project, variables), ...neverDownload };
+  const env = { ...commandEnvironment(project, variables, worktree), ...neverDownload };
   // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.
   const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
   const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
