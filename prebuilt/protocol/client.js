@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-6x6v3p2v.js";
+} from "../chunk-w9jkgat6.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

@@ -28,6 +28,7 @@ export declare const DatabaseRequest: import("@sinclair/typebox").TObject<{
     blob: import("@sinclair/typebox").TOptional<TString>;
     path: import("@sinclair/typebox").TOptional<TString>;
     env: import("@sinclair/typebox").TOptional<TString>;
+    aliases: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>>;
 }>;
 export type DatabaseRequest = typeof DatabaseRequest.static;
@@ -57,8 +58,10 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
         blob: import("@sinclair/typebox").TOptional<TString>;
         path: import("@sinclair/typebox").TOptional<TString>;
         env: import("@sinclair/typebox").TOptional<TString>;
+        aliases: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
         format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>>;
     }>>;
+    working_directory: import("@sinclair/typebox").TOptional<TString>;
     setup: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TArray<TString>>>;
     setup_secrets: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     env: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;

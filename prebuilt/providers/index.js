@@ -10,7 +10,7 @@ import {
   readBounded,
   parseJson,
   createClient2
-} from "../chunk-6x6v3p2v.js";
+} from "../chunk-w9jkgat6.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireRoom
-} from "../chunk-rph58cat.js";
+} from "../chunk-fsvzct73.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["4rv4bwp1","vt4pzss1","6x6v3p2v","rph58cat"],[["./index.js",2,3],["../chunk-vt4pzss1.js",2,3],["../chunk-6x6v3p2v.js"],["../chunk-rph58cat.js",2]],0);
+__chunks(import.meta.url,["cs36q4s2","v1ry90gp","w9jkgat6","fsvzct73"],[["./index.js",2,3],["../chunk-v1ry90gp.js",2,3],["../chunk-w9jkgat6.js"],["../chunk-fsvzct73.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -247,9 +247,7 @@ function createRedactor() {
   let hidden = [];
   return {
     hide(value) {
-      if (value.length < MIN_HIDDEN_LENGTH)
-        return;
-      const spellings = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value.toWellFormed())];
+      const spellings = [value, value.trim()].filter((text) => text.length >= MIN_HIDDEN_LENGTH).flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text.toWellFormed())]);
       hidden = [...new Set([...hidden, ...spellings])].sort((left, right) => right.length - left.length);
     },
     redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, "***"), text)
@@ -276,29 +274,31 @@ function redactingFetch(transport, { redact }) {
 
 // runtime/providers/submissions.ts
 var SUBMISSION_TIMEOUT_MS = 60000;
-function finishingSubmissions(transport) {
-  return (url, init) => {
-    if (init.method !== "POST" || !url.endsWith("/v1/runs") || init.signal?.aborted)
-      return transport(url, init);
-    return transport(url, { ...init, signal: AbortSignal.timeout(SUBMISSION_TIMEOUT_MS) });
-  };
-}
-function trackSubmissions(client) {
+function trackSubmissions(transport) {
   const ids = new Set;
   const pending = [];
   const closed = new AbortController;
   return {
-    async createRun(request, { signal } = {}) {
+    async fetch(url, init) {
+      if (init.method !== "POST" || !url.endsWith("/v1/runs") || init.signal?.aborted)
+        return transport(url, init);
+      let refused = false;
+      try {
+        const response = await transport(url, { ...init, signal: AbortSignal.timeout(SUBMISSION_TIMEOUT_MS) });
+        refused = response.status >= 300 && response.status < 500;
+        return response;
+      } finally {
+        if (!refused)
+          ids.add(JSON.parse(String(init.body)).id);
+      }
+    },
+    async createRun(client, request, { signal } = {}) {
       const either = signal ? AbortSignal.any([signal, closed.signal]) : closed.signal;
       either.throwIfAborted();
       const id = request.id ?? crypto.randomUUID();
+      const wasOurs = ids.has(id);
       const submission = client.createRun({ ...request, id }, { signal: either });
-      const note = (error) => {
-        const refused = error instanceof TasukuError2 && error.status < 500 && error.code !== "instance_changed";
-        if (!refused)
-          ids.add(id);
-      };
-      pending.push(submission.then(() => note(), note));
+      pending.push(submission.catch((error) => errorCode(error) === "id_conflict" && !wasOurs && ids.delete(id)));
       return submission;
     },
     async close() {
@@ -322,11 +322,11 @@ async function acquire(profile, options) {
   const expired = new TasukuError2("acquire_timeout", `The sandbox was not ready within ${limit / 1000} seconds.`);
   const timer = setTimeout(() => deadline.abort(expired), limit);
   const signal = options.signal ? AbortSignal.any([options.signal, deadline.signal]) : deadline.signal;
-  const context = createContext(options, signal, steps);
+  const { context, submissions } = createContext(options, signal, steps);
   try {
     const connection = await connect(profile, context);
     signal.throwIfAborted();
-    return { provider: profile.provider, ...leaseOf(connection, context), release };
+    return { provider: profile.provider, ...leaseOf(connection, context, submissions), release };
   } catch (error) {
     const cause = signal.aborted ? signal.reason : error;
     clearTimeout(timer);
@@ -341,14 +341,15 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("vt4pzss1"), import("../chunk-vt4pzss1.js"))).connectDaytona(config, context);
+  return (await (__preload("v1ry90gp"), import("../chunk-v1ry90gp.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();
   const read = secretReader(options.secrets, options.scope ?? "organization");
   const retry = { ...DEFAULT_RETRY, ...options.retry };
-  const transport = redactingFetch(options.fetch ?? ((url, init) => fetch(url, init)), redactor);
-  return {
+  const transport = redactingFetch(options.fetch ?? defaultFetch, redactor);
+  const submissions = trackSubmissions(transport);
+  const context = {
     ...redactor,
     run: options.run,
     image: options.image,
@@ -361,15 +362,16 @@ function createContext(options, signal, steps) {
       redactor.hide(value);
       return value;
     },
-    connect: (url, headers) => createClient2({ url, headers, retry, fetch: finishingSubmissions(transport) }),
+    connect: (url, headers) => createClient2({ url, headers, retry, fetch: submissions.fetch }),
     onRelease: (step) => void steps.push(step),
     progress: (message) => options.onProgress?.(message)
   };
+  return { context, submissions };
 }
-function leaseOf(connection, context) {
+var defaultFetch = (url, init) => fetch(url, { ...init, ...url.startsWith("http:") && { proxy: false } });
+function leaseOf(connection, context, submissions) {
   const { client, credentialMode, maxTimeoutSeconds, shared } = connection;
   const adapt = (request) => adaptRequest(request, context.run, connection);
-  const submissions = trackSubmissions(client);
   context.onRelease(async (signal) => {
     const ids = await submissions.close();
     if (shared)
@@ -378,7 +380,7 @@ function leaseOf(connection, context) {
   const createRun = async (request, options) => {
     for (const value of [...Object.values(request.secrets ?? {}), request.repository?.token ?? ""])
       context.hide(value);
-    return submissions.createRun(adapt(request), options);
+    return submissions.createRun(client, adapt(request), options);
   };
   return { client: { ...client, createRun }, credentialMode, maxTimeoutSeconds, egress: context.run.egress, adapt };
 }

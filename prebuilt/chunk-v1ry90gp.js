@@ -12,7 +12,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-6x6v3p2v.js";
+} from "./chunk-w9jkgat6.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -23,7 +23,7 @@ import {
   imageProblem,
   reachableHosts,
   askHealth
-} from "./chunk-rph58cat.js";
+} from "./chunk-fsvzct73.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -267,11 +267,14 @@ async function createSandbox(api, settings, context) {
   const name = `tasuku-${crypto.randomUUID()}`;
   const { signal } = context;
   let handle = name;
-  context.onRelease((limit) => handle ? deleteSandbox(api, handle, limit) : undefined);
+  let denied = false;
+  context.onRelease((limit) => deleteSandbox(api, handle, limit).catch((error) => {
+    if (!denied)
+      throw error;
+  }));
   context.progress(`Creating the Daytona sandbox ${name}`);
   const reply = await api.sandboxes.createSandbox({ ...settings, name }, undefined, { signal }).catch((error) => {
-    if (hasStatus(error, 401) || hasStatus(error, 403))
-      handle = undefined;
+    denied = hasStatus(error, 401) || hasStatus(error, 403);
     if (!hasStatus(error, 409))
       throw error;
     return api.sandboxes.getSandbox(name, undefined, undefined, { signal });

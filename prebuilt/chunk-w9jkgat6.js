@@ -192,6 +192,7 @@ var DatabaseRequest = Strict({
   blob: Type3.Optional(Sha256),
   path: Type3.Optional(Path),
   env: Type3.Optional(VariableName),
+  aliases: Type3.Optional(Type3.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
   format: Type3.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
 var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type3.Optional(Hosts) });
@@ -201,6 +202,7 @@ var RunRequest = Strict({
   agent: Type3.Optional(AgentRequest),
   repository: Type3.Optional(RepositoryRequest),
   database: Type3.Optional(DatabaseRequest),
+  working_directory: Type3.Optional(Path),
   setup: Type3.Optional(Type3.Array(Argv, { maxItems: 64 })),
   setup_secrets: Type3.Optional(Type3.Array(VariableName, { maxItems: 1024 })),
   env: Type3.Optional(ByVariable(Text, "Added to a clean environment")),

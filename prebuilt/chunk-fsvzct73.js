@@ -5,7 +5,7 @@ import {
   isHostPattern,
   normalizeHost,
   modelApiUrl
-} from "./chunk-6x6v3p2v.js";
+} from "./chunk-w9jkgat6.js";
 // package.json
 var package_default = {
   version: "0.1.0"
