@@ -12,6 +12,7 @@ import { fileUri } from "./open.ts";
 import { readImmutable } from "./read.ts";
 import { readObjects, readTable, type SchemaObject } from "./schema.ts";
 import { literal, quote, selectColumn } from "./sql.ts";
+import { asFileError, openUnguarded } from "./unguarded.ts";
 
 export interface RestoreOptions {
   busyTimeoutMs: number;
@@ -58,25 +59,18 @@ export function restoreDatabase(snapshotPath: string, targetPath: string, option
   });
 }
 
-/** bun:sqlite refuses all writes to the tables behind a full-text index; node:sqlite has an option for them. */
 function connect(path: string, timeout: number): DatabaseSync {
-  const sqlite = process.getBuiltinModule("node:sqlite");
-  const settings = { timeout, defensive: false, enableForeignKeyConstraints: false };
-  const db = new sqlite.DatabaseSync(path, { ...settings, enableDoubleQuotedStringLiterals: true });
+  const db = openUnguarded(path, timeout);
   db.exec("PRAGMA trusted_schema = OFF; PRAGMA ignore_check_constraints = ON");
   return db;
 }
-
-const RESULT_CODES: Record<number, string> = { 5: "BUSY", 11: "CORRUPT", 13: "FULL", 26: "NOTADB" };
 
 function attempt<T>(target: string, step: () => T): T {
   try {
     return step();
   } catch (error) {
-    const number = error instanceof Error && "errcode" in error ? Number(error.errcode) & 0xff : 0;
-    const name = RESULT_CODES[number];
-    if (name) throw databaseError(Object.assign(new Error(errorMessage(error)), { code: `SQLITE_${name}` }), target);
-    if (number === 0) throw databaseError(error, target);
+    const fileError = asFileError(error);
+    if (fileError || !(error instanceof Error && "errcode" in error)) throw databaseError(fileError ?? error, target);
     const hint = "Stop the programs that use it, move it aside with its -wal and -shm, and restore again.";
     const message = `${target} could not be restored in place, and is unchanged: ${errorMessage(error)}.`;
     throw new TasukuError("restore_failed", message, { hint, cause: error });

@@ -1,5 +1,5 @@
 import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { chmod, lstat, open, readdir, rm } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { errorCode } from "../protocol/errors.ts";
 
 /** Readers see the old content or the new, never a part. `durable` also survives a power cut. */
@@ -17,32 +17,6 @@ export function writeFileAtomic(path: string, data: string | Uint8Array, { mode 
   } catch (error) {
     rmSync(temporary, { force: true });
     throw error;
-  }
-}
-
-/** Removes a file or folder, if it exists, even where its folders were made read-only. Follows no link. */
-export async function removeTree(path: string): Promise<void> {
-  try {
-    await rm(path, { recursive: true, force: true });
-  } catch {
-    await restoreAccess(path, { files: false });
-    await rm(path, { recursive: true, force: true });
-  }
-}
-
-/**
- * Gives the owner access to all below `path` again. Follows no link, provided that nothing is changing the tree.
- * A file with a second name is left alone: the mode would change there too.
- */
-export async function restoreAccess(path: string | Buffer, { files }: { files: boolean }): Promise<void> {
-  const stats = await lstat(path).catch(ignoreMissing);
-  if (stats?.isDirectory()) {
-    if ((stats.mode & 0o700) !== 0o700) await chmod(path, stats.mode | 0o700);
-    for (const name of await readdir(path, { encoding: "buffer" })) {
-      await restoreAccess(Buffer.concat([Buffer.from(path), Buffer.from("/"), name]), { files });
-    }
-  } else if (files && stats?.isFile() && stats.nlink === 1 && (stats.mode & 0o600) !== 0o600) {
-    await chmod(path, stats.mode | 0o600);
   }
 }
 

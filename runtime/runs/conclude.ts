@@ -2,6 +2,7 @@
 import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { sha256OfFile } from "../process/files.ts";
+import { removeTree } from "../process/folders.ts";
 import { maskText } from "../process/mask.ts";
 import { summarize } from "../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../protocol/errors.ts";
@@ -21,7 +22,6 @@ import { timed } from "./execute.ts";
 import { inspectAll } from "./final-inspection.ts";
 import type { Inspection, Secrets } from "./inspector/job.ts";
 import { disposableFolders } from "./paths.ts";
-import { removeRunTree } from "./run-tree.ts";
 import { isShortage, SHORTAGE } from "./shortage.ts";
 import { removeOrLog } from "./trash.ts";
 
@@ -96,7 +96,7 @@ async function writeArtifacts(
     command: plan.command,
     error: run.error?.message ?? null,
   };
-  await Promise.all([paths.staging, paths.artifacts].map(removeRunTree));
+  await Promise.all([paths.staging, paths.artifacts].map(removeTree));
   const isUntouched = !plan.mirror && !plan.database && plan.outputs.length === 0 && isEmptyFolder(paths.worktree);
   const inspection = isUntouched
     ? await noChanges(paths.staging, outcome)

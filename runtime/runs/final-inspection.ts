@@ -1,5 +1,6 @@
 // The inspection that writes a run's artifacts. The sandbox is deleted after it, so a failure that can be mended is.
 import { lstatSync, mkdirSync, rmSync } from "node:fs";
+import { bytesOnDisk, regainAccess, removeTree } from "../process/folders.ts";
 import { type TasukuError, toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { Outcome } from "../sandbox/artifacts.ts";
@@ -8,7 +9,6 @@ import type { RunEntry, RunPlan } from "./entry.ts";
 import { runInspector } from "./inspection.ts";
 import type { Inspection, Secrets } from "./inspector/job.ts";
 import type { RunPaths } from "./paths.ts";
-import { bytesOnDisk, regainAccess, removeRunTree } from "./run-tree.ts";
 import { isShortage } from "./shortage.ts";
 
 const MAX_SHORTAGE_SECONDS = 60;
@@ -33,7 +33,7 @@ export async function inspectAll(
   const giveUpAt = Date.now() + Math.min(finalizeSeconds, MAX_SHORTAGE_SECONDS) * 1000;
   const inspect = async (): Promise<Attempt> => {
     for (; ; await Bun.sleep(SHORTAGE_PAUSE_MS)) {
-      await removeRunTree(paths.staging);
+      await removeTree(paths.staging);
       const attempt = await runInspector(engine, entry, plan, job).catch((error: unknown) =>
         toTasukuError(error, "inspection_failed"),
       );
@@ -62,7 +62,7 @@ export async function inspectAll(
 
 /** Walking the whole worktree for unreadable files, and evicting for space, are only worth it after a failure. */
 async function mend({ makeRoom }: Engine, paths: RunPaths, isDiskFull: boolean): Promise<void> {
-  await removeRunTree(paths.staging);
+  await removeTree(paths.staging);
   await regainAccess(paths.worktree);
   // A changed file is written as an object, into the patch and into the bundle.
   const wanted = isDiskFull ? 3 * (await bytesOnDisk(paths.worktree)) + (await bytesOnDisk(paths.database)) : 0;

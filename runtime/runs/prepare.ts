@@ -7,12 +7,12 @@ import { forkDatabase } from "../database/fork.ts";
 import { type MirrorSource, updateMirror } from "../git/mirror.ts";
 import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../git/run-checkout.ts";
 import { sha256OfFile } from "../process/files.ts";
+import { removeTree } from "../process/folders.ts";
 import { errorCode, errorMessage, TasukuError, toTasukuError } from "../protocol/errors.ts";
 import type { RepositoryRequest, RunRequest } from "../protocol/request.ts";
 import type { Engine } from "./engine.ts";
 import type { RunEntry, RunPlan } from "./entry.ts";
 import { disposableFolders, type RunPaths } from "./paths.ts";
-import { removeRunTree } from "./run-tree.ts";
 
 export function mirrorName({ url, bundle }: RepositoryRequest): string {
   if (url === undefined) return `bundle-${bundle}`;
@@ -75,7 +75,7 @@ async function checkOut(
   await attempt().catch(async (error: unknown) => {
     // Git does not always name a full disk, and may have removed what it could not finish.
     if (!["disk_full", "git_failed"].includes(toTasukuError(error).code)) throw error;
-    for (const folder of [paths.worktree, paths.trustedGit]) await removeRunTree(folder);
+    for (const folder of [paths.worktree, paths.trustedGit]) await removeTree(folder);
     await engine.makeRoom(await checkoutBytes(mirror, fetched.base.commit, signal));
     mkdirSync(paths.worktree, { mode: 0o700 });
     await attempt();

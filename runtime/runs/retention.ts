@@ -1,9 +1,9 @@
 // What is deleted, and when: by age, and early when the disk is short of space.
 import { readdirSync, statfsSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { bytesOnDisk } from "../process/folders.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { createQueues } from "./queues.ts";
-import { bytesOnDisk } from "./run-tree.ts";
 import { discard } from "./trash.ts";
 import type { Workspace } from "./workspace.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { removeTree } from "../process/folders.ts";
 import { errorMessage } from "../protocol/errors.ts";
-import { removeRunTree } from "./run-tree.ts";
 import type { Log } from "./settings.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -12,14 +12,14 @@ export function discard(workspace: Workspace, path: string): Promise<void> {
     renameSync(path, moved);
   } catch {
     // Even a rename can need space.
-    return removeRunTree(path);
+    return removeTree(path);
   }
-  return removeRunTree(moved);
+  return removeTree(moved);
 }
 
 /** What can't be removed costs space, and must not also keep a run from finishing or the server from starting. */
 export function removeOrLog(path: string, log: Log): Promise<void> {
-  return removeRunTree(path).catch((error: unknown) =>
+  return removeTree(path).catch((error: unknown) =>
     log("error", "clean-up failed", { path, error: errorMessage(error) }),
   );
 }

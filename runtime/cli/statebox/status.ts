@@ -1,10 +1,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { bytesOnDisk } from "../../process/folders.ts";
 import { CONFIG_FILE } from "../../sandbox/config/config.ts";
 import { STATES } from "../../sandbox/ledger/records.ts";
 import { baselineStore } from "../../sandbox/local/project.ts";
 import { listSandboxes, placesOf } from "../../sandbox/local/sandboxes.ts";
-import { diskUsage, findProblems } from "../../sandbox/local/status.ts";
+import { findProblems } from "../../sandbox/local/status.ts";
 import { colors, formatBytes, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
@@ -25,10 +26,10 @@ export default async function status(flags: Flags): Promise<void> {
     names: snapshots.flatMap(({ name }) => name ?? []),
   };
   const parts = {
-    worktrees: all.reduce((sum, sandbox) => sum + diskUsage(placesOf(project, sandbox).worktree), 0),
-    databases: diskUsage(join(home, "sandboxes")) + diskUsage(join(home, "promotes")),
-    baselines: diskUsage(baselineStore(project)),
-    artifacts: diskUsage(join(home, "runs")),
+    worktrees: await bytesOnDisk(...all.map((sandbox) => placesOf(project, sandbox).worktree)),
+    databases: await bytesOnDisk(join(home, "sandboxes"), join(home, "promotes")),
+    baselines: await bytesOnDisk(baselineStore(project)),
+    artifacts: await bytesOnDisk(join(home, "runs")),
   };
   const total = Object.values(parts).reduce((sum, bytes) => sum + bytes);
   const problems = await findProblems(project);

@@ -4,7 +4,7 @@ import { exportDatabase } from "../../database/export.ts";
 import { copySubmodule, submodulesWithWork } from "../../git/submodules.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { isFolder } from "../../git/worktree.ts";
-import { removeTree, restoreAccess } from "../../process/files.ts";
+import { regainAccess, removeTree } from "../../process/folders.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -61,7 +61,7 @@ async function stageAll(project: Project, sandbox: Sandbox, checkout: Checkout):
     warnings.forEach(project.narrator.warn);
     return staged;
   }
-  await restoreAccess(checkout.worktree, { files: true }).catch(() => {});
+  await regainAccess(checkout.worktree);
   return stageWork(project, sandbox, checkout);
 }
 

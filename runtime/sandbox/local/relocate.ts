@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { relinkSubmodules } from "../../git/submodules.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { isFolder, linkedGitDir, readGitFile, recordedPath, relinkWorktree } from "../../git/worktree.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree } from "../../process/folders.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { git, resolveCommit } from "../../git/run.ts";
 import { checkoutOf, uninterrupted } from "../../git/worktree.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree } from "../../process/folders.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, type Project } from "./project.ts";
 import { placesOf } from "./sandboxes.ts";

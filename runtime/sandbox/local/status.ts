@@ -1,5 +1,5 @@
 // What `status` shows: the whole project, and what is broken in it.
-import { existsSync, lstatSync, readdirSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { checkDatabase } from "../../database/check.ts";
 import { git } from "../../git/run.ts";
@@ -145,15 +145,4 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
       `Repeat that command, or: ${discard}`,
     ),
   ];
-}
-
-/** Blocks in use, as `du` counts them. Follows no link, and skips what it may not read. */
-export function diskUsage(path: string): number {
-  try {
-    const stats = lstatSync(path);
-    const inner = stats.isDirectory() ? readdirSync(path) : [];
-    return inner.reduce((sum, name) => sum + diskUsage(join(path, name)), stats.blocks * 512);
-  } catch {
-    return 0;
-  }
 }

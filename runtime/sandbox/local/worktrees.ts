@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Checkout } from "../../git/tree.ts";
 import { addWorktree, unregisterWorktree } from "../../git/worktree.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree } from "../../process/folders.ts";
 import { lock, markWorktree, type Project, worktreesFolder } from "./project.ts";
 
 export async function registerWorktree(

@@ -3,7 +3,7 @@ import type { OpenMerge } from "../../database/merge/merge.ts";
 import type { MergeResult } from "../../database/merge/types.ts";
 import { advanceBranch, checkAdvance } from "../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../git/run.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree } from "../../process/folders.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Promotion, RowChoice, Sandbox, Snapshot } from "../ledger/records.ts";
 import { recordOutcome, type StagedWork } from "../local/finalize.ts";

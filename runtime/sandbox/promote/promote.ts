@@ -4,7 +4,7 @@ import { fold } from "../../database/sql.ts";
 import { checkAdvance } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree } from "../../process/folders.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Promotion, RowChoice, Sandbox } from "../ledger/records.ts";

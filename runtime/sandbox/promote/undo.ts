@@ -4,7 +4,7 @@ import { type Advance, advanceBranch, checkAdvance, listPaths, startRevert } fro
 import { git } from "../../git/run.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
-import { removeTree } from "../../process/files.ts";
+import { removeTree } from "../../process/folders.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Promotion, Sandbox } from "../ledger/records.ts";
 import { recordOutcome } from "../local/finalize.ts";

@@ -1,4 +1,4 @@
-// Folders that a run has filled: of any depth, with any names and modes. Nothing may be changing them meanwhile.
+// Folders that an agent has filled: of any depth, with any names and modes. Nothing may be changing them meanwhile.
 // Bun's own recursive removal takes minutes on a deep tree, and holds one of the few threads that all file work shares.
 import { chmodSync, lstatSync, readdirSync, renameSync, rmdirSync, type Stats, unlinkSync } from "node:fs";
 import { unlink } from "node:fs/promises";
@@ -30,7 +30,7 @@ function grant(path: Buffer, { mode }: Stats, bits: number): void {
 }
 
 /** Removes a file or folder, if it exists. Follows no link. */
-export async function removeRunTree(path: string): Promise<void> {
+export async function removeTree(path: string): Promise<void> {
   const root = Buffer.from(path);
   const breathe = createBreather();
   const folders: Buffer[] = [];
@@ -81,10 +81,13 @@ export function regainAccess(root: string): Promise<void> {
   });
 }
 
-export async function bytesOnDisk(root: string): Promise<number> {
+/** Blocks in use, as `du` counts them. */
+export async function bytesOnDisk(...roots: string[]): Promise<number> {
   let bytes = 0;
-  await walk(root, (_, { blocks }) => {
-    bytes += blocks * 512;
-  });
+  for (const root of roots) {
+    await walk(root, (_, { blocks }) => {
+      bytes += blocks * 512;
+    });
+  }
   return bytes;
 }
