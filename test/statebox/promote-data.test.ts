@@ -49,6 +49,8 @@ test("a migration's inserts, backfills and triggers land once, and full-text sea
     migration,
   );
   sql(app.db, "INSERT INTO users (name) VALUES ('Cy')");
+  const { tables_not_promoted } = await app.json("promote", "foo", "--dry-run");
+  expect(tables_not_promoted.map(({ name }) => name)).toEqual(["log", "users"]);
   expect(await app.json(...DATA)).toMatchObject({ warnings: [] });
   expect(column(app.db, "SELECT name || ifnull(age, '') FROM users")).toEqual(["Ada1", "Bo5", "Cy1", "Eve"]);
   expect([titles(app), column(app.db, "SELECT line FROM log")]).toEqual([["one", "two", "three", "seed"], ["Eve"]]);

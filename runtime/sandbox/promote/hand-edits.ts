@@ -1,5 +1,7 @@
 // Rows that were changed in the sandbox by something other than its migrations. Only --data carries them.
 import { diffDatabases } from "../../database/diff.ts";
+import { readDatabase } from "../../database/read.ts";
+import { readObjects } from "../../database/schema.ts";
 import type { TableChange } from "../../protocol/diff.ts";
 import { isBookkeeping } from "../adapters/adapters.ts";
 import type { RowCounts, Sandbox, TableCounts } from "../ledger/records.ts";
@@ -39,6 +41,11 @@ async function migratedBaseline(
   }
 }
 
+/** An external-content full-text table shows another table's rows, which would then be counted twice. */
+function mirrorTables(path: string): string[] {
+  return readDatabase(path, ({ db }) => readObjects(db).flatMap(({ name, virtual }) => (virtual?.content ? name : [])));
+}
+
 /** `changed` is the sandbox against its baseline. */
 export async function findHandEdits(
   project: Project,
@@ -46,10 +53,12 @@ export async function findHandEdits(
   changed: TableChange[],
   { trial, rehearsal }: { trial: Trial; rehearsal: Rehearsal | undefined },
 ): Promise<TableCounts[]> {
-  const own = changed.filter(({ name }) => !isBookkeeping(name));
+  const { fork } = placesOf(project, sandbox);
+  const mirrors = changed.length > 0 ? mirrorTables(fork) : [];
+  const own = changed.filter(({ name }) => !isBookkeeping(name) && !mirrors.includes(name));
   if (own.length === 0) return [];
   const reference = hasWork(trial.plan) ? await migratedBaseline(project, sandbox, trial, rehearsal) : undefined;
-  const beyond = reference && diffDatabases(reference, placesOf(project, sandbox).fork, { samples: 0 }).tables;
+  const beyond = reference && diffDatabases(reference, fork, { samples: 0 }).tables;
   const edits = own.map((table) => {
     const counts = (tables: TableChange[] | undefined): TableChange | undefined =>
       tables?.find(({ name }) => name === table.name);
