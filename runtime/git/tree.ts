@@ -48,6 +48,8 @@ export interface TreeSnapshot {
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const SUBMODULE_MODE = "160000";
 const MAX_WARNINGS = 50;
+/** Git cuts a line at 4 KiB, so a path that is too long loses its reason. */
+const UNREADABLE = /Permission denied|File name too long|could not open directory '[^\n]{4000}/;
 
 export function inCheckout({ worktree, gitDir, env }: Checkout): GitOptions {
   return { cwd: worktree, env: { ...env, GIT_DIR: gitDir, GIT_WORK_TREE: worktree } };
@@ -76,8 +78,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   };
   const list = async (args: string[], where = reader): Promise<string[]> => {
     const { stdout, stderr } = await checkedGit(args, where);
-    if (/Permission denied|File name too long/.test(stderr))
-      warn("unreadable_file", `Some files were left out. ${stderr.slice(0, 500).trim()}`);
+    if (UNREADABLE.test(stderr)) warn("unreadable_file", `Some files were left out. ${stderr.slice(0, 500).trim()}`);
     return stdout.toString("latin1").split("\0").slice(0, -1);
   };
   const untrackedArgs = ["ls-files", "-z", "--others", "--exclude-standard"];
