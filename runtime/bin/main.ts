@@ -6,6 +6,7 @@ import { ROLE_FLAG, type Role } from "../process/self.ts";
 const roles: Record<Role, () => Promise<unknown>> = {
   launcher: () => import("../process/launcher-process.ts"),
   snapshot: () => import("../database/snapshot-process.ts"),
+  compare: () => import("../sandbox/compare-process.ts"),
   inspector: () => import("../runs/inspector-process.ts"),
 };
 

@@ -1,6 +1,6 @@
 // Git compares file times to the second, so it reads in full each file written in the same second as the index:
 // after a checkout, most of them, at every diff. Finer times tell the same without reading any.
-import { lstatSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { lstatSync, type PathLike, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const MARK = "statebox-checkout";
@@ -22,7 +22,7 @@ export function markCheckout({ worktree, gitDir }: { worktree: string; gitDir: s
  * If the index is still that of the checkout, makes git trust every time in `copy`, which was just made of it.
  * Returns the test for the files that git then misses: those edited later in that same second.
  */
-export function trustCheckout(gitDir: string, copy: string): ((file: Buffer) => boolean) | undefined {
+export function trustCheckout(gitDir: string, copy: string): ((file: PathLike) => boolean) | undefined {
   const mark = join(gitDir, MARK);
   if (!statSync(mark, { throwIfNoEntry: false })?.isFile() || readFileSync(mark, "utf8") !== stampOf(gitDir))
     return undefined;

@@ -6,6 +6,7 @@ import {
   existsSync,
   lstatSync,
   mkdirSync,
+  type PathLike,
   readFileSync,
   statSync,
   utimesSync,
@@ -70,7 +71,9 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   if (!copyIndex(checkout.gitDir, options.scratch)) await edit(["read-tree", options.base]);
   const isMissedByGit = trustCheckout(checkout.gitDir, join(options.scratch, "index"));
   const folderBytes = Buffer.from(`${checkout.worktree}/`);
-  const onDisk = (path: string): Buffer => Buffer.concat([folderBytes, toBytes(path)]);
+  // This may run for every file, and a string is cheaper than a buffer.
+  const onDisk = (path: string): PathLike =>
+    /[\x80-\xff]/.test(path) ? Buffer.concat([folderBytes, toBytes(path)]) : `${checkout.worktree}/${path}`;
 
   const warnings: Warning[] = [];
   const warn = (code: string, message: string): void => {
@@ -175,7 +178,7 @@ function parseRaw(fields: string[]): { mode: string; id: string; status: string;
 }
 
 function classify(
-  path: Buffer,
+  path: PathLike,
   maxBytes = Infinity,
 ): "file" | "folder" | "special" | "large" | "unreadable" | "missing" {
   try {

@@ -17,15 +17,30 @@ export async function timeProgram(argv, { keepOutput = true, ...options } = {}) 
   return { ms, stdout };
 }
 
-/**
- * The peak memory of the program or its largest child. Linux starts a child's count at its parent's, so a small
- * process in between starts it, and not this one, which has built the workload.
- */
+/** The peaks of a process and its living descendants, added up. Pages that they share count more than once. */
+function peakOfFamily(pid, parentCommand) {
+  try {
+    const command = readFileSync(`/proc/${pid}/cmdline`, "utf8");
+    // Until it has started its own program, a child shows its parent's memory.
+    if (command === parentCommand) return 0;
+    const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").match(/\d+/g) ?? [];
+    return children.reduce((sum, child) => sum + peakOfFamily(child, command), peakMegabytes(pid));
+  } catch {
+    return 0;
+  }
+}
+
+/** The most memory that a program and its children held together, looked at every millisecond. */
 export async function measureMemory(argv, options) {
-  const script = `const { exitCode, resourceUsage } = Bun.spawnSync(${JSON.stringify(argv)}, { stdout: "ignore" });
-    console.log(resourceUsage.maxRSS); process.exit(exitCode)`;
-  const { ms, stdout } = await timeProgram([process.execPath, "-e", script], options);
-  return { ms, megabytes: Number(stdout) / 1e6 };
+  const start = performance.now();
+  const child = Bun.spawn(argv, { ...options, stdio: ["ignore", "ignore", "inherit"] });
+  let megabytes = 0;
+  while (child.exitCode === null && child.signalCode === null) {
+    megabytes = Math.max(megabytes, peakOfFamily(child.pid));
+    await Bun.sleep(1);
+  }
+  requireEqual([child.exitCode, megabytes > 0], [0, true], `Exit status and memory of ${argv.join(" ")}`);
+  return { ms: performance.now() - start, megabytes };
 }
 
 export async function timeCall(call) {

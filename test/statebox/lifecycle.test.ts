@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
-import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { compareInHelper } from "../../runtime/sandbox/database-changes.ts";
 import { git } from "../support/programs.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { ADD_AGE, appAt, column, columnsOf, listing, makeApp, read, sql } from "../support/statebox.ts";
@@ -24,6 +25,21 @@ test("a live diff shows untracked files, and leaves every byte as it was", async
     schema: [{ name: "users", change: "altered" }],
   });
   expect(diff.tables).toMatchObject([{ name: "users", updated: 2, samples: [{ after: { age: 30 } }] }]);
+});
+
+test("a database large enough for a helper process gives the same diff, and its damage the same warning", async () => {
+  const app = makeApp();
+  sql(app.db, "CREATE TABLE ballast (bytes); INSERT INTO ballast VALUES (zeroblob(140000000))");
+  const foo = await app.sandbox("foo", ADD_AGE);
+  sql(foo.db_path, "UPDATE users SET age = 9007199254740993 WHERE id = 2");
+  const { files, schema, tables } = await app.json("diff", "foo");
+  expect([files.length, schema.length]).toEqual([1, 1]);
+  expect(tables).toMatchObject([{ name: "users", samples: [{ after: { age: { integer: "9007199254740993" } } }] }]);
+  const [baseline] = new Bun.Glob("*.sqlite").scanSync({ cwd: join(app.root, ".statebox/baselines"), absolute: true });
+  expect(await compareInHelper({ baseline, fork: foo.db_path, samples: 5 })).toMatchObject({ schema, tables });
+
+  writeFileSync(foo.db_path, "no database", { flag: "r+" });
+  expect(await app.json("diff", "foo")).toMatchObject({ files, warnings: [{ code: "not_a_database" }] });
 });
 
 test("a diff is frozen after finalize, and live again once files or rows are edited", async () => {

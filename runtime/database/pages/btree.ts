@@ -44,10 +44,20 @@ export interface Tree {
   interior: number[];
 }
 
+function childrenOf(interior: Buffer): number[] {
+  const view = new DataView(interior.buffer, interior.byteOffset, interior.length);
+  const children: number[] = [];
+  for (let at = 12, end = at + 2 * cellCount(interior); at < end; at += 2) {
+    children.push(view.getUint32(view.getUint16(at)));
+  }
+  children.push(view.getUint32(8));
+  return children;
+}
+
 /** The pages that are reachable from a root. A freed page keeps its bytes, so only this tells that it is gone. */
 export function walkTree(file: PageFile, root: number, interiorType: number): Tree {
   const tree: Tree = { leaves: [], interior: [] };
-  const buffers: Buffer[] = [];
+  const page = Buffer.allocUnsafe(file.pageSize);
   let leafDepth: number | undefined;
   const visit = (number: number, depth: number): void => {
     if (depth > MAX_DEPTH || tree.leaves.length > file.pageCount) throw new Unproven();
@@ -55,9 +65,7 @@ export function walkTree(file: PageFile, root: number, interiorType: number): Tr
       tree.leaves.push(number);
       return;
     }
-    const page = readPage(file, number, buffers[depth]);
-    buffers[depth] = page;
-    if (page[0] !== interiorType) {
+    if (readPage(file, number, page)[0] !== interiorType) {
       // All leaves are at one depth.
       if (leafDepth !== undefined) throw new Unproven();
       leafDepth = depth;
@@ -65,10 +73,9 @@ export function walkTree(file: PageFile, root: number, interiorType: number): Tr
       return;
     }
     tree.interior.push(number);
-    for (let index = 0, count = cellCount(page); index < count; index++) {
-      visit(page.readUInt32BE(cellOffset(page, index)), depth + 1);
-    }
-    visit(page.readUInt32BE(8), depth + 1);
+    const children = childrenOf(page);
+    if (depth + 1 === leafDepth) tree.leaves.push(...children);
+    else for (const child of children) visit(child, depth + 1);
   };
   visit(root, 0);
   return tree;

@@ -76,7 +76,8 @@ export async function siteOf(
     baseline_sha256 && forkIsInPlace(project, sandbox)
       ? { baseline: snapshotPath(project, baseline_sha256), fork }
       : undefined;
-  return { checkout, baseCommit: await currentBase(sandbox, checkout), exclude: excluded, database, samples };
+  const baseCommit = await currentBase(sandbox, checkout);
+  return { checkout, baseCommit, exclude: excluded, database, samples, mayUseHelper: true };
 }
 
 /** A file that took the place of the link to the fork, as when an app deletes its database and makes a new one. */

@@ -8,7 +8,7 @@ import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
-import { DATABASE_SIDECARS } from "../changes.ts";
+import { DATABASE_SIDECARS } from "../database-changes.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../local/project.ts";
 import { claimSandbox, placesOf } from "../local/sandboxes.ts";

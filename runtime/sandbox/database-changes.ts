@@ -1,0 +1,69 @@
+// The database's half of a sandbox's diff. One that can't be compared is a warning, so that the work on the files is
+// never lost to it.
+import { lstatSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename } from "node:path";
+import { type DatabaseDiff, diffDatabases } from "../database/diff.ts";
+import { execProgram } from "../process/exec.ts";
+import { selfCommand } from "../process/self.ts";
+import { toTasukuError } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/schema.ts";
+
+export interface Comparison {
+  baseline: string;
+  fork: string;
+  samples: number;
+}
+
+export interface DatabaseChanges extends DatabaseDiff {
+  /** False if the sandbox has no database, or has one that could not be read; a warning then says why. */
+  databaseCompared: boolean;
+}
+
+export const DATABASE_SIDECARS = ["-wal", "-shm", "-journal"] as const;
+
+export const NOT_COMPARED: Readonly<DatabaseChanges> = {
+  schema: [],
+  tables: [],
+  warnings: [],
+  schemaText: { before: "", after: "" },
+  databaseCompared: false,
+};
+
+/** A smaller database is compared in less time than a process takes to start. */
+const HELPER_FROM_BYTES = 128 * 1024 * 1024;
+
+/** Blocks the thread. */
+export function compareDatabase({ baseline, fork, samples }: Comparison): DatabaseChanges {
+  try {
+    const problem = databaseFileProblem(fork);
+    if (problem) return { ...NOT_COMPARED, warnings: [problem] };
+    return { ...diffDatabases(baseline, fork, { samples }), databaseCompared: true };
+  } catch (thrown) {
+    const { code, message } = toTasukuError(thrown, "database_unreadable");
+    return { ...NOT_COMPARED, warnings: [{ code, message: `The database could not be compared: ${message}` }] };
+  }
+}
+
+/** Starts comparing a large database in a process of its own. Gives undefined if none was started, or it failed. */
+export function compareInHelper(comparison: Comparison): Promise<DatabaseChanges | undefined> | undefined {
+  if (Bun.file(comparison.fork).size < HELPER_FROM_BYTES) return undefined;
+  const options = { env: { TMPDIR: tmpdir() }, stdin: JSON.stringify(comparison) };
+  return execProgram(selfCommand("compare"), options).then(
+    ({ code, stdout }) => (code === 0 ? JSON.parse(stdout.toString()) : undefined),
+    () => undefined,
+  );
+}
+
+function databaseFileProblem(fork: string): Warning | undefined {
+  if (!lstatSync(fork, { throwIfNoEntry: false })) {
+    return { code: "database_missing", message: "The database was deleted, so it could not be compared." };
+  }
+  for (const path of [fork, ...DATABASE_SIDECARS.map((suffix) => fork + suffix)]) {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats && !stats.isFile()) {
+      const message = `${basename(path)} is a link or another special file, so the database was not read.`;
+      return { code: "database_not_a_file", message };
+    }
+  }
+}
