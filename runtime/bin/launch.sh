@@ -13,6 +13,8 @@ until find_bun "$folder/node_modules"; do
   fi
   folder=${folder%/*}
 done
+# As the compiled binary does. The example app counts on it where there is no other Bun.
+[ "${BUN_BE_BUN-}" != 1 ] || exec "$bun" "$@"
 # Left to itself, Bun obeys the .env, bunfig.toml and tsconfig.json of the working folder.
 exec "$bun" --no-env-file --no-install --config="$root/bunfig.toml" --tsconfig-override="$root/tsconfig.json" \
   "$here/$entry.ts" "$@"

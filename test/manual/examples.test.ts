@@ -37,6 +37,16 @@ test("the README's sandbox is made, shown, promoted and taken back", async () =>
   expect(columnsOf(app.db, "tasks")).not.toContain("priority");
 });
 
+test("the example app runs with no Bun or Node on PATH but statebox's own", async () => {
+  const bin = scratch("bin");
+  for (const tool of ["dirname", "readlink"]) symlinkSync(Bun.which(tool), join(bin, tool));
+  symlinkSync(statebox, join(bin, "statebox"));
+  const cwd = join(scratch(), "examples");
+  cpSync(join(projectRoot, "examples"), cwd, { recursive: true });
+  const result = await exec([Bun.which("sh"), "tasks.sh", "list"], { cwd, env: cleanEnv({ PATH: bin }) });
+  expect(result).toMatchObject({ code: 0, stdout: expect.stringContaining("Sow the beans") });
+});
+
 test("promote.md's commands do what their comments say", async () => {
   const app = makeApp();
   sql((await app.sandbox("foo", ADD_AGE)).db_path, "UPDATE users SET age = 36 WHERE id = 1");
