@@ -18,7 +18,7 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
   const stop = new AbortController();
   const seconds = request.timeout_seconds ?? Math.min(DEFAULT_TIMEOUT_SECONDS, engine.settings.maxTimeoutSeconds);
   const timeout = setTimeout(
-    () => stop.abort(new TasukuError("timed_out", `The run did not finish within ${seconds} seconds.`)),
+    () => stop.abort(new TasukuError("timed_out", `The run did not finish within ${seconds} s.`)),
     seconds * 1000,
   );
   const secrets = secretSpellings(Object.values(request.secrets ?? {}));

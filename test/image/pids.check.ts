@@ -10,6 +10,9 @@ import { PROGRAMS, programsOf } from "./programs.ts";
 
 const AGENTS = [0, 1, 2, 3].map((index) => (index % 2 && image.withClaudeCode ? "claude" : "codex"));
 
+/** Codex ends a command's process group as soon as it exits, so this waits until the build has left that group. */
+const START_BUILD = "setsid -f sh -e build.sh > build.log 2>&1; until [ -e started ]; do sleep 0.1; done";
+
 /**
  * Starts the model stand-in inside the container. It answers no agent until all have asked, has each start build.sh,
  * and keeps them all waiting until every build has ended, however long that takes on this machine.
@@ -25,7 +28,7 @@ async function startModel(server) {
         asked.add(index);
         while (asked.size < names.length || (stepsDone && !(allBuilt ||= built() === names.length))) await Bun.sleep(200);
       };
-      return startModelApi({ steps: ["setsid -f sh -e build.sh > build.log 2>&1"], onRequest }).runFields(name);
+      return startModelApi({ steps: [${JSON.stringify(START_BUILD)}], onRequest }).runFields(name);
     });
     await Bun.write("/tmp/requests.json", JSON.stringify(apis));`;
   await engine.call(["exec", "--interactive", server.id, "sh", "-c", "cat > /tmp/model.ts"], { stdin: script });
@@ -43,7 +46,7 @@ test("four agents at once, each building, stay clear of the reserve", async () =
   const builds = tools.filter((tool) => ["npm", "pnpm", "c++", "go", "cargo"].includes(tool));
   const inParallel = builds.map((tool) => `(mkdir ${tool}; cd ${tool}; ${PROGRAMS[tool]}\n) > ${tool}.out &\n`);
   const requests = await startModel(server);
-  const setup = [["sh", "-c", 'printf %s "$0" > build.sh', `${inParallel.join("")}wait; touch built`]];
+  const setup = [["sh", "-c", 'printf %s "$0" > build.sh', `touch started\n${inParallel.join("")}wait; touch built`]];
   const runs = await Promise.all(requests.map((request) => server.run({ ...request, setup, outputs: ["*.out"] })));
 
   for (const run of runs) {
