@@ -3,6 +3,7 @@ import { checkReading } from "./check.ts";
 import { copyPages, vacuumInto } from "./copy.ts";
 import { databaseError } from "./errors.ts";
 import { readDatabase } from "./read.ts";
+import { sidecarsOf } from "./sidecars.ts";
 
 /** Writes one committed state of a database, WAL included, as a single file. Nothing may have `destination` open. */
 export function exportDatabase(livePath: string, destination: string): void {
@@ -15,7 +16,7 @@ export function exportDatabase(livePath: string, destination: string): void {
     });
     chmodSync(temporary, (statSync(livePath).mode & 0o666) | 0o600);
     // SQLite would apply an earlier file's log to this one.
-    for (const suffix of ["-wal", "-shm", "-journal"]) rmSync(destination + suffix, { force: true });
+    for (const path of sidecarsOf(destination)) rmSync(path, { force: true });
     renameSync(temporary, destination);
   } catch (error) {
     rmSync(temporary, { force: true });

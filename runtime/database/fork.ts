@@ -2,6 +2,7 @@ import { constants } from "node:fs";
 import { chmod, copyFile, mkdir, rename, rm, stat } from "node:fs/promises";
 import { dirname } from "node:path";
 import { errorCode, TasukuError, toTasukuError } from "../protocol/errors.ts";
+import { sidecarsOf } from "./sidecars.ts";
 
 /** Makes a writable byte copy, sharing blocks where the file system can. Nothing may have `destination` open. */
 export async function forkDatabase(baselinePath: string, destination: string): Promise<void> {
@@ -15,7 +16,7 @@ export async function forkDatabase(baselinePath: string, destination: string): P
     await copyFile(baselinePath, temporary, constants.COPYFILE_FICLONE);
     await chmod(temporary, (mode & 0o666) | 0o600);
     // SQLite would apply an earlier file's log to this one.
-    for (const suffix of ["-wal", "-shm", "-journal"]) await rm(destination + suffix, { force: true });
+    for (const path of sidecarsOf(destination)) await rm(path, { force: true });
     await rename(temporary, destination);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});

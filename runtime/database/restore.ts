@@ -11,6 +11,7 @@ import { realDatabasePath } from "./fingerprint.ts";
 import { fileUri } from "./open.ts";
 import { readImmutable } from "./read.ts";
 import { readObjects, readTable, type SchemaObject } from "./schema.ts";
+import { sidecarsOf } from "./sidecars.ts";
 import { literal, quote, selectColumn } from "./sql.ts";
 import { asFileError, openUnguarded } from "./unguarded.ts";
 
@@ -87,7 +88,7 @@ function createFrom(snapshotPath: string, target: string): boolean {
     withFile(temporary, fsyncSync);
     if (existsSync(target)) return false;
     // SQLite would apply the deleted file's log to this one.
-    for (const suffix of ["-wal", "-shm", "-journal"]) rmSync(target + suffix, { force: true });
+    for (const path of sidecarsOf(target)) rmSync(path, { force: true });
     try {
       linkSync(temporary, target);
       return true;

@@ -1,5 +1,16 @@
-import { closeSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { open } from "node:fs/promises";
+import { dirname } from "node:path";
 import { errorCode } from "../protocol/errors.ts";
 
 /** Readers see the old content or the new, never a part. `durable` also survives a power cut. */
@@ -18,6 +29,11 @@ export function writeFileAtomic(path: string, data: string | Uint8Array, { mode 
     rmSync(temporary, { force: true });
     throw error;
   }
+}
+
+/** The path itself if it exists, and otherwise the nearest above it that does. */
+export function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
 }
 
 /** For `.catch()`: a missing file gives undefined, and any other error goes on. */

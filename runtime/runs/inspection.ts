@@ -1,6 +1,7 @@
 // The server's side of the inspector.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { withSidecars } from "../database/sidecars.ts";
 import { trustedCheckout } from "../git/run-checkout.ts";
 import { selfCommand } from "../process/self.ts";
 import { TasukuError } from "../protocol/errors.ts";
@@ -92,6 +93,6 @@ function siteOf(
   const fork = forkPath(paths, database);
   if (database.path === null) return { ...site, database: { fork, baseline: blobs.path(database.sha256) } };
   // Its changes show as rows, and leave as sandbox.db.
-  const exclude = ["", "-wal", "-shm", "-journal"].map((suffix) => database.path + suffix);
+  const exclude = withSidecars(database.path);
   return { ...site, exclude, database: { fork, baseline: paths.baseline } };
 }

@@ -4,6 +4,7 @@ import { join, normalize } from "node:path";
 import { captureBaseline } from "../database/baseline.ts";
 import { checkDatabase } from "../database/check.ts";
 import { forkDatabase } from "../database/fork.ts";
+import { sidecarsOf } from "../database/sidecars.ts";
 import { type MirrorSource, updateMirror } from "../git/mirror.ts";
 import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../git/run-checkout.ts";
 import { sha256OfFile } from "../process/files.ts";
@@ -98,8 +99,8 @@ async function adoptDatabase(
 ): Promise<RunPlan["database"]> {
   const fork = join(paths.worktree, path);
   const stats = isBeyondLink(paths.worktree, path) ? undefined : lstatSync(fork, { throwIfNoEntry: false });
-  const sidecars = ["-wal", "-journal", "-shm"].flatMap(
-    (suffix) => (stats && lstatSync(fork + suffix, { throwIfNoEntry: false })) ?? [],
+  const sidecars = sidecarsOf(fork).flatMap(
+    (sidecar) => (stats && lstatSync(sidecar, { throwIfNoEntry: false })) ?? [],
   );
   if (!stats?.isFile() || sidecars.some((sidecar) => !sidecar.isFile())) {
     throw new TasukuError(

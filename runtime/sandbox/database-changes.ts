@@ -4,6 +4,7 @@ import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
 import { type DatabaseDiff, diffDatabases } from "../database/diff.ts";
+import { withSidecars } from "../database/sidecars.ts";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
 import { toTasukuError } from "../protocol/errors.ts";
@@ -19,8 +20,6 @@ export interface DatabaseChanges extends DatabaseDiff {
   /** False if the sandbox has no database, or has one that could not be read; a warning then says why. */
   databaseCompared: boolean;
 }
-
-export const DATABASE_SIDECARS = ["-wal", "-shm", "-journal"] as const;
 
 export const NOT_COMPARED: Readonly<DatabaseChanges> = {
   schema: [],
@@ -59,7 +58,7 @@ function databaseFileProblem(fork: string): Warning | undefined {
   if (!lstatSync(fork, { throwIfNoEntry: false })) {
     return { code: "database_missing", message: "The database was deleted, so it could not be compared." };
   }
-  for (const path of [fork, ...DATABASE_SIDECARS.map((suffix) => fork + suffix)]) {
+  for (const path of withSidecars(fork)) {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (stats && !stats.isFile()) {
       const message = `${basename(path)} is a link or another special file, so the database was not read.`;

@@ -1,11 +1,8 @@
-import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { errorMessage } from "../../protocol/errors.ts";
 import type { AgentRequest, RunRequest } from "../../protocol/request.ts";
 import { decodeText } from "../../protocol/text.ts";
+import { usageError } from "../usage.ts";
 import type { RequestFlags } from "./request-flags.ts";
-
-export function usageError(message: string, hint?: string): TasukuError {
-  return new TasukuError("bad_usage", message, { kind: "usage", hint });
-}
 
 /** The part of a request that the shared flags decide. Fields without a flag are undefined. */
 export async function requestFromFlags(command: string[], flags: RequestFlags): Promise<RunRequest> {

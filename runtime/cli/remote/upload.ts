@@ -10,7 +10,7 @@ import { sha256OfFile } from "../../process/files.ts";
 import type { Client } from "../../protocol/client.ts";
 import type { RepositoryRequest } from "../../protocol/request.ts";
 import { createProgress } from "../terminal/progress.ts";
-import { usageError } from "./request.ts";
+import { usageError } from "../usage.ts";
 
 const HOUR_MS = 3_600_000;
 const UNUSED_SOURCE_MS = 7 * 24 * HOUR_MS;

@@ -1,8 +1,9 @@
 // The folder that `run` saves artifacts in. It may be used again, and may hold files of the user's too.
 import { accessSync, constants, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
-import { sha256OfFile, writeFileAtomic } from "../../process/files.ts";
+import { sidecarsOf } from "../../database/sidecars.ts";
+import { nearestExisting, sha256OfFile, writeFileAtomic } from "../../process/files.ts";
 import type { Client } from "../../protocol/client.ts";
 import { errorMessage } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";
@@ -11,7 +12,7 @@ import { Artifact, type Run } from "../../protocol/run.ts";
 import { parseJson } from "../../protocol/transport.ts";
 import { fieldErrors } from "../../protocol/validate.ts";
 import { downloadArtifacts } from "../remote/download.ts";
-import { usageError } from "../remote/request.ts";
+import { usageError } from "../usage.ts";
 
 /** Lists what the last run saved here, so that nothing else is ever removed. */
 const MANIFEST = ".tasuku-artifacts.json";
@@ -21,9 +22,7 @@ const DATABASE = "sandbox.db";
 /** Fails before the run, not after it. Creates nothing. */
 export function checkOutFolder(folder: string, database: string | undefined): void {
   try {
-    let nearest = folder;
-    while (!existsSync(nearest)) nearest = dirname(nearest);
-    accessSync(`${nearest}/`, constants.W_OK | constants.X_OK);
+    accessSync(`${nearestExisting(folder)}/`, constants.W_OK | constants.X_OK);
   } catch (error) {
     throw usageError(`--out: ${folder} can't be written to: ${errorMessage(error)}`);
   }
@@ -45,7 +44,7 @@ function savedEarlier(folder: string): Artifact[] {
 
 /** Replaces an earlier run's artifacts. Returns those that stay, because they were changed since. */
 export async function saveArtifacts(client: Client, run: Run, folder: string): Promise<string[]> {
-  const sidecars = ["-wal", "-shm", "-journal"].map((suffix) => join(folder, DATABASE + suffix));
+  const sidecars = sidecarsOf(join(folder, DATABASE));
   const hasLog = sidecars.some((path) => !path.endsWith("-shm") && Bun.file(path).size > 0);
   const comesAgain = (name: string): boolean => run.artifacts.some((artifact) => artifact.name === name);
   const changed: string[] = [];

@@ -8,13 +8,14 @@ import type { Run } from "../../protocol/run.ts";
 import { stateFolder } from "../../server/settings.ts";
 import { connect } from "../remote/connect.ts";
 import { exitStatusOf, NOT_RUN, reportOutcome } from "../remote/outcome.ts";
-import { readInput, requestFromFlags, requireVariable, toNumber, usageError } from "../remote/request.ts";
+import { readInput, requestFromFlags, requireVariable, toNumber } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { uploadDatabase, uploadRepository } from "../remote/upload.ts";
 import { runAndWatch } from "../remote/watch.ts";
 import { renderDiff } from "../terminal/diff.ts";
 import { reportError } from "../terminal/errors.ts";
 import { visible } from "../terminal/style.ts";
+import { usageError } from "../usage.ts";
 import { checkOutFolder, saveArtifacts } from "./out-folder.ts";
 
 export interface RunFlags extends RequestFlags {

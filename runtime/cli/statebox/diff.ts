@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
-import { TasukuError } from "../../protocol/errors.ts";
 import { diffSandbox } from "../../sandbox/local/diff.ts";
 import { findSandbox, listSandboxes } from "../../sandbox/local/sandboxes.ts";
 import { hasMigration } from "../../sandbox/local/site.ts";
 import { planMigrations } from "../../sandbox/promote/migrations.ts";
 import { visible } from "../terminal/style.ts";
+import { usageError } from "../usage.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 
 interface DiffFlags extends Flags {
@@ -21,7 +21,7 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
   const project = await loadProject(flags);
   if (id === undefined && listSandboxes(project).some((known) => known.id === flags.html)) {
     const hint = `Name the sandbox first: statebox diff ${flags.html} --html`;
-    throw new TasukuError("bad_usage", `--html takes ${flags.html} for the name of a file.`, { hint, kind: "usage" });
+    throw usageError(`--html takes ${flags.html} for the name of a file.`, hint);
   }
   const sandbox = findSandbox(project, id);
   const asPage = flags.html !== undefined || flags.open;

@@ -1,4 +1,4 @@
-import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { toTasukuError } from "../../protocol/errors.ts";
 import type { RowChoice } from "../../sandbox/ledger/records.ts";
 import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
 import { describeCounts } from "../../sandbox/promote/hand-edits.ts";
@@ -9,6 +9,7 @@ import { conflictsBehind } from "../../sandbox/promote/rows.ts";
 import { fileLabel } from "../../sandbox/report/text.ts";
 import { type Colors, colors, grouped, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
+import { usageError } from "../usage.ts";
 import { answer, type Flags, loadProject, requireConsent } from "./context.ts";
 import { nextSteps, shellQuote } from "./format.ts";
 
@@ -34,12 +35,10 @@ export default async function promote(typed: string, flags: PromoteFlags): Promi
 }
 
 function rowChoice({ data, tables, onConflict }: PromoteFlags): RowChoice | undefined {
-  const usage = (message: string, hint: string): TasukuError =>
-    new TasukuError("bad_usage", message, { hint, kind: "usage" });
   if (!data && (tables || onConflict)) {
-    throw usage(`${tables ? "--tables" : "--on-conflict"} applies only to a merge of rows.`, "Add --data.");
+    throw usageError(`${tables ? "--tables" : "--on-conflict"} applies only to a merge of rows.`, "Add --data.");
   }
-  if (tables?.length === 0) throw usage("--tables names no table.", "Give names, such as --tables users,posts.");
+  if (tables?.length === 0) throw usageError("--tables names no table.", "Give names, such as --tables users,posts.");
   return data ? { tables: tables ?? null, on_conflict: onConflict ?? null } : undefined;
 }
 

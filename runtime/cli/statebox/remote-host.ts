@@ -9,7 +9,7 @@ import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index
 import type { Project } from "../../sandbox/local/project.ts";
 import { readDocument } from "../read-document.ts";
 import { connect } from "../remote/connect.ts";
-import { usageError } from "../remote/request.ts";
+import { usageError } from "../usage.ts";
 
 export interface HostFlags {
   on?: string;

@@ -1,4 +1,3 @@
-import { TasukuError } from "../../protocol/errors.ts";
 import { markInUse } from "../../sandbox/ledger/lock.ts";
 import type { Sandbox } from "../../sandbox/ledger/records.ts";
 import { createSandbox } from "../../sandbox/local/create.ts";
@@ -9,6 +8,7 @@ import { placesOf, viewOf } from "../../sandbox/local/sandboxes.ts";
 import { deferInterruption } from "../../sandbox/local/shell.ts";
 import { reportError } from "../terminal/errors.ts";
 import { colors } from "../terminal/style.ts";
+import { usageError } from "../usage.ts";
 import { answer, loadProject, note } from "./context.ts";
 import type { CreateFlags } from "./create.ts";
 import { describeFinalized } from "./finalize.ts";
@@ -22,7 +22,7 @@ export default async function run(command: string[], flags: CreateFlags): Promis
   if (isRemote) return (await import("./run-remote.ts")).runRemotely(command, flags);
   if (command.length === 0) {
     const hint = "Put it after --, as in: statebox agent run -- claude";
-    throw new TasukuError("bad_usage", "Name the command to run.", { hint, kind: "usage" });
+    throw usageError("Name the command to run.", hint);
   }
   return runHere(command, flags);
 }

@@ -16,12 +16,13 @@ interface Script {
 /** What behaves differently inside a transaction, or on a connection that other files have used. */
 const NEEDS_OWN_CONNECTION = /^(BEGIN|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|PRAGMA|VACUUM|ATTACH|DETACH|CREATE TEMP)/;
 
+export function readStatements(folder: string, file: string): Statement[] {
+  return splitStatements(decodeText(readFileSync(join(folder, file)), file), file);
+}
+
 /** Files with none of those statements run in one transaction, so that a failure or a kill leaves nothing of them. */
 export function runSqlFiles(database: string, folder: string, files: string[]): void {
-  const scripts = files.map((file) => ({
-    file,
-    statements: splitStatements(decodeText(readFileSync(join(folder, file)), file), file),
-  }));
+  const scripts = files.map((file) => ({ file, statements: readStatements(folder, file) }));
   if (scripts.length === 0) return;
   const isPlain = scripts.every(({ statements }) =>
     statements.every(({ words }) => !NEEDS_OWN_CONNECTION.test(words.join(" "))),

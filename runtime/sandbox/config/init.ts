@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { stringify } from "yaml";
+import { withSidecars } from "../../database/sidecars.ts";
 import { writeFileAtomic } from "../../process/files.ts";
 import { CONFIG_FILE, CONFIG_VERSION, type Config } from "./config.ts";
 
@@ -35,7 +36,7 @@ export function ignoreOwnFiles(root: string, database: string): string[] {
   const present = existsSync(path) ? readFileSync(path, "utf8") : "";
   const listed = present.split("\n").map((line) => line.trim().replace(/^\/|\/$/g, ""));
   const inside = relative(root, database).replace(/[[\]*?\\]/g, "\\$&");
-  const files = inside.startsWith("../") ? [] : ["", "-wal", "-shm", "-journal"].map((end) => `/${inside}${end}`);
+  const files = inside.startsWith("../") ? [] : withSidecars(`/${inside}`);
   const missing = [".statebox/", ...files].filter((line) => !listed.includes(line.replace(/^\/|\/$/g, "")));
   const lines = [...(present === "" || present.endsWith("\n") ? [] : [""]), ...missing, ""];
   if (missing.length > 0) appendFileSync(path, lines.join(present.includes("\r\n") ? "\r\n" : "\n"));

@@ -5,6 +5,7 @@ import { markCheckout } from "../../git/recent.ts";
 import { git, resolveCommit, tryGit } from "../../git/run.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
+import { nearestExisting } from "../../process/files.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { freePort, redactUrls } from "../variables.ts";
@@ -102,8 +103,7 @@ async function forget(project: Project, sandbox: Sandbox): Promise<void> {
 
 /** A repository at the top of a container's file system, such as /app, often has no room beside it. */
 function requireWritable(folder: string): void {
-  let nearest = folder;
-  while (!existsSync(nearest)) nearest = dirname(nearest);
+  const nearest = nearestExisting(folder);
   try {
     accessSync(`${nearest}/.`, constants.W_OK);
   } catch (cause) {

@@ -20,5 +20,3 @@ export function spellingsOf(database: string): string[] {
 export function ownDatabasePaths(project: Project): string[] {
   return spellingsOf(project.database).flatMap((path) => inRepository(project, path) || []);
 }
-
-export const withSidecars = (path: string): string[] => ["", "-wal", "-shm", "-journal"].map((end) => path + end);

@@ -65,9 +65,10 @@ export function redirection(project: Project, { from, to, checkouts }: Move): Re
 export function redirectedVariables(project: Project, to: string, worktree?: string): Record<string, string> {
   const checkouts: Move["checkouts"] = worktree === undefined ? undefined : [project.top, worktree];
   const redirect = redirection(project, { from: project.database, to, checkouts });
-  const changed = Object.entries(withoutRepositoryVariables(process.env)).flatMap(([name, value]) =>
-    /^(PWD|OLDPWD|HOME|_)$/.test(name) || redirect(name, value) === value ? [] : [[name, redirect(name, value)]],
-  );
+  const changed = Object.entries(withoutRepositoryVariables(process.env)).flatMap(([name, value]) => {
+    const redirected = /^(PWD|OLDPWD|HOME|_)$/.test(name) ? value : redirect(name, value);
+    return redirected === value ? [] : [[name, redirected]];
+  });
   return Object.fromEntries(changed);
 }
 

@@ -1,6 +1,7 @@
 // Turns a checkout into a place where the application runs, and reaches only the database that it is given.
 import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { withSidecars } from "../../database/sidecars.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
@@ -9,7 +10,7 @@ import { writeFileAtomic } from "../../process/files.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { pathInValue } from "../config/detect.ts";
 import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
-import { ownDatabasePaths, withSidecars } from "./database-paths.ts";
+import { ownDatabasePaths } from "./database-paths.ts";
 import { commandEnvironment, type Move, redirection } from "./environment.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
 import { inRepository, type Project, projectIn } from "./project.ts";

@@ -16,11 +16,12 @@ import {
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import ignore from "ignore";
+import { withSidecars } from "../../database/sidecars.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
-import { ownDatabasePaths, spellingsOf, withSidecars } from "./database-paths.ts";
+import { ownDatabasePaths, spellingsOf } from "./database-paths.ts";
 import { inRepository, type Project } from "./project.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";

@@ -1,13 +1,11 @@
 // Which migrations a merge brings, and running them.
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { FileChange } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { decodeText } from "../../protocol/text.ts";
 import { ADAPTERS } from "../adapters/adapters.ts";
-import { runSqlFiles } from "../adapters/raw-sql.ts";
-import { type Statement, splitStatements } from "../adapters/sql-script.ts";
+import { readStatements, runSqlFiles } from "../adapters/raw-sql.ts";
 import { commandEnvironment } from "../local/environment.ts";
 import { type Project, projectIn } from "../local/project.ts";
 import { runShell } from "../local/shell.ts";
@@ -55,10 +53,11 @@ export const hasWork = ({ command, files }: MigrationPlan): boolean => command !
 const TRANSACTIONAL = /^(CREATE(?! TEMP)|ALTER|DROP|INSERT|REPLACE|UPDATE|DELETE|WITH|SELECT)\b/;
 
 export function isAtomic({ command, files }: MigrationPlan, worktree: string): boolean {
-  const statementsOf = (file: string): Statement[] =>
-    splitStatements(decodeText(readFileSync(join(worktree, file)), file), file);
+  if (command !== null) return false;
   try {
-    return command === null && files.flatMap(statementsOf).every(({ words }) => TRANSACTIONAL.test(words.join(" ")));
+    return files
+      .flatMap((file) => readStatements(worktree, file))
+      .every(({ words }) => TRANSACTIONAL.test(words.join(" ")));
   } catch {
     // Running a file that can't be read says what is wrong with it.
     return false;

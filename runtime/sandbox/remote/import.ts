@@ -2,13 +2,13 @@
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
+import { withSidecars } from "../../database/sidecars.ts";
 import { applyToTree, importBundle, untrustedResult, withoutChangesTo } from "../../git/import.ts";
 import { type GitOptions, git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
-import { DATABASE_SIDECARS } from "../database-changes.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../local/project.ts";
 import { claimSandbox, placesOf } from "../local/sandboxes.ts";
@@ -35,7 +35,7 @@ export async function importResult(project: Project, id: string, run: Run, folde
 
   // Also if the run left it alone, since the local setup may not have.
   const { fork } = placesOf(project, sandbox);
-  for (const suffix of ["", ...DATABASE_SIDECARS]) rmSync(fork + suffix, { force: true });
+  for (const path of withSidecars(fork)) rmSync(path, { force: true });
   if (names.includes("sandbox.db")) renameSync(join(folder, "sandbox.db"), fork);
   else await forkDatabase(snapshotPath(project, sandbox.baseline_sha256 ?? ""), fork);
 }
