@@ -1,9 +1,10 @@
 // The reserve of pids. test/image/pids.check.ts tests it in the real container too.
 import { describe, expect, test } from "bun:test";
-import { accessSync, constants, mkdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { findPidLimit } from "../../runtime/process/pid-limit.ts";
 import { parallelismVariables } from "../../runtime/runs/parallelism.ts";
+import { canLimitPids, pidLimit } from "../faults/server/machine.ts";
 import { eventually, lacks, scratch, writeFiles } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";
 
@@ -36,69 +37,54 @@ test.each([
   expect([GOMAXPROCS, CARGO_BUILD_JOBS]).toEqual([jobs, jobs]);
 });
 
-function canLimitPids(folder) {
-  try {
-    accessSync(folder, constants.W_OK);
-    return folder.endsWith("pids") || readFileSync(join(folder, "cgroup.subtree_control"), "utf8").includes("pids");
-  } catch {
-    return false;
-  }
-}
-const hierarchy = ["/sys/fs/cgroup/pids", "/sys/fs/cgroup"].find(canLimitPids);
-
-describe.skipIf(lacks(hierarchy && Bun.which("perl"), "Perl, and the right to make a cgroup"))("under a limit", () => {
-  const MAX = 160;
-  const holding = (count) => `perl -e 'for (1 .. ${count}) { $child = fork // redo; sleep 600, exit unless $child }
+describe.skipIf(lacks(canLimitPids() && Bun.which("perl"), "Perl, and the right to make a cgroup"))(
+  "under a limit",
+  () => {
+    const MAX = 160;
+    const holding = (count) => `perl -e 'for (1 .. ${count}) { $child = fork // redo; sleep 600, exit unless $child }
     $| = 1; print "holding"; select undef, undef, undef, 0.05 until -e $ENV{GO_ON}'`;
 
-  async function startLimited() {
-    const stack = new AsyncDisposableStack();
-    const group = join(hierarchy, `tasuku-test-${crypto.randomUUID()}`);
-    const read = (name) => readFileSync(join(group, name), "utf8");
-    mkdirSync(group);
-    stack.defer(() => eventually(() => read("cgroup.procs") === "").then(() => rmdirSync(group)));
-    writeFileSync(join(group, "pids.max"), String(MAX));
-    const prefix = ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', group];
-    // As in the image.
-    const jsc = { BUN_JSC_useConcurrentGC: "0", BUN_JSC_useConcurrentJIT: "0", BUN_JSC_numberOfGCMarkers: "1" };
-    const settings = { ISOLATION: "off" };
-    const server = stack.use(await startServer(settings, { prefix, env: { ...jsc, UV_THREADPOOL_SIZE: "8" } }));
-    const env = { GO_ON: join(scratch(), "go-on") };
-    const hold = async (count, after = "") => {
-      const run = await server.start(`echo work > kept.txt; ${holding(count)}; ${after}`, { env });
-      await eventually(async () => (await server.client.getRun(run.id)).stdout.tail);
-      return () => {
-        writeFileSync(env.GO_ON, "");
-        return server.client.waitForRun(run.id);
+    async function startLimited() {
+      const stack = new AsyncDisposableStack();
+      const limit = stack.use(pidLimit(MAX));
+      const server = stack.use(await startServer({ ISOLATION: "off" }, { prefix: limit.prefix, env: limit.env }));
+      const env = { GO_ON: join(scratch(), "go-on") };
+      const hold = async (count, after = "") => {
+        const run = await server.start(`echo work > kept.txt; ${holding(count)}; ${after}`, { env });
+        await eventually(async () => (await server.client.getRun(run.id)).stdout.tail);
+        return () => {
+          writeFileSync(env.GO_ON, "");
+          return server.client.waitForRun(run.id);
+        };
       };
-    };
-    return { ...server, env, hold, read, prefix, [Symbol.asyncDispose]: () => stack.disposeAsync() };
-  }
-
-  test("the largest run is stopped and finalized, and only that one", async () => {
-    await using server = await startLimited();
-    const finishNeighbour = await server.hold(20);
-    // Twice, since the second gets the launcher of the first.
-    for (const _ of [1, 2]) {
-      const run = await server.run(`echo work > kept.txt; ${holding(1000)}`, { env: server.env });
-      expect(run).toMatchObject({ state: "failed", error: { code: "too_many_processes" }, warnings: [] });
-      expect(run.error.message).toContain(`limit of ${MAX} processes`);
-      expect(run.summary.files.added).toBe(1);
+      return { ...server, env, hold, limit, [Symbol.asyncDispose]: () => stack.disposeAsync() };
     }
-    expect(await finishNeighbour()).toMatchObject({ state: "completed", warnings: [] });
-  });
 
-  test("no run pays for what is not a run, and one that then fails is told of the limit", async () => {
-    await using server = await startLimited();
-    const [finishGood, finishBad] = [await server.hold(2), await server.hold(2, "exit 1")];
-    const fill = "while (defined($child = fork)) { sleep 2, exit unless $child } 1 while wait > 0";
-    await Bun.spawn([...server.prefix, "perl", "-e", fill]).exited;
-    expect(server.read("pids.events")).not.toStartWith("max 0");
-    expect(await finishGood()).toMatchObject({ state: "completed", warnings: [] });
-    expect(await finishBad()).toMatchObject({
-      exit_code: 1,
-      error: null,
-      warnings: [{ code: "process_limit_reached" }],
+    test("the largest run is stopped and finalized, and only that one", async () => {
+      await using server = await startLimited();
+      const finishNeighbour = await server.hold(20);
+      // Twice, since the second gets the launcher of the first.
+      for (const _ of [1, 2]) {
+        const run = await server.run(`echo work > kept.txt; ${holding(1000)}`, { env: server.env });
+        expect(run).toMatchObject({ state: "failed", error: { code: "too_many_processes" }, warnings: [] });
+        expect(run.error.message).toContain(`limit of ${MAX} processes`);
+        expect(run.summary.files.added).toBe(1);
+      }
+      expect(await finishNeighbour()).toMatchObject({ state: "completed", warnings: [] });
     });
-  });
-});
+
+    test("no run pays for what is not a run, and one that then fails is told of the limit", async () => {
+      await using server = await startLimited();
+      const [finishGood, finishBad] = [await server.hold(2), await server.hold(2, "exit 1")];
+      const fill = "while (defined($child = fork)) { sleep 2, exit unless $child } 1 while wait > 0";
+      await Bun.spawn([...server.limit.prefix, "perl", "-e", fill]).exited;
+      expect(server.limit.refusals()).toBeGreaterThan(0);
+      expect(await finishGood()).toMatchObject({ state: "completed", warnings: [] });
+      expect(await finishBad()).toMatchObject({
+        exit_code: 1,
+        error: null,
+        warnings: [{ code: "process_limit_reached" }],
+      });
+    });
+  },
+);

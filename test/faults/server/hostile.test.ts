@@ -44,16 +44,7 @@ const uploadSandbox = async (server) => ({
   database: { blob: await server.upload(makeNotesDatabase()) },
 });
 
-function startUnder({ prefix }, mode) {
-  // As the Dockerfile sets them: Bun aborts if it can't start one of these threads.
-  const env = {
-    BUN_JSC_useConcurrentJIT: "0",
-    BUN_JSC_useConcurrentGC: "0",
-    BUN_JSC_numberOfGCMarkers: "1",
-    UV_THREADPOOL_SIZE: "8",
-  };
-  return startServer({ ISOLATION: mode }, { prefix, env });
-}
+const startUnder = ({ prefix, env }, mode) => startServer({ ISOLATION: mode }, { prefix, env });
 
 async function besideNeighbours(settings, options, names) {
   await using server = await startServer({ MAX_RUNS: 16, ...settings }, options);

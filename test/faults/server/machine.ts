@@ -55,6 +55,15 @@ function ownPidsCgroup() {
 
 export const canLimitPids = () => !!ownPidsCgroup() && works("test", "-w", ownPidsCgroup());
 
+/** As the Dockerfile sets them: Bun aborts if it can't start one of these threads. */
+const FEW_THREADS = {
+  BUN_JSC_useConcurrentJIT: "0",
+  BUN_JSC_useConcurrentGC: "0",
+  BUN_JSC_numberOfGCMarkers: "1",
+  UV_THREADPOOL_SIZE: "8",
+};
+
+/** A server is put under it with `prefix` and `env`. */
 export function pidLimit(limit) {
   const folder = join(ownPidsCgroup(), `tasuku-test-${crypto.randomUUID()}`);
   mkdirSync(folder);
@@ -63,6 +72,7 @@ export function pidLimit(limit) {
   const read = (name) => readFileSync(join(folder, name), "utf8");
   return {
     prefix: ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder],
+    env: FEW_THREADS,
     set,
     refusals: () => Number(/max (\d+)/.exec(read("pids.events"))[1]),
     async [Symbol.asyncDispose]() {
