@@ -9,6 +9,7 @@ import { databaseError, databaseLocked, isSqliteError, notADatabase } from "./er
 import { fingerprintDatabase, realDatabasePath, stampDatabase } from "./fingerprint.ts";
 import { readHeader } from "./header.ts";
 import { DEFAULT_BUSY_TIMEOUT_MS, type OpenMode, openDatabase } from "./open.ts";
+import { sidecarsOf } from "./sidecars.ts";
 import { selectNumber } from "./sql.ts";
 import { beginRead, beginWalRead, type WalView } from "./wal.ts";
 
@@ -76,7 +77,7 @@ function readOnce<T>(path: string, read: Reader<T>, busyTimeoutMs: number, insis
   const stamp = stampDatabase(path, []);
   using files = new DisposableStack();
   const descriptor = files.adopt(openRaw(path), closeRaw);
-  const [wal, shm, journal] = ["-wal", "-shm", "-journal"].map((suffix) => sidecarSize(path + suffix));
+  const [wal, shm, journal] = sidecarsOf(path).map(sidecarSize);
   const connect = (mode: OpenMode): Database =>
     files.adopt(openDatabase(path, mode, busyTimeoutMs), (db) => db.close(true));
 

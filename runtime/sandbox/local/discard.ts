@@ -1,6 +1,7 @@
 import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
+import { withSidecars } from "../../database/sidecars.ts";
 import { copySubmodule, submodulesWithWork } from "../../git/submodules.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { isFolder } from "../../git/worktree.ts";
@@ -90,7 +91,7 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
 }
 
 function saveDatabase(source: string, destination: string): void {
-  const kinds = ["", "-wal", "-shm", "-journal"].map((end) => lstatSync(source + end, { throwIfNoEntry: false }));
+  const kinds = withSidecars(source).map((path) => lstatSync(path, { throwIfNoEntry: false }));
   if (!kinds[0]?.isFile()) return;
   try {
     if (kinds.every((stats) => !stats || stats.isFile())) {
