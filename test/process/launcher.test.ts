@@ -1,16 +1,16 @@
 import { afterAll, describe, expect, setDefaultTimeout, test } from "bun:test";
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createLauncherPool } from "../../runtime/process/launcher-pool.ts";
 import { findDescendants, listFromPs } from "../../runtime/process/process-tree.ts";
 import { cannotConfine, PYTHON } from "../confinement/support.ts";
-import { eventually, isLinux, isRoot, lacks, scratch, writeFiles } from "../support/scratch.ts";
+import { canLimitPids, pidLimit } from "../faults/server/machine.ts";
+import { eventually, isLinux, lacks, scratch, writeFiles } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";
 
 setDefaultTimeout(120_000);
 const notLinux = lacks(isLinux && Bun.which("setsid"), "Linux");
-const PIDS = ["/sys/fs/cgroup/pids", "/sys/fs/cgroup"].find((path) => existsSync(join(path, "cgroup.procs")));
-const noPidLimit = lacks(isRoot && PIDS && existsSync(PYTHON), "root, python3 and the pids cgroup");
+const noPidLimit = lacks(canLimitPids() && existsSync(PYTHON), "root, python3 and the pids cgroup");
 
 function exists(pid) {
   try {
@@ -150,14 +150,11 @@ for (const confined of [false, true]) {
     });
 
     test.skipIf(noPidLimit)("a fork bomb at the pid limit is ended", async () => {
-      const group = join(PIDS, `tasuku-test-${crypto.randomUUID()}`);
-      const read = (name) => readFileSync(join(group, name), "utf8").trim();
+      await using limit = pidLimit(40);
       const own = createLauncherPool({ confined, hidden: [] });
-      mkdirSync(group);
       try {
         const launcher = (await run(own, "echo $PPID")).stdout.trim();
-        writeFileSync(join(group, "pids.max"), "40");
-        writeFileSync(join(group, "cgroup.procs"), launcher);
+        limit.add(launcher);
         // It starts only inside the limit, and keeps the launcher's collector and compiler busy meanwhile.
         const bomb = `
 import os, signal, time
@@ -176,11 +173,9 @@ while True:
         await step.lines(1);
         step.abort();
         expect(await step.exit).toEqual({ code: null, signal: "SIGKILL" });
-        expect(read("cgroup.procs")).toBe(launcher);
+        expect(limit.members()).toBe(launcher);
       } finally {
         await own.close();
-        await eventually(() => read("cgroup.procs") === "");
-        rmdirSync(group);
       }
     });
   });

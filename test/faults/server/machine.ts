@@ -74,6 +74,8 @@ export function pidLimit(limit) {
     prefix: ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder],
     env: FEW_THREADS,
     set,
+    add: (pid) => writeFileSync(join(folder, "cgroup.procs"), pid),
+    members: () => read("cgroup.procs").trim(),
     refusals: () => Number(/max (\d+)/.exec(read("pids.events"))[1]),
     async [Symbol.asyncDispose]() {
       await eventually(() => read("cgroup.procs") === "", "the cgroup's processes to end");
