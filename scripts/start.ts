@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { reportError } from "../runtime/cli/terminal/errors.ts";
-import { probeIsolation } from "../runtime/process/isolation.ts";
+import { probeIsolation } from "../runtime/process/confinement/isolation.ts";
 import { errorMessage } from "../runtime/protocol/errors.ts";
 import { stateFolder } from "../runtime/server/settings.ts";
 
@@ -46,7 +46,7 @@ function exampleCommand(url: string): string {
 try {
   ensureToken();
   chooseIsolation();
-  const { serve } = await import("../runtime/cli/runtime/serve.ts");
+  const { serve } = await import("../runtime/cli/server/serve.ts");
   await serve((url) =>
     say(`\nServing on ${url}. In another terminal, run the example app in a sandbox:\n\n  ${exampleCommand(url)}\n`),
   );

@@ -1,6 +1,6 @@
 #!/usr/bin/env -S bun --no-env-file
 // Registers an image with Daytona as the snapshot that a profile names, with that profile's resources.
-import { readDocument } from "../../runtime/cli/read-document.ts";
+import { readDocument } from "../../runtime/files/read-document.ts";
 import { TasukuError, toTasukuError } from "../../runtime/protocol/errors.ts";
 import { DEFAULT_RETRY } from "../../runtime/protocol/retry.ts";
 import { createDaytonaApi } from "../../runtime/providers/daytona/api.ts";

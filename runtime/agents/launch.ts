@@ -2,8 +2,8 @@ import { TasukuError } from "../protocol/errors.ts";
 import { AGENT_KEY_NAMES } from "../protocol/hosts.ts";
 import type { AgentRequest } from "../protocol/request.ts";
 import type { AgentContext, AgentPlan } from "./agent.ts";
-import { planClaude } from "./claude-launch.ts";
-import { planCodex } from "./codex-launch.ts";
+import { planClaude } from "./claude/launch.ts";
+import { planCodex } from "./codex/launch.ts";
 
 /** Writes an agent's configuration and says how to start it. Runs unconfined, so it opens nothing in the worktree. */
 export async function planAgent(agent: AgentRequest, context: AgentContext): Promise<AgentPlan> {

@@ -2,8 +2,8 @@ import type { AgentEvent } from "../protocol/events.ts";
 import type { AgentRequest } from "../protocol/request.ts";
 import type { AgentResult } from "../protocol/run.ts";
 import type { Transcript } from "./agent.ts";
-import { claudeTranslator } from "./claude-events.ts";
-import { codexTranslator } from "./codex-events.ts";
+import { claudeTranslator } from "./claude/events.ts";
+import { codexTranslator } from "./codex/events.ts";
 import { asObject, parseJson } from "./fields.ts";
 import { splitLines } from "./lines.ts";
 

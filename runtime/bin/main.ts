@@ -4,10 +4,10 @@ import { basename } from "node:path";
 import { ROLE_FLAG, type Role } from "../process/self.ts";
 
 const roles: Record<Role, () => Promise<unknown>> = {
-  launcher: () => import("../process/launcher-process.ts"),
+  launcher: () => import("../process/launcher/launcher-process.ts"),
   snapshot: () => import("../database/snapshot-process.ts"),
-  compare: () => import("../sandbox/compare-process.ts"),
-  inspector: () => import("../runs/inspector-process.ts"),
+  compare: () => import("../changes/compare-process.ts"),
+  inspector: () => import("../runs/inspector/inspector-process.ts"),
 };
 
 if (process.argv[2] === ROLE_FLAG) await roles[process.argv[3] as Role]();

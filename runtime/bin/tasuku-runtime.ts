@@ -1,3 +1,3 @@
-import { main } from "../cli/runtime/program.ts";
+import { main } from "../cli/server/program.ts";
 
 process.exitCode = await main(process.argv.slice(2));

@@ -1,8 +1,8 @@
-import type { LauncherPool } from "../process/launcher-types.ts";
-import type { BlobStore } from "./blobs.ts";
-import type { InTurn } from "./queues.ts";
+import type { LauncherPool } from "../process/launcher/types.ts";
+import type { InTurn } from "./lifecycle/queues.ts";
 import type { Log, RunSettings } from "./settings.ts";
-import type { Workspace } from "./workspace.ts";
+import type { BlobStore } from "./storage/blobs.ts";
+import type { Workspace } from "./storage/workspace.ts";
 
 /** What every run of one server shares. */
 export interface Engine {

@@ -1,12 +1,12 @@
-import { createLauncherPool } from "../process/launcher-pool.ts";
-import { createBlobStore } from "./blobs.ts";
-import { writeCaBundle } from "./certificates.ts";
+import { createLauncherPool } from "../process/launcher/pool.ts";
 import type { Engine } from "./engine.ts";
-import { createQueues } from "./queues.ts";
+import { writeCaBundle } from "./lifecycle/certificates.ts";
+import { createQueues } from "./lifecycle/queues.ts";
+import { markOwnGit } from "./lifecycle/strays.ts";
 import type { Log, RunSettings } from "./settings.ts";
-import { markOwnGit } from "./strays.ts";
-import { removeLeftovers } from "./trash.ts";
-import { openWorkspace } from "./workspace.ts";
+import { createBlobStore } from "./storage/blobs.ts";
+import { removeLeftovers } from "./storage/trash.ts";
+import { openWorkspace } from "./storage/workspace.ts";
 
 export async function openEngine(settings: RunSettings, log: Log, makeRoom: Engine["makeRoom"]): Promise<Engine> {
   const workspace = openWorkspace(settings.workspace);

@@ -5,16 +5,16 @@ import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import type { RunRequest } from "../protocol/request.ts";
 import { requestDigest } from "../protocol/request-digest.ts";
 import { newRun, type Run } from "../protocol/run.ts";
-import { requireAcceptable, requireBlobs } from "./admission.ts";
-import type { BlobStore } from "./blobs.ts";
-import { type RunEntry, saveRecord, trySaveRecord } from "./entry.ts";
-import { createEventLog, wakeReaders } from "./event-log.ts";
+import { createEventLog, wakeReaders } from "./events/event-log.ts";
+import { requireAcceptable, requireBlobs } from "./lifecycle/admission.ts";
+import { loadRuns } from "./lifecycle/recovery.ts";
 import { openEngine } from "./open-engine.ts";
-import { runPaths } from "./paths.ts";
-import { loadRuns } from "./recovery.ts";
-import { type Holdings, keepHeadroom, makeRoom, markUsed, removeUnusedSince } from "./retention.ts";
 import type { Log, RunSettings } from "./settings.ts";
-import { discard } from "./trash.ts";
+import type { BlobStore } from "./storage/blobs.ts";
+import { type RunEntry, saveRecord, trySaveRecord } from "./storage/entry.ts";
+import { runPaths } from "./storage/paths.ts";
+import { type Holdings, keepHeadroom, makeRoom, markUsed, removeUnusedSince } from "./storage/retention.ts";
+import { discard } from "./storage/trash.ts";
 
 export interface Registry {
   /** Oldest first. */
@@ -128,8 +128,8 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
       requireAcceptable(request, settings);
       // Loaded here, not at start-up, which it would slow down.
       const [{ startRun }, { mirrorName }, digest] = await Promise.all([
-        import("./life.ts"),
-        import("./prepare.ts"),
+        import("./lifecycle/life.ts"),
+        import("./lifecycle/prepare.ts"),
         requestDigest(request),
       ]);
       const id = request.id ?? crypto.randomUUID();

@@ -4,7 +4,7 @@ import { parseContentRange } from "../protocol/http.ts";
 import type { BlobReceipt } from "../protocol/run.ts";
 import { Sha256 } from "../protocol/schema.ts";
 import { decode } from "../protocol/validate.ts";
-import type { BlobStore } from "../runs/blobs.ts";
+import type { BlobStore } from "../runs/storage/blobs.ts";
 import { as } from "./route.ts";
 
 const STATUS = { present: 200, created: 201, partial: 202 } as const;

@@ -10,10 +10,10 @@ import {
 } from "../protocol/http.ts";
 import { StreamName } from "../protocol/run.ts";
 import { decode, invalid } from "../protocol/validate.ts";
-import type { RunEntry } from "../runs/entry.ts";
-import { followEvents, followOutput } from "../runs/follow.ts";
+import { followEvents, followOutput } from "../runs/events/follow.ts";
 import type { Registry } from "../runs/registry.ts";
-import { findArtifact, findRun, readDiff } from "../runs/results.ts";
+import type { RunEntry } from "../runs/storage/entry.ts";
+import { findArtifact, findRun, readDiff } from "../runs/storage/results.ts";
 import { as, queryOf } from "./route.ts";
 import { streamedResponse } from "./streaming.ts";
 

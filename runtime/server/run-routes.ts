@@ -12,10 +12,10 @@ import { RunId } from "../protocol/request.ts";
 import { decodeRunRequest } from "../protocol/request-rules.ts";
 import type { Run, RunList } from "../protocol/run.ts";
 import { decode, invalid } from "../protocol/validate.ts";
-import { type RunEntry, viewRun } from "../runs/entry.ts";
-import { nextChange } from "../runs/event-log.ts";
+import { nextChange } from "../runs/events/event-log.ts";
 import type { Registry } from "../runs/registry.ts";
-import { findRun } from "../runs/results.ts";
+import { type RunEntry, viewRun } from "../runs/storage/entry.ts";
+import { findRun } from "../runs/storage/results.ts";
 import { as, queryOf } from "./route.ts";
 
 export function addRunRoutes(

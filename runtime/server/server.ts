@@ -1,4 +1,4 @@
-import { probeIsolation } from "../process/isolation.ts";
+import { probeIsolation } from "../process/confinement/isolation.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { VERSION } from "../protocol/version.ts";
 import { openRegistry } from "../runs/registry.ts";

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MAX_API_RETRIES } from "../../runtime/agents/agent.ts";
-import { probeKernel } from "../../runtime/process/kernel-probe.ts";
+import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
 import { AGENT_KEY_NAMES } from "../../runtime/protocol/hosts.ts";
 import { startModelApi, USAGE } from "../support/model-api.ts";
 import { cleanEnv, makeRepository } from "../support/programs.ts";

@@ -1,9 +1,9 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, fstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isolationOn, probeIsolation } from "../../runtime/process/confinement/isolation.ts";
 import { handledAccess } from "../../runtime/process/confinement/landlock.ts";
-import { isolationOn, probeIsolation } from "../../runtime/process/isolation.ts";
-import { createLauncherPool } from "../../runtime/process/launcher-pool.ts";
+import { createLauncherPool } from "../../runtime/process/launcher/pool.ts";
 import { SYSCALL_NAMES, syscallNumber } from "../../runtime/process/syscalls.ts";
 import { cleanEnv, exec, tasukuRuntime } from "../support/programs.ts";
 import { lacks, scratch, writeFiles } from "../support/scratch.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, setDefaultTimeout, test } from "bun:test";
 import { constants, existsSync, readdirSync, readFileSync } from "node:fs";
-import { OUTPUT_DESCRIPTOR } from "../../runtime/process/launcher-messages.ts";
-import { createLauncherPool } from "../../runtime/process/launcher-pool.ts";
+import { OUTPUT_DESCRIPTOR } from "../../runtime/process/launcher/messages.ts";
+import { createLauncherPool } from "../../runtime/process/launcher/pool.ts";
 import { eventually, scratch } from "../support/scratch.ts";
 import { cannotConfine, PYTHON } from "./support.ts";
 

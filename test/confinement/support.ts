@@ -1,6 +1,6 @@
 import { chmodSync, chownSync, existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { probeKernel } from "../../runtime/process/kernel-probe.ts";
+import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
 import { isRoot, lacks, scratch } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";
 

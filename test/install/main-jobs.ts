@@ -3,7 +3,7 @@ import { Database } from "bun:sqlite";
 import { expect } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { probeKernel } from "../../runtime/process/kernel-probe.ts";
+import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
 import { cleanEnv, makeRepository } from "../support/programs.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";

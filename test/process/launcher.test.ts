@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createLauncherPool } from "../../runtime/process/launcher-pool.ts";
+import { createLauncherPool } from "../../runtime/process/launcher/pool.ts";
 import { findDescendants, listFromPs } from "../../runtime/process/process-tree.ts";
 import { cannotConfine, PYTHON } from "../confinement/support.ts";
 import { canLimitPids, pidLimit } from "../faults/server/machine.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { createMasker, maskJson, secretSpellings } from "../../runtime/process/mask.ts";
-import { createMarkFinder, markSecrets } from "../../runtime/runs/secret-marks.ts";
+import { createMarkFinder, markSecrets } from "../../runtime/secrets/marks.ts";
+import { createMasker, maskJson, secretSpellings } from "../../runtime/secrets/mask.ts";
 
 // A small alphabet makes secrets that overlap, repeat and begin one another.
 const word = (minLength, maxLength) => fc.string({ unit: fc.constantFrom("a", "b", "c"), minLength, maxLength });

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { stringify } from "yaml";
-import { readDocument } from "../../runtime/cli/read-document.ts";
+import { readDocument } from "../../runtime/files/read-document.ts";
 import { decodeCatalog, decodeProfile } from "../../runtime/providers/index.ts";
 import { exec, tasukuRuntime } from "../support/programs.ts";
 import { projectRoot, scratch, writeFiles } from "../support/scratch.ts";

@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { findPidLimit } from "../../runtime/process/pid-limit.ts";
-import { parallelismVariables } from "../../runtime/runs/parallelism.ts";
+import { parallelismVariables } from "../../runtime/runs/limits/parallelism.ts";
 import { canLimitPids, pidLimit } from "../faults/server/machine.ts";
 import { eventually, lacks, scratch, writeFiles } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";

@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { probeKernel } from "../../runtime/process/kernel-probe.ts";
+import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
 import { startGitHost } from "../support/git-host.ts";
 import { makeRepository } from "../support/programs.ts";
 import { printed } from "../support/runs.ts";

@@ -1,8 +1,8 @@
 // HTTP as load balancers, download managers and hand-written clients speak it.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { connect } from "node:net";
-import { createBlobStore } from "../../runtime/runs/blobs.ts";
-import { openWorkspace } from "../../runtime/runs/workspace.ts";
+import { createBlobStore } from "../../runtime/runs/storage/blobs.ts";
+import { openWorkspace } from "../../runtime/runs/storage/workspace.ts";
 import { eventually, scratch } from "../support/scratch.ts";
 import { startServer } from "../support/server.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { compareInHelper } from "../../runtime/sandbox/database-changes.ts";
+import { compareInHelper } from "../../runtime/changes/database-changes.ts";
 import { git } from "../support/programs.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { ADD_AGE, appAt, column, columnsOf, listing, makeApp, read, sql } from "../support/statebox.ts";

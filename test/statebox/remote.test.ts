@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { probeKernel } from "../../runtime/process/kernel-probe.ts";
+import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
 import { startModelApi } from "../support/model-api.ts";
 import { cleanEnv, git, makeRepository } from "../support/programs.ts";
 import { filesHolding, sql as remoteSql } from "../support/runs.ts";

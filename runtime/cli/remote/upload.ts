@@ -4,9 +4,9 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, s
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { captureBaseline } from "../../database/baseline.ts";
+import { sha256OfFile } from "../../files/io.ts";
 import { bundleHistory } from "../../git/bundle.ts";
 import { resolveCommit, tryGit } from "../../git/run.ts";
-import { sha256OfFile } from "../../process/files.ts";
 import type { Client } from "../../protocol/client.ts";
 import type { RepositoryRequest } from "../../protocol/request.ts";
 import { createProgress } from "../terminal/progress.ts";

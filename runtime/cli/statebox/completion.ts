@@ -1,6 +1,6 @@
 // Each shell's script asks `statebox __complete WORDS…`, so that it never goes out of date.
 import type { Command } from "commander";
-import { listSandboxes } from "../../sandbox/local/sandboxes.ts";
+import { listSandboxes } from "../../statebox/sandboxes/sandboxes.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 
 const SCRIPTS = {

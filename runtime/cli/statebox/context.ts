@@ -1,11 +1,11 @@
 // What every command starts with: the project around the working folder, and a voice on stderr.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { CONFIG_FILE, type Config, decodeConfig } from "../../sandbox/config/config.ts";
-import { locate, type Narrator, openProject, type Project, refusal } from "../../sandbox/local/project.ts";
-import { leftBehind } from "../../sandbox/local/sandboxes.ts";
-import { readDocument } from "../read-document.ts";
+import { CONFIG_FILE, type Config, decodeConfig } from "../../statebox/config/config.ts";
+import { locate, type Narrator, openProject, type Project, refusal } from "../../statebox/project.ts";
+import { leftBehind } from "../../statebox/sandboxes/sandboxes.ts";
 import { createProgress } from "../terminal/progress.ts";
 import { colors, visible } from "../terminal/style.ts";
 
@@ -70,6 +70,6 @@ export async function loadProject(flags: Flags): Promise<Project> {
   if (location.inside) process.chdir(root);
   const project = openProject({ ...location, root }, await readConfig(root), createNarrator(flags));
   const moved = leftBehind(project);
-  if (moved.length > 0) await (await import("../../sandbox/local/relocate.ts")).followRepository(project, moved);
+  if (moved.length > 0) await (await import("../../statebox/worktree/relocate.ts")).followRepository(project, moved);
   return project;
 }

@@ -1,5 +1,5 @@
-import { type CreateOptions, createSandbox } from "../../sandbox/local/create.ts";
-import { viewOf } from "../../sandbox/local/sandboxes.ts";
+import { type CreateOptions, createSandbox } from "../../statebox/sandboxes/create.ts";
+import { viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 import { nextSteps, shellQuote } from "./format.ts";

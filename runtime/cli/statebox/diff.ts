@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { diffSandbox } from "../../sandbox/local/diff.ts";
-import { findSandbox, listSandboxes } from "../../sandbox/local/sandboxes.ts";
-import { hasMigration } from "../../sandbox/local/site.ts";
-import { planMigrations } from "../../sandbox/promote/migrations.ts";
+import { planMigrations } from "../../statebox/promote/migrations.ts";
+import { diffSandbox } from "../../statebox/sandboxes/diff.ts";
+import { findSandbox, listSandboxes } from "../../statebox/sandboxes/sandboxes.ts";
+import { hasMigration } from "../../statebox/sandboxes/site.ts";
 import { visible } from "../terminal/style.ts";
 import { usageError } from "../usage.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
@@ -35,7 +35,7 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
     warnings: planMigrations(project, diff.files, sandbox.base_branch ?? "the base commit").warnings,
   };
   if (asPage) {
-    const { renderReport } = await import("../../sandbox/report/html.ts");
+    const { renderReport } = await import("../../changes/report/html.ts");
     const { openInBrowser, writePage } = await import("./page.ts");
     const path = writePage(file, sandbox.id, await renderReport({ ...input, outcome: sandbox }));
     if (flags.open) await openInBrowser(path, project.narrator);

@@ -1,5 +1,5 @@
-import { type DiscardOptions, discard as discardSandbox } from "../../sandbox/local/discard.ts";
-import { findSandbox, placesOf, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { type DiscardOptions, discard as discardSandbox } from "../../statebox/sandboxes/discard.ts";
+import { findSandbox, placesOf, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { visible } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 

@@ -1,6 +1,6 @@
-import { VARIABLE_NAME } from "../../sandbox/config/config.ts";
-import { redirectedVariables } from "../../sandbox/local/environment.ts";
-import { findSandbox, placesOf, refuseDiscarded } from "../../sandbox/local/sandboxes.ts";
+import { VARIABLE_NAME } from "../../statebox/config/config.ts";
+import { redirectedVariables } from "../../statebox/sandboxes/environment.ts";
+import { findSandbox, placesOf, refuseDiscarded } from "../../statebox/sandboxes/sandboxes.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 import { shellQuote } from "./format.ts";
 

@@ -1,5 +1,5 @@
-import { NOT_STARTED, runInSandbox } from "../../sandbox/local/run.ts";
-import { findSandbox } from "../../sandbox/local/sandboxes.ts";
+import { NOT_STARTED, runInSandbox } from "../../statebox/sandboxes/run.ts";
+import { findSandbox } from "../../statebox/sandboxes/sandboxes.ts";
 import { reportError } from "../terminal/errors.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 

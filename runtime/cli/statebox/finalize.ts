@@ -1,6 +1,6 @@
-import { type Finalized, finalize as finalizeSandbox } from "../../sandbox/local/finalize.ts";
-import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
-import { isEmpty } from "../../sandbox/report/text.ts";
+import { isEmpty } from "../../changes/report/text.ts";
+import { type Finalized, finalize as finalizeSandbox } from "../../statebox/sandboxes/finalize.ts";
+import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { type Colors, colors } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 import { countChanges, nextSteps, paintState } from "./format.ts";

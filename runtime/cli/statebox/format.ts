@@ -1,7 +1,8 @@
 // Wording that several commands share.
+
+import { changedRows } from "../../changes/report/text.ts";
 import type { Changes } from "../../protocol/diff.ts";
-import type { State } from "../../sandbox/ledger/records.ts";
-import { changedRows } from "../../sandbox/report/text.ts";
+import type { State } from "../../statebox/ledger/records.ts";
 import { type Colors, plural } from "../terminal/style.ts";
 
 export function shellQuote(word: string): string {

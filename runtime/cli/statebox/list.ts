@@ -1,5 +1,5 @@
-import type { State } from "../../sandbox/ledger/records.ts";
-import { listSandboxes, viewOf } from "../../sandbox/local/sandboxes.ts";
+import type { State } from "../../statebox/ledger/records.ts";
+import { listSandboxes, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, type Flags, loadProject } from "./context.ts";

@@ -2,9 +2,9 @@
 import { mkdtempSync, readFileSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { writeFileAtomic } from "../../process/files.ts";
+import { writeFileAtomic } from "../../files/io.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
-import type { Narrator } from "../../sandbox/local/project.ts";
+import type { Narrator } from "../../statebox/project.ts";
 
 const PROBLEMS: Record<string, string> = {
   ENOENT: "its folder does not exist",

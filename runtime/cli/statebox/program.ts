@@ -1,9 +1,9 @@
 // Every command's name, flags and help. A command's own file is loaded only when it is called.
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { VERSION } from "../../protocol/version.ts";
-import { ADAPTER_NAMES } from "../../sandbox/adapters/adapters.ts";
-import { MAX_SAMPLES, URL_FORMATS } from "../../sandbox/config/config.ts";
-import { STATES } from "../../sandbox/ledger/records.ts";
+import { ADAPTER_NAMES } from "../../statebox/adapters/adapters.ts";
+import { MAX_SAMPLES, URL_FORMATS } from "../../statebox/config/config.ts";
+import { STATES } from "../../statebox/ledger/records.ts";
 import { addRequestFlags } from "../remote/request-flags.ts";
 
 /** A command gets its arguments, then its flags. It returns its exit status if that is not 0. */

@@ -1,8 +1,8 @@
+import { formatValue } from "../../changes/report/rows.ts";
 import type { Conflict } from "../../database/merge/types.ts";
 import type { JsonRow } from "../../database/rows/values.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
-import type { Conflicts } from "../../sandbox/promote/rows.ts";
-import { formatValue } from "../../sandbox/report/rows.ts";
+import type { Conflicts } from "../../statebox/promote/rows/rows.ts";
 import { reportError } from "../terminal/errors.ts";
 import { type Colors, colors, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";

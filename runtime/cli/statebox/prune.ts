@@ -1,4 +1,4 @@
-import { prune as pruneProject } from "../../sandbox/local/cleanup.ts";
+import { prune as pruneProject } from "../../statebox/sandboxes/cleanup.ts";
 import { plural } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 

@@ -2,12 +2,12 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { readDocument } from "../../files/read-document.ts";
 import type { Client } from "../../protocol/client.ts";
 import { errorMessage } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
-import type { Project } from "../../sandbox/local/project.ts";
-import { readDocument } from "../read-document.ts";
+import type { Project } from "../../statebox/project.ts";
 import { connect } from "../remote/connect.ts";
 import { usageError } from "../usage.ts";
 

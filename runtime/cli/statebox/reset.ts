@@ -1,4 +1,4 @@
-import { reset as resetProject } from "../../sandbox/local/cleanup.ts";
+import { reset as resetProject } from "../../statebox/sandboxes/cleanup.ts";
 import { plural } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 

@@ -1,4 +1,4 @@
-import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
+import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, type Flags, loadProject } from "./context.ts";

@@ -1,4 +1,4 @@
-import { snapshotView, takeSnapshot } from "../../sandbox/local/snapshots.ts";
+import { snapshotView, takeSnapshot } from "../../statebox/sandboxes/snapshots.ts";
 import { formatBytes } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 

@@ -1,6 +1,6 @@
-import { lock } from "../../sandbox/local/project.ts";
-import { findSnapshot, recordSnapshot, snapshotView } from "../../sandbox/local/snapshots.ts";
-import { refuseUnfinished, standingPromotions, unfinishedPromotions } from "../../sandbox/promote/journal.ts";
+import { lock } from "../../statebox/project.ts";
+import { refuseUnfinished, standingPromotions, unfinishedPromotions } from "../../statebox/promote/journal.ts";
+import { findSnapshot, recordSnapshot, snapshotView } from "../../statebox/sandboxes/snapshots.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 
 export default async function deleteSnapshot(typed: string, flags: Flags): Promise<void> {

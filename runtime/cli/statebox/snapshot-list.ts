@@ -1,5 +1,5 @@
-import { listSandboxes } from "../../sandbox/local/sandboxes.ts";
-import { snapshotView } from "../../sandbox/local/snapshots.ts";
+import { listSandboxes } from "../../statebox/sandboxes/sandboxes.ts";
+import { snapshotView } from "../../statebox/sandboxes/snapshots.ts";
 import { colors, formatBytes } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, type Flags, loadProject } from "./context.ts";

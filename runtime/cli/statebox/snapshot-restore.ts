@@ -1,6 +1,6 @@
-import { lock } from "../../sandbox/local/project.ts";
-import { existingSnapshotPath, findSnapshot, snapshotView } from "../../sandbox/local/snapshots.ts";
-import { restoreRealDatabase } from "../../sandbox/promote/restore.ts";
+import { lock } from "../../statebox/project.ts";
+import { restoreRealDatabase } from "../../statebox/promote/undo/restore.ts";
+import { existingSnapshotPath, findSnapshot, snapshotView } from "../../statebox/sandboxes/snapshots.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 
 export default async function restoreSnapshot(typed: string, flags: Flags): Promise<void> {

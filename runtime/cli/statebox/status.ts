@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { bytesOnDisk } from "../../process/folders.ts";
-import { CONFIG_FILE } from "../../sandbox/config/config.ts";
-import { STATES } from "../../sandbox/ledger/records.ts";
-import { baselineStore } from "../../sandbox/local/project.ts";
-import { listSandboxes, placesOf } from "../../sandbox/local/sandboxes.ts";
-import { findProblems } from "../../sandbox/local/status.ts";
+import { bytesOnDisk } from "../../files/folders.ts";
+import { CONFIG_FILE } from "../../statebox/config/config.ts";
+import { STATES } from "../../statebox/ledger/records.ts";
+import { baselineStore } from "../../statebox/project.ts";
+import { listSandboxes, placesOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { findProblems } from "../../statebox/sandboxes/status.ts";
 import { colors, formatBytes, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, type Flags, loadProject } from "./context.ts";

@@ -1,5 +1,5 @@
-import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
-import { sync as syncSandbox } from "../../sandbox/local/sync.ts";
+import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { sync as syncSandbox } from "../../statebox/sandboxes/sync.ts";
 import { visible } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 

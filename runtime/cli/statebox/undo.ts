@@ -1,5 +1,5 @@
-import { findSandbox, viewOf } from "../../sandbox/local/sandboxes.ts";
-import { undo as undoPromote } from "../../sandbox/promote/undo.ts";
+import { undo as undoPromote } from "../../statebox/promote/undo/undo.ts";
+import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { visible } from "../terminal/style.ts";
 import { answer, type Flags, loadProject, requireConsent } from "./context.ts";
 

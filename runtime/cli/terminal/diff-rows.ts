@@ -1,5 +1,5 @@
+import { formatValue, type Grid, type GridCell, ROW_SIGNS, sampleGrid } from "../../changes/report/rows.ts";
 import type { RowSample } from "../../protocol/diff.ts";
-import { formatValue, type Grid, type GridCell, ROW_SIGNS, sampleGrid } from "../../sandbox/report/rows.ts";
 import { type Colors, visible } from "./style.ts";
 import { renderTable } from "./table.ts";
 

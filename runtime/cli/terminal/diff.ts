@@ -1,9 +1,9 @@
+import { type FilePatch, indexPatch } from "../../changes/report/patch.ts";
+import { rowTotals, unshownRows } from "../../changes/report/rows.ts";
+import { schemaLines } from "../../changes/report/schema-lines.ts";
+import { fileLabel, isEmpty } from "../../changes/report/text.ts";
+import { reviewWarnings, type WarningSources } from "../../changes/report/warnings.ts";
 import { type Diff, type FileChange, type SchemaChange, summarize, type TableChange } from "../../protocol/diff.ts";
-import { type FilePatch, indexPatch } from "../../sandbox/report/patch.ts";
-import { rowTotals, unshownRows } from "../../sandbox/report/rows.ts";
-import { schemaLines } from "../../sandbox/report/schema-lines.ts";
-import { fileLabel, isEmpty } from "../../sandbox/report/text.ts";
-import { reviewWarnings, type WarningSources } from "../../sandbox/report/warnings.ts";
 import { renderSamples } from "./diff-rows.ts";
 import { paintPatch } from "./patch-lines.ts";
 import { type Colors, colors, grouped, plural, visible } from "./style.ts";

@@ -1,4 +1,4 @@
-import { visibleCode, withoutUniformCr } from "../../sandbox/report/text.ts";
+import { visibleCode, withoutUniformCr } from "../../changes/report/text.ts";
 import type { Colors } from "./style.ts";
 
 const WORD = /[\p{L}\p{N}\p{M}_]+|./gsu;

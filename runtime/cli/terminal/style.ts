@@ -1,7 +1,7 @@
 import picocolors from "picocolors";
-import { visibleCode } from "../../sandbox/report/text.ts";
+import { visibleCode } from "../../changes/report/text.ts";
 
-export { grouped, plural, visible } from "../../sandbox/report/text.ts";
+export { grouped, plural, visible } from "../../changes/report/text.ts";
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 

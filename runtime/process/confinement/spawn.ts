@@ -1,7 +1,7 @@
 import { TasukuError } from "../../protocol/errors.ts";
-import type { Surroundings } from "../launcher-messages.ts";
+import type { Surroundings } from "../launcher/messages.ts";
+import type { Spawner } from "../launcher/step-spawn.ts";
 import { ERRNO, errnoName, libc } from "../libc.ts";
-import type { Spawner } from "../step-spawn.ts";
 import { type Architecture, SyscallError, syscall, syscallOrThrow, toWord } from "../syscalls.ts";
 import { startBroker } from "./broker.ts";
 import { type Call, createCloner } from "./clone.ts";

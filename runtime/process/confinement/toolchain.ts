@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import type { Surroundings } from "../launcher-messages.ts";
+import type { Surroundings } from "../launcher/messages.ts";
 import { sourceRoot } from "../self.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store", "/snap", "/proc", "/sys"];

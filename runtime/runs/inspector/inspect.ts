@@ -1,15 +1,15 @@
 import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { liveChanges, type SandboxChanges, type SandboxSite } from "../../changes/changes.ts";
+import { artifactTooLarge, finalizeSandbox } from "../../changes/finalize.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { bundleChanges } from "../../git/bundle.ts";
 import { createGitFolder, removeStaleLocks } from "../../git/git-folder.ts";
 import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from "../../git/run-checkout.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
-import { maskText } from "../../process/mask.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { liveChanges, type SandboxChanges, type SandboxSite } from "../../sandbox/changes.ts";
-import { artifactTooLarge, finalizeSandbox } from "../../sandbox/finalize.ts";
+import { maskText } from "../../secrets/mask.ts";
 import { collectOutputs } from "./collect-outputs.ts";
 import type { FinalizeJob, Inspection, InspectorJob, Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";

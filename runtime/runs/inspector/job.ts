@@ -1,10 +1,10 @@
 // What the server asks of the inspector, on its input, and what it gets back, on its output.
 import { Type } from "@sinclair/typebox";
+import type { Outcome } from "../../changes/artifacts.ts";
+import type { SandboxSite } from "../../changes/changes.ts";
 import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import { Nullable, Warning } from "../../protocol/schema.ts";
-import type { Outcome } from "../../sandbox/artifacts.ts";
-import type { SandboxSite } from "../../sandbox/changes.ts";
-import type { SecretMarks } from "../secret-marks.ts";
+import type { SecretMarks } from "../../secrets/marks.ts";
 
 /** The secrets themselves, or, after a crash, the means to recognise them. */
 export type Secrets = { spellings: string[] } | { marks: SecretMarks; key: string };

@@ -1,6 +1,6 @@
-import { MASK, maskText, startOfPartialSecret } from "../../process/mask.ts";
+import type { FrozenChanges } from "../../changes/artifacts.ts";
 import type { CellValue, RowSample } from "../../protocol/diff.ts";
-import type { FrozenChanges } from "../../sandbox/artifacts.ts";
+import { MASK, maskText, startOfPartialSecret } from "../../secrets/mask.ts";
 
 /** Fewer bytes than this at the end of a cut value match the start of some secret by chance. */
 const TELLING_PREFIX_BYTES = 4;

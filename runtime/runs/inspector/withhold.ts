@@ -2,14 +2,14 @@
 // miss (compressed, escaped, split over pages), so each is judged by the plain content that it was made from.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
+import { FROZEN_DIFF } from "../../changes/artifacts.ts";
+import type { SandboxChanges, SandboxSite } from "../../changes/changes.ts";
 import { readValues } from "../../database/values.ts";
+import { readChunks } from "../../files/io.ts";
 import { readNewObjects } from "../../git/bundle.ts";
 import { inCheckout } from "../../git/tree.ts";
-import { readChunks } from "../../process/files.ts";
-import { createMasker } from "../../process/mask.ts";
-import { FROZEN_DIFF } from "../../sandbox/artifacts.ts";
-import type { SandboxChanges, SandboxSite } from "../../sandbox/changes.ts";
-import { createMarkFinder } from "../secret-marks.ts";
+import { createMarkFinder } from "../../secrets/marks.ts";
+import { createMasker } from "../../secrets/mask.ts";
 import type { Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
 

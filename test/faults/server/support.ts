@@ -1,7 +1,7 @@
 import { expect } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { probeIsolation } from "../../../runtime/process/isolation.ts";
+import { probeIsolation } from "../../../runtime/process/confinement/isolation.ts";
 import { outputBytes } from "../../../runtime/protocol/events.ts";
 import { sandboxFolders } from "../../support/runs.ts";
 

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { parseDotenv, rewriteDotenv } from "../../../runtime/sandbox/config/dotenv.ts";
+import { parseDotenv, rewriteDotenv } from "../../../runtime/statebox/config/dotenv.ts";
 import { installTools } from "../../support/tools.ts";
 
 const dotenv = createRequire(join(installTools("test/sandbox/config/loaders"), "package.json"))("dotenv");

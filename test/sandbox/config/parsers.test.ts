@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { TasukuError } from "../../../runtime/protocol/errors.ts";
-import { decodeConfig } from "../../../runtime/sandbox/config/config.ts";
-import { parseDotenv, rewriteDotenv } from "../../../runtime/sandbox/config/dotenv.ts";
+import { decodeConfig } from "../../../runtime/statebox/config/config.ts";
+import { parseDotenv, rewriteDotenv } from "../../../runtime/statebox/config/dotenv.ts";
 
 const seeded = { seed: 7, numRuns: 500 };
 const encodings = [

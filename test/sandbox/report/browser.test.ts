@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
-import { renderReport } from "../../../runtime/sandbox/report/html.ts";
+import { renderReport } from "../../../runtime/changes/report/html.ts";
 import { cleanEnv } from "../../support/programs.ts";
 import { lacks, scratch } from "../../support/scratch.ts";
 import { realDiff, shopDiff } from "./example.ts";

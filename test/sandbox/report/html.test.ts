@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { createCodeRenderer } from "../../../runtime/sandbox/report/code.ts";
-import { renderReport } from "../../../runtime/sandbox/report/html.ts";
-import { formatValue } from "../../../runtime/sandbox/report/rows.ts";
-import { schemaLines } from "../../../runtime/sandbox/report/schema-lines.ts";
-import { reviewWarnings } from "../../../runtime/sandbox/report/warnings.ts";
+import { createCodeRenderer } from "../../../runtime/changes/report/code.ts";
+import { renderReport } from "../../../runtime/changes/report/html.ts";
+import { formatValue } from "../../../runtime/changes/report/rows.ts";
+import { schemaLines } from "../../../runtime/changes/report/schema-lines.ts";
+import { reviewWarnings } from "../../../runtime/changes/report/warnings.ts";
 import { exec } from "../../support/programs.ts";
 import { projectRoot } from "../../support/scratch.ts";
 import { realDiff } from "./example.ts";
@@ -14,7 +14,7 @@ const ENTITIES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#x27
 const textOf = (markup) => markup.replace(/<[^>]*>/g, "").replace(/&[#\w]+;/g, (entity) => ENTITIES[entity]);
 
 test("a page with no changes loads no diff library", async () => {
-  const script = `const { renderReport } = await import("./runtime/sandbox/report/html.ts");
+  const script = `const { renderReport } = await import("./runtime/changes/report/html.ts");
     console.log(await renderReport({ diff: ${JSON.stringify(NOTHING)}, patch: "" }), Object.keys(require.cache).join());`;
   const { stdout } = await exec([process.execPath, "-e", script], { cwd: projectRoot });
   expect(stdout).toContain("No changes.");

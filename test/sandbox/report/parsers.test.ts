@@ -2,10 +2,10 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { indexPatch } from "../../../runtime/changes/report/patch.ts";
+import { schemaLines } from "../../../runtime/changes/report/schema-lines.ts";
 import { literal, quote, tokenize, unquote } from "../../../runtime/database/sql.ts";
 import { listFileChanges, readPatch } from "../../../runtime/git/changes.ts";
-import { indexPatch } from "../../../runtime/sandbox/report/patch.ts";
-import { schemaLines } from "../../../runtime/sandbox/report/schema-lines.ts";
 import { git, makeRepository } from "../../support/programs.ts";
 
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((all) => all.join(""));

@@ -1,5 +1,5 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
-import { createMasker, maskText, secretSpellings } from "../../../../runtime/process/mask.ts";
+import { createMasker, maskText, secretSpellings } from "../../../../runtime/secrets/mask.ts";
 import { type RunAddress, runObject } from "../objects.ts";
 
 /** Gets every HTTP and HTTPS request of one run's container. Its props name the run, and hold no secret. */

@@ -1,0 +1,60 @@
+import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { TasukuError } from "../../protocol/errors.ts";
+import { modelApiUrl } from "../../protocol/hosts.ts";
+import type { AgentRequest } from "../../protocol/request.ts";
+import { type AgentContext, type AgentPlan, MAX_API_RETRIES } from "../agent.ts";
+
+/** Linux refuses a longer argument, and Claude Code takes a schema in no other way. */
+const MAX_SCHEMA_BYTES = 128 * 1024 - 1;
+
+export async function planClaude(agent: AgentRequest, { home, worktree, env }: AgentContext): Promise<AgentPlan> {
+  const argv = ["claude", "--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"];
+  // The sandbox is the boundary, and nobody is there to answer a question.
+  argv.push("--dangerously-skip-permissions");
+  // Otherwise the repository's hooks and MCP commands run unasked, and its settings can redirect the key.
+  argv.push("--setting-sources", "user", "--strict-mcp-config");
+  if (agent.model) argv.push("--model", agent.model);
+  if (agent.output_schema) argv.push("--json-schema", schemaArgument(agent.output_schema));
+
+  const folder = join(home, ".claude");
+  await mkdir(folder, { recursive: true });
+  await pointAtInstructions(folder, worktree);
+
+  return {
+    argv,
+    stdin: agent.prompt,
+    env: {
+      // Claude Code adds /v1 itself.
+      ANTHROPIC_BASE_URL: modelApiUrl(agent).href.replace(/(\/v1)?\/*$/, ""),
+      // It would prefer zsh where there is one, and Codex would not.
+      CLAUDE_CODE_SHELL: env.CLAUDE_CODE_SHELL ?? "/bin/bash",
+      CLAUDE_CONFIG_DIR: folder,
+      CLAUDE_CODE_MAX_RETRIES: env.CLAUDE_CODE_MAX_RETRIES ?? String(MAX_API_RETRIES),
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      DISABLE_AUTOUPDATER: "1",
+      // Without it, root may not skip permissions.
+      IS_SANDBOX: "1",
+    },
+  };
+}
+
+/**
+ * Leaving out the repository's settings drops its instructions too, so the user's own lead to them. They are only
+ * named here: it is the confined agent that opens them, wherever their links lead.
+ */
+async function pointAtInstructions(folder: string, worktree: string): Promise<void> {
+  const main = (await readdir(worktree)).includes("CLAUDE.md") ? "CLAUDE.md" : "AGENTS.md";
+  const imports = [main, ".claude/CLAUDE.md"].map((name) => `@${join(worktree, name).replaceAll(" ", "\\ ")}\n`);
+  await writeFile(join(folder, "CLAUDE.md"), imports.join(""));
+  await symlink(join(worktree, ".claude", "rules"), join(folder, "rules"));
+}
+
+function schemaArgument(schema: object): string {
+  const text = JSON.stringify(schema);
+  if (Buffer.byteLength(text) <= MAX_SCHEMA_BYTES) return text;
+  throw new TasukuError("agent_schema_too_large", "Claude Code takes an output_schema only if it is under 128 KiB.", {
+    hint: "Shorten its descriptions, or share repeated parts with $ref.",
+    kind: "usage",
+  });
+}

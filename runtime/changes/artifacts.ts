@@ -1,0 +1,103 @@
+// The artifacts that the server and statebox both write. Each file appears whole, by rename.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { writeFileAtomic } from "../files/io.ts";
+import { type Changes, type Diff, summarize } from "../protocol/diff.ts";
+import { TasukuError } from "../protocol/errors.ts";
+import { requireFormatVersion } from "../protocol/format-version.ts";
+import type { Warning } from "../protocol/schema.ts";
+import type { SandboxChanges } from "./changes.ts";
+import { renderReport } from "./report/html.ts";
+import { redactEnvironment, redactUrls } from "./variables.ts";
+
+export const ARTIFACTS_VERSION = 1;
+/** The diff of the protocol as it was at finalize, less the fields that follow the sandbox's state. */
+export const FROZEN_DIFF = "diff.json";
+const SCHEMA_DIFF_TIMEOUT_MS = 10_000;
+
+export interface Outcome {
+  id: string;
+  state: string;
+  command: string[] | null;
+  exit_code: number | null;
+  error?: string | null | undefined;
+  base_commit: string | null;
+}
+
+export interface Metadata extends Outcome {
+  head_commit: string | null;
+  baseline_sha256: string | null;
+  created_at: string;
+  finished_at: string;
+  env: Record<string, string>;
+}
+
+export type FrozenChanges = Changes & { warnings: Warning[] };
+
+function writeJson(folder: string, name: string, content: object): void {
+  writeFileAtomic(join(folder, name), `${JSON.stringify({ version: ARTIFACTS_VERSION, ...content }, null, 2)}\n`);
+}
+
+/** Everything that follows from the changes, but for files.diff, which git streams. */
+export async function writeChangeArtifacts(
+  folder: string,
+  changes: SandboxChanges,
+  outcome: Outcome,
+  report: { hasMigration?: boolean } = {},
+): Promise<void> {
+  writeFileAtomic(join(folder, "schema.diff"), await schemaPatch(changes.schemaText));
+  writeJson(folder, "db.diff.json", { tables: changes.tables });
+  writeJson(folder, "summary.json", summarize(changes));
+  const page = await renderReport({
+    ...report,
+    diff: toDiff(changes, { id: outcome.id, state: outcome.state, live: false }),
+    patch: changes.patch.text,
+    patchTruncated: changes.patch.truncated,
+    outcome: { ...outcome, command: outcome.command?.map(redactUrls) ?? null },
+  });
+  writeFileAtomic(join(folder, "report.html"), page);
+  writeFrozenChanges(folder, changes);
+}
+
+export function writeFrozenChanges(folder: string, { files, schema, tables, warnings }: FrozenChanges): void {
+  writeJson(folder, FROZEN_DIFF, { files, schema, tables, warnings });
+}
+
+export function readFrozenChanges(folder: string): FrozenChanges {
+  const path = join(folder, FROZEN_DIFF);
+  let stored: FrozenChanges & { version: unknown };
+  try {
+    stored = JSON.parse(readFileSync(path, "utf8"));
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new TasukuError("artifact_damaged", `${path} is damaged: it is not valid JSON.`, { cause: error });
+  }
+  const { version, ...changes } = stored;
+  requireFormatVersion(version, ARTIFACTS_VERSION, path);
+  return changes;
+}
+
+/** Redacts the environment: the variables in `secretNames`, those whose names suggest a secret, and URL passwords. */
+export function writeMetadata(folder: string, metadata: Metadata, secretNames: string[] = []): void {
+  const command = metadata.command?.map(redactUrls) ?? null;
+  writeJson(folder, "metadata.json", { ...metadata, command, env: redactEnvironment(metadata.env, secretNames) });
+}
+
+export function toDiff(
+  { files, schema, tables, warnings }: FrozenChanges,
+  head: Pick<Diff, "id" | "state" | "live">,
+): Diff {
+  return { ...head, files, schema, tables, ...(warnings.length > 0 ? { warnings } : {}) };
+}
+
+async function schemaPatch({ before, after }: SandboxChanges["schemaText"]): Promise<string> {
+  if (before === after) return "";
+  const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
+  const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, timeout: SCHEMA_DIFF_TIMEOUT_MS };
+  const patch = createTwoFilesPatch("a/schema.sql", "b/schema.sql", before, after, undefined, undefined, options);
+  if (patch !== undefined) return patch;
+  // The search for a short patch is quadratic. Replacing every line is longer, but as true.
+  const [removed, added] = [before, after].map((text) => text.replace(/\n$/, "").split("\n")) as [string[], string[]];
+  const header = ["--- a/schema.sql", "+++ b/schema.sql", `@@ -1,${removed.length} +1,${added.length} @@`];
+  return [...header, ...removed.map((line) => `-${line}`), ...added.map((line) => `+${line}`), ""].join("\n");
+}

@@ -1,0 +1,80 @@
+// Locks between processes. They are SQLite's file locks, so the kernel releases them however the holder dies.
+import { Database } from "bun:sqlite";
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { isSqliteError } from "../database/errors.ts";
+import { errorCode, TasukuError } from "../protocol/errors.ts";
+
+const POLL_MS = 10;
+const NOTICE_MS = 1000;
+const MAX_WAIT_MS = 10 * 60_000;
+const PROBE_MS = 50;
+
+const inodeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.ino;
+
+function tryLock(path: string, statement: string, busyMs = 0): Database | undefined {
+  let db: Database | undefined;
+  try {
+    db = new Database(path, { readwrite: true, create: false });
+    db.run(`PRAGMA busy_timeout = ${busyMs}`);
+    db.run("PRAGMA journal_mode = MEMORY");
+    for (const part of statement.split(";")) db.run(part);
+    return db;
+  } catch (error) {
+    db?.close();
+    if (isSqliteError(error, "BUSY") || !existsSync(path) || isSqliteError(error, "READONLY_DBMOVED")) return undefined;
+    throw error;
+  }
+}
+
+function ensureFile(path: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    // Never opens a file that exists: closing it would drop this process's lock.
+    writeFileSync(path, "", { flag: "wx" });
+  } catch (error) {
+    if (errorCode(error) !== "EEXIST") throw error;
+  }
+}
+
+/** Waits for its turn. `what` names the other holder, such as "another promote". */
+export async function takeLock(path: string, what: string, onWait: (message: string) => void): Promise<Disposable> {
+  const start = performance.now();
+  for (let announced = false; ; await Bun.sleep(POLL_MS)) {
+    ensureFile(path);
+    const inode = inodeOf(path);
+    const db = tryLock(path, "BEGIN IMMEDIATE");
+    // The last holder removes the file, so a lock counts only on the file that is there now.
+    if (db && inode !== undefined && inodeOf(path) === inode) {
+      return {
+        [Symbol.dispose](): void {
+          rmSync(path, { force: true });
+          db.close();
+        },
+      };
+    }
+    db?.close();
+    const waited = performance.now() - start;
+    if (waited > MAX_WAIT_MS) {
+      const hint = "Let it finish, or end it, and try again.";
+      throw new TasukuError("busy", `Gave up waiting for ${what}.`, { hint, kind: "refused" });
+    }
+    if (waited > NOTICE_MS && !announced) onWait(`Waiting for ${what}…`);
+    announced = waited > NOTICE_MS;
+  }
+}
+
+/** Shows, for as long as this process holds it, that something is in use. Any number of processes can. */
+export function markInUse(path: string): Disposable {
+  ensureFile(path);
+  const db = tryLock(path, "BEGIN; SELECT count(*) FROM sqlite_master", MAX_WAIT_MS);
+  return { [Symbol.dispose]: (): void => db?.close() };
+}
+
+export function isLocked(path: string): boolean {
+  if (!existsSync(path)) return false;
+  // The short wait lets another process's probe pass.
+  const db = tryLock(path, "BEGIN EXCLUSIVE", PROBE_MS);
+  db?.close();
+  return db === undefined && existsSync(path);
+}

@@ -1,0 +1,182 @@
+import { closeSync, readSync } from "node:fs";
+import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import type { WatchedStep } from "../pid-reserve.ts";
+import { selfCommand } from "../self.ts";
+import {
+  createMessageParser,
+  type Order,
+  OUTPUT_CHUNK_BYTES,
+  OUTPUT_DESCRIPTOR,
+  type Report,
+  type Surroundings,
+} from "./messages.ts";
+import type { Confinement, Exit, Step } from "./types.ts";
+
+/** Leaves time to find and kill a large tree within the two seconds promised. */
+const TERM_GRACE_MS = 1800;
+/** How long past the grace a launcher may take to end a step, before the server does it. */
+const UNRESPONSIVE_MS = 5000;
+
+const LAUNCHER_ENV = {
+  // The engine would start these threads on demand, and abort if a step had used up the pids.
+  BUN_JSC_useConcurrentJIT: "0",
+  BUN_JSC_useConcurrentGC: "0",
+  BUN_JSC_numberOfGCMarkers: "1",
+  // It writes no file: neither a cache nor the headers that Bun unpacks for its C compiler.
+  BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
+  TMPDIR: "/dev/null",
+};
+
+const outputBuffer = Buffer.allocUnsafe(OUTPUT_CHUNK_BYTES);
+
+/** The server's end of one launcher process. */
+export interface LauncherHandle extends WatchedStep {
+  run(step: Step, confinement: Confinement): Promise<Exit>;
+  /** Kills the running step, if there is one, and waits for its end. */
+  interrupt(): Promise<void>;
+  alive(): boolean;
+  retire(): Promise<void>;
+  /** Settles when the process and all that it started are gone. */
+  ended: Promise<void>;
+}
+
+interface Running extends PromiseWithResolvers<Exit> {
+  step: Step;
+  /** What `onOutput` threw, or `fail` was given. */
+  failure?: unknown;
+  watchdog?: Timer;
+}
+
+/** Its steps are confined if `surroundings` are given. */
+export function startLauncher(surroundings: Surroundings | undefined): LauncherHandle {
+  const child = spawnLauncher();
+  const output = child.stdio[OUTPUT_DESCRIPTOR] as number;
+  let running: Running | undefined;
+  let alive = true;
+
+  const send = (order: Order): void => {
+    const write = async (): Promise<unknown> =>
+      Promise.all([child.stdin.write(`${JSON.stringify(order)}\n`), child.stdin.flush()]);
+    // A write fails only if the launcher is dead, which `ended` reports.
+    write().catch(() => {});
+  };
+
+  const killEverything = async (): Promise<void> => {
+    alive = false;
+    const { findDescendants, killAll } = await import("../process-tree.ts");
+    const sessions = new Set<number>();
+    for (const deadline = Date.now() + UNRESPONSIVE_MS; Date.now() < deadline; await Bun.sleep(5)) {
+      const left = findDescendants(child.pid, sessions);
+      killAll(left);
+      if (left.every(({ zombie }) => zombie)) break;
+    }
+    child.kill("SIGKILL");
+  };
+
+  const stop = (graceMs: number): void => {
+    if (!running) return;
+    send({ type: "stop", graceMs });
+    child.kill("SIGCONT");
+    running.watchdog ??= setTimeout(killEverything, graceMs + UNRESPONSIVE_MS);
+  };
+
+  const finish = (outcome: Exit | TasukuError): void => {
+    if (!running) return;
+    const { watchdog, failure, resolve, reject } = running;
+    running = undefined;
+    clearTimeout(watchdog);
+    if (failure !== undefined || outcome instanceof TasukuError) reject(failure ?? outcome);
+    else resolve(outcome);
+  };
+
+  const receive = (report: Report): void => {
+    if (report.type !== "output") {
+      finish(report.type === "exit" ? report.exit : new TasukuError(report.code, report.message));
+      return;
+    }
+    for (let filled = 0; filled < report.bytes; ) {
+      const count = readSync(output, outputBuffer, filled, report.bytes - filled, null);
+      if (count === 0) throw new Error("The launcher's output ended early");
+      filled += count;
+    }
+    if (!running || running.failure !== undefined) return;
+    try {
+      running.step.onOutput(report.stream, outputBuffer.subarray(0, report.bytes));
+    } catch (error) {
+      running.failure = error;
+      stop(0);
+    }
+  };
+
+  const listen = async (): Promise<void> => {
+    const parse = createMessageParser<Report>();
+    for await (const chunk of child.stdout) parse(chunk).forEach(receive);
+  };
+
+  const watch = async (): Promise<void> => {
+    const complaint = new Response(child.stderr).text().catch(errorMessage);
+    await listen().catch(killEverything);
+    alive = false;
+    await child.exited;
+    closeSync(output);
+    if (!running) return;
+    await killEverything();
+    const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
+    const detail = /^\w*error: .*/im.exec(await complaint)?.[0];
+    finish(
+      new TasukuError(
+        "launcher_lost",
+        `The process that supervised the command ${how}${detail ? ` (${detail})` : ""}.`,
+      ),
+    );
+  };
+
+  const ended = watch();
+  if (surroundings) send({ type: "confine", surroundings });
+
+  return {
+    ended,
+    pid: child.pid,
+    alive: () => alive,
+    fail(error) {
+      if (running) running.failure ??= error;
+      stop(0);
+    },
+    async run(step, confinement) {
+      if (running) throw new Error("A launcher runs one step at a time");
+      if (!alive) throw new TasukuError("launcher_lost", "The process that supervises commands has ended.");
+      const { argv, cwd, env, stdin, signal } = step;
+      const current: Running = { step, ...Promise.withResolvers<Exit>() };
+      const abort = (): void => void (running === current && stop(TERM_GRACE_MS));
+      running = current;
+      send({ type: "run", step: { argv, cwd, env, stdin, confinement } });
+      if (signal.aborted) abort();
+      signal.addEventListener("abort", abort, { once: true });
+      return current.promise.finally(() => signal.removeEventListener("abort", abort));
+    },
+    async interrupt() {
+      stop(0);
+      await running?.promise.catch(() => {});
+    },
+    async retire() {
+      await this.interrupt();
+      alive = false;
+      child.kill("SIGKILL");
+      await ended;
+    },
+  };
+}
+
+function spawnLauncher(): Bun.Subprocess<"pipe", "pipe", "pipe"> {
+  try {
+    // A session of its own keeps the terminal's Ctrl-C away from it and from its steps.
+    return Bun.spawn(selfCommand("launcher"), {
+      cwd: "/",
+      env: LAUNCHER_ENV,
+      stdio: ["pipe", "pipe", "pipe", "socket-fd"],
+      detached: true,
+    });
+  } catch (error) {
+    throw new TasukuError("out_of_resources", `No process could be started: ${errorMessage(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,106 @@
+// A run's events, one JSON line each; an event's id is its line number. Readers each keep their own position.
+import { closeSync, openSync, readFileSync, readSync, statSync, truncateSync, writeSync } from "node:fs";
+import type { RunEvent } from "../../protocol/events.ts";
+import type { RunState, StreamName } from "../../protocol/run.ts";
+import { parseJson } from "../../protocol/transport.ts";
+
+/** Output is stored once, in its own file, and `end` is the run's record. */
+export type StoredEvent =
+  | Exclude<RunEvent, { type: "output" | "end" }>
+  | { type: "output"; stream: StreamName; offset: number; length: number };
+
+export interface EventLog {
+  readonly path: string;
+  bytesOnDisk: number;
+  /** Lines that a full disk refused. They follow those on disk, so that readers still miss nothing. */
+  unwritten: Buffer;
+  /** Open for as long as the run is unfinished. */
+  descriptor: number | undefined;
+  closed: boolean;
+  readonly waiters: Set<() => void>;
+}
+
+export function createEventLog(path: string): EventLog {
+  return { ...storedEventLog(path), descriptor: openSync(path, "a", 0o600), closed: false };
+}
+
+export function storedEventLog(path: string): EventLog {
+  const bytesOnDisk = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  return { path, bytesOnDisk, unwritten: Buffer.alloc(0), descriptor: undefined, closed: true, waiters: new Set() };
+}
+
+/** Cuts the log at the first line that is not whole, as a kill or a power cut leaves, and returns those before it. */
+export function repairEventLog(path: string): StoredEvent[] {
+  if (!statSync(path, { throwIfNoEntry: false })) return [];
+  const content = readFileSync(path);
+  const events: StoredEvent[] = [];
+  let start = 0;
+  for (let end = content.indexOf("\n"); end !== -1; end = content.indexOf("\n", start)) {
+    const event = parseJson(content.toString("utf8", start, end));
+    if (!event) break;
+    events.push(event as StoredEvent);
+    start = end + 1;
+  }
+  truncateSync(path, start);
+  return events;
+}
+
+/** A finished run's log ends with its state, unless a kill or a full disk came in between. */
+export function endsWithState({ path, bytesOnDisk }: EventLog, state: RunState): boolean {
+  const line = lineOf({ type: "state", state });
+  if (bytesOnDisk < line.length) return false;
+  const ending = Buffer.alloc(line.length);
+  const descriptor = openSync(path, "r");
+  try {
+    readSync(descriptor, ending, 0, ending.length, bytesOnDisk - ending.length);
+  } finally {
+    closeSync(descriptor);
+  }
+  return ending.equals(line);
+}
+
+const lineOf = (event: StoredEvent): Buffer => Buffer.from(`${JSON.stringify(event)}\n`);
+
+export function appendEvent(log: EventLog, event: StoredEvent): void {
+  if (log.descriptor === undefined) return;
+  log.unwritten = Buffer.concat([log.unwritten, lineOf(event)]);
+  try {
+    while (log.unwritten.length > 0) {
+      const written = writeSync(log.descriptor, log.unwritten);
+      log.bytesOnDisk += written;
+      log.unwritten = log.unwritten.subarray(written);
+    }
+  } catch {
+    // What is left stays in `unwritten`, and is tried again with the next event.
+  }
+  wakeReaders(log);
+}
+
+export function closeEventLog(log: EventLog): void {
+  if (log.descriptor !== undefined) closeSync(log.descriptor);
+  log.descriptor = undefined;
+  log.closed = true;
+  wakeReaders(log);
+}
+
+export function wakeReaders({ waiters }: EventLog): void {
+  for (const wake of [...waiters]) wake();
+}
+
+/** Resolves to true when there is news, and to false after `timeoutMs` or an abort. */
+export function nextChange({ waiters }: EventLog, signal: AbortSignal, timeoutMs?: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    if (signal.aborted) return resolve(false);
+    const finish = (changed: boolean): void => {
+      waiters.delete(wake);
+      signal.removeEventListener("abort", giveUp);
+      clearTimeout(timer);
+      resolve(changed);
+    };
+    const wake = (): void => finish(true);
+    const giveUp = (): void => finish(false);
+    const timer = timeoutMs === undefined ? undefined : setTimeout(giveUp, timeoutMs);
+    waiters.add(wake);
+    signal.addEventListener("abort", giveUp);
+  });
+}

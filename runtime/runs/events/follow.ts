@@ -1,0 +1,95 @@
+// Readers of a run's events and output. Each pulls from disk at its own pace, so none can delay the run or another.
+import { isUtf8 } from "node:buffer";
+import { closeSync, openSync, readSync } from "node:fs";
+import { errorCode } from "../../protocol/errors.ts";
+import { HEARTBEAT_MS, type RunEvent } from "../../protocol/events.ts";
+import type { StreamName } from "../../protocol/run.ts";
+import type { RunEntry } from "../storage/entry.ts";
+import { nextChange, type StoredEvent } from "./event-log.ts";
+
+const READ_BYTES = 64 * 1024;
+
+/** Opens the file for each read, so that a reader that stalls for ever holds no descriptor and no deleted file. */
+function readAt(path: string, buffer: Buffer, position: number): Buffer {
+  const descriptor = openSync(path, "r");
+  try {
+    return buffer.subarray(0, readSync(descriptor, buffer, 0, buffer.length, position));
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** The events after the id `after`, ending with `end`; "silence" stands for five seconds without one. */
+export async function* followEvents(
+  entry: RunEntry,
+  after: number,
+  signal: AbortSignal,
+): AsyncGenerator<{ id: number; event: RunEvent } | "silence"> {
+  const log = entry.events;
+  const lines = Buffer.allocUnsafe(READ_BYTES);
+  const output = Buffer.allocUnsafe(2 * READ_BYTES);
+  let unfinishedLine = Buffer.alloc(0);
+  let position = 0;
+  let id = 0;
+  let spokeAt = Date.now();
+
+  while (!signal.aborted) {
+    const chunk =
+      position < log.bytesOnDisk
+        ? readAt(log.path, lines, position)
+        : log.unwritten.subarray(position - log.bytesOnDisk);
+    if (chunk.length === 0) {
+      if (log.closed) {
+        if (id + 1 > after) yield { id: id + 1, event: { type: "end", run: entry.run } };
+        return;
+      }
+      await nextChange(log, signal, HEARTBEAT_MS - (Date.now() - spokeAt));
+      if (Date.now() - spokeAt < HEARTBEAT_MS) continue;
+      yield "silence";
+      spokeAt = Date.now();
+      continue;
+    }
+    position += chunk.length;
+    const data = Buffer.concat([unfinishedLine, chunk]);
+    const end = data.lastIndexOf("\n") + 1;
+    unfinishedLine = data.subarray(end);
+    for (const line of data.toString("utf8", 0, end).split("\n").slice(0, -1)) {
+      if (++id <= after) continue;
+      yield { id, event: withContent(JSON.parse(line), entry, output) };
+      spokeAt = Date.now();
+    }
+  }
+}
+
+function withContent(event: StoredEvent, { paths }: RunEntry, buffer: Buffer): RunEvent {
+  if (event.type !== "output") return event;
+  const { stream, offset, length } = event;
+  const bytes = readAt(paths[stream], buffer.subarray(0, length), offset);
+  const exact = isUtf8(bytes) ? {} : { base64: bytes.toString("base64") };
+  return { type: "output", stream, offset, text: bytes.toString(), ...exact };
+}
+
+/** The stream's bytes from `offset`. Each chunk is valid only until the next is asked for. */
+export async function* followOutput(
+  entry: RunEntry,
+  stream: StreamName,
+  { offset, follow, signal }: { offset: number; follow: boolean; signal: AbortSignal },
+): AsyncGenerator<Buffer> {
+  const buffer = Buffer.allocUnsafe(4 * READ_BYTES);
+  const read = (position: number): Buffer => {
+    try {
+      return readAt(entry.paths[stream], buffer, position);
+    } catch (error) {
+      // The file is made by the first write.
+      if (errorCode(error) === "ENOENT" && !entry.removed) return buffer.subarray(0, 0);
+      throw error;
+    }
+  };
+  for (let position = offset; !signal.aborted; ) {
+    const chunk = read(position);
+    position += chunk.length;
+    if (chunk.length > 0) yield chunk;
+    else if (follow && !entry.events.closed) await nextChange(entry.events, signal);
+    else return;
+  }
+}

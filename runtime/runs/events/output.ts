@@ -1,0 +1,114 @@
+// One of a run's two streams: masked, written to its file up to the limit, and announced as events.
+import { closeSync, openSync, writeSync } from "node:fs";
+import type { StreamInfo, StreamName } from "../../protocol/run.ts";
+import { createMasker } from "../../secrets/mask.ts";
+import { appendEvent, type EventLog, wakeReaders } from "./event-log.ts";
+
+export const TAIL_BYTES = 16 * 1024;
+export const OUTPUT_EVENT_BYTES = 64 * 1024;
+/** Writes closer together than this share an event, which bounds the log however small they are. */
+const COALESCE_MS = 10;
+
+export interface OutputSink {
+  write(chunk: Uint8Array): void;
+  /** Announces what has been written, so that an event which follows it comes after it. */
+  announce(): void;
+  info(): StreamInfo;
+  close(): void;
+}
+
+interface OutputOptions {
+  stream: StreamName;
+  path: string;
+  log: EventLog;
+  maxBytes: number;
+  secrets: readonly Buffer[];
+  onWriteError(error: unknown): void;
+}
+
+export function createOutputSink({ stream, path, log, maxBytes, secrets, onWriteError }: OutputOptions): OutputSink {
+  const masker = createMasker(secrets);
+  const tail = Buffer.alloc(TAIL_BYTES);
+  let descriptor: number | undefined;
+  let total = 0;
+  let kept = 0;
+  let announced = 0;
+  let truncated = false;
+  let timer: Timer | undefined;
+
+  const announceUpTo = (end: number): void => {
+    if (end > announced) appendEvent(log, { type: "output", stream, offset: announced, length: end - announced });
+    announced = Math.max(announced, end);
+  };
+  // An event never ends inside a character, so that its text is exact on its own.
+  const announce = (): void => announceUpTo(truncated ? kept : kept - unfinishedCharacterBytes(tail));
+
+  const store = (bytes: Buffer): void => {
+    const room = Math.min(bytes.length, maxBytes - kept);
+    try {
+      descriptor ??= openSync(path, "a", 0o600);
+      for (let done = 0; done < room; ) {
+        const written = writeSync(descriptor, bytes, done, room - done);
+        done += written;
+        kept += written;
+      }
+    } catch (error) {
+      onWriteError(error);
+    }
+    if (kept < total) {
+      truncated = true;
+      announce();
+      appendEvent(log, { type: "truncated", stream, offset: kept });
+    }
+  };
+
+  const take = (bytes: Buffer): void => {
+    for (let start = 0; start < bytes.length; start += OUTPUT_EVENT_BYTES) {
+      const piece = bytes.subarray(start, start + OUTPUT_EVENT_BYTES);
+      const newest = piece.subarray(-TAIL_BYTES);
+      tail.copyWithin(0, newest.length).set(newest, TAIL_BYTES - newest.length);
+      total += piece.length;
+      if (!truncated) store(piece);
+      if (kept - announced >= OUTPUT_EVENT_BYTES / 2) announce();
+    }
+    if (kept === announced) return;
+    wakeReaders(log);
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      announce();
+    }, COALESCE_MS);
+  };
+
+  return {
+    write: (chunk) => take(masker.push(chunk)),
+    announce,
+    info: () => ({ bytes: total, truncated, tail: tailText(tail.subarray(Math.max(0, TAIL_BYTES - total)), total) }),
+    close() {
+      take(masker.flush());
+      clearTimeout(timer);
+      announceUpTo(kept);
+      if (descriptor !== undefined) closeSync(descriptor);
+      descriptor = undefined;
+    },
+  };
+}
+
+const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
+
+/** How many bytes at the end are the start of a UTF-8 character whose rest has not come. */
+function unfinishedCharacterBytes(bytes: Buffer): number {
+  for (let back = 1; back <= 3; back++) {
+    const byte = bytes.at(-back) ?? 0;
+    if (isContinuation(byte)) continue;
+    const needed = byte > 0xf4 ? 1 : byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : byte >= 0xc2 ? 2 : 1;
+    return needed > back ? back : 0;
+  }
+  return 0;
+}
+
+/** A tail that was cut inside a character starts at the next one. */
+export function tailText(tail: Buffer, totalBytes: number): string {
+  let start = 0;
+  while (totalBytes > tail.length && start < 3 && isContinuation(tail[start])) start++;
+  return tail.toString("utf8", start);
+}

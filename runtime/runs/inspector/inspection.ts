@@ -1,0 +1,98 @@
+// The server's side of the inspector.
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { withSidecars } from "../../database/sidecars.ts";
+import { trustedCheckout } from "../../git/run-checkout.ts";
+import { selfCommand } from "../../process/self.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { parseJson } from "../../protocol/transport.ts";
+import { fieldErrors } from "../../protocol/validate.ts";
+import type { Engine } from "../engine.ts";
+import { inheritedVariables } from "../lifecycle/environment.ts";
+import { forkPath } from "../lifecycle/prepare.ts";
+import type { RunEntry, RunPlan } from "../storage/entry.ts";
+import { type Inspection, type InspectorJob, InspectorReply } from "./job.ts";
+
+const MAX_REPLY_BYTES = 48 * 1024 * 1024;
+const MAX_STDERR_BYTES = 2000;
+
+export async function runInspector(
+  engine: Engine,
+  entry: RunEntry,
+  plan: RunPlan,
+  { signal, ...task }: Omit<InspectorJob, "site"> & { signal?: AbortSignal },
+): Promise<Inspection> {
+  const { paths } = entry;
+  const site = siteOf(engine, entry, plan);
+  const { finalizeSeconds } = engine.settings;
+  const stop = new AbortController();
+  const late = new TasukuError(
+    "inspection_timed_out",
+    `Reading the run's changes took more than ${finalizeSeconds} seconds.`,
+  );
+  const deadline = setTimeout(() => stop.abort(late), finalizeSeconds * 1000);
+  const stdout: Buffer[] = [];
+  let bytes = 0;
+  let stderr = "";
+  try {
+    mkdirSync(paths.inspectorTmp, { recursive: true });
+    const launcher = await engine.launchers.acquire({
+      read: [plan.mirror && join(engine.workspace.mirrors, plan.mirror, "objects"), site.database?.baseline].filter(
+        (path) => typeof path === "string",
+      ),
+      write: [paths.inspection, paths.worktree, ...(plan.database ? [paths.database] : [])],
+    });
+    const exit = await launcher
+      .run({
+        argv: selfCommand("inspector"),
+        cwd: paths.inspection,
+        env: {
+          ...inheritedVariables([]),
+          HOME: paths.inspectorTmp,
+          TMPDIR: paths.inspectorTmp,
+          BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
+        },
+        stdin: JSON.stringify({ ...task, site } satisfies InspectorJob),
+        signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal,
+        onOutput(stream, chunk) {
+          bytes += chunk.length;
+          if (bytes > MAX_REPLY_BYTES)
+            stop.abort(new TasukuError("diff_too_large", `The diff is larger than ${MAX_REPLY_BYTES} bytes.`));
+          else if (stream === "stdout") stdout.push(Buffer.from(chunk));
+          else stderr = (stderr + Buffer.from(chunk).toString()).slice(0, MAX_STDERR_BYTES);
+        },
+      })
+      .finally(launcher.close);
+    signal?.throwIfAborted();
+    stop.signal.throwIfAborted();
+    const reply = parseJson(Buffer.concat(stdout)) as typeof InspectorReply.static;
+    if (fieldErrors(InspectorReply, reply).length > 0) {
+      const how = exit.signal ?? `exit status ${exit.code}`;
+      throw new TasukuError("inspection_failed", `Reading the run's changes ended with ${how}. ${stderr}`.trim());
+    }
+    if ("error" in reply) throw new TasukuError(reply.error.code, reply.error.message);
+    return reply;
+  } finally {
+    clearTimeout(deadline);
+  }
+}
+
+function siteOf(
+  { blobs, settings }: Engine,
+  { run, paths }: RunEntry,
+  { database, samples }: RunPlan,
+): InspectorJob["site"] {
+  const site = {
+    checkout: trustedCheckout(paths.worktree, paths.trustedGit),
+    baseCommit: run.base_commit,
+    exclude: [],
+    samples,
+    maxFileBytes: settings.maxFileBytes,
+  };
+  if (!database) return site;
+  const fork = forkPath(paths, database);
+  if (database.path === null) return { ...site, database: { fork, baseline: blobs.path(database.sha256) } };
+  // Its changes show as rows, and leave as sandbox.db.
+  const exclude = withSidecars(database.path);
+  return { ...site, exclude, database: { fork, baseline: paths.baseline } };
+}

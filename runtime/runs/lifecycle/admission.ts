@@ -1,0 +1,34 @@
+import { TasukuError } from "../../protocol/errors.ts";
+import type { RunRequest } from "../../protocol/request.ts";
+import { invalid } from "../../protocol/validate.ts";
+import type { Engine } from "../engine.ts";
+import type { RunSettings } from "../settings.ts";
+
+/** Refuses a valid request that this server, as it is set up, can't honour. */
+export function requireAcceptable(
+  { timeout_seconds = 0, egress }: RunRequest,
+  { maxTimeoutSeconds, isolation }: RunSettings,
+): void {
+  if (timeout_seconds > maxTimeoutSeconds) {
+    throw invalid("The request", [
+      { path: "/timeout_seconds", message: `must be at most ${maxTimeoutSeconds} on this server` },
+    ]);
+  }
+  if (isolation === "off" && egress && egress.tier !== "open") {
+    const message = "must be open, since isolation is off on this server and nothing would enforce another tier";
+    throw invalid("The request", [{ path: "/egress/tier", message }], "egress_not_enforceable");
+  }
+}
+
+/** The paths of the blobs that a request names. Throws if one was not uploaded. */
+export function requireBlobs({ blobs }: Engine, { repository, database }: RunRequest): string[] {
+  const named = Object.entries({ "/repository/bundle": repository?.bundle, "/database/blob": database?.blob });
+  return named.flatMap(([path, sha256]) => {
+    if (sha256 === undefined) return [];
+    if (blobs.touch(sha256) !== undefined) return [blobs.path(sha256)];
+    throw new TasukuError("unknown_blob", `This server has no blob ${sha256}.`, {
+      hint: "Upload it with PUT /v1/blobs/:sha256 first.",
+      errors: [{ path, message: "names no uploaded blob" }],
+    });
+  });
+}

@@ -1,0 +1,74 @@
+import { join } from "node:path";
+import { databaseLocation } from "../../changes/variables.ts";
+import { ownPidLimit } from "../../process/pid-limit.ts";
+import { DEFAULT_DATABASE_ENV, type RunRequest } from "../../protocol/request.ts";
+import type { Engine } from "../engine.ts";
+import { parallelismVariables } from "../limits/parallelism.ts";
+import type { RunEntry } from "../storage/entry.ts";
+import { toolFolders } from "../storage/paths.ts";
+import { certificateVariables } from "./certificates.ts";
+
+const ALWAYS_INHERITED = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
+
+export function inheritedVariables(passEnv: readonly string[]): Record<string, string> {
+  const env: Record<string, string> = { PATH: "/usr/local/bin:/usr/bin:/bin" };
+  for (const [name, value] of Object.entries(process.env)) {
+    if (value !== undefined && (ALWAYS_INHERITED.test(name) || passEnv.includes(name))) env[name] = value;
+  }
+  return env;
+}
+
+interface Surroundings {
+  port: number;
+  databasePath: string | undefined;
+  proxyVariables: Record<string, string> | undefined;
+}
+
+/** Everything but the secrets. */
+export function runEnvironment(
+  engine: Engine,
+  { run, paths }: RunEntry,
+  request: RunRequest,
+  { port, databasePath, proxyVariables }: Surroundings,
+): Record<string, string> {
+  const { settings } = engine;
+  const { go, cache, codex } = toolFolders(paths, settings);
+  return {
+    ...parallelismVariables(ownPidLimit()?.max, settings.maxRuns),
+    ...inheritedVariables(settings.passEnv),
+    ...certificateVariables(engine.caBundle),
+    HOME: paths.home,
+    TMPDIR: paths.tmp,
+    // Without these, pnpm, tmux and zsh use /tmp, which a confined run can't write to.
+    XDG_RUNTIME_DIR: paths.tmp,
+    TMUX_TMPDIR: paths.tmp,
+    TMPPREFIX: join(paths.tmp, "zsh"),
+    PORT: String(port),
+    ...(go ? { GOPATH: go } : {}),
+    ...(cache ? cacheVariables(cache) : {}),
+    ...(codex ? { CODEX_HOME: codex } : {}),
+    ...proxyVariables,
+    ...request.env,
+    ...sandboxVariables(run.id, request, databasePath),
+  };
+}
+
+/** These win over the request's own, so that a copied `DATABASE_URL` can't lead away from the fork. */
+export function sandboxVariables(
+  id: string,
+  { database }: RunRequest,
+  databasePath: string | undefined,
+): Record<string, string> {
+  if (!database || databasePath === undefined) return { SANDBOX_ID: id };
+  const location = databaseLocation(databasePath, database.format ?? "path");
+  const names = [database.env ?? DEFAULT_DATABASE_ENV, ...(database.aliases ?? [])];
+  return {
+    ...Object.fromEntries(names.map((name) => [name, location])),
+    SANDBOX_ID: id,
+    SANDBOX_DB_PATH: databasePath,
+  };
+}
+
+function cacheVariables(cache: string): Record<string, string> {
+  return { XDG_CACHE_HOME: cache, npm_config_cache: join(cache, "npm"), BUN_INSTALL_CACHE_DIR: join(cache, "bun") };
+}

@@ -1,0 +1,181 @@
+// Takes a run from an empty folder to the exit of its command.
+import { join } from "node:path";
+import { freePort, redactEnvironment, redactUrls } from "../../changes/variables.ts";
+import type { RunProxy } from "../../egress/proxy.ts";
+import { isBeyondLink } from "../../git/run-checkout.ts";
+import type { Exit, Launcher, Step } from "../../process/launcher/types.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { modelApiUrl } from "../../protocol/hosts.ts";
+import { DEFAULT_SAMPLES, type RunRequest } from "../../protocol/request.ts";
+import type { StreamName, Timings } from "../../protocol/run.ts";
+import { markKey, markSecrets } from "../../secrets/marks.ts";
+import { maskText } from "../../secrets/mask.ts";
+import type { Engine } from "../engine.ts";
+import { appendEvent } from "../events/event-log.ts";
+import type { OutputSink } from "../events/output.ts";
+import { type RunEntry, type RunPlan, saveRecord } from "../storage/entry.ts";
+import { disposableFolders, toolFolders } from "../storage/paths.ts";
+import type { AgentStep } from "./agent-step.ts";
+import { recordEgress } from "./egress-record.ts";
+import { runEnvironment, sandboxVariables } from "./environment.ts";
+import { forkPath, prepareSandbox } from "./prepare.ts";
+
+export interface Execution {
+  engine: Engine;
+  entry: RunEntry;
+  request: RunRequest;
+  secrets: readonly Buffer[];
+  output: Record<StreamName, OutputSink>;
+  signal: AbortSignal;
+}
+
+export async function timed<T>(timings: Timings, phase: keyof Timings, work: () => Promise<T>): Promise<T> {
+  const start = performance.now();
+  try {
+    return await work();
+  } finally {
+    timings[phase] += Math.round(performance.now() - start);
+  }
+}
+
+/** Resolves once the command and every descendant are dead. Throws what kept the run from getting that far. */
+export async function execute(execution: Execution): Promise<void> {
+  const { engine, entry, request, signal, output } = execution;
+  const { run, paths } = entry;
+  const sandbox = await timed(run.timings_ms, "prepare", () => prepareSandbox(engine, entry, request, signal));
+  const cwd = workingDirectory(paths.worktree, request.working_directory);
+
+  await using cleanup = new AsyncDisposableStack();
+  const port = cleanup.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
+  engine.ports.add(port);
+  const proxy = cleanup.adopt(await openProxy(execution, port), (opened) => opened?.close());
+  const databasePath = sandbox.database ? forkPath(paths, sandbox.database) : undefined;
+  const env = runEnvironment(engine, entry, request, { port, databasePath, proxyVariables: proxy?.env });
+  const withSecrets = (names: string[]): Record<string, string> => ({
+    ...env,
+    ...Object.fromEntries(Object.entries(request.secrets ?? {}).filter(([name]) => names.includes(name))),
+    ...sandboxVariables(run.id, request, databasePath),
+  });
+  const commandEnv = withSecrets(Object.keys(request.secrets ?? {}));
+  const agent = await openAgent(execution, commandEnv);
+  const argv = agent?.argv ?? request.command ?? [];
+
+  const confinement = {
+    read: [sandbox.mirror && join(engine.workspace.mirrors, sandbox.mirror, "objects"), engine.caBundle].filter(
+      (path) => typeof path === "string",
+    ),
+    write: [
+      paths.worktree,
+      ...(request.database ? [paths.database] : []),
+      ...disposableFolders(paths, engine.settings),
+    ],
+    proxyPort: proxy?.port,
+  };
+  const launcher = cleanup.adopt(await engine.launchers.acquire(confinement), (acquired) => acquired.close());
+  signal.throwIfAborted();
+  entry.plan = { ...sandbox, ...describe(execution, argv, commandEnv) };
+  run.state = "running";
+  saveRecord(entry);
+  appendEvent(entry.events, { type: "state", state: "running" });
+
+  const step = {
+    cwd,
+    signal,
+    onOutput: (stream: StreamName, chunk: Uint8Array) => output[stream].write(chunk),
+  };
+  await timed(run.timings_ms, "setup", () =>
+    runSetup(execution, launcher, { ...step, env: withSecrets(request.setup_secrets ?? []) }),
+  );
+  signal.throwIfAborted();
+  const onOutput: Step["onOutput"] = (stream, chunk) => {
+    step.onOutput(stream, chunk);
+    if (stream === "stdout") agent?.onStdout(chunk);
+  };
+  const command = {
+    ...step,
+    onOutput,
+    argv,
+    env: { ...commandEnv, ...agent?.env },
+    stdin: agent?.stdin ?? request.stdin,
+  };
+  noteExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
+  run.agent = agent?.result() ?? null;
+  if (run.agent?.error) throw new TasukuError("agent_error", run.agent.error);
+}
+
+function workingDirectory(worktree: string, path: string | undefined): string {
+  if (path === undefined) return worktree;
+  if (!isBeyondLink(worktree, `${path}/`)) return join(worktree, path);
+  throw new TasukuError(
+    "folder_not_found",
+    `The repository has no folder "${path}" at this commit; a link is not followed.`,
+  );
+}
+
+async function runSetup(
+  { entry, request, signal }: Execution,
+  launcher: Launcher,
+  step: Omit<Step, "argv">,
+): Promise<void> {
+  for (const [index, argv] of (request.setup ?? []).entries()) {
+    const which = `Setup step ${index + 1} (${argv[0]})`;
+    signal.throwIfAborted();
+    const exit = await launcher.run({ ...step, argv }).catch((thrown: unknown) => {
+      const { code, message } = toTasukuError(thrown);
+      throw new TasukuError(code, `${which}: ${message}`);
+    });
+    if (exit.code === 0) continue;
+    noteExit(entry, exit);
+    throw new TasukuError(
+      "setup_failed",
+      `${which} ${exit.signal ? `was ended by ${exit.signal}` : `exited with ${exit.code}`}.`,
+    );
+  }
+}
+
+function noteExit({ run }: RunEntry, { code, signal }: Exit): void {
+  run.exit_code = code;
+  run.signal = signal;
+}
+
+async function openProxy(
+  { engine: { settings }, entry, request, secrets }: Execution,
+  ownPort: number,
+): Promise<RunProxy | undefined> {
+  if (settings.isolation !== "enforce") return undefined;
+  const { startProxy } = await import("../../egress/proxy.ts");
+  return startProxy({
+    policy: request.egress ?? { tier: "none" },
+    alwaysAllow: request.agent ? [modelApiUrl(request.agent).hostname] : [],
+    privateRanges: settings.egressPrivate,
+    onDecision: recordEgress(entry, secrets),
+    ownPort,
+  });
+}
+
+async function openAgent(
+  { engine, entry, request, secrets, output }: Execution,
+  env: Record<string, string>,
+): Promise<AgentStep | undefined> {
+  if (!request.agent) return undefined;
+  const { prepareAgent } = await import("./agent-step.ts");
+  // The request's own CODEX_HOME is not a place for the server to write to.
+  const codexHome = toolFolders(entry.paths, engine.settings).codex;
+  return prepareAgent(entry, request.agent, { env, codexHome, secrets, beforeEvent: output.stdout.announce });
+}
+
+function describe(
+  { engine, entry, request, secrets }: Execution,
+  argv: string[],
+  env: Record<string, string>,
+): Omit<RunPlan, "mirror" | "database"> {
+  const mask = (text: string): string => maskText(text, secrets);
+  const redacted = Object.entries(redactEnvironment(env, Object.keys(request.secrets ?? {})));
+  return {
+    samples: request.samples ?? DEFAULT_SAMPLES,
+    outputs: (request.outputs ?? []).map(mask),
+    command: argv.map(mask).map(redactUrls),
+    env: Object.fromEntries(redacted.map(([name, value]) => [name, mask(value)])),
+    secret_marks: secrets.length > 0 ? markSecrets(secrets, markKey(engine.settings.token, entry.run.id)) : null,
+  };
+}

@@ -1,0 +1,108 @@
+// Reads a workspace's runs at start-up, and finishes those that a killed server left.
+import { existsSync, readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { isFinished, type StreamInfo, type StreamName } from "../../protocol/run.ts";
+import { isKeyOf, markKey } from "../../secrets/marks.ts";
+import type { Engine } from "../engine.ts";
+import {
+  appendEvent,
+  closeEventLog,
+  createEventLog,
+  endsWithState,
+  repairEventLog,
+  type StoredEvent,
+  storedEventLog,
+} from "../events/event-log.ts";
+import { OUTPUT_EVENT_BYTES, TAIL_BYTES, tailText } from "../events/output.ts";
+import type { Secrets } from "../inspector/job.ts";
+import { loadRecord, type RunEntry } from "../storage/entry.ts";
+import { runPaths } from "../storage/paths.ts";
+import { removeOrLog } from "../storage/trash.ts";
+import { killStrayGit } from "./strays.ts";
+
+export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
+  const entries: RunEntry[] = [];
+  for (const name of readdirSync(engine.workspace.runs)) {
+    const paths = runPaths(join(engine.workspace.runs, name));
+    // The record is the first thing written, so without one nothing was ever admitted.
+    if (!existsSync(paths.record)) {
+      await removeOrLog(paths.folder, engine.log);
+      continue;
+    }
+    try {
+      entries.push({ ...loadRecord(paths), paths, events: storedEventLog(paths.events) });
+    } catch (error) {
+      if (errorCode(error) === "format_too_new") throw error;
+      engine.log("warn", "a run's record can't be read, and is left as it is", {
+        path: paths.record,
+        error: errorMessage(error),
+      });
+    }
+  }
+  const { finished = [], interrupted = [] } = Object.groupBy(entries, ({ run }) =>
+    isFinished(run.state) ? "finished" : "interrupted",
+  );
+  if (interrupted.length > 0) await killStrayGit(engine.workspace);
+  for (const entry of finished) {
+    await removeOrLog(entry.paths.work, engine.log);
+    if (endsWithState(entry.events, entry.run.state)) continue;
+    await reopenEvents(entry);
+    appendEvent(entry.events, { type: "state", state: entry.run.state });
+    closeEventLog(entry.events);
+  }
+  for (const entry of interrupted) await finishInterrupted(engine, entry);
+  return entries.sort((left, right) => left.run.created_at.localeCompare(right.run.created_at));
+}
+
+async function finishInterrupted(engine: Engine, entry: RunEntry): Promise<void> {
+  const { conclude } = await import("./conclude.ts");
+  Object.assign(entry.run, await reopenEvents(entry));
+  // Only a finished run whose record a full disk refused has a plan and no sandbox.
+  if (!existsSync(entry.paths.work)) entry.plan = null;
+  const cause = new TasukuError("interrupted", "The server stopped abruptly during this run.");
+  entry.run = await conclude(engine, entry, cause, secretsOf(engine, entry));
+  entry.plan = null;
+  closeEventLog(entry.events);
+  engine.log("warn", "an interrupted run was finished", { run: entry.run.id });
+}
+
+function secretsOf({ settings, log }: Engine, entry: RunEntry): Secrets {
+  const marks = entry.plan?.secret_marks;
+  if (!marks) return { spellings: [] };
+  const key = markKey(settings.token, entry.run.id);
+  if (isKeyOf(marks, key)) return { marks, key };
+
+  // Nothing that can't be checked leaves through the API. The operator can still have it, until retention ends.
+  const kept = join(entry.paths.folder, "unchecked");
+  if (existsSync(entry.paths.work)) renameSync(entry.paths.work, kept);
+  entry.plan = null;
+  const message = "The server's token changed, so the run's work can't be checked for its secrets, and is withheld.";
+  entry.run.warnings.push({ code: "secrets_unchecked", message });
+  log("warn", message, { run: entry.run.id, path: kept });
+  return { spellings: [] };
+}
+
+async function reopenEvents(entry: RunEntry): Promise<Record<StreamName, StreamInfo>> {
+  const events = repairEventLog(entry.paths.events);
+  entry.events = createEventLog(entry.paths.events);
+  return { stdout: await recoverOutput(entry, "stdout", events), stderr: await recoverOutput(entry, "stderr", events) };
+}
+
+/** Output that reached its file but not the event log is announced now. */
+async function recoverOutput(entry: RunEntry, stream: StreamName, events: StoredEvent[]): Promise<StreamInfo> {
+  const file = Bun.file(entry.paths[stream]);
+  const bytes = file.size;
+  const last = events.findLast((event) => event.type === "output" && event.stream === stream);
+  for (
+    let offset = last?.type === "output" ? last.offset + last.length : 0;
+    offset < bytes;
+    offset += OUTPUT_EVENT_BYTES
+  ) {
+    appendEvent(entry.events, { type: "output", stream, offset, length: Math.min(OUTPUT_EVENT_BYTES, bytes - offset) });
+  }
+  const tail =
+    bytes === 0 ? "" : tailText(Buffer.from(await file.slice(Math.max(0, bytes - TAIL_BYTES)).bytes()), bytes);
+  const truncated = events.some((event) => event.type === "truncated" && event.stream === stream);
+  return { bytes, truncated, tail };
+}

@@ -1,0 +1,182 @@
+// Uploaded bundles and databases, stored once under their SHA-256. A blob's mtime is when it was last used.
+import {
+  closeSync,
+  constants,
+  existsSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeSync,
+} from "node:fs";
+import { join } from "node:path";
+import { sha256OfFile } from "../../files/io.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { type ContentRange, tooLarge } from "../../protocol/http.ts";
+import { createQueues } from "../lifecycle/queues.ts";
+import { paced } from "./upload-body.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Upload {
+  body: AsyncIterable<Uint8Array>;
+  range: ContentRange | undefined;
+  declaredBytes: number | undefined;
+}
+
+export interface UploadResult {
+  outcome: "created" | "present" | "partial";
+  bytes: number;
+  received: number;
+}
+
+export interface BlobStore {
+  path(sha256: string): string;
+  /** The blob's size, if it is there. Counts as a use. */
+  touch(sha256: string): number | undefined;
+  put(sha256: string, upload: Upload): Promise<UploadResult>;
+  dropUploadsIdleSince(time: number): void;
+}
+
+interface Partial {
+  total: number;
+  /** What has arrived, as sorted ranges that don't touch. */
+  ranges: [start: number, end: number][];
+  touchedAt: number;
+}
+
+const MAX_GAPS = 10_000;
+/** A part whose sender has vanished would otherwise hold up every retry of it. */
+const STALL_MS = 30_000;
+
+export function createBlobStore(
+  workspace: Workspace,
+  maxBytes: number,
+  makeRoom: (bytes: number) => Promise<void>,
+  stallMs = STALL_MS,
+): BlobStore {
+  const path = (sha256: string): string => join(workspace.blobs, sha256);
+  const partPath = (sha256: string): string => join(workspace.uploads, sha256);
+  const partials = new Map<string, Partial>();
+  const inTurn = createQueues();
+
+  const touch = (sha256: string): number | undefined => {
+    const stats = statSync(path(sha256), { throwIfNoEntry: false });
+    if (stats) utimesSync(path(sha256), new Date(), new Date());
+    return stats?.size;
+  };
+  const abandon = (sha256: string): void => {
+    partials.delete(sha256);
+    rmSync(partPath(sha256), { force: true });
+  };
+  const accept = (file: string, sha256: string, actual: string, bytes: number): UploadResult => {
+    if (actual !== sha256)
+      throw new TasukuError("digest_mismatch", `The content's SHA-256 is ${actual}, not ${sha256}.`);
+    const outcome = existsSync(path(sha256)) ? "present" : "created";
+    if (outcome === "created") renameSync(file, path(sha256));
+    return { outcome, bytes, received: bytes };
+  };
+
+  const putWhole = async (sha256: string, { body }: Upload): Promise<UploadResult> => {
+    const file = join(workspace.uploads, crypto.randomUUID());
+    const hasher = new Bun.CryptoHasher("sha256");
+    try {
+      const bytes = await receive(body, file, { start: 0, end: maxBytes }, hasher);
+      if (bytes > maxBytes) throw tooLarge("The blob", maxBytes);
+      return accept(file, sha256, hasher.digest("hex"), bytes);
+    } finally {
+      rmSync(file, { force: true });
+    }
+  };
+
+  const putPart = async (sha256: string, { body }: Upload, range: ContentRange): Promise<UploadResult> => {
+    const { start, end, total } = range;
+    const present = touch(sha256);
+    if (present !== undefined) return { outcome: "present", bytes: present, received: present };
+    if (partials.get(sha256)?.total !== total) {
+      if (partials.has(sha256) && start > 0)
+        throw new TasukuError("range_conflict", "Earlier parts gave another total size.");
+      abandon(sha256);
+    }
+    const partial = partials.get(sha256) ?? { total, ranges: [], touchedAt: 0 };
+    partials.set(sha256, Object.assign(partial, { touchedAt: Infinity }));
+    try {
+      if (partial.ranges.length >= MAX_GAPS) throw new TasukuError("range_conflict", "The parts leave too many gaps.");
+      if ((await receive(body, partPath(sha256), range)) !== end - start) {
+        throw new TasukuError(
+          "invalid_range",
+          `The body is not the ${end - start} bytes that Content-Range announces.`,
+        );
+      }
+      partial.ranges = withRange(partial.ranges, start, end);
+    } catch (error) {
+      if (partial.ranges.length === 0 || toTasukuError(error).code === "disk_full") abandon(sha256);
+      throw error;
+    } finally {
+      partial.touchedAt = Date.now();
+    }
+    const received = receivedBytes(partial);
+    if (received < total) return { outcome: "partial", bytes: total, received };
+    partials.delete(sha256);
+    try {
+      return accept(partPath(sha256), sha256, await sha256OfFile(partPath(sha256)), total);
+    } finally {
+      abandon(sha256);
+    }
+  };
+
+  return {
+    path,
+    touch,
+    async put(sha256, given) {
+      const { range, declaredBytes = 0 } = given;
+      if ((range?.total ?? declaredBytes) > maxBytes) throw tooLarge("The blob", maxBytes);
+      const partial = partials.get(sha256);
+      const arrived = range && partial?.total === range.total ? receivedBytes(partial) : 0;
+      // For all that is still to come, so that nothing is evicted part by part for a blob that will not fit.
+      if (touch(sha256) === undefined) await makeRoom((range?.total ?? declaredBytes) - arrived);
+      const upload = { ...given, body: paced(given.body, makeRoom, stallMs) };
+      // In turn, so that no part is written while the whole is being checked.
+      return range ? inTurn(sha256, () => putPart(sha256, upload, range)) : putWhole(sha256, upload);
+    },
+    dropUploadsIdleSince(time) {
+      for (const [sha256, { touchedAt }] of partials) if (touchedAt < time) abandon(sha256);
+    },
+  };
+}
+
+/** Writes the body between two offsets. Returns its length, or something more than fits if it is too long. */
+async function receive(
+  body: Upload["body"],
+  file: string,
+  { start, end }: { start: number; end: number },
+  hasher?: Bun.CryptoHasher,
+): Promise<number> {
+  const descriptor = openSync(file, constants.O_WRONLY | constants.O_CREAT, 0o600);
+  let position = start;
+  try {
+    for await (const chunk of body) {
+      if (position + chunk.length > end) return Infinity;
+      hasher?.update(chunk);
+      for (let done = 0; done < chunk.length; )
+        done += writeSync(descriptor, chunk, done, chunk.length - done, position + done);
+      position += chunk.length;
+    }
+    return position - start;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function receivedBytes({ ranges }: Partial): number {
+  return ranges.reduce((sum, [from, to]) => sum + to - from, 0);
+}
+
+function withRange(ranges: Partial["ranges"], start: number, end: number): Partial["ranges"] {
+  const touching = ranges.filter(([from, to]) => from <= end && to >= start);
+  const joined: [number, number] = [
+    Math.min(start, touching[0]?.[0] ?? start),
+    Math.max(end, touching.at(-1)?.[1] ?? end),
+  ];
+  return [...ranges.filter(([, to]) => to < start), joined, ...ranges.filter(([from]) => from > end)];
+}

@@ -1,0 +1,81 @@
+// A run as the server holds it, and as it is stored in run.json.
+import { readFileSync } from "node:fs";
+import { writeFileAtomic } from "../../files/io.ts";
+import type { Diff } from "../../protocol/diff.ts";
+import type { TasukuError } from "../../protocol/errors.ts";
+import { requireFormatVersion } from "../../protocol/format-version.ts";
+import { Run } from "../../protocol/run.ts";
+import { decode } from "../../protocol/validate.ts";
+import type { SecretMarks } from "../../secrets/marks.ts";
+import type { EventLog } from "../events/event-log.ts";
+import type { RunPaths } from "./paths.ts";
+import { WORKSPACE_VERSION } from "./workspace.ts";
+
+/**
+ * All that is needed to finalize a run, also by a server that starts after this one was killed. It holds no secret,
+ * and no absolute path that is acted on, so that a workspace can be moved.
+ */
+export interface RunPlan {
+  /** The mirror's folder name. */
+  mirror: string | null;
+  database: { sha256: string; path: string | null } | null;
+  samples: number;
+  outputs: string[];
+  /** Masked, as is `env`, for metadata.json. */
+  command: string[] | null;
+  env: Record<string, string>;
+  secret_marks: SecretMarks | null;
+}
+
+export interface RunRecord {
+  run: Run;
+  /** For telling a retry from another request with the same id. */
+  request_digest: string;
+  /** Artifacts that held a secret. */
+  withheld: string[];
+  /** Set from when the sandbox is ready until the run has finished. */
+  plan: RunPlan | null;
+}
+
+export interface ActiveRun {
+  /** The first cause wins. */
+  stop(cause: TasukuError): void;
+  finished: Promise<void>;
+  view(): Run;
+  /** Undefined once the run has begun to finish: the frozen diff is then the answer. */
+  liveDiff(): Promise<Diff | undefined>;
+}
+
+export interface RunEntry extends RunRecord {
+  paths: RunPaths;
+  events: EventLog;
+  active?: ActiveRun | undefined;
+  removed?: boolean;
+  /** Finished, but a full disk refused its record, which is tried again. */
+  unsaved?: boolean;
+}
+
+export function viewRun(entry: RunEntry): Run {
+  return entry.active?.view() ?? entry.run;
+}
+
+export function saveRecord({ paths, run, request_digest, withheld, plan }: RunRecord & { paths: RunPaths }): void {
+  const record = { version: WORKSPACE_VERSION, run, request_digest, withheld, plan };
+  writeFileAtomic(paths.record, JSON.stringify(record), { mode: 0o600 });
+}
+
+export function trySaveRecord(record: Parameters<typeof saveRecord>[0]): boolean {
+  try {
+    saveRecord(record);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function loadRecord(paths: RunPaths): RunRecord {
+  const { version, ...record }: RunRecord & { version: unknown } = JSON.parse(readFileSync(paths.record, "utf8"));
+  requireFormatVersion(version, WORKSPACE_VERSION, paths.record);
+  decode(Run, record.run, paths.record);
+  return record;
+}

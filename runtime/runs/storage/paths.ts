@@ -1,0 +1,66 @@
+import { basename, join } from "node:path";
+import type { RunSettings } from "../settings.ts";
+
+export interface RunPaths {
+  /** Named at random, not by the run's id: two ids may differ only in case, and socket paths below it must be short. */
+  folder: string;
+  record: string;
+  events: string;
+  stdout: string;
+  stderr: string;
+  artifacts: string;
+  /** Holds everything below. Only the server can rename what is directly in it. */
+  work: string;
+  worktree: string;
+  database: string;
+  home: string;
+  tmp: string;
+  /** The inspector's: the trusted git folder, its scratch space and the artifacts as they are written. */
+  inspection: string;
+  trustedGit: string;
+  inspectorTmp: string;
+  staging: string;
+  /** The baseline of a database that came in the repository. */
+  baseline: string;
+}
+
+export function runPaths(folder: string): RunPaths {
+  const work = join(folder, "work");
+  const inspection = join(work, "inspection");
+  return {
+    folder,
+    record: join(folder, "run.json"),
+    events: join(folder, "events.jsonl"),
+    stdout: join(folder, "stdout"),
+    stderr: join(folder, "stderr"),
+    artifacts: join(folder, "artifacts"),
+    work,
+    worktree: join(work, "worktree"),
+    database: join(work, "database"),
+    home: join(work, "home"),
+    tmp: join(work, "tmp"),
+    inspection,
+    trustedGit: join(inspection, "git"),
+    inspectorTmp: join(inspection, "tmp"),
+    staging: join(inspection, "artifacts"),
+    baseline: join(work, "baseline.sqlite"),
+  };
+}
+
+export interface ToolFolders {
+  go: string | undefined;
+  cache: string | undefined;
+  codex: string | undefined;
+}
+
+/** The run's own subfolder of each mount that the operator has set aside for tools. */
+export function toolFolders({ folder }: RunPaths, settings: RunSettings): ToolFolders {
+  const below = (mount: string | undefined): string | undefined => mount && join(mount, `run-${basename(folder)}`);
+  return { go: below(settings.goFolder), cache: below(settings.cacheFolder), codex: below(settings.codexFolder) };
+}
+
+/** What the run may write that is no part of its result. */
+export function disposableFolders(paths: RunPaths, settings: RunSettings): string[] {
+  const { go, cache, codex } = toolFolders(paths, settings);
+  return [paths.home, paths.tmp, go, cache, codex].filter((folder) => folder !== undefined);
+}

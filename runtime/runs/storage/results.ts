@@ -1,0 +1,48 @@
+// What a client can ask of one run.
+import { join } from "node:path";
+import type { Diff } from "../../protocol/diff.ts";
+import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { RunId } from "../../protocol/request.ts";
+import { relativePathProblem } from "../../protocol/request-rules.ts";
+import type { Artifact } from "../../protocol/run.ts";
+import { decode, invalid } from "../../protocol/validate.ts";
+import type { Registry } from "../registry.ts";
+import type { RunEntry } from "./entry.ts";
+
+export function findRun({ entries }: Registry, id: string): RunEntry {
+  const entry = entries.get(decode(RunId, id, "The run's id"));
+  if (!entry) throw runNotFound(id);
+  return entry;
+}
+
+function runNotFound(id: string): TasukuError {
+  return new TasukuError("run_not_found", `This server has no run "${id}".`);
+}
+
+export async function readDiff(entry: RunEntry): Promise<Diff> {
+  const live = await entry.active?.liveDiff();
+  if (live) return live;
+  await entry.active?.finished;
+  const { readFrozenChanges, toDiff } = await import("../../changes/artifacts.ts");
+  const { id, state, summary, error } = entry.run;
+  if (entry.removed) throw runNotFound(id);
+  if (!summary)
+    throw new TasukuError("diff_unavailable", `The run "${id}" has no diff. ${error?.message ?? ""}`.trim());
+  try {
+    return toDiff(readFrozenChanges(entry.paths.folder), { id, state, live: false });
+  } catch (thrown) {
+    const hint = errorCode(thrown) === "format_too_new" ? "Upgrade tasuku-runtime." : undefined;
+    throw new TasukuError("diff_unavailable", `The run's stored diff can't be read: ${errorMessage(thrown)}`, { hint });
+  }
+}
+
+/** Only a name on the run's own list ever becomes a path. */
+export function findArtifact({ run, paths, withheld, active }: RunEntry, name: string): Artifact & { path: string } {
+  const problem = relativePathProblem(name);
+  if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
+  const artifact = run.artifacts.find((candidate) => candidate.name === name);
+  if (artifact) return { ...artifact, path: join(paths.artifacts, artifact.name) };
+  if (withheld.includes(name)) throw new TasukuError("artifact_withheld", `"${name}" held a secret, and was not kept.`);
+  const reason = active ? "has no artifacts until it has finished" : `has no artifact "${name}"`;
+  throw new TasukuError("artifact_not_found", `The run "${run.id}" ${reason}.`);
+}

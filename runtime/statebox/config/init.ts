@@ -1,0 +1,44 @@
+// The files that `init` writes.
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { stringify } from "yaml";
+import { withSidecars } from "../../database/sidecars.ts";
+import { writeFileAtomic } from "../../files/io.ts";
+import { CONFIG_FILE, CONFIG_VERSION, type Config } from "./config.ts";
+
+export type Answers = Pick<Config, "adapter" | "database" | "migrations" | "worktree">;
+
+const scalar = (value: unknown): string =>
+  stringify(value, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0, blockQuote: false }).trim();
+
+export function writeConfig(root: string, { adapter, database, migrations, worktree }: Answers): void {
+  const text = `version: ${CONFIG_VERSION}
+adapter: ${adapter} # raw-sqlite, prisma, drizzle or knex
+database:
+  path: ${scalar(database.path)}
+  sandbox_path_env: ${scalar(database.variables.length === 1 ? database.variables[0] : database.variables)} # the variable that the app reads, or a list of them
+  url_format: ${database.format} # path, file-url or directory
+migrations:
+  dir: ${scalar(migrations.dir)}
+  apply: ${scalar(migrations.apply)} # a shell command; null means the adapter's
+worktree:
+  include: ${scalar(worktree.include)} # ignored files that a sandbox needs
+  setup: ${scalar(worktree.setup)} # a shell command, run once in each new sandbox
+diff:
+  samples: 5 # 0 keeps row values out of diffs and artifacts
+`;
+  writeFileAtomic(join(root, CONFIG_FILE), text);
+}
+
+/** Appends the lines that are missing, in the file's own line ending. Returns them. */
+export function ignoreOwnFiles(root: string, database: string): string[] {
+  const path = join(root, ".gitignore");
+  const present = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const listed = present.split("\n").map((line) => line.trim().replace(/^\/|\/$/g, ""));
+  const inside = relative(root, database).replace(/[[\]*?\\]/g, "\\$&");
+  const files = inside.startsWith("../") ? [] : withSidecars(`/${inside}`);
+  const missing = [".statebox/", ...files].filter((line) => !listed.includes(line.replace(/^\/|\/$/g, "")));
+  const lines = [...(present === "" || present.endsWith("\n") ? [] : [""]), ...missing, ""];
+  if (missing.length > 0) appendFileSync(path, lines.join(present.includes("\r\n") ? "\r\n" : "\n"));
+  return missing;
+}

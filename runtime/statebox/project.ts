@@ -1,0 +1,140 @@
+// A project is the folder that holds statebox.yml: the top of a repository, or a package inside one.
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { writeFileAtomic } from "../files/io.ts";
+import { takeLock } from "../files/lock.ts";
+import { tryGit } from "../git/run.ts";
+import type { Checkout } from "../git/tree.ts";
+import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts";
+import { TasukuError } from "../protocol/errors.ts";
+import type { Warning } from "../protocol/schema.ts";
+import { CONFIG_FILE, type Config } from "./config/config.ts";
+import { type Ledger, openLedger } from "./ledger/ledger.ts";
+
+/** How the work tells of itself. Only the command line writes to the terminal. */
+export interface Narrator {
+  note(message: string): void;
+  warn(warning: Warning): void;
+  progress(label: string): { update(done: number, total: number): void; finish(): void };
+  /** Whether there is a person at a terminal, whom a command may ask. */
+  interactive: boolean;
+  /** Throws a refusal unless the user agrees. */
+  confirm(question: string): Promise<void>;
+}
+
+export interface Location extends Repository {
+  /** The folder of statebox.yml, if there is one. */
+  root: string | undefined;
+  /** The sandbox that the working folder is in. */
+  inside: string | undefined;
+}
+
+export interface Project extends Location {
+  root: string;
+  config: Config;
+  /** The real database's absolute path. */
+  database: string;
+  /** The .statebox folder. */
+  home: string;
+  ledger: Ledger;
+  narrator: Narrator;
+}
+
+/** Kept in the git folder of each worktree of ours, so that a command started there finds the main checkout. */
+const MARKER = "statebox.json";
+const WORKTREES = ".statebox-worktrees";
+
+export function markWorktree({ root }: Project, gitDir: string, id: string): void {
+  writeFileAtomic(join(gitDir, MARKER), JSON.stringify({ version: 1, project: relative(gitDir, root), id }));
+}
+
+function readMarker(gitDir: string): { root: string; id: string } | undefined {
+  const text = readGitFile(gitDir, MARKER);
+  if (!text) return undefined;
+  const { project, id }: { project: string; id: string } = JSON.parse(text);
+  return { root: resolve(gitDir, project), id };
+}
+
+/** The worktrees that were made for sandboxes, of any project of the repository, where git believes them to be. */
+export function sandboxWorktrees(repository: Repository): (Checkout & { root: string; id: string })[] {
+  return listWorktrees(repository).flatMap((checkout) => {
+    const marker = readMarker(checkout.gitDir);
+    // Git names the git folder after the worktree, and a scratch one's starts with a sign.
+    return marker && !/^[.-]/.test(basename(checkout.gitDir)) ? [{ ...checkout, ...marker }] : [];
+  });
+}
+
+export async function locate(cwd: string): Promise<Location> {
+  const args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"];
+  const { code, stdout, stderr } = await tryGit(args, { cwd });
+  const [top, commonDir, gitDir] = stdout.split("\n");
+  if (code !== 0 || !top || !commonDir || !gitDir) {
+    const message = `${cwd} is not in a git checkout that can be used. ${stderr.trim()}`;
+    const hint = cwd.includes(`/${WORKTREES}/`)
+      ? "If the repository has moved, run statebox status there: its sandboxes then follow it."
+      : "Go to your project's folder. If it is not a repository yet, run git init and make a commit.";
+    throw new TasukuError("not_a_repository", message, { hint, kind: "usage" });
+  }
+  const marker = gitDir === commonDir ? undefined : readMarker(gitDir);
+  if (marker) return { ...(await locate(marker.root)), inside: marker.id };
+  let folder = realpathSync(cwd);
+  while (folder.length > top.length && !existsSync(join(folder, CONFIG_FILE))) folder = dirname(folder);
+  if (existsSync(join(folder, CONFIG_FILE))) return { top, commonDir, root: folder, inside: undefined };
+  // A submodule is a subfolder like any other.
+  const outer = (await tryGit(["rev-parse", "--show-superproject-working-tree"], { cwd })).stdout.trim();
+  const around = outer ? await locate(outer) : undefined;
+  return around?.root ? around : { top, commonDir, root: undefined, inside: undefined };
+}
+
+export function openProject(location: Location & { root: string }, config: Config, narrator: Narrator): Project {
+  const folder = join(location.root, ".statebox");
+  if (!existsSync(join(folder, ".gitignore"))) {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, ".gitignore"), "*\n");
+  }
+  const home = realpathSync(folder);
+  const database = resolve(location.root, config.database.path);
+  return { ...location, config, database, home, ledger: openLedger(join(home, "ledger.db")), narrator };
+}
+
+/** A path relative to the top of the checkout, if it lies inside. */
+export function inRepository({ top }: Pick<Repository, "top">, path: string): string | undefined {
+  const inner = relative(top, path);
+  return inner === ".." || inner.startsWith("../") ? undefined : inner;
+}
+
+/** The project's own folder in a worktree. */
+export function projectIn({ top, root }: Project, worktree: string): string {
+  return join(worktree, relative(top, root));
+}
+
+export function worktreesFolder({ top }: Project): string {
+  return join(dirname(top), WORKTREES, basename(top));
+}
+
+export const baselineStore = ({ home }: Project): string => join(home, "baselines");
+
+/** The order in which they are taken is the order here, with a sandbox's own lock after the first. */
+const LOCKS = {
+  promote: "another promote, undo or restore",
+  baselines: "another copy of the database",
+  worktrees: "another change to the worktrees",
+};
+
+export const lockPath = ({ home }: Project, name: string): string => join(home, "locks", name.toLowerCase());
+
+export function lock(project: Project, name: keyof typeof LOCKS): Promise<Disposable> {
+  // Projects of one repository share its worktrees.
+  const path = name === "worktrees" ? join(project.commonDir, "statebox-worktrees.lock") : lockPath(project, name);
+  return takeLock(path, LOCKS[name], project.narrator.note);
+}
+
+export function lockSandbox(project: Project, id: string): Promise<Disposable> {
+  return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, project.narrator.note);
+}
+
+export function refusal(code: string, message: string, hint?: string): TasukuError {
+  return new TasukuError(code, message, { hint, kind: "refused" });
+}
+
+export const now = (): string => new Date().toISOString();

@@ -1,0 +1,50 @@
+// The journal of promotes and undos: each step is written down before it is taken.
+import type { Promotion, RowCounts, TableCounts } from "../ledger/records.ts";
+import { now, type Project, refusal } from "../project.ts";
+
+export function journal({ ledger }: Project, promotion: Promotion, change: Partial<Promotion>): void {
+  const stamped = { ...change, updated_at: now() };
+  ledger.promotions.update({ number: promotion.number }, stamped);
+  Object.assign(promotion, stamped);
+}
+
+/** Those that were not undone, oldest first. */
+export function standingPromotions({ ledger }: Project): Promotion[] {
+  return ledger.promotions.all().filter(({ undo_step }) => undo_step !== "done");
+}
+
+export function unfinishedPromotions(project: Project): Promotion[] {
+  return standingPromotions(project).filter(({ step, undo_step }) => step !== "done" || undo_step !== null);
+}
+
+export function leftDatabaseAlone({ step, after_sha256 }: Promotion): boolean {
+  return step === "merge" || step === "rolled_back" || ((step === "rows" || step === "done") && after_sha256 === null);
+}
+
+/** Counts as the journal keeps them. */
+export function countsByTable(tables: TableCounts[]): Record<string, RowCounts> {
+  return Object.fromEntries(
+    tables.map(({ name, inserted, updated, deleted }) => [name, { inserted, updated, deleted }]),
+  );
+}
+
+export function describeUnfinished(
+  { ledger }: Project,
+  { sandbox_id: id, step, undo_step }: Promotion,
+): { code: string; message: string; fix: string } {
+  if (undo_step !== null) {
+    const message = `The undo of ${id} was interrupted at the step "${undo_step}".`;
+    return { code: "undo_interrupted", message, fix: `statebox undo ${id}` };
+  }
+  const canFinish = ledger.sandboxes.all({ id })[0]?.state !== "discarded";
+  return {
+    code: "promote_interrupted",
+    message: `The promote of ${id} is unfinished: ${step === "rolled_back" ? "its merge landed, and its migrations failed" : `it failed or was interrupted at the step "${step}"`}.`,
+    fix: `${canFinish ? `statebox promote ${id} finishes it; ` : ""}statebox undo ${id} reverts it`,
+  };
+}
+
+export function refuseUnfinished(project: Project, promotion: Promotion): never {
+  const { code, message, fix } = describeUnfinished(project, promotion);
+  throw refusal(code, message, fix);
+}

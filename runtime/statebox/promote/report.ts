@@ -1,0 +1,94 @@
+// What a promote says of itself, before the user is asked and in --json.
+import type { MergeResult } from "../../database/merge/types.ts";
+import { fold } from "../../database/sql.ts";
+import { checkoutOf } from "../../git/worktree.ts";
+import type { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Promotion, Sandbox, TableCounts } from "../ledger/records.ts";
+import type { Project } from "../project.ts";
+import type { StagedWork } from "../sandboxes/finalize.ts";
+import type { Rehearsal } from "./checks/rehearse.ts";
+import { findHandEdits, totalRows } from "./rows/hand-edits.ts";
+import type { Merge, Trial } from "./trial.ts";
+
+export interface PromoteReport {
+  /** `unchanged`: it had been promoted already. */
+  outcome: "promoted" | "dry_run" | "unchanged";
+  base_branch: string;
+  merge_commit: string | null;
+  snapshot: string | null;
+  files: FileChange[];
+  migrations: string[];
+  migration_command: string | null;
+  /** What the migrations did to a copy of the real database. */
+  rehearsal: { schema: SchemaChange[]; tables: TableChange[] } | null;
+  /** With the next two, what --data merged, or would. */
+  rows_promoted: number;
+  tables_promoted: TableCounts[];
+  conflicts_settled: number;
+  rows_not_promoted: number;
+  tables_not_promoted: TableCounts[];
+  warnings: Warning[];
+}
+
+export function mergedRows(
+  result: Pick<MergeResult, "tables" | "settledCount"> | undefined,
+): Pick<PromoteReport, "rows_promoted" | "tables_promoted" | "conflicts_settled"> {
+  const { tables = [], settledCount = 0 } = result ?? {};
+  return { rows_promoted: totalRows(tables), tables_promoted: tables, conflicts_settled: settledCount };
+}
+
+const NOTHING = {
+  files: [],
+  migrations: [],
+  migration_command: null,
+  rehearsal: null,
+  ...mergedRows(undefined),
+  rows_not_promoted: 0,
+  tables_not_promoted: [],
+  warnings: [],
+};
+
+export function reportOf(
+  { branch, merge_commit, snapshot_name }: Promotion,
+  outcome: PromoteReport["outcome"],
+): PromoteReport {
+  return { outcome, base_branch: branch, merge_commit, snapshot: snapshot_name, ...NOTHING };
+}
+
+export async function describeTrial(
+  project: Project,
+  sandbox: Sandbox,
+  { merge, work, trial, rehearsal }: { merge: Merge; work: StagedWork; trial: Trial; rehearsal: Rehearsal | undefined },
+): Promise<PromoteReport> {
+  const rows = rehearsal?.rows;
+  const isLeftOut = ({ name }: TableChange): boolean =>
+    !rows || (rows.choice.tables?.every((chosen) => fold(chosen) !== fold(name)) ?? false);
+  const edits = await findHandEdits(project, sandbox, work.changes.tables.filter(isLeftOut), { trial, rehearsal });
+  const warnings = [...(rehearsal?.warnings ?? []), ...(rows?.warnings ?? [])];
+  if (sandbox.exit_code) {
+    warnings.push({
+      code: "command_failed",
+      message: `The sandbox's command exited with status ${sandbox.exit_code}.`,
+    });
+  }
+  if ((await checkoutOf(project, merge.branch))?.path !== project.top) {
+    const message = `${merge.branch} is not checked out here: the merge goes to that branch, and the migrations to this checkout's database.`;
+    warnings.push({ code: "other_branch", message });
+  }
+  for (const warning of warnings) project.narrator.warn(warning);
+  return {
+    outcome: "dry_run",
+    base_branch: merge.branch,
+    merge_commit: null,
+    snapshot: null,
+    files: trial.files,
+    migrations: trial.plan.files,
+    migration_command: trial.plan.command,
+    rehearsal: rehearsal ? { schema: rehearsal.schema, tables: rehearsal.tables } : null,
+    ...mergedRows(rows?.result),
+    rows_not_promoted: totalRows(edits),
+    tables_not_promoted: edits,
+    warnings: [...work.changes.warnings, ...trial.plan.warnings, ...warnings],
+  };
+}

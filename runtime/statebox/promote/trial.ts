@@ -1,0 +1,116 @@
+// The trial merge: a scratch tree that holds the result, prepared like a sandbox.
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { freePort } from "../../changes/variables.ts";
+import { exportDatabase } from "../../database/export.ts";
+import { forkDatabase } from "../../database/fork.ts";
+import { listFileChanges } from "../../git/changes.ts";
+import { commitTree } from "../../git/commit.ts";
+import { listPaths, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
+import { git, isAncestor } from "../../git/run.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
+import type { FileChange } from "../../protocol/diff.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, refusal } from "../project.ts";
+import { databaseVariables } from "../sandboxes/environment.ts";
+import { promoteFolder } from "../sandboxes/remove.ts";
+import { baseAfterUndo } from "../sandboxes/sync.ts";
+import { findIncludes } from "../worktree/includes.ts";
+import { furnish, pointAt, protectedPaths, runSetup } from "../worktree/prepare.ts";
+import { isAtomic, type MigrationPlan, type MigrationRun, planMigrations, runMigrations } from "./migrations.ts";
+
+export interface Merge {
+  branch: string;
+  onto: string;
+  /** Null if there is nothing to merge. No ref leads to it until it lands. */
+  commit: string | null;
+}
+
+/** Finishes a merge or revert that was begun in `scratch`. Returns its tree, or the paths in conflict. */
+export async function settle(project: Project, scratch: Checkout, onto: string): Promise<string | string[]> {
+  await pinPaths(scratch, onto, protectedPaths(project));
+  const conflicts = await unmergedPaths(scratch);
+  return conflicts.length > 0 ? conflicts : git(["write-tree"], inCheckout(scratch));
+}
+
+export async function mergeOnTrial(
+  project: Project,
+  sandbox: Sandbox,
+  scratch: Checkout,
+  { branch, onto, head, base }: Record<"branch" | "onto" | "head" | "base", string>,
+): Promise<Merge> {
+  const options = inCheckout(scratch);
+  const { warn } = project.narrator;
+  await checkOutFiles(scratch, warn);
+  const since = await baseAfterUndo(project, sandbox.id, base);
+  if (!since && (await isAncestor(head, onto, options))) return { branch, onto, commit: null };
+  await despiteFilters(scratch, warn, (usable) => startMerge(usable, head, since));
+  const tree = await settle(project, scratch, onto);
+  if (typeof tree !== "string") {
+    const hint = `Run statebox sync ${sandbox.id}, settle the conflict in the sandbox, and promote again.`;
+    throw refusal("merge_conflict", `${sandbox.id} conflicts with ${branch} in:${listPaths(tree)}`, hint);
+  }
+  if (head === onto) return { branch, onto, commit: null };
+  const commit = await commitTree(tree, [onto, head], `Merge sandbox ${sandbox.id} into ${branch}`, options);
+  await git(["update-ref", "--no-deref", "HEAD", commit], options);
+  return { branch, onto, commit };
+}
+
+export interface Trial {
+  plan: MigrationPlan;
+  /** Whether the migrations run in one transaction. */
+  isAtomic: boolean;
+  files: FileChange[];
+  /** A new place for a copy of the database, which no command left by a killed promote knows. */
+  copyPath(name: string): string;
+  /** Runs the migrations from the scratch tree, with all in it leading to `database`. */
+  migrate(database: string, options?: Pick<MigrationRun, "onStart" | "onTerminal" | "files">): Promise<string>;
+}
+
+/** Runs the setup command, and so the sandbox's code, against a copy of `snapshot`. */
+export async function prepareTrial(
+  project: Project,
+  { id, database_name }: Sandbox,
+  scratch: Checkout,
+  { merge, snapshot }: { merge: Merge; snapshot: string },
+): Promise<Trial> {
+  const { worktree } = scratch;
+  const copyPath = (name: string): string => {
+    const folder = join(promoteFolder(project, id), `${name}-${crypto.randomUUID().slice(0, 8)}`);
+    mkdirSync(folder, { recursive: true });
+    return join(folder, database_name);
+  };
+  const port = String(freePort());
+  const variablesFor = (path: string): Record<string, string> => ({
+    ...databaseVariables(project, path),
+    SANDBOX_ID: id,
+    PORT: port,
+  });
+  const files = await listFileChanges(merge.onto, merge.commit ?? merge.onto, inCheckout(scratch));
+  const plan = planMigrations(project, files, merge.branch);
+
+  let target = copyPath("setup");
+  const needsFurnishing = plan.command !== null || project.config.worktree.setup !== null;
+  const { dotenvFiles } = await furnish(project, scratch, target, needsFurnishing ? await findIncludes(project) : []);
+  if (project.config.worktree.setup !== null) {
+    await forkDatabase(snapshot, target);
+    await runSetup(project, worktree, variablesFor(target));
+  }
+  const migrate: Trial["migrate"] = (database, options) => {
+    pointAt(project, worktree, dotenvFiles, { from: target, to: database });
+    target = database;
+    return runMigrations(project, plan, { ...options, worktree, variables: variablesFor(database) });
+  };
+  return { plan, isAtomic: isAtomic(plan, worktree), files, copyPath, migrate };
+}
+
+/** Migrates a copy of `source`, with `files` if given. Returns the result, as a file that nothing writes to. */
+export async function replay(trial: Trial, source: string, files?: string[]): Promise<string> {
+  const copy = trial.copyPath("replay");
+  await forkDatabase(source, copy);
+  await trial.migrate(copy, { files });
+  exportDatabase(copy, `${copy}.result`);
+  rmSync(copy);
+  return `${copy}.result`;
+}

@@ -1,0 +1,82 @@
+// Puts a remote run's result into the local sandbox that was made for it. Finalize then computes the diff anew.
+import { renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { forkDatabase } from "../../database/fork.ts";
+import { withSidecars } from "../../database/sidecars.ts";
+import { applyToTree, importBundle, untrustedResult, withoutChangesTo } from "../../git/import.ts";
+import { type GitOptions, git, isAncestor } from "../../git/run.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import type { Run } from "../../protocol/run.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { inRepository, type Project } from "../project.ts";
+import { claimSandbox, placesOf } from "../sandboxes/sandboxes.ts";
+import { intactCheckout } from "../sandboxes/site.ts";
+import { snapshotPath } from "../sandboxes/snapshots.ts";
+
+/** The artifacts that an import reads. The patch only stands in for a bundle that the host withheld. */
+export function artifactsToImport({ artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
+  const named = (wanted: string): Run["artifacts"][number] | undefined => artifacts.find(({ name }) => name === wanted);
+  const patch = head_commit === base_commit ? undefined : named("files.diff");
+  return [named("changes.bundle") ?? patch, named("sandbox.db")].filter((artifact) => artifact !== undefined);
+}
+
+/** `folder` holds those artifacts, and is on the same file system as the sandbox's database. */
+export async function importResult(project: Project, id: string, run: Run, folder: string): Promise<void> {
+  using claim = await claimSandbox(project, id);
+  const { sandbox } = claim;
+  if (run.base_commit !== sandbox.base_commit)
+    throw untrustedResult(`Its run did not start from ${sandbox.base_commit}.`);
+  const checkout = intactCheckout(project, sandbox);
+  if (!checkout) throw new TasukuError("worktree_missing", `The worktree of ${id} was removed during the run.`);
+  const names = artifactsToImport(run).map(({ name, bytes }) => (bytes > 0 || name === "sandbox.db" ? name : ""));
+  await importFiles(project, sandbox, checkout, { run, folder, names });
+
+  // Also if the run left it alone, since the local setup may not have.
+  const { fork } = placesOf(project, sandbox);
+  for (const path of withSidecars(fork)) rmSync(path, { force: true });
+  if (names.includes("sandbox.db")) renameSync(join(folder, "sandbox.db"), fork);
+  else await forkDatabase(snapshotPath(project, sandbox.baseline_sha256 ?? ""), fork);
+}
+
+async function importFiles(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  { run, folder, names }: { run: Run; folder: string; names: string[] },
+): Promise<void> {
+  const base = sandbox.base_commit;
+  const options = uninterrupted(inCheckout(checkout));
+  const scratch = { ...options, env: { ...options.env, GIT_INDEX_FILE: join(folder, "index") } };
+  let [commit, result] = [base, base];
+  if (names.includes("changes.bundle")) {
+    result = run.head_commit ?? "";
+    await importBundle(project, { bundle: join(folder, "changes.bundle"), base, head: result, scratch: folder });
+    commit = await withoutLooseWork(result, base, run.id, options);
+  } else if (names.includes("files.diff")) result = await applyToTree(base, join(folder, "files.diff"), scratch);
+
+  const { tree, dropped } = await withoutChangesTo(sandbox.excluded, { base, tree: result }, scratch);
+  // The link to the database is ours, so leaving it out is no news.
+  const notable = dropped.filter((path) => path !== inRepository(project, project.database));
+  if (notable.length > 0) {
+    const message = `The run changed what is this sandbox's own, which was left out: ${notable.slice(0, 10).join(", ")}.`;
+    project.narrator.warn({ code: "own_files_kept", message });
+  }
+  const checkOut = (usable: Checkout): Promise<string> =>
+    git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree], uninterrupted(inCheckout(usable)));
+  await despiteFilters(checkout, project.narrator.warn, checkOut);
+  await git(
+    ["update-ref", "--no-deref", "-m", "statebox", `refs/heads/${placesOf(project, sandbox).branch}`, commit],
+    options,
+  );
+}
+
+/** The host's commit of loose work is made again here, under the user's name and without the sandbox's own files. */
+async function withoutLooseWork(head: string, base: string, runId: string, options: GitOptions): Promise<string> {
+  const [, parents = "", subject] = (await git(["rev-list", "--max-count=1", "--format=%P%n%s", head], options)).split(
+    "\n",
+  );
+  const isLooseWork = !!subject?.endsWith(runId) && /^\w+$/.test(parents);
+  return isLooseWork && (await isAncestor(base, parents, options)) ? parents : head;
+}

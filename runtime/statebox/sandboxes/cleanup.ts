@@ -1,0 +1,114 @@
+// prune and reset.
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { isEmpty } from "../../changes/report/text.ts";
+import { isLocked } from "../../files/lock.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { baselineStore, lock, lockPath, type Project } from "../project.ts";
+import { unfinishedPromotions } from "../promote/journal.ts";
+import { currentChanges } from "./diff.ts";
+import { discard, refuseRunning } from "./discard.ts";
+import { isRunning } from "./sandboxes.ts";
+import { snapshotPath } from "./snapshots.ts";
+
+export interface Pruned {
+  dry_run: boolean;
+  discarded: string[];
+  skipped: { id: string; reason: string }[];
+  baselines: string[];
+}
+
+export interface PruneOptions {
+  olderThanMs: number;
+  dryRun: boolean;
+  force: boolean;
+}
+
+export const isBusy = (project: Project, { id }: Sandbox): boolean => isLocked(lockPath(project, `sandbox-${id}`));
+
+export async function prune(project: Project, { olderThanMs, dryRun, force }: PruneOptions): Promise<Pruned> {
+  const pruned: Pruned = { dry_run: dryRun, discarded: [], skipped: [], baselines: [] };
+  for (const sandbox of project.ledger.sandboxes.all()) {
+    const { id, state, created_at, finished_at } = sandbox;
+    if (state === "discarded" || Date.now() - Date.parse(finished_at ?? created_at) < olderThanMs) continue;
+    const reason = await reasonToKeep(project, sandbox, force);
+    if (reason) pruned.skipped.push({ id, reason });
+    else {
+      if (!dryRun) await discard(project, id, {});
+      pruned.discarded.push(id);
+    }
+  }
+  using _promote = await lock(project, "promote");
+  using _baselines = await lock(project, "baselines");
+  pruned.baselines = unusedBaselines(project, pruned.discarded);
+  if (!dryRun) for (const sha256 of pruned.baselines) dropBaseline(project, sha256);
+  return pruned;
+}
+
+async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean): Promise<string | undefined> {
+  if (isRunning(project, sandbox) || isBusy(project, sandbox)) return "a command is running in it";
+  if (unfinishedPromotions(project).some(({ sandbox_id }) => sandbox_id === sandbox.id))
+    return "its promote is unfinished";
+  if (force || sandbox.state !== "active") return undefined;
+  const changes = await currentChanges(project, sandbox, { samples: 0, patchBytes: 0 });
+  if (changes && changes.warnings.length === 0 && isEmpty(changes)) return undefined;
+  return `it is active and ${changes ? "has" : "may have"} changes (--force discards it)`;
+}
+
+/** Files in the store count too: a killed command can leave one that the ledger never heard of. */
+function storedBaselines(project: Project): string[] {
+  const store = baselineStore(project);
+  const files = (existsSync(store) ? readdirSync(store) : []).flatMap(
+    (name) => /^[0-9a-f]{64}(?=\.sqlite$)/.exec(name) ?? [],
+  );
+  return [...new Set([...files, ...project.ledger.snapshots.all().map(({ sha256 }) => sha256)])];
+}
+
+function unusedBaselines(project: Project, leaving: string[]): string[] {
+  const { ledger } = project;
+  const staying = ledger.sandboxes.all().filter(({ id, state }) => state !== "discarded" && !leaving.includes(id));
+  // A create under way has not yet said which baseline is its own.
+  if (staying.some(({ state }) => state === "creating")) return [];
+  const named = ledger.snapshots.all().filter(({ name }) => name !== null);
+  const undoable = ledger.promotions
+    .all()
+    .filter(({ undo_step, snapshot_name }) => undo_step !== "done" && named.some(({ name }) => name === snapshot_name));
+  const used = new Set([
+    ...named.map(({ sha256 }) => sha256),
+    ...staying.map(({ baseline_sha256 }) => baseline_sha256),
+    ...undoable.map(({ after_sha256 }) => after_sha256),
+  ]);
+  return storedBaselines(project).filter((sha256) => !used.has(sha256));
+}
+
+function dropBaseline(project: Project, sha256: string): void {
+  project.ledger.snapshots.remove({ sha256 });
+  rmSync(snapshotPath(project, sha256), { force: true });
+}
+
+export interface Wiped {
+  sandboxes: string[];
+  baselines: string[];
+}
+
+/** Asks first. Never touches the real database. */
+export async function reset(project: Project, { all, force }: { all: boolean; force: boolean }): Promise<Wiped> {
+  using _promote = await lock(project, "promote");
+  const sandboxes = project.ledger.sandboxes.all();
+  for (const sandbox of force ? [] : sandboxes) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
+  for (const { sandbox_id } of unfinishedPromotions(project)) {
+    const message = `The promote of ${sandbox_id} is unfinished. After a reset it can be neither finished nor undone.`;
+    project.narrator.warn({ code: "promote_unfinished", message });
+  }
+  const what = `every sandbox (${sandboxes.length}) with its artifacts${all ? ", and every snapshot" : ""}`;
+  await project.narrator.confirm(`Remove ${what}, for good?`);
+  for (const { id } of sandboxes) {
+    await discard(project, id, { purge: true, force });
+    project.ledger.sandboxes.remove({ id });
+  }
+  using _baselines = await lock(project, "baselines");
+  if (all) project.ledger.snapshots.remove({});
+  // A sandbox that was created meanwhile keeps its baseline.
+  const baselines = all ? unusedBaselines(project, []) : [];
+  for (const sha256 of baselines) dropBaseline(project, sha256);
+  return { sandboxes: sandboxes.map(({ id }) => id), baselines };
+}

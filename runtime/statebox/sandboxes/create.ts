@@ -1,0 +1,188 @@
+import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { freePort, redactUrls } from "../../changes/variables.ts";
+import { forkDatabase } from "../../database/fork.ts";
+import { nearestExisting } from "../../files/io.ts";
+import { markCheckout } from "../../git/recent.ts";
+import { git, resolveCommit, tryGit } from "../../git/run.ts";
+import type { Checkout } from "../../git/tree.ts";
+import { checkOutFiles } from "../../git/worktree.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import type { Sandbox, Snapshot } from "../ledger/records.ts";
+import { lockSandbox, now, type Project, refusal } from "../project.ts";
+import { findIncludes } from "../worktree/includes.ts";
+import { furnish, runSetup } from "../worktree/prepare.ts";
+import { registerWorktree } from "../worktree/worktrees.ts";
+import { databaseVariables } from "./environment.ts";
+import { removeParts } from "./remove.ts";
+import { checkName, placesOf, updateSandbox } from "./sandboxes.ts";
+import { deferInterruption } from "./shell.ts";
+import { findSnapshot, snapshotPath, takeSnapshot } from "./snapshots.ts";
+
+export interface CreateOptions {
+  name?: string | undefined;
+  from?: string | undefined;
+  snapshot?: string | undefined;
+  command?: string[] | undefined;
+  /** The provider profile, for a sandbox that is to hold a remote run's result. */
+  profile?: string | undefined;
+  /** Called before the sandbox is listed, and before its lock is released. */
+  onReady?: ((sandbox: Sandbox) => void) | undefined;
+}
+
+/** Leaves nothing behind if it fails. If it is killed, the ledger says what the next create or a discard must remove. */
+export async function createSandbox(project: Project, options: CreateOptions): Promise<Sandbox> {
+  const id = options.name ?? `sb-${crypto.randomUUID().slice(0, 6)}`;
+  checkName(id, "sandbox");
+  const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
+  using _ = await lockSandbox(project, id);
+  const [base] = await allSettled([resolveBase(project, options.from), clearName(project, id)]);
+  using interruption = deferInterruption();
+  const sandbox = register(project, id, base, options);
+  const { worktree, branch, fork } = placesOf(project, sandbox);
+  try {
+    const checkOut = async (): Promise<Checkout> => {
+      const checkout = await registerWorktree(project, { id, path: worktree, commit: base.base_commit, branch });
+      await checkOutFiles(checkout, project.narrator.warn);
+      return checkout;
+    };
+    const [checkout, baseline_sha256, includes] = await allSettled([
+      checkOut(),
+      forkBaseline(project, sandbox, snapshot),
+      findIncludes(project),
+    ]);
+    const { excluded } = await furnish(project, checkout, fork, includes);
+    markCheckout(checkout);
+    interruption.throwIfInterrupted();
+    await runSetup(project, worktree, sandbox.env);
+    interruption.throwIfInterrupted();
+    options.onReady?.(sandbox);
+    return project.ledger.withoutSync(() =>
+      updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded }),
+    );
+  } catch (error) {
+    // What can't be removed now stays in the ledger, where `status` finds it.
+    await forget(project, sandbox).catch(() => {});
+    interruption.throwIfInterrupted();
+    throw error;
+  }
+}
+
+/** Like `Promise.all`, but nothing is still at work when it throws, so that cleaning up is safe. */
+async function allSettled<T extends Promise<unknown>[]>(work: [...T]): Promise<{ [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work) as Promise<{ [K in keyof T]: Awaited<T[K]> }>;
+}
+
+type Base = Pick<Sandbox, "base_branch" | "base_commit">;
+
+/** A sandbox comes from the local branch that `from` names, or else from the branch that is checked out. */
+async function resolveBase({ top: cwd }: Project, from = "HEAD"): Promise<Base> {
+  const branchOf = async (revision: string): Promise<string | undefined> => {
+    const { stdout } = await tryGit(
+      ["rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", revision],
+      { cwd },
+    );
+    return /^refs\/heads\/(?!statebox\/)(.+)/.exec(stdout)?.[1];
+  };
+  const [base_commit, named] = await Promise.all([resolveCommit(from, { cwd }), branchOf(from)]);
+  if (base_commit) return { base_commit, base_branch: named ?? (await branchOf("HEAD")) ?? null };
+  if (from !== "HEAD")
+    throw new TasukuError("ref_not_found", `${from} names no commit.`, {
+      hint: "git branch --all shows the branches.",
+      kind: "usage",
+    });
+  const hint = "Commit your files first: a sandbox starts from a commit.";
+  throw new TasukuError("no_commit", "The repository has no commit yet.", { hint, kind: "usage" });
+}
+
+async function forget(project: Project, sandbox: Sandbox): Promise<void> {
+  await removeParts(project, sandbox);
+  project.ledger.sandboxes.remove({ id: sandbox.id });
+}
+
+/** A repository at the top of a container's file system, such as /app, often has no room beside it. */
+function requireWritable(folder: string): void {
+  const nearest = nearestExisting(folder);
+  try {
+    accessSync(`${nearest}/.`, constants.W_OK);
+  } catch (cause) {
+    const message = `Worktrees go in ${folder}, and ${nearest} is not a folder that you can write to.`;
+    const hint = `Make ${dirname(folder)} a folder of yours, or a link to one.`;
+    throw new TasukuError("folder_unwritable", message, { hint, cause });
+  }
+}
+
+/** Makes sure that all that will bear the name is ours, since a failure removes it. */
+async function clearName(project: Project, id: string): Promise<void> {
+  const [earlier] = project.ledger.sandboxes.all({ id });
+  if (earlier?.state === "creating") await forget(project, earlier);
+  else if (earlier && earlier.state !== "discarded") {
+    const hint = `Choose another name, or run statebox discard ${earlier.id} first.`;
+    throw refusal("sandbox_exists", `There is a sandbox ${earlier.id} already (${earlier.state}).`, hint);
+  }
+  const { branch, worktree, folder } = placesOf(project, { id, database_name: "" });
+  requireWritable(dirname(worktree));
+  const hint = earlier
+    ? `Run statebox discard ${id}, or choose another name.`
+    : "Choose another name, or remove that first.";
+  // Git can't have both a branch and others below its name.
+  const list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/statebox"];
+  const branches = (await git(list, { cwd: project.top })).split("\n");
+  if (branches.includes("statebox")) {
+    const message = "There is a branch statebox, so git can make no branch statebox/ID for a sandbox.";
+    throw refusal("branch_exists", message, "Rename it: git branch -m statebox NEW-NAME");
+  }
+  const clash = branches.find((name) => name === branch || name.startsWith(`${branch}/`));
+  if (clash) throw refusal("branch_exists", `There is a branch ${clash} already.`, hint);
+  const taken = [worktree, folder].find((path) => lstatSync(path, { throwIfNoEntry: false }));
+  if (taken) throw refusal("folder_exists", `${taken} exists already.`, hint);
+}
+
+/** A discarded sandbox gives up its name, and keeps what was saved of it as name@1, name@2… */
+function retire(project: Project, earlier: Sandbox): void {
+  let number = 1;
+  while (project.ledger.sandboxes.all({ id: `${earlier.id}@${number}` }).length > 0) number++;
+  const retired = updateSandbox(project, earlier, { id: `${earlier.id}@${number}` });
+  const { artifacts } = placesOf(project, earlier);
+  if (existsSync(artifacts)) renameSync(artifacts, placesOf(project, retired).artifacts);
+}
+
+function register(project: Project, id: string, base: Base, { command, profile }: CreateOptions): Sandbox {
+  const { ledger } = project;
+  const database_name = basename(project.database);
+  const sandbox: Sandbox = {
+    ...base,
+    id,
+    state: "creating",
+    origin: profile === undefined ? "local" : "remote",
+    profile: profile ?? null,
+    syncing_commit: null,
+    baseline_sha256: null,
+    database_name,
+    env: { ...databaseVariables(project, placesOf(project, { id, database_name }).fork), SANDBOX_ID: id },
+    excluded: [],
+    command: command?.map(redactUrls) ?? null,
+    exit_code: null,
+    created_at: now(),
+    finished_at: null,
+    head_commit: null,
+    final_tree: null,
+    final_fingerprint: null,
+    purged_at: null,
+  };
+  ledger.transaction(() => {
+    for (const earlier of ledger.sandboxes.all({ id })) retire(project, earlier);
+    const others = ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
+    sandbox.env.PORT = String(freePort(new Set(others.map(({ env }) => Number(env.PORT)))));
+    ledger.sandboxes.insert(sandbox);
+  });
+  return sandbox;
+}
+
+async function forkBaseline(project: Project, sandbox: Sandbox, chosen: Snapshot | undefined): Promise<string> {
+  const { sha256 } = chosen ?? (await takeSnapshot(project));
+  const progress = project.narrator.progress("Forking the database");
+  await forkDatabase(snapshotPath(project, sha256), placesOf(project, sandbox).fork).finally(progress.finish);
+  return sha256;
+}

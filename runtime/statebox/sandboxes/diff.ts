@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { FROZEN_DIFF, readFrozenChanges, toDiff } from "../../changes/artifacts.ts";
+import { liveChanges, type SandboxChanges } from "../../changes/changes.ts";
+import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import type { PatchText } from "../../git/changes.ts";
+import { despiteFilters } from "../../git/worktree.ts";
+import type { Changes, Diff } from "../../protocol/diff.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import type { Project } from "../project.ts";
+import { placesOf } from "./sandboxes.ts";
+import { intactCheckout, siteOf, siteWarnings } from "./site.ts";
+
+export interface DiffRequest {
+  samples?: number | undefined;
+  /** 0 skips the patch. */
+  patchBytes: number;
+}
+
+/** The sandbox's changes as they are now, or undefined if its worktree is gone. Writes nothing. */
+export async function currentChanges(
+  project: Project,
+  sandbox: Sandbox,
+  { samples, patchBytes }: DiffRequest,
+): Promise<SandboxChanges | undefined> {
+  const checkout = sandbox.state === "discarded" ? undefined : intactCheckout(project, sandbox);
+  if (!checkout) return undefined;
+  const site = await siteOf(project, sandbox, checkout, samples);
+  const changes = await despiteFilters(checkout, project.narrator.warn, (usable) =>
+    liveChanges({ ...site, checkout: usable }, { patchBytes }),
+  );
+  return { ...changes, warnings: [...changes.warnings, ...(await siteWarnings(project, sandbox, checkout))] };
+}
+
+function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {
+  const { fork, artifacts } = placesOf(project, sandbox);
+  if (changes.tree !== sandbox.final_tree) return true;
+  if (fingerprintDatabase(fork) === sandbox.final_fingerprint) return false;
+  if (!existsSync(join(artifacts, FROZEN_DIFF))) return true;
+  // A mere reader changes the file too, when it checkpoints the WAL.
+  const frozen = readFrozenChanges(artifacts);
+  const comparable = (one: Changes, other: Changes): unknown => [
+    one.schema,
+    one.tables.map((table, at) => ({ ...table, samples: table.samples.slice(0, other.tables[at]?.samples.length) })),
+  ];
+  return !Bun.deepEquals(comparable(frozen, changes), comparable(changes, frozen));
+}
+
+export async function diffSandbox(
+  project: Project,
+  sandbox: Sandbox,
+  request: DiffRequest,
+): Promise<{ diff: Diff; patch: PatchText }> {
+  const { id, state } = sandbox;
+  const changes = await currentChanges(project, sandbox, request);
+  if (changes) {
+    // Unedited, it is what finalize froze, and can be shown with any number of samples.
+    const live = state === "active" || wasEditedSinceFinalize(project, sandbox, changes);
+    const isComparable = changes.databaseCompared || changes.tree !== sandbox.final_tree || state === "active";
+    if (isComparable) return { diff: toDiff(changes, { id, state, live }), patch: changes.patch };
+  }
+  const { artifacts } = placesOf(project, sandbox);
+  if (state === "active" || !existsSync(join(artifacts, FROZEN_DIFF))) {
+    if (state === "discarded")
+      throw new TasukuError("diff_unavailable", `${id} was discarded, and nothing of it was kept.`);
+    const hint = `statebox finalize ${id} takes what its branch and database hold; statebox discard ${id} removes it.`;
+    throw new TasukuError("worktree_missing", `The worktree of ${id} is gone.`, { hint });
+  }
+  const frozen = readFrozenChanges(artifacts);
+  const tables = frozen.tables.map((table) => ({ ...table, samples: table.samples.slice(0, request.samples) }));
+  const file = Bun.file(join(artifacts, "files.diff"));
+  const truncated = request.patchBytes > 0 && file.size > request.patchBytes;
+  const text = request.patchBytes > 0 && file.size > 0 ? await file.slice(0, request.patchBytes).text() : "";
+  const patch = { text: truncated ? text.slice(0, text.lastIndexOf("\n") + 1) : text, truncated };
+  return { diff: toDiff({ ...frozen, tables }, { id, state, live: false }), patch };
+}

@@ -1,0 +1,107 @@
+import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { exportDatabase } from "../../database/export.ts";
+import { withSidecars } from "../../database/sidecars.ts";
+import { regainAccess, removeTree } from "../../files/folders.ts";
+import { copySubmodule, submodulesWithWork } from "../../git/submodules.ts";
+import type { Checkout } from "../../git/tree.ts";
+import { isFolder } from "../../git/worktree.ts";
+import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { now, type Project, refusal } from "../project.ts";
+import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
+import { removeParts } from "./remove.ts";
+import { claimSandbox, isRunning, placesOf, updateSandbox } from "./sandboxes.ts";
+import { forkIsInPlace, readableCheckout, strayDatabase } from "./site.ts";
+
+export interface DiscardOptions {
+  purge?: boolean | undefined;
+  /** Even while a command runs in it. */
+  force?: boolean | undefined;
+}
+
+export function refuseRunning(project: Project, sandbox: Sandbox, hint: string): void {
+  if (isRunning(project, sandbox)) throw refusal("sandbox_running", `A command is running in ${sandbox.id}.`, hint);
+}
+
+/** Saves, then records, then removes: cut off anywhere, it has lost nothing, and finishes when repeated. */
+export async function discard(project: Project, id: string, { purge, force }: DiscardOptions): Promise<Sandbox> {
+  using claim = await claimSandbox(project, id);
+  let { sandbox } = claim;
+  if (!force) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
+  const { artifacts, folder, fork } = placesOf(project, sandbox);
+  const hasWork = sandbox.state !== "discarded" && sandbox.state !== "creating";
+  // Once the removal is through, a branch or folder of this name is somebody else's.
+  const hasParts = sandbox.state !== "discarded" || lstatSync(folder, { throwIfNoEntry: false });
+  if (sandbox.state !== "discarded") markForRemoval(folder);
+  if (purge) {
+    // The database goes first: on a full disk, the ledger can't be written until there is room.
+    if (isFolder(folder)) await removeTree(dirname(fork));
+    sandbox = updateSandbox(project, sandbox, { state: "discarded", purged_at: sandbox.purged_at ?? now() });
+  } else if (sandbox.state !== "discarded") {
+    sandbox = recordOutcome(project, hasWork ? await saveWork(project, sandbox) : sandbox, { state: "discarded" });
+  }
+  if (hasParts) await removeParts(project, sandbox);
+  await removeTree(join(project.home, "runs", `.${sandbox.id}`));
+  if (sandbox.purged_at !== null) await removeTree(artifacts);
+  return sandbox;
+}
+
+/** The sandbox's folder goes last, and so shows that a removal is unfinished. It may have been deleted by hand. */
+function markForRemoval(folder: string): void {
+  if (!lstatSync(folder, { throwIfNoEntry: false })) mkdirSync(folder, { recursive: true });
+}
+
+/** What can't be read would be removed unsaved. It is about to go, so its mode no longer matters. */
+async function stageAll(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
+  const warnings: Warning[] = [];
+  const quiet = { ...project, narrator: { ...project.narrator, warn: (warning: Warning) => warnings.push(warning) } };
+  const staged = await stageWork(quiet, sandbox, checkout).catch(() => undefined);
+  if (staged && !warnings.some(({ code }) => code === "unreadable_file")) {
+    warnings.forEach(project.narrator.warn);
+    return staged;
+  }
+  await regainAccess(checkout.worktree);
+  return stageWork(project, sandbox, checkout);
+}
+
+async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
+  try {
+    await using checkout = await readableCheckout(project, sandbox);
+    using staged = await stageAll(project, sandbox, checkout);
+    const saved = await staged.adopt();
+    const { fork, artifacts } = placesOf(project, sandbox);
+    const { schema, tables, warnings, databaseCompared } = staged.changes;
+    const mayDiffer = schema.length + tables.length + warnings.length > 0 || !databaseCompared;
+    if (mayDiffer && forkIsInPlace(project, sandbox)) saveDatabase(fork, join(artifacts, "sandbox.db"));
+    const stray = strayDatabase(project, sandbox);
+    if (stray && stray !== fork) saveDatabase(stray, join(artifacts, "worktree.db"));
+    for (const path of await submodulesWithWork(checkout)) {
+      await copySubmodule(join(checkout.worktree, path), join(artifacts, "submodules", path));
+    }
+    return saved;
+  } catch (thrown) {
+    const { code, message } = toTasukuError(thrown);
+    const hint = `Mend that and try again, or give the work up: statebox discard ${sandbox.id} --purge`;
+    throw new TasukuError(code, `The work in ${sandbox.id} could not be saved, so nothing was removed. ${message}`, {
+      hint,
+    });
+  }
+}
+
+function saveDatabase(source: string, destination: string): void {
+  const kinds = withSidecars(source).map((path) => lstatSync(path, { throwIfNoEntry: false }));
+  if (!kinds[0]?.isFile()) return;
+  try {
+    if (kinds.every((stats) => !stats || stats.isFile())) {
+      exportDatabase(source, destination);
+      return;
+    }
+  } catch (error) {
+    if (errorCode(error) === "disk_full") throw error;
+  }
+  // What SQLite can't read may still be recovered from the bytes.
+  copyFileSync(source, destination);
+  if (kinds[1]?.isFile()) copyFileSync(`${source}-wal`, `${destination}-wal`);
+}

@@ -1,0 +1,175 @@
+// Finalize in two halves: staging changes nothing that the user can see, so a promote can still be refused after it.
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { writeMetadata } from "../../changes/artifacts.ts";
+import type { SandboxChanges } from "../../changes/changes.ts";
+import { finalizeSandbox } from "../../changes/finalize.ts";
+import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import { commitTree } from "../../git/commit.ts";
+import { listPaths } from "../../git/merge.ts";
+import { git, isAncestor, resolveCommit } from "../../git/run.ts";
+import { type Checkout, copyIndex, inCheckout } from "../../git/tree.ts";
+import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import { isDotenvFile } from "../config/dotenv.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { now, type Project, refusal } from "../project.ts";
+import { claimSandbox, placesOf, refuseDiscarded, updateSandbox } from "./sandboxes.ts";
+import { hasMigration, readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./site.ts";
+
+export interface StagedWork extends Disposable {
+  /** Holds all the sandbox's work. No ref leads to it until `adopt`. */
+  commit: string;
+  base: string;
+  changes: SandboxChanges;
+  /** Moves the branch, puts the artifacts in place, and records the sandbox as finalized. */
+  adopt(): Promise<Sandbox>;
+}
+
+export async function refuseUnsettled({ id }: Sandbox, checkout: Checkout): Promise<void> {
+  const paths = await unsettledConflicts(checkout);
+  if (paths.length === 0) return;
+  const hint = `Edit and git add them in ${checkout.worktree}, or run git merge --abort there.`;
+  throw refusal("conflict_unsettled", `${id} has conflicts that are not settled yet:${listPaths(paths)}`, hint);
+}
+
+/** The sandbox's lock must be held. */
+export async function stageWork(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
+  const { fork, artifacts } = placesOf(project, sandbox);
+  const { id, command, exit_code } = sandbox;
+  const state = sandbox.state !== "active" ? sandbox.state : exit_code ? "failed" : "completed";
+  const folder = join(project.home, "runs", `.${id}`);
+  const clear = (): void => rmSync(folder, { recursive: true, force: true });
+  clear();
+  try {
+    // Taken first: a write during the diff then counts as an edit since.
+    const final_fingerprint = fingerprintDatabase(fork);
+    const site = await siteOf(project, sandbox, checkout);
+    const base = site.baseCommit;
+    const head = await headOf(project, sandbox, checkout);
+    const { headCommit, changes } = await despiteFilters(checkout, project.narrator.warn, (usable) =>
+      finalizeSandbox(
+        { ...site, checkout: usable },
+        {
+          head,
+          folder,
+          outcome: { id, state, command, exit_code, base_commit: base },
+          hasMigration: ({ files }) => hasMigration(project, files) ?? files.length > 0,
+        },
+      ),
+    );
+    const commit = headCommit ?? base;
+    const unseen = await siteWarnings(project, sandbox, checkout);
+    const committed = await committedDotenvFiles(sandbox, checkout, `${base}..${commit}`);
+    for (const warning of [...unseen, ...committed, ...changes.warnings]) project.narrator.warn(warning);
+    const adopt = async (): Promise<Sandbox> => {
+      await moveBranch(project, sandbox, checkout, commit);
+      mkdirSync(artifacts, { recursive: true });
+      for (const name of readdirSync(folder)) renameSync(join(folder, name), join(artifacts, name));
+      const isSame = changes.tree === sandbox.final_tree && final_fingerprint === sandbox.final_fingerprint;
+      return recordOutcome(project, sandbox, {
+        state,
+        exit_code,
+        base_commit: base,
+        syncing_commit: null,
+        head_commit: commit,
+        final_tree: changes.tree,
+        final_fingerprint,
+        finished_at: isSame ? sandbox.finished_at : now(),
+      });
+    };
+    return { commit, base, changes, adopt, [Symbol.dispose]: clear };
+  } catch (error) {
+    clear();
+    throw error;
+  }
+}
+
+/** The merge's result never holds an included file, but the commits that were made in the sandbox come with it. */
+async function committedDotenvFiles({ id, excluded }: Sandbox, checkout: Checkout, range: string): Promise<Warning[]> {
+  const found: Warning[] = [];
+  for (const path of excluded.filter(isDotenvFile)) {
+    const commit = await git(["--literal-pathspecs", "rev-list", "--reverse", range, "--", path], inCheckout(checkout));
+    const message = `Commit ${commit.slice(0, 8)} of ${id} holds ${path}, and a promote would bring it into your history. To drop the sandbox's commits and keep their work, run there: git reset ${range.slice(0, 8)}`;
+    if (commit) found.push({ code: "dotenv_committed", message });
+  }
+  return found;
+}
+
+/** What is checked out, joined with the sandbox's own branch if that was left for another, so that no commit is lost. */
+export async function headOf(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<string | null> {
+  const options = inCheckout(checkout);
+  const { branch } = placesOf(project, sandbox);
+  const [head, tip] = await Promise.all(["HEAD", `refs/heads/${branch}`].map((name) => resolveCommit(name, options)));
+  if (!head || !tip || head === tip || (await isAncestor(tip, head, options)))
+    return head ?? tip ?? sandbox.head_commit;
+  return commitTree(`${head}^{tree}`, [head, tip], `Join the branches of sandbox ${sandbox.id}`, options);
+}
+
+/** Leaves the worktree on the sandbox's branch at `commit`, its files untouched. */
+export async function moveBranch(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  commit: string,
+): Promise<void> {
+  const { gitDir } = checkout;
+  const options = uninterrupted(inCheckout(checkout));
+  const ref = `refs/heads/${placesOf(project, sandbox).branch}`;
+  await git(["update-ref", "--no-deref", "-m", "statebox", ref, commit], options);
+  await git(["symbolic-ref", "HEAD", ref], options);
+  // Through a copy, so that the index.lock of a git that was killed in the sandbox is no obstacle.
+  const scratch = join(gitDir, `statebox-index-${process.pid}`);
+  mkdirSync(scratch, { recursive: true });
+  try {
+    copyIndex(gitDir, scratch);
+    const env = { ...options.env, GIT_INDEX_FILE: join(scratch, "index") };
+    await git(["-c", "core.splitIndex=false", "read-tree", "--reset", "--no-recurse-submodules", commit], {
+      ...options,
+      env,
+    });
+    renameSync(join(scratch, "index"), join(gitDir, "index"));
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+  for (const name of ["MERGE_HEAD", "MERGE_MSG", "MERGE_MODE"]) rmSync(join(gitDir, name), { force: true });
+}
+
+/** Changes the ledger, and metadata.json with it. */
+export function recordOutcome(project: Project, before: Sandbox, change: Partial<Sandbox>): Sandbox {
+  const { id, state, command, exit_code, base_commit, head_commit, baseline_sha256, created_at, finished_at, env } = {
+    ...before,
+    ...change,
+  };
+  const { artifacts } = placesOf(project, before);
+  if (finished_at !== null && existsSync(artifacts)) {
+    const outcome = { id, state, command, exit_code, base_commit };
+    writeMetadata(artifacts, { ...outcome, head_commit, baseline_sha256, created_at, finished_at, env });
+  }
+  return updateSandbox(project, before, change);
+}
+
+export interface Finalized {
+  sandbox: Sandbox;
+  changes: SandboxChanges;
+}
+
+/** `exitCode` is that of the sandbox's command, whose work is kept even in the middle of a conflict. */
+export async function finalize(project: Project, id: string, exitCode?: number): Promise<Finalized> {
+  using claim = await claimSandbox(project, id);
+  let { sandbox } = claim;
+  refuseDiscarded(sandbox);
+  if (exitCode !== undefined) {
+    const isOpen = sandbox.state !== "promoted";
+    sandbox = updateSandbox(project, sandbox, { exit_code: exitCode, state: isOpen ? "active" : sandbox.state });
+  }
+  await using checkout = await readableCheckout(project, sandbox);
+  const { worktree } = placesOf(project, sandbox);
+  if (checkout.worktree !== worktree) {
+    const message = `${worktree} is gone, so only what was committed there is kept.`;
+    project.narrator.warn({ code: "worktree_missing", message });
+  }
+  if (exitCode === undefined) await refuseUnsettled(sandbox, checkout);
+  using staged = await stageWork(project, sandbox, checkout);
+  return { sandbox: await staged.adopt(), changes: staged.changes };
+}

@@ -1,0 +1,57 @@
+// Running the user's command in a sandbox.
+import { diffDatabases } from "../../database/diff.ts";
+import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import { markInUse } from "../../files/lock.ts";
+import { isFolder } from "../../git/worktree.ts";
+import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, projectIn } from "../project.ts";
+import { restoreDatabaseLinks } from "../worktree/prepare.ts";
+import { commandEnvironment } from "./environment.ts";
+import { placesOf, refuseDiscarded } from "./sandboxes.ts";
+import { runCommand } from "./shell.ts";
+import { snapshotPath } from "./snapshots.ts";
+
+export const NOT_STARTED = 125;
+
+/** `stdout` is the descriptor that the command's own goes to. */
+export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[], stdout: 1 | 2): Promise<number> {
+  refuseDiscarded(sandbox);
+  const { worktree, runningMark, fork } = placesOf(project, sandbox);
+  const cwd = projectIn(project, worktree);
+  if (!isFolder(worktree) || !isFolder(cwd)) {
+    throw new TasukuError("worktree_missing", `${cwd} is gone.`, {
+      hint: `statebox discard ${sandbox.id} removes the rest.`,
+    });
+  }
+  using _ = markInUse(runningMark);
+  restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
+  const env = commandEnvironment(project, sandbox.env, worktree);
+  return await runCommand(argv, { cwd, env }, ["inherit", stdout === 1 ? "inherit" : 2, "inherit"]);
+}
+
+/**
+ * Returns a check for writes to the real database from now on. `baseline` is the digest of its present content, if
+ * that is known: it tells a write from a mere checkpoint, and names the tables.
+ */
+export function watchRealDatabase(project: Project, baseline: string | null): () => Warning | undefined {
+  const fingerprint = fingerprintDatabase(project.database);
+  return () => {
+    if (fingerprintDatabase(project.database) === fingerprint) return undefined;
+    let detail = "";
+    try {
+      if (baseline) {
+        const { schema, tables } = diffDatabases(snapshotPath(project, baseline), project.database, { samples: 0 });
+        const names = new Set([...schema, ...tables].map(({ name }) => name));
+        if (names.size === 0) return undefined;
+        detail = ` (${[...names].join(", ")}). Snapshot ${baseline.slice(0, 12)} holds it as it was`;
+      }
+    } catch (error) {
+      detail = ` (${errorMessage(error)})`;
+    }
+    const cause =
+      "Either another program wrote to it, or the command found it by a path that statebox does not redirect.";
+    return { code: "real_database_changed", message: `The real database changed during the run${detail}. ${cause}` };
+  };
+}

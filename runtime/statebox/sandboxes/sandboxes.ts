@@ -1,0 +1,136 @@
+// Finding a sandbox, and where its parts are. Paths follow from the id, so a copied ledger never leads to the original.
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import { isLocked } from "../../files/lock.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { lockSandbox, type Project, projectIn, refusal, worktreesFolder } from "../project.ts";
+
+/** Safe as a folder, a branch and a word of a shell command. */
+const NAME = /^(?!.*\.\.)(?!.*\.lock$)(?!.*\.$)[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
+
+export function checkName(name: string, what: string): void {
+  if (NAME.test(name) && Buffer.byteLength(name) <= 128) return;
+  const hint = "Use up to 64 letters, digits, dots, dashes and underscores, and start with a letter or digit.";
+  throw new TasukuError("invalid_name", `${JSON.stringify(name)} can't be the name of a ${what}.`, {
+    hint,
+    kind: "usage",
+  });
+}
+
+export interface Places {
+  branch: string;
+  worktree: string;
+  /** Holds the database's folder and the mark of running commands. */
+  folder: string;
+  fork: string;
+  runningMark: string;
+  artifacts: string;
+}
+
+export function placesOf(project: Project, { id, database_name }: Pick<Sandbox, "id" | "database_name">): Places {
+  // An earlier sandbox of a name that was used again is called name@1, name@2…
+  checkName(id.replace(/@\d+$/, ""), "sandbox");
+  const folder = join(project.home, "sandboxes", id);
+  return {
+    branch: `statebox/${id}`,
+    worktree: join(worktreesFolder(project), id),
+    folder,
+    fork: join(folder, "data", basename(database_name)),
+    runningMark: join(folder, "running"),
+    artifacts: join(project.home, "runs", id),
+  };
+}
+
+export function listSandboxes({ ledger }: Project): Sandbox[] {
+  return ledger.sandboxes.all().filter(({ state }) => state !== "creating");
+}
+
+/** Those that were made, or last used, when the project was somewhere else. */
+export function leftBehind(project: Project): Sandbox[] {
+  return listSandboxes(project).filter(
+    (sandbox) => sandbox.state !== "discarded" && sandbox.env.SANDBOX_DB_PATH !== placesOf(project, sandbox).fork,
+  );
+}
+
+/** By id or a unique prefix. With neither, the sandbox that the working folder is in. */
+export function findSandbox(project: Project, given: string | undefined, among = listSandboxes(project)): Sandbox {
+  const typed = given ?? project.inside;
+  const usage = (code: string, message: string, hint: string): TasukuError =>
+    new TasukuError(code, message, { hint, kind: "usage" });
+  if (!typed) throw usage("sandbox_not_named", "Name a sandbox.", "statebox list shows them.");
+  const matches = among.filter(({ id }) => id.startsWith(typed));
+  const current = matches.filter(({ id }) => !id.includes("@"));
+  const [only, second] = current.length > 0 ? current : matches;
+  const found = matches.find(({ id }) => id === typed) ?? (second ? undefined : only);
+  if (found) return found;
+  if (!only) throw usage("sandbox_not_found", `There is no sandbox ${typed}.`, "statebox list shows them.");
+  const names = matches.map(({ id }) => id).join(", ");
+  throw usage("ambiguous_id", `${typed} is the start of several ids: ${names}.`, "Type more of the id.");
+}
+
+/** Takes the sandbox's lock, and reads it again: the last holder may have changed it. */
+export async function claimSandbox(project: Project, id: string): Promise<Disposable & { sandbox: Sandbox }> {
+  const held = await lockSandbox(project, id);
+  const [sandbox] = project.ledger.sandboxes.all({ id });
+  if (sandbox) return { ...held, sandbox };
+  held[Symbol.dispose]();
+  throw new TasukuError("sandbox_not_found", `Sandbox ${id} was removed meanwhile.`, { kind: "usage" });
+}
+
+export function updateSandbox(project: Project, sandbox: Sandbox, change: Partial<Sandbox>): Sandbox {
+  project.ledger.sandboxes.update({ id: sandbox.id }, change);
+  return { ...sandbox, ...change };
+}
+
+export function isRunning(project: Project, sandbox: Sandbox): boolean {
+  return isLocked(placesOf(project, sandbox).runningMark);
+}
+
+export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {
+  if (state !== "discarded") return;
+  throw refusal(
+    "sandbox_discarded",
+    `${id} was discarded.`,
+    purged_at ? undefined : `statebox show ${id} lists what was saved.`,
+  );
+}
+
+export type SandboxView = Pick<
+  Sandbox,
+  "id" | "state" | "base_branch" | "base_commit" | "env" | "created_at" | "exit_code"
+> &
+  Pick<Sandbox, "origin" | "command" | "finished_at" | "baseline_sha256"> &
+  Record<"branch" | "worktree_path" | "project_path" | "db_path", string> & {
+    /** Each file's path, by its name. */
+    artifacts: Record<string, string>;
+    running: boolean;
+    purged: boolean;
+  };
+
+/** The sandbox of `--json`. */
+export function viewOf(project: Project, sandbox: Sandbox): SandboxView {
+  const { id, state, base_branch, base_commit, env, created_at, exit_code } = sandbox;
+  const { branch, worktree, fork, artifacts } = placesOf(project, sandbox);
+  const names = existsSync(artifacts) ? readdirSync(artifacts).filter((name) => !name.endsWith(".tmp")) : [];
+  return {
+    id,
+    state,
+    branch,
+    base_branch,
+    base_commit,
+    worktree_path: worktree,
+    project_path: projectIn(project, worktree),
+    db_path: fork,
+    env,
+    created_at,
+    finished_at: sandbox.finished_at,
+    command: sandbox.command,
+    exit_code,
+    artifacts: Object.fromEntries(names.sort().map((name) => [name, join(artifacts, name)])),
+    baseline_sha256: sandbox.baseline_sha256,
+    origin: sandbox.origin,
+    running: isRunning(project, sandbox),
+    purged: sandbox.purged_at !== null,
+  };
+}

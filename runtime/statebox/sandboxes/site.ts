@@ -1,0 +1,120 @@
+// A sandbox as the shared diff and finalize see it, whatever was deleted from it by hand.
+import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import type { SandboxSite } from "../../changes/changes.ts";
+import { unmergedPaths } from "../../git/merge.ts";
+import { isAncestor, resolveCommit } from "../../git/run.ts";
+import { submodulesWithWork } from "../../git/submodules.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
+import type { FileChange } from "../../protocol/diff.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { inRepository, type Project } from "../project.ts";
+import { scratchWorktree } from "../worktree/worktrees.ts";
+import { ownDatabasePaths } from "./database-paths.ts";
+import { placesOf } from "./sandboxes.ts";
+import { snapshotPath } from "./snapshots.ts";
+
+export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | undefined {
+  const { worktree } = placesOf(project, sandbox);
+  const gitDir = isFolder(worktree) ? findGitDir(project, worktree) : undefined;
+  return gitDir === undefined ? undefined : { worktree, gitDir };
+}
+
+/** The sandbox's own checkout or, where a half of it is gone, a scratch one that stands in for that half. */
+export async function readableCheckout(project: Project, sandbox: Sandbox): Promise<Checkout & AsyncDisposable> {
+  const intact = intactCheckout(project, sandbox);
+  if (intact) return { ...intact, async [Symbol.asyncDispose](): Promise<void> {} };
+  const { worktree, branch } = placesOf(project, sandbox);
+  const tip = (await resolveCommit(`refs/heads/${branch}`, { cwd: project.top })) ?? sandbox.head_commit;
+  const scratch = await scratchWorktree(project, sandbox.id, "rescue", tip ?? sandbox.base_commit);
+  if (isFolder(worktree)) return { ...scratch, worktree };
+  await using cleanup = new AsyncDisposableStack();
+  cleanup.use(scratch);
+  await checkOutFiles(scratch, project.narrator.warn);
+  cleanup.move();
+  return scratch;
+}
+
+/** A sync's commit counts from when its merge starts, and no longer if that merge is aborted. */
+export async function currentBase({ base_commit, syncing_commit }: Sandbox, checkout: Checkout): Promise<string> {
+  if (syncing_commit === null) return base_commit;
+  if (readGitFile(checkout.gitDir, "MERGE_HEAD") === syncing_commit) return syncing_commit;
+  const head = await resolveCommit("HEAD", inCheckout(checkout));
+  return head && (await isAncestor(syncing_commit, head, inCheckout(checkout))) ? syncing_commit : base_commit;
+}
+
+/** Conflicted files that still hold markers, or that were not touched since the merge. */
+export async function unsettledConflicts(checkout: Checkout): Promise<string[]> {
+  const merged = lstatSync(join(checkout.gitDir, "MERGE_HEAD"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return (await unmergedPaths(checkout)).filter((path) => {
+    const file = join(checkout.worktree, path);
+    const stats = lstatSync(file, { throwIfNoEntry: false });
+    return stats && (stats.ctimeMs <= merged || (stats.isFile() && /^<{7} /m.test(readFileSync(file, "latin1"))));
+  });
+}
+
+/** False if a folder on the way to the fork was replaced by a link. */
+export function forkIsInPlace(project: Project, sandbox: Sandbox): boolean {
+  const folder = dirname(placesOf(project, sandbox).fork);
+  return (
+    !existsSync(folder) ||
+    realpathSync(folder) === join(realpathSync(join(project.home, "sandboxes")), sandbox.id, basename(folder))
+  );
+}
+
+export async function siteOf(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  samples = project.config.diff.samples,
+): Promise<SandboxSite & { baseCommit: string }> {
+  const { baseline_sha256, excluded } = sandbox;
+  const { fork } = placesOf(project, sandbox);
+  const database =
+    baseline_sha256 && forkIsInPlace(project, sandbox)
+      ? { baseline: snapshotPath(project, baseline_sha256), fork }
+      : undefined;
+  const baseCommit = await currentBase(sandbox, checkout);
+  return { checkout, baseCommit, exclude: excluded, database, samples, mayUseHelper: true };
+}
+
+/** A file that took the place of the link to the fork, as when an app deletes its database and makes a new one. */
+export function strayDatabase(project: Project, sandbox: Sandbox): string | undefined {
+  const { worktree } = placesOf(project, sandbox);
+  if (!isFolder(worktree)) return undefined;
+  const isStray = (own: string): boolean => {
+    const path = join(worktree, own);
+    const isReal =
+      isFolder(dirname(path)) && realpathSync(dirname(path)) === dirname(join(realpathSync(worktree), own));
+    return isReal && lstatSync(path, { throwIfNoEntry: false })?.isFile() === true;
+  };
+  const own = ownDatabasePaths(project).find(isStray);
+  return own && join(worktree, own);
+}
+
+/** Work that the diff does not show. */
+export async function siteWarnings(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<Warning[]> {
+  const stray = strayDatabase(project, sandbox);
+  const message = `${stray} is now a file of its own, not a link to the sandbox's database. It was not compared.`;
+  const inSubmodules = (await submodulesWithWork(checkout)).map((path) => ({
+    code: "submodule_changed",
+    message: `The work inside the submodule ${path} is neither shown nor promoted: commit and push it there. A discard keeps a copy.`,
+  }));
+  return [...(stray ? [{ code: "database_link_replaced", message }] : []), ...inSubmodules];
+}
+
+/** The migrations folder from the top of the repository, with its last slash. */
+export function migrationsPrefix(project: Project): string {
+  const folder = inRepository(project, resolve(project.root, project.config.migrations.dir));
+  return folder === "" ? "" : `${folder ?? ".."}/`;
+}
+
+/** Undefined where a push from the app's own schema files may stand in for a migration. */
+export function hasMigration(project: Project, files: FileChange[]): boolean | undefined {
+  const { adapter, migrations } = project.config;
+  const prefix = migrationsPrefix(project);
+  if (files.some(({ path, status }) => status === "added" && path.startsWith(prefix))) return true;
+  return adapter === "drizzle" || migrations.apply !== null ? undefined : false;
+}

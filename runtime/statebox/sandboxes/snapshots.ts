@@ -1,0 +1,81 @@
+// Baselines as the ledger knows them. One with a name is a snapshot, and is kept until it is deleted.
+import { existsSync } from "node:fs";
+import { baselinePath, captureBaseline } from "../../database/baseline.ts";
+import { errorCode, TasukuError } from "../../protocol/errors.ts";
+import type { Snapshot } from "../ledger/records.ts";
+import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
+import { checkName } from "./sandboxes.ts";
+
+export const snapshotPath = (project: Project, sha256: string): string => baselinePath(baselineStore(project), sha256);
+
+/** A lock that was not got has changed nothing. */
+export function asRefusal(error: unknown): unknown {
+  if (!(error instanceof TasukuError) || errorCode(error) !== "database_locked") return error;
+  return refusal(error.code, error.message, error.hint);
+}
+
+/** Stores the real database as it is now. */
+export async function takeSnapshot(project: Project, name: string | null = null): Promise<Snapshot> {
+  if (name !== null) checkName(name, "snapshot");
+  using _ = await lock(project, "baselines");
+  const progress = project.narrator.progress("Copying the database");
+  const { sha256, bytes } = await captureBaseline(project.database, baselineStore(project), {
+    onProgress: progress.update,
+  })
+    .catch((error: unknown) => Promise.reject(asRefusal(error)))
+    .finally(progress.finish);
+  return recordSnapshot(project, { name, sha256, bytes, created_at: now() });
+}
+
+export function recordSnapshot({ ledger }: Project, snapshot: Snapshot): Snapshot {
+  const { name, sha256 } = snapshot;
+  const [known] = ledger.snapshots.all(name === null ? { sha256 } : { name });
+  if (known?.sha256 === sha256) return known;
+  if (known) {
+    const hint = `Choose another name, or run statebox snapshot delete ${name} first.`;
+    throw refusal("snapshot_exists", `There is a snapshot ${name} already, with other content.`, hint);
+  }
+  ledger.transaction(() => {
+    ledger.snapshots.remove({ sha256, name: null });
+    ledger.snapshots.insert(snapshot);
+  });
+  return snapshot;
+}
+
+/** `stem`, or stem-2, stem-3… */
+export function freeSnapshotName({ ledger }: Project, stem: string): string {
+  const short = stem
+    .replace("@", "-")
+    .slice(0, 58)
+    .replace(/\.(lock)?$/, "");
+  for (let number = 1; ; number++) {
+    const name = number === 1 ? short : `${short}-${number}`;
+    if (ledger.snapshots.all({ name }).length === 0) return name;
+  }
+}
+
+/** By name, or by the start of its digest. */
+export function findSnapshot(project: Project, typed: string): Snapshot {
+  const all = project.ledger.snapshots.all();
+  const byDigest = all.filter(({ sha256 }) => typed.length >= 4 && sha256.startsWith(typed));
+  const isUnique = new Set(byDigest.map(({ sha256 }) => sha256)).size === 1;
+  const found = all.find(({ name }) => name === typed) ?? (isUnique ? byDigest[0] : undefined);
+  if (found) return found;
+  const message = byDigest.length > 0 ? `${typed} is the start of several digests.` : `There is no snapshot ${typed}.`;
+  throw new TasukuError("snapshot_not_found", message, { hint: "statebox snapshot list shows them.", kind: "usage" });
+}
+
+export function existingSnapshotPath(project: Project, sha256: string, label: string): string {
+  const path = snapshotPath(project, sha256);
+  if (existsSync(path)) return path;
+  throw refusal(
+    "baseline_missing",
+    `The file of ${label} is gone: ${path}.`,
+    "Put it back from a backup, if you have one.",
+  );
+}
+
+/** The snapshot of `--json`. */
+export function snapshotView(project: Project, snapshot: Snapshot): Snapshot & { path: string } {
+  return { ...snapshot, path: snapshotPath(project, snapshot.sha256) };
+}

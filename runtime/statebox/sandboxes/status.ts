@@ -1,0 +1,148 @@
+// What `status` shows: the whole project, and what is broken in it.
+import { existsSync, lstatSync } from "node:fs";
+import { join } from "node:path";
+import { checkDatabase } from "../../database/check.ts";
+import { isLocked } from "../../files/lock.ts";
+import { git } from "../../git/run.ts";
+import { isFolder } from "../../git/worktree.ts";
+import { toTasukuError } from "../../protocol/errors.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
+import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
+import { scratchPath } from "../worktree/worktrees.ts";
+import { isBusy } from "./cleanup.ts";
+import { isRunning, placesOf } from "./sandboxes.ts";
+import { intactCheckout, strayDatabase } from "./site.ts";
+import { snapshotPath } from "./snapshots.ts";
+
+export interface Problem {
+  code: string;
+  /** The sandbox that it concerns. */
+  id: string | null;
+  message: string;
+  fix: string;
+}
+
+export async function findProblems(project: Project): Promise<Problem[]> {
+  const format = "--format=%(refname:lstrip=2)";
+  const branches = new Set((await git(["for-each-ref", format, "refs/heads/"], { cwd: project.top })).split("\n"));
+  const promotions = isLocked(lockPath(project, "promote")) ? [] : unfinishedPromotions(project);
+  const lost = project.ledger.snapshots
+    .all()
+    .filter(({ name, sha256 }) => name && !existsSync(snapshotPath(project, sha256)));
+  return [
+    ...databaseProblems(project),
+    ...promotions.map((promotion) => ({ id: promotion.sandbox_id, ...describeUnfinished(project, promotion) })),
+    ...project.ledger.sandboxes.all().flatMap((sandbox) => sandboxProblems(project, sandbox, branches)),
+    ...unlistedWorktrees(project),
+    ...lost.map(({ name }) => ({
+      code: "baseline_missing",
+      id: null,
+      message: `The file of snapshot ${name} is gone.`,
+      fix: `statebox snapshot delete ${name}`,
+    })),
+  ];
+}
+
+/** What is left when .statebox is deleted, as `git clean -x` does. */
+function unlistedWorktrees(project: Project): Problem[] {
+  return sandboxWorktrees(project)
+    .filter(
+      ({ root, id, worktree }) =>
+        root === project.root && isFolder(worktree) && project.ledger.sandboxes.all({ id }).length === 0,
+    )
+    .map(({ id, worktree }) => ({
+      code: "worktree_unlisted",
+      id,
+      message: `${worktree} is a sandbox's worktree, but the ledger does not list it.`,
+      fix: `Take what you need from it, remove it with git worktree remove --force, then: git branch -D statebox/${id}`,
+    }));
+}
+
+function databaseProblems({ database }: Project): Problem[] {
+  try {
+    if (existsSync(database)) checkDatabase(database);
+    return [];
+  } catch (thrown) {
+    const { code, message } = toTasukuError(thrown);
+    return [{ code, id: null, message, fix: "Check database.path in statebox.yml." }];
+  }
+}
+
+function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<string>): Problem[] {
+  if (isBusy(project, sandbox)) return [];
+  const { id, state, base_branch, baseline_sha256 } = sandbox;
+  const { worktree, branch, folder, fork, artifacts } = placesOf(project, sandbox);
+  const discard = `statebox discard ${id}`;
+  const when = (isSo: unknown, code: string, message: string, fix = discard): Problem[] =>
+    isSo ? [{ code, id, message, fix }] : [];
+  if (state === "creating")
+    return when(true, "create_interrupted", `The create of ${id} was interrupted.`, `Create it again, or: ${discard}`);
+  if (state === "discarded") {
+    const isLeft = lstatSync(folder, { throwIfNoEntry: false }) || (sandbox.purged_at && existsSync(artifacts));
+    return when(isLeft, "discard_interrupted", `The discard of ${id} was interrupted.`);
+  }
+  const wasCutOff = state === "active" && sandbox.command && !isRunning(project, sandbox);
+  const gitDir = intactCheckout(project, sandbox)?.gitDir;
+  const elsewhere = isFolder(worktree)
+    ? undefined
+    : sandboxWorktrees(project).find((known) => known.id === id && isFolder(known.worktree))?.worktree;
+  const stray = strayDatabase(project, sandbox);
+  return [
+    ...when(!isFolder(worktree) && !elsewhere, "worktree_missing", `The worktree of ${id} is missing: ${worktree}`),
+    ...when(
+      elsewhere,
+      "worktree_elsewhere",
+      `The worktree of ${id} is in ${elsewhere}, not in ${worktree}: it was moved, or this repository is a copy.`,
+      `Move it back with git worktree move. Or, leaving that folder alone: ${discard}`,
+    ),
+    ...when(
+      stray,
+      "database_link_replaced",
+      `${stray} is a file of its own, not a link to the database of ${id}, so no diff shows it.`,
+      `Move it over ${fork}, or delete it. The next statebox exec makes the link again.`,
+    ),
+    ...when(
+      isFolder(worktree) && !(gitDir && existsSync(join(worktree, ".git"))),
+      "worktree_broken",
+      `The worktree of ${id} is no longer linked to the repository.`,
+    ),
+    ...when(
+      !branches.has(branch),
+      "branch_missing",
+      `The branch ${branch} of ${id} is missing.`,
+      `statebox finalize ${id} makes it again, or: ${discard}`,
+    ),
+    ...when(!existsSync(fork), "database_missing", `The database of ${id} is missing: ${fork}`),
+    ...when(
+      !existsSync(snapshotPath(project, baseline_sha256 ?? "")),
+      "baseline_missing",
+      `The baseline of ${id} is missing, so its database can't be compared.`,
+    ),
+    ...when(
+      base_branch && !branches.has(base_branch) && state !== "promoted",
+      "base_branch_missing",
+      `${id} came from the branch ${base_branch}, which is gone.`,
+      `git branch ${base_branch} COMMIT, or: ${discard}`,
+    ),
+    ...when(
+      wasCutOff,
+      "run_interrupted",
+      `The run in ${id} was interrupted before it was finalized.`,
+      `statebox finalize ${id}`,
+    ),
+    ...when(
+      sandbox.syncing_commit && gitDir && existsSync(join(gitDir, "MERGE_HEAD")),
+      "sync_unfinished",
+      `The sync of ${id} is unfinished.`,
+      `Settle its conflicts, then: statebox sync ${id}`,
+    ),
+    ...when(
+      existsSync(scratchPath(project, id, "merge")) &&
+        !unfinishedPromotions(project).some(({ sandbox_id }) => sandbox_id === id),
+      "scratch_left",
+      `A promote or undo of ${id} was interrupted, and left its scratch tree. Nothing is half done.`,
+      `Repeat that command, or: ${discard}`,
+    ),
+  ];
+}

@@ -1,0 +1,172 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { withChanges } from "../../changes/changes.ts";
+import { listFileChanges } from "../../git/changes.ts";
+import { commitWork } from "../../git/commit.ts";
+import { listPaths, nulSeparated, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
+import { git, isAncestor, resolveCommit } from "../../git/run.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { isDotenvFile } from "../config/dotenv.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, refusal } from "../project.ts";
+import { pointAt } from "../worktree/prepare.ts";
+import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
+import { claimSandbox, placesOf, refuseDiscarded, updateSandbox } from "./sandboxes.ts";
+import { intactCheckout, migrationsPrefix, siteOf, strayDatabase } from "./site.ts";
+
+export interface Synced {
+  sandbox: Sandbox;
+  moved: boolean;
+  /** Migration files that came with the merge. The sandbox's database has not seen them. */
+  migrations: string[];
+}
+
+/** The branch that a sandbox is promoted into, and its tip. One made on a detached HEAD takes the current branch. */
+export async function baseBranchOf(
+  { top: cwd }: Project,
+  { id, base_branch }: Sandbox,
+): Promise<{ branch: string; tip: string }> {
+  const branch = base_branch ?? (await git(["branch", "--show-current"], { cwd }));
+  if (!branch) {
+    throw refusal(
+      "no_base_branch",
+      `${id} came from no branch, and none is checked out.`,
+      "Check out the branch that it is for.",
+    );
+  }
+  const tip = await resolveCommit(`refs/heads/${branch}`, { cwd });
+  if (tip) return { branch, tip };
+  const hint = `Make that branch again: git branch ${branch} COMMIT`;
+  throw refusal("no_base_branch", `${id} came from the branch ${branch}, which is gone.`, hint);
+}
+
+/**
+ * The merge base to use after an undo, when git would take the sandbox's commits as merged already: the one that its
+ * first merge had, or its own base if it has been synced since. Undefined if it was never undone.
+ */
+export async function baseAfterUndo(
+  { ledger, top: cwd }: Project,
+  id: string,
+  base: string,
+): Promise<string | undefined> {
+  const merges = ledger.promotions
+    .all({ sandbox_id: id, undo_step: "done" })
+    .flatMap(({ merge_commit }) => merge_commit ?? []);
+  for (const merge of merges) {
+    const isKnown = await resolveCommit(merge, { cwd });
+    if (isKnown && (await isAncestor(base, merge, { cwd })))
+      return git(["merge-base", `${merge}^1`, `${merge}^2`], { cwd });
+  }
+  return merges.length > 0 ? base : undefined;
+}
+
+export async function sync(project: Project, id: string): Promise<Synced> {
+  using claim = await claimSandbox(project, id);
+  refuseDiscarded(claim.sandbox);
+  const last = project.ledger.promotions.all({ sandbox_id: id }).at(-1);
+  if (last && last.undo_step !== "done") {
+    const hint = `Start from the result with statebox sandbox create, or run statebox undo ${id} first.`;
+    throw refusal("sandbox_promoted", `${id} has been promoted.`, hint);
+  }
+  const checkout = intactCheckout(project, claim.sandbox);
+  if (!checkout)
+    throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
+  await refuseUnsettled(claim.sandbox, checkout);
+  const { branch, tip } = await baseBranchOf(project, claim.sandbox);
+  let sandbox = await commitLooseWork(project, claim.sandbox, checkout, `Work of sandbox ${id}`);
+  const options = inCheckout(checkout);
+
+  if (!(await isAncestor(tip, sandbox.base_commit, options))) {
+    sandbox = updateSandbox(project, sandbox, { syncing_commit: tip });
+    const since = await baseAfterUndo(project, id, sandbox.base_commit);
+    await withoutOverlay(project, sandbox, checkout, tip, () => startMerge(checkout, tip, since));
+    const conflicts = await unmergedPaths(checkout);
+    if (conflicts.length > 0) {
+      const hint = `Settle them in ${checkout.worktree}, then run statebox sync ${id} again. To back out, run git merge --abort there.`;
+      throw new TasukuError("merge_conflict", `Merging ${branch} into ${id} left conflicts:${listPaths(conflicts)}`, {
+        hint,
+      });
+    }
+    sandbox = await commitLooseWork(project, sandbox, checkout, `Merge ${branch} into sandbox ${id}`);
+  }
+  if (sandbox.state !== "active") {
+    using staged = await stageWork(project, sandbox, checkout);
+    sandbox = await staged.adopt();
+  }
+  const arrived = await listFileChanges(claim.sandbox.base_commit, sandbox.base_commit, options);
+  const prefix = migrationsPrefix(project);
+  const migrations = arrived.filter(({ path, status }) => status === "added" && path.startsWith(prefix));
+  return {
+    sandbox,
+    moved: sandbox.base_commit !== claim.sandbox.base_commit,
+    migrations: migrations.map(({ path }) => path),
+  };
+}
+
+/** Concludes a merge too: the commit descends from the base, which a merge under way has moved. */
+async function commitLooseWork(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  message: string,
+): Promise<Sandbox> {
+  const site = { ...(await siteOf(project, sandbox, checkout)), database: undefined };
+  const base = site.baseCommit;
+  const head = await headOf(project, sandbox, checkout);
+  const commit = await despiteFilters(checkout, project.narrator.warn, (usable) =>
+    withChanges({ ...site, checkout: usable }, { keepObjects: true, patchBytes: 0 }, (_, { tree, reader }) =>
+      commitWork({ tree, base, head, message }, reader),
+    ),
+  );
+  await moveBranch(project, sandbox, checkout, commit ?? base);
+  // A merge takes an entry without fresh times for an uncommitted edit.
+  await git(["update-index", "-q", "--ignore-submodules", "--refresh"], uninterrupted(inCheckout(checkout)));
+  return updateSandbox(project, sandbox, { base_commit: base, syncing_commit: null });
+}
+
+/** Lets git update the tracked files that the sandbox has replaced with its own, such as the database, and replaces them again. */
+async function withoutOverlay(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  incoming: string,
+  merge: () => Promise<void>,
+): Promise<void> {
+  const options = uninterrupted(inCheckout(checkout));
+  const query = [
+    "--literal-pathspecs",
+    "diff-tree",
+    "-r",
+    "-z",
+    "--name-only",
+    "HEAD",
+    incoming,
+    "--",
+    ...sandbox.excluded,
+  ];
+  const paths = sandbox.excluded.length > 0 ? nulSeparated(await git(query, options)) : [];
+  if (paths.length === 0) return merge();
+  const stray = strayDatabase(project, sandbox);
+  if (stray)
+    throw refusal("database_link_replaced", `${stray} would be overwritten by the merge.`, "Move it away first.");
+  const literal = (args: string[]): Promise<string> => git(["--literal-pathspecs", ...args], options);
+  const tracked = async (): Promise<string[]> => nulSeparated(await literal(["ls-files", "-z", "--", ...paths]));
+  const files = paths.map((path) => join(checkout.worktree, path));
+  try {
+    for (const file of files) rmSync(file, { force: true });
+    const before = await tracked();
+    if (before.length > 0) {
+      await literal(["update-index", "--no-skip-worktree", "--", ...before]);
+      await literal(["checkout-index", "--index", "--force", "--", ...before]);
+    }
+    await merge();
+  } finally {
+    const dotenvFiles = files.filter((file) => isDotenvFile(file) && existsSync(file));
+    pointAt(project, checkout.worktree, dotenvFiles, { from: project.database, to: placesOf(project, sandbox).fork });
+  }
+  await pinPaths(checkout, incoming, paths);
+  const after = await tracked();
+  if (after.length > 0) await literal(["update-index", "--skip-worktree", "--", ...after]);
+}

@@ -1,0 +1,130 @@
+// Ignored files that a sandbox needs, such as .env and node_modules. Each worktree gets copies of its own.
+import {
+  constants,
+  copyFileSync,
+  type Dirent,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+  symlinkSync,
+} from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import ignore from "ignore";
+import { withSidecars } from "../../database/sidecars.ts";
+import { nulSeparated } from "../../git/merge.ts";
+import { git } from "../../git/run.ts";
+import { decodeText } from "../../protocol/text.ts";
+import { isDotenvFile } from "../config/dotenv.ts";
+import { inRepository, type Project } from "../project.ts";
+import { ownDatabasePaths, spellingsOf } from "../sandboxes/database-paths.ts";
+
+const INCLUDE_FILE = ".worktreeinclude";
+
+function patternsIn(folder: string): string[] {
+  const path = join(folder, INCLUDE_FILE);
+  return existsSync(path) ? decodeText(readFileSync(path), path).split(/\r\n?|\n/) : [];
+}
+
+/** Paths from the top of the checkout. The patterns are those of .gitignore. */
+export async function findIncludes(project: Project): Promise<string[]> {
+  const { top, root, config } = project;
+  const sources = [
+    { folder: root, patterns: [...config.worktree.include, ...patternsIn(root)] },
+    { folder: top, patterns: root === top ? [] : patternsIn(top) },
+  ].filter(({ patterns }) => patterns.length > 0);
+  const found = new Set<string>();
+  for (const { folder, patterns } of sources) {
+    const matcher = ignore({ ignorecase: false }).add(patterns.map((pattern) => pattern.replace(/^\.\//, "/")));
+    const list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+    const ignored = nulSeparated(await git(list, { cwd: folder })).filter((path) => ignore.isPathValid(path));
+    // Git names an ignored folder and not what is in it, so patterns that lead into one are followed on disk.
+    const followed = patterns.flatMap((pattern) => {
+      const path = pattern.trim().replace(/^\.?\/|\/$/g, "");
+      if (/^($|[#!]|\*\*)/.test(path)) return [];
+      if (!/[*?[]/.test(path)) return existsSync(join(folder, path)) ? [path] : [];
+      return path.includes("/") ? [...new Bun.Glob(path).scanSync({ cwd: folder, dot: true, onlyFiles: false })] : [];
+    });
+    const isNegated = (path: string): boolean => ignore.isPathValid(path) && matcher.test(path).unignored;
+    for (const path of [...ignored.filter((item) => matcher.ignores(item)), ...followed]) {
+      const inner = inRepository(project, resolve(folder, path));
+      if (inner && !isNegated(path) && !inner.split("/").includes(".git")) found.add(inner);
+    }
+  }
+  return [...found].sort();
+}
+
+/** Returns the paths that were copied, and the dotenv files among and below them. */
+export function copyIncludes(
+  project: Project,
+  worktree: string,
+  paths: string[],
+): { copied: string[]; dotenvFiles: string[] } {
+  const databases = spellingsOf(project.database);
+  const skipped = new Set(databases.flatMap(withSidecars));
+  const [ownDatabase] = ownDatabasePaths(project);
+  const dotenvFiles: string[] = [];
+  const progress = project.narrator.progress("Copying included files");
+
+  const copy = (from: string, to: string, kind: Dirent | Stats, source: string): void => {
+    if (skipped.has(from) || basename(from) === ".statebox") return;
+    const isDotenv = isDotenvFile(to) && !to.includes("/node_modules/", worktree.length);
+    if (kind.isDirectory()) {
+      progress.update(0, 0);
+      mkdirSync(to, { recursive: true });
+      for (const entry of readdirSync(from, { withFileTypes: true })) {
+        copy(join(from, entry.name), join(to, entry.name), entry, source);
+      }
+    } else if (kind.isFile() || (isDotenv && statSync(from, { throwIfNoEntry: false })?.isFile())) {
+      copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+      if (isDotenv) dotenvFiles.push(to);
+    } else if (kind.isSymbolicLink()) {
+      // A link into the main checkout leads to the same place in the worktree. One that leaves it still does.
+      const written = readlinkSync(from);
+      const target = resolve(dirname(from), written);
+      // One to the real database leads to the fork by way of the worktree's own link, or is left out.
+      const isDatabase = databases.includes(target);
+      const inner = isDatabase ? ownDatabase : inRepository(project, target);
+      if (isDatabase && inner === undefined) return;
+      const staysInside = !isAbsolute(written) && inRepository({ top: source }, target) !== undefined;
+      symlinkSync(
+        staysInside ? written : inner === undefined ? target : relative(dirname(to), join(worktree, inner)),
+        to,
+      );
+    }
+  };
+
+  const copied: string[] = [];
+  try {
+    for (const path of paths) {
+      const [from, to] = [join(project.top, path), join(worktree, path)];
+      // What is there already is tracked, or came with a folder above it.
+      if (!existsSync(from) || skipped.has(from) || lstatSync(to, { throwIfNoEntry: false })) continue;
+      if (linkOutOf(worktree, dirname(path))) continue;
+      mkdirSync(dirname(to), { recursive: true });
+      const source = realpathSync(from);
+      copy(source, to, statSync(source), source);
+      copied.push(path);
+    }
+  } finally {
+    progress.finish();
+  }
+  return { copied, dotenvFiles };
+}
+
+/** The first part of `folder` that is a link to somewhere outside the worktree. */
+export function linkOutOf(worktree: string, folder: string): string | undefined {
+  const parts = folder.split("/");
+  return parts
+    .map((_, index) => parts.slice(0, index + 1).join("/"))
+    .find((part) => {
+      const path = join(worktree, part);
+      if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
+      return !existsSync(path) || inRepository({ top: realpathSync(worktree) }, realpathSync(path)) === undefined;
+    });
+}

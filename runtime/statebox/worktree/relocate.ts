@@ -1,0 +1,93 @@
+// Sandboxes follow a repository that was moved or renamed. Each step can be repeated, and the ledger changes last.
+import { cpSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { removeTree } from "../../files/folders.ts";
+import { relinkSubmodules } from "../../git/submodules.ts";
+import type { Checkout } from "../../git/tree.ts";
+import { isFolder, linkedGitDir, readGitFile, recordedPath, relinkWorktree } from "../../git/worktree.ts";
+import { errorCode, errorMessage } from "../../protocol/errors.ts";
+import { isDotenvFile } from "../config/dotenv.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { lock, markWorktree, type Project, sandboxWorktrees } from "../project.ts";
+import { type Move, redirection } from "../sandboxes/environment.ts";
+import { claimSandbox, isRunning, placesOf, updateSandbox } from "../sandboxes/sandboxes.ts";
+import { linkOutOf } from "./includes.ts";
+import { rewriteDotenvFiles } from "./prepare.ts";
+import { removeEmptyParents } from "./worktrees.ts";
+
+/** A sandbox that can't follow is left as it is, for `status` to name. */
+export async function followRepository(project: Project, sandboxes: Sandbox[]): Promise<void> {
+  for (const { id } of sandboxes.filter((sandbox) => !isRunning(project, sandbox))) {
+    try {
+      using claim = await claimSandbox(project, id);
+      if (claim.sandbox.env.SANDBOX_DB_PATH !== placesOf(project, claim.sandbox).fork)
+        await follow(project, claim.sandbox);
+    } catch (error) {
+      const message = `The repository has moved, and sandbox ${id} could not follow it: ${errorMessage(error)}`;
+      project.narrator.warn({ code: "relocation_failed", message });
+    }
+  }
+}
+
+async function follow(project: Project, sandbox: Sandbox): Promise<void> {
+  const { worktree, fork } = placesOf(project, sandbox);
+  const known = sandboxWorktrees(project).find(({ id }) => id === sandbox.id);
+  const move = { from: sandbox.env.SANDBOX_DB_PATH ?? fork, to: fork };
+  if (known && isOurs(known.worktree, known) && !lstatSync(worktree, { throwIfNoEntry: false })) {
+    await moveFolder(known.worktree, worktree);
+  }
+  if (isOurs(worktree, known)) {
+    repoint(project, sandbox, worktree, { ...move, checkouts: [known?.worktree ?? worktree, worktree] });
+    if (known) await relink(project, sandbox, known, worktree);
+    project.narrator.note(`The repository has moved, so sandbox ${sandbox.id} is now in ${worktree}`);
+  }
+  const redirect = redirection(project, move);
+  const env = Object.fromEntries(Object.entries(sandbox.env).map(([name, value]) => [name, redirect(name, value)]));
+  updateSandbox(project, sandbox, { env });
+}
+
+/** False for a worktree that another repository still uses: the original's, if this one is a copy. */
+function isOurs(worktree: string, known: Checkout | undefined): boolean {
+  if (!isFolder(worktree)) return false;
+  const gitDir = linkedGitDir(worktree);
+  if (gitDir === undefined || gitDir === known?.gitDir) return true;
+  return readGitFile(gitDir, "gitdir") !== join(recordedPath(worktree), ".git");
+}
+
+async function relink(project: Project, { id }: Sandbox, known: Checkout, worktree: string): Promise<void> {
+  const checkout = { worktree, gitDir: known.gitDir };
+  using _ = await lock(project, "worktrees");
+  relinkWorktree(checkout);
+  markWorktree(project, known.gitDir, id);
+  await relinkSubmodules(checkout);
+  removeEmptyParents(known.worktree);
+}
+
+async function moveFolder(from: string, to: string): Promise<void> {
+  mkdirSync(dirname(to), { recursive: true });
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (errorCode(error) !== "EXDEV") throw error;
+    const partial = join(dirname(to), `.moving-${basename(to)}`);
+    await removeTree(partial);
+    cpSync(from, partial, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
+    renameSync(partial, to);
+    await removeTree(from);
+  }
+}
+
+/** Only what statebox itself pointed at the fork: a file that took a link's place is the sandbox's work. */
+function repoint(project: Project, { excluded }: Sandbox, worktree: string, move: Move): void {
+  const visit = (path: string): void => {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats?.isDirectory() && basename(path) !== "node_modules") {
+      for (const name of readdirSync(path)) visit(join(path, name));
+    } else if (stats?.isFile() && isDotenvFile(path)) rewriteDotenvFiles(project, [path], move);
+    else if (stats?.isSymbolicLink() && readlinkSync(path) === move.from) {
+      rmSync(path);
+      symlinkSync(move.to, path);
+    }
+  };
+  for (const path of excluded) if (!linkOutOf(worktree, dirname(path))) visit(join(worktree, path));
+}
