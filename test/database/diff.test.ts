@@ -2,14 +2,14 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { diffDatabases } from "../../runtime/database/diff.ts";
+import { chinook, lacks, scratch } from "../support/scratch.ts";
 import {
   applyStandardChange,
   buildStandardDatabase,
   changeEveryRow,
   STANDARD_CHANGE,
   vacuumDatabase,
-} from "../bench/workload.ts";
-import { chinook, lacks, scratch } from "../support/scratch.ts";
+} from "../system/bench/workload.ts";
 import {
   addForeignTable,
   codeOf,

@@ -3,9 +3,9 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "bun:test
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { acquire, withSandbox } from "../../runtime/providers/index.ts";
-import { lacksWrangler } from "../cloudflare/support/wrangler.ts";
 import { git, makeRepository } from "../support/programs.ts";
 import { scratch } from "../support/scratch.ts";
+import { lacksWrangler } from "../system/cloudflare/support/wrangler.ts";
 import { makeDatabase, startCloudflare, startDaytonaHost, startExternal } from "./support/hosts.ts";
 
 const HOSTS = [

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import picocolors from "picocolors";
 import { renderDiff } from "../../../runtime/cli/terminal/diff.ts";
 import { paintPatch } from "../../../runtime/cli/terminal/patch-lines.ts";
-import { realDiff, shopDiff } from "../../sandbox/report/example.ts";
+import { realDiff, shopDiff } from "../../changes/report/example.ts";
 import { writeFiles } from "../../support/scratch.ts";
 
 function render(input, { stat = false, columns = 80 } = {}) {

@@ -1,8 +1,8 @@
 // A host of each provider, with a profile that leads to it. `held()` counts what it still holds of any lease.
 import { Database } from "bun:sqlite";
-import { CONTROLLER_TOKEN, startController } from "../../cloudflare/support/controller.ts";
 import { startServer } from "../../support/server.ts";
 import { startTlsFront } from "../../support/tls.ts";
+import { CONTROLLER_TOKEN, startController } from "../../system/cloudflare/support/controller.ts";
 import { DAYTONA_KEY, daytonaProfile, startDaytona } from "./daytona.ts";
 
 export function makeDatabase() {

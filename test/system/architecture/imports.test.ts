@@ -1,0 +1,68 @@
+import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { projectRoot } from "../../support/scratch.ts";
+
+const root = join(projectRoot, "runtime");
+const LAYERS = [
+  ["bin"],
+  ["cli"],
+  ["server"],
+  ["runs"],
+  ["sandbox", "agents", "egress"],
+  ["database", "git"],
+  ["process"],
+];
+const WEB_STANDARD = ["providers", "protocol"];
+
+const files = [...new Bun.Glob("**/*.ts").scanSync(root)].map((path) => {
+  const text = readFileSync(join(root, path), "utf8");
+  // Type-only imports count too, and a transpiler's scan would drop them.
+  const imports = [...text.matchAll(/(?:\bfrom |^import |\bimport\(|\brequire\()"([^"]+)"/gm)].map(([, name]) =>
+    name.startsWith(".") ? { ours: relative(root, join(root, dirname(path), name)) } : { outside: name },
+  );
+  return { path, text, imports, folder: path.split("/")[0] };
+});
+
+const layerOf = (folder) => LAYERS.findIndex((layer) => layer.includes(folder));
+
+function mayImport(from, to) {
+  if (from === to || to === "protocol" || to === "..") return true;
+  if (to === "providers") return from === "cli";
+  return !WEB_STANDARD.includes(from) && layerOf(to) > layerOf(from);
+}
+
+const offenders = (isWrong) => files.filter(isWrong).map(({ path }) => path);
+const importsOutside = ({ imports }, pattern) => imports.some(({ outside = "" }) => pattern.test(outside));
+
+test("imports point one way", () => {
+  const edges = files.flatMap(({ path, folder, imports }) =>
+    imports.flatMap(({ ours }) => (ours ? [{ path, folder, ours }] : [])),
+  );
+  expect(edges.length).toBeGreaterThan(500);
+  expect(edges.filter(({ folder, ours }) => !mayImport(folder, ours.split("/")[0]))).toEqual([]);
+  expect(offenders(({ folder }) => layerOf(folder) === -1 && !WEB_STANDARD.includes(folder))).toEqual([]);
+});
+
+test("protocol and providers use web-standard APIs only", () => {
+  const usesMore = (file) =>
+    importsOutside(file, /^(node|bun):/) || /\b(Bun|process|Buffer)\.[a-zA-Z]+[(.[]/.test(file.text);
+  expect(offenders((file) => WEB_STANDARD.includes(file.folder) && usesMore(file))).toEqual([]);
+});
+
+test("only server knows Elysia, git knows nothing of SQLite, and only cli writes to the terminal", () => {
+  expect(offenders((file) => file.folder !== "server" && importsOutside(file, /elysia/))).toEqual([]);
+  expect(offenders((file) => file.folder === "git" && importsOutside(file, /sqlite/))).toEqual([]);
+  // A helper process's output is a pipe to its parent.
+  const prints = ({ path, text }) =>
+    !path.endsWith("-process.ts") && /\bconsole\.|process\.std(out|err)\.write/.test(text);
+  expect(offenders((file) => !["cli", "bin"].includes(file.folder) && prints(file))).toEqual([]);
+});
+
+test("every module is reached from an entry point", () => {
+  const reached = new Set(["bin/main.ts", "protocol/client.ts", "providers/index.ts"]);
+  for (const path of reached) {
+    for (const { ours } of files.find((file) => file.path === path)?.imports ?? []) if (ours) reached.add(ours);
+  }
+  expect(offenders(({ path }) => !reached.has(path) && !path.endsWith(".d.ts"))).toEqual([]);
+});
