@@ -1,7 +1,7 @@
 // Whether migrations lose rows or values, or break a foreign key. Both databases are copies that nothing writes to.
 import type { Database } from "bun:sqlite";
-import { grouped, plural } from "../changes/report/text.ts";
 import { errorMessage } from "../protocol/errors.ts";
+import { grouped, plural } from "../protocol/wording.ts";
 import { isBookkeeping } from "../statebox/adapters/adapters.ts";
 import type { DatabaseDiff } from "./diff.ts";
 import { isUnsupported } from "./errors.ts";

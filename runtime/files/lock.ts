@@ -2,7 +2,6 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { isSqliteError } from "../database/errors.ts";
 import { errorCode, TasukuError } from "../protocol/errors.ts";
 
 const POLL_MS = 10;
@@ -22,7 +21,8 @@ function tryLock(path: string, statement: string, busyMs = 0): Database | undefi
     return db;
   } catch (error) {
     db?.close();
-    if (isSqliteError(error, "BUSY") || !existsSync(path) || isSqliteError(error, "READONLY_DBMOVED")) return undefined;
+    const isTakenOrRemoved = /^SQLITE_(BUSY|READONLY_DBMOVED)/.test(errorCode(error) ?? "") || !existsSync(path);
+    if (isTakenOrRemoved) return undefined;
     throw error;
   }
 }

@@ -12,7 +12,7 @@ import { CONFIG_FILE, type Config } from "./config/config.ts";
 import { type Ledger, openLedger } from "./ledger/ledger.ts";
 
 /** How the work tells of itself. Only the command line writes to the terminal. */
-export interface Narrator {
+export interface Reporter {
   note(message: string): void;
   warn(warning: Warning): void;
   progress(label: string): { update(done: number, total: number): void; finish(): void };
@@ -37,7 +37,7 @@ export interface Project extends Location {
   /** The .statebox folder. */
   home: string;
   ledger: Ledger;
-  narrator: Narrator;
+  reporter: Reporter;
 }
 
 /** Kept in the git folder of each worktree of ours, so that a command started there finds the main checkout. */
@@ -86,7 +86,7 @@ export async function locate(cwd: string): Promise<Location> {
   return around?.root ? around : { top, commonDir, root: undefined, inside: undefined };
 }
 
-export function openProject(location: Location & { root: string }, config: Config, narrator: Narrator): Project {
+export function openProject(location: Location & { root: string }, config: Config, reporter: Reporter): Project {
   const folder = join(location.root, ".statebox");
   if (!existsSync(join(folder, ".gitignore"))) {
     mkdirSync(folder, { recursive: true });
@@ -94,7 +94,7 @@ export function openProject(location: Location & { root: string }, config: Confi
   }
   const home = realpathSync(folder);
   const database = resolve(location.root, config.database.path);
-  return { ...location, config, database, home, ledger: openLedger(join(home, "ledger.db")), narrator };
+  return { ...location, config, database, home, ledger: openLedger(join(home, "ledger.db")), reporter };
 }
 
 /** A path relative to the top of the checkout, if it lies inside. */
@@ -126,11 +126,11 @@ export const lockPath = ({ home }: Project, name: string): string => join(home, 
 export function lock(project: Project, name: keyof typeof LOCKS): Promise<Disposable> {
   // Projects of one repository share its worktrees.
   const path = name === "worktrees" ? join(project.commonDir, "statebox-worktrees.lock") : lockPath(project, name);
-  return takeLock(path, LOCKS[name], project.narrator.note);
+  return takeLock(path, LOCKS[name], project.reporter.note);
 }
 
 export function lockSandbox(project: Project, id: string): Promise<Disposable> {
-  return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, project.narrator.note);
+  return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, project.reporter.note);
 }
 
 export function refusal(code: string, message: string, hint?: string): TasukuError {

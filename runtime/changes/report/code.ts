@@ -1,8 +1,9 @@
 // The lines of a patch as a table. diff2html numbers and pairs them and marks the words that changed.
 import { html as diffToHtml, parse } from "diff2html";
+import { grouped, plural } from "../../protocol/wording.ts";
 import { cutNote, html, type Markup } from "./markup.ts";
 import { colorLine, colorSides } from "./syntax.ts";
-import { grouped, plural, visibleCode, withoutUniformCr } from "./text.ts";
+import { visibleCode, withoutUniformCr } from "./text.ts";
 
 export interface CodeRenderer {
   hasRoom(): boolean;

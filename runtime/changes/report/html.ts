@@ -1,9 +1,10 @@
 // The review page: one file with no script, which loads nothing.
 import { type Diff, summarize } from "../../protocol/diff.ts";
+import { plural } from "../../protocol/wording.ts";
 import changeStyles from "./changes.css" with { type: "text" };
 import { cutNote, html, lineTally, type Markup, rowTally, tally } from "./markup.ts";
 import pageStyles from "./page.css" with { type: "text" };
-import { isEmpty, plural } from "./text.ts";
+import { isEmpty } from "./text.ts";
 import { reviewWarnings, type WarningSources } from "./warnings.ts";
 
 export interface ReportOutcome {

@@ -1,4 +1,5 @@
-import { grouped, visible } from "./text.ts";
+import { grouped } from "../../protocol/wording.ts";
+import { visible } from "./text.ts";
 
 /** HTML that is safe as it is. Every plain string is somebody's text. */
 export interface Markup {

@@ -1,7 +1,7 @@
 import type { CellValue, RowSample, TableChange } from "../../protocol/diff.ts";
+import { plural } from "../../protocol/wording.ts";
 import { cutNote, html, type Markup, rowTally } from "./markup.ts";
 import { formatValue, type Grid, type GridCell, ROW_SIGNS, rowTotals, sampleGrid, unshownRows } from "./rows.ts";
-import { plural } from "./text.ts";
 
 const MAX_TABLES = 300;
 const MAX_CELLS = 40_000;

@@ -1,6 +1,7 @@
 // Lays a table's sample rows out as a grid, for the terminal and the page alike.
 import type { CellValue, RowSample, TableChange } from "../../protocol/diff.ts";
-import { changedRows, grouped, plural, visible } from "./text.ts";
+import { grouped, plural } from "../../protocol/wording.ts";
+import { changedRows, visible } from "./text.ts";
 
 export interface GridCell {
   /** A key of an updated row, which did not change. */

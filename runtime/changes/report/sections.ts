@@ -1,10 +1,11 @@
 import type { Diff, FileChange, SchemaChange } from "../../protocol/diff.ts";
+import { grouped, plural } from "../../protocol/wording.ts";
 import { type CodeRenderer, createCodeRenderer } from "./code.ts";
 import { badge, cutNote, html, lineTally, type Markup } from "./markup.ts";
 import { type FilePatch, indexPatch } from "./patch.ts";
 import { rowsSection } from "./row-tables.ts";
 import { schemaLines } from "./schema-lines.ts";
-import { fileLabel, grouped, plural } from "./text.ts";
+import { fileLabel } from "./text.ts";
 
 const MAX_LISTED_FILES = 2000;
 const MAX_FILES_WITH_LINES = 300;

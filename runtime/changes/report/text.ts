@@ -18,15 +18,6 @@ export function visibleCode(line: string): string {
   return line.split("\t").map(visible).join("\t");
 }
 
-/** Not `toLocaleString`, whose first call loads locale data. */
-export function grouped(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
-}
-
-export function plural(count: number, noun: string): string {
-  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 export function fileLabel({ path, old_path }: FileChange): string {
   return old_path === undefined ? path : `${old_path} → ${path}`;
 }

@@ -1,6 +1,6 @@
 import type { Diff, TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { grouped, plural } from "./text.ts";
+import { grouped, plural } from "../../protocol/wording.ts";
 
 const MIGRATION_PATH =
   /(^|\/)(migrations?|migrate|drizzle|alembic)\/|\.(sql|prisma)$|(^|[/.])schema(\.(ts|js|mjs|rb|py)$|\/)/i;

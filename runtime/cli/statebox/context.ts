@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { CONFIG_FILE, type Config, decodeConfig } from "../../statebox/config/config.ts";
-import { locate, type Narrator, openProject, type Project, refusal } from "../../statebox/project.ts";
+import { locate, openProject, type Project, type Reporter, refusal } from "../../statebox/project.ts";
 import { leftBehind } from "../../statebox/sandboxes/sandboxes.ts";
 import { createProgress } from "../terminal/progress.ts";
 import { colors, visible } from "../terminal/style.ts";
@@ -32,7 +32,7 @@ export function requireConsent({ yes }: Flags, question: string): void {
   throw refusal("confirmation_required", `There is no terminal on which to ask: ${question}`, "Pass --yes to agree.");
 }
 
-export function createNarrator(flags: Flags): Narrator {
+export function createReporter(flags: Flags): Reporter {
   const { bold, dim, yellow } = colors(process.stderr);
   const warned = new Set<string>();
   return {
@@ -68,7 +68,7 @@ export async function loadProject(flags: Flags): Promise<Project> {
   }
   // Started inside a sandbox, a command may remove the folder that it stands in.
   if (location.inside) process.chdir(root);
-  const project = openProject({ ...location, root }, await readConfig(root), createNarrator(flags));
+  const project = openProject({ ...location, root }, await readConfig(root), createReporter(flags));
   const moved = leftBehind(project);
   if (moved.length > 0) await (await import("../../statebox/worktree/relocate.ts")).followRepository(project, moved);
   return project;

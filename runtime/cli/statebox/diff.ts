@@ -38,7 +38,7 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
     const { renderReport } = await import("../../changes/report/html.ts");
     const { openInBrowser, writePage } = await import("./page.ts");
     const path = writePage(file, sandbox.id, await renderReport({ ...input, outcome: sandbox }));
-    if (flags.open) await openInBrowser(path, project.narrator);
+    if (flags.open) await openInBrowser(path, project.reporter);
     answer(flags, { ...diff, html_path: path }, () => visible(path));
   } else if (flags.json) answer(flags, diff, String);
   else {

@@ -1,5 +1,5 @@
 import { type DiscardOptions, discard as discardSandbox } from "../../statebox/sandboxes/discard.ts";
-import { findSandbox, placesOf, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { findSandbox, sandboxPaths, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { visible } from "../terminal/style.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
 
@@ -8,7 +8,7 @@ export default async function discard(typed: string, flags: Flags & DiscardOptio
   const { id } = findSandbox(project, typed, project.ledger.sandboxes.all());
   const sandbox = await discardSandbox(project, id, flags);
   const view = viewOf(project, sandbox);
-  const saved = `Its work is saved in ${visible(placesOf(project, sandbox).artifacts)}`;
+  const saved = `Its work is saved in ${visible(sandboxPaths(project, sandbox).artifacts)}`;
   answer(
     flags,
     view,

@@ -10,7 +10,7 @@ import { type Answers, ignoreOwnFiles, writeConfig } from "../../statebox/config
 import { locate, openProject, refusal } from "../../statebox/project.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
-import { answer, createNarrator, type Flags, hasTerminal, note, readConfig } from "./context.ts";
+import { answer, createReporter, type Flags, hasTerminal, note, readConfig } from "./context.ts";
 import { nextSteps } from "./format.ts";
 
 interface InitFlags extends Flags {
@@ -38,7 +38,7 @@ export default async function init(flags: InitFlags): Promise<void> {
   if (created) writeConfig(root, await gatherAnswers(root, location.top, given, flags));
   const config = await readConfig(root);
   if (!created) refuseOtherSettings(root, config, given, flags);
-  const project = openProject({ ...location, root }, config, createNarrator(flags));
+  const project = openProject({ ...location, root }, config, createReporter(flags));
   const ignored = ignoreOwnFiles(root, project.database);
 
   const path = join(root, CONFIG_FILE);

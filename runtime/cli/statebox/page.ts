@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../files/io.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
-import type { Narrator } from "../../statebox/project.ts";
+import type { Reporter } from "../../statebox/project.ts";
 
 const PROBLEMS: Record<string, string> = {
   ENOENT: "its folder does not exist",
@@ -37,7 +37,7 @@ export function writePage(file: string | undefined, id: string, page: string): s
 }
 
 /** BROWSER is a program or a shell command, in which %s stands for the page. */
-export async function openInBrowser(path: string, narrator: Narrator): Promise<void> {
+export async function openInBrowser(path: string, reporter: Reporter): Promise<void> {
   const opener = process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open");
   const script = opener.includes("%s") ? opener.replace(/(["']?)%s\1/g, () => '"$1"') : `${opener} "$1"`;
   const argv = Bun.which(opener) ? [opener, path] : ["/bin/sh", "-c", script, "sh", path];
@@ -50,5 +50,5 @@ export async function openInBrowser(path: string, narrator: Narrator): Promise<v
   if (status === 0) return;
   const cause = status === 127 ? "was not found" : `exited with status ${status}`;
   const message = `The page was not opened: ${opener} ${cause}. Set BROWSER, or open it yourself.`;
-  narrator.warn({ code: "browser_not_started", message });
+  reporter.warn({ code: "browser_not_started", message });
 }

@@ -25,7 +25,7 @@ export interface Host {
 }
 
 /** Contacts nobody yet. */
-export async function chooseHost({ config, narrator }: Project, { on, url, kind }: HostFlags): Promise<Host> {
+export async function chooseHost({ config, reporter }: Project, { on, url, kind }: HostFlags): Promise<Host> {
   if (url !== undefined) {
     const client = connect(url, { needsToken: true });
     return { name: new URL(url).origin, use: (_, signal, work) => client.health({ signal }).then(() => work(client)) };
@@ -44,8 +44,8 @@ export async function chooseHost({ config, narrator }: Project, { on, url, kind 
     repository: config.provider,
   });
   const onReleaseError = (error: unknown): void =>
-    narrator.warn({ code: "release_failed", message: errorMessage(error) });
-  const options = { secrets: { organization: process.env }, onProgress: narrator.note, onReleaseError };
+    reporter.warn({ code: "release_failed", message: errorMessage(error) });
+  const options = { secrets: { organization: process.env }, onProgress: reporter.note, onReleaseError };
   return {
     name,
     use: (run, signal, work) => withSandbox(profile, { ...options, run, signal }, ({ client }) => work(client)),

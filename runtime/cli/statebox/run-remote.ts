@@ -14,7 +14,7 @@ import { remoteRequest } from "../../statebox/remote/request.ts";
 import { createSandbox } from "../../statebox/sandboxes/create.ts";
 import { finalize } from "../../statebox/sandboxes/finalize.ts";
 import { removeParts } from "../../statebox/sandboxes/remove.ts";
-import { placesOf, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { sandboxPaths, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { deferInterruption } from "../../statebox/sandboxes/shell.ts";
 import { snapshotPath } from "../../statebox/sandboxes/snapshots.ts";
 import { downloadArtifact } from "../remote/download.ts";
@@ -44,9 +44,9 @@ export async function runRemotely(command: string[], flags: RemoteFlags): Promis
       snapshot: flags.snapshot,
       command: asked.command ?? [asked.agent?.name ?? ""],
       profile: host.name,
-      onReady: (ready) => void inUse.use(markInUse(placesOf(project, ready).runningMark)),
+      onReady: (ready) => void inUse.use(markInUse(sandboxPaths(project, ready).runningMark)),
     });
-    project.narrator.note(`Running sandbox ${sandbox.id} on ${host.name}`);
+    project.reporter.note(`Running sandbox ${sandbox.id} on ${host.name}`);
     const run = await bringHome({ project, sandbox, host, asked, flags });
 
     using _ = deferInterruption();
@@ -73,7 +73,7 @@ interface Trip {
 /** A sandbox that gets no result is removed again. A good result that can't be imported stays on disk. */
 async function bringHome(trip: Trip): Promise<Run> {
   const { project, sandbox } = trip;
-  const folder = join(placesOf(project, sandbox).folder, "incoming");
+  const folder = join(sandboxPaths(project, sandbox).folder, "incoming");
   const forget = async (error: unknown): Promise<never> => {
     await removeParts(project, sandbox);
     project.ledger.sandboxes.remove({ id: sandbox.id });

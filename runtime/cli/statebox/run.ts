@@ -4,7 +4,7 @@ import type { Project } from "../../statebox/project.ts";
 import { createSandbox } from "../../statebox/sandboxes/create.ts";
 import { finalize } from "../../statebox/sandboxes/finalize.ts";
 import { NOT_STARTED, runInSandbox, watchRealDatabase } from "../../statebox/sandboxes/run.ts";
-import { placesOf, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { sandboxPaths, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { deferInterruption } from "../../statebox/sandboxes/shell.ts";
 import { reportError } from "../terminal/errors.ts";
 import { colors } from "../terminal/style.ts";
@@ -35,13 +35,13 @@ async function runHere(command: string[], flags: CreateFlags): Promise<number> {
   try {
     project = await loadProject(flags);
     const { name, from, snapshot } = flags;
-    const onReady = (ready: Sandbox): void => void inUse.use(markInUse(placesOf(project, ready).runningMark));
+    const onReady = (ready: Sandbox): void => void inUse.use(markInUse(sandboxPaths(project, ready).runningMark));
     sandbox = await createSandbox(project, { name, from, snapshot, command, onReady });
   } catch (error) {
     reportError(error, flags);
     return NOT_STARTED;
   }
-  project.narrator.note(`Running in sandbox ${sandbox.id}`);
+  project.reporter.note(`Running in sandbox ${sandbox.id}`);
   const checkRealDatabase = watchRealDatabase(project, flags.snapshot === undefined ? sandbox.baseline_sha256 : null);
   const status = await runInSandbox(project, sandbox, command, flags.json ? 2 : 1).catch((error: unknown) => {
     reportError(error);
@@ -50,7 +50,7 @@ async function runHere(command: string[], flags: CreateFlags): Promise<number> {
   // The terminal may be gone, or a second Ctrl-C under way, and the work is still to be saved.
   using _ = deferInterruption();
   const warnings = [checkRealDatabase() ?? []].flat();
-  for (const warning of warnings) project.narrator.warn(warning);
+  for (const warning of warnings) project.reporter.warn(warning);
   try {
     const finalized = await finalize(project, sandbox.id, status);
     inUse.dispose();

@@ -11,7 +11,7 @@ export default async function deleteSnapshot(typed: string, flags: Flags): Promi
   const unfinished = unfinishedPromotions(project).find(({ snapshot_name }) => snapshot_name === name);
   if (unfinished) refuseUnfinished(project, unfinished);
   for (const { sandbox_id } of standingPromotions(project).filter(({ snapshot_name }) => snapshot_name === name)) {
-    project.narrator.warn({
+    project.reporter.warn({
       code: "undo_lost",
       message: `After the next prune, the promote of ${sandbox_id} can't be undone.`,
     });

@@ -4,7 +4,7 @@ import { bytesOnDisk } from "../../files/folders.ts";
 import { CONFIG_FILE } from "../../statebox/config/config.ts";
 import { STATES } from "../../statebox/ledger/records.ts";
 import { baselineStore } from "../../statebox/project.ts";
-import { listSandboxes, placesOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { listSandboxes, sandboxPaths } from "../../statebox/sandboxes/sandboxes.ts";
 import { findProblems } from "../../statebox/sandboxes/status.ts";
 import { colors, formatBytes, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
@@ -26,7 +26,7 @@ export default async function status(flags: Flags): Promise<void> {
     names: snapshots.flatMap(({ name }) => name ?? []),
   };
   const parts = {
-    worktrees: await bytesOnDisk(...all.map((sandbox) => placesOf(project, sandbox).worktree)),
+    worktrees: await bytesOnDisk(...all.map((sandbox) => sandboxPaths(project, sandbox).worktree)),
     databases: await bytesOnDisk(join(home, "sandboxes"), join(home, "promotes")),
     baselines: await bytesOnDisk(baselineStore(project)),
     artifacts: await bytesOnDisk(join(home, "runs")),

@@ -1,7 +1,8 @@
 import picocolors from "picocolors";
 import { visibleCode } from "../../changes/report/text.ts";
 
-export { grouped, plural, visible } from "../../changes/report/text.ts";
+export { visible } from "../../changes/report/text.ts";
+export { grouped, plural } from "../../protocol/wording.ts";
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 

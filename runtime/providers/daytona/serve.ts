@@ -15,7 +15,7 @@ const Address = Type.Object({ url: Type.String() });
 const Preview = Type.Object({ url: Type.String(), token: Type.String() });
 const Started = Type.Object({ cmdId: Type.String() });
 
-/** Waiting mends none of these. A redirect is how the preview proxy refuses its token. */
+/** Waiting fixes none of these. A redirect is how the preview proxy refuses its token. */
 const FINAL_ERRORS = ["unauthorized", "redirected", "untrusted_certificate"];
 
 export async function startRuntime(

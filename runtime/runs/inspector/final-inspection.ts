@@ -1,4 +1,4 @@
-// The inspection that writes a run's artifacts. The sandbox is deleted after it, so a failure that can be mended is.
+// The inspection that writes a run's artifacts. The sandbox is deleted after it, so a failure that can be fixed is.
 import { lstatSync, mkdirSync, rmSync } from "node:fs";
 import type { Outcome } from "../../changes/artifacts.ts";
 import { bytesOnDisk, regainAccess, removeTree } from "../../files/folders.ts";
@@ -53,7 +53,7 @@ export async function inspectAll(
   const met = (wanted: string): boolean => problemsOf(attempt).some(({ code }) => code === wanted);
   const isHopeless = met("inspection_timed_out") || met("diff_too_large");
   if (!isHopeless && (attempt instanceof Error || met("unreadable_file") || met("disk_full"))) {
-    await mend(engine, paths, met("disk_full"));
+    await fix(engine, paths, met("disk_full"));
     attempt = await inspect();
   }
   if (attempt instanceof Error) throw attempt;
@@ -61,7 +61,7 @@ export async function inspectAll(
 }
 
 /** Walking the whole worktree for unreadable files, and evicting for space, are only worth it after a failure. */
-async function mend({ makeRoom }: Engine, paths: RunPaths, isDiskFull: boolean): Promise<void> {
+async function fix({ makeRoom }: Engine, paths: RunPaths, isDiskFull: boolean): Promise<void> {
   await removeTree(paths.staging);
   await regainAccess(paths.worktree);
   // A changed file is written as an object, into the patch and into the bundle.

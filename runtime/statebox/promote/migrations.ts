@@ -76,7 +76,7 @@ export interface MigrationRun {
 
 /** Returns the end of the command's output, unless that went to the terminal. */
 export async function runMigrations(project: Project, plan: MigrationPlan, run: MigrationRun): Promise<string> {
-  const { worktree, variables, onStart, onTerminal = project.narrator.interactive } = run;
+  const { worktree, variables, onStart, onTerminal = project.reporter.interactive } = run;
   if (plan.command === null) {
     runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, run.files ?? plan.files);
     return "";

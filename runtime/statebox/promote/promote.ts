@@ -1,6 +1,5 @@
 // Promote: merge on trial, rehearse, ask, and only then change the branch and the real database.
 
-import { plural } from "../../changes/report/text.ts";
 import { fingerprintDatabase } from "../../database/fingerprint.ts";
 import { fold } from "../../database/sql.ts";
 import { removeTree } from "../../files/folders.ts";
@@ -9,13 +8,14 @@ import { git } from "../../git/run.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { plural } from "../../protocol/wording.ts";
 import type { Promotion, RowChoice, Sandbox } from "../ledger/records.ts";
 import { lock, type Project, refusal } from "../project.ts";
 import { currentChanges } from "../sandboxes/diff.ts";
 import { refuseRunning } from "../sandboxes/discard.ts";
 import { refuseUnsettled, stageWork } from "../sandboxes/finalize.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
-import { claimSandbox, placesOf, refuseDiscarded } from "../sandboxes/sandboxes.ts";
+import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/sandboxes.ts";
 import { readableCheckout } from "../sandboxes/site.ts";
 import { snapshotPath, takeSnapshot } from "../sandboxes/snapshots.ts";
 import { baseBranchOf } from "../sandboxes/sync.ts";
@@ -75,7 +75,7 @@ async function alreadyPromoted(project: Project, sandbox: Sandbox, rows: RowChoi
     throw refusal("sandbox_promoted", `${id} has been promoted already, and was edited since.`, hint);
   }
   if (rows && changes?.tables.length !== 0) {
-    const isEdited = fingerprintDatabase(placesOf(project, sandbox).fork) !== sandbox.final_fingerprint;
+    const isEdited = fingerprintDatabase(sandboxPaths(project, sandbox).fork) !== sandbox.final_fingerprint;
     if (isEdited || !coversTables(promotion.data, rows)) throw tooLateForRows(id, "has been promoted already");
   }
   return { sandbox, report: reportOf(promotion, "unchanged") };
@@ -104,12 +104,12 @@ async function finishPromotion(
     throw tooLateForRows(id, "has all but landed");
   }
   const choice = data && step !== "record" ? resumedChoice(data, options.rows) : undefined;
-  project.narrator.note(`All of ${id} has landed already${choice ? ", except its rows" : ""}.`);
+  project.reporter.note(`All of ${id} has landed already${choice ? ", except its rows" : ""}.`);
   const written = { tables: data?.written ?? [], settledCount: 0 };
   const preview = choice ? refuseConflicts(id, previewRows(project, sandbox, promotion, choice)) : written;
   const report = { ...reportOf(promotion, "dry_run"), ...mergedRows(preview) };
   if (options.dryRun) return { sandbox, report };
-  await project.narrator.confirm(
+  await project.reporter.confirm(
     `Finish the promote of ${id}${choice ? `, merging ${plural(report.rows_promoted, "row")}` : ""}?`,
   );
   const finished = await finishLanding(project, sandbox, promotion, { expected, choice });
@@ -130,7 +130,7 @@ async function rehearseAndLand(
   resumption: Exclude<Resumption, { from: "finish" }>,
   options: PromoteOptions,
 ): Promise<Promoted> {
-  const { narrator } = project;
+  const { reporter } = project;
   const { id } = sandbox;
   await using stack = new AsyncDisposableStack();
   const checkout = stack.use(await readableCheckout(project, sandbox));
@@ -141,28 +141,28 @@ async function rehearseAndLand(
   const landed = resumption.from === "migrate" ? resumption.promotion : undefined;
   const replaced = resumption.from === "start" ? resumption.stale : landed;
   const choice = replaced?.data ? resumedChoice(replaced.data, options.rows) : options.rows;
-  if (choice && !options.rehearse) narrator.note("Rows are never merged without a rehearsal.");
+  if (choice && !options.rehearse) reporter.note("Rows are never merged without a rehearsal.");
   const rehearses = options.rehearse || choice !== undefined;
   const scratch = stack.use(
     await scratchWorktree(project, id, "merge", landed ? (landed.merge_commit ?? landed.onto_commit) : tip),
   );
   let merge: Merge;
   if (landed) {
-    narrator.note(`The merge of ${id} has landed already, and the database is as it was.`);
-    await checkOutFiles(scratch, narrator.warn);
+    reporter.note(`The merge of ${id} has landed already, and the database is as it was.`);
+    await checkOutFiles(scratch, reporter.warn);
     merge = { branch: landed.branch, onto: landed.onto_commit, commit: landed.merge_commit };
   } else {
     merge = await mergeOnTrial(project, sandbox, scratch, { branch, onto: tip, head: work.commit, base: work.base });
     await checkAdvance(project, { branch, from: tip, to: merge.commit ?? tip }, protectedPaths(project));
   }
   if (sandbox.origin === "remote") {
-    await narrator.confirm(`${id} came from a remote run. Run its setup and migrations on this machine?`);
+    await reporter.confirm(`${id} came from a remote run. Run its setup and migrations on this machine?`);
   }
 
   const first = await takeSnapshot(project);
   const trial = await prepareTrial(project, sandbox, scratch, { merge, snapshot: snapshotPath(project, first.sha256) });
-  for (const warning of trial.plan.warnings) narrator.warn(warning);
-  if (rehearses && trial.plan.command) narrator.note(`Rehearsing on a copy of the database: ${trial.plan.command}`);
+  for (const warning of trial.plan.warnings) reporter.warn(warning);
+  if (rehearses && trial.plan.command) reporter.note(`Rehearsing on a copy of the database: ${trial.plan.command}`);
   let sourceWarnings: Warning[] | undefined;
   const checkedRehearsal = async (sha256: string): Promise<Rehearsal> => {
     try {
@@ -178,13 +178,13 @@ async function rehearseAndLand(
   const report = await describeTrial(project, sandbox, { merge, work, trial, rehearsal });
   options.onReport(report);
   if (options.dryRun) return { sandbox, report };
-  await narrator.confirm(`Promote ${id} into ${merge.branch}?`);
+  await reporter.confirm(`Promote ${id} into ${merge.branch}?`);
   if (!landed && merge.commit) await awaitCheckout(project, branch, LOCK_WAIT_MS);
 
   // The app may have written while the user read the report, and the migrations must hold for those rows too.
   let snapshot = await takeSnapshot(project);
   if (rehearsal && (choice || hasWork(trial.plan)) && snapshot.sha256 !== rehearsal.sha256) {
-    narrator.note("The real database has changed since the rehearsal. Rehearsing again.");
+    reporter.note("The real database has changed since the rehearsal. Rehearsing again.");
     rehearsal = await checkedRehearsal(snapshot.sha256);
     snapshot = await takeSnapshot(project);
   }

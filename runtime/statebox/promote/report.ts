@@ -76,7 +76,7 @@ export async function describeTrial(
     const message = `${merge.branch} is not checked out here: the merge goes to that branch, and the migrations to this checkout's database.`;
     warnings.push({ code: "other_branch", message });
   }
-  for (const warning of warnings) project.narrator.warn(warning);
+  for (const warning of warnings) project.reporter.warn(warning);
   return {
     outcome: "dry_run",
     base_branch: merge.branch,

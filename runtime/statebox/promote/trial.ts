@@ -17,7 +17,7 @@ import { databaseVariables } from "../sandboxes/environment.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
 import { baseAfterUndo } from "../sandboxes/sync.ts";
 import { findIncludes } from "../worktree/includes.ts";
-import { furnish, pointAt, protectedPaths, runSetup } from "../worktree/prepare.ts";
+import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
 import { isAtomic, type MigrationPlan, type MigrationRun, planMigrations, runMigrations } from "./migrations.ts";
 
 export interface Merge {
@@ -41,7 +41,7 @@ export async function mergeOnTrial(
   { branch, onto, head, base }: Record<"branch" | "onto" | "head" | "base", string>,
 ): Promise<Merge> {
   const options = inCheckout(scratch);
-  const { warn } = project.narrator;
+  const { warn } = project.reporter;
   await checkOutFiles(scratch, warn);
   const since = await baseAfterUndo(project, sandbox.id, base);
   if (!since && (await isAncestor(head, onto, options))) return { branch, onto, commit: null };
@@ -91,8 +91,13 @@ export async function prepareTrial(
   const plan = planMigrations(project, files, merge.branch);
 
   let target = copyPath("setup");
-  const needsFurnishing = plan.command !== null || project.config.worktree.setup !== null;
-  const { dotenvFiles } = await furnish(project, scratch, target, needsFurnishing ? await findIncludes(project) : []);
+  const needsIncludes = plan.command !== null || project.config.worktree.setup !== null;
+  const { dotenvFiles } = await prepareWorktree(
+    project,
+    scratch,
+    target,
+    needsIncludes ? await findIncludes(project) : [],
+  );
   if (project.config.worktree.setup !== null) {
     await forkDatabase(snapshot, target);
     await runSetup(project, worktree, variablesFor(target));

@@ -11,7 +11,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../project.ts";
-import { claimSandbox, placesOf } from "../sandboxes/sandboxes.ts";
+import { claimSandbox, sandboxPaths } from "../sandboxes/sandboxes.ts";
 import { intactCheckout } from "../sandboxes/site.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
 
@@ -34,7 +34,7 @@ export async function importResult(project: Project, id: string, run: Run, folde
   await importFiles(project, sandbox, checkout, { run, folder, names });
 
   // Also if the run left it alone, since the local setup may not have.
-  const { fork } = placesOf(project, sandbox);
+  const { fork } = sandboxPaths(project, sandbox);
   for (const path of withSidecars(fork)) rmSync(path, { force: true });
   if (names.includes("sandbox.db")) renameSync(join(folder, "sandbox.db"), fork);
   else await forkDatabase(snapshotPath(project, sandbox.baseline_sha256 ?? ""), fork);
@@ -61,13 +61,13 @@ async function importFiles(
   const notable = dropped.filter((path) => path !== inRepository(project, project.database));
   if (notable.length > 0) {
     const message = `The run changed what is this sandbox's own, which was left out: ${notable.slice(0, 10).join(", ")}.`;
-    project.narrator.warn({ code: "own_files_kept", message });
+    project.reporter.warn({ code: "own_files_kept", message });
   }
   const checkOut = (usable: Checkout): Promise<string> =>
     git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree], uninterrupted(inCheckout(usable)));
-  await despiteFilters(checkout, project.narrator.warn, checkOut);
+  await despiteFilters(checkout, project.reporter.warn, checkOut);
   await git(
-    ["update-ref", "--no-deref", "-m", "statebox", `refs/heads/${placesOf(project, sandbox).branch}`, commit],
+    ["update-ref", "--no-deref", "-m", "statebox", `refs/heads/${sandboxPaths(project, sandbox).branch}`, commit],
     options,
   );
 }

@@ -97,10 +97,10 @@ export async function reset(project: Project, { all, force }: { all: boolean; fo
   for (const sandbox of force ? [] : sandboxes) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
   for (const { sandbox_id } of unfinishedPromotions(project)) {
     const message = `The promote of ${sandbox_id} is unfinished. After a reset it can be neither finished nor undone.`;
-    project.narrator.warn({ code: "promote_unfinished", message });
+    project.reporter.warn({ code: "promote_unfinished", message });
   }
   const what = `every sandbox (${sandboxes.length}) with its artifacts${all ? ", and every snapshot" : ""}`;
-  await project.narrator.confirm(`Remove ${what}, for good?`);
+  await project.reporter.confirm(`Remove ${what}, for good?`);
   for (const { id } of sandboxes) {
     await discard(project, id, { purge: true, force });
     project.ledger.sandboxes.remove({ id });

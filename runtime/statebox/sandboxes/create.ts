@@ -11,11 +11,11 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { lockSandbox, now, type Project, refusal } from "../project.ts";
 import { findIncludes } from "../worktree/includes.ts";
-import { furnish, runSetup } from "../worktree/prepare.ts";
+import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
 import { databaseVariables } from "./environment.ts";
 import { removeParts } from "./remove.ts";
-import { checkName, placesOf, updateSandbox } from "./sandboxes.ts";
+import { checkName, sandboxPaths, updateSandbox } from "./sandboxes.ts";
 import { deferInterruption } from "./shell.ts";
 import { findSnapshot, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
@@ -39,11 +39,11 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const [base] = await allSettled([resolveBase(project, options.from), clearName(project, id)]);
   using interruption = deferInterruption();
   const sandbox = register(project, id, base, options);
-  const { worktree, branch, fork } = placesOf(project, sandbox);
+  const { worktree, branch, fork } = sandboxPaths(project, sandbox);
   try {
     const checkOut = async (): Promise<Checkout> => {
       const checkout = await registerWorktree(project, { id, path: worktree, commit: base.base_commit, branch });
-      await checkOutFiles(checkout, project.narrator.warn);
+      await checkOutFiles(checkout, project.reporter.warn);
       return checkout;
     };
     const [checkout, baseline_sha256, includes] = await allSettled([
@@ -51,7 +51,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
       forkBaseline(project, sandbox, snapshot),
       findIncludes(project),
     ]);
-    const { excluded } = await furnish(project, checkout, fork, includes);
+    const { excluded } = await prepareWorktree(project, checkout, fork, includes);
     markCheckout(checkout);
     interruption.throwIfInterrupted();
     await runSetup(project, worktree, sandbox.env);
@@ -121,7 +121,7 @@ async function clearName(project: Project, id: string): Promise<void> {
     const hint = `Choose another name, or run statebox discard ${earlier.id} first.`;
     throw refusal("sandbox_exists", `There is a sandbox ${earlier.id} already (${earlier.state}).`, hint);
   }
-  const { branch, worktree, folder } = placesOf(project, { id, database_name: "" });
+  const { branch, worktree, folder } = sandboxPaths(project, { id, database_name: "" });
   requireWritable(dirname(worktree));
   const hint = earlier
     ? `Run statebox discard ${id}, or choose another name.`
@@ -144,8 +144,8 @@ function retire(project: Project, earlier: Sandbox): void {
   let number = 1;
   while (project.ledger.sandboxes.all({ id: `${earlier.id}@${number}` }).length > 0) number++;
   const retired = updateSandbox(project, earlier, { id: `${earlier.id}@${number}` });
-  const { artifacts } = placesOf(project, earlier);
-  if (existsSync(artifacts)) renameSync(artifacts, placesOf(project, retired).artifacts);
+  const { artifacts } = sandboxPaths(project, earlier);
+  if (existsSync(artifacts)) renameSync(artifacts, sandboxPaths(project, retired).artifacts);
 }
 
 function register(project: Project, id: string, base: Base, { command, profile }: CreateOptions): Sandbox {
@@ -160,7 +160,7 @@ function register(project: Project, id: string, base: Base, { command, profile }
     syncing_commit: null,
     baseline_sha256: null,
     database_name,
-    env: { ...databaseVariables(project, placesOf(project, { id, database_name }).fork), SANDBOX_ID: id },
+    env: { ...databaseVariables(project, sandboxPaths(project, { id, database_name }).fork), SANDBOX_ID: id },
     excluded: [],
     command: command?.map(redactUrls) ?? null,
     exit_code: null,
@@ -182,7 +182,7 @@ function register(project: Project, id: string, base: Base, { command, profile }
 
 async function forkBaseline(project: Project, sandbox: Sandbox, chosen: Snapshot | undefined): Promise<string> {
   const { sha256 } = chosen ?? (await takeSnapshot(project));
-  const progress = project.narrator.progress("Forking the database");
-  await forkDatabase(snapshotPath(project, sha256), placesOf(project, sandbox).fork).finally(progress.finish);
+  const progress = project.reporter.progress("Forking the database");
+  await forkDatabase(snapshotPath(project, sha256), sandboxPaths(project, sandbox).fork).finally(progress.finish);
   return sha256;
 }

@@ -9,7 +9,7 @@ import type { Changes, Diff } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
-import { placesOf } from "./sandboxes.ts";
+import { sandboxPaths } from "./sandboxes.ts";
 import { intactCheckout, siteOf, siteWarnings } from "./site.ts";
 
 export interface DiffRequest {
@@ -27,14 +27,14 @@ export async function currentChanges(
   const checkout = sandbox.state === "discarded" ? undefined : intactCheckout(project, sandbox);
   if (!checkout) return undefined;
   const site = await siteOf(project, sandbox, checkout, samples);
-  const changes = await despiteFilters(checkout, project.narrator.warn, (usable) =>
+  const changes = await despiteFilters(checkout, project.reporter.warn, (usable) =>
     liveChanges({ ...site, checkout: usable }, { patchBytes }),
   );
   return { ...changes, warnings: [...changes.warnings, ...(await siteWarnings(project, sandbox, checkout))] };
 }
 
 function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {
-  const { fork, artifacts } = placesOf(project, sandbox);
+  const { fork, artifacts } = sandboxPaths(project, sandbox);
   if (changes.tree !== sandbox.final_tree) return true;
   if (fingerprintDatabase(fork) === sandbox.final_fingerprint) return false;
   if (!existsSync(join(artifacts, FROZEN_DIFF))) return true;
@@ -60,7 +60,7 @@ export async function diffSandbox(
     const isComparable = changes.databaseCompared || changes.tree !== sandbox.final_tree || state === "active";
     if (isComparable) return { diff: toDiff(changes, { id, state, live }), patch: changes.patch };
   }
-  const { artifacts } = placesOf(project, sandbox);
+  const { artifacts } = sandboxPaths(project, sandbox);
   if (state === "active" || !existsSync(join(artifacts, FROZEN_DIFF))) {
     if (state === "discarded")
       throw new TasukuError("diff_unavailable", `${id} was discarded, and nothing of it was kept.`);

@@ -12,7 +12,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
 import { removeParts } from "./remove.ts";
-import { claimSandbox, isRunning, placesOf, updateSandbox } from "./sandboxes.ts";
+import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "./sandboxes.ts";
 import { forkIsInPlace, readableCheckout, strayDatabase } from "./site.ts";
 
 export interface DiscardOptions {
@@ -30,7 +30,7 @@ export async function discard(project: Project, id: string, { purge, force }: Di
   using claim = await claimSandbox(project, id);
   let { sandbox } = claim;
   if (!force) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
-  const { artifacts, folder, fork } = placesOf(project, sandbox);
+  const { artifacts, folder, fork } = sandboxPaths(project, sandbox);
   const hasWork = sandbox.state !== "discarded" && sandbox.state !== "creating";
   // Once the removal is through, a branch or folder of this name is somebody else's.
   const hasParts = sandbox.state !== "discarded" || lstatSync(folder, { throwIfNoEntry: false });
@@ -56,10 +56,10 @@ function markForRemoval(folder: string): void {
 /** What can't be read would be removed unsaved. It is about to go, so its mode no longer matters. */
 async function stageAll(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
   const warnings: Warning[] = [];
-  const quiet = { ...project, narrator: { ...project.narrator, warn: (warning: Warning) => warnings.push(warning) } };
+  const quiet = { ...project, reporter: { ...project.reporter, warn: (warning: Warning) => warnings.push(warning) } };
   const staged = await stageWork(quiet, sandbox, checkout).catch(() => undefined);
   if (staged && !warnings.some(({ code }) => code === "unreadable_file")) {
-    warnings.forEach(project.narrator.warn);
+    warnings.forEach(project.reporter.warn);
     return staged;
   }
   await regainAccess(checkout.worktree);
@@ -71,7 +71,7 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
     await using checkout = await readableCheckout(project, sandbox);
     using staged = await stageAll(project, sandbox, checkout);
     const saved = await staged.adopt();
-    const { fork, artifacts } = placesOf(project, sandbox);
+    const { fork, artifacts } = sandboxPaths(project, sandbox);
     const { schema, tables, warnings, databaseCompared } = staged.changes;
     const mayDiffer = schema.length + tables.length + warnings.length > 0 || !databaseCompared;
     if (mayDiffer && forkIsInPlace(project, sandbox)) saveDatabase(fork, join(artifacts, "sandbox.db"));
@@ -83,7 +83,7 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
     return saved;
   } catch (thrown) {
     const { code, message } = toTasukuError(thrown);
-    const hint = `Mend that and try again, or give the work up: statebox discard ${sandbox.id} --purge`;
+    const hint = `Fix that and try again, or give the work up: statebox discard ${sandbox.id} --purge`;
     throw new TasukuError(code, `The work in ${sandbox.id} could not be saved, so nothing was removed. ${message}`, {
       hint,
     });

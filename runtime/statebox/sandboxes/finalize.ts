@@ -14,7 +14,7 @@ import type { Warning } from "../../protocol/schema.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
-import { claimSandbox, placesOf, refuseDiscarded, updateSandbox } from "./sandboxes.ts";
+import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./sandboxes.ts";
 import { hasMigration, readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./site.ts";
 
 export interface StagedWork extends Disposable {
@@ -35,7 +35,7 @@ export async function refuseUnsettled({ id }: Sandbox, checkout: Checkout): Prom
 
 /** The sandbox's lock must be held. */
 export async function stageWork(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
-  const { fork, artifacts } = placesOf(project, sandbox);
+  const { fork, artifacts } = sandboxPaths(project, sandbox);
   const { id, command, exit_code } = sandbox;
   const state = sandbox.state !== "active" ? sandbox.state : exit_code ? "failed" : "completed";
   const folder = join(project.home, "runs", `.${id}`);
@@ -47,7 +47,7 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
     const site = await siteOf(project, sandbox, checkout);
     const base = site.baseCommit;
     const head = await headOf(project, sandbox, checkout);
-    const { headCommit, changes } = await despiteFilters(checkout, project.narrator.warn, (usable) =>
+    const { headCommit, changes } = await despiteFilters(checkout, project.reporter.warn, (usable) =>
       finalizeSandbox(
         { ...site, checkout: usable },
         {
@@ -61,7 +61,7 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
     const commit = headCommit ?? base;
     const unseen = await siteWarnings(project, sandbox, checkout);
     const committed = await committedDotenvFiles(sandbox, checkout, `${base}..${commit}`);
-    for (const warning of [...unseen, ...committed, ...changes.warnings]) project.narrator.warn(warning);
+    for (const warning of [...unseen, ...committed, ...changes.warnings]) project.reporter.warn(warning);
     const adopt = async (): Promise<Sandbox> => {
       await moveBranch(project, sandbox, checkout, commit);
       mkdirSync(artifacts, { recursive: true });
@@ -99,7 +99,7 @@ async function committedDotenvFiles({ id, excluded }: Sandbox, checkout: Checkou
 /** What is checked out, joined with the sandbox's own branch if that was left for another, so that no commit is lost. */
 export async function headOf(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<string | null> {
   const options = inCheckout(checkout);
-  const { branch } = placesOf(project, sandbox);
+  const { branch } = sandboxPaths(project, sandbox);
   const [head, tip] = await Promise.all(["HEAD", `refs/heads/${branch}`].map((name) => resolveCommit(name, options)));
   if (!head || !tip || head === tip || (await isAncestor(tip, head, options)))
     return head ?? tip ?? sandbox.head_commit;
@@ -115,7 +115,7 @@ export async function moveBranch(
 ): Promise<void> {
   const { gitDir } = checkout;
   const options = uninterrupted(inCheckout(checkout));
-  const ref = `refs/heads/${placesOf(project, sandbox).branch}`;
+  const ref = `refs/heads/${sandboxPaths(project, sandbox).branch}`;
   await git(["update-ref", "--no-deref", "-m", "statebox", ref, commit], options);
   await git(["symbolic-ref", "HEAD", ref], options);
   // Through a copy, so that the index.lock of a git that was killed in the sandbox is no obstacle.
@@ -141,7 +141,7 @@ export function recordOutcome(project: Project, before: Sandbox, change: Partial
     ...before,
     ...change,
   };
-  const { artifacts } = placesOf(project, before);
+  const { artifacts } = sandboxPaths(project, before);
   if (finished_at !== null && existsSync(artifacts)) {
     const outcome = { id, state, command, exit_code, base_commit };
     writeMetadata(artifacts, { ...outcome, head_commit, baseline_sha256, created_at, finished_at, env });
@@ -164,10 +164,10 @@ export async function finalize(project: Project, id: string, exitCode?: number):
     sandbox = updateSandbox(project, sandbox, { exit_code: exitCode, state: isOpen ? "active" : sandbox.state });
   }
   await using checkout = await readableCheckout(project, sandbox);
-  const { worktree } = placesOf(project, sandbox);
+  const { worktree } = sandboxPaths(project, sandbox);
   if (checkout.worktree !== worktree) {
     const message = `${worktree} is gone, so only what was committed there is kept.`;
-    project.narrator.warn({ code: "worktree_missing", message });
+    project.reporter.warn({ code: "worktree_missing", message });
   }
   if (exitCode === undefined) await refuseUnsettled(sandbox, checkout);
   using staged = await stageWork(project, sandbox, checkout);

@@ -5,14 +5,14 @@ import { checkoutOf, uninterrupted } from "../../git/worktree.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, type Project } from "../project.ts";
 import { removeWorktree, scratchPath } from "../worktree/worktrees.ts";
-import { placesOf } from "./sandboxes.ts";
+import { sandboxPaths } from "./sandboxes.ts";
 
 /** Where a promote keeps its copies of the database while it is under way. */
 export const promoteFolder = ({ home }: Project, id: string): string => join(home, "promotes", id);
 
 /** Removes whatever is left of a sandbox's worktree, branch and database. Follows no link. */
 export async function removeParts(project: Project, sandbox: Sandbox): Promise<void> {
-  const { worktree, branch, folder } = placesOf(project, sandbox);
+  const { worktree, branch, folder } = sandboxPaths(project, sandbox);
   const scratches = [scratchPath(project, sandbox.id, "merge"), scratchPath(project, sandbox.id, "rescue")];
   for (const path of [worktree, ...scratches]) await removeWorktree(project, path);
   // No branch has a retired name, and git would not take every one of them.
@@ -26,7 +26,7 @@ async function removeBranch(project: Project, branch: string): Promise<void> {
   using _ = await lock(project, "worktrees");
   const holder = await checkoutOf(project, branch);
   if (holder?.exists) {
-    project.narrator.warn({ code: "branch_kept", message: `${branch} was kept: it is checked out in ${holder.path}.` });
+    project.reporter.warn({ code: "branch_kept", message: `${branch} was kept: it is checked out in ${holder.path}.` });
   } else if (await resolveCommit(`refs/heads/${branch}`, { cwd: project.top })) {
     await git(["update-ref", "--no-deref", "-d", `refs/heads/${branch}`], uninterrupted({ cwd: project.top }));
   }

@@ -9,7 +9,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
 import { restoreDatabaseLinks } from "../worktree/prepare.ts";
 import { commandEnvironment } from "./environment.ts";
-import { placesOf, refuseDiscarded } from "./sandboxes.ts";
+import { refuseDiscarded, sandboxPaths } from "./sandboxes.ts";
 import { runCommand } from "./shell.ts";
 import { snapshotPath } from "./snapshots.ts";
 
@@ -18,7 +18,7 @@ export const NOT_STARTED = 125;
 /** `stdout` is the descriptor that the command's own goes to. */
 export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[], stdout: 1 | 2): Promise<number> {
   refuseDiscarded(sandbox);
-  const { worktree, runningMark, fork } = placesOf(project, sandbox);
+  const { worktree, runningMark, fork } = sandboxPaths(project, sandbox);
   const cwd = projectIn(project, worktree);
   if (!isFolder(worktree) || !isFolder(cwd)) {
     throw new TasukuError("worktree_missing", `${cwd} is gone.`, {

@@ -18,7 +18,7 @@ export function checkName(name: string, what: string): void {
   });
 }
 
-export interface Places {
+export interface SandboxPaths {
   branch: string;
   worktree: string;
   /** Holds the database's folder and the mark of running commands. */
@@ -28,7 +28,10 @@ export interface Places {
   artifacts: string;
 }
 
-export function placesOf(project: Project, { id, database_name }: Pick<Sandbox, "id" | "database_name">): Places {
+export function sandboxPaths(
+  project: Project,
+  { id, database_name }: Pick<Sandbox, "id" | "database_name">,
+): SandboxPaths {
   // An earlier sandbox of a name that was used again is called name@1, name@2…
   checkName(id.replace(/@\d+$/, ""), "sandbox");
   const folder = join(project.home, "sandboxes", id);
@@ -49,7 +52,7 @@ export function listSandboxes({ ledger }: Project): Sandbox[] {
 /** Those that were made, or last used, when the project was somewhere else. */
 export function leftBehind(project: Project): Sandbox[] {
   return listSandboxes(project).filter(
-    (sandbox) => sandbox.state !== "discarded" && sandbox.env.SANDBOX_DB_PATH !== placesOf(project, sandbox).fork,
+    (sandbox) => sandbox.state !== "discarded" && sandbox.env.SANDBOX_DB_PATH !== sandboxPaths(project, sandbox).fork,
   );
 }
 
@@ -84,7 +87,7 @@ export function updateSandbox(project: Project, sandbox: Sandbox, change: Partia
 }
 
 export function isRunning(project: Project, sandbox: Sandbox): boolean {
-  return isLocked(placesOf(project, sandbox).runningMark);
+  return isLocked(sandboxPaths(project, sandbox).runningMark);
 }
 
 export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {
@@ -111,7 +114,7 @@ export type SandboxView = Pick<
 /** The sandbox of `--json`. */
 export function viewOf(project: Project, sandbox: Sandbox): SandboxView {
   const { id, state, base_branch, base_commit, env, created_at, exit_code } = sandbox;
-  const { branch, worktree, fork, artifacts } = placesOf(project, sandbox);
+  const { branch, worktree, fork, artifacts } = sandboxPaths(project, sandbox);
   const names = existsSync(artifacts) ? readdirSync(artifacts).filter((name) => !name.endsWith(".tmp")) : [];
   return {
     id,

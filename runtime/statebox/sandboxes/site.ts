@@ -13,11 +13,11 @@ import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../project.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
 import { ownDatabasePaths } from "./database-paths.ts";
-import { placesOf } from "./sandboxes.ts";
+import { sandboxPaths } from "./sandboxes.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | undefined {
-  const { worktree } = placesOf(project, sandbox);
+  const { worktree } = sandboxPaths(project, sandbox);
   const gitDir = isFolder(worktree) ? findGitDir(project, worktree) : undefined;
   return gitDir === undefined ? undefined : { worktree, gitDir };
 }
@@ -26,13 +26,13 @@ export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | u
 export async function readableCheckout(project: Project, sandbox: Sandbox): Promise<Checkout & AsyncDisposable> {
   const intact = intactCheckout(project, sandbox);
   if (intact) return { ...intact, async [Symbol.asyncDispose](): Promise<void> {} };
-  const { worktree, branch } = placesOf(project, sandbox);
+  const { worktree, branch } = sandboxPaths(project, sandbox);
   const tip = (await resolveCommit(`refs/heads/${branch}`, { cwd: project.top })) ?? sandbox.head_commit;
   const scratch = await scratchWorktree(project, sandbox.id, "rescue", tip ?? sandbox.base_commit);
   if (isFolder(worktree)) return { ...scratch, worktree };
   await using cleanup = new AsyncDisposableStack();
   cleanup.use(scratch);
-  await checkOutFiles(scratch, project.narrator.warn);
+  await checkOutFiles(scratch, project.reporter.warn);
   cleanup.move();
   return scratch;
 }
@@ -57,7 +57,7 @@ export async function unsettledConflicts(checkout: Checkout): Promise<string[]> 
 
 /** False if a folder on the way to the fork was replaced by a link. */
 export function forkIsInPlace(project: Project, sandbox: Sandbox): boolean {
-  const folder = dirname(placesOf(project, sandbox).fork);
+  const folder = dirname(sandboxPaths(project, sandbox).fork);
   return (
     !existsSync(folder) ||
     realpathSync(folder) === join(realpathSync(join(project.home, "sandboxes")), sandbox.id, basename(folder))
@@ -71,7 +71,7 @@ export async function siteOf(
   samples = project.config.diff.samples,
 ): Promise<SandboxSite & { baseCommit: string }> {
   const { baseline_sha256, excluded } = sandbox;
-  const { fork } = placesOf(project, sandbox);
+  const { fork } = sandboxPaths(project, sandbox);
   const database =
     baseline_sha256 && forkIsInPlace(project, sandbox)
       ? { baseline: snapshotPath(project, baseline_sha256), fork }
@@ -82,7 +82,7 @@ export async function siteOf(
 
 /** A file that took the place of the link to the fork, as when an app deletes its database and makes a new one. */
 export function strayDatabase(project: Project, sandbox: Sandbox): string | undefined {
-  const { worktree } = placesOf(project, sandbox);
+  const { worktree } = sandboxPaths(project, sandbox);
   if (!isFolder(worktree)) return undefined;
   const isStray = (own: string): boolean => {
     const path = join(worktree, own);

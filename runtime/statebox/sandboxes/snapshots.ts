@@ -18,7 +18,7 @@ export function asRefusal(error: unknown): unknown {
 export async function takeSnapshot(project: Project, name: string | null = null): Promise<Snapshot> {
   if (name !== null) checkName(name, "snapshot");
   using _ = await lock(project, "baselines");
-  const progress = project.narrator.progress("Copying the database");
+  const progress = project.reporter.progress("Copying the database");
   const { sha256, bytes } = await captureBaseline(project.database, baselineStore(project), {
     onProgress: progress.update,
   })

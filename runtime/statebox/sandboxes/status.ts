@@ -11,7 +11,7 @@ import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
 import { scratchPath } from "../worktree/worktrees.ts";
 import { isBusy } from "./cleanup.ts";
-import { isRunning, placesOf } from "./sandboxes.ts";
+import { isRunning, sandboxPaths } from "./sandboxes.ts";
 import { intactCheckout, strayDatabase } from "./site.ts";
 import { snapshotPath } from "./snapshots.ts";
 
@@ -72,7 +72,7 @@ function databaseProblems({ database }: Project): Problem[] {
 function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<string>): Problem[] {
   if (isBusy(project, sandbox)) return [];
   const { id, state, base_branch, baseline_sha256 } = sandbox;
-  const { worktree, branch, folder, fork, artifacts } = placesOf(project, sandbox);
+  const { worktree, branch, folder, fork, artifacts } = sandboxPaths(project, sandbox);
   const discard = `statebox discard ${id}`;
   const when = (isSo: unknown, code: string, message: string, fix = discard): Problem[] =>
     isSo ? [{ code, id, message, fix }] : [];

@@ -13,7 +13,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
-import { claimSandbox, placesOf, refuseDiscarded, updateSandbox } from "./sandboxes.ts";
+import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./sandboxes.ts";
 import { intactCheckout, migrationsPrefix, siteOf, strayDatabase } from "./site.ts";
 
 export interface Synced {
@@ -115,7 +115,7 @@ async function commitLooseWork(
   const site = { ...(await siteOf(project, sandbox, checkout)), database: undefined };
   const base = site.baseCommit;
   const head = await headOf(project, sandbox, checkout);
-  const commit = await despiteFilters(checkout, project.narrator.warn, (usable) =>
+  const commit = await despiteFilters(checkout, project.reporter.warn, (usable) =>
     withChanges({ ...site, checkout: usable }, { keepObjects: true, patchBytes: 0 }, (_, { tree, reader }) =>
       commitWork({ tree, base, head, message }, reader),
     ),
@@ -164,7 +164,10 @@ async function withoutOverlay(
     await merge();
   } finally {
     const dotenvFiles = files.filter((file) => isDotenvFile(file) && existsSync(file));
-    pointAt(project, checkout.worktree, dotenvFiles, { from: project.database, to: placesOf(project, sandbox).fork });
+    pointAt(project, checkout.worktree, dotenvFiles, {
+      from: project.database,
+      to: sandboxPaths(project, sandbox).fork,
+    });
   }
   await pinPaths(checkout, incoming, paths);
   const after = await tracked();

@@ -69,7 +69,7 @@ export function copyIncludes(
   const skipped = new Set(databases.flatMap(withSidecars));
   const [ownDatabase] = ownDatabasePaths(project);
   const dotenvFiles: string[] = [];
-  const progress = project.narrator.progress("Copying included files");
+  const progress = project.reporter.progress("Copying included files");
 
   const copy = (from: string, to: string, kind: Dirent | Stats, source: string): void => {
     if (skipped.has(from) || basename(from) === ".statebox") return;

@@ -16,7 +16,7 @@ import { commandEnvironment, type Move, redirection } from "../sandboxes/environ
 import { runShell } from "../sandboxes/shell.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
 
-export interface Furnishing {
+export interface PreparedWorktree {
   /** Paths from the top of the worktree that are its own, and never merged. */
   excluded: string[];
   dotenvFiles: string[];
@@ -28,12 +28,12 @@ export function protectedPaths(project: Project): string[] {
   return [...ownDatabasePaths(project).flatMap(withSidecars), ...(own ? [own] : [])];
 }
 
-export async function furnish(
+export async function prepareWorktree(
   project: Project,
   checkout: Checkout,
   database: string,
   includes: string[],
-): Promise<Furnishing> {
+): Promise<PreparedWorktree> {
   const { worktree } = checkout;
   // Through a tracked link to another folder, the database's path would lead to the real one.
   const links = ownDatabasePaths(project).flatMap((own) => linkOutOf(worktree, dirname(own)) ?? []);
@@ -54,18 +54,18 @@ export async function furnish(
   const leaking = tracked.filter((path) => isDotenvFile(path) && leadsOutside(project, join(worktree, path)));
   for (const path of leaking) {
     const message = `${path} is tracked and leads to the real database. The sandbox's copy is rewritten, and is never merged.`;
-    project.narrator.warn({ code: "tracked_dotenv_rewritten", message });
+    project.reporter.warn({ code: "tracked_dotenv_rewritten", message });
   }
-  const furnishing = {
+  const prepared = {
     excluded: [...new Set([...reserved, ...copied, ...leaking])],
     dotenvFiles: [...dotenvFiles, ...leaking.map((path) => join(worktree, path))],
   };
-  pointAt(project, worktree, furnishing.dotenvFiles, { from: project.database, to: database });
+  pointAt(project, worktree, prepared.dotenvFiles, { from: project.database, to: database });
   // So that `git status` there is clean, and neither `git add` nor `git checkout` undoes the above.
-  const overlaid = tracked.filter((path) => furnishing.excluded.includes(path));
+  const overlaid = tracked.filter((path) => prepared.excluded.includes(path));
   if (overlaid.length > 0)
     await git(["update-index", "--skip-worktree", "--", ...overlaid], uninterrupted(inCheckout(checkout)));
-  return furnishing;
+  return prepared;
 }
 
 /** A tracked dotenv file stays mergeable unless it has to be rewritten: a relative path leads to the fork as it is. */
@@ -128,13 +128,13 @@ export function restoreDatabaseLinks(project: Project, worktree: string, exclude
 export async function runSetup(project: Project, worktree: string, variables: Record<string, string>): Promise<void> {
   const { setup } = project.config.worktree;
   if (setup === null) return;
-  project.narrator.note(`Running setup: ${setup}`);
+  project.reporter.note(`Running setup: ${setup}`);
   const { code, output } = await runShell(setup, {
     cwd: projectIn(project, worktree),
     env: commandEnvironment(project, variables, worktree),
-    onTerminal: project.narrator.interactive,
+    onTerminal: project.reporter.interactive,
   });
   if (code === 0) return;
-  const hint = "Mend worktree.setup in statebox.yml.";
+  const hint = "Fix worktree.setup in statebox.yml.";
   throw new TasukuError("setup_failed", `The setup command exited with status ${code}.\n${output}`.trim(), { hint });
 }

@@ -10,7 +10,7 @@ import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, markWorktree, type Project, sandboxWorktrees } from "../project.ts";
 import { type Move, redirection } from "../sandboxes/environment.ts";
-import { claimSandbox, isRunning, placesOf, updateSandbox } from "../sandboxes/sandboxes.ts";
+import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "../sandboxes/sandboxes.ts";
 import { linkOutOf } from "./includes.ts";
 import { rewriteDotenvFiles } from "./prepare.ts";
 import { removeEmptyParents } from "./worktrees.ts";
@@ -20,17 +20,17 @@ export async function followRepository(project: Project, sandboxes: Sandbox[]): 
   for (const { id } of sandboxes.filter((sandbox) => !isRunning(project, sandbox))) {
     try {
       using claim = await claimSandbox(project, id);
-      if (claim.sandbox.env.SANDBOX_DB_PATH !== placesOf(project, claim.sandbox).fork)
+      if (claim.sandbox.env.SANDBOX_DB_PATH !== sandboxPaths(project, claim.sandbox).fork)
         await follow(project, claim.sandbox);
     } catch (error) {
       const message = `The repository has moved, and sandbox ${id} could not follow it: ${errorMessage(error)}`;
-      project.narrator.warn({ code: "relocation_failed", message });
+      project.reporter.warn({ code: "relocation_failed", message });
     }
   }
 }
 
 async function follow(project: Project, sandbox: Sandbox): Promise<void> {
-  const { worktree, fork } = placesOf(project, sandbox);
+  const { worktree, fork } = sandboxPaths(project, sandbox);
   const known = sandboxWorktrees(project).find(({ id }) => id === sandbox.id);
   const move = { from: sandbox.env.SANDBOX_DB_PATH ?? fork, to: fork };
   if (known && isOurs(known.worktree, known) && !lstatSync(worktree, { throwIfNoEntry: false })) {
@@ -39,7 +39,7 @@ async function follow(project: Project, sandbox: Sandbox): Promise<void> {
   if (isOurs(worktree, known)) {
     repoint(project, sandbox, worktree, { ...move, checkouts: [known?.worktree ?? worktree, worktree] });
     if (known) await relink(project, sandbox, known, worktree);
-    project.narrator.note(`The repository has moved, so sandbox ${sandbox.id} is now in ${worktree}`);
+    project.reporter.note(`The repository has moved, so sandbox ${sandbox.id} is now in ${worktree}`);
   }
   const redirect = redirection(project, move);
   const env = Object.fromEntries(Object.entries(sandbox.env).map(([name, value]) => [name, redirect(name, value)]));

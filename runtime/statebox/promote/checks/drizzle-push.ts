@@ -32,7 +32,7 @@ export async function findUnpushed(
     ...missing.map(([, { label }]) => `${command} did not create ${label}`),
     ...extra.map(([, { label }]) => `${command} did not remove ${label}`),
   ];
-  const complaint = project.narrator.interactive ? undefined : /^\w*Error\b.*/m.exec(output)?.[0];
+  const complaint = project.reporter.interactive ? undefined : /^\w*Error\b.*/m.exec(output)?.[0];
   return complaint ? [...found, `${command} exited 0, but said: ${complaint}`] : found;
 }
 

@@ -12,7 +12,7 @@ import type { Warning } from "../../../protocol/schema.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
-import { placesOf } from "../../sandboxes/sandboxes.ts";
+import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import { hasWork, NO_TERMINAL_HINT } from "../migrations.ts";
 import type { RehearsedRows } from "../rows/rows.ts";
@@ -74,7 +74,7 @@ export async function rehearse(
     after: structure,
   });
 
-  const mayHaveAsked = trial.plan.command !== null && !project.narrator.interactive;
+  const mayHaveAsked = trial.plan.command !== null && !project.reporter.interactive;
   const checks = [
     {
       code: "migration_incomplete",
@@ -82,12 +82,12 @@ export async function rehearse(
       allowed: false,
       hint: mayHaveAsked ? NO_TERMINAL_HINT : "Promote again, and answer its questions.",
     },
-    { code: "foreign_key_broken", found: brokenKeys, allowed: false, hint: "Mend the migration in the sandbox." },
+    { code: "foreign_key_broken", found: brokenKeys, allowed: false, hint: "Fix the migration in the sandbox." },
     {
       code: "schema_drift",
       found: drift,
       allowed: allowances.allowDrift,
-      hint: `Mend the migrations in the sandbox (statebox sync ${sandbox.id} brings in newer ones), or pass --allow-drift.${mayHaveAsked ? `\n${NO_TERMINAL_HINT}` : ""}`,
+      hint: `Fix the migrations in the sandbox (statebox sync ${sandbox.id} brings in newer ones), or pass --allow-drift.${mayHaveAsked ? `\n${NO_TERMINAL_HINT}` : ""}`,
     },
     {
       code: "data_loss",
@@ -124,7 +124,7 @@ function failedRehearsal({ id }: Sandbox, error: TasukuError): TasukuError {
     "migration_failed",
     message,
     error.hint ??
-      `Mend the migration in the sandbox or the rows that it trips on, then run statebox promote ${id} again.`,
+      `Fix the migration in the sandbox or the rows that it trips on, then run statebox promote ${id} again.`,
   );
 }
 
@@ -133,7 +133,7 @@ function sandboxSchemas(
   sandbox: Sandbox,
   { allowDrift }: Allowances,
 ): Record<"baseline" | "sandbox", Structure> {
-  const { fork } = placesOf(project, sandbox);
+  const { fork } = sandboxPaths(project, sandbox);
   try {
     if (!existsSync(fork)) throw new Error(`${fork} is gone.`);
     return {

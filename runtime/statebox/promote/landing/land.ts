@@ -63,7 +63,7 @@ export async function land(project: Project, sandbox: Sandbox, landing: Landing)
   try {
     if (advance) await advanceBranch(project, advance, protectedPaths(project));
     if (hasWork(trial.plan)) {
-      if (trial.plan.command) project.narrator.note(`Migrating the real database: ${trial.plan.command}`);
+      if (trial.plan.command) project.reporter.note(`Migrating the real database: ${trial.plan.command}`);
       journal(project, promotion, { step: "migrate" });
       hold.dispose();
       await trial.migrate(project.database, { onStart: (command_pid) => journal(project, promotion, { command_pid }) });
@@ -73,7 +73,7 @@ export async function land(project: Project, sandbox: Sandbox, landing: Landing)
   } catch (error) {
     hold.dispose();
     const failure = await landingFailure(project, promotion, error);
-    // Known now, this lets the user mend the rows that a migration tripped on, and promote again.
+    // Known now, this lets the user fix the rows that a migration tripped on, and promote again.
     if (promotion.step === "migrate" && !hasMigrated) await noteRollback(project, promotion).catch(() => {});
     throw failure;
   }
@@ -200,7 +200,7 @@ export function remedies({ sandbox_id: id, merge_commit, snapshot_name }: Promot
 /** Names the step, and the ways back. It is never a refusal: something may have changed. */
 async function landingFailure(project: Project, promotion: Promotion, thrown: unknown): Promise<TasukuError> {
   const { code, message, hint } = toTasukuError(thrown);
-  const retry = `To finish once the cause is mended: statebox promote ${promotion.sandbox_id}`;
+  const retry = `To finish once the cause is fixed: statebox promote ${promotion.sandbox_id}`;
   const ways = [hint, retry, remedies(promotion, await isMerged(project, promotion))];
   return new TasukuError(code, `The promote failed at the step "${promotion.step}". ${message}`, {
     hint: ways.filter(Boolean).join("\n"),

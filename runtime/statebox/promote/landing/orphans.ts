@@ -30,7 +30,7 @@ export async function awaitOrphans(project: Project, promotion: Promotion): Prom
         .stdout.toString()
         .trim(),
     );
-  if (isAlive()) project.narrator.note(`Waiting for the migration command (process ${pid}), which is still running…`);
+  if (isAlive()) project.reporter.note(`Waiting for the migration command (process ${pid}), which is still running…`);
   if (!(await outlasts(isAlive, ORPHAN_WAIT_MS))) return;
   const message = `The migration command (process ${pid}) is still running.`;
   throw refusal("migration_running", message, "Let it finish, or end it.");
@@ -42,7 +42,7 @@ export async function awaitCheckout(project: Project, branch: string, waitMs: nu
   if (!holder?.exists) return;
   const lock = `${await git(["rev-parse", "--absolute-git-dir"], { cwd: holder.path })}/index.lock`;
   if (!existsSync(lock)) return;
-  project.narrator.note(`Waiting for git, which is at work in ${holder.path}…`);
+  project.reporter.note(`Waiting for git, which is at work in ${holder.path}…`);
   if (await outlasts(() => existsSync(lock), waitMs)) {
     const hint = `Let it finish. If no git is running there, remove ${lock}.`;
     throw refusal("checkout_busy", `Another git has locked ${holder.path}.`, hint);

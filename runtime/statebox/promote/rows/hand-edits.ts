@@ -1,14 +1,14 @@
 // Rows that were changed in the sandbox by something other than its migrations. Only --data carries them.
 
-import { grouped } from "../../../changes/report/text.ts";
 import { diffDatabases } from "../../../database/diff.ts";
 import { readDatabase } from "../../../database/read.ts";
 import { readObjects } from "../../../database/schema.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
+import { grouped } from "../../../protocol/wording.ts";
 import { isBookkeeping } from "../../adapters/adapters.ts";
 import type { RowCounts, Sandbox, TableCounts } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { placesOf } from "../../sandboxes/sandboxes.ts";
+import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { hasWork } from "../migrations.ts";
@@ -54,7 +54,7 @@ export async function findHandEdits(
   changed: TableChange[],
   { trial, rehearsal }: { trial: Trial; rehearsal: Rehearsal | undefined },
 ): Promise<TableCounts[]> {
-  const { fork } = placesOf(project, sandbox);
+  const { fork } = sandboxPaths(project, sandbox);
   const mirrors = changed.length > 0 ? mirrorTables(fork) : [];
   const own = changed.filter(({ name }) => !isBookkeeping(name) && !mirrors.includes(name));
   if (own.length === 0) return [];

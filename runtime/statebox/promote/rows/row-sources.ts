@@ -11,7 +11,7 @@ import type { Warning } from "../../../protocol/schema.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
-import { placesOf } from "../../sandboxes/sandboxes.ts";
+import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { existingSnapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { compareFiles } from "../landing/real-database.ts";
@@ -41,7 +41,7 @@ export async function prepareRowSources(
   rehearsal: Rehearsal,
 ): Promise<Warning[]> {
   const { id } = sandbox;
-  const { fork } = placesOf(project, sandbox);
+  const { fork } = sandboxPaths(project, sandbox);
   if (!existsSync(fork)) throw refusal("database_missing", `The database of ${id} is gone.`, "Promote without --data.");
   const baseline = baselineOf(project, sandbox);
   const paths = rowSourcePaths(project, id);
@@ -80,7 +80,7 @@ function differs(before: string, after: string): boolean {
 
 /** A tool knows what it has run, so it is simply run on both. */
 async function alignByCommand(project: Project, _: Sandbox, trial: Trial, sides: Sides): Promise<Aligned> {
-  project.narrator.note(`Migrating copies of the sandbox's database and baseline: ${trial.plan.command}`);
+  project.reporter.note(`Migrating copies of the sandbox's database and baseline: ${trial.plan.command}`);
   const base = sides.migrated ?? (await replay(trial, sides.baseline));
   const asItIs = { base, theirs: sides.theirs, warnings: [] };
   const looksMigrated = schemaDistance(base, sides.theirs) === 0;
@@ -123,7 +123,10 @@ async function alignByFiles(project: Project, sandbox: Sandbox, trial: Trial, si
 /** The migrations that came with a sync, which the baseline has never seen. The branch's log has its first commit. */
 async function syncedFiles(project: Project, sandbox: Sandbox): Promise<string[]> {
   const options = { cwd: project.top };
-  const log = await tryGit(["rev-list", "--walk-reflogs", `refs/heads/${placesOf(project, sandbox).branch}`], options);
+  const log = await tryGit(
+    ["rev-list", "--walk-reflogs", `refs/heads/${sandboxPaths(project, sandbox).branch}`],
+    options,
+  );
   const start = log.stdout.trim().split("\n").at(-1);
   return start ? planMigrations(project, await listFileChanges(start, sandbox.base_commit, options), "").files : [];
 }

@@ -1,12 +1,12 @@
 // --data: merging the sandbox's rows, first into a copy and then into the real database.
 import { existsSync, rmSync } from "node:fs";
-import { plural } from "../../../changes/report/text.ts";
 import { forkDatabase } from "../../../database/fork.ts";
 import { beginMerge, mergeRows, type OpenMerge } from "../../../database/merge/merge.ts";
 import type { MergeOptions, MergeResult } from "../../../database/merge/types.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { plural } from "../../../protocol/wording.ts";
 import type { Promotion, RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { asRefusal, snapshotPath } from "../../sandboxes/snapshots.ts";

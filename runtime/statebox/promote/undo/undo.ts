@@ -71,7 +71,7 @@ export async function undo(
     revert && `revert its merge on ${promotion.branch}`,
     needsRestore && `restore the database from ${promotion.snapshot_name}`,
   ];
-  await project.narrator.confirm(
+  await project.reporter.confirm(
     `Undo ${id}${effects.some(Boolean) ? `: ${effects.filter(Boolean).join(", and ")}` : ""}?`,
   );
   if (revert) {
@@ -97,7 +97,7 @@ export async function undo(
   } catch (thrown) {
     const { code, message } = toTasukuError(thrown);
     throw new TasukuError(code, `The undo failed at the step "revert". ${message}`, {
-      hint: `Mend that, then run statebox undo ${id} again.`,
+      hint: `Fix that, then run statebox undo ${id} again.`,
     });
   }
   project.ledger.transaction(() => {
@@ -117,7 +117,7 @@ async function prepareRevert(project: Project, promotion: Promotion): Promise<Ad
   if (!merge_commit || !(await isMerged(project, promotion))) return undefined;
   const tip = await tipOf(project, branch);
   await using scratch = await scratchWorktree(project, id, "merge", tip);
-  await checkOutFiles(scratch, project.narrator.warn);
+  await checkOutFiles(scratch, project.reporter.warn);
   await startRevert(scratch, merge_commit);
   const tree = await settle(project, scratch, tip);
   if (typeof tree !== "string") {
