@@ -1,8 +1,9 @@
 // What changed between a baseline and a database forked from it. The rules are in docs/diff.md.
-import type { Database } from "bun:sqlite";
+
 import type { SchemaChange, TableChange } from "../protocol/diff.ts";
 import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
+import type { Connection } from "./connection.ts";
 import { isUnsupported } from "./errors.ts";
 import { attachImmutable } from "./open.ts";
 import { openPages } from "./pages/file.ts";
@@ -63,7 +64,7 @@ interface Sides {
   newTables: Map<string, SchemaObject>;
 }
 
-function contextOf(db: Database, { samples }: DiffOptions): Context {
+function contextOf(db: Connection, { samples }: DiffOptions): Context {
   return { db, samples, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
 }
 

@@ -1,20 +1,21 @@
 // Whether migrations lose rows or values, or break a foreign key. Both databases are copies that nothing writes to.
-import type { Database } from "bun:sqlite";
+
 import { errorMessage } from "../protocol/errors.ts";
 import { grouped, plural } from "../protocol/wording.ts";
 import { isBookkeeping } from "../statebox/adapters/adapters.ts";
+import type { Connection } from "./connection.ts";
 import type { DatabaseDiff } from "./diff.ts";
 import { isUnsupported } from "./errors.ts";
 import { type Column, findColumn, haveSameKey, readObjects, readTable, type Table } from "./schema.ts";
 import { fold, quote, selectAll, selectNumber } from "./sql.ts";
 
 interface Side {
-  db: Database;
+  db: Connection;
   table: Table;
 }
 
 /** By folded name. A table whose module is missing can't be read, and is left out. */
-function userTables(db: Database): Map<string, Table> {
+function userTables(db: Connection): Map<string, Table> {
   const tables = new Map<string, Table>();
   for (const object of readObjects(db)) {
     const holdsNoData =
@@ -33,7 +34,7 @@ const countValues = (side: Side, { name }: Column): number => countRows(side, `$
 function digestValues({ db, table }: Side, { name }: Column): bigint {
   const column = quote(name);
   const whole = `CASE WHEN typeof(${column}) = 'real' AND ${column} = CAST(${column} AS INTEGER) THEN CAST(${column} AS INTEGER) ELSE ${column} END`;
-  using statement = db.prepare<{ value: string }, []>(
+  using statement = db.prepare<{ value: string }>(
     `SELECT hex(${whole}) AS value FROM ${table.ref} WHERE ${column} IS NOT NULL`,
   );
   let sum = 0n;
@@ -68,7 +69,7 @@ function lostColumns(before: Side, after: Side, { altered = true, rowsDiffer = t
   });
 }
 
-export function findDataLoss(beforeDb: Database, afterDb: Database, diff: DatabaseDiff): string[] {
+export function findDataLoss(beforeDb: Connection, afterDb: Connection, diff: DatabaseDiff): string[] {
   const [oldTables, newTables] = [userTables(beforeDb), userTables(afterDb)];
   const created = [...newTables].flatMap(([key, table]) => (oldTables.has(key) ? [] : [{ db: afterDb, table }]));
   const losses: string[] = [];
@@ -106,7 +107,7 @@ function sharesValues(before: Side, after: Side): boolean {
   });
 }
 
-function brokenKeys(db: Database): Map<string, number> {
+function brokenKeys(db: Connection): Map<string, number> {
   const broken = new Map<string, number>();
   for (const { name, virtual } of userTables(db).values()) {
     try {
@@ -123,7 +124,7 @@ function brokenKeys(db: Database): Map<string, number> {
 }
 
 /** What was broken before is not the migrations' doing, even under a table's new name. */
-export function findBrokenKeys(beforeDb: Database, afterDb: Database): string[] {
+export function findBrokenKeys(beforeDb: Connection, afterDb: Connection): string[] {
   const after = brokenKeys(afterDb);
   if (after.size === 0) return [];
   const before = brokenKeys(beforeDb);

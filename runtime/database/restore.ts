@@ -1,9 +1,9 @@
-import type { Database } from "bun:sqlite";
 import { chmodSync, existsSync, fsyncSync, linkSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import { checkReading } from "./check.ts";
+import type { Connection } from "./connection.ts";
 import { withFile } from "./copy.ts";
 import { closeParked, copyRaw } from "./descriptors.ts";
 import { databaseError } from "./errors.ts";
@@ -110,7 +110,7 @@ function dropEverything(db: DatabaseSync): void {
   }
 }
 
-function planRestore(db: Database, wal: boolean): Plan {
+function planRestore(db: Connection, wal: boolean): Plan {
   const setting = (name: string): string =>
     `PRAGMA main.${name} = ${literal(String(selectColumn(db, `PRAGMA ${name}`)[0]))}`;
   const objects = readObjects(db);
@@ -132,7 +132,7 @@ function planRestore(db: Database, wal: boolean): Plan {
   return { format: ["page_size", "auto_vacuum", "encoding"].map(setting), statements, wal };
 }
 
-function copyRows(db: Database, object: SchemaObject): string {
+function copyRows(db: Connection, object: SchemaObject): string {
   const table = readTable(db, object);
   const stored = table.columns.filter(({ generated }) => !generated).map(({ name }) => quote(name));
   const columns = (table.rowid && !table.keyIsRowid ? [table.rowid, ...stored] : stored).join(", ");

@@ -1,5 +1,5 @@
-import type { Database } from "bun:sqlite";
 import type { SchemaChange } from "../protocol/diff.ts";
+import type { Connection } from "./connection.ts";
 import type { SchemaObject } from "./schema.ts";
 import { fold, quote, selectNumber } from "./sql.ts";
 
@@ -22,7 +22,7 @@ function inOrder(one: Pick<SchemaEntry, "type" | "name">, other: Pick<SchemaEntr
 }
 
 /** What a user made, in an order that does not depend on when it was made. */
-export function schemaEntries(db: Database, objects: SchemaObject[], schema = "main"): SchemaEntry[] {
+export function schemaEntries(db: Connection, objects: SchemaObject[], schema = "main"): SchemaEntry[] {
   const pragmas = PRAGMAS.map((name): SchemaEntry => {
     return { type: "pragma", name, sql: `PRAGMA ${name} = ${selectNumber(db, `PRAGMA ${quote(schema)}.${name}`)}` };
   });

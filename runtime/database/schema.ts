@@ -1,5 +1,5 @@
 // What a database's schema holds, as plain data.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "./connection.ts";
 import { fold, quote, selectAll } from "./sql.ts";
 import { describeVirtualTable, type VirtualTable } from "./virtual.ts";
 
@@ -47,7 +47,7 @@ export interface Table extends SchemaObject {
 }
 
 /** Every object that has SQL, in the order of creation. */
-export function readObjects(db: Database, schema = "main"): SchemaObject[] {
+export function readObjects(db: Connection, schema = "main"): SchemaObject[] {
   const objects = selectAll<SchemaObject>(
     db,
     `SELECT lower(type) AS type, CAST(name AS TEXT) AS name, CAST(tbl_name AS TEXT) AS "table",
@@ -96,12 +96,12 @@ interface IndexColumnRow {
 }
 
 /** Runs a pragma on one object. The `pragma_*` functions would not do: a table can take their names. */
-export function pragmaRows<Row>(db: Database, schema: string, pragma: string, name: string): Row[] {
+export function pragmaRows<Row>(db: Connection, schema: string, pragma: string, name: string): Row[] {
   return selectAll<Row>(db, `PRAGMA ${quote(schema)}.${pragma}(${quote(name)})`);
 }
 
 /** Throws for a virtual table whose module is missing. */
-export function readTable(db: Database, object: SchemaObject, schema = "main"): Table {
+export function readTable(db: Connection, object: SchemaObject, schema = "main"): Table {
   const pragma = <Row>(name: string, subject = object.name): Row[] => pragmaRows<Row>(db, schema, name, subject);
   const isStrict = (): boolean => pragma<{ strict: number }>("table_list")[0]?.strict === 1;
   const all = pragma<ColumnRow>("table_xinfo");

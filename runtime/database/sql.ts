@@ -1,5 +1,6 @@
 // Building and running SQL text. Every name that a user chose goes through `quote`.
-import type { Database, SQLQueryBindings } from "bun:sqlite";
+import type { SQLQueryBindings } from "bun:sqlite";
+import type { Connection } from "./connection.ts";
 
 export function quote(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
@@ -26,23 +27,23 @@ export const allOf = (terms: string[]): string => joinTerms(terms, "AND", "1");
 export const anyOf = (terms: string[]): string => joinTerms(terms, "OR", "0");
 
 /** Leaves no prepared statement behind, which would keep the connection and its locks open. */
-export function selectAll<Row>(db: Database, sql: string, ...values: SQLQueryBindings[]): Row[] {
-  using statement = db.prepare<Row, SQLQueryBindings[]>(sql);
+export function selectAll<Row>(db: Connection, sql: string, ...values: SQLQueryBindings[]): Row[] {
+  using statement = db.prepare<Row>(sql);
   return statement.all(...values);
 }
 
 /** The first column of each row. */
-export function selectColumn<Value>(db: Database, sql: string, ...values: SQLQueryBindings[]): Value[] {
+export function selectColumn<Value>(db: Connection, sql: string, ...values: SQLQueryBindings[]): Value[] {
   using statement = db.prepare(sql);
   return statement.values(...values).map((row) => row[0] as Value);
 }
 
-export function selectNumber(db: Database, sql: string, ...values: SQLQueryBindings[]): number {
+export function selectNumber(db: Connection, sql: string, ...values: SQLQueryBindings[]): number {
   return Number(selectColumn(db, sql, ...values)[0] ?? 0);
 }
 
 /** Runs the first statement only, so that text from a schema can't bring a second one. Returns the rows changed. */
-export function runOne(db: Database, sql: string, ...values: SQLQueryBindings[]): number {
+export function runOne(db: Connection, sql: string, ...values: SQLQueryBindings[]): number {
   using statement = db.prepare(sql);
   return statement.run(...values).changes;
 }

@@ -1,6 +1,7 @@
 // A schema as separate facts, each in one spelling, so that neither the wording nor the order of its SQL matters.
-import type { Database } from "bun:sqlite";
+
 import { isBookkeeping } from "../statebox/adapters/adapters.ts";
+import type { Connection } from "./connection.ts";
 import { readDatabase, readImmutable } from "./read.ts";
 import { pragmaRows, readObjects, readTable, type SchemaObject } from "./schema.ts";
 import { fold, selectNumber, tokenize, unquote } from "./sql.ts";
@@ -71,7 +72,7 @@ interface ForeignKeyRow extends Record<"table" | "from" | "on_update" | "on_dele
   to: string | null;
 }
 
-function addTable(db: Database, object: SchemaObject, add: Add): void {
+function addTable(db: Connection, object: SchemaObject, add: Add): void {
   const { name } = object;
   const tokens = tokenize(object.sql);
   const { parts, rest } = splitList(tokens);
@@ -124,7 +125,7 @@ function definitionOf({ type, name, table, sql }: SchemaObject): string {
   return canonical(tokens.slice(start + 1));
 }
 
-function describe(db: Database): Structure {
+function describe(db: Connection): Structure {
   const structure: Structure = new Map();
   for (const object of readObjects(db)) {
     if (object.role !== "user" || isBookkeeping(object.table)) continue;

@@ -8,6 +8,7 @@ import type { Checkout } from "../git/tree.ts";
 import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
+import { isBookkeeping } from "./adapters/adapters.ts";
 import { CONFIG_FILE, type Config } from "./config/config.ts";
 import { type Ledger, openLedger } from "./ledger/ledger.ts";
 
@@ -37,6 +38,8 @@ export interface Project extends Location {
   /** The .statebox folder. */
   home: string;
   ledger: Ledger;
+  /** Whether a migration tool keeps its records in this table, which is then no part of the app's data. */
+  isBookkeeping(table: string): boolean;
   reporter: Reporter;
 }
 
@@ -94,7 +97,8 @@ export function openProject(location: Location & { root: string }, config: Confi
   }
   const home = realpathSync(folder);
   const database = resolve(location.root, config.database.path);
-  return { ...location, config, database, home, ledger: openLedger(join(home, "ledger.db")), reporter };
+  const ledger = openLedger(join(home, "ledger.db"));
+  return { ...location, config, database, home, ledger, isBookkeeping, reporter };
 }
 
 /** A path relative to the top of the checkout, if it lies inside. */

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { planMigrations } from "../../statebox/promote/migrations.ts";
+import { planMigrations } from "../../statebox/adapters/plan.ts";
 import { diffSandbox } from "../../statebox/sandboxes/diff.ts";
 import { findSandbox, listSandboxes } from "../../statebox/sandboxes/sandboxes.ts";
 import { hasMigration } from "../../statebox/sandboxes/site.ts";

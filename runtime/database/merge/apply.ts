@@ -1,7 +1,8 @@
 // Carries a table's plan out, a row at a time, so that each broken constraint is laid at its own row.
 // Every write says OR ABORT: a table's own ON CONFLICT REPLACE would silently delete a row of ours.
-import type { Database } from "bun:sqlite";
+
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
+import type { Connection } from "../connection.ts";
 import { isSqliteError } from "../errors.ts";
 import { cellOf, keyLookup } from "../rows/pair.ts";
 import { type Column, findColumn } from "../schema.ts";
@@ -20,7 +21,7 @@ const BATCH_ROWS = 1000;
 
 /** Runs `sql` with `?1` as the rowid of each row of the temporary table `from` that meets `condition`. */
 function forEachRow(
-  db: Database,
+  db: Connection,
   from: string,
   condition: string,
   sql: string,

@@ -1,5 +1,6 @@
 // Conflicts are noted by key as they are met, and described once ours is back as it was.
-import type { Database, SQLQueryBindings } from "bun:sqlite";
+import type { SQLQueryBindings } from "bun:sqlite";
+import { type Connection, withBigIntegers } from "../connection.ts";
 import { cellOf, keyColumns, keyOf } from "../rows/pair.ts";
 import { encodeCells, type JsonRow, toRow } from "../rows/values.ts";
 import { type Column, findColumn, haveSameKey, pragmaRows, type Table } from "../schema.ts";
@@ -20,7 +21,7 @@ export interface ConflictList {
   describe(): Conflict[];
 }
 
-export function listConflicts(db: Database, catalog: Catalog, limit: number): ConflictList {
+export function listConflicts(db: Connection, catalog: Catalog, limit: number): ConflictList {
   const encoding = selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8";
   const pending: (() => Conflict)[] = [];
   let count = 0;
@@ -34,7 +35,7 @@ export function listConflicts(db: Database, catalog: Catalog, limit: number): Co
     if (count++ >= limit) return;
     const key = readRow(keyColumns(ours), keyValues, from) ?? {};
     using statement = db.prepare(`SELECT ${keyValues} FROM ${from}`);
-    const bound = statement.safeIntegers(true).values()[0] ?? [];
+    const bound = withBigIntegers(statement).values()[0] ?? [];
     const where = allOf(ours.key.map((part) => `${cellOf("x", part)} IS ? COLLATE ${quote(part.collation)}`));
     const rowIn = (schema: "base" | "main" | "theirs"): JsonRow | null => {
       const table = findTable(db, catalog, schema, ours.name);
@@ -99,7 +100,7 @@ export function listConflicts(db: Database, catalog: Catalog, limit: number): Co
 }
 
 /** SQL for: `o` and `x` agree on all the columns of a plain UNIQUE index. */
-function sharesUniqueValue(db: Database, ours: Table, theirs: Table): string {
+function sharesUniqueValue(db: Connection, ours: Table, theirs: Table): string {
   const indexes = pragmaRows<{ name: string; unique: number; partial: number }>(db, "main", "index_list", ours.name);
   const matches = indexes
     .filter(({ unique, partial }) => unique && !partial)
@@ -126,7 +127,7 @@ const MESSAGES: Record<string, string> = {
 
 export function reportPlan(sides: Sides, conflicts: ConflictList, limit: number): void {
   const { db, temp, columns } = sides;
-  using statement = db.prepare<{ id: number; conflict: ConflictKind; clashes: string; total: number }, []>(
+  using statement = db.prepare<{ id: number; conflict: ConflictKind; clashes: string; total: number }>(
     `SELECT rowid AS id, conflict, clashes, (SELECT count(conflict) FROM temp.${temp}_plan) AS total
      FROM temp.${temp}_plan WHERE conflict IS NOT NULL ORDER BY rowid LIMIT ${limit + 1}`,
   );

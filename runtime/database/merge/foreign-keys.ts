@@ -1,6 +1,6 @@
 // Foreign keys are off during a merge, so that no cascade takes rows of ours along. This finds what that leaves
 // broken. A reference that was broken before is not the merge's doing.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { cellOf } from "../rows/pair.ts";
 import { findColumn, pragmaRows, type Table } from "../schema.ts";
 import { allOf, fold, selectColumn, selectNumber } from "../sql.ts";
@@ -16,7 +16,7 @@ interface ReferenceRow {
 
 /** Notes the present orphans around the `touched` tables, and returns a function that reports the new ones. */
 export function watchForeignKeys(
-  db: Database,
+  db: Connection,
   catalog: Catalog,
   touched: Set<string>,
 ): (conflicts: ConflictList, limit: number) => void {
@@ -43,7 +43,7 @@ export function watchForeignKeys(
 }
 
 function watch(
-  db: Database,
+  db: Connection,
   child: Table,
   parent: Table | undefined,
   parts: ReferenceRow[],

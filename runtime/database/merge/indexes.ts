@@ -1,5 +1,5 @@
 // Full-text and R-tree tables that follow other tables are brought up to date, not merged.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { cellOf } from "../rows/pair.ts";
 import type { Column, SchemaObject } from "../schema.ts";
 import { fold, quote, selectNumber } from "../sql.ts";
@@ -62,7 +62,7 @@ export function appendCollisions(sides: Sides, all: Sides[]): void {
 }
 
 /** Rebuilds each external-content index whose content may have changed. */
-export function rebuildExternalIndexes(db: Database, catalog: Catalog, written: Set<string>): void {
+export function rebuildExternalIndexes(db: Connection, catalog: Catalog, written: Set<string>): void {
   const tables = catalog.get("main") ?? new Map<string, SchemaObject>();
   for (const { name, virtual } of tables.values()) {
     if (!virtual?.content) continue;

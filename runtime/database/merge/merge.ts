@@ -1,5 +1,5 @@
 // A three-way merge of a sandbox's rows into the real database. The rules are in docs/promote.md.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { closeParked } from "../descriptors.ts";
 import { type DatabaseDiff, diffDatabases } from "../diff.ts";
 import { databaseError } from "../errors.ts";
@@ -74,7 +74,7 @@ const hasUnkeyedRows = ({ keyed, base, theirs, ours }: Sides): boolean =>
   !keyed || (!!ours.rowid && [base, theirs].some(keyMayBeNull));
 
 function mergeLocked(
-  db: Database,
+  db: Connection,
   catalog: Catalog,
   changes: DatabaseDiff,
   sourcesOf: (sides: Sides) => Sources,
@@ -141,7 +141,7 @@ function mergeLocked(
 }
 
 function applyPlans(
-  db: Database,
+  db: Connection,
   catalog: Catalog,
   merged: Sides[],
   { all, indexing }: { all: Trigger[]; indexing: Trigger[] },
@@ -183,7 +183,7 @@ function applyPlans(
 }
 
 /** AUTOINCREMENT promises that no id is used twice, also one whose row the sandbox deleted again. */
-function raiseSequences(db: Database, catalog: Catalog, isSelected: (name: string) => boolean): void {
+function raiseSequences(db: Connection, catalog: Catalog, isSelected: (name: string) => boolean): void {
   if (!catalog.get("main")?.has("sqlite_sequence") || !catalog.get("theirs")?.has("sqlite_sequence")) return;
   for (const { name, sql } of catalog.get("main")?.values() ?? []) {
     if (!isSelected(name) || !/\bAUTOINCREMENT\b/i.test(sql)) continue;

@@ -1,7 +1,8 @@
 // Which tables a merge looks at, and what it has to leave out.
-import type { Database } from "bun:sqlite";
+
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import type { Connection } from "../connection.ts";
 import { findColumn } from "../schema.ts";
 import { fold } from "../sql.ts";
 import { type Catalog, findTable, readSides, type Sides } from "./sides.ts";
@@ -35,7 +36,7 @@ export const notMerged = (subject: string, reason: string): Warning => ({
 
 /** Undefined, perhaps with a warning, for a table whose rows are not merged one by one. */
 export function selectSides(
-  db: Database,
+  db: Connection,
   catalog: Catalog,
   name: string,
   number: number,

@@ -1,6 +1,6 @@
 // The versions of one table in a merge. In every statement `b` is a row of the base, `t` of theirs, `o` of ours,
 // and `p` of the table's plan.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { cellOf, keyLookup } from "../rows/pair.ts";
 import { sameValue } from "../rows/values.ts";
 import {
@@ -19,7 +19,7 @@ export type SchemaName = "main" | "base" | "theirs" | "old_base" | "old_ours";
 export type Catalog = Map<SchemaName, Map<string, SchemaObject>>;
 
 export interface Sides {
-  db: Database;
+  db: Connection;
   name: string;
   base: Table;
   theirs: Table;
@@ -33,12 +33,12 @@ export interface Sides {
   temp: string;
 }
 
-export function readCatalog(db: Database, schemas: SchemaName[]): Catalog {
+export function readCatalog(db: Connection, schemas: SchemaName[]): Catalog {
   return new Map(schemas.map((schema) => [schema, tablesByName(readObjects(db, schema))]));
 }
 
 /** A full-text table's rowid is what ties it to other tables, so here it is the key. */
-export function findTable(db: Database, catalog: Catalog, schema: SchemaName, name: string): Table | undefined {
+export function findTable(db: Connection, catalog: Catalog, schema: SchemaName, name: string): Table | undefined {
   const object = catalog.get(schema)?.get(fold(name));
   const table = object && readTable(db, object, schema);
   if (!table?.virtual || table.keyIsRowid || !table.rowid) return table;
@@ -54,7 +54,7 @@ export function findTable(db: Database, catalog: Catalog, schema: SchemaName, na
   return { ...table, columns: [rowid, ...table.columns], key, keyIsRowid: true };
 }
 
-export function readSides(db: Database, catalog: Catalog, theirs: Table, ours: Table, number: number): Sides {
+export function readSides(db: Connection, catalog: Catalog, theirs: Table, ours: Table, number: number): Sides {
   const { name } = ours;
   const temp = `merge_${number}`;
   const base = findTable(db, catalog, "base", name) ?? emptyLike(db, theirs, `temp.${temp}_empty`);
@@ -73,7 +73,7 @@ export function readSides(db: Database, catalog: Catalog, theirs: Table, ours: T
   return { db, name, base, theirs, ours, unmigrated, columns, keyed, temp };
 }
 
-function emptyLike(db: Database, table: Table, ref: string): Table {
+function emptyLike(db: Connection, table: Table, ref: string): Table {
   db.run(`CREATE TABLE ${ref} (${table.columns.map(({ name }) => quote(name))})`);
   return { ...table, ref };
 }

@@ -1,4 +1,4 @@
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { closeRaw, openRaw } from "../descriptors.ts";
 import { openPages, type PageFile } from "../pages/file.ts";
 import { narrowByPages } from "../pages/scope.ts";
@@ -8,7 +8,7 @@ import type { Sides } from "./sides.ts";
 
 /** Returns a finder of the rows that theirs may have changed. Pages keep the time under the write lock short. */
 export function sourceFinder(
-  db: Database,
+  db: Connection,
   paths: Record<"base" | "theirs", string>,
   cleanup: DisposableStack,
 ): (sides: Sides) => Sources {

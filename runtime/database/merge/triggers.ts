@@ -1,5 +1,5 @@
 // What a trigger did in the sandbox is among the sandbox's rows already, so most triggers must not fire again.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { readObjects, type SchemaObject } from "../schema.ts";
 import { fold, quote, runOne, tokenize, unquote } from "../sql.ts";
 
@@ -11,7 +11,7 @@ export interface Trigger extends SchemaObject {
   oursOnly: boolean;
 }
 
-export function readTriggers(db: Database): Trigger[] {
+export function readTriggers(db: Connection): Trigger[] {
   const triggersOf = (schema: string): SchemaObject[] =>
     readObjects(db, schema).filter(({ type }) => type === "trigger");
   const known = new Set([...triggersOf("base"), ...triggersOf("theirs")].map(({ name }) => fold(name)));
@@ -30,7 +30,7 @@ export function readTriggers(db: Database): Trigger[] {
 }
 
 /** Returns a function that leaves exactly the given triggers in place, in their first order. */
-export function triggerSwitch(db: Database, all: Trigger[]): (wanted: Trigger[]) => void {
+export function triggerSwitch(db: Connection, all: Trigger[]): (wanted: Trigger[]) => void {
   let current = all;
   return (wanted) => {
     if (wanted.length === current.length && wanted.every((trigger) => current.includes(trigger))) return;

@@ -1,5 +1,6 @@
 // The pages that a read transaction sees, read without SQLite.
 import { readSync } from "node:fs";
+import type { Connection } from "../connection.ts";
 import { HEADER_BYTES, parseHeader } from "../header.ts";
 import type { RawView, Reading } from "../read.ts";
 import { selectNumber } from "../sql.ts";
@@ -13,7 +14,10 @@ export interface PageFile extends RawView {
   pageCount: number;
 }
 
-export function openPages({ db, raw }: Pick<Reading, "db" | "raw">, schema = "main"): PageFile | undefined {
+export function openPages(
+  { db, raw }: Pick<Reading, "raw"> & { db: Connection },
+  schema = "main",
+): PageFile | undefined {
   const header = Buffer.alloc(HEADER_BYTES);
   if (!raw || readSync(raw.descriptor, header, 0, HEADER_BYTES, 0) < HEADER_BYTES) return undefined;
   const { pageSize, usableSize } = parseHeader(header);

@@ -1,5 +1,5 @@
 // From the pages that differ to the rows worth comparing. SQL still does all of the comparing.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { type Alias, keyColumns, keyLookup, type Scope, type Source, storageOrder } from "../rows/pair.ts";
 import type { Table } from "../schema.ts";
 import { fold, quote, selectColumn, selectNumber } from "../sql.ts";
@@ -15,14 +15,14 @@ export type Narrow = (before: Table, after: Table) => Scope | "unchanged" | unde
 export type FindTable = (name: string) => [Table | undefined, Table | undefined];
 
 interface Files {
-  db: Database;
+  db: Connection;
   twins: Twins;
   find: FindTable;
 }
 
 /** `db` must see both files, and gets the temporary tables. */
 export function narrowByPages(
-  db: Database,
+  db: Connection,
   old: PageFile | undefined,
   now: PageFile | undefined,
   find: FindTable,

@@ -1,5 +1,5 @@
 // Whether a new column holds its default.
-import type { Database } from "bun:sqlite";
+import type { Connection } from "../connection.ts";
 import { isUnsupported } from "../errors.ts";
 import type { Column } from "../schema.ts";
 import { anyOf, literal, runOne, tokenize, unquote } from "../sql.ts";
@@ -14,7 +14,7 @@ function defaultExpression({ defaultSql }: Column): string {
   return `(${isName ? literal(unquote(token)) : (defaultSql ?? "NULL")}\n)`;
 }
 
-function succeeds(db: Database, statements: string[]): boolean {
+function succeeds(db: Connection, statements: string[]): boolean {
   try {
     for (const statement of statements) runOne(db, statement);
     return true;
@@ -28,7 +28,7 @@ function succeeds(db: Database, statements: string[]): boolean {
  * Lets SQLite work the default out in the temporary table `name`, and returns a maker of SQL that tests for it.
  * A default such as CURRENT_TIMESTAMP is no one value, so nothing counts as it.
  */
-export function prepareDefault(db: Database, column: Column, name: string): (value: string) => string {
+export function prepareDefault(db: Connection, column: Column, name: string): (value: string) => string {
   const table = `temp.${name}`;
   const expression = defaultExpression(column);
   db.run(`DROP TABLE IF EXISTS ${table}; CREATE TABLE ${table} (seed); INSERT INTO ${table} VALUES (0)`);

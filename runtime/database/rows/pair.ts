@@ -1,7 +1,8 @@
 // The two versions of a table, and the SQL that both kinds of comparison share.
 // In every statement, `a` is a row after and `b` a row before.
-import type { Database } from "bun:sqlite";
+
 import type { RowSample } from "../../protocol/diff.ts";
+import type { Connection } from "../connection.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { allOf, quote } from "../sql.ts";
 import { prepareDefault } from "./defaults.ts";
@@ -10,7 +11,7 @@ import { sameValue } from "./values.ts";
 export type Alias = "a" | "b";
 
 export interface Context {
-  db: Database;
+  db: Connection;
   /** Sample rows wanted for each table. */
   samples: number;
   encoding: string;

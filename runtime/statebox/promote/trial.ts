@@ -11,6 +11,7 @@ import { git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
 import type { FileChange } from "../../protocol/diff.ts";
+import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { databaseVariables } from "../sandboxes/environment.ts";
@@ -18,7 +19,7 @@ import { promoteFolder } from "../sandboxes/remove.ts";
 import { baseAfterUndo } from "../sandboxes/sync.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
-import { isAtomic, type MigrationPlan, type MigrationRun, planMigrations, runMigrations } from "./migrations.ts";
+import { isAtomic, type MigrationRun, runMigrations } from "./migrations.ts";
 
 export interface Merge {
   branch: string;

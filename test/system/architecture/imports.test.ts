@@ -8,10 +8,11 @@ const LAYERS = [
   ["bin"],
   ["cli"],
   ["server"],
-  ["runs"],
-  ["sandbox", "agents", "egress"],
+  ["runs", "statebox"],
+  ["changes", "agents", "egress"],
   ["database", "git"],
   ["process"],
+  ["files", "secrets"],
 ];
 const WEB_STANDARD = ["providers", "protocol"];
 
@@ -42,6 +43,21 @@ test("imports point one way", () => {
   expect(edges.length).toBeGreaterThan(500);
   expect(edges.filter(({ folder, ours }) => !mayImport(folder, ours.split("/")[0]))).toEqual([]);
   expect(offenders(({ folder }) => layerOf(folder) === -1 && !WEB_STANDARD.includes(folder))).toEqual([]);
+});
+
+test("no file imports itself by way of others, not even for a type", () => {
+  const importsOf = new Map(files.map(({ path, imports }) => [path, imports.flatMap(({ ours }) => ours ?? [])]));
+  const cleared = new Set();
+  const circles = [];
+  const visit = (path, trail) => {
+    if (trail.includes(path)) circles.push([...trail.slice(trail.indexOf(path)), path].join(" → "));
+    else if (!cleared.has(path)) {
+      for (const next of importsOf.get(path) ?? []) visit(next, [...trail, path]);
+      cleared.add(path);
+    }
+  };
+  for (const { path } of files) visit(path, []);
+  expect(circles).toEqual([]);
 });
 
 test("protocol and providers use web-standard APIs only", () => {

@@ -9,12 +9,13 @@ import { liveStructure, type Structure, storedStructure } from "../../../databas
 import type { SchemaChange, TableChange } from "../../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { hasWork } from "../../adapters/plan.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
 import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
-import { hasWork, NO_TERMINAL_HINT } from "../migrations.ts";
+import { NO_TERMINAL_HINT } from "../migrations.ts";
 import type { RehearsedRows } from "../rows/rows.ts";
 import type { Trial } from "../trial.ts";
 import { findDrift } from "./drift.ts";

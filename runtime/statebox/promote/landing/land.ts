@@ -6,6 +6,7 @@ import { removeTree } from "../../../files/folders.ts";
 import { advanceBranch, checkAdvance } from "../../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../../git/run.ts";
 import { TasukuError, toTasukuError } from "../../../protocol/errors.ts";
+import { hasWork } from "../../adapters/plan.ts";
 import type { Promotion, RowChoice, Sandbox, Snapshot } from "../../ledger/records.ts";
 import { now, type Project } from "../../project.ts";
 import { recordOutcome, type StagedWork } from "../../sandboxes/finalize.ts";
@@ -14,7 +15,6 @@ import { freeSnapshotName, recordSnapshot, snapshotPath, takeSnapshot } from "..
 import { protectedPaths } from "../../worktree/prepare.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { countsByTable, journal } from "../journal.ts";
-import { hasWork } from "../migrations.ts";
 import { beginRows } from "../rows/rows.ts";
 import type { Merge, Trial } from "../trial.ts";
 import { compareFiles, holdDatabase, migrationProgress, snapshotBefore } from "./real-database.ts";

@@ -6,12 +6,12 @@ import { readObjects } from "../../../database/schema.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
 import { grouped } from "../../../protocol/wording.ts";
 import { isBookkeeping } from "../../adapters/adapters.ts";
+import { hasWork } from "../../adapters/plan.ts";
 import type { RowCounts, Sandbox, TableCounts } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
-import { hasWork } from "../migrations.ts";
 import { replay, type Trial } from "../trial.ts";
 
 export const OPERATIONS = ["inserted", "updated", "deleted"] as const;

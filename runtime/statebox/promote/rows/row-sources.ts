@@ -8,6 +8,7 @@ import { listFileChanges } from "../../../git/changes.ts";
 import { tryGit } from "../../../git/run.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { hasWork, planMigrations } from "../../adapters/plan.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
@@ -15,7 +16,6 @@ import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { existingSnapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { compareFiles } from "../landing/real-database.ts";
-import { hasWork, planMigrations } from "../migrations.ts";
 import { replay, type Trial } from "../trial.ts";
 import { type Progress, sandboxProgress, schemaDistance } from "./sandbox-progress.ts";
 

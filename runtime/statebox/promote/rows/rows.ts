@@ -7,12 +7,12 @@ import type { TableChange } from "../../../protocol/diff.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { plural } from "../../../protocol/wording.ts";
+import { hasWork } from "../../adapters/plan.ts";
 import type { Promotion, RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { asRefusal, snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { compareFiles, LOCK_WAIT_MS } from "../landing/real-database.ts";
-import { hasWork } from "../migrations.ts";
 import type { Trial } from "../trial.ts";
 import { baselineOf, rowSourcePaths } from "./row-sources.ts";
 
