@@ -1,9 +1,9 @@
 // Running migrations.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { readStatements, runSqlFiles } from "../../database/scripts/run.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
-import { readStatements, runSqlFiles } from "../adapters/raw-sql.ts";
 import { type Project, projectIn } from "../project.ts";
 import { commandEnvironment } from "../sandboxes/environment.ts";
 import { runShell } from "../sandboxes/shell.ts";

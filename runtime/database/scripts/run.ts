@@ -2,11 +2,11 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
-import { databaseError } from "../../database/errors.ts";
-import { asFileError, openUnguarded } from "../../database/unguarded.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
-import { type Statement, splitStatements } from "./sql-script.ts";
+import { databaseError } from "../errors.ts";
+import { asFileError, openUnguarded } from "../unguarded.ts";
+import { type Statement, splitStatements } from "./split.ts";
 
 interface Script {
   file: string;

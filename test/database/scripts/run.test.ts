@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { runSqlFiles } from "../../../runtime/statebox/adapters/raw-sql.ts";
-import { splitStatements } from "../../../runtime/statebox/adapters/sql-script.ts";
+import { runSqlFiles } from "../../../runtime/database/scripts/run.ts";
+import { splitStatements } from "../../../runtime/database/scripts/split.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { column } from "../../support/statebox.ts";
 

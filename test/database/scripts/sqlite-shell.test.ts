@@ -2,7 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { runSqlFiles } from "../../../runtime/statebox/adapters/raw-sql.ts";
+import { runSqlFiles } from "../../../runtime/database/scripts/run.ts";
 import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
 import { column } from "../../support/statebox.ts";
 
