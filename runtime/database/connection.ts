@@ -4,7 +4,7 @@ import type { SQLQueryBindings } from "bun:sqlite";
 
 export interface Statement<Row = unknown> extends Disposable {
   all(...values: SQLQueryBindings[]): Row[];
-  values(...values: SQLQueryBindings[]): unknown[][];
+  values(...values: SQLQueryBindings[]): SQLQueryBindings[][];
   iterate(...values: SQLQueryBindings[]): Iterable<Row>;
   run(...values: SQLQueryBindings[]): { changes: number };
 }

@@ -1,5 +1,6 @@
 // Connections for work that rewrites a schema: migrations and restores. bun:sqlite refuses all writes to the schema
 // table and to the tables behind a full-text index. node:sqlite, on the same library, has an option for them.
+import type { SQLQueryBindings } from "bun:sqlite";
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { errorCode } from "../protocol/errors.ts";
 import type { Connection, Statement } from "./connection.ts";
@@ -87,7 +88,7 @@ function asStatement<Row>(statement: StatementSync): Statement<Row> & { safeInte
   }
   return {
     all: (...values) => [...read<Row & object>(values, false)],
-    values: (...values) => [...read<unknown[]>(values, true)],
+    values: (...values) => [...read<SQLQueryBindings[]>(values, true)],
     iterate: (...values) => read<Row & object>(values, false),
     run: (...values) => ({ changes: Number(translated(() => statement.run(...bound(values))).changes) }),
     safeIntegers(on): void {

@@ -1,5 +1,6 @@
 // Which migrations a merge brings.
-import type { FileChange, Warning } from "../../protocol/diff.ts";
+import type { FileChange } from "../../protocol/diff.ts";
+import type { Warning } from "../../protocol/schema.ts";
 import type { Project } from "../project.ts";
 import { migrationsPrefix } from "../sandboxes/site.ts";
 import { ADAPTERS } from "./adapters.ts";

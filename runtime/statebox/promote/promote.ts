@@ -30,6 +30,7 @@ import { detectEscape, LOCK_WAIT_MS } from "./landing/real-database.ts";
 import { findResumption, type Resumption } from "./landing/resume.ts";
 import { describeTrial, mergedRows, type PromoteReport, reportOf } from "./report.ts";
 import { prepareRowSources } from "./rows/row-sources.ts";
+import type { RehearsedRows } from "./rows/rows.ts";
 import { previewRows, refuseConflicts, rehearseRows } from "./rows/rows.ts";
 import { type Merge, mergeOnTrial, prepareTrial } from "./trial.ts";
 
@@ -164,7 +165,7 @@ async function rehearseAndLand(
   for (const warning of trial.plan.warnings) reporter.warn(warning);
   if (rehearses && trial.plan.command) reporter.note(`Rehearsing on a copy of the database: ${trial.plan.command}`);
   let sourceWarnings: Warning[] | undefined;
-  const checkedRehearsal = async (sha256: string): Promise<Rehearsal> => {
+  const checkedRehearsal = async (sha256: string): Promise<Rehearsal & { rows?: RehearsedRows }> => {
     try {
       const rehearsal = await rehearse(project, sandbox, trial, sha256, options);
       if (!choice) return rehearsal;

@@ -1,4 +1,5 @@
 // What a promote says of itself, before the user is asked and in --json.
+
 import type { MergeResult } from "../../database/merge/types.ts";
 import { fold } from "../../database/sql.ts";
 import { checkoutOf } from "../../git/worktree.ts";
@@ -9,6 +10,7 @@ import type { Project } from "../project.ts";
 import type { StagedWork } from "../sandboxes/finalize.ts";
 import type { Rehearsal } from "./checks/rehearse.ts";
 import { findHandEdits, totalRows } from "./rows/hand-edits.ts";
+import type { RehearsedRows } from "./rows/rows.ts";
 import type { Merge, Trial } from "./trial.ts";
 
 export interface PromoteReport {
@@ -59,7 +61,12 @@ export function reportOf(
 export async function describeTrial(
   project: Project,
   sandbox: Sandbox,
-  { merge, work, trial, rehearsal }: { merge: Merge; work: StagedWork; trial: Trial; rehearsal: Rehearsal | undefined },
+  {
+    merge,
+    work,
+    trial,
+    rehearsal,
+  }: { merge: Merge; work: StagedWork; trial: Trial; rehearsal: (Rehearsal & { rows?: RehearsedRows }) | undefined },
 ): Promise<PromoteReport> {
   const rows = rehearsal?.rows;
   const isLeftOut = ({ name }: TableChange): boolean =>

@@ -16,7 +16,6 @@ import { promoteFolder } from "../../sandboxes/remove.ts";
 import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import { NO_TERMINAL_HINT } from "../migrations.ts";
-import type { RehearsedRows } from "../rows/rows.ts";
 import type { Trial } from "../trial.ts";
 import { findDrift } from "./drift.ts";
 import { findUnpushed } from "./drizzle-push.ts";
@@ -36,8 +35,6 @@ export interface Rehearsal {
   tables: TableChange[];
   /** What an allowance let through. */
   warnings: Warning[];
-  /** With --data. */
-  rows?: RehearsedRows;
 }
 
 export const rehearsalPath = (project: Project, id: string): string => `${promoteFolder(project, id)}/rehearsed.sqlite`;

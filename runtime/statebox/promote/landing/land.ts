@@ -1,4 +1,5 @@
 // The steps that change the user's branch and the real database.
+
 import type { OpenMerge } from "../../../database/merge/merge.ts";
 import type { MergeResult } from "../../../database/merge/types.ts";
 import { type Structure, storedStructure, structureDifferences } from "../../../database/structure.ts";
@@ -15,6 +16,7 @@ import { freeSnapshotName, recordSnapshot, snapshotPath, takeSnapshot } from "..
 import { protectedPaths } from "../../worktree/prepare.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { countsByTable, journal } from "../journal.ts";
+import type { RehearsedRows } from "../rows/rows.ts";
 import { beginRows } from "../rows/rows.ts";
 import type { Merge, Trial } from "../trial.ts";
 import { compareFiles, holdDatabase, migrationProgress, snapshotBefore } from "./real-database.ts";
@@ -31,7 +33,7 @@ export interface Landing {
   /** Undefined if the merge has landed already. */
   work: StagedWork | undefined;
   trial: Trial;
-  rehearsal: Rehearsal | undefined;
+  rehearsal: (Rehearsal & { rows?: RehearsedRows }) | undefined;
   /** The real database as it is now. */
   snapshot: Snapshot;
   /** The journal entry of an earlier attempt that left the database as it was. */
