@@ -1,6 +1,7 @@
 import { constants, Database } from "bun:sqlite";
 import { resolve } from "node:path";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import type { Connection } from "./connection.ts";
 import { quote, runOne } from "./sql.ts";
 
 export const DEFAULT_BUSY_TIMEOUT_MS = 5000;
@@ -28,7 +29,7 @@ export function openDatabase(path: string, mode: OpenMode, busyTimeoutMs = DEFAU
 }
 
 /** Attaches a file that nothing writes to, creating nothing beside it. */
-export function attachImmutable(db: Database, path: string, schema: string): void {
+export function attachImmutable(db: Connection, path: string, schema: string): void {
   try {
     runOne(db, `ATTACH ? AS ${quote(schema)}`, fileUri(path, true));
   } catch (error) {

@@ -1,4 +1,4 @@
-// A three-way merge of a sandbox's rows into the real database. The rules are in docs/promote.md.
+// A three-way merge of a sandbox's rows into the real database. The rules are in docs/merging-rows.md.
 import type { Connection } from "../connection.ts";
 import { closeParked } from "../descriptors.ts";
 import { type DatabaseDiff, diffDatabases } from "../diff.ts";
@@ -16,10 +16,43 @@ import { selectSides, tableFilter } from "./select.ts";
 import { type Catalog, readCatalog, type SchemaName, type Sides } from "./sides.ts";
 import { sourceFinder } from "./sources.ts";
 import { readTriggers, type Trigger, triggerSwitch } from "./triggers.ts";
-import type { MergedTable, MergeOptions, MergeResult } from "./types.ts";
+import type { ApplyOptions, MergedTable, MergeOptions, MergeResult, MergeRowsOptions } from "./types.ts";
 
 const DEFAULT_MAX_CONFLICTS = 100;
 const CACHE_KIB = 8192;
+
+/** Good for any number of `applyMerge` calls, each on a connection of its own, while its files stay. */
+export interface MergePlan extends Disposable {
+  options: Omit<MergeOptions, "oursPath">;
+  changes: DatabaseDiff;
+}
+
+/** Does the work that needs no lock on the real database. */
+export function planMerge(options: MergeOptions): MergePlan {
+  const changes = diffDatabases(options.basePath, options.theirsPath, { samples: 0 });
+  return { options, changes, [Symbol.dispose]: closeParked };
+}
+
+/**
+ * Writes the rows to `main`, or nothing if there is a conflict. `db` is in a write transaction with foreign keys
+ * off, which the caller commits or rolls back. The plan's files stay attached until `db` is closed.
+ */
+export function applyMerge(db: Connection, plan: MergePlan, { unmigratedOursPath }: ApplyOptions): MergeResult {
+  const { basePath, theirsPath, unmigrated } = plan.options;
+  using cleanup = new DisposableStack();
+  const files: [SchemaName, string][] = [
+    ["base", basePath],
+    ["theirs", theirsPath],
+  ];
+  if (unmigrated) {
+    files.push(["old_base", unmigrated.basePath], ["old_ours", unmigratedOursPath ?? unmigrated.oursPath]);
+  }
+  for (const [schema, path] of files) attachImmutable(db, path, schema);
+  for (const schema of ["main", "base", "theirs"]) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
+  const catalog = readCatalog(db, ["main", ...files.map(([schema]) => schema)]);
+  const sourcesOf = sourceFinder(db, { base: basePath, theirs: theirsPath }, cleanup);
+  return mergeLocked(db, catalog, plan.changes, sourcesOf, plan.options);
+}
 
 /** Holds the target's write lock. Disposing of it rolls back whatever was not committed. */
 export interface OpenMerge extends Disposable {
@@ -28,27 +61,18 @@ export interface OpenMerge extends Disposable {
   commit(): void;
 }
 
-/** All in one transaction, which holds the target's write lock from before it first reads a row there. */
-export function beginMerge(options: MergeOptions): OpenMerge {
-  const { basePath, theirsPath, targetPath, unmigrated } = options;
+/** Plans, then takes the target's write lock and applies. */
+export function beginMerge(options: MergeRowsOptions): OpenMerge {
+  const { targetPath } = options;
   using cleanup = new DisposableStack();
-  cleanup.defer(closeParked);
-  const changes = diffDatabases(basePath, theirsPath, { samples: 0 });
-  const files: [SchemaName, string][] = [
-    ["base", basePath],
-    ["theirs", theirsPath],
-  ];
-  if (unmigrated) files.push(["old_base", unmigrated.basePath], ["old_ours", unmigrated.targetPath]);
+  const plan = cleanup.use(planMerge({ ...options, oursPath: targetPath }));
   try {
     const db = cleanup.adopt(openDatabase(targetPath, "write", options.busyTimeoutMs), (opened) => opened.close(true));
-    for (const [schema, path] of files) attachImmutable(db, path, schema);
-    for (const schema of ["main", "base", "theirs"]) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
     db.run("PRAGMA foreign_keys = OFF");
     // Exclusive, so that no reader can make the commit fail.
     db.run("BEGIN EXCLUSIVE");
-    const catalog = readCatalog(db, ["main", ...files.map(([schema]) => schema)]);
-    const sourcesOf = sourceFinder(db, { base: basePath, theirs: theirsPath }, cleanup);
-    const result = mergeLocked(db, catalog, changes, sourcesOf, options);
+    const merged = applyMerge(db, plan, { mayDiffer: () => true });
+    const result = { ...merged, applied: merged.applied && !options.dryRun };
     const held = cleanup.move();
     const commit = (): void => {
       using _ = held;
@@ -64,7 +88,7 @@ export function beginMerge(options: MergeOptions): OpenMerge {
   }
 }
 
-export function mergeRows(options: MergeOptions): MergeResult {
+export function mergeRows(options: MergeRowsOptions): MergeResult {
   using merge = beginMerge(options);
   merge.commit();
   return merge.result;
@@ -78,7 +102,7 @@ function mergeLocked(
   catalog: Catalog,
   changes: DatabaseDiff,
   sourcesOf: (sides: Sides) => Sources,
-  options: MergeOptions,
+  options: MergePlan["options"],
 ): MergeResult {
   const { onConflict, maxConflicts = DEFAULT_MAX_CONFLICTS } = options;
   const isSelected = tableFilter(catalog, options);
@@ -129,7 +153,7 @@ function mergeLocked(
   raiseSequences(db, catalog, isSelected);
   const conflictCount = conflicts.count();
   if (conflictCount > 0) db.run("ROLLBACK TO applying");
-  const applied = conflictCount === 0 && !options.dryRun;
+  const applied = conflictCount === 0;
   return {
     applied,
     tables,

@@ -8,15 +8,10 @@ import { fold } from "../sql.ts";
 import { type Catalog, findTable, readSides, type Sides } from "./sides.ts";
 import type { MergeOptions } from "./types.ts";
 
-/** Where Prisma, Drizzle and Knex record the migrations that they have applied. */
-export const BOOKKEEPING_TABLES = [
-  "_prisma_migrations",
-  "__drizzle_migrations",
-  "knex_migrations",
-  "knex_migrations_lock",
-];
-
-export function tableFilter(catalog: Catalog, { tables, skipTables = [] }: MergeOptions): (name: string) => boolean {
+export function tableFilter(
+  catalog: Catalog,
+  { tables, isBookkeeping }: Pick<MergeOptions, "tables" | "isBookkeeping">,
+): (name: string) => boolean {
   for (const name of tables ?? []) {
     if (catalog.get("theirs")?.get(fold(name))?.role === "user") continue;
     const hint = "The sandbox's diff lists the tables that changed.";
@@ -25,8 +20,8 @@ export function tableFilter(catalog: Catalog, { tables, skipTables = [] }: Merge
       kind: "usage",
     });
   }
-  const [only, skipped] = [tables?.map(fold), [...BOOKKEEPING_TABLES, ...skipTables].map(fold)];
-  return (name) => !skipped.includes(fold(name)) && (only?.includes(fold(name)) ?? true);
+  const only = tables?.map(fold);
+  return (name) => !isBookkeeping(name) && (only?.includes(fold(name)) ?? true);
 }
 
 export const notMerged = (subject: string, reason: string): Warning => ({

@@ -1,29 +1,48 @@
 import type { Warning } from "../../protocol/schema.ts";
 import type { JsonRow } from "../rows/values.ts";
 
-export interface MergeOptions {
-  /** The sandbox's baseline with the sandbox's migrations applied. Nothing may be writing to it. */
+/** Every path here names a single file that nothing writes to. */
+export interface SandboxFiles {
+  /** The sandbox's baseline with the sandbox's migrations applied. */
   basePath: string;
-  /** The sandbox's database, as a single file that nothing writes to. */
-  theirsPath: string;
-  /** "Ours": the real database, with the same migrations applied. Other processes may have it open. */
-  targetPath: string;
   /**
-   * Base and target as they were before the migrations, where there were any. With these, what a migration writes
-   * differently each time (random ids, the time) is told apart from edits. Nothing may be writing to them.
+   * A second run of those migrations on the same baseline, at least a clock second after the first. What differs
+   * between the two is random or a timestamp. Without it, nothing is taken to be.
    */
-  unmigrated?: { basePath: string; targetPath: string } | undefined;
+  secondBasePath?: string | undefined;
+  /** The sandbox's database, which has had the same migrations. */
+  theirsPath: string;
+  /** Whether a table is a migration tool's own. Such tables are left alone. */
+  isBookkeeping(table: string): boolean;
+}
+
+export interface MergeOptions extends SandboxFiles {
+  /** The real database as it was a moment ago, with the same migrations applied. */
+  oursPath: string;
+  /** The base and ours as they were before the migrations, if there were any. */
+  unmigrated?: { basePath: string; oursPath: string } | undefined;
   /** Merges only these. */
   tables?: string[] | undefined;
-  /** Left alone, as well as the migration tools' own tables. */
-  skipTables?: string[] | undefined;
   /** Settles the conflicts of kind `cell`, `update_delete` and `key_collision`. */
   onConflict?: "ours" | "theirs" | undefined;
+  /** How many conflicts to describe; all are counted. Default 100. */
+  maxConflicts?: number | undefined;
+}
+
+export interface ApplyOptions {
+  /** Must be true for each table whose rows in `main` may differ from those in the plan's `oursPath`. */
+  mayDiffer(table: string): boolean;
+  /** The exact state before the migrations that `main` has had, where it is newer than the plan's. */
+  unmigratedOursPath?: string | undefined;
+}
+
+/** For a merge that opens the database and runs a transaction of its own. */
+export interface MergeRowsOptions extends Omit<MergeOptions, "oursPath"> {
+  /** The database to write to, with the migrations applied. Other processes may have it open. */
+  targetPath: string;
   /** Does all the work, then rolls it back. */
   dryRun?: boolean | undefined;
   busyTimeoutMs?: number | undefined;
-  /** How many conflicts to describe; all are counted. Default 100. */
-  maxConflicts?: number | undefined;
 }
 
 export type ConflictKind = "cell" | "update_delete" | "key_collision" | "constraint";

@@ -5,9 +5,11 @@ import { mergeRows } from "../../../runtime/database/merge/merge.ts";
 import { database, edit, editSql, movesPages, settings, setupSql } from "../random.ts";
 import { codeOf, copyOf, create, diffBothWays, otherProcess, rows, run, series } from "../support.ts";
 
+const isBookkeeping = (table) => table === "_prisma_migrations";
+
 function sidesOf(setup, ours, theirs) {
   const basePath = create(setup);
-  return { basePath, targetPath: copyOf(basePath, ours), theirsPath: copyOf(basePath, theirs) };
+  return { basePath, targetPath: copyOf(basePath, ours), theirsPath: copyOf(basePath, theirs), isBookkeeping };
 }
 
 function merge(setup, ours, theirs, options = {}) {
@@ -163,14 +165,14 @@ describe("indexes", () => {
 describe("after a migration", () => {
   function mergeMigrated(migration, ours, theirs) {
     const basePath = create(USERS);
-    const unmigrated = { basePath, targetPath: copyOf(basePath, ours) };
-    const targetPath = copyOf(unmigrated.targetPath, migration);
+    const unmigrated = { basePath, oursPath: copyOf(basePath, ours) };
+    const targetPath = copyOf(unmigrated.oursPath, migration);
     const paths = {
       basePath: copyOf(basePath, migration),
       theirsPath: copyOf(basePath, `${migration}; ${theirs}`),
       targetPath,
     };
-    return { ...mergeRows({ ...paths, unmigrated }), ...paths };
+    return { ...mergeRows({ ...paths, unmigrated, isBookkeeping }), ...paths };
   }
 
   test("its random values are no conflict, and its rows land once", () => {

@@ -2,11 +2,12 @@
 import { existsSync, rmSync } from "node:fs";
 import { forkDatabase } from "../../../database/fork.ts";
 import { beginMerge, mergeRows, type OpenMerge } from "../../../database/merge/merge.ts";
-import type { MergeOptions, MergeResult } from "../../../database/merge/types.ts";
+import type { MergeResult, MergeRowsOptions } from "../../../database/merge/types.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { plural } from "../../../protocol/wording.ts";
+import { isBookkeeping } from "../../adapters/adapters.ts";
 import { hasWork } from "../../adapters/plan.ts";
 import type { Promotion, RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
@@ -51,7 +52,7 @@ export function refuseConflicts(id: string, result: MergeResult): MergeResult {
 /** What a merge needs to know of its promote. */
 type Start = Pick<Promotion, "migrations" | "before_sha256">;
 
-function mergeOptions(project: Project, sandbox: Sandbox, start: Start, choice: RowChoice): MergeOptions {
+function mergeOptions(project: Project, sandbox: Sandbox, start: Start, choice: RowChoice): MergeRowsOptions {
   const { base, theirs } = rowSourcePaths(project, sandbox.id);
   const baseline = baselineOf(project, sandbox);
   return {
@@ -59,8 +60,9 @@ function mergeOptions(project: Project, sandbox: Sandbox, start: Start, choice: 
     theirsPath: theirs,
     targetPath: project.database,
     unmigrated: start.migrations
-      ? { basePath: baseline, targetPath: snapshotPath(project, start.before_sha256) }
+      ? { basePath: baseline, oursPath: snapshotPath(project, start.before_sha256) }
       : undefined,
+    isBookkeeping,
     tables: choice.tables ?? undefined,
     onConflict: choice.on_conflict ?? undefined,
     busyTimeoutMs: LOCK_WAIT_MS,
