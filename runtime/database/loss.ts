@@ -1,13 +1,21 @@
-// Whether migrations lose rows or values, or break a foreign key. Both databases are copies that nothing writes to.
+// Whether migrations lose rows or values, or break a foreign key. The result is `main`, the earlier state `before`.
 
 import { errorMessage } from "../protocol/errors.ts";
 import { grouped, plural } from "../protocol/wording.ts";
-import { isBookkeeping } from "../statebox/adapters/adapters.ts";
 import type { Connection } from "./connection.ts";
-import type { DatabaseDiff } from "./diff.ts";
 import { isUnsupported } from "./errors.ts";
+import { hasWholeKey } from "./rows/keyed.ts";
+import { keyLookup } from "./rows/pair.ts";
 import { type Column, findColumn, haveSameKey, readObjects, readTable, type Table } from "./schema.ts";
 import { fold, quote, selectAll, selectNumber } from "./sql.ts";
+
+export const BEFORE = "before";
+
+export interface LossScope {
+  isBookkeeping(table: string): boolean;
+  /** False only if the table's rows are known not to have been written. Its definition may still have changed. */
+  mayHaveChanged(table: string): boolean;
+}
 
 interface Side {
   db: Connection;
@@ -15,13 +23,13 @@ interface Side {
 }
 
 /** By folded name. A table whose module is missing can't be read, and is left out. */
-function userTables(db: Connection): Map<string, Table> {
+function userTables(db: Connection, schema: string, { isBookkeeping }: LossScope): Map<string, Table> {
   const tables = new Map<string, Table>();
-  for (const object of readObjects(db)) {
+  for (const object of readObjects(db, schema)) {
     const holdsNoData =
       object.virtual && (object.virtual.content !== undefined || ["derived", "foreign"].includes(object.virtual.kind));
     if (object.type !== "table" || object.role !== "user" || holdsNoData || isBookkeeping(object.name)) continue;
-    tables.set(fold(object.name), readTable(db, object));
+    tables.set(fold(object.name), readTable(db, object, schema));
   }
   return tables;
 }
@@ -69,16 +77,24 @@ function lostColumns(before: Side, after: Side, { altered = true, rowsDiffer = t
   });
 }
 
-export function findDataLoss(beforeDb: Connection, afterDb: Connection, diff: DatabaseDiff): string[] {
-  const [oldTables, newTables] = [userTables(beforeDb), userTables(afterDb)];
-  const created = [...newTables].flatMap(([key, table]) => (oldTables.has(key) ? [] : [{ db: afterDb, table }]));
+function countDeleted(db: Connection, before: Table, after: Table): number {
+  const survivor = `SELECT 1 FROM ${after.ref} AS a WHERE ${keyLookup(after, "a", (name) => `b.${quote(name)}`)}`;
+  return selectNumber(
+    db,
+    `SELECT count(*) FROM ${before.ref} AS b WHERE ${hasWholeKey(before, "b")} AND NOT EXISTS (${survivor})`,
+  );
+}
+
+export function findDataLoss(db: Connection, scope: LossScope): string[] {
+  const [oldTables, newTables] = [userTables(db, BEFORE, scope), userTables(db, "main", scope)];
+  const created = [...newTables].flatMap(([key, table]) => (oldTables.has(key) ? [] : [{ db, table }]));
   const losses: string[] = [];
   for (const [key, table] of oldTables) {
-    const change = diff.tables.find(({ name }) => fold(name) === key);
+    const rowsDiffer = scope.mayHaveChanged(table.name);
     const successor = newTables.get(key);
     const altered = successor?.sql !== table.sql;
-    if (!change && !altered) continue;
-    const before = { db: beforeDb, table };
+    if (!rowsDiffer && !altered) continue;
+    const before = { db, table };
     const rows = countRows(before);
     if (rows === 0) continue;
     if (!successor) {
@@ -89,12 +105,15 @@ export function findDataLoss(beforeDb: Connection, afterDb: Connection, diff: Da
       else losses.push(`table ${table.name} is dropped with its rows: ${grouped(rows)} → 0`);
       continue;
     }
-    const after = { db: afterDb, table: successor };
+    const after = { db, table: successor };
     const left = countRows(after);
     // Without a key in common, a changed row can't be told from one deleted and one inserted.
-    const lost = Math.max(rows - left, haveSameKey(table, successor) ? (change?.deleted ?? 0) : 0);
+    const lost = Math.max(
+      rows - left,
+      rowsDiffer && haveSameKey(table, successor) ? countDeleted(db, table, successor) : 0,
+    );
     if (lost > 0) losses.push(`table ${table.name} loses ${plural(lost, "row")}: ${grouped(rows)} → ${grouped(left)}`);
-    if (left > 0) losses.push(...lostColumns(before, after, { altered, rowsDiffer: change !== undefined }));
+    if (left > 0) losses.push(...lostColumns(before, after, { altered, rowsDiffer }));
   }
   return losses;
 }
@@ -107,12 +126,14 @@ function sharesValues(before: Side, after: Side): boolean {
   });
 }
 
-function brokenKeys(db: Connection): Map<string, number> {
+function brokenKeys(db: Connection, schema: string, scope: LossScope): Map<string, number> {
   const broken = new Map<string, number>();
-  for (const { name, virtual } of userTables(db).values()) {
+  for (const { name, virtual } of userTables(db, schema, scope).values()) {
     try {
-      const query = "SELECT parent, count(*) AS rows FROM pragma_foreign_key_check(?) GROUP BY parent";
-      for (const { parent, rows } of virtual ? [] : selectAll<{ parent: string; rows: number }>(db, query, name)) {
+      const query = "SELECT parent, count(*) AS rows FROM pragma_foreign_key_check(?, ?) GROUP BY parent";
+      for (const { parent, rows } of virtual
+        ? []
+        : selectAll<{ parent: string; rows: number }>(db, query, name, schema)) {
         broken.set(`${name} → ${parent}`, rows);
       }
     } catch (error) {
@@ -124,11 +145,11 @@ function brokenKeys(db: Connection): Map<string, number> {
 }
 
 /** What was broken before is not the migrations' doing, even under a table's new name. */
-export function findBrokenKeys(beforeDb: Connection, afterDb: Connection): string[] {
-  const after = brokenKeys(afterDb);
+export function findBrokenKeys(db: Connection, scope: LossScope): string[] {
+  const after = brokenKeys(db, "main", scope);
   if (after.size === 0) return [];
-  const before = brokenKeys(beforeDb);
-  const [oldTables, newTables] = [userTables(beforeDb), userTables(afterDb)];
+  const before = brokenKeys(db, BEFORE, scope);
+  const [oldTables, newTables] = [userTables(db, BEFORE, scope), userTables(db, "main", scope)];
   const lacksEither = (tables: Map<string, Table>, key: string): boolean =>
     key.split(" → ").some((name) => !tables.has(fold(name)));
   const renamedCounts = [...before]

@@ -1,10 +1,9 @@
 // A schema as separate facts, each in one spelling, so that neither the wording nor the order of its SQL matters.
 
-import { isBookkeeping } from "../statebox/adapters/adapters.ts";
 import type { Connection } from "./connection.ts";
 import { readDatabase, readImmutable } from "./read.ts";
 import { pragmaRows, readObjects, readTable, type SchemaObject } from "./schema.ts";
-import { fold, selectNumber, tokenize, unquote } from "./sql.ts";
+import { fold, quote, selectNumber, tokenize, unquote } from "./sql.ts";
 
 export interface Fact {
   kind: "table" | "column" | "index" | "view" | "trigger" | "unique" | "foreign key" | "check" | "pragma";
@@ -72,11 +71,11 @@ interface ForeignKeyRow extends Record<"table" | "from" | "on_update" | "on_dele
   to: string | null;
 }
 
-function addTable(db: Connection, object: SchemaObject, add: Add): void {
+function addTable(db: Connection, schema: string, object: SchemaObject, add: Add): void {
   const { name } = object;
   const tokens = tokenize(object.sql);
   const { parts, rest } = splitList(tokens);
-  const table = readTable(db, object);
+  const table = readTable(db, object, schema);
   const has = (among: string[], keyword: string): string[] =>
     among.some((token) => fold(token) === keyword) ? [keyword] : [];
   const key = table.key.map((part) => fold(part.name));
@@ -99,14 +98,14 @@ function addTable(db: Connection, object: SchemaObject, add: Add): void {
     const condition = canonical(unqualified(check, name));
     add("check", `(${condition}) on ${name}`, "");
   }
-  for (const index of pragmaRows<{ name: string; origin: string }>(db, "main", "index_list", name)) {
-    const columns = pragmaRows<{ name: string }>(db, "main", "index_info", index.name).map((column) => column.name);
+  for (const index of pragmaRows<{ name: string; origin: string }>(db, schema, "index_list", name)) {
+    const columns = pragmaRows<{ name: string }>(db, schema, "index_info", index.name).map((column) => column.name);
     if (index.origin === "u") add("unique", `${name}(${columns})`, "");
   }
-  const references = Map.groupBy(pragmaRows<ForeignKeyRow>(db, "main", "foreign_key_list", name), ({ id }) => id);
+  const references = Map.groupBy(pragmaRows<ForeignKeyRow>(db, schema, "foreign_key_list", name), ({ id }) => id);
   for (const rows of references.values()) {
     const [first] = rows as [ForeignKeyRow];
-    const parentKey = pragmaRows<{ name: string; pk: number }>(db, "main", "table_info", first.table);
+    const parentKey = pragmaRows<{ name: string; pk: number }>(db, schema, "table_info", first.table);
     const to = rows.map((row, at) => row.to ?? parentKey.find(({ pk }) => pk === at + 1)?.name);
     const definition = fold(`(${to}) on update ${first.on_update} on delete ${first.on_delete}`);
     add("foreign key", `${name}(${rows.map(({ from }) => from)}) → ${first.table}`, definition);
@@ -125,27 +124,31 @@ function definitionOf({ type, name, table, sql }: SchemaObject): string {
   return canonical(tokens.slice(start + 1));
 }
 
-function describe(db: Connection): Structure {
+export type IsBookkeeping = (table: string) => boolean;
+
+export function readStructure(db: Connection, isBookkeeping: IsBookkeeping, schema = "main"): Structure {
   const structure: Structure = new Map();
-  for (const object of readObjects(db)) {
+  for (const object of readObjects(db, schema)) {
     if (object.role !== "user" || isBookkeeping(object.table)) continue;
     const add: Add = (kind, name, definition) => {
       const table = kind === "table" || kind === "view" ? undefined : fold(`table ${object.table}`);
       structure.set(fold(`${kind} ${name}`), { kind, label: `${kind} ${name}`, table, definition });
     };
-    if (object.type === "table" && !object.virtual) addTable(db, object, add);
+    if (object.type === "table" && !object.virtual) addTable(db, schema, object, add);
     else add(object.type, object.name, definitionOf(object));
   }
   for (const name of ["user_version", "application_id"]) {
-    const definition = String(selectNumber(db, `PRAGMA ${name}`));
+    const definition = String(selectNumber(db, `PRAGMA ${quote(schema)}.${name}`));
     structure.set(`pragma ${name}`, { kind: "pragma", label: `pragma ${name}`, table: undefined, definition });
   }
   return structure;
 }
 
 /** Of a file that nothing writes to, such as a baseline. Creates nothing beside it. */
-export const storedStructure = (path: string): Structure => readImmutable(path, ({ db }) => describe(db));
-export const liveStructure = (path: string): Structure => readDatabase(path, ({ db }) => describe(db));
+export const storedStructure = (path: string, isBookkeeping: IsBookkeeping): Structure =>
+  readImmutable(path, ({ db }) => readStructure(db, isBookkeeping));
+export const liveStructure = (path: string, isBookkeeping: IsBookkeeping): Structure =>
+  readDatabase(path, ({ db }) => readStructure(db, isBookkeeping));
 
 /** The labels of the facts that are not the same in both. */
 export function structureDifferences(one: Structure, other: Structure): string[] {

@@ -1,7 +1,7 @@
 import { fileLabel } from "../../changes/report/text.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
 import type { RowChoice } from "../../statebox/ledger/records.ts";
-import type { Allowances } from "../../statebox/promote/checks/rehearse.ts";
+import type { Allowances } from "../../statebox/promote/checks/gates.ts";
 import { promote as promoteSandbox } from "../../statebox/promote/promote.ts";
 import type { PromoteReport } from "../../statebox/promote/report.ts";
 import { describeCounts } from "../../statebox/promote/rows/hand-edits.ts";

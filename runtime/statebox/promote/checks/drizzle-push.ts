@@ -18,7 +18,7 @@ export async function findUnpushed(
   const empty = trial.copyPath("empty");
   writeFileSync(empty, "");
   await trial.migrate(empty, { onTerminal: false });
-  const wanted = liveStructure(empty);
+  const wanted = liveStructure(empty, project.isBookkeeping);
   const isNamed = (kind: string): boolean => ["table", "column", "index"].includes(kind);
   const missing = [...wanted].filter(
     ([key, { kind, table }]) => isNamed(kind) && !result.has(key) && (!table || result.has(table)),
@@ -27,7 +27,7 @@ export async function findUnpushed(
     ([key, { kind, table }]) => kind === "column" && !wanted.has(key) && wanted.has(table ?? ""),
   );
   const leftOver = [...result].filter(([key, { kind }]) => kind === "table" && !wanted.has(key));
-  extra.push(...(await droppedOnceEmpty(trial, empty, leftOver)));
+  extra.push(...(await droppedOnceEmpty(project, trial, empty, leftOver)));
   const found = [
     ...missing.map(([, { label }]) => `${command} did not create ${label}`),
     ...extra.map(([, { label }]) => `${command} did not remove ${label}`),
@@ -37,13 +37,18 @@ export async function findUnpushed(
 }
 
 /** A table that is left over may be one that tablesFilter hides. Any other is dropped unasked once it has no rows. */
-async function droppedOnceEmpty(trial: Trial, pushed: string, tables: [string, Fact][]): Promise<[string, Fact][]> {
+async function droppedOnceEmpty(
+  project: Project,
+  trial: Trial,
+  pushed: string,
+  tables: [string, Fact][],
+): Promise<[string, Fact][]> {
   if (tables.length === 0) return [];
   {
     using db = openDatabase(pushed, "write");
     for (const [, { label }] of tables) db.run(`CREATE TABLE ${quote(label.slice("table ".length))} (id integer)`);
   }
   await trial.migrate(pushed, { onTerminal: false });
-  const kept = liveStructure(pushed);
+  const kept = liveStructure(pushed, project.isBookkeeping);
   return tables.filter(([key]) => !kept.has(key));
 }

@@ -3,8 +3,9 @@ import { existsSync, rmSync } from "node:fs";
 import { diffDatabases } from "../../../database/diff.ts";
 import { exportDatabase } from "../../../database/export.ts";
 import { forkDatabase } from "../../../database/fork.ts";
-import { findBrokenKeys, findDataLoss } from "../../../database/loss.ts";
+import { attachImmutable } from "../../../database/open.ts";
 import { readImmutable } from "../../../database/read.ts";
+import { fold } from "../../../database/sql.ts";
 import { liveStructure, type Structure, storedStructure } from "../../../database/structure.ts";
 import type { SchemaChange, TableChange } from "../../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../../protocol/errors.ts";
@@ -17,13 +18,8 @@ import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import { NO_TERMINAL_HINT } from "../migrations.ts";
 import type { Trial } from "../trial.ts";
-import { findDrift } from "./drift.ts";
 import { findUnpushed } from "./drizzle-push.ts";
-
-export interface Allowances {
-  allowDrift?: boolean | undefined;
-  allowDataLoss?: boolean | undefined;
-}
+import { type Allowances, enforce, judge, type Scope } from "./gates.ts";
 
 export interface Rehearsal {
   /** The digest of the real database that it began from. */
@@ -58,53 +54,28 @@ export async function rehearse(
     exportDatabase(copy, path);
     rmSync(copy);
   }
-  const structure = storedStructure(path);
+  const structure = storedStructure(path, project.isBookkeeping);
   const unpushed = await findUnpushed(project, trial, structure, output);
   const diff = diffDatabases(source, path, { samples: project.config.diff.samples });
-  const [brokenKeys, losses] = readImmutable(source, (before) =>
-    readImmutable(path, (after) =>
-      path === source ? [[], []] : [findBrokenKeys(before.db, after.db), findDataLoss(before.db, after.db, diff)],
-    ),
-  );
-  const drift = findDrift({
-    ...sandboxSchemas(project, sandbox, allowances),
-    before: storedStructure(source),
-    after: structure,
-  });
-
   const mayHaveAsked = trial.plan.command !== null && !project.reporter.interactive;
-  const checks = [
-    {
-      code: "migration_incomplete",
-      found: unpushed,
-      allowed: false,
-      hint: mayHaveAsked ? NO_TERMINAL_HINT : "Promote again, and answer its questions.",
-    },
-    { code: "foreign_key_broken", found: brokenKeys, allowed: false, hint: "Fix the migration in the sandbox." },
-    {
-      code: "schema_drift",
-      found: drift,
-      allowed: allowances.allowDrift,
-      hint: `Fix the migrations in the sandbox (statebox sync ${sandbox.id} brings in newer ones), or pass --allow-drift.${mayHaveAsked ? `\n${NO_TERMINAL_HINT}` : ""}`,
-    },
-    {
-      code: "data_loss",
-      found: losses,
-      allowed: allowances.allowDataLoss,
-      hint: "If the loss is meant, pass --allow-data-loss.",
-    },
-  ].filter(({ found }) => found.length > 0);
-  const failed = checks.filter(({ allowed }) => !allowed);
-  if (failed[0]) {
-    const lines = failed.flatMap(({ found }) => found).map((line) => `\n  - ${line}`);
-    const hints = new Set(failed.flatMap(({ hint }) => hint.split("\n")));
-    throw refusal(
-      failed[0].code,
-      `Rehearsed on a copy of the real database:${lines.join("")}\nNothing was changed.`,
-      [...hints].join("\n"),
-    );
-  }
-  const warnings = checks.flatMap(({ code, found }) => found.map((line) => ({ code, message: `Allowed: ${line}.` })));
+  const hint = mayHaveAsked ? NO_TERMINAL_HINT : "Promote again, and answer its questions.";
+  const incomplete = unpushed.map((message) => ({ code: "migration_incomplete", blocks: true, message, hint }));
+  const changed = new Set(diff.tables.map(({ name }) => fold(name)));
+  const scope: Scope = {
+    isBookkeeping: project.isBookkeeping,
+    mayHaveChanged: (table) => diff.warnings.length > 0 || changed.has(fold(table)),
+    sandbox: sandboxSchemas(project, sandbox, allowances),
+  };
+  const findings = readImmutable(path, ({ db }) => {
+    attachImmutable(db, source, "before");
+    return judge(db, scope);
+  });
+  const warnings = enforce([...incomplete, ...findings], allowances, {
+    id: sandbox.id,
+    opening: "Rehearsed on a copy of the real database:",
+    closing: "Nothing was changed.",
+    hint: mayHaveAsked && findings.some(({ code }) => code === "schema_drift") ? NO_TERMINAL_HINT : undefined,
+  });
   return {
     sha256,
     path,
@@ -126,20 +97,16 @@ function failedRehearsal({ id }: Sandbox, error: TasukuError): TasukuError {
   );
 }
 
-function sandboxSchemas(
-  project: Project,
-  sandbox: Sandbox,
-  { allowDrift }: Allowances,
-): Record<"baseline" | "sandbox", Structure> {
+function sandboxSchemas(project: Project, sandbox: Sandbox, { allowDrift }: Allowances): Scope["sandbox"] {
   const { fork } = sandboxPaths(project, sandbox);
   try {
     if (!existsSync(fork)) throw new Error(`${fork} is gone.`);
     return {
-      baseline: storedStructure(snapshotPath(project, sandbox.baseline_sha256 ?? "")),
-      sandbox: liveStructure(fork),
+      baseline: storedStructure(snapshotPath(project, sandbox.baseline_sha256 ?? ""), project.isBookkeeping),
+      fork: liveStructure(fork, project.isBookkeeping),
     };
   } catch (thrown) {
-    if (allowDrift) return { baseline: new Map(), sandbox: new Map() };
+    if (allowDrift) return undefined;
     const message = `The sandbox's schema can't be compared with the migrations' result: ${toTasukuError(thrown).message}`;
     throw refusal("schema_drift", message, "Pass --allow-drift to promote without that check.");
   }

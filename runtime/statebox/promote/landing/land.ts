@@ -167,7 +167,9 @@ function openJournal(
 async function verifyResult(project: Project, promotion: Promotion, expected: Structure | undefined): Promise<void> {
   journal(project, promotion, { command_pid: null });
   const { sha256 } = await takeSnapshot(project);
-  const differences = expected ? structureDifferences(expected, storedStructure(snapshotPath(project, sha256))) : [];
+  const differences = expected
+    ? structureDifferences(expected, storedStructure(snapshotPath(project, sha256), project.isBookkeeping))
+    : [];
   if (differences.length > 0) {
     throw new TasukuError(
       "schema_mismatch",

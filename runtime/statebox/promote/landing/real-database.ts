@@ -52,11 +52,13 @@ export async function migrationProgress(
   const tellsBySchema =
     promotion.migrations === "atomic" &&
     expected &&
-    structureDifferences(storedStructure(snapshotBefore(project, promotion)), expected).length > 0;
+    structureDifferences(storedStructure(snapshotBefore(project, promotion), project.isBookkeeping), expected).length >
+      0;
   if (tellsBySchema && since.schema.length === 0) return "untouched";
   // Migrations that ended well are not run again on rows that have changed, whatever the rehearsal showed.
   if (isAsBefore && (promotion.step !== "verify" || since.tables.length === 0)) return "untouched";
-  if (!expected || structureDifferences(expected, storedStructure(present)).length > 0) return "unknown";
+  if (!expected || structureDifferences(expected, storedStructure(present, project.isBookkeeping)).length > 0)
+    return "unknown";
   if (promotion.step === "verify" || tellsBySchema) return "migrated";
   // A tool's own notes hold times and random ids, so only their number can agree.
   const agrees = compareFiles(rehearsalPath(project, sandbox_id), present).tables.every(

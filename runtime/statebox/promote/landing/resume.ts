@@ -20,7 +20,7 @@ export type Resumption =
 
 function rehearsedStructure(project: Project, { sandbox_id, rehearsed }: Promotion): Structure | undefined {
   const result = rehearsalPath(project, sandbox_id);
-  return rehearsed !== null && existsSync(result) ? storedStructure(result) : undefined;
+  return rehearsed !== null && existsSync(result) ? storedStructure(result, project.isBookkeeping) : undefined;
 }
 
 /**

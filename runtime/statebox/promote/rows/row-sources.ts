@@ -83,7 +83,7 @@ async function alignByCommand(project: Project, _: Sandbox, trial: Trial, sides:
   project.reporter.note(`Migrating copies of the sandbox's database and baseline: ${trial.plan.command}`);
   const base = sides.migrated ?? (await replay(trial, sides.baseline));
   const asItIs = { base, theirs: sides.theirs, warnings: [] };
-  const looksMigrated = schemaDistance(base, sides.theirs) === 0;
+  const looksMigrated = schemaDistance(project, base, sides.theirs) === 0;
   try {
     const theirs = await replay(trial, sides.theirs);
     if (!differs(sides.theirs, theirs)) return asItIs;
@@ -102,7 +102,7 @@ async function alignByFiles(project: Project, sandbox: Sandbox, trial: Trial, si
   const { baseline, migrated, theirs } = sides;
   const own = trial.plan.files;
   const attempt = (files: string[], result?: string): Promise<Progress> =>
-    sandboxProgress(trial, files, { baseline, migrated: result, theirs });
+    sandboxProgress(project, trial, files, { baseline, migrated: result, theirs });
   const [plain] = await Promise.allSettled([attempt(own, migrated)]);
   let progress = plain.status === "fulfilled" ? plain.value : undefined;
   const synced = progress?.distance === 0 ? [] : await syncedFiles(project, sandbox);

@@ -4,6 +4,7 @@ import { readImmutable } from "../../../database/read.ts";
 import { pragmaRows } from "../../../database/schema.ts";
 import { quote, selectNumber } from "../../../database/sql.ts";
 import { storedStructure, structureDifferences } from "../../../database/structure.ts";
+import type { Project } from "../../project.ts";
 import { compareFiles } from "../landing/real-database.ts";
 import { replay, type Trial } from "../trial.ts";
 import { OPERATIONS } from "./hand-edits.ts";
@@ -19,10 +20,11 @@ export interface Progress {
   distance: number;
 }
 
-export const schemaDistance = (one: string, other: string): number =>
-  structureDifferences(storedStructure(one), storedStructure(other)).length;
+export const schemaDistance = ({ isBookkeeping }: Project, one: string, other: string): number =>
+  structureDifferences(storedStructure(one, isBookkeeping), storedStructure(other, isBookkeeping)).length;
 
 export async function sandboxProgress(
+  project: Project,
   trial: Trial,
   files: string[],
   { baseline, migrated, theirs }: { baseline: string; migrated: string | undefined; theirs: string },
@@ -34,13 +36,13 @@ export async function sandboxProgress(
 
   let [run, distance] = [files.length, Infinity];
   for (let count = files.length; count >= 0 && distance > 0; count--) {
-    const own = schemaDistance(await after(count), theirs);
+    const own = schemaDistance(project, await after(count), theirs);
     if (own < distance) [run, distance] = [count, own];
   }
   const doubted: string[] = [];
   for (let count = run; count > 0; count--) {
     const [before, result] = [await after(count - 1), await after(count)];
-    const trace = schemaDistance(before, result) > 0 ? "found" : traceOfRows(before, result, theirs);
+    const trace = schemaDistance(project, before, result) > 0 ? "found" : traceOfRows(before, result, theirs);
     if (trace === "absent") run = count - 1;
     if (trace === "likely") doubted.push(files[count - 1] as string);
     if (trace === "found" || trace === "likely") break;
