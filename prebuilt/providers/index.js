@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireRoom
-} from "../chunk-fsvzct73.js";
+} from "../chunk-11rd8fc2.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["cs36q4s2","v1ry90gp","w9jkgat6","fsvzct73"],[["./index.js",2,3],["../chunk-v1ry90gp.js",2,3],["../chunk-w9jkgat6.js"],["../chunk-fsvzct73.js",2]],0);
+__chunks(import.meta.url,["rk4zx077","pywg1nfa","w9jkgat6","11rd8fc2"],[["./index.js",2,3],["../chunk-pywg1nfa.js",2,3],["../chunk-w9jkgat6.js"],["../chunk-11rd8fc2.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -194,7 +194,7 @@ function decodeCatalog(value) {
     throw invalid("The list of sandbox profiles", errors, "invalid_profile");
   return value;
 }
-// runtime/providers/adapt.ts
+// runtime/providers/adapt-request.ts
 function adaptRequest(request, acquired, connection) {
   const { credentialMode, maxTimeoutSeconds } = connection;
   if (request.credential_mode && request.credential_mode !== credentialMode) {
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("v1ry90gp"), import("../chunk-v1ry90gp.js"))).connectDaytona(config, context);
+  return (await (__preload("pywg1nfa"), import("../chunk-pywg1nfa.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

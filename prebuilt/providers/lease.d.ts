@@ -3,7 +3,7 @@ import type { EgressPolicy, RunRequest } from "../protocol/request.js";
 import { type RetryPolicy } from "../protocol/retry.js";
 import type { Fetch } from "../protocol/transport.js";
 import { type ProviderName, type SandboxProfile } from "./profile.js";
-import type { RunReach } from "./reach.js";
+import type { RunReach } from "./reachable-hosts.js";
 import { type SecretScope, type Secrets } from "./secrets.js";
 export interface AcquireOptions {
     /** The run's egress policy, repository and agent. */

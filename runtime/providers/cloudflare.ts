@@ -1,8 +1,8 @@
 import { TasukuError } from "../protocol/errors.ts";
-import { httpsUrlProblem } from "./addresses.ts";
+import { httpsUrlProblem } from "./address-rules.ts";
+import { requireRoom } from "./health-check.ts";
 import type { CloudflareConfig } from "./profile.ts";
 import type { Connection, ProviderContext } from "./provider.ts";
-import { requireRoom } from "./room.ts";
 
 /** On `POST /v1/runs` to the Worker: which class of container the run gets. */
 export const INSTANCE_CLASS_HEADER = "tasuku-instance-class";

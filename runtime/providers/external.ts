@@ -1,6 +1,6 @@
+import { requireRoom } from "./health-check.ts";
 import type { ExternalConfig } from "./profile.ts";
 import type { Connection, ProviderContext } from "./provider.ts";
-import { requireRoom } from "./room.ts";
 import { renderHeader } from "./secrets.ts";
 
 export async function connectExternal(config: ExternalConfig, context: ProviderContext): Promise<Connection> {

@@ -11,7 +11,7 @@ export {
   type ProviderName,
   type SandboxProfile,
 } from "./profile.ts";
-export type { RunReach } from "./reach.ts";
+export type { RunReach } from "./reachable-hosts.ts";
 export { renderHeader, type SecretScope, type SecretSource, type Secrets, secretReader } from "./secrets.ts";
 export { type ProfileChoice, type SelectedProfile, selectProfile } from "./select.ts";
 export { type SandboxOptions, withSandbox } from "./with-sandbox.ts";

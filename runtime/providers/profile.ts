@@ -3,7 +3,7 @@ import { Type } from "@sinclair/typebox";
 import type { FieldError } from "../protocol/errors.ts";
 import { OneOf, Strict } from "../protocol/schema.ts";
 import { invalid } from "../protocol/validate.ts";
-import { daytonaUrlProblem, hostnameProblem, httpsUrlProblem, imageProblem, snapshotProblem } from "./addresses.ts";
+import { daytonaUrlProblem, hostnameProblem, httpsUrlProblem, imageProblem, snapshotProblem } from "./address-rules.ts";
 import { below, isRecord, objectErrors } from "./fields.ts";
 import { templateProblem } from "./secrets.ts";
 

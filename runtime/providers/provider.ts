@@ -2,7 +2,7 @@
 import type { Client } from "../protocol/client.ts";
 import type { RetryPolicy } from "../protocol/retry.ts";
 import type { Fetch } from "../protocol/transport.ts";
-import type { RunReach } from "./reach.ts";
+import type { RunReach } from "./reachable-hosts.ts";
 import type { ReadSecret } from "./secrets.ts";
 
 export interface ProviderContext {

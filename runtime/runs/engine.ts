@@ -1,5 +1,5 @@
 import type { LauncherPool } from "../process/launcher/types.ts";
-import type { InTurn } from "./lifecycle/queues.ts";
+import type { InTurn } from "./keyed-queue.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import type { BlobStore } from "./storage/blobs.ts";
 import type { Workspace } from "./storage/workspace.ts";

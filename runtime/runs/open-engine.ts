@@ -1,8 +1,8 @@
 import { createLauncherPool } from "../process/launcher/pool.ts";
 import type { Engine } from "./engine.ts";
+import { createQueues } from "./keyed-queue.ts";
 import { writeCaBundle } from "./lifecycle/certificates.ts";
-import { createQueues } from "./lifecycle/queues.ts";
-import { markOwnGit } from "./lifecycle/strays.ts";
+import { markOwnGit } from "./lifecycle/orphaned-git.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import { createBlobStore } from "./storage/blobs.ts";
 import { removeLeftovers } from "./storage/trash.ts";

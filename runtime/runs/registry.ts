@@ -11,9 +11,9 @@ import { loadRuns } from "./lifecycle/recovery.ts";
 import { openEngine } from "./open-engine.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import type { BlobStore } from "./storage/blobs.ts";
-import { type RunEntry, saveRecord, trySaveRecord } from "./storage/entry.ts";
 import { runPaths } from "./storage/paths.ts";
 import { type Holdings, keepHeadroom, makeRoom, markUsed, removeUnusedSince } from "./storage/retention.ts";
+import { type RunEntry, saveRecord, trySaveRecord } from "./storage/run-record.ts";
 import { discard } from "./storage/trash.ts";
 
 export interface Registry {
@@ -128,7 +128,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
       requireAcceptable(request, settings);
       // Loaded here, not at start-up, which it would slow down.
       const [{ startRun }, { mirrorName }, digest] = await Promise.all([
-        import("./lifecycle/life.ts"),
+        import("./lifecycle/start-run.ts"),
         import("./lifecycle/prepare.ts"),
         requestDigest(request),
       ]);

@@ -4,12 +4,12 @@ import type { Health, Isolation } from "../protocol/health.ts";
 import { PROTOCOL_VERSION, VERSION } from "../protocol/version.ts";
 import type { Registry } from "../runs/registry.ts";
 import type { Log } from "../runs/settings.ts";
-import { addBlobRoutes } from "./blob-routes.ts";
-import { createFront } from "./front.ts";
+import { addBlobRoutes } from "./handlers/blobs.ts";
+import { addResultRoutes } from "./handlers/results.ts";
+import { addRunRoutes } from "./handlers/runs.ts";
 import type { Metrics } from "./metrics.ts";
-import { addResultRoutes } from "./result-routes.ts";
-import { as } from "./route.ts";
-import { addRunRoutes } from "./run-routes.ts";
+import { as } from "./operation.ts";
+import { createFront } from "./request-gate.ts";
 import type { Settings } from "./settings.ts";
 
 export interface AppParts {

@@ -1,6 +1,6 @@
 import { toOpenAPISchema } from "@elysiajs/openapi";
 import type { AnyElysia } from "elysia";
-import { OPERATIONS, type OperationId, SCHEMAS } from "../protocol/operations.ts";
+import { OPERATIONS, type OperationId, SCHEMAS } from "../protocol/routes.ts";
 import { PROTOCOL_VERSION } from "../protocol/version.ts";
 
 /** The paths come from the routes that are really mounted. */

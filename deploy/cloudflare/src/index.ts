@@ -1,5 +1,5 @@
 // The trusted controller: the tasuku-runtime protocol, with one new container for each run.
-import { handleRequest } from "./routes.ts";
+import { handleRequest } from "./router.ts";
 import { RunObject } from "./run/object.ts";
 
 export { Outbound } from "./outbound/handler.ts";

@@ -3,8 +3,8 @@ import { requireFormatVersion } from "../../../runtime/protocol/format-version.t
 import type { RunRequest } from "../../../runtime/protocol/request.ts";
 import { isFinished, type RunState } from "../../../runtime/protocol/run.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
-import { type RunAddress, runObject } from "./objects.ts";
-import { logError } from "./replies.ts";
+import { type RunAddress, runObject } from "./durable-objects.ts";
+import { logError } from "./errors.ts";
 import { readSettings } from "./settings.ts";
 import { deleteBlob } from "./store/blobs.ts";
 

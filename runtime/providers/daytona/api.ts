@@ -7,7 +7,7 @@ import { hostMatches } from "../../protocol/hosts.ts";
 import { readBounded } from "../../protocol/http.ts";
 import { parseRetryAfter, type RetryPolicy, withRetries } from "../../protocol/retry.ts";
 import { connectionError, type Fetch, parseJson } from "../../protocol/transport.ts";
-import { DAYTONA_HOST } from "../addresses.ts";
+import { DAYTONA_HOST } from "../address-rules.ts";
 import { isRecord } from "../fields.ts";
 
 export interface DaytonaAccess {

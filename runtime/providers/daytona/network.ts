@@ -1,7 +1,7 @@
 import { TasukuError } from "../../protocol/errors.ts";
 import { normalizeHost } from "../../protocol/hosts.ts";
-import { hostnameProblem } from "../addresses.ts";
-import { type RunReach, reachableHosts } from "../reach.ts";
+import { hostnameProblem } from "../address-rules.ts";
+import { type RunReach, reachableHosts } from "../reachable-hosts.ts";
 import { hasStatus } from "./api.ts";
 
 /** Daytona takes at most one of these. */

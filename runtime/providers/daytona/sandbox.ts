@@ -8,8 +8,8 @@ import type { DaytonaConfig } from "../profile.ts";
 import type { Connection, ProviderContext } from "../provider.ts";
 import { createDaytonaApi, type DaytonaApi, hasStatus } from "./api.ts";
 import { explainRefusal, networkRules, requireRulesApplied } from "./network.ts";
-import { startRuntime } from "./serve.ts";
 import { sandboxSource } from "./snapshot.ts";
+import { startRuntime } from "./start-runtime.ts";
 
 const Sandbox = Type.Object({
   id: Type.String({ pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$" }),

@@ -4,7 +4,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { sleep } from "../../protocol/retry.ts";
 import { Nullable } from "../../protocol/schema.ts";
 import { checkReply } from "../../protocol/transport.ts";
-import { imageProblem, isImageReference } from "../addresses.ts";
+import { imageProblem, isImageReference } from "../address-rules.ts";
 import type { DaytonaConfig } from "../profile.ts";
 import { type DaytonaApi, hasStatus } from "./api.ts";
 

@@ -4,7 +4,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { errorCode } from "../../protocol/errors.ts";
 import { HEARTBEAT_MS, type RunEvent } from "../../protocol/events.ts";
 import type { StreamName } from "../../protocol/run.ts";
-import type { RunEntry } from "../storage/entry.ts";
+import type { RunEntry } from "../storage/run-record.ts";
 import { nextChange, type StoredEvent } from "./event-log.ts";
 
 const READ_BYTES = 64 * 1024;

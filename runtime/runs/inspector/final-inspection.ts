@@ -5,11 +5,11 @@ import { bytesOnDisk, regainAccess, removeTree } from "../../files/folders.ts";
 import { type TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Engine } from "../engine.ts";
-import { isShortage } from "../limits/shortage.ts";
-import type { RunEntry, RunPlan } from "../storage/entry.ts";
+import { isShortage } from "../limits/out-of-resources.ts";
 import type { RunPaths } from "../storage/paths.ts";
-import { runInspector } from "./inspection.ts";
+import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import type { Inspection, Secrets } from "./job.ts";
+import { runInspector } from "./run-inspector.ts";
 
 const MAX_SHORTAGE_SECONDS = 60;
 const SHORTAGE_PAUSE_MS = 500;

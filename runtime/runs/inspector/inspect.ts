@@ -13,7 +13,7 @@ import { maskText } from "../../secrets/mask.ts";
 import { collectOutputs } from "./collect-outputs.ts";
 import type { FinalizeJob, Inspection, InspectorJob, Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
-import { knownSpellings, withholdSecrets } from "./withhold.ts";
+import { knownSpellings, withholdSecrets } from "./withhold-secrets.ts";
 
 export async function inspect(job: InspectorJob): Promise<Inspection> {
   await openTrustedGit(job.site.checkout);

@@ -2,8 +2,8 @@ import type { Diff } from "../../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { maskText } from "../../secrets/mask.ts";
 import type { Engine } from "../engine.ts";
-import type { RunEntry } from "../storage/entry.ts";
-import { runInspector } from "./inspection.ts";
+import type { RunEntry } from "../storage/run-record.ts";
+import { runInspector } from "./run-inspector.ts";
 
 export interface LiveDiffs {
   /** Undefined once `close` has been called. */

@@ -8,7 +8,7 @@ import type { AgentRequest } from "../../protocol/request.ts";
 import type { AgentResult } from "../../protocol/run.ts";
 import { maskJson, maskText } from "../../secrets/mask.ts";
 import { appendEvent } from "../events/event-log.ts";
-import type { RunEntry } from "../storage/entry.ts";
+import type { RunEntry } from "../storage/run-record.ts";
 
 export interface AgentStep {
   argv: string[];

@@ -1,6 +1,6 @@
 import { maskText } from "../../secrets/mask.ts";
 import { appendEvent } from "../events/event-log.ts";
-import type { RunEntry } from "../storage/entry.ts";
+import type { RunEntry } from "../storage/run-record.ts";
 
 const MAX_LINES = 200;
 const MAX_EVENTS = 5000;

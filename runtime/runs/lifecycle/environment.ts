@@ -4,8 +4,8 @@ import { ownPidLimit } from "../../process/pid-limit.ts";
 import { DEFAULT_DATABASE_ENV, type RunRequest } from "../../protocol/request.ts";
 import type { Engine } from "../engine.ts";
 import { parallelismVariables } from "../limits/parallelism.ts";
-import type { RunEntry } from "../storage/entry.ts";
 import { toolFolders } from "../storage/paths.ts";
+import type { RunEntry } from "../storage/run-record.ts";
 import { certificateVariables } from "./certificates.ts";
 
 const ALWAYS_INHERITED = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;

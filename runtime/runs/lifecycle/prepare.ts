@@ -12,8 +12,8 @@ import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../..
 import { errorCode, errorMessage, TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
 import type { Engine } from "../engine.ts";
-import type { RunEntry, RunPlan } from "../storage/entry.ts";
 import { disposableFolders, type RunPaths } from "../storage/paths.ts";
+import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 
 export function mirrorName({ url, bundle }: RepositoryRequest): string {
   if (url === undefined) return `bundle-${bundle}`;

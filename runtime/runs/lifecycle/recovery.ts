@@ -16,10 +16,10 @@ import {
 } from "../events/event-log.ts";
 import { OUTPUT_EVENT_BYTES, TAIL_BYTES, tailText } from "../events/output.ts";
 import type { Secrets } from "../inspector/job.ts";
-import { loadRecord, type RunEntry } from "../storage/entry.ts";
 import { runPaths } from "../storage/paths.ts";
+import { loadRecord, type RunEntry } from "../storage/run-record.ts";
 import { removeOrLog } from "../storage/trash.ts";
-import { killStrayGit } from "./strays.ts";
+import { killStrayGit } from "./orphaned-git.ts";
 
 export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
   const entries: RunEntry[] = [];
@@ -56,7 +56,7 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
 }
 
 async function finishInterrupted(engine: Engine, entry: RunEntry): Promise<void> {
-  const { conclude } = await import("./conclude.ts");
+  const { conclude } = await import("./finish-run.ts");
   Object.assign(entry.run, await reopenEvents(entry));
   // Only a finished run whose record a full disk refused has a plan and no sandbox.
   if (!existsSync(entry.paths.work)) entry.plan = null;

@@ -14,7 +14,7 @@ import { join } from "node:path";
 import { sha256OfFile } from "../../files/io.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { type ContentRange, tooLarge } from "../../protocol/http.ts";
-import { createQueues } from "../lifecycle/queues.ts";
+import { createQueues } from "../keyed-queue.ts";
 import { paced } from "./upload-body.ts";
 import type { Workspace } from "./workspace.ts";
 

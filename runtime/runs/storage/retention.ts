@@ -3,7 +3,7 @@ import { readdirSync, statfsSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { bytesOnDisk } from "../../files/folders.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { createQueues } from "../lifecycle/queues.ts";
+import { createQueues } from "../keyed-queue.ts";
 import { discard } from "./trash.ts";
 import type { Workspace } from "./workspace.ts";
 

@@ -1,6 +1,6 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import { createMasker, maskText, secretSpellings } from "../../../../runtime/secrets/mask.ts";
-import { type RunAddress, runObject } from "../objects.ts";
+import { type RunAddress, runObject } from "../durable-objects.ts";
 
 /** Gets every HTTP and HTTPS request of one run's container. Its props name the run, and hold no secret. */
 export class Outbound extends WorkerEntrypoint<Cloudflare.Env, RunAddress> {

@@ -3,7 +3,7 @@ import type { FieldError } from "../../../../runtime/protocol/errors.ts";
 import { AGENT_KEY_NAMES, modelApiUrl, normalizeHost } from "../../../../runtime/protocol/hosts.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
 import type { Warning } from "../../../../runtime/protocol/schema.ts";
-import { reachableHosts } from "../../../../runtime/providers/reach.ts";
+import { reachableHosts } from "../../../../runtime/providers/reachable-hosts.ts";
 
 /** Holds no secret, so it is stored. */
 export interface Policy {

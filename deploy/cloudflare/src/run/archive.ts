@@ -5,9 +5,9 @@ import { relativePathProblem } from "../../../../runtime/protocol/request-rules.
 import { DEFAULT_RETRY, withRetries } from "../../../../runtime/protocol/retry.ts";
 import { type Artifact, isFinished, type Run } from "../../../../runtime/protocol/run.ts";
 import { connectionError } from "../../../../runtime/protocol/transport.ts";
-import type { RunAddress } from "../objects.ts";
+import type { RunAddress } from "../durable-objects.ts";
 import { putChecked } from "../store/objects.ts";
-import { badReply } from "./bounds.ts";
+import { badReply } from "./reply-limits.ts";
 
 const MAX_ARTIFACTS = 2000;
 /** A stored value holds 2 MB, at up to two bytes a character. */

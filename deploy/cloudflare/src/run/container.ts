@@ -3,11 +3,11 @@ import { errorMessage, TasukuError } from "../../../../runtime/protocol/errors.t
 import { sleep } from "../../../../runtime/protocol/retry.ts";
 import { createTransport, type Fetch } from "../../../../runtime/protocol/transport.ts";
 import { DEFAULT_PORT } from "../../../../runtime/protocol/version.ts";
-import { askHealth } from "../../../../runtime/providers/room.ts";
+import { askHealth } from "../../../../runtime/providers/health-check.ts";
 import type { Settings } from "../settings.ts";
 import { blobKey } from "../store/blobs.ts";
-import { boundedFetch } from "./bounds.ts";
 import type { RunRecord } from "./journal.ts";
+import { boundedFetch } from "./reply-limits.ts";
 
 /** If the object is lost for good, its container stops after this. The object's alarm is activity until then. */
 export const INACTIVITY_MS = 10 * 60_000;

@@ -2,8 +2,8 @@
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { type OutputEvent, outputBytes } from "../../../../runtime/protocol/events.ts";
 import type { Run } from "../../../../runtime/protocol/run.ts";
-import { badReply } from "./bounds.ts";
 import type { Journal } from "./journal.ts";
+import { badReply } from "./reply-limits.ts";
 
 /** Resolves to the run as the container reported it at its end. */
 export async function followRun(client: Client, journal: Journal, signal: AbortSignal): Promise<Run> {

@@ -4,7 +4,7 @@ import type { RunEvent } from "../../../../runtime/protocol/events.ts";
 import { requireFormatVersion } from "../../../../runtime/protocol/format-version.ts";
 import { eventFrame } from "../../../../runtime/protocol/http.ts";
 import type { Run, StreamName } from "../../../../runtime/protocol/run.ts";
-import type { RunAddress } from "../objects.ts";
+import type { RunAddress } from "../durable-objects.ts";
 import type { Policy } from "../outbound/policy.ts";
 
 export interface RunRecord {

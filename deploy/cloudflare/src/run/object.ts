@@ -8,17 +8,17 @@ import {
   type RunRequest,
 } from "../../../../runtime/protocol/request.ts";
 import { isFinished, newRun, type Run, type RunState } from "../../../../runtime/protocol/run.ts";
-import { type RunAddress, registry } from "../objects.ts";
+import { type RunAddress, registry } from "../durable-objects.ts";
+import { errorReply, logError, runNotFound } from "../errors.ts";
 import { type Decision, decide, type OutboundRequest } from "../outbound/decide.ts";
 import { type Credential, policyOf, secretWarnings, withPlaceholders } from "../outbound/policy.ts";
-import { errorReply, logError, runNotFound } from "../replies.ts";
 import { readSettings } from "../settings.ts";
 import { deleteBelow } from "../store/objects.ts";
 import { runPrefix } from "./archive.ts";
 import { attemptRun, GRACE_MS } from "./attempt.ts";
 import { containerClient, INACTIVITY_MS } from "./container.ts";
+import { answerRun } from "./handlers.ts";
 import { Journal } from "./journal.ts";
-import { answerRun } from "./routes.ts";
 
 /** An object that gets no request is evicted, and work inside its container is no request. */
 const ALARM_MS = 15_000;

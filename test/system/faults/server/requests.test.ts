@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { Problem } from "../../../../runtime/protocol/health.ts";
-import { SCHEMAS } from "../../../../runtime/protocol/operations.ts";
+import { SCHEMAS } from "../../../../runtime/protocol/routes.ts";
 import { fieldErrors } from "../../../../runtime/protocol/validate.ts";
 import { makeRepository } from "../../../support/programs.ts";
 import { makeNotesDatabase } from "../../../support/runs.ts";

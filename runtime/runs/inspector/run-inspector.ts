@@ -10,7 +10,7 @@ import { fieldErrors } from "../../protocol/validate.ts";
 import type { Engine } from "../engine.ts";
 import { inheritedVariables } from "../lifecycle/environment.ts";
 import { forkPath } from "../lifecycle/prepare.ts";
-import type { RunEntry, RunPlan } from "../storage/entry.ts";
+import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { type Inspection, type InspectorJob, InspectorReply } from "./job.ts";
 
 const MAX_REPLY_BYTES = 48 * 1024 * 1024;

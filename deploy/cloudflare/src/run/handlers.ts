@@ -4,7 +4,7 @@ import { errorMessage, TasukuError } from "../../../../runtime/protocol/errors.t
 import { artifactHeaders, parseCount, parseFlag, parseWait } from "../../../../runtime/protocol/http.ts";
 import { isFinished, type Run, StreamName } from "../../../../runtime/protocol/run.ts";
 import { decode } from "../../../../runtime/protocol/validate.ts";
-import { runNotFound } from "../replies.ts";
+import { runNotFound } from "../errors.ts";
 import { artifactKey, diffKey } from "./archive.ts";
 import type { Journal } from "./journal.ts";
 import { eventsReply, outputReply } from "./streams.ts";

@@ -1,13 +1,13 @@
 // What a client can ask of one run.
 import { join } from "node:path";
-import type { Diff } from "../../protocol/diff.ts";
-import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
-import { RunId } from "../../protocol/request.ts";
-import { relativePathProblem } from "../../protocol/request-rules.ts";
-import type { Artifact } from "../../protocol/run.ts";
-import { decode, invalid } from "../../protocol/validate.ts";
-import type { Registry } from "../registry.ts";
-import type { RunEntry } from "./entry.ts";
+import type { Diff } from "../protocol/diff.ts";
+import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
+import { RunId } from "../protocol/request.ts";
+import { relativePathProblem } from "../protocol/request-rules.ts";
+import type { Artifact } from "../protocol/run.ts";
+import { decode, invalid } from "../protocol/validate.ts";
+import type { Registry } from "./registry.ts";
+import type { RunEntry } from "./storage/run-record.ts";
 
 export function findRun({ entries }: Registry, id: string): RunEntry {
   const entry = entries.get(decode(RunId, id, "The run's id"));
@@ -23,7 +23,7 @@ export async function readDiff(entry: RunEntry): Promise<Diff> {
   const live = await entry.active?.liveDiff();
   if (live) return live;
   await entry.active?.finished;
-  const { readFrozenChanges, toDiff } = await import("../../changes/artifacts.ts");
+  const { readFrozenChanges, toDiff } = await import("../changes/artifacts.ts");
   const { id, state, summary, error } = entry.run;
   if (entry.removed) throw runNotFound(id);
   if (!summary)

@@ -19,9 +19,9 @@ import type { Engine } from "../engine.ts";
 import { appendEvent } from "../events/event-log.ts";
 import { inspectAll } from "../inspector/final-inspection.ts";
 import type { Inspection, Secrets } from "../inspector/job.ts";
-import { isShortage, SHORTAGE } from "../limits/shortage.ts";
-import { type RunEntry, type RunPlan, trySaveRecord } from "../storage/entry.ts";
+import { isShortage, SHORTAGE } from "../limits/out-of-resources.ts";
 import { disposableFolders } from "../storage/paths.ts";
+import { type RunEntry, type RunPlan, trySaveRecord } from "../storage/run-record.ts";
 import { removeOrLog } from "../storage/trash.ts";
 import { timed } from "./execute.ts";
 

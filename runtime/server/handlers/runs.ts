@@ -7,16 +7,16 @@ import {
   parseCount,
   parseWait,
   readJsonBody,
-} from "../protocol/http.ts";
-import { RunId } from "../protocol/request.ts";
-import { decodeRunRequest } from "../protocol/request-rules.ts";
-import type { Run, RunList } from "../protocol/run.ts";
-import { decode, invalid } from "../protocol/validate.ts";
-import { nextChange } from "../runs/events/event-log.ts";
-import type { Registry } from "../runs/registry.ts";
-import { type RunEntry, viewRun } from "../runs/storage/entry.ts";
-import { findRun } from "../runs/storage/results.ts";
-import { as, queryOf } from "./route.ts";
+} from "../../protocol/http.ts";
+import { RunId } from "../../protocol/request.ts";
+import { decodeRunRequest } from "../../protocol/request-rules.ts";
+import type { Run, RunList } from "../../protocol/run.ts";
+import { decode, invalid } from "../../protocol/validate.ts";
+import { nextChange } from "../../runs/events/event-log.ts";
+import type { Registry } from "../../runs/registry.ts";
+import { findRun } from "../../runs/results.ts";
+import { type RunEntry, viewRun } from "../../runs/storage/run-record.ts";
+import { as, queryOf } from "../operation.ts";
 
 export function addRunRoutes(
   app: Elysia,

@@ -23,7 +23,7 @@ import {
   imageProblem,
   reachableHosts,
   askHealth
-} from "./chunk-fsvzct73.js";
+} from "./chunk-11rd8fc2.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -116,70 +116,16 @@ function requireRulesApplied(asked, reported) {
   }
 }
 
-// runtime/providers/daytona/serve.ts
-import { Type } from "@sinclair/typebox";
-var SESSION = "tasuku-runtime";
-var Address = Type.Object({ url: Type.String() });
-var Preview = Type.Object({ url: Type.String(), token: Type.String() });
-var Started = Type.Object({ cmdId: Type.String() });
-var FINAL_ERRORS = ["unauthorized", "redirected", "untrusted_certificate"];
-async function startRuntime(api, sandbox, token, context) {
-  const { signal } = context;
-  context.progress("Starting tasuku-runtime in the sandbox");
-  const proxyUrl = sandbox.toolboxProxyUrl || checkReply(Address, (await api.sandboxes.getToolboxProxyUrl(sandbox.id, undefined, { signal })).data).url;
-  const toolbox = api.toolbox(proxyUrl, sandbox.id);
-  await toolbox.createSession({ sessionId: SESSION }, { signal }).catch((error) => {
-    if (!hasStatus(error, 409))
-      throw error;
-  });
-  const command = { command: "tasuku-runtime serve", runAsync: true };
-  const { cmdId } = checkReply(Started, (await toolbox.sessionExecuteCommand(SESSION, command, { signal })).data);
-  const client = await connectPreview(api, sandbox.id, token, context);
-  for (let pause = 50;; pause = Math.min(pause * 2, 1000)) {
-    const exitCode = (await toolbox.getSessionCommand(SESSION, cmdId, { signal })).data?.exitCode;
-    if (await answers(client, signal))
-      return client;
-    if (typeof exitCode === "number") {
-      const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
-      const said = context.redact(String(logs?.stderr || logs?.output || "")).trim();
-      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${said.slice(-2000)}`;
-      throw new TasukuError2("sandbox_failed", message, { hint: "Check that the snapshot is a tasuku-runtime image." });
-    }
-    await sleep(pause, signal);
-  }
-}
-async function connectPreview(api, id, token, context) {
-  const { signal } = context;
-  const reply = await api.sandboxes.getPortPreviewUrl(id, DEFAULT_PORT, undefined, { signal });
-  const preview = checkReply(Preview, reply.data);
-  context.hide(preview.token);
-  const problem = httpsUrlProblem(preview.url);
-  if (problem)
-    throw new TasukuError2("untrusted_host", `Daytona's preview address is not used: it ${problem}.`);
-  return context.connect(preview.url, {
-    authorization: `Bearer ${token}`,
-    "x-daytona-preview-token": preview.token,
-    "x-daytona-skip-preview-warning": "true"
-  });
-}
-function answers(client, signal) {
-  return askHealth(client, signal).then(({ status }) => status === "ok", (error) => {
-    if (signal.aborted || FINAL_ERRORS.includes(errorCode(error) ?? ""))
-      throw error;
-    return false;
-  });
-}
-
 // runtime/providers/daytona/snapshot.ts
-import { Type as Type2 } from "@sinclair/typebox";
-var Snapshot = Type2.Object({
-  id: Type2.String(),
-  state: Type2.String(),
-  cpu: Type2.Number(),
-  mem: Type2.Number(),
-  disk: Type2.Number(),
-  imageName: Type2.Optional(Nullable(Type2.String())),
-  errorReason: Type2.Optional(Nullable(Type2.String()))
+import { Type } from "@sinclair/typebox";
+var Snapshot = Type.Object({
+  id: Type.String(),
+  state: Type.String(),
+  cpu: Type.Number(),
+  mem: Type.Number(),
+  disk: Type.Number(),
+  imageName: Type.Optional(Nullable(Type.String())),
+  errorReason: Type.Optional(Nullable(Type.String()))
 });
 var REGISTER_HINT = "Register it with deploy/daytona/register-snapshot.ts.";
 async function findSnapshot(api, name, signal) {
@@ -228,6 +174,60 @@ async function sandboxSource(api, config, { image, signal }) {
   }
   requireResources(name, snapshot, config);
   return { snapshot: name };
+}
+
+// runtime/providers/daytona/start-runtime.ts
+import { Type as Type2 } from "@sinclair/typebox";
+var SESSION = "tasuku-runtime";
+var Address = Type2.Object({ url: Type2.String() });
+var Preview = Type2.Object({ url: Type2.String(), token: Type2.String() });
+var Started = Type2.Object({ cmdId: Type2.String() });
+var FINAL_ERRORS = ["unauthorized", "redirected", "untrusted_certificate"];
+async function startRuntime(api, sandbox, token, context) {
+  const { signal } = context;
+  context.progress("Starting tasuku-runtime in the sandbox");
+  const proxyUrl = sandbox.toolboxProxyUrl || checkReply(Address, (await api.sandboxes.getToolboxProxyUrl(sandbox.id, undefined, { signal })).data).url;
+  const toolbox = api.toolbox(proxyUrl, sandbox.id);
+  await toolbox.createSession({ sessionId: SESSION }, { signal }).catch((error) => {
+    if (!hasStatus(error, 409))
+      throw error;
+  });
+  const command = { command: "tasuku-runtime serve", runAsync: true };
+  const { cmdId } = checkReply(Started, (await toolbox.sessionExecuteCommand(SESSION, command, { signal })).data);
+  const client = await connectPreview(api, sandbox.id, token, context);
+  for (let pause = 50;; pause = Math.min(pause * 2, 1000)) {
+    const exitCode = (await toolbox.getSessionCommand(SESSION, cmdId, { signal })).data?.exitCode;
+    if (await answers(client, signal))
+      return client;
+    if (typeof exitCode === "number") {
+      const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
+      const said = context.redact(String(logs?.stderr || logs?.output || "")).trim();
+      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${said.slice(-2000)}`;
+      throw new TasukuError2("sandbox_failed", message, { hint: "Check that the snapshot is a tasuku-runtime image." });
+    }
+    await sleep(pause, signal);
+  }
+}
+async function connectPreview(api, id, token, context) {
+  const { signal } = context;
+  const reply = await api.sandboxes.getPortPreviewUrl(id, DEFAULT_PORT, undefined, { signal });
+  const preview = checkReply(Preview, reply.data);
+  context.hide(preview.token);
+  const problem = httpsUrlProblem(preview.url);
+  if (problem)
+    throw new TasukuError2("untrusted_host", `Daytona's preview address is not used: it ${problem}.`);
+  return context.connect(preview.url, {
+    authorization: `Bearer ${token}`,
+    "x-daytona-preview-token": preview.token,
+    "x-daytona-skip-preview-warning": "true"
+  });
+}
+function answers(client, signal) {
+  return askHealth(client, signal).then(({ status }) => status === "ok", (error) => {
+    if (signal.aborted || FINAL_ERRORS.includes(errorCode(error) ?? ""))
+      throw error;
+    return false;
+  });
 }
 
 // runtime/providers/daytona/sandbox.ts

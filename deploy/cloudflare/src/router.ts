@@ -6,16 +6,16 @@ import {
   parseCount,
   unauthorized,
 } from "../../../runtime/protocol/http.ts";
-import type { OperationId } from "../../../runtime/protocol/operations.ts";
+import type { OperationId } from "../../../runtime/protocol/routes.ts";
 import { Sha256 } from "../../../runtime/protocol/schema.ts";
 import { decode } from "../../../runtime/protocol/validate.ts";
-import type { Call } from "./call.ts";
-import { registry, runObject } from "./objects.ts";
-import { errorReply, runNotFound } from "./replies.ts";
+import type { Call } from "./context.ts";
+import { registry, runObject } from "./durable-objects.ts";
+import { errorReply, runNotFound } from "./errors.ts";
+import { submitRun } from "./handlers/create-run.ts";
+import { health, metrics, openApi } from "./handlers/status.ts";
 import { readSettings } from "./settings.ts";
-import { health, metrics, openApi } from "./status.ts";
 import { blobKey, putBlob } from "./store/blobs.ts";
-import { submitRun } from "./submit.ts";
 
 type Route = [method: string, path: string, operation: OperationId, handler: (call: Call) => Promise<Response>];
 

@@ -1,8 +1,8 @@
-import type { Health } from "../../../runtime/protocol/health.ts";
-import { OPERATIONS, type OperationId, SCHEMAS } from "../../../runtime/protocol/operations.ts";
-import { PROTOCOL_VERSION, VERSION } from "../../../runtime/protocol/version.ts";
-import type { Call } from "./call.ts";
-import { registry } from "./objects.ts";
+import type { Health } from "../../../../runtime/protocol/health.ts";
+import { OPERATIONS, type OperationId, SCHEMAS } from "../../../../runtime/protocol/routes.ts";
+import { PROTOCOL_VERSION, VERSION } from "../../../../runtime/protocol/version.ts";
+import type { Call } from "../context.ts";
+import { registry } from "../durable-objects.ts";
 
 export async function health({ env, settings }: Call): Promise<Response> {
   const { instanceId, active } = await registry(env).overview();

@@ -5,9 +5,9 @@ import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { sleep } from "../../protocol/retry.ts";
 import { checkReply } from "../../protocol/transport.ts";
 import { DEFAULT_PORT } from "../../protocol/version.ts";
-import { httpsUrlProblem } from "../addresses.ts";
+import { httpsUrlProblem } from "../address-rules.ts";
+import { askHealth } from "../health-check.ts";
 import type { ProviderContext } from "../provider.ts";
-import { askHealth } from "../room.ts";
 import { type DaytonaApi, hasStatus } from "./api.ts";
 
 const SESSION = "tasuku-runtime";

@@ -1,7 +1,7 @@
 import { TasukuError } from "../protocol/errors.ts";
 import { DEFAULT_TIMEOUT_SECONDS, type RunRequest } from "../protocol/request.ts";
 import type { Connection } from "./provider.ts";
-import { type RunReach, reachableHosts } from "./reach.ts";
+import { type RunReach, reachableHosts } from "./reachable-hosts.ts";
 
 /** The request as this provider must get it. What the provider can't honour is refused, never weakened. */
 export function adaptRequest(request: RunRequest, acquired: RunReach, connection: Connection): RunRequest {

@@ -46,7 +46,7 @@ function objectErrors(schema, value) {
   });
 }
 
-// runtime/providers/addresses.ts
+// runtime/providers/address-rules.ts
 var DAYTONA_HOST = "app.daytona.io";
 function isAddress(host) {
   return host.startsWith("[") || /(^|\.)(\d+|0x[0-9a-f]*)$/.test(normalizeHost(host));
@@ -90,7 +90,7 @@ function snapshotProblem(snapshot) {
   return /^[A-Za-z0-9][\w.:-]{0,254}$/.test(snapshot) ? undefined : "must be an image reference or a snapshot's name";
 }
 
-// runtime/providers/reach.ts
+// runtime/providers/reachable-hosts.ts
 function reachableHosts({ egress, repository, agent }) {
   if (egress?.tier === "open")
     return "any";
@@ -102,7 +102,7 @@ function reachableHosts({ egress, repository, agent }) {
   return [...new Set(hosts.map(normalizeHost))].sort();
 }
 
-// runtime/providers/room.ts
+// runtime/providers/health-check.ts
 var HEALTH_TIMEOUT_MS = 15000;
 async function askHealth(client, signal) {
   const patience = AbortSignal.timeout(HEALTH_TIMEOUT_MS);

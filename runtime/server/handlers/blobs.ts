@@ -1,11 +1,11 @@
 import type { AnyElysia, Elysia } from "elysia";
-import { TasukuError } from "../protocol/errors.ts";
-import { parseContentRange } from "../protocol/http.ts";
-import type { BlobReceipt } from "../protocol/run.ts";
-import { Sha256 } from "../protocol/schema.ts";
-import { decode } from "../protocol/validate.ts";
-import type { BlobStore } from "../runs/storage/blobs.ts";
-import { as } from "./route.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { parseContentRange } from "../../protocol/http.ts";
+import type { BlobReceipt } from "../../protocol/run.ts";
+import { Sha256 } from "../../protocol/schema.ts";
+import { decode } from "../../protocol/validate.ts";
+import type { BlobStore } from "../../runs/storage/blobs.ts";
+import { as } from "../operation.ts";
 
 const STATUS = { present: 200, created: 201, partial: 202 } as const;
 

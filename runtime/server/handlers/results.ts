@@ -7,15 +7,15 @@ import {
   parseCount,
   parseFlag,
   STREAM_HEADERS,
-} from "../protocol/http.ts";
-import { StreamName } from "../protocol/run.ts";
-import { decode, invalid } from "../protocol/validate.ts";
-import { followEvents, followOutput } from "../runs/events/follow.ts";
-import type { Registry } from "../runs/registry.ts";
-import type { RunEntry } from "../runs/storage/entry.ts";
-import { findArtifact, findRun, readDiff } from "../runs/storage/results.ts";
-import { as, queryOf } from "./route.ts";
-import { streamedResponse } from "./streaming.ts";
+} from "../../protocol/http.ts";
+import { StreamName } from "../../protocol/run.ts";
+import { decode, invalid } from "../../protocol/validate.ts";
+import { followEvents, followOutput } from "../../runs/events/follow.ts";
+import type { Registry } from "../../runs/registry.ts";
+import { findArtifact, findRun, readDiff } from "../../runs/results.ts";
+import type { RunEntry } from "../../runs/storage/run-record.ts";
+import { as, queryOf } from "../operation.ts";
+import { streamedResponse } from "../streaming.ts";
 
 export function addResultRoutes(app: Elysia, registry: Registry): AnyElysia {
   return app

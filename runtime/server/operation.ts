@@ -1,4 +1,4 @@
-import type { OperationId } from "../protocol/operations.ts";
+import type { OperationId } from "../protocol/routes.ts";
 
 /** No route lets Elysia parse a body: each reads its own, after the token was checked and within its own limit. */
 export function as(operationId: OperationId): { parse: "none"; detail: { operationId: OperationId } } {

@@ -1,15 +1,15 @@
-import { TasukuError } from "../../../runtime/protocol/errors.ts";
-import { INSTANCE_HEADER, instanceChanged, parseWait, readJsonBody } from "../../../runtime/protocol/http.ts";
-import { requestDigest } from "../../../runtime/protocol/request-digest.ts";
-import { decodeRunRequest } from "../../../runtime/protocol/request-rules.ts";
-import { isFinished, type Run } from "../../../runtime/protocol/run.ts";
-import { decode, invalid } from "../../../runtime/protocol/validate.ts";
-import { INSTANCE_CLASS_HEADER } from "../../../runtime/providers/cloudflare.ts";
-import { InstanceClass } from "../../../runtime/providers/profile.ts";
-import type { Call } from "./call.ts";
-import { registry, runObject } from "./objects.ts";
-import { outboundErrors } from "./outbound/policy.ts";
-import { blobKey } from "./store/blobs.ts";
+import { TasukuError } from "../../../../runtime/protocol/errors.ts";
+import { INSTANCE_HEADER, instanceChanged, parseWait, readJsonBody } from "../../../../runtime/protocol/http.ts";
+import { requestDigest } from "../../../../runtime/protocol/request-digest.ts";
+import { decodeRunRequest } from "../../../../runtime/protocol/request-rules.ts";
+import { isFinished, type Run } from "../../../../runtime/protocol/run.ts";
+import { decode, invalid } from "../../../../runtime/protocol/validate.ts";
+import { INSTANCE_CLASS_HEADER } from "../../../../runtime/providers/cloudflare.ts";
+import { InstanceClass } from "../../../../runtime/providers/profile.ts";
+import type { Call } from "../context.ts";
+import { registry, runObject } from "../durable-objects.ts";
+import { outboundErrors } from "../outbound/policy.ts";
+import { blobKey } from "../store/blobs.ts";
 
 const MAX_REQUEST_BYTES = 1024 * 1024;
 const RETRY_AFTER_SECONDS = 2;

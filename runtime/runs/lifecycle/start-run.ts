@@ -8,10 +8,10 @@ import type { Engine } from "../engine.ts";
 import { appendEvent, closeEventLog } from "../events/event-log.ts";
 import { createOutputSink, type OutputSink } from "../events/output.ts";
 import { createLiveDiffs } from "../inspector/live-diff.ts";
-import { noticePidShortage } from "../limits/pid-shortage.ts";
-import type { ActiveRun, RunEntry } from "../storage/entry.ts";
-import { conclude } from "./conclude.ts";
+import { noticePidShortage } from "../limits/pid-limit-warning.ts";
+import type { ActiveRun, RunEntry } from "../storage/run-record.ts";
 import { execute } from "./execute.ts";
+import { conclude } from "./finish-run.ts";
 
 /** `onFinished` is called before anyone can see that the run has finished, so that its slot is free by then. */
 export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, onFinished: () => void): ActiveRun {
