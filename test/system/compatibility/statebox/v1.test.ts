@@ -44,10 +44,14 @@ test("its promote can be undone, and its sandboxes promoted and discarded", asyn
   expect(read((await app.json("discard", "open")).artifacts["files.diff"])).toContain("+loose");
 });
 
-const raise = (path) => writeFileSync(path, readFileSync(path, "utf8").replace(/(version"?: )1/, "$12"));
+const raise = (path) =>
+  writeFileSync(
+    path,
+    readFileSync(path, "utf8").replace(/(version"?: )1/, (_, key) => `${key}999`),
+  );
 
 test.each([
-  [".statebox/ledger.db", (path) => sql(path, "PRAGMA user_version = 2")],
+  [".statebox/ledger.db", (path) => sql(path, "PRAGMA user_version = 999")],
   [".statebox/runs/dropped/diff.json", raise],
   ["statebox.yml", raise],
 ])("a newer %s is refused by name, and nothing is written", async (name, makeNewer) => {
@@ -57,7 +61,7 @@ test.each([
   const before = listing(app.root);
   const { code, stdout, stderr } = await app.run("diff", "dropped", "--json");
   expect([code > 0, JSON.parse(stdout).error.code]).toEqual([true, "format_too_new"]);
-  for (const part of [name, "format version 2", "Upgrade"]) expect(stderr).toContain(part);
+  for (const part of [name, "format version 999", "Upgrade"]) expect(stderr).toContain(part);
   expect(listing(app.root)).toEqual(before);
 });
 
