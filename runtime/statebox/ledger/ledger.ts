@@ -1,29 +1,14 @@
-// .statebox/ledger.db: sandboxes, snapshots and the journal of promotes. Reading it writes nothing.
+// The ledger, .statebox/ledger.db, records sandboxes, snapshots and the journal of promotes. Opening it
+// migrates an older format. Apart from that, reading it writes nothing.
 import { Database, type SQLQueryBindings } from "bun:sqlite";
 import { databaseError } from "../../database/errors.ts";
-import { runOne, selectAll, selectNumber } from "../../database/sql.ts";
+import { runOne, selectAll } from "../../database/sql.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { requireFormatVersion } from "../../protocol/format-version.ts";
+import { migrateLedger } from "./migrate.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
 import type { Promotion, Sandbox, Snapshot } from "./records.ts";
 
-export const LEDGER_VERSION = 1;
-
-const SCHEMA = [
-  `CREATE TABLE sandboxes (
-    id TEXT PRIMARY KEY COLLATE NOCASE, state TEXT NOT NULL, origin TEXT NOT NULL, profile TEXT,
-    base_branch TEXT, base_commit TEXT NOT NULL, syncing_commit TEXT, baseline_sha256 TEXT,
-    database_name TEXT NOT NULL, env TEXT NOT NULL, excluded TEXT NOT NULL, command TEXT, exit_code INTEGER,
-    created_at TEXT NOT NULL, finished_at TEXT, head_commit TEXT, final_tree TEXT, final_fingerprint TEXT,
-    purged_at TEXT)`,
-  "CREATE TABLE snapshots (name TEXT UNIQUE, sha256 TEXT NOT NULL, bytes INTEGER NOT NULL, created_at TEXT NOT NULL)",
-  `CREATE TABLE promotions (
-    number INTEGER PRIMARY KEY,
-    sandbox_id TEXT NOT NULL REFERENCES sandboxes ON UPDATE CASCADE ON DELETE CASCADE,
-    step TEXT NOT NULL, undo_step TEXT, branch TEXT NOT NULL, onto_commit TEXT NOT NULL, merge_commit TEXT,
-    snapshot_name TEXT NOT NULL, before_sha256 TEXT NOT NULL, after_sha256 TEXT, rehearsed TEXT,
-    command_pid INTEGER, updated_at TEXT NOT NULL, migrations TEXT, data TEXT)`,
-  `PRAGMA user_version = ${LEDGER_VERSION}`,
-];
+/** Columns, of any table, that hold JSON text. */
 const JSON_COLUMNS = new Set(["env", "excluded", "command", "rehearsed", "data"]);
 
 export interface Records<T> {
@@ -34,32 +19,32 @@ export interface Records<T> {
   remove(match: Partial<T>): void;
 }
 
-export interface Ledger {
+export interface Ledger extends Disposable {
   sandboxes: Records<Sandbox>;
   snapshots: Records<Snapshot>;
   promotions: Records<Promotion>;
   transaction(work: () => void): void;
-  /** For a write that need be no more durable than files just written. A sync would wait for the disk to take those. */
+  /**
+   * Skips the fsync, which would also wait for every file that was just written. Use it only for a
+   * record that is worthless if a power cut loses those files.
+   */
   withoutSync<T>(work: () => T): T;
 }
 
 export function openLedger(path: string): Ledger {
   try {
-    const db = new Database(path, { create: true });
-    db.run("PRAGMA busy_timeout = 60000; PRAGMA foreign_keys = ON");
-    const transaction = (work: () => void): void => db.transaction(work).immediate();
-    const version = (): number => selectNumber(db, "PRAGMA user_version");
-    if (version() === 0) {
-      transaction(() => {
-        if (version() === 0) for (const statement of SCHEMA) db.run(statement);
-      });
-    }
-    requireFormatVersion(version(), LEDGER_VERSION, path);
+    using onFailure = new DisposableStack();
+    const db = onFailure.adopt(new Database(path, { create: true }), (opened) => opened.close());
+    db.run("PRAGMA busy_timeout = 60000");
+    migrateLedger(db, MIGRATIONS);
+    db.run("PRAGMA foreign_keys = ON");
+    onFailure.move();
     return {
       sandboxes: records(db, "sandboxes"),
       snapshots: records(db, "snapshots"),
       promotions: records(db, "promotions"),
-      transaction,
+      transaction: (work) => db.transaction(work).immediate(),
+      [Symbol.dispose]: () => db.close(),
       withoutSync(work) {
         db.run("PRAGMA synchronous = OFF");
         try {

@@ -1,0 +1,7 @@
+// Every version of the ledger's format, oldest first. A migration's place in the list is the version
+// that it leads to, and the number in its file's name. Users' ledgers have already run the released
+// ones, so never edit or reorder those: add a new one at the end.
+import type { Migration } from "../migrate.ts";
+import { firstTables } from "./001-first-tables.ts";
+
+export const MIGRATIONS: Migration[] = [firstTables];
