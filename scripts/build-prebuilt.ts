@@ -13,6 +13,10 @@ type Files = Map<string, string>;
 const ENTRIES = ["protocol/client", "providers/index"];
 const FOLDER = join(root, "prebuilt");
 
+/** To an outside program a code is any string: it may raise its own, and a newer server may send new ones. */
+const CATALOG = "protocol/codes/catalog";
+const OPEN_CODE = "export type Code = string;\n";
+
 /** Of the manifest only the version is read, and a new dependency should not put the libraries out of date. */
 const versionOnly: Bun.BunPlugin = {
   name: "version only",
@@ -45,7 +49,7 @@ function declarations(): Files {
     const files: Files = new Map();
     const modules = new Set(ENTRIES);
     for (const module of modules) {
-      const source = readFileSync(join(emitted, `${module}.d.ts`), "utf8");
+      const source = module === CATALOG ? OPEN_CODE : readFileSync(join(emitted, `${module}.d.ts`), "utf8");
       const text = source.replace(/"(\.\.?\/[^"]+)\.ts"/g, (_, path: string) => {
         modules.add(join(dirname(module), path));
         return `"${path}.js"`;

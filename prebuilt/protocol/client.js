@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-w9jkgat6.js";
+} from "../chunk-hdz20nbm.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

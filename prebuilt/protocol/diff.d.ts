@@ -192,7 +192,7 @@ export declare const Diff: import("@sinclair/typebox").TObject<{
         }>>;
     }>>;
     warnings: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
-        code: import("@sinclair/typebox").TString;
+        code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
         message: import("@sinclair/typebox").TString;
     }>>>;
 }>;

@@ -1,3 +1,4 @@
+import type { Code } from "./codes/catalog.js";
 /** The HTTP status of each code that a route can answer with. Any other code is a 500. */
 export declare const HTTP_STATUS: {
     readonly invalid_json: 400;
@@ -43,17 +44,17 @@ export interface ErrorDetails {
 /** The one error type. `code` is stable, for programs; the message names the cause, for people. */
 export declare class TasukuError extends Error {
     readonly name = "TasukuError";
-    readonly code: string;
+    readonly code: Code;
     readonly status: number;
     readonly kind: "failed" | "usage" | "refused";
     readonly hint: string | undefined;
     readonly errors: FieldError[] | undefined;
     readonly retryAfterSeconds: number | undefined;
-    constructor(code: string, message: string, details?: ErrorDetails);
+    constructor(code: Code, message: string, details?: ErrorDetails);
     toResponse(): Response;
 }
 /** The `code` of a system, SQLite or tasuku error, such as `ENOENT`. */
 export declare function errorCode(error: unknown): string | undefined;
 export declare function errorMessage(error: unknown): string;
 /** Gives any thrown value a code. A full disk is recognised wherever it was met. */
-export declare function toTasukuError(error: unknown, fallbackCode?: string): TasukuError;
+export declare function toTasukuError(error: unknown, fallbackCode?: Code): TasukuError;

@@ -67,7 +67,7 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
         exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
         signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
-            code: import("@sinclair/typebox").TString;
+            code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
             message: import("@sinclair/typebox").TString;
         }>, import("@sinclair/typebox").TNull]>;
         created_at: import("@sinclair/typebox").TString;
@@ -136,7 +136,7 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
             count: import("@sinclair/typebox").TInteger;
         }>>;
         warnings: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
-            code: import("@sinclair/typebox").TString;
+            code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
             message: import("@sinclair/typebox").TString;
         }>>;
         artifacts: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{

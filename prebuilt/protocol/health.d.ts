@@ -34,7 +34,7 @@ export declare const Health: import("@sinclair/typebox").TObject<{
 export type Health = typeof Health.static;
 export declare const Problem: import("@sinclair/typebox").TObject<{
     status: import("@sinclair/typebox").TInteger;
-    code: import("@sinclair/typebox").TString;
+    code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
     title: import("@sinclair/typebox").TString;
     detail: import("@sinclair/typebox").TString;
     errors: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{

@@ -48,7 +48,7 @@ export declare const Run: import("@sinclair/typebox").TObject<{
     exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
     signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
     error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
-        code: import("@sinclair/typebox").TString;
+        code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
         message: import("@sinclair/typebox").TString;
     }>, import("@sinclair/typebox").TNull]>;
     created_at: import("@sinclair/typebox").TString;
@@ -117,7 +117,7 @@ export declare const Run: import("@sinclair/typebox").TObject<{
         count: import("@sinclair/typebox").TInteger;
     }>>;
     warnings: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
-        code: import("@sinclair/typebox").TString;
+        code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
         message: import("@sinclair/typebox").TString;
     }>>;
     artifacts: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
@@ -134,7 +134,7 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
         exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
         signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
-            code: import("@sinclair/typebox").TString;
+            code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
             message: import("@sinclair/typebox").TString;
         }>, import("@sinclair/typebox").TNull]>;
         created_at: import("@sinclair/typebox").TString;
@@ -203,7 +203,7 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
             count: import("@sinclair/typebox").TInteger;
         }>>;
         warnings: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
-            code: import("@sinclair/typebox").TString;
+            code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
             message: import("@sinclair/typebox").TString;
         }>>;
         artifacts: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{

@@ -10,7 +10,7 @@ import {
   readBounded,
   parseJson,
   createClient2
-} from "../chunk-w9jkgat6.js";
+} from "../chunk-hdz20nbm.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireRoom
-} from "../chunk-11rd8fc2.js";
+} from "../chunk-51knv71v.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["rk4zx077","pywg1nfa","w9jkgat6","11rd8fc2"],[["./index.js",2,3],["../chunk-pywg1nfa.js",2,3],["../chunk-w9jkgat6.js"],["../chunk-11rd8fc2.js",2]],0);
+__chunks(import.meta.url,["26ed6h9e","j8s0vjw4","hdz20nbm","51knv71v"],[["./index.js",2,3],["../chunk-j8s0vjw4.js",2,3],["../chunk-hdz20nbm.js"],["../chunk-51knv71v.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("pywg1nfa"), import("../chunk-pywg1nfa.js"))).connectDaytona(config, context);
+  return (await (__preload("j8s0vjw4"), import("../chunk-j8s0vjw4.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

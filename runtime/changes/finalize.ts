@@ -1,9 +1,11 @@
 // The one finalize: commit loose work, and write what changed as artifacts.
+
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { writePatch } from "../git/changes.ts";
 import { commitWork } from "../git/commit.ts";
 import { EMPTY_TREE } from "../git/tree.ts";
+import type { Code } from "../protocol/codes/catalog.ts";
 import { type Outcome, writeChangeArtifacts } from "./artifacts.ts";
 import { type SandboxChanges, type SandboxSite, withChanges } from "./changes.ts";
 
@@ -46,6 +48,6 @@ export function finalizeSandbox(site: SandboxSite, options: FinalizeOptions): Pr
   });
 }
 
-export function artifactTooLarge(name: string): { code: string; message: string } {
+export function artifactTooLarge(name: string): { code: Code; message: string } {
   return { code: "artifact_too_large", message: `${name} was not kept: it is over the limit for artifacts.` };
 }

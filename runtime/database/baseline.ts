@@ -1,10 +1,12 @@
 // Baselines: compact, immutable copies of a database, stored once for each content.
+
 import { chmodSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
+import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError, toTasukuError } from "../protocol/errors.ts";
 import { makeCaptureFolder, readNote, removeDeadCaptures, removeStaleNotes, writeNote } from "./baseline-store.ts";
 import { stampDatabase } from "./fingerprint.ts";
@@ -36,7 +38,7 @@ interface Snapshot {
   fingerprint: string | null;
 }
 
-export type SnapshotReply = Snapshot | { error: { code: string; message: string; hint: string | undefined } };
+export type SnapshotReply = Snapshot | { error: { code: Code; message: string; hint: string | undefined } };
 
 const PROGRESS_INTERVAL_MS = 100;
 const capturesUnderWay = new Set<string>();

@@ -1,6 +1,8 @@
 // Merging in a worktree of ours, and moving the user's branch to the result.
+
 import { existsSync, lstatSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { commitTree, identityEnv } from "./commit.ts";
 import { blameFullDisk, requireRoom } from "./room.ts";
@@ -59,7 +61,7 @@ export interface Advance {
   to: string;
 }
 
-const refused = (code: string, message: string, hint: string): TasukuError =>
+const refused = (code: Code, message: string, hint: string): TasukuError =>
   new TasukuError(code, message, { hint, kind: "refused" });
 
 const parentsOf = (path: string): string[] => (path.includes("/") ? [dirname(path), ...parentsOf(dirname(path))] : []);

@@ -1,4 +1,5 @@
 // A worktree's files, committed or not, as a tree object. The real index is only read.
+
 import {
   accessSync,
   constants,
@@ -13,6 +14,7 @@ import {
 } from "node:fs";
 import { join, resolve } from "node:path";
 import type { ExecResult } from "../process/exec.ts";
+import type { Code } from "../protocol/codes/catalog.ts";
 import { errorCode } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { trustCheckout } from "./recent.ts";
@@ -76,7 +78,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
     /[\x80-\xff]/.test(path) ? Buffer.concat([folderBytes, toBytes(path)]) : `${checkout.worktree}/${path}`;
 
   const warnings: Warning[] = [];
-  const warn = (code: string, message: string): void => {
+  const warn = (code: Code, message: string): void => {
     if (warnings.length < MAX_WARNINGS) warnings.push({ code, message });
   };
   const list = async (args: string[], where = reader): Promise<string[]> => {

@@ -1,3 +1,5 @@
+import type { Code } from "./codes/catalog.ts";
+
 /** The HTTP status of each code that a route can answer with. Any other code is a 500. */
 export const HTTP_STATUS = {
   invalid_json: 400,
@@ -46,14 +48,14 @@ export interface ErrorDetails {
 /** The one error type. `code` is stable, for programs; the message names the cause, for people. */
 export class TasukuError extends Error {
   override readonly name = "TasukuError";
-  readonly code: string;
+  readonly code: Code;
   readonly status: number;
   readonly kind: "failed" | "usage" | "refused";
   readonly hint: string | undefined;
   readonly errors: FieldError[] | undefined;
   readonly retryAfterSeconds: number | undefined;
 
-  constructor(code: string, message: string, details: ErrorDetails = {}) {
+  constructor(code: Code, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
     this.code = code;
     this.status = details.status ?? (HTTP_STATUS as Record<string, number>)[code] ?? 500;
@@ -92,7 +94,7 @@ export function errorMessage(error: unknown): string {
 const DISK_FULL_CODES = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 
 /** Gives any thrown value a code. A full disk is recognised wherever it was met. */
-export function toTasukuError(error: unknown, fallbackCode = "internal_error"): TasukuError {
+export function toTasukuError(error: unknown, fallbackCode: Code = "internal_error"): TasukuError {
   if (error instanceof TasukuError) return error;
   if (DISK_FULL_CODES.has(errorCode(error) ?? "")) {
     return new TasukuError("disk_full", "The disk is full.", { hint: "Free some space and try again.", cause: error });

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { Count, Nullable, OneOf } from "./schema.ts";
+import { CodeField, Count, Nullable, OneOf } from "./schema.ts";
 
 export const IsolationMode = OneOf("enforce", "provider", "off");
 export type IsolationMode = typeof IsolationMode.static;
@@ -28,7 +28,7 @@ export type Health = typeof Health.static;
 
 export const Problem = Type.Object({
   status: Type.Integer(),
-  code: Type.String(),
+  code: CodeField,
   title: Type.String(),
   detail: Type.String(),
   errors: Type.Optional(Type.Array(Type.Object({ path: Type.String(), message: Type.String() }))),

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { Summary } from "./diff.ts";
 import { RunId } from "./request.ts";
-import { Count, Nullable, OneOf, Sha256, Warning } from "./schema.ts";
+import { CodeField, Count, Nullable, OneOf, Sha256, Warning } from "./schema.ts";
 
 export const RunState = OneOf("preparing", "running", "completed", "failed", "timed_out", "cancelled");
 export type RunState = typeof RunState.static;
@@ -46,7 +46,7 @@ export const Run = Type.Object({
   state: RunState,
   exit_code: Nullable(Type.Integer()),
   signal: Nullable(Type.String()),
-  error: Nullable(Type.Object({ code: Type.String(), message: Type.String() })),
+  error: Nullable(Type.Object({ code: CodeField, message: Type.String() })),
   created_at: Type.String(),
   finished_at: Nullable(Type.String()),
   timings_ms: Timings,

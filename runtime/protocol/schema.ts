@@ -1,4 +1,5 @@
 import { type ObjectOptions, type TObject, type TProperties, type TSchema, Type } from "@sinclair/typebox";
+import type { Code } from "./codes/catalog.ts";
 
 /** An object that refuses fields it does not know. */
 export function Strict<T extends TProperties>(properties: T, options: ObjectOptions = {}): TObject<T> {
@@ -18,5 +19,8 @@ export const Count = Type.Integer({ minimum: 0 });
 /** `expected` is the wording of the error when a value does not fit. */
 export const Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
 
-export const Warning = Type.Object({ code: Type.String(), message: Type.String() });
+/** Any string on the wire, since a newer server may send new codes. Only our own source is held to the catalog. */
+export const CodeField = Type.Unsafe<Code>(Type.String());
+
+export const Warning = Type.Object({ code: CodeField, message: Type.String() });
 export type Warning = typeof Warning.static;

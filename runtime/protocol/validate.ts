@@ -1,5 +1,6 @@
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Errors, type ValueError, ValueErrorType } from "@sinclair/typebox/errors";
+import type { Code } from "./codes/catalog.ts";
 import { type FieldError, TasukuError } from "./errors.ts";
 
 const MAX_REPORTED_ERRORS = 20;
@@ -27,7 +28,7 @@ function describe({ type, schema, message }: ValueError): string {
   return message.charAt(0).toLowerCase() + message.slice(1);
 }
 
-export function invalid(what: string, found: FieldError[], code = "invalid_request"): TasukuError {
+export function invalid(what: string, found: FieldError[], code: Code = "invalid_request"): TasukuError {
   const clip = (path: string): string =>
     path.length > MAX_PATH_CHARACTERS ? `${path.slice(0, MAX_PATH_CHARACTERS).toWellFormed()}…` : path;
   const errors = found.map((error) => ({ ...error, path: clip(error.path) }));
@@ -36,7 +37,7 @@ export function invalid(what: string, found: FieldError[], code = "invalid_reque
 }
 
 /** Returns `value` unchanged if it fits the schema: nothing is stripped, coerced or defaulted. */
-export function decode<T extends TSchema>(schema: T, value: unknown, what: string, code?: string): Static<T> {
+export function decode<T extends TSchema>(schema: T, value: unknown, what: string, code?: Code): Static<T> {
   const errors = fieldErrors(schema, value);
   if (errors.length > 0) throw invalid(what, errors, code);
   return value as Static<T>;

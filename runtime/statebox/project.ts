@@ -1,4 +1,5 @@
 // A project is the folder that holds statebox.yml: the top of a repository, or a package inside one.
+
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { writeFileAtomic } from "../files/io.ts";
@@ -6,6 +7,7 @@ import { takeLock } from "../files/lock.ts";
 import { tryGit } from "../git/run.ts";
 import type { Checkout } from "../git/tree.ts";
 import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts";
+import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { isBookkeeping } from "./adapters/adapters.ts";
@@ -137,7 +139,7 @@ export function lockSandbox(project: Project, id: string): Promise<Disposable> {
   return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, project.reporter.note);
 }
 
-export function refusal(code: string, message: string, hint?: string): TasukuError {
+export function refusal(code: Code, message: string, hint?: string): TasukuError {
   return new TasukuError(code, message, { hint, kind: "refused" });
 }
 

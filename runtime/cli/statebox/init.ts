@@ -1,6 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { checkDatabase } from "../../database/check.ts";
+import type { Code } from "../../protocol/codes/catalog.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { UrlFormat } from "../../protocol/request.ts";
 import { ADAPTER_NAMES, type AdapterName } from "../../statebox/adapters/adapters.ts";
@@ -23,7 +24,7 @@ interface InitFlags extends Flags {
   force?: boolean;
 }
 
-const usage = (code: string, message: string, hint: string): TasukuError =>
+const usage = (code: Code, message: string, hint: string): TasukuError =>
   new TasukuError(code, message, { hint, kind: "usage" });
 
 export default async function init(flags: InitFlags): Promise<void> {

@@ -1,4 +1,5 @@
 import { CommanderError } from "commander";
+import type { Code } from "../../protocol/codes/catalog.ts";
 import { errorCode } from "../../protocol/errors.ts";
 import { buildProgram } from "./program.ts";
 
@@ -25,7 +26,8 @@ export async function main(args: string[]): Promise<number> {
     if (!(error instanceof CommanderError)) return (await import("../terminal/errors.ts")).reportError(error, { json });
     if (error.exitCode === 0) return 0;
     const message = error.code === "commander.help" ? "Name a command." : error.message.replace(/^error: /, "");
-    if (json) process.stdout.write(`${JSON.stringify({ error: { code: "bad_usage", message, hint: null } })}\n`);
+    if (json)
+      process.stdout.write(`${JSON.stringify({ error: { code: "bad_usage" satisfies Code, message, hint: null } })}\n`);
     return BAD_USAGE;
   }
 }

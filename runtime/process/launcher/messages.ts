@@ -1,5 +1,6 @@
 // The server and a launcher exchange JSON lines over the launcher's stdin and stdout. Output travels apart, on
 // OUTPUT_DESCRIPTOR, and is announced once it is there: so the server reads it into one buffer and never waits.
+import type { Code } from "../../protocol/codes/catalog.ts";
 import type { StreamName } from "../../protocol/run.ts";
 import type { Confinement, Exit } from "./types.ts";
 
@@ -30,7 +31,7 @@ export type Order =
 export type Report =
   | { type: "output"; stream: StreamName; bytes: number }
   | { type: "exit"; exit: Exit }
-  | { type: "error"; code: string; message: string };
+  | { type: "error"; code: Code; message: string };
 
 /** Returns a function that takes bytes as they come, and gives the messages that they complete. */
 export function createMessageParser<Message>(): (chunk: Uint8Array) => Message[] {

@@ -1,6 +1,8 @@
 // Copies the worktree files that match a run's `outputs`. No link is followed, at any depth.
+
 import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Code } from "../../protocol/codes/catalog.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
 import { relativePathProblem } from "../../protocol/request-rules.ts";
 import type { Warning } from "../../protocol/schema.ts";
@@ -18,7 +20,7 @@ export function collectOutputs(
   const patterns = globs.map(parsePattern);
   const unmatched = new Set(patterns);
   const warnings: Warning[] = [];
-  const warn = (code: string, path: string, reason: string): void => {
+  const warn = (code: Code, path: string, reason: string): void => {
     if (warnings.length < MAX_WARNINGS)
       warnings.push({ code, message: `${JSON.stringify(path)} was not kept: ${reason}.` });
   };

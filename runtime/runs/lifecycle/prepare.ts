@@ -9,7 +9,7 @@ import { removeTree } from "../../files/folders.ts";
 import { sha256OfFile } from "../../files/io.ts";
 import { type MirrorSource, updateMirror } from "../../git/mirror.ts";
 import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../../git/run-checkout.ts";
-import { errorCode, errorMessage, TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { errorMessage, TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
 import type { Engine } from "../engine.ts";
 import { disposableFolders, type RunPaths } from "../storage/paths.ts";
@@ -119,6 +119,6 @@ function requireDatabase(path: string, what: string): void {
   try {
     checkDatabase(path);
   } catch (error) {
-    throw new TasukuError(errorCode(error) ?? "not_a_database", errorMessage(error).replaceAll(path, what));
+    throw new TasukuError(toTasukuError(error, "not_a_database").code, errorMessage(error).replaceAll(path, what));
   }
 }

@@ -1,4 +1,5 @@
 // The journal of promotes and undos: each step is written down before it is taken.
+import type { Code } from "../../protocol/codes/catalog.ts";
 import type { Promotion, RowCounts, TableCounts } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 
@@ -31,7 +32,7 @@ export function countsByTable(tables: TableCounts[]): Record<string, RowCounts> 
 export function describeUnfinished(
   { ledger }: Project,
   { sandbox_id: id, step, undo_step }: Promotion,
-): { code: string; message: string; fix: string } {
+): { code: Code; message: string; fix: string } {
   if (undo_step !== null) {
     const message = `The undo of ${id} was interrupted at the step "${undo_step}".`;
     return { code: "undo_interrupted", message, fix: `statebox undo ${id}` };

@@ -1,7 +1,9 @@
 // Finding a sandbox, and where its parts are. Paths follow from the id, so a copied ledger never leads to the original.
+
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isLocked } from "../../files/lock.ts";
+import type { Code } from "../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockSandbox, type Project, projectIn, refusal, worktreesFolder } from "../project.ts";
@@ -59,7 +61,7 @@ export function leftBehind(project: Project): Sandbox[] {
 /** By id or a unique prefix. With neither, the sandbox that the working folder is in. */
 export function findSandbox(project: Project, given: string | undefined, among = listSandboxes(project)): Sandbox {
   const typed = given ?? project.inside;
-  const usage = (code: string, message: string, hint: string): TasukuError =>
+  const usage = (code: Code, message: string, hint: string): TasukuError =>
     new TasukuError(code, message, { hint, kind: "usage" });
   if (!typed) throw usage("sandbox_not_named", "Name a sandbox.", "statebox list shows them.");
   const matches = among.filter(({ id }) => id.startsWith(typed));

@@ -98,11 +98,11 @@ export function strayDatabase(project: Project, sandbox: Sandbox): string | unde
 export async function siteWarnings(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<Warning[]> {
   const stray = strayDatabase(project, sandbox);
   const message = `${stray} is now a file of its own, not a link to the sandbox's database. It was not compared.`;
-  const inSubmodules = (await submodulesWithWork(checkout)).map((path) => ({
+  const inSubmodules: Warning[] = (await submodulesWithWork(checkout)).map((path) => ({
     code: "submodule_changed",
     message: `The work inside the submodule ${path} is neither shown nor promoted: commit and push it there. A discard keeps a copy.`,
   }));
-  return [...(stray ? [{ code: "database_link_replaced", message }] : []), ...inSubmodules];
+  return stray ? [{ code: "database_link_replaced", message }, ...inSubmodules] : inSubmodules;
 }
 
 /** The migrations folder from the top of the repository, with its last slash. */

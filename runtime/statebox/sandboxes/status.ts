@@ -1,10 +1,12 @@
 // What `status` shows: the whole project, and what is broken in it.
+
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { checkDatabase } from "../../database/check.ts";
 import { isLocked } from "../../files/lock.ts";
 import { git } from "../../git/run.ts";
 import { isFolder } from "../../git/worktree.ts";
+import type { Code } from "../../protocol/codes/catalog.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
@@ -16,7 +18,7 @@ import { intactCheckout, strayDatabase } from "./site.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export interface Problem {
-  code: string;
+  code: Code;
   /** The sandbox that it concerns. */
   id: string | null;
   message: string;
@@ -36,7 +38,7 @@ export async function findProblems(project: Project): Promise<Problem[]> {
     ...project.ledger.sandboxes.all().flatMap((sandbox) => sandboxProblems(project, sandbox, branches)),
     ...unlistedWorktrees(project),
     ...lost.map(({ name }) => ({
-      code: "baseline_missing",
+      code: "baseline_missing" as const,
       id: null,
       message: `The file of snapshot ${name} is gone.`,
       fix: `statebox snapshot delete ${name}`,
@@ -74,7 +76,7 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
   const { id, state, base_branch, baseline_sha256 } = sandbox;
   const { worktree, branch, folder, fork, artifacts } = sandboxPaths(project, sandbox);
   const discard = `statebox discard ${id}`;
-  const when = (isSo: unknown, code: string, message: string, fix = discard): Problem[] =>
+  const when = (isSo: unknown, code: Code, message: string, fix = discard): Problem[] =>
     isSo ? [{ code, id, message, fix }] : [];
   if (state === "creating")
     return when(true, "create_interrupted", `The create of ${id} was interrupted.`, `Create it again, or: ${discard}`);

@@ -1,4 +1,5 @@
 // One run in its container, from the start of the container to the outcome.
+import type { Code } from "../../../../runtime/protocol/codes/catalog.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
 import { newRun, type Run, type StreamInfo, type StreamName } from "../../../../runtime/protocol/run.ts";
@@ -80,7 +81,12 @@ function unfinishedRun(journal: Journal, cause: unknown): Run {
   if (code === "cancelled" || code === "timed_out") return { ...run, state: code };
   const lost = journal.record.submitted && (code === "unreachable" || code === "run_not_found");
   const error = lost ? interrupted("its container stopped") : toTasukuError(cause);
-  return { ...run, state: "failed", error: { code: error.code.slice(0, 64), message: error.message.slice(0, 2000) } };
+  // The code may come from the container, so its length is limited too.
+  return {
+    ...run,
+    state: "failed",
+    error: { code: error.code.slice(0, 64) as Code, message: error.message.slice(0, 2000) },
+  };
 }
 
 function kept(journal: Journal, stream: StreamName): StreamInfo {

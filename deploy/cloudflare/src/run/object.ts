@@ -148,7 +148,10 @@ export class RunObject extends DurableObject {
   async #attempt(journal: Journal, request: RunRequest | undefined): Promise<Run> {
     const { container, exports } = this.ctx;
     if (!container) {
-      const error = { code: "container_unavailable", message: "This Worker was deployed without its containers." };
+      const error = {
+        code: "container_unavailable",
+        message: "This Worker was deployed without its containers.",
+      } as const;
       return { ...newRun(journal.record.run.id), state: "failed", error };
     }
     const outbound = exports.Outbound({ props: journal.record.address });

@@ -1,15 +1,17 @@
 // The gates: what migrations did to a database that nobody may have meant. `judge` finds it, and `enforce` decides
 // what the user's flags let through. They are separate because the same findings are made three times: on a rehearsed
 // copy, in the open transaction on the real database, and after a migration command has run for real.
+
 import type { Connection } from "../../../database/connection.ts";
 import { BEFORE, findBrokenKeys, findDataLoss, type LossScope } from "../../../database/loss.ts";
 import { readStructure, type Structure } from "../../../database/structure.ts";
+import type { Code } from "../../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { findDrift } from "./drift.ts";
 
 export interface Finding {
-  code: string;
+  code: Code;
   /** False if it is only a warning. */
   blocks: boolean;
   /** A clause without a full stop, such as "column users.email is dropped, with its 2 values". */
@@ -41,9 +43,9 @@ export function judge(db: Connection, scope: Scope): Finding[] {
       })
     : [];
   return [
-    ...findBrokenKeys(db, scope).map((message) => ({ code: "foreign_key_broken", blocks: true, message })),
-    ...drift.map((message) => ({ code: "schema_drift", blocks: true, message })),
-    ...findDataLoss(db, scope).map((message) => ({ code: "data_loss", blocks: true, message })),
+    ...findBrokenKeys(db, scope).map((message) => ({ code: "foreign_key_broken" as const, blocks: true, message })),
+    ...drift.map((message) => ({ code: "schema_drift" as const, blocks: true, message })),
+    ...findDataLoss(db, scope).map((message) => ({ code: "data_loss" as const, blocks: true, message })),
   ];
 }
 

@@ -59,7 +59,12 @@ export async function rehearse(
   const diff = diffDatabases(source, path, { samples: project.config.diff.samples });
   const mayHaveAsked = trial.plan.command !== null && !project.reporter.interactive;
   const hint = mayHaveAsked ? NO_TERMINAL_HINT : "Promote again, and answer its questions.";
-  const incomplete = unpushed.map((message) => ({ code: "migration_incomplete", blocks: true, message, hint }));
+  const incomplete = unpushed.map((message) => ({
+    code: "migration_incomplete" as const,
+    blocks: true,
+    message,
+    hint,
+  }));
   const changed = new Set(diff.tables.map(({ name }) => fold(name)));
   const scope: Scope = {
     isBookkeeping: project.isBookkeeping,

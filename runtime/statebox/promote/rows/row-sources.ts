@@ -112,7 +112,7 @@ async function alignByFiles(project: Project, sandbox: Sandbox, trial: Trial, si
   }
   if (!progress) throw (plain as PromiseRejectedResult).reason;
   const { base, pending, doubted } = progress;
-  const warnings = doubted.map((file) => ({
+  const warnings: Warning[] = doubted.map((file) => ({
     code: "migration_assumed",
     message: `${file} is taken to have run in the sandbox, whose rows differ from those that it writes. The sandbox's are merged.`,
   }));

@@ -97,7 +97,7 @@ export async function rehearseRows(
   const emptied = result.tables
     .filter(({ name, deleted }) => deleted > 0 && changed.find((table) => table.name === name)?.rows_after === 0)
     .map(({ name, deleted }) => ({
-      code: "table_emptied",
+      code: "table_emptied" as const,
       message: `The sandbox deleted every row of ${name}, and the merge does too (${plural(deleted, "row")}).`,
     }));
   return { choice, result, changed, warnings: [...sourceWarnings, ...result.warnings, ...emptied] };

@@ -14,7 +14,8 @@ function Nullable(schema) {
 }
 var Count = Type.Integer({ minimum: 0 });
 var Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
-var Warning = Type.Object({ code: Type.String(), message: Type.String() });
+var CodeField = Type.Unsafe(Type.String());
+var Warning = Type.Object({ code: CodeField, message: Type.String() });
 
 // runtime/protocol/diff.ts
 var CellValue = Type2.Union([
@@ -245,7 +246,7 @@ var Run = Type4.Object({
   state: RunState,
   exit_code: Nullable(Type4.Integer()),
   signal: Nullable(Type4.String()),
-  error: Nullable(Type4.Object({ code: Type4.String(), message: Type4.String() })),
+  error: Nullable(Type4.Object({ code: CodeField, message: Type4.String() })),
   created_at: Type4.String(),
   finished_at: Nullable(Type4.String()),
   timings_ms: Timings,
@@ -376,7 +377,7 @@ var Health = Type6.Object({
 });
 var Problem = Type6.Object({
   status: Type6.Integer(),
-  code: Type6.String(),
+  code: CodeField,
   title: Type6.String(),
   detail: Type6.String(),
   errors: Type6.Optional(Type6.Array(Type6.Object({ path: Type6.String(), message: Type6.String() })))

@@ -5,7 +5,7 @@ import {
   isHostPattern,
   normalizeHost,
   modelApiUrl
-} from "./chunk-w9jkgat6.js";
+} from "./chunk-hdz20nbm.js";
 // package.json
 var package_default = {
   version: "0.1.0"

@@ -1,0 +1,60 @@
+import type { Area } from "./area.ts";
+
+export const CLIENT = {
+  title: "Reaching a server",
+  codes: {
+    invalid_url: {
+      cause: "The server's URL is malformed, or has a part that is not allowed.",
+      remedy: "Correct it as the message says.",
+    },
+    insecure_url: {
+      cause: "The URL is plain HTTP to a host other than loopback, so the token is not sent.",
+      remedy: "Put TLS in front of the server and use `https://`, or use an SSH tunnel.",
+    },
+    missing_token: {
+      cause: "No token for the server was given.",
+      remedy: "Set `TASUKU_RUNTIME_TOKEN` or `TASUKU_RUNTIME_TOKEN_FILE`.",
+    },
+    invalid_header: {
+      cause: "A token or header holds a character that HTTP can't carry, such as a line break.",
+      remedy: "Set it again without that character.",
+    },
+    unreachable: {
+      cause: "The connection failed, timed out or closed early.",
+      remedy: "Check the URL and that the server is running, and try again.",
+    },
+    untrusted_certificate: {
+      cause: "The server's TLS certificate could not be verified.",
+      remedy: "Correct the certificate, or trust its authority with `NODE_EXTRA_CA_CERTS`.",
+    },
+    redirected: {
+      cause: "The server answered with a redirect. Credentials never follow one.",
+      remedy: "Use the final URL.",
+    },
+    http_error: {
+      cause: "An HTTP error came without a problem document, often from a proxy in front of the server.",
+      remedy: "Check the URL, and the proxy's log.",
+    },
+    invalid_reply: {
+      cause: "A reply does not follow the protocol, or passes a limit.",
+      remedy: "Check that the URL leads to a tasuku-runtime server.",
+    },
+    upload_incomplete: {
+      cause: "The server lost earlier parts of an upload, as after a restart.",
+      remedy: "Try again.",
+    },
+    no_result: {
+      cause: "A remote run ended with no result to bring into the sandbox.",
+      remedy: "Read the run's output, and run it again.",
+    },
+    untrusted_result: {
+      cause: "A remote run's result failed the checks that are made before it enters your repository.",
+      remedy: "Read the reason in the message. Nothing of the result was applied.",
+    },
+    own_files_kept: {
+      cause:
+        "A remote run changed files that belong to the local sandbox, such as its dotenv files. Those changes were left out.",
+      remedy: "Make them by hand if you want them.",
+    },
+  },
+} satisfies Area;

@@ -1,0 +1,40 @@
+import type { Area } from "./area.ts";
+
+export const PROMOTE_CHECKS = {
+  title: "statebox: promote's checks",
+  codes: {
+    migration_failed: {
+      cause: "A migration or the migration command failed.",
+      remedy: "Fix the migration in the sandbox, or the rows that it fails on, and promote again.",
+    },
+    migration_incomplete: {
+      cause: "The migration command succeeded without applying the whole schema, as when a question went unanswered.",
+      remedy: "Promote again in a terminal, and answer its questions.",
+    },
+    foreign_key_broken: {
+      cause: "In the rehearsal, the migrations left rows that break a foreign key.",
+      remedy: "Fix the migration in the sandbox.",
+    },
+    schema_drift: {
+      cause: "The migrations don't produce the sandbox's schema, or that could not be checked.",
+      remedy: "Fix the migrations in the sandbox, or pass `--allow-drift`.",
+    },
+    data_loss: {
+      cause: "The promote or undo would lose data in the real database.",
+      remedy: "If the loss is meant, pass `--allow-data-loss`.",
+    },
+    command_failed: {
+      cause: "The last command in the sandbox exited with an error.",
+      remedy: "Check that its work is complete before you promote it.",
+    },
+    other_branch: {
+      cause:
+        "The merge goes to a branch that is not checked out here, while the migrations go to this checkout's database.",
+      remedy: "Check that this is the database you mean.",
+    },
+    sandbox_promoted: {
+      cause: "The sandbox has been promoted already.",
+      remedy: "Put further work in a new sandbox, or undo the promote first.",
+    },
+  },
+} satisfies Area;

@@ -1,0 +1,140 @@
+import type { Area } from "./area.ts";
+
+export const SANDBOXES = {
+  title: "statebox: sandboxes and snapshots",
+  codes: {
+    ledger_damaged: {
+      cause: "The ledger in `.statebox` is corrupt, or is not a database.",
+      remedy: "Restore it from a backup, or follow the hint to start a new one.",
+    },
+    sandbox_not_named: {
+      cause: "The command needs a sandbox, and none was named.",
+      remedy: "Name one. `statebox list` shows them.",
+    },
+    sandbox_not_found: {
+      cause: "There is no sandbox with this id.",
+      remedy: "`statebox list` shows them.",
+    },
+    ambiguous_id: {
+      cause: "What you typed is the start of several ids.",
+      remedy: "Type more of the id.",
+    },
+    sandbox_exists: {
+      cause: "A sandbox has this name already.",
+      remedy: "Choose another name.",
+    },
+    sandbox_discarded: {
+      cause: "The sandbox was discarded.",
+      remedy: "`statebox show ID` lists what was saved.",
+    },
+    sandbox_running: {
+      cause: "A command is still running in the sandbox.",
+      remedy: "Let it finish, or stop it.",
+    },
+    branch_exists: {
+      cause: "A git branch is in the way of the sandbox's branch.",
+      remedy: "Rename the branch, or choose another name for the sandbox.",
+    },
+    folder_exists: {
+      cause: "The folder for the new sandbox exists already.",
+      remedy: "Move it away, or choose another name.",
+    },
+    folder_unwritable: {
+      cause: "The folder for worktrees can't be created or written to.",
+      remedy: "Correct its permissions, or choose another folder in `statebox.yml`.",
+    },
+    link_out_of_sandbox: {
+      cause: "A file must be written in a folder that is a link out of the worktree.",
+      remedy: "Make that folder a real one in the repository.",
+    },
+    command_not_started: {
+      cause: "The command could not be started in the sandbox.",
+      remedy: "Check its name, `PATH` and permissions.",
+    },
+    tracked_dotenv_rewritten: {
+      cause: "A tracked dotenv file points to the real database. The sandbox's copy is rewritten, and is never merged.",
+      remedy: "Make any change to that file in your own checkout.",
+    },
+    dotenv_committed: {
+      cause: "A commit in the sandbox holds a dotenv file, which a promote would bring into your history.",
+      remedy: "Run the `git reset` in the message. It drops the commits and keeps their work.",
+    },
+    database_link_replaced: {
+      cause: "The link to the sandbox's database was replaced by a separate file, which no diff shows.",
+      remedy: "Move that file over the sandbox's database, or delete it.",
+    },
+    real_database_changed: {
+      cause:
+        "The real database changed during a run, or its schema did during a rehearsal. Your app did it, or a command that found it by a fixed path.",
+      remedy: "If it was the command, make it read the database's variable, and restore a snapshot.",
+    },
+    merge_conflict: {
+      cause: "The sandbox's files conflict with the base branch.",
+      remedy: "Run `statebox sync ID`, resolve the conflicts in the worktree, and run it again.",
+    },
+    conflict_unsettled: {
+      cause: "The sandbox's worktree still has unresolved conflicts.",
+      remedy: "Resolve them, then run `statebox sync ID`.",
+    },
+    sync_unfinished: {
+      cause: "A sync stopped at conflicts, and was not finished.",
+      remedy: "Resolve them, then run `statebox sync ID`.",
+    },
+    no_base_branch: {
+      cause: "The sandbox has no branch to merge with: it came from none, or that branch is gone.",
+      remedy: "Check out or recreate the branch that it is for.",
+    },
+    base_branch_missing: {
+      cause: "The branch that the sandbox came from is gone.",
+      remedy: "Recreate it with `git branch NAME COMMIT`, or discard the sandbox.",
+    },
+    branch_missing: {
+      cause: "The sandbox's own branch is gone.",
+      remedy: "`statebox finalize ID` makes it again.",
+    },
+    branch_kept: {
+      cause: "The sandbox's branch is checked out elsewhere, so it was not deleted.",
+      remedy: "Switch that checkout to another branch, then delete it.",
+    },
+    worktree_missing: {
+      cause: "The sandbox's worktree is gone.",
+      remedy: "`statebox discard ID` keeps what was committed, and removes the rest.",
+    },
+    worktree_elsewhere: {
+      cause: "The worktree was moved, or this repository is a copy.",
+      remedy: "Move it back with `git worktree move`, or discard the sandbox.",
+    },
+    worktree_broken: {
+      cause: "The worktree is no longer linked to the repository.",
+      remedy: "Discard the sandbox.",
+    },
+    worktree_unlisted: {
+      cause: "A sandbox's worktree exists, but the ledger does not list it, as after `.statebox` was deleted.",
+      remedy: "Take what you need, then remove the worktree and its branch with git.",
+    },
+    relocation_failed: {
+      cause: "The repository was moved, and a sandbox could not be updated to match.",
+      remedy: "Fix the cause in the message, or discard the sandbox.",
+    },
+    create_interrupted: {
+      cause: "Creating the sandbox was interrupted.",
+      remedy: "Create it again, or discard it.",
+    },
+    run_interrupted: {
+      cause: "A run was interrupted before its result was saved.",
+      remedy: "Run `statebox finalize ID`.",
+    },
+    discard_interrupted: {
+      cause: "A discard was interrupted, and left files behind.",
+      remedy: "Run `statebox discard ID` again.",
+    },
+    snapshot_not_found: {
+      cause: "There is no snapshot with this name or digest.",
+      remedy: "`statebox snapshot list` shows them.",
+    },
+    snapshot_exists: {
+      cause: "A snapshot with other content has this name already.",
+      remedy: "Choose another name, or delete that snapshot.",
+    },
+  },
+} satisfies Area;
