@@ -1,14 +1,14 @@
 // The artifacts that the server and statebox both write. Each file appears whole, by rename.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileAtomic } from "../files/io.ts";
+import { writeFileAtomic } from "../files/atomic-write.ts";
 import { type Changes, type Diff, summarize } from "../protocol/diff.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import type { Warning } from "../protocol/schema.ts";
+import { redactEnvironment, redactUrls } from "../secrets/redact.ts";
 import type { SandboxChanges } from "./changes.ts";
 import { renderReport } from "./report/html.ts";
-import { redactEnvironment, redactUrls } from "./variables.ts";
 
 export const ARTIFACTS_VERSION = 1;
 /** The diff of the protocol as it was at finalize, less the fields that follow the sandbox's state. */

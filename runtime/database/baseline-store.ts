@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { writeFileAtomic } from "../files/io.ts";
+import { writeFileAtomic } from "../files/atomic-write.ts";
 import { errorCode } from "../protocol/errors.ts";
 
 interface SourceNote {

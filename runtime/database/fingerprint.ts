@@ -1,7 +1,7 @@
 // Only `stat` is used here: closing a descriptor of a database would drop this process's locks on it.
 import { type BigIntStats, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { ignoreMissing } from "../files/io.ts";
+import { ignoreMissing } from "../files/missing.ts";
 
 /** File times advance in ticks: of at most 10 ms where they have fractions, and of 2 s where they have none. */
 const FINE_TICK_MS = 20;

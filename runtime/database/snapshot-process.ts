@@ -1,6 +1,6 @@
 // The child process behind `captureBaseline`: takes a SnapshotRequest on stdin, and prints a SnapshotReply.
 import { fsyncSync } from "node:fs";
-import { sha256OfFile } from "../files/io.ts";
+import { sha256OfFile } from "../files/sha256.ts";
 import type { SnapshotReply, SnapshotRequest } from "./baseline.ts";
 import { checkReading } from "./check.ts";
 import { copyPages, vacuumInto, withFile } from "./copy.ts";

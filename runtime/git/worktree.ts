@@ -2,8 +2,8 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { writeFileAtomic } from "../files/atomic-write.ts";
 import { removeTree } from "../files/folders.ts";
-import { writeFileAtomic } from "../files/io.ts";
 import { errorCode, errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { blameFullDisk, requireRoom } from "./room.ts";

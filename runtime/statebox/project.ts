@@ -2,7 +2,7 @@
 
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { writeFileAtomic } from "../files/io.ts";
+import { writeFileAtomic } from "../files/atomic-write.ts";
 import { takeLock } from "../files/lock.ts";
 import { tryGit } from "../git/run.ts";
 import type { Checkout } from "../git/tree.ts";

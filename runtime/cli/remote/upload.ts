@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, s
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { captureBaseline } from "../../database/baseline.ts";
-import { sha256OfFile } from "../../files/io.ts";
+import { sha256OfFile } from "../../files/sha256.ts";
 import { bundleHistory } from "../../git/bundle.ts";
 import { resolveCommit, tryGit } from "../../git/run.ts";
 import type { Client } from "../../protocol/client.ts";

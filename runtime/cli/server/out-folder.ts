@@ -3,7 +3,9 @@ import { accessSync, constants, existsSync, lstatSync, mkdirSync, readFileSync, 
 import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { sidecarsOf } from "../../database/sidecars.ts";
-import { nearestExisting, sha256OfFile, writeFileAtomic } from "../../files/io.ts";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
+import { nearestExisting } from "../../files/missing.ts";
+import { sha256OfFile } from "../../files/sha256.ts";
 import type { Client } from "../../protocol/client.ts";
 import { errorMessage } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";

@@ -2,7 +2,7 @@
 import { mkdtempSync, readFileSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { writeFileAtomic } from "../../files/io.ts";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import type { Reporter } from "../../statebox/project.ts";
 

@@ -5,7 +5,7 @@ import { join, relative } from "node:path";
 import { FROZEN_DIFF } from "../../changes/artifacts.ts";
 import type { SandboxChanges, SandboxSite } from "../../changes/changes.ts";
 import { readValues } from "../../database/values.ts";
-import { readChunks } from "../../files/io.ts";
+import { readChunks } from "../../files/chunks.ts";
 import { readNewObjects } from "../../git/bundle.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { createMarkFinder } from "../../secrets/marks.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { databaseLocation } from "../../changes/variables.ts";
+import { databaseLocation } from "../../changes/database-location.ts";
 import { ownPidLimit } from "../../process/pid-limit.ts";
 import { DEFAULT_DATABASE_ENV, type RunRequest } from "../../protocol/request.ts";
 import type { Engine } from "../engine.ts";

@@ -1,8 +1,8 @@
 // Takes a run from an empty folder to the exit of its command.
 import { join } from "node:path";
-import { freePort, redactEnvironment, redactUrls } from "../../changes/variables.ts";
 import type { RunProxy } from "../../egress/proxy.ts";
 import { isBeyondLink } from "../../git/run-checkout.ts";
+import { freePort } from "../../process/free-port.ts";
 import type { Exit, Launcher, Step } from "../../process/launcher/types.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { modelApiUrl } from "../../protocol/hosts.ts";
@@ -10,6 +10,7 @@ import { DEFAULT_SAMPLES, type RunRequest } from "../../protocol/request.ts";
 import type { StreamName, Timings } from "../../protocol/run.ts";
 import { markKey, markSecrets } from "../../secrets/marks.ts";
 import { maskText } from "../../secrets/mask.ts";
+import { redactEnvironment, redactUrls } from "../../secrets/redact.ts";
 import type { Engine } from "../engine.ts";
 import { appendEvent } from "../events/event-log.ts";
 import type { OutputSink } from "../events/output.ts";

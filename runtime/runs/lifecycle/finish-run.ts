@@ -10,7 +10,7 @@ import {
 } from "../../changes/artifacts.ts";
 import { NO_CHANGES } from "../../changes/changes.ts";
 import { removeTree } from "../../files/folders.ts";
-import { sha256OfFile } from "../../files/io.ts";
+import { sha256OfFile } from "../../files/sha256.ts";
 import { summarize } from "../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Artifact, Run, RunState } from "../../protocol/run.ts";

@@ -6,7 +6,7 @@ import { checkDatabase } from "../../database/check.ts";
 import { forkDatabase } from "../../database/fork.ts";
 import { sidecarsOf } from "../../database/sidecars.ts";
 import { removeTree } from "../../files/folders.ts";
-import { sha256OfFile } from "../../files/io.ts";
+import { sha256OfFile } from "../../files/sha256.ts";
 import { type MirrorSource, updateMirror } from "../../git/mirror.ts";
 import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../../git/run-checkout.ts";
 import { errorMessage, TasukuError, toTasukuError } from "../../protocol/errors.ts";

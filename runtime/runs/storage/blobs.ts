@@ -11,7 +11,7 @@ import {
   writeSync,
 } from "node:fs";
 import { join } from "node:path";
-import { sha256OfFile } from "../../files/io.ts";
+import { sha256OfFile } from "../../files/sha256.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { type ContentRange, tooLarge } from "../../protocol/http.ts";
 import { createQueues } from "../keyed-queue.ts";

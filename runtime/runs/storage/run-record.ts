@@ -1,6 +1,6 @@
 // A run as the server holds it, and as it is stored in run.json.
 import { readFileSync } from "node:fs";
-import { writeFileAtomic } from "../../files/io.ts";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
 import type { Diff } from "../../protocol/diff.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";

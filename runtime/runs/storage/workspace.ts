@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileAtomic } from "../../files/io.ts";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";
 import { parseJson } from "../../protocol/transport.ts";

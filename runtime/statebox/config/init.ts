@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { stringify } from "yaml";
 import { withSidecars } from "../../database/sidecars.ts";
-import { writeFileAtomic } from "../../files/io.ts";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { CONFIG_FILE, CONFIG_VERSION, type Config } from "./config.ts";
 
 export type Answers = Pick<Config, "adapter" | "database" | "migrations" | "worktree">;

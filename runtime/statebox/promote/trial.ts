@@ -1,7 +1,6 @@
 // The trial merge: a scratch tree that holds the result, prepared like a sandbox.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { freePort } from "../../changes/variables.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
 import { listFileChanges } from "../../git/changes.ts";
@@ -10,6 +9,7 @@ import { listPaths, pinPaths, startMerge, unmergedPaths } from "../../git/merge.
 import { git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
+import { freePort } from "../../process/free-port.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
 import type { Sandbox } from "../ledger/records.ts";

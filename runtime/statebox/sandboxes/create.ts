@@ -1,13 +1,14 @@
 import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { freePort, redactUrls } from "../../changes/variables.ts";
 import { forkDatabase } from "../../database/fork.ts";
-import { nearestExisting } from "../../files/io.ts";
+import { nearestExisting } from "../../files/missing.ts";
 import { markCheckout } from "../../git/recent.ts";
 import { git, resolveCommit, tryGit } from "../../git/run.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
+import { freePort } from "../../process/free-port.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { redactUrls } from "../../secrets/redact.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { lockSandbox, now, type Project, refusal } from "../project.ts";
 import { findIncludes } from "../worktree/includes.ts";

@@ -1,7 +1,7 @@
 // The variables that lead an application to a database other than the real one.
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { databaseLocation } from "../../changes/variables.ts";
+import { databaseLocation } from "../../changes/database-location.ts";
 import { withoutRepositoryVariables } from "../../git/run.ts";
 import { readDotenvFiles, SQLITE_SCHEME } from "../config/dotenv.ts";
 import type { Project } from "../project.ts";

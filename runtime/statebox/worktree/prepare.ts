@@ -2,7 +2,7 @@
 import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
-import { writeFileAtomic } from "../../files/io.ts";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";

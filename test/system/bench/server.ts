@@ -2,7 +2,7 @@ import { chmodSync, readdirSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { createParser } from "eventsource-parser";
-import { freePort } from "../../../runtime/changes/variables.ts";
+import { freePort } from "../../../runtime/process/free-port.ts";
 import { createClient, outputBytes } from "../../../runtime/protocol/client.ts";
 import { cleanEnv } from "../../support/programs.ts";
 import { scratch } from "../../support/scratch.ts";

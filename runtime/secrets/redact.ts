@@ -1,22 +1,6 @@
-import { dirname } from "node:path";
-import type { UrlFormat } from "../protocol/request.ts";
-import { MASK } from "../secrets/mask.ts";
-
-/** A database's location as the application expects it. `query` is kept as it is, with its question mark. */
-export function databaseLocation(path: string, format: UrlFormat, query = ""): string {
-  // Not percent-encoded: Prisma, like most drivers, only strips the prefix.
-  return (format === "file-url" ? `file:${path}` : format === "directory" ? dirname(path) : path) + query;
-}
-
-/** A loopback port that is free now and is not one of `taken`, the ports promised to other sandboxes. */
-export function freePort(taken: ReadonlySet<number> = new Set()): number {
-  for (;;) {
-    const listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data(): void {} } });
-    const { port } = listener;
-    listener.stop(true);
-    if (!taken.has(port)) return port;
-  }
-}
+// Hides values that look like secrets, by their name or their place in a URL, before they are
+// stored or shown. Secrets whose values we know are handled by mask.ts.
+import { MASK } from "./mask.ts";
 
 const SECRET_NAME =
   /TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PRIVATE|COOKIE|SESSION|SIGNATURE|SALT|WEBHOOK|DSN|(^|_)(PAT|JWT|PW)(_|$)|_PWD$/i;
@@ -28,7 +12,7 @@ export function redactEnvironment(env: Record<string, string>, secretNames: stri
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, redact(name, value)]));
 }
 
-/** A password may hold any sign, so all from the user's colon to the word's last @ counts as one. */
+/** A password may hold any character, so it runs from the colon after the user to the last @. */
 function redactPassword(word: string): string {
   const end = word.lastIndexOf("@");
   const user = /:\/\/[^:/]*:/.exec(word.slice(0, Math.max(0, end)));

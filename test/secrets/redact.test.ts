@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { redactUrls } from "../../runtime/changes/variables.ts";
 import { MASK } from "../../runtime/secrets/mask.ts";
+import { redactUrls } from "../../runtime/secrets/redact.ts";
 
 test.each([
   ["a postgres://me:p@s:s/@example.com/db b@example.com", `a postgres://me:${MASK}@example.com/db b@example.com`],
