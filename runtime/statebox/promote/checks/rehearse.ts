@@ -10,6 +10,7 @@ import { liveStructure, type Structure, storedStructure } from "../../../databas
 import type { SchemaChange, TableChange } from "../../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { findUnpushed } from "../../adapters/drizzle-push.ts";
 import { hasWork } from "../../adapters/plan.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
@@ -18,7 +19,6 @@ import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import { NO_TERMINAL_HINT } from "../migrations.ts";
 import type { Trial } from "../trial.ts";
-import { findUnpushed } from "./drizzle-push.ts";
 import { type Allowances, enforce, judge, type Scope } from "./gates.ts";
 
 export interface Rehearsal {

@@ -1,10 +1,10 @@
 // `drizzle-kit push` exits 0 when it applied nothing: when it could not ask its question, or was answered no.
 import { writeFileSync } from "node:fs";
-import { openDatabase } from "../../../database/open.ts";
-import { quote } from "../../../database/sql.ts";
-import { type Fact, liveStructure, type Structure } from "../../../database/structure.ts";
-import type { Project } from "../../project.ts";
-import type { Trial } from "../trial.ts";
+import { openDatabase } from "../../database/open.ts";
+import { quote } from "../../database/sql.ts";
+import { type Fact, liveStructure, type Structure } from "../../database/structure.ts";
+import type { Project } from "../project.ts";
+import type { Trial } from "../promote/trial.ts";
 
 /** A push to an empty database asks nothing, and so shows the schema that is wanted. Returns where `result` is not that. */
 export async function findUnpushed(
