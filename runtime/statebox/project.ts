@@ -10,7 +10,7 @@ import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts"
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
-import { isBookkeeping } from "./adapters/adapters.ts";
+import { bookkeepingTest } from "./adapters/adapters.ts";
 import { CONFIG_FILE, type Config } from "./config/config.ts";
 import { type Ledger, openLedger } from "./ledger/ledger.ts";
 
@@ -100,6 +100,7 @@ export function openProject(location: Location & { root: string }, config: Confi
   const home = realpathSync(folder);
   const database = resolve(location.root, config.database.path);
   const ledger = openLedger(join(home, "ledger.db"));
+  const isBookkeeping = bookkeepingTest(config.migrations.bookkeepingTables);
   return { ...location, config, database, home, ledger, isBookkeeping, reporter };
 }
 

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
-import { planMigrations } from "../../statebox/adapters/plan.ts";
+import { hasMigration, listMigrations } from "../../statebox/adapters/plan.ts";
 import { diffSandbox } from "../../statebox/sandboxes/diff.ts";
 import { findSandbox, listSandboxes } from "../../statebox/sandboxes/sandboxes.ts";
-import { hasMigration } from "../../statebox/sandboxes/site.ts";
 import { visible } from "../terminal/style.ts";
 import { usageError } from "../usage.ts";
 import { answer, type Flags, loadProject } from "./context.ts";
@@ -32,7 +31,7 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
     patch: patch.text,
     patchTruncated: patch.truncated,
     hasMigration: hasMigration(project, diff.files),
-    warnings: planMigrations(project, diff.files, sandbox.base_branch ?? "the base commit").warnings,
+    warnings: listMigrations(project, diff.files, sandbox.base_branch ?? "the base commit").warnings,
   };
   if (asPage) {
     const { renderReport } = await import("../../changes/report/html.ts");

@@ -1,12 +1,12 @@
 // Runs migration files as `sqlite3 -bail DATABASE < FILE` would, one after the other.
-import { mkdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { dirname } from "node:path";
 import type { DatabaseSync } from "node:sqlite";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
-import { decodeText } from "../../protocol/text.ts";
 import { databaseError } from "../errors.ts";
 import { asFileError, openUnguarded } from "../unguarded.ts";
-import { type Statement, splitStatements } from "./split.ts";
+import { readStatements } from "./read.ts";
+import type { Statement } from "./split.ts";
 
 interface Script {
   file: string;
@@ -15,10 +15,6 @@ interface Script {
 
 /** What behaves differently inside a transaction, or on a connection that other files have used. */
 const NEEDS_OWN_CONNECTION = /^(BEGIN|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|PRAGMA|VACUUM|ATTACH|DETACH|CREATE TEMP)/;
-
-export function readStatements(folder: string, file: string): Statement[] {
-  return splitStatements(decodeText(readFileSync(join(folder, file)), file), file);
-}
 
 /** Files with none of those statements run in one transaction, so that a failure or a kill leaves nothing of them. */
 export function runSqlFiles(database: string, folder: string, files: string[]): void {

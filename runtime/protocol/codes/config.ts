@@ -32,8 +32,26 @@ export const CONFIG = {
       remedy: "Put the change in a new migration.",
     },
     migration_skipped: {
-      cause: "A new `.down.sql` file undoes a migration, so it is not run.",
-      remedy: "Nothing to do.",
+      cause:
+        "A SQL file in the migrations folder is not run: it is a rollback, or is not named or placed as a migration.",
+      remedy: "If it should run, name it as the adapter expects: see [Configuration](configuration.md#adapters).",
+    },
+    migration_out_of_order: {
+      cause: "A new migration has the same number as one that is already on the branch, or sorts before one.",
+      remedy: "Renumber the new migration, so that a new database gets them in the same order.",
+    },
+    migration_tool_bypassed: {
+      cause:
+        "Statebox runs the SQL files itself, but the database has a migration tool's table, which won't record them.",
+      remedy: "Set `adapter` or `migrations.apply` to use that tool. If you no longer use it, drop its table.",
+    },
+    migration_already_run: {
+      cause: "The migration tool's table shows that the real database had a new migration before the promote.",
+      remedy: "Nothing to do, unless the file has changed since it ran: then put the change in a new migration.",
+    },
+    migration_unverified: {
+      cause: "The migration command succeeded, but no table that statebox knows shows that it ran a new migration.",
+      remedy: "If the command keeps such a table, name it in `migrations.bookkeeping_tables`.",
     },
     schema_without_migration: {
       cause: "The schema changed, but no changed file is a migration, so merging won't repeat the change.",

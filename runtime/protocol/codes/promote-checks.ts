@@ -7,6 +7,14 @@ export const PROMOTE_CHECKS = {
       cause: "A migration or the migration command failed.",
       remedy: "Fix the migration in the sandbox, or the rows that it fails on, and promote again.",
     },
+    migration_not_run: {
+      cause: "The migration command succeeded, but its own table shows that it skipped a new migration.",
+      remedy: "Sync the sandbox, then generate the migration again, so that it comes after the tool's last one.",
+    },
+    migration_order_unclear: {
+      cause: "The new migrations sort one way by name and another by number, as `9_a.sql` and `10_b.sql` do.",
+      remedy: "Set `migrations.order` to `number` or `name`.",
+    },
     migration_incomplete: {
       cause: "The migration command succeeded without applying the whole schema, as when a question went unanswered.",
       remedy: "Promote again in a terminal, and answer its questions.",

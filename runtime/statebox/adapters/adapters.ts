@@ -1,23 +1,27 @@
-import type { UrlFormat } from "../../protocol/request.ts";
+// The table of adapters. The `adapter` key, its JSON Schema, `init` and the list of bookkeeping
+// tables all follow from it. Every command loads it, so an adapter imports nothing heavy up front.
+import { fold } from "../../database/sql.ts";
+import type { Adapter, Tool } from "./adapter.ts";
+import { drizzle } from "./drizzle.ts";
+import { knex } from "./knex.ts";
+import { OTHER_TOOLS } from "./other-tools.ts";
+import { prisma } from "./prisma.ts";
+import { rawSqlite } from "./raw-sqlite.ts";
 
-export const ADAPTER_NAMES = ["raw-sqlite", "prisma", "drizzle", "knex"] as const;
-export type AdapterName = (typeof ADAPTER_NAMES)[number];
+/** `init` proposes the first that detects its tool. */
+export const ADAPTERS = { "raw-sqlite": rawSqlite, prisma, drizzle, knex } satisfies Record<string, Adapter>;
 
-export interface Adapter {
-  /** Null where statebox runs the SQL files itself. */
-  command: string | null;
-  migrationsDir: string;
-  urlFormat: UrlFormat;
+export type AdapterName = keyof typeof ADAPTERS;
+export const ADAPTER_NAMES = Object.keys(ADAPTERS) as AdapterName[];
+
+export const KNOWN_TOOLS: Tool[] = [...Object.values(ADAPTERS), ...OTHER_TOOLS];
+
+/** Tells the tables of every known tool, and the `configured` ones, from the app's own data. */
+export function bookkeepingTest(configured: string[]): (table: string) => boolean {
+  const tables = [...KNOWN_TOOLS.flatMap((tool) => tool.bookkeepingTables), ...configured];
+  const names = new Set(tables.map(fold));
+  return (table) => names.has(fold(table));
 }
 
-export const ADAPTERS: Record<AdapterName, Adapter> = {
-  "raw-sqlite": { command: null, migrationsDir: "migrations", urlFormat: "path" },
-  prisma: { command: "npx prisma migrate deploy", migrationsDir: "prisma/migrations", urlFormat: "file-url" },
-  drizzle: { command: "npx drizzle-kit push", migrationsDir: "drizzle", urlFormat: "file-url" },
-  knex: { command: "npx knex migrate:latest", migrationsDir: "migrations", urlFormat: "path" },
-};
-
-/** A table in which a migration tool notes what it has run. It is the tool's, and no part of the app's data. */
-export function isBookkeeping(table: string): boolean {
-  return /^(_prisma_migrations|__drizzle_migrations|knex_migrations(_lock)?)$/i.test(table);
-}
+/** Leaves out `migrations.bookkeeping_tables`: use `project.isBookkeeping` where there is a project. */
+export const isBookkeeping = bookkeepingTest([]);

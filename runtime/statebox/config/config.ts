@@ -3,6 +3,7 @@ import { type FieldError, TasukuError } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";
 import type { UrlFormat } from "../../protocol/request.ts";
 import { ADAPTER_NAMES, ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
+import { ORDERS, type Order } from "../adapters/order.ts";
 import { nearest } from "./nearest.ts";
 
 export const CONFIG_FILE = "statebox.yml";
@@ -16,7 +17,7 @@ export const RESERVED_VARIABLES = ["SANDBOX_ID", "PORT", "PATH", "HOME"];
 export interface Config {
   adapter: AdapterName;
   database: { path: string; variables: string[]; format: UrlFormat };
-  migrations: { dir: string; apply: string | null };
+  migrations: { dir: string; apply: string | null; order: Order | null; bookkeepingTables: string[] };
   worktree: { include: string[]; setup: string | null };
   diff: { samples: number };
   provider: { default: string | null; kinds: Record<string, string> };
@@ -24,7 +25,7 @@ export interface Config {
 
 const SECTIONS: Record<string, string[]> = {
   database: ["path", "sandbox_path_env", "url_format"],
-  migrations: ["dir", "apply"],
+  migrations: ["dir", "apply", "order", "bookkeeping_tables"],
   worktree: ["include", "setup"],
   diff: ["samples"],
   provider: ["default", "kinds"],
@@ -125,6 +126,8 @@ export function decodeConfig(document: unknown): Config {
     migrations: {
       dir: path("migrations", "dir") ?? ADAPTERS[adapter].migrationsDir,
       apply: text("migrations", "apply") ?? null,
+      order: choice(ORDERS, "migrations", "order") ?? null,
+      bookkeepingTables: texts("migrations", "bookkeeping_tables") ?? [],
     },
     worktree: { include: texts("worktree", "include") ?? DEFAULT_INCLUDE, setup: text("worktree", "setup") ?? null },
     diff: { samples: count(MAX_SAMPLES, "diff", "samples") ?? 5 },

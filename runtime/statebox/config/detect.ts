@@ -1,14 +1,13 @@
 // What `init` proposes, from the files of the project.
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
-import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import type { UrlFormat } from "../../protocol/request.ts";
-import { ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
+import { ADAPTER_NAMES, ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
 import { DEFAULT_INCLUDE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
 import { DOTENV_FILES, readDotenvFiles, SQLITE_SCHEME } from "./dotenv.ts";
 
 const SQLITE_NAME = /\.(db|sqlite3?|db3)$/i;
 const USUAL_FOLDERS = [".", "prisma", "db", "data", "database", "var", "storage", "instance"];
-const SCRIPT_ENDINGS = ["ts", "js", "mjs", "cjs", "mts", "cts", "json"];
 
 export interface Detected {
   /** The likeliest first. Empty if nothing points to a database. */
@@ -20,23 +19,8 @@ export interface Detected {
   include: string[];
 }
 
-function readScript(root: string, stem: string): string | undefined {
-  const path = SCRIPT_ENDINGS.map((ending) => join(root, `${stem}.${ending}`)).find(existsSync);
-  return path && readFileSync(path, "utf8");
-}
-
 export function detectAdapter(root: string): AdapterName {
-  const hasSchema = ["prisma/schema.prisma", "schema.prisma"].some((path) => existsSync(join(root, path)));
-  if (hasSchema || readScript(root, "prisma.config") !== undefined) return "prisma";
-  if (readScript(root, "drizzle.config") !== undefined) return "drizzle";
-  return readScript(root, "knexfile") === undefined ? "raw-sqlite" : "knex";
-}
-
-function toolConfiguration(root: string, adapter: AdapterName): string {
-  if (adapter === "raw-sqlite") return "";
-  const schema = join(root, "prisma", "schema.prisma");
-  const script = readScript(root, adapter === "knex" ? "knexfile" : `${adapter}.config`) ?? "";
-  return adapter === "prisma" && existsSync(schema) ? script + readFileSync(schema, "utf8") : script;
+  return ADAPTER_NAMES.find((name) => ADAPTERS[name].detect(root) !== undefined) ?? "raw-sqlite";
 }
 
 function isSqliteFile(path: string): boolean {
@@ -71,13 +55,10 @@ export function portablePath(root: string, top: string, path: string): string {
 }
 
 export function detectProject(root: string, top: string, adapter: AdapterName, database?: string): Detected {
-  const tool = toolConfiguration(root, adapter);
-  // Prisma 6 takes a relative path from its schema's folder, and Prisma 7 from its configuration file's.
-  const isFromSchema = adapter === "prisma" && /\burl\s*=/.test(tool);
-  const locate = (path: string): string => resolve(root, isFromSchema && !isAbsolute(path) ? "prisma" : ".", path);
-  const toolVariable = /(?:url|filename)\s*[:=]\s*(?:process\.env(?:\.|\[["'])|env\(\s*["'])(\w+)/.exec(tool)?.[1];
-  const toolLiteral = pathInValue(/(?:url|filename)["']?\s*[:=]\s*["']([^"']+)/.exec(tool)?.[1] ?? "");
-  const rank = (name: string): number => (name === toolVariable ? 0 : name === "DATABASE_URL" ? 1 : 2);
+  const tool = ADAPTERS[adapter].detect(root) ?? {};
+  const locate = (path: string): string => resolve(root, tool.urlBase ?? ".", path);
+  const toolLiteral = pathInValue(tool.url ?? "");
+  const rank = (name: string): number => (name === tool.variable ? 0 : name === "DATABASE_URL" ? 1 : 2);
   const settings = [...readDotenvFiles(root)]
     .filter(([name]) => VARIABLE_NAME.test(name) && !RESERVED_VARIABLES.includes(name))
     .flatMap(([name, value]) => {
@@ -92,18 +73,17 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
   );
   const named = setting?.path ?? (toolLiteral && locate(toolLiteral));
 
-  const configured = /\b(?:out|directory|path)["']?\s*:\s*["']([^"']+)/.exec(tool)?.[1];
   const usual = [ADAPTERS[adapter].migrationsDir, "migrations", "db/migrations"];
-  const found = configured ?? usual.find((folder) => existsSync(join(root, folder))) ?? ADAPTERS[adapter].migrationsDir;
+  const found =
+    tool.migrationsDir ?? usual.find((folder) => existsSync(join(root, folder))) ?? ADAPTERS[adapter].migrationsDir;
   const migrationsDir = relative(root, resolve(root, found)) || ".";
-  const hasJournal = adapter === "drizzle" && existsSync(join(root, migrationsDir, "meta", "_journal.json"));
   const dotenvFiles = DOTENV_FILES.filter((name) => existsSync(join(root, name)));
   return {
     databases: named ? [named] : onDisk,
-    variable: toolVariable ?? setting?.name ?? "DATABASE_URL",
+    variable: tool.variable ?? setting?.name ?? "DATABASE_URL",
     format: setting ? (/^file:/i.test(setting.value) ? "file-url" : "path") : ADAPTERS[adapter].urlFormat,
     migrationsDir,
-    apply: hasJournal ? "npx drizzle-kit migrate" : null,
+    apply: ADAPTERS[adapter].suggestCommand?.(join(root, migrationsDir)) ?? null,
     include: [...new Set([...DEFAULT_INCLUDE, ...dotenvFiles, ...hoistedModules(root, top)])],
   };
 }

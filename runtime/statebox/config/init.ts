@@ -4,16 +4,19 @@ import { join, relative } from "node:path";
 import { stringify } from "yaml";
 import { withSidecars } from "../../database/sidecars.ts";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
+import { ADAPTER_NAMES } from "../adapters/adapters.ts";
 import { CONFIG_FILE, CONFIG_VERSION, type Config } from "./config.ts";
 
-export type Answers = Pick<Config, "adapter" | "database" | "migrations" | "worktree">;
+export type Answers = Pick<Config, "adapter" | "database" | "worktree"> & {
+  migrations: Pick<Config["migrations"], "dir" | "apply">;
+};
 
 const scalar = (value: unknown): string =>
   stringify(value, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0, blockQuote: false }).trim();
 
 export function writeConfig(root: string, { adapter, database, migrations, worktree }: Answers): void {
   const text = `version: ${CONFIG_VERSION}
-adapter: ${adapter} # raw-sqlite, prisma, drizzle or knex
+adapter: ${adapter} # one of ${ADAPTER_NAMES.join(", ")}
 database:
   path: ${scalar(database.path)}
   sandbox_path_env: ${scalar(database.variables.length === 1 ? database.variables[0] : database.variables)} # the variable that the app reads, or a list of them

@@ -1,7 +1,8 @@
 // Running migrations.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readStatements, runSqlFiles } from "../../database/scripts/run.ts";
+import { readStatements } from "../../database/scripts/read.ts";
+import { runSqlFiles } from "../../database/scripts/run.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
 import { type Project, projectIn } from "../project.ts";

@@ -60,6 +60,8 @@ export async function mergeOnTrial(
 
 export interface Trial {
   plan: MigrationPlan;
+  /** The scratch tree. */
+  worktree: string;
   /** Whether the migrations run in one transaction. */
   isAtomic: boolean;
   files: FileChange[];
@@ -89,7 +91,7 @@ export async function prepareTrial(
     PORT: port,
   });
   const files = await listFileChanges(merge.onto, merge.commit ?? merge.onto, inCheckout(scratch));
-  const plan = planMigrations(project, files, merge.branch);
+  const plan = planMigrations(project, files, merge.branch, { worktree, database: snapshot });
 
   let target = copyPath("setup");
   const needsIncludes = plan.command !== null || project.config.worktree.setup !== null;
@@ -108,7 +110,7 @@ export async function prepareTrial(
     target = database;
     return runMigrations(project, plan, { ...options, worktree, variables: variablesFor(database) });
   };
-  return { plan, isAtomic: isAtomic(plan, worktree), files, copyPath, migrate };
+  return { plan, worktree, isAtomic: isAtomic(plan, worktree), files, copyPath, migrate };
 }
 
 /** Migrates a copy of `source`, with `files` if given. Returns the result, as a file that nothing writes to. */

@@ -11,11 +11,12 @@ import { git, isAncestor, resolveCommit } from "../../git/run.ts";
 import { type Checkout, copyIndex, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { hasMigration } from "../adapters/plan.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./sandboxes.ts";
-import { hasMigration, readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./site.ts";
+import { readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./site.ts";
 
 export interface StagedWork extends Disposable {
   /** Holds all the sandbox's work. No ref leads to it until `adopt`. */

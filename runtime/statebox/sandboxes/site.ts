@@ -1,16 +1,15 @@
 // A sandbox as the shared diff and finalize see it, whatever was deleted from it by hand.
 import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { SandboxSite } from "../../changes/changes.ts";
 import { unmergedPaths } from "../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../git/run.ts";
 import { submodulesWithWork } from "../../git/submodules.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
-import type { FileChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { inRepository, type Project } from "../project.ts";
+import type { Project } from "../project.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
 import { ownDatabasePaths } from "./database-paths.ts";
 import { sandboxPaths } from "./sandboxes.ts";
@@ -103,18 +102,4 @@ export async function siteWarnings(project: Project, sandbox: Sandbox, checkout:
     message: `The work inside the submodule ${path} is neither shown nor promoted: commit and push it there. A discard keeps a copy.`,
   }));
   return stray ? [{ code: "database_link_replaced", message }, ...inSubmodules] : inSubmodules;
-}
-
-/** The migrations folder from the top of the repository, with its last slash. */
-export function migrationsPrefix(project: Project): string {
-  const folder = inRepository(project, resolve(project.root, project.config.migrations.dir));
-  return folder === "" ? "" : `${folder ?? ".."}/`;
-}
-
-/** Undefined where a push from the app's own schema files may stand in for a migration. */
-export function hasMigration(project: Project, files: FileChange[]): boolean | undefined {
-  const { adapter, migrations } = project.config;
-  const prefix = migrationsPrefix(project);
-  if (files.some(({ path, status }) => status === "added" && path.startsWith(prefix))) return true;
-  return adapter === "drizzle" || migrations.apply !== null ? undefined : false;
 }

@@ -8,13 +8,14 @@ import { git, isAncestor, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { listMigrations } from "../adapters/plan.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./sandboxes.ts";
-import { intactCheckout, migrationsPrefix, siteOf, strayDatabase } from "./site.ts";
+import { intactCheckout, siteOf, strayDatabase } from "./site.ts";
 
 export interface Synced {
   sandbox: Sandbox;
@@ -96,12 +97,10 @@ export async function sync(project: Project, id: string): Promise<Synced> {
     sandbox = await staged.adopt();
   }
   const arrived = await listFileChanges(claim.sandbox.base_commit, sandbox.base_commit, options);
-  const prefix = migrationsPrefix(project);
-  const migrations = arrived.filter(({ path, status }) => status === "added" && path.startsWith(prefix));
   return {
     sandbox,
     moved: sandbox.base_commit !== claim.sandbox.base_commit,
-    migrations: migrations.map(({ path }) => path),
+    migrations: listMigrations(project, arrived).files,
   };
 }
 

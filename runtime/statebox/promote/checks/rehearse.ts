@@ -10,8 +10,8 @@ import { liveStructure, type Structure, storedStructure } from "../../../databas
 import type { SchemaChange, TableChange } from "../../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
-import { findUnpushed } from "../../adapters/drizzle-push.ts";
 import { hasWork } from "../../adapters/plan.ts";
+import { findUnfinishedWork, SKIPPED_HINT, verifyMigrations } from "../../adapters/verify.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
@@ -55,7 +55,13 @@ export async function rehearse(
     rmSync(copy);
   }
   const structure = storedStructure(path, project.isBookkeeping);
-  const unpushed = await findUnpushed(project, trial, structure, output);
+  const unpushed = await findUnfinishedWork(project, trial.plan, {
+    output,
+    result: path,
+    scratchPath: trial.copyPath,
+    migrate: (database) => trial.migrate(database, { onTerminal: false }),
+  });
+  const verified = verifyMigrations(project, trial.plan, { worktree: trial.worktree, before: source, after: path });
   const diff = diffDatabases(source, path, { samples: project.config.diff.samples });
   const mayHaveAsked = trial.plan.command !== null && !project.reporter.interactive;
   const hint = mayHaveAsked ? NO_TERMINAL_HINT : "Promote again, and answer its questions.";
@@ -64,6 +70,12 @@ export async function rehearse(
     blocks: true,
     message,
     hint,
+  }));
+  const skipped = verified.skipped.map((message) => ({
+    code: "migration_not_run" as const,
+    blocks: true,
+    message,
+    hint: SKIPPED_HINT,
   }));
   const changed = new Set(diff.tables.map(({ name }) => fold(name)));
   const scope: Scope = {
@@ -75,7 +87,7 @@ export async function rehearse(
     attachImmutable(db, source, "before");
     return judge(db, scope);
   });
-  const warnings = enforce([...incomplete, ...findings], allowances, {
+  const warnings = enforce([...skipped, ...incomplete, ...findings], allowances, {
     id: sandbox.id,
     opening: "Rehearsed on a copy of the real database:",
     closing: "Nothing was changed.",
@@ -87,7 +99,7 @@ export async function rehearse(
     structure,
     schema: diff.schema,
     tables: diff.tables,
-    warnings: [...warnings, ...diff.warnings],
+    warnings: [...warnings, ...verified.warnings, ...diff.warnings],
   };
 }
 

@@ -4,10 +4,10 @@ import { type DatabaseDiff, diffDatabases } from "../../../database/diff.ts";
 import { databaseError } from "../../../database/errors.ts";
 import { openDatabase } from "../../../database/open.ts";
 import { readImmutable } from "../../../database/read.ts";
-import { selectNumber } from "../../../database/sql.ts";
 import { type Structure, storedStructure, structureDifferences } from "../../../database/structure.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import { isBookkeeping } from "../../adapters/adapters.ts";
+import { hasOpenBookkeeping } from "../../adapters/verify.ts";
 import type { Promotion } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { asRefusal, existingSnapshotPath, snapshotPath, takeSnapshot } from "../../sandboxes/snapshots.ts";
@@ -64,22 +64,7 @@ export async function migrationProgress(
   const agrees = compareFiles(rehearsalPath(project, sandbox_id), present).tables.every(
     ({ name, rows_before, rows_after }) => (isBookkeeping(name) ? rows_before === rows_after : !isTouched(name)),
   );
-  return agrees && !hasOpenBookkeeping(present) ? "migrated" : "unknown";
-}
-
-/** Prisma notes a migration before it runs it, and knex takes a lock that a kill leaves taken. */
-function hasOpenBookkeeping(path: string): boolean {
-  const open = {
-    _prisma_migrations: "finished_at IS NULL AND rolled_back_at IS NULL",
-    knex_migrations_lock: "is_locked",
-  };
-  return readImmutable(path, ({ db }) =>
-    Object.entries(open).some(
-      ([table, condition]) =>
-        selectNumber(db, "SELECT count(*) FROM sqlite_master WHERE name = ?", table) > 0 &&
-        selectNumber(db, `SELECT count(*) FROM ${table} WHERE ${condition}`) > 0,
-    ),
-  );
+  return agrees && !readImmutable(present, ({ db }) => hasOpenBookkeeping(db)) ? "migrated" : "unknown";
 }
 
 /** A path that is written into the app's own code leads to the real database from anywhere. */

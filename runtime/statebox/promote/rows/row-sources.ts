@@ -8,7 +8,7 @@ import { listFileChanges } from "../../../git/changes.ts";
 import { tryGit } from "../../../git/run.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
-import { hasWork, planMigrations } from "../../adapters/plan.ts";
+import { hasWork, listMigrations } from "../../adapters/plan.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
@@ -128,5 +128,5 @@ async function syncedFiles(project: Project, sandbox: Sandbox): Promise<string[]
     options,
   );
   const start = log.stdout.trim().split("\n").at(-1);
-  return start ? planMigrations(project, await listFileChanges(start, sandbox.base_commit, options), "").files : [];
+  return start ? listMigrations(project, await listFileChanges(start, sandbox.base_commit, options)).files : [];
 }

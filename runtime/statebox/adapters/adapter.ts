@@ -1,0 +1,77 @@
+// What statebox needs to know about a migration tool. Each supported tool implements `Adapter` in
+// one file of this folder. The rest of statebox asks through adapters.ts and names no tool.
+import type { Connection } from "../../database/connection.ts";
+import type { UrlFormat } from "../../protocol/request.ts";
+
+export interface Migration {
+  /** From the top of the repository. */
+  path: string;
+  /** From `migrations.dir`. */
+  pathInFolder: string;
+  /** What its tool calls it. Migrations are ordered by this. */
+  name: string;
+}
+
+/** How a tool records what it has run. We know this much also of tools that have no adapter. */
+export interface Tool {
+  /** Its name in messages. */
+  title: string;
+  /** The tables that it keeps for itself, its history first. No app may plausibly use these names. */
+  bookkeepingTables: string[];
+  /**
+   * Which migrations a database has had: for each, its name, file name, number or SHA-256.
+   * Undefined if the database has no history of this tool. `known` are those in the folder.
+   */
+  applied?(db: Connection, known: Migration[]): string[] | undefined;
+  /** Set if `applied` gives only the highest number, and the tool runs whatever is above it. */
+  keepsOnlyLatest?: true;
+  /** Whether the tables show a run that began and did not end. */
+  wasInterrupted?(db: Connection): boolean;
+}
+
+/** What a tool's configuration says, as far as can be told without running it. */
+export interface ToolSettings {
+  /** The environment variable that holds the database's location. */
+  variable?: string | undefined;
+  /** The location, if it is written out. */
+  url?: string | undefined;
+  /** The folder that a relative location starts from, if that is not the project's. */
+  urlBase?: string | undefined;
+  migrationsDir?: string | undefined;
+}
+
+/** A rehearsal whose command has exited 0. */
+export interface FinishedRun {
+  command: string;
+  /** The end of what it printed, or nothing if that went to the terminal. */
+  output: string;
+  /** The migrated database, as a file that nothing writes to. */
+  result: string;
+  isBookkeeping(table: string): boolean;
+  /** An unused path for a database that is thrown away afterwards. */
+  scratchPath(name: string): string;
+  /** Runs the command again, without a terminal, on the database at `path`. */
+  migrate(path: string): Promise<unknown>;
+}
+
+export interface Adapter extends Tool {
+  /** The default of `migrations.apply`. Null where statebox runs the SQL files itself. */
+  command: string | null;
+  /** The default of `migrations.dir`. */
+  migrationsDir: string;
+  /** The default of `database.url_format`. */
+  urlFormat: UrlFormat;
+  /** For `init`: the tool's settings, or undefined if the project in `root` does not use it. */
+  detect(root: string): ToolSettings | undefined;
+  /** For `init`: a command that suits this migrations folder better than the default. */
+  suggestCommand?(folder: string): string | undefined;
+  /**
+   * The name of the migration at `path`, or undefined if that file is none. `path` and its
+   * `neighbours` start from `migrations.dir`. `command` is the one in effect.
+   */
+  migrationName(path: string, context: { neighbours: string[]; command: string | null }): string | undefined;
+  /** Whether `command` takes the schema from the app's code, and runs no migration file. */
+  ignoresFiles?(command: string): boolean;
+  /** For a tool that can exit 0 with its work undone: one line for each thing that is missing. */
+  findUnfinished?(run: FinishedRun): Promise<string[]>;
+}

@@ -1,0 +1,27 @@
+// Plain SQL files, which statebox runs itself: git tells which are new, so no table records them.
+// With `migrations.apply`, this is also the adapter for any tool that has none of its own.
+import type { Adapter } from "./adapter.ts";
+import { isRollback } from "./rollbacks.ts";
+
+const SQL_FILE = /^[^./][^/]*\.sql$/i;
+/** A folder for each migration, as Diesel and Prisma lay them out. */
+const SQL_IN_FOLDER = /^([^./][^/]*)\/(?:up|migration)\.sql$/i;
+/** What lies among an unknown tool's migrations and is none: hidden files, notes and its own state. */
+const NO_MIGRATION = /(^|\/)(\.|__|meta\/|readme\b|snapshot\.json$)|\.(md|txt|toml|lock|sum)$/i;
+
+export const rawSqlite: Adapter = {
+  title: "plain SQL",
+  command: null,
+  migrationsDir: "migrations",
+  urlFormat: "path",
+  bookkeepingTables: [],
+  // It is what `init` falls back on.
+  detect: () => undefined,
+
+  migrationName(path, { neighbours, command }) {
+    const folder = SQL_IN_FOLDER.exec(path)?.[1];
+    if (folder !== undefined) return folder;
+    const isCandidate = command === null ? SQL_FILE.test(path) : !NO_MIGRATION.test(path);
+    return isCandidate && !isRollback(path, neighbours) ? path : undefined;
+  },
+};

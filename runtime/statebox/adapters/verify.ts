@@ -1,0 +1,190 @@
+// Checks that a migration command really ran the planned migrations. Its exit status doesn't show
+// that: Drizzle, for one, skips a migration that is older than the last it ran, and exits 0. So the
+// tool's own history table is compared before and after.
+import { readFileSync, statSync } from "node:fs";
+import { basename, join, relative } from "node:path";
+import type { Connection } from "../../database/connection.ts";
+import { readImmutable } from "../../database/read.ts";
+import { quote } from "../../database/sql.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Project } from "../project.ts";
+import type { FinishedRun, Migration, Tool } from "./adapter.ts";
+import { ADAPTERS, KNOWN_TOOLS } from "./adapters.ts";
+import { columnNames, readHistory } from "./history.ts";
+import { filesInFolder, migrationsAmong } from "./migrations.ts";
+import { compareNumbers, numberOf } from "./order.ts";
+import type { MigrationPlan } from "./plan.ts";
+
+export interface MigratedFiles {
+  /** The checkout that the command ran in. */
+  worktree: string;
+  /** The database before and after it, as files that nothing writes to. */
+  before: string;
+  after: string;
+}
+
+export interface Verification {
+  /** One line for each migration that the tool did not run. */
+  skipped: string[];
+  /** Migrations that the database had already, or of which no record can be read. */
+  warnings: Warning[];
+}
+
+export const SKIPPED_HINT =
+  "Tools skip a migration that is older than their last, or missing from their journal. Sync the sandbox, then generate the migration again.";
+
+/** From the best news to the worst. "unmatched": the tool added records, under names that we do not know. */
+const OUTCOMES = ["ran", "had", "unmatched", "skipped"] as const;
+type Outcome = (typeof OUTCOMES)[number];
+
+/** A migration, and everything that a history table might call it. */
+interface Known extends Migration {
+  aliases: Set<string>;
+}
+
+interface History {
+  tool: Tool;
+  before: string[];
+  /** The records that the command added. */
+  added: string[];
+}
+
+export function verifyMigrations(project: Project, plan: MigrationPlan, files: MigratedFiles): Verification {
+  const verification: Verification = { skipped: [], warnings: [] };
+  // Without a command, statebox ran every statement itself, and stopped at any error.
+  if (plan.command === null || plan.files.length === 0) return verification;
+  const known = migrationsAmong(project, filesInFolder(project, files.worktree).concat(plan.files)).map(
+    (migration) => ({ ...migration, aliases: aliasesOf(project, migration, files.worktree) }),
+  );
+  const planned = known.filter(({ path }) => plan.files.includes(path));
+  const verdicts = historiesInUse(project, known, files).map((history) => ({
+    table: history.tool.bookkeepingTables[0],
+    outcomes: (history.tool.keepsOnlyLatest ? judgeByLatest : judgeByRecords)(history, planned, known),
+  }));
+  const unverified: string[] = [];
+  for (const path of plan.files) {
+    // One table that shows the run is enough: another may be left over from an earlier tool.
+    const found = verdicts.map(({ table, outcomes }) => ({ table, outcome: outcomes.get(path) ?? "unmatched" }));
+    const [best] = found.sort((left, right) => OUTCOMES.indexOf(left.outcome) - OUTCOMES.indexOf(right.outcome));
+    if (best?.outcome === "skipped") {
+      verification.skipped.push(`${plan.command} did not run ${path}: ${best.table} has no record of it`);
+    } else if (best?.outcome === "had") {
+      const message = `${path} is not run by this promote: ${best.table} shows that the database has had it already.`;
+      verification.warnings.push({ code: "migration_already_run", message });
+    } else if (best?.outcome !== "ran") unverified.push(path);
+  }
+  if (unverified.length > 0) {
+    const message = `${plan.command} exited 0, but no table that statebox knows shows that it ran ${unverified.join(", ")}. If it keeps one, name that in migrations.bookkeeping_tables.`;
+    verification.warnings.push({ code: "migration_unverified", message });
+  }
+  return verification;
+}
+
+export function findSkippedMigrations(project: Project, plan: MigrationPlan, files: MigratedFiles): string[] {
+  return verifyMigrations(project, plan, files).skipped;
+}
+
+/** What a command that exited 0 left undone. Every adapter is asked, as `migrations.apply` may name any tool. */
+export async function findUnfinishedWork(
+  project: Project,
+  { command }: MigrationPlan,
+  run: Omit<FinishedRun, "command" | "isBookkeeping">,
+): Promise<string[]> {
+  const found: string[] = [];
+  if (command === null) return found;
+  const finished = { ...run, command, isBookkeeping: project.isBookkeeping };
+  for (const adapter of Object.values(ADAPTERS)) found.push(...((await adapter.findUnfinished?.(finished)) ?? []));
+  return found;
+}
+
+/** Whether a tool's tables show a run that began and did not end. */
+export function hasOpenBookkeeping(db: Connection): boolean {
+  return KNOWN_TOOLS.some((tool) => tool.wasInterrupted?.(db));
+}
+
+/** Tools store 007 as 7 or as "007". */
+const withoutPadding = (record: string): string => record.replace(/^0+(?=\d+$)/, "");
+
+function aliasesOf(project: Project, { path, pathInFolder, name }: Migration, worktree: string): Set<string> {
+  const fromProject = relative(project.root, join(project.top, path));
+  const names = [name, basename(name), pathInFolder, fromProject];
+  const stems = names.map((known) => known.replace(/(\.up)?\.\w+$/, ""));
+  // Diesel records 2025-01-31-120000_users as 20250131120000.
+  const digits = /^v?(\d[\d-]*)/i.exec(basename(name))?.[1]?.replaceAll("-", "");
+  const file = join(worktree, path);
+  const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
+  const hash = isFile ? Bun.CryptoHasher.hash("sha256", readFileSync(file), "hex") : undefined;
+  const aliases = [...names, ...stems, digits, numberOf(basename(name)), hash];
+  return new Set(aliases.flatMap((alias) => (alias === undefined ? [] : withoutPadding(alias))));
+}
+
+/** A configured table is read by each of its columns in turn, since any might name the migration. */
+function configuredTools({ config }: Project, db: Connection): Tool[] {
+  return config.migrations.bookkeepingTables.flatMap((table) =>
+    columnNames(db, table)
+      // A counter would match the number of a migration by accident.
+      .map((column) => ({ column, where: /^(id|batch)$/i.test(column) ? `typeof(${quote(column)}) = 'text'` : "1" }))
+      .map(({ column, where }) => ({
+        title: table,
+        bookkeepingTables: [table],
+        applied: (from: Connection) => readHistory(from, table, column, where),
+      })),
+  );
+}
+
+/** Leaves out a table that has nothing to do with these migrations, as one from an earlier tool. */
+function historiesInUse(project: Project, known: Known[], files: MigratedFiles): History[] {
+  const adapter: Tool = ADAPTERS[project.config.adapter];
+  const namesAFile = (record: string): boolean => known.some(({ aliases }) => aliases.has(record));
+  return readImmutable(files.before, ({ db: dbBefore }) =>
+    readImmutable(files.after, ({ db: dbAfter }) => {
+      const configured = configuredTools(project, dbAfter);
+      return [...KNOWN_TOOLS, ...configured].flatMap((tool) => {
+        const after = tool.applied?.(dbAfter, known)?.map(withoutPadding);
+        if (after === undefined) return [];
+        const before = tool.applied?.(dbBefore, known)?.map(withoutPadding) ?? [];
+        const added = [...after];
+        for (const record of before) take(added, (other) => other === record);
+        const isActive = tool === adapter || (added.length > 0 && !configured.includes(tool));
+        return isActive || after.some(namesAFile) ? [{ tool, before, added }] : [];
+      });
+    }),
+  );
+}
+
+/** Removes the first record that matches, so that each record accounts for one migration only. */
+function take(records: string[], matches: (record: string) => boolean): boolean {
+  const at = records.findIndex(matches);
+  if (at >= 0) records.splice(at, 1);
+  return at >= 0;
+}
+
+function judgeByRecords(history: History, planned: Known[], known: Known[]): Map<string, Outcome> {
+  const [before, added] = [[...history.before], [...history.added]];
+  const claim = (records: string[], { aliases }: Known): boolean => take(records, (record) => aliases.has(record));
+  // The branch's older migrations claim their records first: a new one may share a number or a hash with one.
+  for (const older of known) if (!planned.includes(older) && !claim(before, older)) claim(added, older);
+  const outcomes = new Map<string, Outcome>();
+  for (const migration of planned) {
+    if (claim(added, migration)) outcomes.set(migration.path, "ran");
+    else if (claim(before, migration)) outcomes.set(migration.path, "had");
+  }
+  // Enough new records under names that we can't match may be these migrations. Fewer can't be.
+  const missing = planned.filter(({ path }) => !outcomes.has(path));
+  for (const { path } of missing) outcomes.set(path, added.length >= missing.length ? "unmatched" : "skipped");
+  return outcomes;
+}
+
+function judgeByLatest({ before, added }: History, planned: Known[], known: Known[]): Map<string, Outcome> {
+  const [from = "0"] = before;
+  const [to = from] = added;
+  const judge = ({ name, aliases }: Known): Outcome => {
+    const number = /^\d+/.exec(basename(name))?.[0];
+    if (number === undefined) return "skipped";
+    const isNewer = before.length === 0 || compareNumbers(number, from) > 0;
+    if (isNewer) return added.length > 0 && compareNumbers(number, to) <= 0 ? "ran" : "skipped";
+    const isOnlyOne = known.filter((other) => other.aliases.has(from)).length === 1;
+    return aliases.has(from) && isOnlyOne ? "had" : "skipped";
+  };
+  return new Map(planned.map((migration) => [migration.path, judge(migration)]));
+}
