@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-hdz20nbm.js";
+} from "../chunk-rf4p0mbn.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

@@ -144,6 +144,7 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
             bytes: import("@sinclair/typebox").TInteger;
             sha256: import("@sinclair/typebox").TString;
         }>>;
+        withheld_artifacts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
     }>;
 }>]>;
 export type RunEvent = typeof RunEvent.static;

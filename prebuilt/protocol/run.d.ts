@@ -125,6 +125,7 @@ export declare const Run: import("@sinclair/typebox").TObject<{
         bytes: import("@sinclair/typebox").TInteger;
         sha256: import("@sinclair/typebox").TString;
     }>>;
+    withheld_artifacts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
 }>;
 export type Run = typeof Run.static;
 export declare const RunList: import("@sinclair/typebox").TObject<{
@@ -211,6 +212,7 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
             bytes: import("@sinclair/typebox").TInteger;
             sha256: import("@sinclair/typebox").TString;
         }>>;
+        withheld_artifacts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
     }>>;
     next_cursor: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
 }>;

@@ -6,11 +6,11 @@ import {
   errorMessage,
   DEFAULT_TIMEOUT_SECONDS,
   DEFAULT_RETRY,
-  invalid,
   readBounded,
+  invalid,
   parseJson,
   createClient2
-} from "../chunk-hdz20nbm.js";
+} from "../chunk-rf4p0mbn.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireRoom
-} from "../chunk-51knv71v.js";
+} from "../chunk-1w64sc4y.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["26ed6h9e","j8s0vjw4","hdz20nbm","51knv71v"],[["./index.js",2,3],["../chunk-j8s0vjw4.js",2,3],["../chunk-hdz20nbm.js"],["../chunk-51knv71v.js",2]],0);
+__chunks(import.meta.url,["fh467fkw","qk3f5k06","rf4p0mbn","1w64sc4y"],[["./index.js",2,3],["../chunk-qk3f5k06.js",2,3],["../chunk-rf4p0mbn.js"],["../chunk-1w64sc4y.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("j8s0vjw4"), import("../chunk-j8s0vjw4.js"))).connectDaytona(config, context);
+  return (await (__preload("qk3f5k06"), import("../chunk-qk3f5k06.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -1,13 +1,11 @@
 // The rules of requests and replies that every server of this protocol shares.
 import { TasukuError } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
-import { invalid } from "./validate.ts";
 
 /** On `POST /v1/runs`: admit the run only if this is still the server's `instance_id`. */
 export const INSTANCE_HEADER = "tasuku-instance-id";
 export const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 500;
-const MAX_WAIT_SECONDS = 86_400;
 
 /** Takes the same time for every token of a given length, wherever it differs from the right one. */
 export function hasBearerToken(request: Request, token: string): boolean {
@@ -72,39 +70,12 @@ export interface ContentRange {
   total: number;
 }
 
-export function parseContentRange(header: string | null): ContentRange | undefined {
-  if (header === null) return undefined;
+export function parseContentRange(header: string | undefined): ContentRange | undefined {
+  if (header === undefined) return undefined;
   const [start = NaN, last = NaN, total = NaN] =
     /^bytes (\d{1,15})-(\d{1,15})\/(\d{1,15})$/i.exec(header)?.slice(1).map(Number) ?? [];
   if (start <= last && last < total) return { start, end: last + 1, total };
   throw new TasukuError("invalid_range", 'Content-Range must be "bytes FIRST-LAST/TOTAL", with FIRST <= LAST < TOTAL.');
-}
-
-function badParameter(name: string, message: string): TasukuError {
-  return invalid("The request", [{ path: `/${name}`, message }]);
-}
-
-/** How long `?wait=` asks to wait, in seconds: 0 without it, and Infinity for `true`. */
-export function parseWait(value: string | null): number {
-  if (value === null || value === "false") return 0;
-  if (value === "true") return Infinity;
-  if (/^\d+(\.\d+)?$/.test(value) && Number(value) <= MAX_WAIT_SECONDS) return Number(value);
-  throw badParameter("wait", `must be true, false, or up to ${MAX_WAIT_SECONDS} seconds`);
-}
-
-export function parseCount(
-  name: string,
-  value: string | null,
-  { min = 0, max = Number.MAX_SAFE_INTEGER } = {},
-): number | undefined {
-  if (value === null) return undefined;
-  if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
-  throw badParameter(name, `must be a whole number from ${min} to ${max}`);
-}
-
-export function parseFlag(name: string, value: string | null): boolean {
-  if (value === null || value === "true" || value === "false") return value === "true";
-  throw badParameter(name, "must be true or false");
 }
 
 export const STREAM_HEADERS = {
@@ -114,6 +85,7 @@ export const STREAM_HEADERS = {
 } as const;
 
 export const EVENT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "text/event-stream" } as const;
+export const OUTPUT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "application/octet-stream" } as const;
 export const HEARTBEAT_FRAME = ": waiting\n\n";
 
 export function eventFrame(id: number, event: RunEvent): string {

@@ -1,111 +1,169 @@
-// Each route's entry in the OpenAPI document, from the same schemas that check requests and type replies.
-import { type TSchema, Type } from "@sinclair/typebox";
+// The protocol's routes. The server and the Cloudflare Worker both route requests and validate
+// parameters by this table, and the OpenAPI document is built from it. A new entry is a type error
+// in each of them until it has a handler there.
+import { type Static, type TSchema, Type } from "@sinclair/typebox";
 import { Diff } from "./diff.ts";
 import { RunEvent } from "./events.ts";
-import { Health, Problem } from "./health.ts";
+import { Health } from "./health.ts";
 import { INSTANCE_HEADER, MAX_PAGE_SIZE } from "./http.ts";
+import { Wait, WholeNumber } from "./parameters.ts";
 import { RunId, RunRequest } from "./request.ts";
+import type { Content, Route } from "./route.ts";
 import { BlobReceipt, Run, RunList, StreamName } from "./run.ts";
-import { Count, Sha256 } from "./schema.ts";
+import { Sha256 } from "./schema.ts";
 
-export const SCHEMAS = { RunRequest, Run, RunList, RunEvent, Diff, Health, BlobReceipt, Problem };
+const json = (schema: TSchema): Content => ({ mediaType: "application/json", schema });
+const bytes: Content = { mediaType: "application/octet-stream", schema: Type.String({ format: "binary" }) };
 
-const named = (name: keyof typeof SCHEMAS): object => ({ $ref: `#/components/schemas/${name}` });
-const content = (type: string, schema: object): object => ({ content: { [type]: { schema } } });
-const json = (description: string, name: keyof typeof SCHEMAS): object => ({
-  description,
-  ...content("application/json", named(name)),
-});
-const BYTES = content("application/octet-stream", { type: "string", format: "binary" });
+const id = { ...RunId, subject: "The run's id" };
+const sha256 = { ...Sha256, subject: "The digest" };
 
-function parameter(place: "path" | "query" | "header", name: string, schema: TSchema, description?: string): object {
-  return { name, in: place, required: place === "path", schema, description };
-}
-
-function operation(
-  summary: string,
-  parameters: object[],
-  responses: Record<number, object>,
-  more: object = {},
-): object {
-  const problem = {
-    description: "A problem with a stable code",
-    ...content("application/problem+json", named("Problem")),
-  };
-  return { summary, parameters, responses: { ...responses, default: problem }, ...more };
-}
-
-const id = parameter("path", "id", RunId);
-const sha256 = parameter("path", "sha256", Sha256);
-const wait = parameter(
-  "query",
-  "wait",
-  Type.String({ pattern: "^(true|false|\\d+(\\.\\d+)?)$" }),
-  "true, or the seconds to wait for the run to finish",
-);
-
-export const OPERATIONS = {
-  getHealth: operation(
-    "Health, room and what is enforced",
-    [],
-    { 200: json("Healthy", "Health"), 503: json("Draining", "Health") },
-    { security: [{}, { bearer: [] }] },
-  ),
-  hasBlob: operation("Whether a blob is stored", [sha256], { 200: { description: "It is" } }),
-  putBlob: operation(
-    "Store a git bundle or a SQLite file",
-    [sha256, parameter("header", "content-range", Type.String(), "bytes FIRST-LAST/TOTAL, for one part")],
-    {
-      200: json("Already present", "BlobReceipt"),
-      201: json("Stored", "BlobReceipt"),
-      202: json("More parts are needed", "BlobReceipt"),
+export const ROUTES = {
+  getHealth: {
+    method: "GET",
+    path: "/healthz",
+    summary: "Health, free slots and the isolation in force",
+    isPublic: true,
+    replies: {
+      200: { description: "Healthy", content: json(Health) },
+      503: { description: "Draining", content: json(Health) },
     },
-    { requestBody: { required: true, ...BYTES } },
-  ),
-  createRun: operation(
-    "Start a run",
-    [
-      wait,
-      parameter("header", INSTANCE_HEADER, Type.String(), "Refuse the run unless this is the server's instance_id"),
-    ],
-    { 200: json("Finished while waiting, or admitted earlier", "Run"), 202: json("Admitted", "Run") },
-    { requestBody: { required: true, ...content("application/json", named("RunRequest")) } },
-  ),
-  listRuns: operation(
-    "Runs, newest first",
-    [
-      parameter("query", "limit", Type.Integer({ minimum: 1, maximum: MAX_PAGE_SIZE })),
-      parameter("query", "cursor", Type.String()),
-    ],
-    { 200: json("One page", "RunList") },
-  ),
-  getRun: operation("One run", [id, wait], { 200: json("The run", "Run") }),
-  deleteRun: operation("Cancel and remove a run", [id], { 204: { description: "It is gone" } }),
-  cancelRun: operation("Cancel a run", [id], { 200: json("The run, once it has stopped", "Run") }),
-  getEvents: operation("Follow a run's events", [id, parameter("header", "last-event-id", Count)], {
-    200: { description: "Server-sent events", ...content("text/event-stream", named("RunEvent")) },
-    204: { description: "There is no event after that one, and never will be" },
-  }),
-  getOutput: operation(
-    "A stream's exact bytes",
-    [
+  },
+  hasBlob: {
+    method: "HEAD",
+    path: "/v1/blobs/{sha256}",
+    summary: "Whether a blob is stored",
+    params: { sha256 },
+    replies: { 200: { description: "The blob is stored" } },
+  },
+  putBlob: {
+    method: "PUT",
+    path: "/v1/blobs/{sha256}",
+    summary: "Store a git bundle or a SQLite file",
+    params: { sha256 },
+    headers: { "content-range": Type.String({ description: "bytes FIRST-LAST/TOTAL, for one part" }) },
+    body: bytes,
+    replies: {
+      200: { description: "Already present", content: json(BlobReceipt) },
+      201: { description: "Stored", content: json(BlobReceipt) },
+      202: { description: "More parts are needed", content: json(BlobReceipt) },
+    },
+  },
+  createRun: {
+    method: "POST",
+    path: "/v1/runs",
+    summary: "Start a run",
+    query: { wait: Wait },
+    headers: {
+      [INSTANCE_HEADER]: Type.String({ description: "Refuse the run unless this is the server's instance_id" }),
+    },
+    body: json(RunRequest),
+    replies: {
+      200: { description: "Finished while waiting, or admitted earlier", content: json(Run) },
+      202: { description: "Admitted", content: json(Run) },
+    },
+  },
+  listRuns: {
+    method: "GET",
+    path: "/v1/runs",
+    summary: "Runs, newest first",
+    query: { limit: WholeNumber(1, MAX_PAGE_SIZE), cursor: Type.String() },
+    replies: { 200: { description: "One page", content: json(RunList) } },
+  },
+  getRun: {
+    method: "GET",
+    path: "/v1/runs/{id}",
+    summary: "One run",
+    params: { id },
+    query: { wait: Wait },
+    replies: { 200: { description: "The run", content: json(Run) } },
+  },
+  deleteRun: {
+    method: "DELETE",
+    path: "/v1/runs/{id}",
+    summary: "Cancel and remove a run",
+    params: { id },
+    replies: { 204: { description: "The run no longer exists" } },
+  },
+  cancelRun: {
+    method: "POST",
+    path: "/v1/runs/{id}/cancel",
+    summary: "Cancel a run",
+    params: { id },
+    replies: { 200: { description: "The run, once it has stopped", content: json(Run) } },
+  },
+  getEvents: {
+    method: "GET",
+    path: "/v1/runs/{id}/events",
+    summary: "Follow a run's events",
+    params: { id },
+    headers: { "last-event-id": WholeNumber() },
+    replies: {
+      200: { description: "Server-sent events", content: { mediaType: "text/event-stream", schema: RunEvent } },
+      204: { description: "The run has finished, and has no later event" },
+    },
+  },
+  getOutput: {
+    method: "GET",
+    path: "/v1/runs/{id}/output/{stream}",
+    summary: "A stream's exact bytes",
+    params: { id, stream: { ...StreamName, subject: "The stream's name" } },
+    query: { offset: WholeNumber(), follow: Type.Boolean({ expected: "true or false" }) },
+    replies: { 200: { description: "The bytes", content: bytes } },
+  },
+  getDiff: {
+    method: "GET",
+    path: "/v1/runs/{id}/diff",
+    summary: "What a run changed",
+    params: { id },
+    replies: { 200: { description: "Live while it runs, frozen after", content: json(Diff) } },
+  },
+  getArtifact: {
+    method: "GET",
+    path: "/v1/runs/{id}/artifacts/{name*}",
+    summary: "One artifact",
+    params: {
       id,
-      parameter("path", "stream", StreamName),
-      parameter("query", "offset", Count),
-      parameter("query", "follow", Type.Boolean()),
-    ],
-    { 200: { description: "The bytes", ...BYTES } },
-  ),
-  getDiff: operation("What a run changed", [id], { 200: json("Live while it runs, frozen after", "Diff") }),
-  getArtifact: operation("One artifact", [id, parameter("path", "name", Type.String(), "It may hold slashes")], {
-    200: { description: "Its content", ...BYTES },
-  }),
-  getMetrics: operation("Prometheus metrics", [], {
-    200: { description: "The text format", ...content("text/plain", Type.String()) },
-  }),
-  getOpenApi: operation("This document", [], {
-    200: { description: "OpenAPI 3.1", ...content("application/json", Type.Object({})) },
-  }),
-};
+      name: Type.String({
+        description: "It may contain slashes",
+        subject: "The artifact's name",
+        expected: "percent-encoded UTF-8",
+      }),
+    },
+    replies: { 200: { description: "Its content", content: bytes } },
+  },
+  getMetrics: {
+    method: "GET",
+    path: "/metrics",
+    summary: "Prometheus metrics",
+    replies: { 200: { description: "The text format", content: { mediaType: "text/plain", schema: Type.String() } } },
+  },
+  getOpenApi: {
+    method: "GET",
+    path: "/openapi.json",
+    summary: "This document",
+    replies: { 200: { description: "OpenAPI 3.1", content: json(Type.Object({})) } },
+  },
+} as const satisfies Record<string, Route>;
 
-export type OperationId = keyof typeof OPERATIONS;
+export type OperationId = keyof typeof ROUTES;
+
+export const ROUTE_ENTRIES = Object.entries(ROUTES) as [OperationId, Route][];
+
+type ValuesOf<Id extends OperationId, Place extends string> =
+  (typeof ROUTES)[Id] extends Record<Place, infer Schemas>
+    ? { [Name in keyof Schemas]: Schemas[Name] extends TSchema ? Static<Schemas[Name]> : never }
+    : Record<never, never>;
+
+/** What a route's handler gets: the request, and its parameters after validation. */
+export interface RouteInput<Id extends OperationId> {
+  request: Request;
+  params: ValuesOf<Id, "params">;
+  query: Partial<ValuesOf<Id, "query">>;
+  headers: Partial<ValuesOf<Id, "headers">>;
+}
+
+/** One handler for each route. `Context` is what the server or the Worker adds to every call. */
+export type Handlers<Context, Ids extends OperationId = OperationId> = {
+  [Id in Ids]: (input: RouteInput<Id>, context: Context) => Response | Promise<Response>;
+};

@@ -59,6 +59,11 @@ export const Run = Type.Object({
   egress: Type.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
   warnings: Type.Array(Warning),
   artifacts: Type.Array(Artifact),
+  withheld_artifacts: Type.Optional(
+    Type.Array(Type.String(), {
+      description: "Artifacts that were deleted for containing a secret; absent if none was",
+    }),
+  ),
 });
 export type Run = typeof Run.static;
 

@@ -88,7 +88,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
 
   const createEntry = (id: string, request_digest: string): RunEntry => {
     const paths = runPaths(join(workspace.runs, crypto.randomUUID().slice(-12)));
-    const record = { run: newRun(id), request_digest, withheld: [], plan: null, paths };
+    const record = { run: newRun(id), request_digest, plan: null, paths };
     mkdirSync(paths.folder, { mode: 0o700 });
     try {
       saveRecord(record);

@@ -2,20 +2,19 @@
 import { join } from "node:path";
 import type { Diff } from "../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
-import { RunId } from "../protocol/request.ts";
 import { relativePathProblem } from "../protocol/request-rules.ts";
 import type { Artifact } from "../protocol/run.ts";
-import { decode, invalid } from "../protocol/validate.ts";
+import { invalid } from "../protocol/validate.ts";
 import type { Registry } from "./registry.ts";
 import type { RunEntry } from "./storage/run-record.ts";
 
 export function findRun({ entries }: Registry, id: string): RunEntry {
-  const entry = entries.get(decode(RunId, id, "The run's id"));
+  const entry = entries.get(id);
   if (!entry) throw runNotFound(id);
   return entry;
 }
 
-function runNotFound(id: string): TasukuError {
+export function runNotFound(id: string): TasukuError {
   return new TasukuError("run_not_found", `This server has no run "${id}".`);
 }
 
@@ -37,12 +36,14 @@ export async function readDiff(entry: RunEntry): Promise<Diff> {
 }
 
 /** Only a name on the run's own list ever becomes a path. */
-export function findArtifact({ run, paths, withheld, active }: RunEntry, name: string): Artifact & { path: string } {
+export function findArtifact({ run, paths, active }: RunEntry, name: string): Artifact & { path: string } {
   const problem = relativePathProblem(name);
   if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
   const artifact = run.artifacts.find((candidate) => candidate.name === name);
   if (artifact) return { ...artifact, path: join(paths.artifacts, artifact.name) };
-  if (withheld.includes(name)) throw new TasukuError("artifact_withheld", `"${name}" held a secret, and was not kept.`);
+  if (run.withheld_artifacts?.includes(name)) {
+    throw new TasukuError("artifact_withheld", `"${name}" held a secret, and was not kept.`);
+  }
   const reason = active ? "has no artifacts until it has finished" : `has no artifact "${name}"`;
   throw new TasukuError("artifact_not_found", `The run "${run.id}" ${reason}.`);
 }

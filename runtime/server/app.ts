@@ -1,101 +1,71 @@
+// The server's HTTP application: every route of the route table, mounted on Elysia with its handler.
 import { Elysia } from "elysia";
 import { errorMessage, TasukuError, toTasukuError } from "../protocol/errors.ts";
-import type { Health, Isolation } from "../protocol/health.ts";
-import { PROTOCOL_VERSION, VERSION } from "../protocol/version.ts";
-import type { Registry } from "../runs/registry.ts";
-import type { Log } from "../runs/settings.ts";
-import { addBlobRoutes } from "./handlers/blobs.ts";
-import { addResultRoutes } from "./handlers/results.ts";
-import { addRunRoutes } from "./handlers/runs.ts";
-import type { Metrics } from "./metrics.ts";
-import { as } from "./operation.ts";
-import { createFront } from "./request-gate.ts";
-import type { Settings } from "./settings.ts";
+import { type ParameterValues, parameterError } from "../protocol/parameters.ts";
+import type { Route } from "../protocol/route.ts";
+import { type Handlers, ROUTE_ENTRIES } from "../protocol/routes.ts";
+import { callHandler, routesAt } from "../protocol/routing.ts";
+import { runNotFound } from "../runs/results.ts";
+import type { ServerContext } from "./context.ts";
+import { blobHandlers } from "./handlers/blobs.ts";
+import { resultHandlers } from "./handlers/results.ts";
+import { runHandlers } from "./handlers/runs.ts";
+import { statusHandlers } from "./handlers/status.ts";
+import { operation } from "./operation.ts";
+import { createRequestGate, type FetchHandler } from "./request-gate.ts";
 
-export interface AppParts {
-  settings: Settings;
-  registry: Registry;
-  isolation: Isolation;
-  instanceId: string;
-  log: Log;
-  metrics(): Promise<Metrics>;
-  /** Called for each request that has the token. */
-  onAuthorized(): void;
-}
+const HANDLERS: Handlers<ServerContext> = { ...statusHandlers, ...blobHandlers, ...runHandlers, ...resultHandlers };
 
-export function createApp({
-  settings,
-  registry,
-  isolation,
-  instanceId,
-  log,
-  metrics,
-  onAuthorized,
-}: AppParts): ReturnType<typeof createFront> {
-  const refuse = (error: TasukuError): Response => {
+type Refuse = (error: TasukuError) => Response;
+
+/** `onAuthorized` is called for each request that has the token. */
+export function createApp(context: ServerContext, onAuthorized: () => void): FetchHandler {
+  const { settings, log, metrics } = context;
+  const refuse: Refuse = (error) => {
     void metrics().then(({ countRefusal }) => countRefusal(error.code));
     return error.toResponse();
   };
-  // Elysia otherwise assumes a hostname of four characters or more, and misroutes a service named "api".
-  const app = new Elysia({ strictPath: true, nativeStaticResponse: false, handler: { standardHostname: false } });
-
-  app.onError(({ code, error, request }) => {
-    if (code === "NOT_FOUND") return noRoute(app, request, refuse);
-    const problem = toTasukuError(error);
-    if (problem.status === 500)
-      log("error", "request failed", { error: error instanceof Error ? error.stack : errorMessage(error) });
-    return refuse(problem);
+  const app = new Elysia({
+    strictPath: true,
+    nativeStaticResponse: false,
+    // Elysia otherwise assumes a hostname of four characters or more, and misroutes a service named "api".
+    handler: { standardHostname: false },
   });
 
-  app.get(
-    "/healthz",
-    () => {
-      const draining = registry.isDraining();
-      const active = registry.activeCount();
-      const health: Health = {
-        status: draining ? "draining" : "ok",
-        version: VERSION,
-        protocol: PROTOCOL_VERSION,
-        profile: settings.profile,
-        instance_id: instanceId,
-        runs: { active, max: settings.maxRuns, available: draining ? 0 : settings.maxRuns - active },
-        isolation,
-      };
-      return Response.json(health, { status: draining ? 503 : 200 });
-    },
-    as("getHealth"),
-  );
-  addBlobRoutes(app, registry.blobs);
-  addRunRoutes(app, registry, { instanceId, maxRequestBytes: settings.maxRequestBytes });
-  addResultRoutes(app, registry);
-  app.get(
-    "/metrics",
-    async () =>
-      (await metrics()).scrape({
-        active: registry.activeCount(),
-        max: settings.maxRuns,
-        stored: registry.entries.size,
-      }),
-    as("getMetrics"),
-  );
-  app.get(
-    "/openapi.json",
-    async () => Response.json((await import("./openapi.ts")).openApiDocument(app)),
-    as("getOpenApi"),
-  );
-  return createFront({ token: settings.token, route: app.fetch, refuse, onAuthorized });
+  app.onError(({ code, error, request }) => {
+    // Left to the route's own error hook, which knows its parameters.
+    if (code === "VALIDATION") return undefined;
+    if (code === "NOT_FOUND") return noRoute(request, refuse);
+    const problem = toTasukuError(error);
+    if (problem.status === 500) {
+      log("error", "request failed", { error: error instanceof Error ? error.stack : errorMessage(error) });
+    }
+    return refuse(problem);
+  });
+  for (const [operationId, route] of ROUTE_ENTRIES) {
+    operation(app, route, {
+      handle: (input) => callHandler(HANDLERS, operationId, input, context),
+      refuse: (values) => refuse(explainInvalid(route, values, context)),
+    });
+  }
+  return createRequestGate({ token: settings.token, route: app.fetch, refuse, onAuthorized });
 }
 
-function noRoute(app: Elysia, { method, url }: Request, refuse: (error: TasukuError) => Response): Response {
-  const path = URL.parse(url)?.pathname ?? "";
-  const fits = (route: string): boolean =>
-    new RegExp(`^${route.replaceAll(/:\w+/g, "[^/]+").replace("*", ".*")}$`).test(path);
-  const methods = app.routes.filter((route) => fits(route.path)).map((route) => route.method);
-  if (methods.length === 0)
+/** A run that does not exist is a 404, whatever else is wrong with the request. */
+function explainInvalid(route: Route, values: ParameterValues, { registry }: ServerContext): TasukuError {
+  const { id } = values.params;
+  const badId = parameterError(route, { params: { id }, query: {}, headers: {} });
+  if (!badId && typeof id === "string" && !registry.entries.has(id)) return runNotFound(id);
+  return parameterError(route, values) ?? new TasukuError("invalid_request", "The request is not valid.");
+}
+
+function noRoute({ method, url }: Request, refuse: Refuse): Response {
+  const allowed = routesAt(URL.parse(url)?.pathname ?? "").map(({ route }) => route.method);
+  if (allowed.length === 0) {
     return refuse(new TasukuError("not_found", "There is no such route.", { hint: "GET /openapi.json lists them." }));
-  const response = refuse(
-    new TasukuError("method_not_allowed", `This route takes ${methods.join(" or ")}, not ${method}.`),
-  );
-  response.headers.set("allow", methods.join(", "));
+  }
+  const message = `This route takes ${allowed.join(" or ")}, not ${method}.`;
+  const response = refuse(new TasukuError("method_not_allowed", message));
+  response.headers.set("allow", allowed.join(", "));
   return response;
 }

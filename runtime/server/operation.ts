@@ -1,10 +1,37 @@
-import type { OperationId } from "../protocol/routes.ts";
+// Mounts one entry of the route table on Elysia, which matches the path and validates the
+// parameters against the entry's schemas before the handler runs.
+import { Type } from "@sinclair/typebox";
+import type { Elysia } from "elysia";
+import { type ParameterValues, percentDecode, readParameters, readQuery } from "../protocol/parameters.ts";
+import { type Route, restParameter, rewritePath } from "../protocol/route.ts";
 
-/** No route lets Elysia parse a body: each reads its own, after the token was checked and within its own limit. */
-export function as(operationId: OperationId): { parse: "none"; detail: { operationId: OperationId } } {
-  return { parse: "none", detail: { operationId } };
+export interface OperationHooks {
+  handle(input: ParameterValues & { request: Request }): Promise<Response>;
+  /** Answers a request whose parameters failed validation. */
+  refuse(values: ParameterValues): Response;
 }
 
-export function queryOf(request: Request): URLSearchParams {
-  return new URLSearchParams(/\?(.*)/.exec(request.url)?.[1]);
+export function operation(app: Elysia, route: Route, { handle, refuse }: OperationHooks): void {
+  const path = rewritePath(route.path, (name, isRest) => (isRest ? "*" : `:${name}`));
+  const rest = restParameter(route);
+  // The query is read again, because after validating an array Elysia splits its values at commas.
+  const handler = ({ request, params, headers }: ParameterValues & { request: Request }): Promise<Response> =>
+    handle({ request, params, headers, query: readQuery(route, request) });
+  app.route(route.method, path, handler, {
+    params: Type.Object({ ...route.params }),
+    query: Type.Partial(Type.Object({ ...route.query })),
+    headers: Type.Partial(Type.Object({ ...route.headers })),
+    // The handler reads the body, after the token was checked and within its own size limit.
+    parse: "none",
+    // Elysia's own conversion is looser than the protocol's: it takes "1e3" for a number, and the
+    // last value of a repeated parameter rather than the first.
+    transform(context) {
+      const inPath: Record<string, string | null> = { ...(context.params as Record<string, string>) };
+      // Elysia percent-decodes a named parameter, but not a wildcard.
+      if (rest) inPath[rest] = percentDecode(inPath["*"] ?? "");
+      Object.assign(context, readParameters(route, context.request, inPath));
+    },
+    error: ({ code, params, query, headers }) =>
+      code === "VALIDATION" ? refuse({ params, query, headers } as ParameterValues) : undefined,
+  });
 }

@@ -1,50 +1,50 @@
-// What happens to a request before it is routed, and to its connection afterwards.
+// Runs before Elysia on every request. It checks the token before any of the body is read, rewrites
+// the requests that Elysia would mishandle, and sets how long the connection may stay idle.
 import type { TasukuError } from "../protocol/errors.ts";
 import { hasBearerToken, STREAM_HEADERS, unauthorized } from "../protocol/http.ts";
+import { needsNoToken, routesAt } from "../protocol/routing.ts";
 
-export interface FrontParts {
+export type FetchHandler = (request: Request, server: Bun.Server<undefined>) => Promise<Response>;
+
+export interface RequestGateOptions {
   token: string;
   route(request: Request): Response | Promise<Response>;
   refuse(error: TasukuError): Response;
-  /** Called for each request that has the token. */
   onAuthorized(): void;
 }
 
 /** Longer than reverse proxies keep an idle connection, so that they are the ones to close it. */
-const ANSWERED_IDLE_SECONDS = 120;
+const AUTHORIZED_IDLE_SECONDS = 120;
 
-export function createFront({
-  token,
-  route,
-  refuse,
-  onAuthorized,
-}: FrontParts): (request: Request, server: Bun.Server<undefined>) => Promise<Response> {
+export function createRequestGate({ token, route, refuse, onAuthorized }: RequestGateOptions): FetchHandler {
   return async (request, server) => {
     if (!hasBearerToken(request, token)) {
-      const isOpen = !request.headers.has("authorization") && addressOf(request)?.pathname === "/healthz";
-      return isOpen ? route(routable(request)) : refuse(unauthorized());
+      const isPublic = needsNoToken(request, absoluteUrl(request)?.pathname ?? "");
+      return isPublic ? route(routable(request)) : refuse(unauthorized());
     }
     onAuthorized();
-    // A wait or a stream may be silent for as long as its run. Any other connection is let go once it has stalled.
+    // A wait or a stream may be silent for as long as its run lasts, so it has no idle timeout.
     server.timeout(request, 0);
     const response = await route(routable(request));
     const isStream = response.headers.get("cache-control") === STREAM_HEADERS["cache-control"];
-    if (!isStream) server.timeout(request, ANSWERED_IDLE_SECONDS);
+    if (!isStream) server.timeout(request, AUTHORIZED_IDLE_SECONDS);
     return response;
   };
 }
 
-/** Without a usable Host, as from a load balancer's HTTP/1.0 check, Bun gives only the path. */
-function addressOf({ url }: Request): URL | null {
+/** Bun gives only the path if there is no usable Host header, as in a load balancer's HTTP/1.0 check. */
+function absoluteUrl({ url }: Request): URL | null {
   return URL.parse(url.startsWith("/") ? `http://localhost${url}` : url);
 }
 
+/** The request with an absolute URL, and as a GET if it is a HEAD that a GET route answers. */
 function routable(request: Request): Request {
   const { url, method, headers, signal } = request;
   if (method !== "HEAD" && !url.startsWith("/")) return request;
-  const address = addressOf(request);
+  const address = absoluteUrl(request);
   if (!address) return request;
-  // Elysia would answer a HEAD by reading the whole reply to count it. Bun leaves the body out by itself.
-  const isGet = method === "GET" || (method === "HEAD" && !address.pathname.startsWith("/v1/blobs/"));
+  // Elysia would answer a HEAD by reading the whole reply to measure it. Bun leaves the body out by itself.
+  const hasHeadRoute = routesAt(address.pathname).some(({ route }) => route.method === "HEAD");
+  const isGet = method === "GET" || (method === "HEAD" && !hasHeadRoute);
   return new Request(address.href, { headers, signal, ...(isGet ? {} : { method, body: request.body }) });
 }

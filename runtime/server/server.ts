@@ -38,7 +38,7 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
   const onAuthorized = (): void => {
     askedAt = Date.now();
   };
-  const fetch = createApp({ settings, registry, isolation, instanceId, log, metrics, onAuthorized });
+  const fetch = createApp({ settings, registry, isolation, instanceId, log, metrics }, onAuthorized);
   let server: Bun.Server<undefined>;
   try {
     const limits = { idleTimeout: IDLE_SECONDS, maxRequestBodySize: Number.MAX_SAFE_INTEGER };

@@ -128,6 +128,8 @@ describe("a bad request", () => {
 
   test.each([
     ["GET", "/v1/runs/nobody", 404, "run_not_found"],
+    ["GET", "/v1/runs/nobody/output/neither?offset=x", 404, "run_not_found"],
+    ["GET", "/openapi-json", 404, "not_found"],
     ["GET", "/v1/runs/..%2F..", 422, "invalid_request"],
     ["GET", "/v1/runs/%E0%A4%A", 422, "invalid_request"],
     ["GET", "/v1/runs?limit=0", 422, "invalid_request"],
@@ -138,6 +140,20 @@ describe("a bad request", () => {
     ["GET", "/v2/runs", 404, "not_found"],
   ])("%s %s is %i", async (method, path, status, code) => {
     expect(await problem(server.call(path, { method }))).toMatchObject({ status, code });
+  });
+
+  test("a bad parameter is named in the words of the first release", async () => {
+    const { id } = await server.run("true");
+    const count = "must be a whole number from 0 to 9007199254740991";
+    for (const [path, detail] of [
+      ["?wait=86401", "The request is not valid. /wait: must be true, false, or up to 86400 seconds."],
+      ["/output/stdout?offset=9007199254740992", `The request is not valid. /offset: ${count}.`],
+      ["/output/stdout?follow=1", "The request is not valid. /follow: must be true or false."],
+      ["/output/both?offset=x", "The stream's name is not valid. /: must be one of: stdout, stderr."],
+      ["/artifacts/%E0", "The artifact's name is not valid. /name: must be percent-encoded UTF-8."],
+    ]) {
+      expect(await problem(server.call(`/v1/runs/${id}${path}`))).toMatchObject({ status: 422, detail });
+    }
   });
 
   test("an artifact's name can't lead out of the run", async () => {

@@ -1,11 +1,7 @@
 import type { Settings } from "./settings.ts";
 
-/** A request that has passed the token check. */
-export interface Call {
-  request: Request;
-  url: URL;
+/** What every handler of the Worker gets beside its route's input. */
+export interface WorkerContext {
   env: Cloudflare.Env;
   settings: Settings;
-  /** The digest or the run's id, where the path has one. */
-  name: string;
 }

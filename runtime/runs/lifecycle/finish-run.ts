@@ -114,8 +114,9 @@ async function writeArtifacts(
 
   Object.assign(run, { head_commit, artifacts, finished_at, summary: summarize(changes) });
   run.warnings.push(...changes.warnings, ...inspection.warnings);
-  entry.withheld = withheld;
   if (withheld.length > 0) {
+    run.withheld_artifacts = withheld;
+    // A Worker of the first release reads the names from this sentence, so its wording must stay.
     run.warnings.push({
       code: "secret_in_artifacts",
       message: `Withheld, because they hold a secret: ${withheld.join(", ")}.`,

@@ -31,10 +31,14 @@ export interface RunRecord {
   run: Run;
   /** For telling a retry from another request with the same id. */
   request_digest: string;
-  /** Artifacts that held a secret. */
-  withheld: string[];
   /** Set from when the sandbox is ready until the run has finished. */
   plan: RunPlan | null;
+}
+
+/** run.json. The first release lists withheld artifacts only in `withheld`, and needs it to read the file. */
+interface StoredRecord extends RunRecord {
+  version: unknown;
+  withheld: string[];
 }
 
 export interface ActiveRun {
@@ -59,8 +63,9 @@ export function viewRun(entry: RunEntry): Run {
   return entry.active?.view() ?? entry.run;
 }
 
-export function saveRecord({ paths, run, request_digest, withheld, plan }: RunRecord & { paths: RunPaths }): void {
-  const record = { version: WORKSPACE_VERSION, run, request_digest, withheld, plan };
+export function saveRecord({ paths, run, request_digest, plan }: RunRecord & { paths: RunPaths }): void {
+  const withheld = run.withheld_artifacts ?? [];
+  const record: StoredRecord = { version: WORKSPACE_VERSION, run, request_digest, withheld, plan };
   writeFileAtomic(paths.record, JSON.stringify(record), { mode: 0o600 });
 }
 
@@ -74,8 +79,9 @@ export function trySaveRecord(record: Parameters<typeof saveRecord>[0]): boolean
 }
 
 export function loadRecord(paths: RunPaths): RunRecord {
-  const { version, ...record }: RunRecord & { version: unknown } = JSON.parse(readFileSync(paths.record, "utf8"));
+  const { version, withheld, ...record }: StoredRecord = JSON.parse(readFileSync(paths.record, "utf8"));
   requireFormatVersion(version, WORKSPACE_VERSION, paths.record);
   decode(Run, record.run, paths.record);
+  if (withheld.length > 0) record.run.withheld_artifacts = withheld;
   return record;
 }

@@ -1,72 +1,45 @@
-import type { AnyElysia, Elysia } from "elysia";
-import {
-  DEFAULT_PAGE_SIZE,
-  INSTANCE_HEADER,
-  instanceChanged,
-  MAX_PAGE_SIZE,
-  parseCount,
-  parseWait,
-  readJsonBody,
-} from "../../protocol/http.ts";
-import { RunId } from "../../protocol/request.ts";
+import { DEFAULT_PAGE_SIZE, INSTANCE_HEADER, instanceChanged, readJsonBody } from "../../protocol/http.ts";
+import { badParameter, waitSeconds } from "../../protocol/parameters.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
+import type { Handlers, RouteInput } from "../../protocol/routes.ts";
 import type { Run, RunList } from "../../protocol/run.ts";
-import { decode, invalid } from "../../protocol/validate.ts";
 import { nextChange } from "../../runs/events/event-log.ts";
 import type { Registry } from "../../runs/registry.ts";
 import { findRun } from "../../runs/results.ts";
 import { type RunEntry, viewRun } from "../../runs/storage/run-record.ts";
-import { as, queryOf } from "../operation.ts";
+import type { ServerContext } from "../context.ts";
 
-export function addRunRoutes(
-  app: Elysia,
-  registry: Registry,
-  server: { instanceId: string; maxRequestBytes: number },
-): AnyElysia {
-  return app
-    .post(
-      "/v1/runs",
-      async ({ request }) => {
-        const wait = parseWait(queryOf(request).get("wait"));
-        if ((request.headers.get(INSTANCE_HEADER) ?? server.instanceId) !== server.instanceId) throw instanceChanged();
-        const { entry, isNew } = await registry.submit(
-          decodeRunRequest(await readJsonBody(request, server.maxRequestBytes)),
-        );
-        await waitForEnd(entry, wait, request.signal);
-        const isAnswered = !entry.active || (!isNew && wait === 0);
-        return Response.json(viewRun(entry), { status: isAnswered ? 200 : 202 });
-      },
-      as("createRun"),
-    )
-    .get("/v1/runs", ({ request }) => Response.json(listRuns(registry, queryOf(request))), as("listRuns"))
-    .get(
-      "/v1/runs/:id",
-      async ({ params, request }) => {
-        const entry = findRun(registry, params.id);
-        await waitForEnd(entry, parseWait(queryOf(request).get("wait")), request.signal);
-        return Response.json(viewRun(entry));
-      },
-      as("getRun"),
-    )
-    .post(
-      "/v1/runs/:id/cancel",
-      async ({ params }) => {
-        const entry = findRun(registry, params.id);
-        await registry.cancel(entry);
-        return Response.json(viewRun(entry));
-      },
-      as("cancelRun"),
-    )
-    .delete(
-      "/v1/runs/:id",
-      async ({ params }) => {
-        const entry = registry.entries.get(decode(RunId, params.id, "The run's id"));
-        if (entry) await registry.remove(entry);
-        return new Response(null, { status: 204 });
-      },
-      as("deleteRun"),
-    );
-}
+export const runHandlers = {
+  async createRun({ query, headers, request }, { registry, settings, instanceId }) {
+    const wait = waitSeconds(query.wait);
+    if ((headers[INSTANCE_HEADER] ?? instanceId) !== instanceId) throw instanceChanged();
+    const body = await readJsonBody(request, settings.maxRequestBytes);
+    const { entry, isNew } = await registry.submit(decodeRunRequest(body));
+    await waitForEnd(entry, wait, request.signal);
+    const isAnswered = !entry.active || (!isNew && wait === 0);
+    return Response.json(viewRun(entry), { status: isAnswered ? 200 : 202 });
+  },
+
+  listRuns: ({ query }, { registry }) => Response.json(pageOfRuns(registry, query)),
+
+  async getRun({ params, query, request }, { registry }) {
+    const entry = findRun(registry, params.id);
+    await waitForEnd(entry, waitSeconds(query.wait), request.signal);
+    return Response.json(viewRun(entry));
+  },
+
+  async cancelRun({ params }, { registry }) {
+    const entry = findRun(registry, params.id);
+    await registry.cancel(entry);
+    return Response.json(viewRun(entry));
+  },
+
+  async deleteRun({ params }, { registry }) {
+    const entry = registry.entries.get(params.id);
+    if (entry) await registry.remove(entry);
+    return new Response(null, { status: 204 });
+  },
+} satisfies Partial<Handlers<ServerContext>>;
 
 async function waitForEnd(entry: RunEntry, seconds: number, signal: AbortSignal): Promise<void> {
   const deadline = Date.now() + seconds * 1000;
@@ -75,17 +48,19 @@ async function waitForEnd(entry: RunEntry, seconds: number, signal: AbortSignal)
   }
 }
 
-/** A cursor is a position in the order, not a run, so it stays good when that run is deleted. */
-function listRuns({ entries }: Registry, query: URLSearchParams): RunList {
-  const limit = parseCount("limit", query.get("limit"), { min: 1, max: MAX_PAGE_SIZE }) ?? DEFAULT_PAGE_SIZE;
-  const cursor = query.get("cursor");
-  if (cursor !== null && !/^\d{15}_[\w-]+$/.test(cursor)) {
-    throw invalid("The request", [{ path: "/cursor", message: "must be the next_cursor of an earlier reply" }]);
+/** A cursor is a position in the sort order, so it stays valid when the run at it is deleted. */
+function cursorOf({ created_at, id }: Run): string {
+  return `${String(Date.parse(created_at)).padStart(15, "0")}_${id}`;
+}
+
+function pageOfRuns({ entries }: Registry, query: RouteInput<"listRuns">["query"]): RunList {
+  const { limit = DEFAULT_PAGE_SIZE, cursor } = query;
+  if (cursor !== undefined && !/^\d{15}_[\w-]+$/.test(cursor)) {
+    throw badParameter("cursor", "must be the next_cursor of an earlier reply");
   }
-  const position = ({ created_at, id }: Run): string => `${String(Date.parse(created_at)).padStart(15, "0")}_${id}`;
   const older = [...entries.values()]
-    .map((entry) => ({ entry, at: position(entry.run) }))
-    .filter(({ at }) => cursor === null || at < cursor)
+    .map((entry) => ({ entry, at: cursorOf(entry.run) }))
+    .filter(({ at }) => cursor === undefined || at < cursor)
     .sort((left, right) => (left.at < right.at ? 1 : -1));
   const page = older.slice(0, limit);
   return {

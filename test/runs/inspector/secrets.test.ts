@@ -108,6 +108,7 @@ test.each([
     message: `Withheld, because they hold a secret: ${withheld.join(", ")}.`,
   });
   expect(artifactNames(run)).toEqual(expect.arrayContaining(["metadata.json", "outputs/README.md", "summary.json"]));
+  expect(run.withheld_artifacts).toEqual(withheld);
   for (const name of withheld) expect((await server.call(`/v1/runs/${run.id}/artifacts/${name}`)).status).toBe(403);
   const shown = JSON.stringify([live, await server.client.diff(run.id), run]);
   for (const part of ["<secret>", Buffer.from("<secret>").toString("hex")]) expect(shown).not.toContain(part);

@@ -84,7 +84,7 @@ describe.skipIf(lacksWrangler)("the Worker under faults", () => {
   const end = (id, fields) => ({ type: "end", run: { ...newRun(id), state: "completed", ...fields } });
   const output = (offset, text) => ({ type: "output", stream: "stdout", offset, text });
 
-  test("an artifact keeps an odd name, and a withheld one is refused as that", async () => {
+  test("an artifact keeps an odd name, and one that the first release's image withheld is refused as that", async () => {
     const [id, name] = ["odd", "outputs/50% of ä?.txt"];
     const warnings = [{ code: "secret_in_artifacts", message: "Withheld, because they hold a secret: files.diff." }];
     worker.platform.tamper = (request, next) => {
@@ -95,6 +95,21 @@ describe.skipIf(lacksWrangler)("the Worker under faults", () => {
     await worker.run({ id, ...sh("true") });
     expect(await (await worker.client.artifact(id, name)).text()).toBe("true");
     await expect(worker.client.artifact(id, "files.diff")).rejects.toMatchObject({ code: "artifact_withheld" });
+    await worker.client.deleteRun(id);
+  });
+
+  test("withheld artifacts are known by the run's field, whatever its warning says, also after a restart", async () => {
+    const [id, name] = ["withheld", "outputs/a, b: c."];
+    const warnings = [{ code: "secret_in_artifacts", message: "Withheld, because they hold a secret: files.diff." }];
+    worker.platform.tamper = (request, next) => {
+      const last = end(id, { withheld_artifacts: [name], warnings });
+      return request.url.endsWith("/events") ? new Response(eventFrame(1, last)) : next();
+    };
+    await worker.run({ id, ...sh("true") });
+    await worker.restartObject(worker.platform.containers.at(-1));
+    expect((await worker.client.getRun(id)).withheld_artifacts).toEqual([name]);
+    await expect(worker.client.artifact(id, name)).rejects.toMatchObject({ status: 403, code: "artifact_withheld" });
+    await expect(worker.client.artifact(id, "files.diff")).rejects.toMatchObject({ code: "artifact_not_found" });
     await worker.client.deleteRun(id);
   });
 

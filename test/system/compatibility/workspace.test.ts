@@ -41,6 +41,17 @@ test("a version 1 workspace opens whole", async () => {
   expect(again).toMatchObject({ state: "completed", base_commit: run.base_commit, stdout: { tail: "hello\n" } });
 });
 
+test("artifacts that a version 1 record lists as withheld are still refused, and are named in the run", async () => {
+  const settings = await unpack();
+  for (const path of new Bun.Glob("runs/*/run.json").scanSync({ cwd: settings.WORKSPACE, absolute: true })) {
+    const record = JSON.parse(readFileSync(path, "utf8"));
+    if (record.run.id === stored.run.id) writeFileSync(path, JSON.stringify({ ...record, withheld: ["outputs/key"] }));
+  }
+  await using server = await startServer(settings);
+  expect((await server.client.getRun(stored.run.id)).withheld_artifacts).toEqual(["outputs/key"]);
+  expect((await server.call(`/v1/runs/${stored.run.id}/artifacts/outputs/key`)).status).toBe(403);
+});
+
 test("today's JSON artifacts have every field of version 1, with the same type", async () => {
   await using server = await startServer(await unpack());
   const { repository, database } = stored.request;

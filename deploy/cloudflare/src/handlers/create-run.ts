@@ -1,12 +1,14 @@
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
-import { INSTANCE_HEADER, instanceChanged, parseWait, readJsonBody } from "../../../../runtime/protocol/http.ts";
+import { INSTANCE_HEADER, instanceChanged, readJsonBody } from "../../../../runtime/protocol/http.ts";
+import { waitSeconds } from "../../../../runtime/protocol/parameters.ts";
 import { requestDigest } from "../../../../runtime/protocol/request-digest.ts";
 import { decodeRunRequest } from "../../../../runtime/protocol/request-rules.ts";
+import type { RouteInput } from "../../../../runtime/protocol/routes.ts";
 import { isFinished, type Run } from "../../../../runtime/protocol/run.ts";
 import { decode, invalid } from "../../../../runtime/protocol/validate.ts";
 import { INSTANCE_CLASS_HEADER } from "../../../../runtime/providers/cloudflare.ts";
 import { InstanceClass } from "../../../../runtime/providers/profile.ts";
-import type { Call } from "../context.ts";
+import type { WorkerContext } from "../context.ts";
 import { registry, runObject } from "../durable-objects.ts";
 import { outboundErrors } from "../outbound/policy.ts";
 import { blobKey } from "../store/blobs.ts";
@@ -14,8 +16,11 @@ import { blobKey } from "../store/blobs.ts";
 const MAX_REQUEST_BYTES = 1024 * 1024;
 const RETRY_AFTER_SECONDS = 2;
 
-export async function submitRun({ request, url, env, settings }: Call): Promise<Response> {
-  const wait = parseWait(url.searchParams.get("wait"));
+export async function createRun(
+  { query, headers, request }: RouteInput<"createRun">,
+  { env, settings }: WorkerContext,
+): Promise<Response> {
+  const wait = waitSeconds(query.wait);
   const asked = request.headers.get(INSTANCE_CLASS_HEADER) ?? "standard";
   const instanceClass = decode(InstanceClass, asked, `The header ${INSTANCE_CLASS_HEADER}`);
   const run = decodeRunRequest(await readJsonBody(request, MAX_REQUEST_BYTES));
@@ -24,8 +29,8 @@ export async function submitRun({ request, url, env, settings }: Call): Promise<
     errors.push({ path: "/timeout_seconds", message: `must be at most ${settings.maxTimeoutSeconds}` });
   }
   if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
-  const instance = request.headers.get(INSTANCE_HEADER);
-  if (instance !== null && instance !== (await registry(env).overview()).instanceId) throw instanceChanged();
+  const instance = headers[INSTANCE_HEADER];
+  if (instance !== undefined && instance !== (await registry(env).overview()).instanceId) throw instanceChanged();
 
   const id = run.id ?? crypto.randomUUID();
   const blobs = [run.repository?.bundle, run.database?.blob].filter((sha256) => sha256 !== undefined);
@@ -44,7 +49,9 @@ export async function submitRun({ request, url, env, settings }: Call): Promise<
     throw new TasukuError("at_capacity", message, { retryAfterSeconds: RETRY_AFTER_SECONDS });
   }
 
-  const reply = await runObject(env, admission.address).fetch(new URL(`/v1/runs/${id}${url.search}`, url));
+  const url = new URL(request.url);
+  url.pathname = `/v1/runs/${id}`;
+  const reply = await runObject(env, admission.address).fetch(url);
   if (!reply.ok) return reply;
   const current = await reply.json<Run>();
   const isAnswer = isFinished(current.state) || (wait === 0 && admission.outcome === "existing");

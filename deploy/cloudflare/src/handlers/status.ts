@@ -1,10 +1,17 @@
 import type { Health } from "../../../../runtime/protocol/health.ts";
-import { OPERATIONS, type OperationId, SCHEMAS } from "../../../../runtime/protocol/routes.ts";
+import { openApiDocument } from "../../../../runtime/protocol/openapi.ts";
+import type { Handlers } from "../../../../runtime/protocol/routes.ts";
 import { PROTOCOL_VERSION, VERSION } from "../../../../runtime/protocol/version.ts";
-import type { Call } from "../context.ts";
+import type { WorkerContext } from "../context.ts";
 import { registry } from "../durable-objects.ts";
 
-export async function health({ env, settings }: Call): Promise<Response> {
+export const statusHandlers = {
+  getHealth: (_input, context) => health(context),
+  getMetrics: (_input, context) => metrics(context),
+  getOpenApi: () => Response.json(openApiDocument()),
+} satisfies Partial<Handlers<WorkerContext>>;
+
+async function health({ env, settings }: WorkerContext): Promise<Response> {
   const { instanceId, active } = await registry(env).overview();
   const max = settings.maxRunning;
   return Response.json({
@@ -27,7 +34,7 @@ export async function health({ env, settings }: Call): Promise<Response> {
   } satisfies Health);
 }
 
-export async function metrics({ env, settings }: Call): Promise<Response> {
+async function metrics({ env, settings }: WorkerContext): Promise<Response> {
   const { active, finished } = await registry(env).overview();
   const states = ["completed", "failed", "timed_out", "cancelled"];
   const families = [
@@ -48,18 +55,4 @@ export async function metrics({ env, settings }: Call): Promise<Response> {
   return new Response(`${lines.join("\n")}\n`, {
     headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" },
   });
-}
-
-/** The server's own descriptions, of the routes that this Worker mounts. */
-export function openApi(routes: [string, string, OperationId, unknown][]): Response {
-  const paths: Record<string, Record<string, object>> = {};
-  for (const [method, path, operationId] of routes) {
-    paths[path] = { ...paths[path], [method.toLowerCase()]: { operationId, ...OPERATIONS[operationId] } };
-  }
-  const isWording = (key: string, value: unknown): boolean =>
-    /^(expected|keys)$/.test(key) && typeof value === "string";
-  const schemas = JSON.parse(JSON.stringify(SCHEMAS, (key, value) => (isWording(key, value) ? undefined : value)));
-  const components = { securitySchemes: { bearer: { type: "http", scheme: "bearer" } }, schemas };
-  const info = { title: "tasuku-runtime", version: String(PROTOCOL_VERSION) };
-  return Response.json({ openapi: "3.1.0", info, security: [{ bearer: [] }], paths, components });
 }

@@ -1,13 +1,17 @@
 // The routes below /v1/runs/:id, answered in the run's own object. The Worker has checked token, path and method.
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { errorMessage, TasukuError } from "../../../../runtime/protocol/errors.ts";
-import { artifactHeaders, parseCount, parseFlag, parseWait } from "../../../../runtime/protocol/http.ts";
-import { isFinished, type Run, StreamName } from "../../../../runtime/protocol/run.ts";
-import { decode } from "../../../../runtime/protocol/validate.ts";
+import { artifactHeaders } from "../../../../runtime/protocol/http.ts";
+import { waitSeconds } from "../../../../runtime/protocol/parameters.ts";
+import type { Handlers, OperationId, ROUTES } from "../../../../runtime/protocol/routes.ts";
+import { callHandler, matchMethod, routesAt } from "../../../../runtime/protocol/routing.ts";
+import { isFinished, type Run } from "../../../../runtime/protocol/run.ts";
 import { runNotFound } from "../errors.ts";
+import { validInput } from "../input.ts";
 import { artifactKey, diffKey } from "./archive.ts";
 import type { Journal } from "./journal.ts";
 import { eventsReply, outputReply } from "./streams.ts";
+import { withheldError } from "./withheld.ts";
 
 export interface RunHandle {
   journal: Journal;
@@ -21,28 +25,35 @@ const PROGRESS_TIMEOUT_MS = 3000;
 const DIFF_TIMEOUT_MS = 5 * 60_000;
 const MAX_TAIL_CHARACTERS = 16 * 1024;
 
+/** The routes of one run, except its deletion, which is the registry's job. */
+export type RunOperationId = Exclude<
+  { [Id in OperationId]: (typeof ROUTES)[Id]["path"] extends `/v1/runs/{id}${string}` ? Id : never }[OperationId],
+  "deleteRun"
+>;
+
+const HANDLERS: Handlers<RunHandle, RunOperationId> = {
+  getRun: async ({ query }, run) => Response.json(await runAfter(run, waitSeconds(query.wait))),
+  async cancelRun(_input, run) {
+    run.cancel();
+    return Response.json(await runAfter(run, Infinity));
+  },
+  getEvents: ({ headers }, { journal }) => eventsReply(journal, headers["last-event-id"] ?? 0),
+  getOutput: ({ params, query }, { journal }) =>
+    outputReply(journal, params.stream, query.offset ?? 0, query.follow ?? false),
+  getDiff: (_input, run) => diffReply(run),
+  getArtifact: ({ params }, run) => artifactReply(run, params.name),
+};
+
+export function isRunOperation(operationId: OperationId): operationId is RunOperationId {
+  return Object.hasOwn(HANDLERS, operationId);
+}
+
 export async function answerRun(request: Request, run: RunHandle): Promise<Response> {
-  const { pathname, searchParams } = new URL(request.url);
-  const [route, ...rest] = pathname.split("/").slice(4);
-  const { journal } = run;
-  switch (route) {
-    case "events":
-      return eventsReply(journal, parseCount("last-event-id", request.headers.get("last-event-id")) ?? 0);
-    case "output": {
-      const offset = parseCount("offset", searchParams.get("offset")) ?? 0;
-      const follow = parseFlag("follow", searchParams.get("follow"));
-      return outputReply(journal, decode(StreamName, rest[0], "The stream's name"), offset, follow);
-    }
-    case "diff":
-      return diffReply(run);
-    case "artifacts":
-      return artifactReply(run, rest.join("/"));
-    case "cancel":
-      run.cancel();
-      return Response.json(await runAfter(run, Infinity));
-    default:
-      return Response.json(await runAfter(run, parseWait(searchParams.get("wait"))));
-  }
+  const atPath = routesAt(new URL(request.url).pathname);
+  // During a deploy the caller may still be a Worker of the first release, which forwards a cancel as a GET.
+  const match = matchMethod(atPath, request.method) ?? atPath[0];
+  if (!match || !isRunOperation(match.operationId)) throw new TasukuError("not_found", "There is no such route.");
+  return callHandler(HANDLERS, match.operationId, validInput(match, request), run);
 }
 
 async function waitForEnd(journal: Journal, seconds: number): Promise<void> {
@@ -83,24 +94,13 @@ async function diffReply({ journal, store, live }: RunHandle): Promise<Response>
   throw unavailable(isFinished(record.run.state) ? "the run ended without one." : "the run is finishing.");
 }
 
-async function artifactReply({ journal, store }: RunHandle, encodedName: string): Promise<Response> {
+async function artifactReply({ journal, store }: RunHandle, wanted: string): Promise<Response> {
   const { run, address } = journal.record;
-  const wanted = decodeName(encodedName);
   const artifact = run.artifacts.find(({ name }) => name === wanted);
   const object = artifact && (await store.get(artifactKey(address, artifact)));
   if (artifact && object) return new Response(object.body, { headers: artifactHeaders(artifact) });
-  const withheld = run.warnings.find(({ code }) => code === "secret_in_artifacts")?.message;
-  if (wanted && withheld?.replace(/\.$/, "").split(/[:,] /).includes(wanted)) {
-    throw new TasukuError("artifact_withheld", withheld);
-  }
+  const withheld = withheldError(run, wanted);
+  if (withheld) throw withheld;
   const message = isFinished(run.state) ? "The run has no such artifact." : "The run has no artifacts until it ends.";
   throw new TasukuError("artifact_not_found", message);
-}
-
-function decodeName(encoded: string): string | undefined {
-  try {
-    return decodeURIComponent(encoded);
-  } catch {
-    return undefined;
-  }
 }

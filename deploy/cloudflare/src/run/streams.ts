@@ -1,6 +1,6 @@
 // Each reader has its own cursor into the journal, so a slow or lost one delays nobody.
 import { HEARTBEAT_MS } from "../../../../runtime/protocol/events.ts";
-import { EVENT_STREAM_HEADERS, HEARTBEAT_FRAME, STREAM_HEADERS } from "../../../../runtime/protocol/http.ts";
+import { EVENT_STREAM_HEADERS, HEARTBEAT_FRAME, OUTPUT_STREAM_HEADERS } from "../../../../runtime/protocol/http.ts";
 import { isFinished, type StreamName } from "../../../../runtime/protocol/run.ts";
 import type { Journal, LogName } from "./journal.ts";
 
@@ -11,8 +11,7 @@ export function eventsReply(journal: Journal, after: number): Response {
 }
 
 export function outputReply(journal: Journal, stream: StreamName, offset: number, follow: boolean): Response {
-  const headers = { ...STREAM_HEADERS, "content-type": "application/octet-stream" };
-  return new Response(logStream(journal, stream, offset, follow), { headers });
+  return new Response(logStream(journal, stream, offset, follow), { headers: OUTPUT_STREAM_HEADERS });
 }
 
 function logStream(journal: Journal, log: LogName, after: number, follow: boolean): ReadableStream<Uint8Array> {

@@ -1,7 +1,7 @@
 // Blobs in R2. Each part is an object of its own until all are there: R2's multipart uploads need parts of one size,
 // and check no digest of the whole.
 import { errorCode, TasukuError } from "../../../../runtime/protocol/errors.ts";
-import { type ContentRange, parseContentRange, readBounded, tooLarge } from "../../../../runtime/protocol/http.ts";
+import { type ContentRange, readBounded, tooLarge } from "../../../../runtime/protocol/http.ts";
 import { deleteBelow, putChecked } from "./objects.ts";
 
 interface Part extends ContentRange {
@@ -30,9 +30,9 @@ export async function putBlob(
   store: R2Bucket,
   sha256: string,
   request: Request,
+  range: ContentRange | undefined,
   maxBytes: number,
 ): Promise<UploadResult> {
-  const range = parseContentRange(request.headers.get("content-range"));
   const declared = request.headers.get("content-length");
   if ((range?.total ?? Number(declared)) > maxBytes) throw tooLarge("The blob", maxBytes);
   const present = await presentBlob(store, sha256);

@@ -258,7 +258,10 @@ var Run = Type4.Object({
   agent: Nullable(AgentResult),
   egress: Type4.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
   warnings: Type4.Array(Warning),
-  artifacts: Type4.Array(Artifact)
+  artifacts: Type4.Array(Artifact),
+  withheld_artifacts: Type4.Optional(Type4.Array(Type4.String(), {
+    description: "Artifacts that were deleted for containing a secret; absent if none was"
+  }))
 });
 var RunList = Type4.Object({ runs: Type4.Array(Run), next_cursor: Nullable(Type4.String()) });
 var BlobReceipt = Type4.Object({ sha256: Sha256, bytes: Count, received: Count });
@@ -383,6 +386,39 @@ var Problem = Type6.Object({
   errors: Type6.Optional(Type6.Array(Type6.Object({ path: Type6.String(), message: Type6.String() })))
 });
 
+// runtime/protocol/http.ts
+var INSTANCE_HEADER = "tasuku-instance-id";
+function instanceChanged() {
+  const message = "The server was restarted or replaced, so the run is not submitted again: it may already have started.";
+  return new TasukuError2("instance_changed", message);
+}
+async function readBounded(message, maxBytes) {
+  if (Number(message.headers.get("content-length")) > maxBytes)
+    return;
+  const chunks = [];
+  let length = 0;
+  for await (const chunk of message.body ?? []) {
+    length += chunk.length;
+    if (length > maxBytes)
+      return;
+    chunks.push(chunk);
+  }
+  const bytes = new Uint8Array(length);
+  length = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, length);
+    length += chunk.length;
+  }
+  return bytes;
+}
+var STREAM_HEADERS = {
+  "cache-control": "no-store, no-transform",
+  "x-accel-buffering": "no",
+  "x-content-type-options": "nosniff"
+};
+var EVENT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "text/event-stream" };
+var OUTPUT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "application/octet-stream" };
+
 // runtime/protocol/validate.ts
 import { Errors, ValueErrorType } from "@sinclair/typebox/errors";
 var MAX_REPORTED_ERRORS = 20;
@@ -422,38 +458,6 @@ function decode(schema, value, what, code) {
     throw invalid(what, errors, code);
   return value;
 }
-
-// runtime/protocol/http.ts
-var INSTANCE_HEADER = "tasuku-instance-id";
-function instanceChanged() {
-  const message = "The server was restarted or replaced, so the run is not submitted again: it may already have started.";
-  return new TasukuError2("instance_changed", message);
-}
-async function readBounded(message, maxBytes) {
-  if (Number(message.headers.get("content-length")) > maxBytes)
-    return;
-  const chunks = [];
-  let length = 0;
-  for await (const chunk of message.body ?? []) {
-    length += chunk.length;
-    if (length > maxBytes)
-      return;
-    chunks.push(chunk);
-  }
-  const bytes = new Uint8Array(length);
-  length = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, length);
-    length += chunk.length;
-  }
-  return bytes;
-}
-var STREAM_HEADERS = {
-  "cache-control": "no-store, no-transform",
-  "x-accel-buffering": "no",
-  "x-content-type-options": "nosniff"
-};
-var EVENT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "text/event-stream" };
 
 // runtime/protocol/transport.ts
 var MAX_PROBLEM_BYTES = 64 * 1024;
@@ -725,4 +729,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, fieldErrors, invalid, readBounded, connectionError, parseJson, checkReply, isHostPattern, normalizeHost, hostMatches, modelApiUrl, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, isHostPattern, normalizeHost, hostMatches, modelApiUrl, createClient2 };

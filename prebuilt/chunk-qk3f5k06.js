@@ -12,7 +12,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-hdz20nbm.js";
+} from "./chunk-rf4p0mbn.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -23,7 +23,7 @@ import {
   imageProblem,
   reachableHosts,
   askHealth
-} from "./chunk-51knv71v.js";
+} from "./chunk-1w64sc4y.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

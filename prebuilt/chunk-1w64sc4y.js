@@ -5,7 +5,7 @@ import {
   isHostPattern,
   normalizeHost,
   modelApiUrl
-} from "./chunk-hdz20nbm.js";
+} from "./chunk-rf4p0mbn.js";
 // package.json
 var package_default = {
   version: "0.1.0"
