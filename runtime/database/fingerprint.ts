@@ -1,3 +1,4 @@
+// Tells from sizes and times whether a database was written to, without reading it.
 // Only `stat` is used here: closing a descriptor of a database would drop this process's locks on it.
 import { type BigIntStats, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
@@ -63,11 +64,15 @@ export function stampDatabase(path: string, sidecars: string[] = ["-wal", "-jour
 }
 
 /**
- * Differs from every later fingerprint if the database is written to after this returns. To keep that promise for
- * a file written a moment ago, it waits for the file system's clock to move on. Safe to call while holding a lock.
+ * A value by which `hasChangedSince` notices any write made after this resolves. If the file was written
+ * a moment ago, that takes a wait for the file system's clock to move on. Safe to call while holding a lock.
  */
-export function fingerprintDatabase(path: string): string {
+export async function takeFingerprint(path: string): Promise<string> {
   const { text, unsettledMs } = stampDatabase(path);
-  if (unsettledMs > 0) Bun.sleepSync(unsettledMs);
+  if (unsettledMs > 0) await Bun.sleep(unsettledMs);
   return text;
+}
+
+export function hasChangedSince(path: string, fingerprint: string | null): boolean {
+  return stampDatabase(path).text !== fingerprint;
 }

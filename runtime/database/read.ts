@@ -6,12 +6,13 @@ import { join } from "node:path";
 import { errorCode } from "../protocol/errors.ts";
 import { closeRaw, copyRaw, openRaw } from "./descriptors.ts";
 import { databaseError, databaseLocked, isSqliteError, notADatabase } from "./errors.ts";
-import { fingerprintDatabase, realDatabasePath, stampDatabase } from "./fingerprint.ts";
+import { realDatabasePath } from "./fingerprint.ts";
 import { readHeader } from "./header.ts";
 import { DEFAULT_BUSY_TIMEOUT_MS, type OpenMode, openDatabase } from "./open.ts";
 import { sidecarsOf } from "./sidecars.ts";
 import { selectNumber } from "./sql.ts";
 import { beginRead, beginWalRead, type WalView } from "./wal.ts";
+import { prepareWriteCheck } from "./write-check.ts";
 
 /** The bytes behind a transaction: those of the file, except for the pages that `wal` has. */
 export interface RawView {
@@ -74,7 +75,7 @@ function sidecarSize(path: string): number | undefined {
 }
 
 function readOnce<T>(path: string, read: Reader<T>, busyTimeoutMs: number, insist: boolean): T | typeof CHANGED {
-  const stamp = stampDatabase(path, []);
+  const writeCheck = prepareWriteCheck(path, []);
   using files = new DisposableStack();
   const descriptor = files.adopt(openRaw(path), closeRaw);
   const [wal, shm, journal] = sidecarsOf(path).map(sidecarSize);
@@ -102,8 +103,7 @@ function readOnce<T>(path: string, read: Reader<T>, busyTimeoutMs: number, insis
   if (empty || walFlag) {
     // Nobody has it open. Taking a lock would create a -wal and a -shm, so go without, and check afterwards.
     if (insist && !empty) return read({ db: begun(connect("write")), raw: undefined, wal: true });
-    Bun.sleepSync(stamp.unsettledMs);
-    const changed = (): boolean => stampDatabase(path, []).text !== stamp.text;
+    const changed = writeCheck.begin();
     try {
       const result = read({ db: begun(connect("immutable")), raw: { path, descriptor }, wal: walFlag });
       return changed() ? CHANGED : result;
@@ -148,7 +148,7 @@ function readRecoveredCopy<T>(path: string, read: Reader<T>): T | typeof CHANGED
   const folder = mkdtempSync(join(tmpdir(), "tasuku-recover-"));
   try {
     const copy = join(folder, "copy.sqlite");
-    const fingerprint = fingerprintDatabase(path);
+    const changed = prepareWriteCheck(path, ["-wal", "-journal"]).begin();
     for (const suffix of ["", "-wal", "-journal"]) {
       try {
         copyRaw(path + suffix, copy + suffix);
@@ -157,7 +157,7 @@ function readRecoveredCopy<T>(path: string, read: Reader<T>): T | typeof CHANGED
         if (errorCode(error) !== "ENOENT") throw error;
       }
     }
-    if (stampDatabase(path).text !== fingerprint) return CHANGED;
+    if (changed()) return CHANGED;
     {
       using recovery = openDatabase(copy, "write");
       selectNumber(recovery, "PRAGMA schema_version");

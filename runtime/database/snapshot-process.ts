@@ -5,11 +5,11 @@ import type { SnapshotReply, SnapshotRequest } from "./baseline.ts";
 import { checkReading } from "./check.ts";
 import { copyPages, vacuumInto, withFile } from "./copy.ts";
 import { databaseError, isUnsupported } from "./errors.ts";
-import { fingerprintDatabase, stampDatabase } from "./fingerprint.ts";
+import { stampDatabase, takeFingerprint } from "./fingerprint.ts";
 import { type Reading, readDatabase } from "./read.ts";
 
 async function snapshot({ source, destination, busyTimeoutMs }: SnapshotRequest): Promise<SnapshotReply> {
-  const fingerprint = fingerprintDatabase(source);
+  const fingerprint = await takeFingerprint(source);
   let settled = true;
   const copyBy = (copy: (reading: Reading) => void): void =>
     readDatabase(

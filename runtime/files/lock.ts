@@ -37,10 +37,17 @@ function ensureFile(path: string): void {
   }
 }
 
+export interface Waiting {
+  signal: AbortSignal;
+  /** Called once, if the wait is long enough to notice. */
+  onWait(message: string): void;
+}
+
 /** Waits for its turn. `what` names the other holder, such as "another promote". */
-export async function takeLock(path: string, what: string, onWait: (message: string) => void): Promise<Disposable> {
+export async function takeLock(path: string, what: string, { signal, onWait }: Waiting): Promise<Disposable> {
   const start = performance.now();
   for (let announced = false; ; await Bun.sleep(POLL_MS)) {
+    signal.throwIfAborted();
     ensureFile(path);
     const inode = inodeOf(path);
     const db = tryLock(path, "BEGIN IMMEDIATE");

@@ -3,27 +3,16 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
-import { takeLock } from "../files/lock.ts";
+import { takeLock, type Waiting } from "../files/lock.ts";
 import { tryGit } from "../git/run.ts";
 import type { Checkout } from "../git/tree.ts";
 import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts";
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
-import type { Warning } from "../protocol/schema.ts";
 import { bookkeepingTest } from "./adapters/adapters.ts";
 import { CONFIG_FILE, type Config } from "./config/config.ts";
+import type { Context } from "./context.ts";
 import { type Ledger, openLedger } from "./ledger/ledger.ts";
-
-/** How the work tells of itself. Only the command line writes to the terminal. */
-export interface Reporter {
-  note(message: string): void;
-  warn(warning: Warning): void;
-  progress(label: string): { update(done: number, total: number): void; finish(): void };
-  /** Whether there is a person at a terminal, whom a command may ask. */
-  interactive: boolean;
-  /** Throws a refusal unless the user agrees. */
-  confirm(question: string): Promise<void>;
-}
 
 export interface Location extends Repository {
   /** The folder of statebox.yml, if there is one. */
@@ -32,7 +21,7 @@ export interface Location extends Repository {
   inside: string | undefined;
 }
 
-export interface Project extends Location {
+export interface Project extends Location, Context {
   root: string;
   config: Config;
   /** The real database's absolute path. */
@@ -42,7 +31,6 @@ export interface Project extends Location {
   ledger: Ledger;
   /** Whether a migration tool keeps its records in this table, which is then no part of the app's data. */
   isBookkeeping(table: string): boolean;
-  reporter: Reporter;
 }
 
 /** Kept in the git folder of each worktree of ours, so that a command started there finds the main checkout. */
@@ -91,7 +79,8 @@ export async function locate(cwd: string): Promise<Location> {
   return around?.root ? around : { top, commonDir, root: undefined, inside: undefined };
 }
 
-export function openProject(location: Location & { root: string }, config: Config, reporter: Reporter): Project {
+/** The caller must close the project's ledger. */
+export function openProject(location: Location & { root: string }, config: Config, context: Context): Project {
   const folder = join(location.root, ".statebox");
   if (!existsSync(join(folder, ".gitignore"))) {
     mkdirSync(folder, { recursive: true });
@@ -101,7 +90,7 @@ export function openProject(location: Location & { root: string }, config: Confi
   const database = resolve(location.root, config.database.path);
   const ledger = openLedger(join(home, "ledger.db"));
   const isBookkeeping = bookkeepingTest(config.migrations.bookkeepingTables);
-  return { ...location, config, database, home, ledger, isBookkeeping, reporter };
+  return { ...context, ...location, config, database, home, ledger, isBookkeeping };
 }
 
 /** A path relative to the top of the checkout, if it lies inside. */
@@ -130,14 +119,16 @@ const LOCKS = {
 
 export const lockPath = ({ home }: Project, name: string): string => join(home, "locks", name.toLowerCase());
 
+const waiting = ({ signal, reporter }: Project): Waiting => ({ signal, onWait: reporter.note });
+
 export function lock(project: Project, name: keyof typeof LOCKS): Promise<Disposable> {
   // Projects of one repository share its worktrees.
   const path = name === "worktrees" ? join(project.commonDir, "statebox-worktrees.lock") : lockPath(project, name);
-  return takeLock(path, LOCKS[name], project.reporter.note);
+  return takeLock(path, LOCKS[name], waiting(project));
 }
 
 export function lockSandbox(project: Project, id: string): Promise<Disposable> {
-  return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, project.reporter.note);
+  return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, waiting(project));
 }
 
 export function refusal(code: Code, message: string, hint?: string): TasukuError {

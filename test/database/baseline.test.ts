@@ -13,7 +13,7 @@ import {
 import { dirname, join } from "node:path";
 import { baselinePath, captureBaseline } from "../../runtime/database/baseline.ts";
 import { checkDatabase } from "../../runtime/database/check.ts";
-import { fingerprintDatabase } from "../../runtime/database/fingerprint.ts";
+import { takeFingerprint } from "../../runtime/database/fingerprint.ts";
 import { forkDatabase } from "../../runtime/database/fork.ts";
 import { projectRoot, scratch } from "../support/scratch.ts";
 import { codeOf, copyOf, create, editSchema, folderState, otherProcess, rows, run, series } from "./support.ts";
@@ -59,11 +59,11 @@ test("holds the rows of a live WAL, reached through a link, and notices each com
   }
 });
 
-test.each([TABLE, WAL])("a fingerprint changes with a write made at once: %s", (setup) => {
+test.each([TABLE, WAL])("a fingerprint changes with a write made at once: %s", async (setup) => {
   const path = create(setup);
   const seen = new Set();
-  for (let value = 2; value < 22; value++) seen.add(fingerprintDatabase(run(path, `UPDATE t SET v = ${value}`)));
-  expect([seen.size, seen.has(fingerprintDatabase(path))]).toEqual([20, true]);
+  for (let value = 2; value < 22; value++) seen.add(await takeFingerprint(run(path, `UPDATE t SET v = ${value}`)));
+  expect([seen.size, seen.has(await takeFingerprint(path))]).toEqual([20, true]);
 });
 
 test("eight processes can capture at once, and clear away a killed capture", async () => {

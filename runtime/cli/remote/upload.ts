@@ -61,7 +61,7 @@ export async function uploadRepository(
 
   const path = join(cacheFolder(cwd), `${Bun.SHA256.hash(JSON.stringify([branch, refs]), "hex")}.bundle`);
   if (!existsSync(path)) {
-    const partial = `${path}.${process.pid}.tmp`;
+    const partial = `${path}.${crypto.randomUUID()}.tmp`;
     await bundleHistory(cwd, refs, branch, partial);
     renameSync(partial, path);
   }

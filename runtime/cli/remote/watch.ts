@@ -3,20 +3,11 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { type AgentEvent, outputBytes } from "../../protocol/events.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import type { Run } from "../../protocol/run.ts";
+import { onInterrupt } from "../signals.ts";
 import { reportError } from "../terminal/errors.ts";
 import { colors, visible, visibleLines } from "../terminal/style.ts";
 
 const SHOWN_TOOL_CHARACTERS = 200;
-
-export function onInterrupt(handler: () => void): Disposable {
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
-  for (const name of signals) process.on(name, handler);
-  return {
-    [Symbol.dispose](): void {
-      for (const name of signals) process.off(name, handler);
-    },
-  };
-}
 
 /**
  * Starts the run and shows it until it has finished. The first Ctrl-C cancels it and still waits for its work;

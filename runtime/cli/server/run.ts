@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { exitStatusOf, NOT_RUN } from "../../process/exit-status.ts";
 import type { Client } from "../../protocol/client.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { RunRequest, UrlFormat } from "../../protocol/request.ts";
@@ -7,7 +8,7 @@ import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import type { Run } from "../../protocol/run.ts";
 import { stateFolder } from "../../server/settings.ts";
 import { connect } from "../remote/connect.ts";
-import { exitStatusOf, NOT_RUN, reportOutcome } from "../remote/outcome.ts";
+import { reportOutcome } from "../remote/outcome.ts";
 import { readInput, requestFromFlags, requireVariable, toNumber } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { uploadDatabase, uploadRepository } from "../remote/upload.ts";

@@ -1,7 +1,8 @@
 // Each shell's script asks `statebox __complete WORDS…`, so that it never goes out of date.
 import type { Command } from "commander";
-import { listSandboxes } from "../../statebox/sandboxes/sandboxes.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { listOperation } from "../../statebox/operations/list.ts";
+import { snapshotListOperation } from "../../statebox/operations/snapshot-list.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 const SCRIPTS = {
   bash: `_statebox() {
@@ -43,9 +44,12 @@ async function candidates(program: Command, before: string[], typed: string): Pr
   if (command.commands.length > 0) return command.commands.map((inner) => inner.name());
   const subject = option ?? command.registeredArguments[0];
   if (subject?.argChoices) return subject.argChoices;
-  if (subject?.name() !== "id" && subject?.name() !== "snapshot") return [];
-  const project = await loadProject({}).catch(() => undefined);
-  if (!project) return [];
-  if (subject.name() === "id") return listSandboxes(project).flatMap(({ id, purged_at }) => (purged_at ? [] : [id]));
-  return project.ledger.snapshots.all().map(({ name, sha256 }) => name ?? sha256.slice(0, 12));
+  // Outside a project there is nothing to offer, and no reason to complain.
+  if (subject?.name() === "id") {
+    const sandboxes = await listOperation.run({}, contextFor({})).catch(() => []);
+    return sandboxes.flatMap(({ id, purged }) => (purged ? [] : [id]));
+  }
+  if (subject?.name() !== "snapshot") return [];
+  const snapshots = await snapshotListOperation.run({}, contextFor({})).catch(() => []);
+  return snapshots.map(({ name, sha256 }) => name ?? sha256.slice(0, 12));
 }

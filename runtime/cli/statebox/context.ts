@@ -1,11 +1,8 @@
-// What every command starts with: the project around the working folder, and a voice on stderr.
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
-import { readDocument } from "../../files/read-document.ts";
-import { TasukuError } from "../../protocol/errors.ts";
-import { CONFIG_FILE, type Config, decodeConfig } from "../../statebox/config/config.ts";
-import { locate, openProject, type Project, type Reporter, refusal } from "../../statebox/project.ts";
-import { leftBehind } from "../../statebox/sandboxes/sandboxes.ts";
+// How the command line calls an operation: from the working folder, with its messages on stderr and its
+// answer on stdout.
+import type { Context, Reporter } from "../../statebox/context.ts";
+import { refusal } from "../../statebox/project.ts";
+import { createProcessSignals } from "../signals.ts";
 import { createProgress } from "../terminal/progress.ts";
 import { colors, visible } from "../terminal/style.ts";
 
@@ -27,12 +24,12 @@ export function answer({ json }: Flags, value: unknown, text: () => string): voi
 }
 
 /** For a command that will ask: fails before any work if nobody can answer. */
-export function requireConsent({ yes }: Flags, question: string): void {
+function requireConsent({ yes }: Flags, question: string): void {
   if (yes || hasTerminal()) return;
   throw refusal("confirmation_required", `There is no terminal on which to ask: ${question}`, "Pass --yes to agree.");
 }
 
-export function createReporter(flags: Flags): Reporter {
+function createReporter(flags: Flags): Reporter {
   const { bold, dim, yellow } = colors(process.stderr);
   const warned = new Set<string>();
   return {
@@ -43,6 +40,7 @@ export function createReporter(flags: Flags): Reporter {
       if (!warned.has(message)) note(`${bold(yellow("warning:"))} ${visible(message)}`);
       warned.add(message);
     },
+    requireConfirmable: (question) => requireConsent(flags, question),
     async confirm(question) {
       if (flags.yes) return;
       requireConsent(flags, question);
@@ -53,23 +51,14 @@ export function createReporter(flags: Flags): Reporter {
   };
 }
 
-export function readConfig(root: string): Promise<Config> {
-  return readDocument(join(root, CONFIG_FILE), decodeConfig);
-}
-
-export async function loadProject(flags: Flags): Promise<Project> {
-  const location = await locate(process.cwd());
-  const { root } = location;
-  if (root === undefined) {
-    const message = `There is no ${CONFIG_FILE} in this folder, or above it in the repository.`;
-    const misnamed = readdirSync(".").find((name) => /^\.?statebox\.ya?ml(\.txt)?$/i.test(name));
-    const hint = misnamed ? `Rename ${misnamed} to ${CONFIG_FILE}.` : "Run statebox init in your project's folder.";
-    throw new TasukuError("not_initialized", message, { hint, kind: "usage" });
-  }
-  // Started inside a sandbox, a command may remove the folder that it stands in.
-  if (location.inside) process.chdir(root);
-  const project = openProject({ ...location, root }, await readConfig(root), createReporter(flags));
-  const moved = leftBehind(project);
-  if (moved.length > 0) await (await import("../../statebox/worktree/relocate.ts")).followRepository(project, moved);
-  return project;
+export function contextFor(flags: Flags): Context {
+  const controller = new AbortController();
+  return {
+    cwd: process.cwd(),
+    signal: controller.signal,
+    reporter: createReporter(flags),
+    // With --json, stdout holds our answer alone.
+    stdio: ["inherit", flags.json ? 2 : "inherit", "inherit"],
+    processSignals: createProcessSignals(controller),
+  };
 }

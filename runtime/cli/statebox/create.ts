@@ -1,15 +1,18 @@
-import { type CreateOptions, createSandbox } from "../../statebox/sandboxes/create.ts";
-import { viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { createOperation } from "../../statebox/operations/create.ts";
+import type { InputOf } from "../../statebox/operations/operation.ts";
 import { colors, visible } from "../terminal/style.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 import { nextSteps, shellQuote } from "./format.ts";
 
-export type CreateFlags = Flags & Pick<CreateOptions, "name" | "from" | "snapshot">;
+type CreationInput = InputOf<typeof createOperation.input>;
+export type CreateFlags = Flags & CreationInput;
+
+export function creationInput({ name, from, snapshot }: CreateFlags): CreationInput {
+  return { name, from, snapshot };
+}
 
 export default async function create(flags: CreateFlags): Promise<void> {
-  const project = await loadProject(flags);
-  const { name, from, snapshot } = flags;
-  const view = viewOf(project, await createSandbox(project, { name, from, snapshot }));
+  const view = await createOperation.run(creationInput(flags), contextFor(flags));
   answer(flags, view, () => {
     const paint = colors(process.stdout);
     const { id, base_branch, base_commit, project_path } = view;

@@ -1,17 +1,13 @@
-import { type DiscardOptions, discard as discardSandbox } from "../../statebox/sandboxes/discard.ts";
-import { findSandbox, sandboxPaths, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { dirname } from "node:path";
+import { discardOperation } from "../../statebox/operations/discard.ts";
 import { visible } from "../terminal/style.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
-export default async function discard(typed: string, flags: Flags & DiscardOptions): Promise<void> {
-  const project = await loadProject(flags);
-  const { id } = findSandbox(project, typed, project.ledger.sandboxes.all());
-  const sandbox = await discardSandbox(project, id, flags);
-  const view = viewOf(project, sandbox);
-  const saved = `Its work is saved in ${visible(sandboxPaths(project, sandbox).artifacts)}`;
-  answer(
-    flags,
-    view,
-    () => `Discarded ${id}. ${Object.keys(view.artifacts).length > 0 ? saved : "Nothing of it is kept."}`,
-  );
+export default async function discard(id: string, flags: Flags & { purge?: boolean; force?: boolean }): Promise<void> {
+  const view = await discardOperation.run({ id, purge: flags.purge, force: flags.force }, contextFor(flags));
+  answer(flags, view, () => {
+    const [artifact] = Object.values(view.artifacts);
+    const kept = artifact ? `Its work is saved in ${visible(dirname(artifact))}` : "Nothing of it is kept.";
+    return `Discarded ${view.id}. ${kept}`;
+  });
 }

@@ -1,17 +1,15 @@
-import { NOT_STARTED, runInSandbox } from "../../statebox/sandboxes/run.ts";
-import { findSandbox } from "../../statebox/sandboxes/sandboxes.ts";
+import { NOT_RUN } from "../../process/exit-status.ts";
+import { execOperation } from "../../statebox/operations/exec.ts";
 import { reportError } from "../terminal/errors.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function exec(id: string, command: string[], flags: Flags): Promise<number> {
   try {
-    const project = await loadProject(flags);
-    const sandbox = findSandbox(project, id);
-    const status = await runInSandbox(project, sandbox, command, flags.json ? 2 : 1);
-    answer(flags, { id: sandbox.id, exit_code: status }, () => "");
-    return status;
+    const result = await execOperation.run({ id, command }, contextFor(flags));
+    answer(flags, result, () => "");
+    return result.exit_code;
   } catch (error) {
     reportError(error, flags);
-    return NOT_STARTED;
+    return NOT_RUN;
   }
 }

@@ -1,7 +1,6 @@
 // Wording that several commands share.
 
-import { changedRows } from "../../changes/report/text.ts";
-import type { Changes } from "../../protocol/diff.ts";
+import type { Summary } from "../../protocol/diff.ts";
 import type { State } from "../../statebox/ledger/records.ts";
 import { type Colors, plural } from "../terminal/style.ts";
 
@@ -24,9 +23,9 @@ export function ago(time: string): string {
   return `${plural(Math.floor(count), unit)} ago`;
 }
 
-export function countChanges({ files, schema, tables }: Changes): string {
-  const rows = tables.reduce((sum, table) => sum + changedRows(table), 0);
-  const counts = Object.entries({ file: files.length, "schema change": schema.length, row: rows });
+export function countChanges({ files, schema, rows }: Summary): string {
+  const changedRows = rows.inserted + rows.updated + rows.deleted;
+  const counts = Object.entries({ file: files.changed, "schema change": schema.changed, row: changedRows });
   return counts.flatMap(([unit, count]) => (count > 0 ? plural(count, unit) : [])).join(", ") || "no changes";
 }
 

@@ -1,17 +1,14 @@
 import type { State } from "../../statebox/ledger/records.ts";
-import { listSandboxes, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { listOperation } from "../../statebox/operations/list.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 import { ago, paintState } from "./format.ts";
 
 const COMMAND_WIDTH = 40;
 
-export default async function list(flags: Flags & { state?: State }): Promise<void> {
-  const project = await loadProject(flags);
-  const views = listSandboxes(project)
-    .filter(({ state }) => flags.state === undefined || state === flags.state)
-    .map((sandbox) => viewOf(project, sandbox));
+export default async function list(flags: Flags & { state?: Exclude<State, "creating"> }): Promise<void> {
+  const views = await listOperation.run({ state: flags.state }, contextFor(flags));
   answer(flags, views, () => {
     if (views.length === 0)
       return `No ${flags.state ? `${flags.state} ` : ""}sandboxes. Make one: statebox sandbox create`;

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
-import type { Reporter } from "../../statebox/project.ts";
+import type { Reporter } from "../../statebox/context.ts";
 
 const PROBLEMS: Record<string, string> = {
   ENOENT: "its folder does not exist",

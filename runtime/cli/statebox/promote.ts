@@ -1,16 +1,14 @@
 import { fileLabel } from "../../changes/report/text.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
-import type { RowChoice } from "../../statebox/ledger/records.ts";
+import { promoteOperation } from "../../statebox/operations/promote.ts";
 import type { Allowances } from "../../statebox/promote/checks/gates.ts";
-import { promote as promoteSandbox } from "../../statebox/promote/promote.ts";
 import type { PromoteReport } from "../../statebox/promote/report.ts";
 import { describeCounts } from "../../statebox/promote/rows/hand-edits.ts";
 import { conflictsBehind } from "../../statebox/promote/rows/rows.ts";
-import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
 import { type Colors, colors, grouped, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { usageError } from "../usage.ts";
-import { answer, type Flags, loadProject, requireConsent } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 import { nextSteps, shellQuote } from "./format.ts";
 
 interface PromoteFlags extends Flags, Allowances {
@@ -34,27 +32,31 @@ export default async function promote(typed: string, flags: PromoteFlags): Promi
   }
 }
 
-function rowChoice({ data, tables, onConflict }: PromoteFlags): RowChoice | undefined {
+function rowChoice({ data, tables, onConflict }: PromoteFlags): typeof promoteOperation.input.static.data {
   if (!data && (tables || onConflict)) {
     throw usageError(`${tables ? "--tables" : "--on-conflict"} applies only to a merge of rows.`, "Add --data.");
   }
   if (tables?.length === 0) throw usageError("--tables names no table.", "Give names, such as --tables users,posts.");
-  return data ? { tables: tables ?? null, on_conflict: onConflict ?? null } : undefined;
+  return data ? { ...(tables && { tables }), ...(onConflict && { on_conflict: onConflict }) } : undefined;
 }
 
 async function promoteAndAnswer(typed: string, flags: PromoteFlags): Promise<void> {
-  const rows = rowChoice(flags);
-  const project = await loadProject(flags);
-  const { id } = findSandbox(project, typed);
-  if (!flags.dryRun) requireConsent(flags, `Promote ${id}?`);
+  const input = {
+    id: typed,
+    dry_run: flags.dryRun,
+    rehearse: flags.rehearse,
+    allow_drift: flags.allowDrift,
+    allow_data_loss: flags.allowDataLoss,
+    data: rowChoice(flags),
+  };
   const stream = flags.json ? process.stderr : process.stdout;
   const paint = colors(stream);
   const onReport = (report: PromoteReport): void => {
     if (!flags.json || !(flags.yes || flags.dryRun)) stream.write(`${renderPlan(report, flags, paint)}\n\n`);
   };
-  const { sandbox, report } = await promoteSandbox(project, id, { ...flags, rows, onReport });
-  answer(flags, { ...viewOf(project, sandbox), ...report }, () => {
-    const { outcome, base_branch, merge_commit, snapshot } = report;
+  const report = await promoteOperation.run(input, { ...contextFor(flags), onReport });
+  answer(flags, report, () => {
+    const { id, outcome, base_branch, merge_commit, snapshot } = report;
     if (outcome === "dry_run") return `Dry run: nothing was changed. To land it: ${landingCommand(id, flags)}`;
     if (outcome === "unchanged") return `${id} has been promoted already. Nothing was changed.`;
     const merged = merge_commit ? `as ${merge_commit.slice(0, 8)}` : "(there was no commit to merge)";

@@ -1,12 +1,12 @@
-import { prune as pruneProject } from "../../statebox/sandboxes/cleanup.ts";
+import { pruneOperation } from "../../statebox/operations/prune.ts";
 import { plural } from "../terminal/style.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function prune(
   flags: Flags & { olderThan: number; dryRun?: boolean; force?: boolean },
 ): Promise<void> {
-  const { olderThan: olderThanMs, dryRun = false, force = false } = flags;
-  const pruned = await pruneProject(await loadProject(flags), { olderThanMs, dryRun, force });
+  const { olderThan, dryRun, force } = flags;
+  const pruned = await pruneOperation.run({ older_than_ms: olderThan, dry_run: dryRun, force }, contextFor(flags));
   const lines = [
     ...pruned.discarded.map((id) => `${dryRun ? "Would discard" : "Discarded"} ${id}`),
     ...pruned.skipped.map(({ id, reason }) => `Kept ${id}: ${reason}`),

@@ -15,6 +15,7 @@ export interface HostFlags {
   on?: string;
   url?: string;
   kind?: string;
+  remote?: boolean;
 }
 
 export interface Host {
@@ -24,8 +25,8 @@ export interface Host {
   use<T>(request: RunRequest, signal: AbortSignal, work: (client: Client) => Promise<T>): Promise<T>;
 }
 
-/** Contacts nobody yet. */
-export async function chooseHost({ config, reporter }: Project, { on, url, kind }: HostFlags): Promise<Host> {
+/** Opens no connection yet. */
+export async function hostFromFlags({ config, reporter }: Project, { on, url, kind }: HostFlags): Promise<Host> {
   if (url !== undefined) {
     const client = connect(url, { needsToken: true });
     return { name: new URL(url).origin, use: (_, signal, work) => client.health({ signal }).then(() => work(client)) };

@@ -1,10 +1,10 @@
-import { reset as resetProject } from "../../statebox/sandboxes/cleanup.ts";
+import { resetOperation } from "../../statebox/operations/reset.ts";
 import { plural } from "../terminal/style.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function reset(flags: Flags & { all?: boolean; force?: boolean }): Promise<void> {
-  const { all = false, force = false } = flags;
-  const wiped = await resetProject(await loadProject(flags), { all, force });
+  const { all, force } = flags;
+  const wiped = await resetOperation.run({ all, force }, contextFor(flags));
   const baselines = all ? ` and ${plural(wiped.baselines.length, "baseline")}` : "";
   answer(
     flags,

@@ -1,60 +1,49 @@
-// `agent run --on`: the work is done on another machine, and arrives as an ordinary local sandbox.
-import { rmSync } from "node:fs";
+// `agent run --on`: uploads a sandbox's starting state, shows the run, and downloads its result.
 import { join } from "node:path";
-import { markInUse } from "../../files/lock.ts";
+import { exitStatusOf, INTERRUPTED, NOT_RUN } from "../../process/exit-status.ts";
 import type { Client } from "../../protocol/client.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import type { Run } from "../../protocol/run.ts";
 import type { Sandbox } from "../../statebox/ledger/records.ts";
+import { type RemoteHost, runRemoteOperation } from "../../statebox/operations/run-remote.ts";
 import type { Project } from "../../statebox/project.ts";
-import { artifactsToImport, importResult } from "../../statebox/remote/import.ts";
+import { artifactsToImport } from "../../statebox/remote/import.ts";
 import { remoteRequest } from "../../statebox/remote/request.ts";
-import { createSandbox } from "../../statebox/sandboxes/create.ts";
-import { finalize } from "../../statebox/sandboxes/finalize.ts";
-import { removeParts } from "../../statebox/sandboxes/remove.ts";
-import { sandboxPaths, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
-import { deferInterruption } from "../../statebox/sandboxes/shell.ts";
 import { snapshotPath } from "../../statebox/sandboxes/snapshots.ts";
 import { downloadArtifact } from "../remote/download.ts";
-import { exitStatusOf, INTERRUPTED, NOT_RUN, reportOutcome } from "../remote/outcome.ts";
+import { reportOutcome } from "../remote/outcome.ts";
 import { requestFromFlags } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { uploadFile, uploadRepository } from "../remote/upload.ts";
-import { onInterrupt, runAndWatch } from "../remote/watch.ts";
+import { runAndWatch } from "../remote/watch.ts";
+import { onInterrupt } from "../signals.ts";
 import { reportError } from "../terminal/errors.ts";
 import { colors } from "../terminal/style.ts";
-import { answer, loadProject, note } from "./context.ts";
-import type { CreateFlags } from "./create.ts";
+import { answer, contextFor, note } from "./context.ts";
+import { type CreateFlags, creationInput } from "./create.ts";
 import { describeFinalized } from "./finalize.ts";
-import { chooseHost, type Host, type HostFlags } from "./remote-host.ts";
+import { type Host, type HostFlags, hostFromFlags } from "./remote-host.ts";
 
 export type RemoteFlags = CreateFlags & HostFlags & RequestFlags;
 
 export async function runRemotely(command: string[], flags: RemoteFlags): Promise<number> {
+  const chooseHost = async (project: Project): Promise<RemoteHost> => {
+    const host = await hostFromFlags(project, flags);
+    return {
+      name: host.name,
+      run: (sandbox, asked, folder) => runOnHost({ project, sandbox, host, asked, flags }, folder),
+    };
+  };
   try {
-    const asked = decodeRunRequest(JSON.parse(JSON.stringify(await requestFromFlags(command, flags))));
-    const project = await loadProject(flags);
-    const host = await chooseHost(project, flags);
-    using inUse = new DisposableStack();
-    const sandbox = await createSandbox(project, {
-      name: flags.name,
-      from: flags.from,
-      snapshot: flags.snapshot,
-      command: asked.command ?? [asked.agent?.name ?? ""],
-      profile: host.name,
-      onReady: (ready) => void inUse.use(markInUse(sandboxPaths(project, ready).runningMark)),
-    });
-    project.reporter.note(`Running sandbox ${sandbox.id} on ${host.name}`);
-    const run = await bringHome({ project, sandbox, host, asked, flags });
-
-    using _ = deferInterruption();
-    const finalized = await finalize(project, sandbox.id, exitStatusOf(run));
-    inUse.dispose();
-    if (flags.json) answer(flags, { ...viewOf(project, finalized.sandbox), warnings: run.warnings, run }, String);
-    else note(`\n${describeFinalized(finalized, colors(process.stderr))}`);
-    return exitStatusOf(run);
+    // The round trip through JSON drops the fields that no flag has set.
+    const request = decodeRunRequest(JSON.parse(JSON.stringify(await requestFromFlags(command, flags))));
+    const context = { ...contextFor(flags), chooseHost };
+    const { summary, ...result } = await runRemoteOperation.run({ ...creationInput(flags), request }, context);
+    if (flags.json) answer(flags, result, String);
+    else note(`\n${describeFinalized(result, summary, colors(process.stderr))}`);
+    return exitStatusOf(result.run);
   } catch (error) {
     const status = reportError(error, flags);
     if (errorCode(error) === "interrupted") return INTERRUPTED;
@@ -62,7 +51,7 @@ export async function runRemotely(command: string[], flags: RemoteFlags): Promis
   }
 }
 
-interface Trip {
+interface RemoteRun {
   project: Project;
   sandbox: Sandbox;
   host: Host;
@@ -70,29 +59,7 @@ interface Trip {
   flags: RemoteFlags;
 }
 
-/** A sandbox that gets no result is removed again. A good result that can't be imported stays on disk. */
-async function bringHome(trip: Trip): Promise<Run> {
-  const { project, sandbox } = trip;
-  const folder = join(sandboxPaths(project, sandbox).folder, "incoming");
-  const forget = async (error: unknown): Promise<never> => {
-    await removeParts(project, sandbox);
-    project.ledger.sandboxes.remove({ id: sandbox.id });
-    throw error;
-  };
-  const run = await runOnHost(trip, folder).catch(forget);
-  using _ = deferInterruption();
-  await importResult(project, sandbox.id, run, folder).catch((thrown: unknown) => {
-    const { code, message } = toTasukuError(thrown);
-    if (code === "untrusted_result") return forget(thrown);
-    throw new TasukuError(code, message, {
-      hint: `What the run made is in ${folder}, until the sandbox is discarded.`,
-    });
-  });
-  rmSync(folder, { recursive: true, force: true });
-  return run;
-}
-
-async function runOnHost({ project, sandbox, host, asked, flags }: Trip, folder: string): Promise<Run> {
+async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, folder: string): Promise<Run> {
   // Until the run starts there is no work to keep, and Ctrl-C just gives the host's sandbox back.
   const stop = new AbortController();
   const { signal } = stop;

@@ -1,12 +1,11 @@
-import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { showOperation } from "../../statebox/operations/show.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 import { ago, paintState, shellQuote } from "./format.ts";
 
 export default async function show(id: string | undefined, flags: Flags): Promise<void> {
-  const project = await loadProject(flags);
-  const view = viewOf(project, findSandbox(project, id));
+  const view = await showOperation.run({ id }, contextFor(flags));
   answer(flags, view, () => {
     const paint = colors(process.stdout);
     const exists = view.state !== "discarded";

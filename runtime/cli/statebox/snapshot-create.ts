@@ -1,14 +1,13 @@
-import { snapshotView, takeSnapshot } from "../../statebox/sandboxes/snapshots.ts";
+import { snapshotCreateOperation } from "../../statebox/operations/snapshot-create.ts";
 import { formatBytes } from "../terminal/style.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function createSnapshot(flags: Flags & { name?: string }): Promise<void> {
-  const project = await loadProject(flags);
-  const snapshot = await takeSnapshot(project, flags.name ?? null);
+  const snapshot = await snapshotCreateOperation.run({ name: flags.name }, contextFor(flags));
   const { name, sha256, bytes } = snapshot;
   answer(
     flags,
-    snapshotView(project, snapshot),
+    snapshot,
     () => `Stored snapshot ${name ? `${name}, ` : ""}${sha256.slice(0, 12)} (${formatBytes(bytes)})`,
   );
 }

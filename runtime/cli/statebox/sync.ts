@@ -1,12 +1,11 @@
-import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
-import { sync as syncSandbox } from "../../statebox/sandboxes/sync.ts";
+import { syncOperation } from "../../statebox/operations/sync.ts";
 import { visible } from "../terminal/style.ts";
-import { answer, type Flags, loadProject } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function sync(typed: string | undefined, flags: Flags): Promise<void> {
-  const project = await loadProject(flags);
-  const { sandbox, moved, migrations } = await syncSandbox(project, findSandbox(project, typed).id);
-  answer(flags, { ...viewOf(project, sandbox), moved, migrations }, () => {
+  const sandbox = await syncOperation.run({ id: typed }, contextFor(flags));
+  answer(flags, sandbox, () => {
+    const { moved, migrations } = sandbox;
     const base = `${visible(sandbox.base_branch ?? "its base")} (${sandbox.base_commit.slice(0, 8)})`;
     if (!moved) return `${sandbox.id} is up to date with ${base}.`;
     const arrived =

@@ -1,15 +1,11 @@
-import { undo as undoPromote } from "../../statebox/promote/undo/undo.ts";
-import { findSandbox, viewOf } from "../../statebox/sandboxes/sandboxes.ts";
+import { undoOperation } from "../../statebox/operations/undo.ts";
 import { visible } from "../terminal/style.ts";
-import { answer, type Flags, loadProject, requireConsent } from "./context.ts";
+import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function undo(typed: string, flags: Flags & { allowDataLoss?: boolean }): Promise<void> {
-  const project = await loadProject(flags);
-  const { id } = findSandbox(project, typed);
-  requireConsent(flags, `Undo ${id}?`);
-  const { sandbox, report } = await undoPromote(project, id, flags);
-  answer(flags, { ...viewOf(project, sandbox), ...report }, () => {
-    const { outcome, base_branch, revert_commit, restored, snapshot } = report;
+  const result = await undoOperation.run({ id: typed, allow_data_loss: flags.allowDataLoss }, contextFor(flags));
+  answer(flags, result, () => {
+    const { id, outcome, base_branch, revert_commit, restored, snapshot } = result;
     if (outcome === "unchanged") return `The promote of ${id} has been undone already. Nothing was changed.`;
     return [
       `Undid the promote of ${id}.`,

@@ -49,7 +49,7 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
   // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.
   const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
   const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
-  const { code, output } = await runShell((onStart ? waiting : "") + plan.command, {
+  const { code, output } = await runShell(project, (onStart ? waiting : "") + plan.command, {
     cwd: projectIn(project, worktree),
     env: onStart ? { ...env, STATEBOX_GATE: gate } : env,
     onStart(pid): void {

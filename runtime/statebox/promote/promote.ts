@@ -1,6 +1,6 @@
 // Promote: merge on trial, rehearse, ask, and only then change the branch and the real database.
 
-import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import { hasChangedSince } from "../../database/fingerprint.ts";
 import { fold } from "../../database/sql.ts";
 import { removeTree } from "../../files/folders.ts";
 import { checkAdvance } from "../../git/merge.ts";
@@ -77,7 +77,7 @@ async function alreadyPromoted(project: Project, sandbox: Sandbox, rows: RowChoi
     throw refusal("sandbox_promoted", `${id} has been promoted already, and was edited since.`, hint);
   }
   if (rows && changes?.tables.length !== 0) {
-    const isEdited = fingerprintDatabase(sandboxPaths(project, sandbox).fork) !== sandbox.final_fingerprint;
+    const isEdited = hasChangedSince(sandboxPaths(project, sandbox).fork, sandbox.final_fingerprint);
     if (isEdited || !coversTables(promotion.data, rows)) throw tooLateForRows(id, "has been promoted already");
   }
   return { sandbox, report: reportOf(promotion, "unchanged") };

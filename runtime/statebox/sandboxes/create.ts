@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
+import { markInUse } from "../../files/lock.ts";
 import { nearestExisting } from "../../files/missing.ts";
 import { markCheckout } from "../../git/recent.ts";
 import { git, resolveCommit, tryGit } from "../../git/run.ts";
@@ -15,9 +16,8 @@ import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
 import { databaseVariables } from "./environment.ts";
-import { removeParts } from "./remove.ts";
+import { forgetSandbox } from "./remove.ts";
 import { checkName, sandboxPaths, updateSandbox } from "./sandboxes.ts";
-import { deferInterruption } from "./shell.ts";
 import { findSnapshot, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
 export interface CreateOptions {
@@ -38,7 +38,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
   using _ = await lockSandbox(project, id);
   const [base] = await allSettled([resolveBase(project, options.from), clearName(project, id)]);
-  using interruption = deferInterruption();
+  using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
   const { worktree, branch, fork } = sandboxPaths(project, sandbox);
   try {
@@ -54,19 +54,35 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     ]);
     const { excluded } = await prepareWorktree(project, checkout, fork, includes);
     markCheckout(checkout);
-    interruption.throwIfInterrupted();
+    project.signal.throwIfAborted();
     await runSetup(project, worktree, sandbox.env);
-    interruption.throwIfInterrupted();
+    project.signal.throwIfAborted();
     options.onReady?.(sandbox);
     return project.ledger.withoutSync(() =>
       updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded }),
     );
   } catch (error) {
     // What can't be removed now stays in the ledger, where `status` finds it.
-    await forget(project, sandbox).catch(() => {});
-    interruption.throwIfInterrupted();
+    await forgetSandbox(project, sandbox).catch(() => {});
+    project.signal.throwIfAborted();
     throw error;
   }
+}
+
+export interface RunningSandbox extends Disposable {
+  sandbox: Sandbox;
+  /** Removes the mark before this is disposed. */
+  end(): void;
+}
+
+/** Marks the sandbox as running before it is listed, so that a prune can't take it before its command starts. */
+export async function createRunningSandbox(project: Project, options: CreateOptions): Promise<RunningSandbox> {
+  using marks = new DisposableStack();
+  const onReady = (ready: Sandbox): void => void marks.use(markInUse(sandboxPaths(project, ready).runningMark));
+  const sandbox = await createSandbox(project, { ...options, onReady });
+  const held = marks.move();
+  const end = (): void => held.dispose();
+  return { sandbox, end, [Symbol.dispose]: end };
 }
 
 /** Like `Promise.all`, but nothing is still at work when it throws, so that cleaning up is safe. */
@@ -97,11 +113,6 @@ async function resolveBase({ top: cwd }: Project, from = "HEAD"): Promise<Base> 
   throw new TasukuError("no_commit", "The repository has no commit yet.", { hint, kind: "usage" });
 }
 
-async function forget(project: Project, sandbox: Sandbox): Promise<void> {
-  await removeParts(project, sandbox);
-  project.ledger.sandboxes.remove({ id: sandbox.id });
-}
-
 /** A repository at the top of a container's file system, such as /app, often has no room beside it. */
 function requireWritable(folder: string): void {
   const nearest = nearestExisting(folder);
@@ -117,7 +128,7 @@ function requireWritable(folder: string): void {
 /** Makes sure that all that will bear the name is ours, since a failure removes it. */
 async function clearName(project: Project, id: string): Promise<void> {
   const [earlier] = project.ledger.sandboxes.all({ id });
-  if (earlier?.state === "creating") await forget(project, earlier);
+  if (earlier?.state === "creating") await forgetSandbox(project, earlier);
   else if (earlier && earlier.state !== "discarded") {
     const hint = `Choose another name, or run statebox discard ${earlier.id} first.`;
     throw refusal("sandbox_exists", `There is a sandbox ${earlier.id} already (${earlier.state}).`, hint);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { FROZEN_DIFF, readFrozenChanges, toDiff } from "../../changes/artifacts.ts";
 import { liveChanges, type SandboxChanges } from "../../changes/changes.ts";
-import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import { hasChangedSince } from "../../database/fingerprint.ts";
 import type { PatchText } from "../../git/changes.ts";
 import { despiteFilters } from "../../git/worktree.ts";
 import type { Changes, Diff } from "../../protocol/diff.ts";
@@ -36,7 +36,7 @@ export async function currentChanges(
 function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {
   const { fork, artifacts } = sandboxPaths(project, sandbox);
   if (changes.tree !== sandbox.final_tree) return true;
-  if (fingerprintDatabase(fork) === sandbox.final_fingerprint) return false;
+  if (!hasChangedSince(fork, sandbox.final_fingerprint)) return false;
   if (!existsSync(join(artifacts, FROZEN_DIFF))) return true;
   // A mere reader changes the file too, when it checkpoints the WAL.
   const frozen = readFrozenChanges(artifacts);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { writeMetadata } from "../../changes/artifacts.ts";
 import type { SandboxChanges } from "../../changes/changes.ts";
 import { finalizeSandbox } from "../../changes/finalize.ts";
-import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import { takeFingerprint } from "../../database/fingerprint.ts";
 import { commitTree } from "../../git/commit.ts";
 import { listPaths } from "../../git/merge.ts";
 import { git, isAncestor, resolveCommit } from "../../git/run.ts";
@@ -44,7 +44,7 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
   clear();
   try {
     // Taken first: a write during the diff then counts as an edit since.
-    const final_fingerprint = fingerprintDatabase(fork);
+    const final_fingerprint = await takeFingerprint(fork);
     const site = await siteOf(project, sandbox, checkout);
     const base = site.baseCommit;
     const head = await headOf(project, sandbox, checkout);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
 import { git, resolveCommit } from "../../git/run.ts";
 import { checkoutOf, uninterrupted } from "../../git/worktree.ts";
+import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, type Project } from "../project.ts";
 import { removeWorktree, scratchPath } from "../worktree/worktrees.ts";
@@ -22,8 +23,14 @@ export async function removeParts(project: Project, sandbox: Sandbox): Promise<v
   await removeTree(folder);
 }
 
+/** Removes a sandbox that holds no work, with its line in the ledger. */
+export async function forgetSandbox(project: Project, sandbox: Sandbox): Promise<void> {
+  await removeParts(project, sandbox);
+  project.ledger.sandboxes.remove({ id: sandbox.id });
+}
+
 async function removeBranch(project: Project, branch: string): Promise<void> {
-  using _ = await lock(project, "worktrees");
+  using _ = await lock(uncancellable(project), "worktrees");
   const holder = await checkoutOf(project, branch);
   if (holder?.exists) {
     project.reporter.warn({ code: "branch_kept", message: `${branch} was kept: it is checked out in ${holder.path}.` });

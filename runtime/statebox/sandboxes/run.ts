@@ -1,6 +1,6 @@
 // Running the user's command in a sandbox.
 import { diffDatabases } from "../../database/diff.ts";
-import { fingerprintDatabase } from "../../database/fingerprint.ts";
+import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts";
 import { markInUse } from "../../files/lock.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
@@ -13,10 +13,7 @@ import { refuseDiscarded, sandboxPaths } from "./sandboxes.ts";
 import { runCommand } from "./shell.ts";
 import { snapshotPath } from "./snapshots.ts";
 
-export const NOT_STARTED = 125;
-
-/** `stdout` is the descriptor that the command's own goes to. */
-export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[], stdout: 1 | 2): Promise<number> {
+export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
   refuseDiscarded(sandbox);
   const { worktree, runningMark, fork } = sandboxPaths(project, sandbox);
   const cwd = projectIn(project, worktree);
@@ -28,17 +25,17 @@ export async function runInSandbox(project: Project, sandbox: Sandbox, argv: str
   using _ = markInUse(runningMark);
   restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
   const env = commandEnvironment(project, sandbox.env, worktree);
-  return await runCommand(argv, { cwd, env }, ["inherit", stdout === 1 ? "inherit" : 2, "inherit"]);
+  return await runCommand(project, argv, { cwd, env }, project.stdio ?? ["ignore", "ignore", "ignore"]);
 }
 
 /**
  * Returns a check for writes to the real database from now on. `baseline` is the digest of its present content, if
  * that is known: it tells a write from a mere checkpoint, and names the tables.
  */
-export function watchRealDatabase(project: Project, baseline: string | null): () => Warning | undefined {
-  const fingerprint = fingerprintDatabase(project.database);
+export async function watchRealDatabase(project: Project, baseline: string | null): Promise<() => Warning | undefined> {
+  const fingerprint = await takeFingerprint(project.database);
   return () => {
-    if (fingerprintDatabase(project.database) === fingerprint) return undefined;
+    if (!hasChangedSince(project.database, fingerprint)) return undefined;
     let detail = "";
     try {
       if (baseline) {

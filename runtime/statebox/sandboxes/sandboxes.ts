@@ -1,12 +1,11 @@
 // Finding a sandbox, and where its parts are. Paths follow from the id, so a copied ledger never leads to the original.
 
-import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isLocked } from "../../files/lock.ts";
 import type { Code } from "../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { lockSandbox, type Project, projectIn, refusal, worktreesFolder } from "../project.ts";
+import { lockSandbox, type Project, refusal, worktreesFolder } from "../project.ts";
 
 /** Safe as a folder, a branch and a word of a shell command. */
 const NAME = /^(?!.*\.\.)(?!.*\.lock$)(?!.*\.$)[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
@@ -99,43 +98,4 @@ export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {
     `${id} was discarded.`,
     purged_at ? undefined : `statebox show ${id} lists what was saved.`,
   );
-}
-
-export type SandboxView = Pick<
-  Sandbox,
-  "id" | "state" | "base_branch" | "base_commit" | "env" | "created_at" | "exit_code"
-> &
-  Pick<Sandbox, "origin" | "command" | "finished_at" | "baseline_sha256"> &
-  Record<"branch" | "worktree_path" | "project_path" | "db_path", string> & {
-    /** Each file's path, by its name. */
-    artifacts: Record<string, string>;
-    running: boolean;
-    purged: boolean;
-  };
-
-/** The sandbox of `--json`. */
-export function viewOf(project: Project, sandbox: Sandbox): SandboxView {
-  const { id, state, base_branch, base_commit, env, created_at, exit_code } = sandbox;
-  const { branch, worktree, fork, artifacts } = sandboxPaths(project, sandbox);
-  const names = existsSync(artifacts) ? readdirSync(artifacts).filter((name) => !name.endsWith(".tmp")) : [];
-  return {
-    id,
-    state,
-    branch,
-    base_branch,
-    base_commit,
-    worktree_path: worktree,
-    project_path: projectIn(project, worktree),
-    db_path: fork,
-    env,
-    created_at,
-    finished_at: sandbox.finished_at,
-    command: sandbox.command,
-    exit_code,
-    artifacts: Object.fromEntries(names.sort().map((name) => [name, join(artifacts, name)])),
-    baseline_sha256: sandbox.baseline_sha256,
-    origin: sandbox.origin,
-    running: isRunning(project, sandbox),
-    purged: sandbox.purged_at !== null,
-  };
 }

@@ -2,11 +2,9 @@
 import { closeSync, fstatSync, mkdtempSync, openSync, readSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { isatty } from "node:tty";
 import { stripVTControlCharacters } from "node:util";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
-
-type Stream = "inherit" | "ignore" | number;
+import { type Context, type Stdio, signalForChildren } from "../context.ts";
 
 export interface CommandOptions {
   cwd: string;
@@ -14,50 +12,71 @@ export interface CommandOptions {
   onStart?: ((pid: number) => void) | undefined;
 }
 
-const FORWARDED = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"] as const;
+const GRACE_MS = 5000;
 const TAIL_BYTES = 4000;
 const START_PROBLEMS: Record<string, string> = { ENOENT: "no such program", EACCES: "it is not executable" };
 
-/** Runs a command to its end, passing signals on to it. Gives its status as a shell would. */
+/** Runs a command to its end, and gives its status as a shell would. An abort ends it with SIGTERM. */
 export async function runCommand(
+  context: Context,
   argv: string[],
   { cwd, env, onStart }: CommandOptions,
-  stdio: [Stream, Stream, Stream],
+  stdio: Stdio,
 ): Promise<number> {
+  context.signal.throwIfAborted();
+  const signal = signalForChildren(context);
   let child: Bun.Subprocess | undefined;
-  // A terminal sends its keys' signals to the command as well, and a second one often means "quit at once".
-  const hasTerminal = [0, 1, 2].some(isatty);
-  const forward = (signal: NodeJS.Signals): void => {
-    if (!hasTerminal || (signal !== "SIGINT" && signal !== "SIGQUIT")) child?.kill(signal);
-  };
-  for (const signal of FORWARDED) process.on(signal, forward);
+  using _forwarding = context.processSignals?.forward((received) => child?.kill(received));
   try {
-    try {
-      child = Bun.spawn(argv, { cwd, env: { ...env, PWD: cwd }, stdio });
-    } catch (error) {
-      const problem = START_PROBLEMS[errorCode(error) ?? ""] ?? errorMessage(error);
-      throw new TasukuError("command_not_started", `${argv[0]} could not be started: ${problem}.`, { cause: error });
-    }
-    onStart?.(child.pid);
-    return await child.exited;
-  } finally {
-    for (const signal of FORWARDED) process.off(signal, forward);
+    child = Bun.spawn(argv, { cwd, env: { ...env, PWD: cwd }, stdio, detached: signal !== undefined });
+  } catch (error) {
+    const problem = START_PROBLEMS[errorCode(error) ?? ""] ?? errorMessage(error);
+    throw new TasukuError("command_not_started", `${argv[0]} could not be started: ${problem}.`, { cause: error });
   }
+  using _stopping = signal && stopOnAbort(child.pid, signal);
+  onStart?.(child.pid);
+  return await child.exited;
+}
+
+/** Asks the whole process group to end, and kills what is left after a grace period or the leader's exit. */
+function stopOnAbort(group: number, signal: AbortSignal): Disposable {
+  let timer: Timer | undefined;
+  const send = (name: NodeJS.Signals): void => {
+    try {
+      process.kill(-group, name);
+    } catch {
+      // All of its processes have exited.
+    }
+  };
+  const stop = (): void => {
+    send("SIGTERM");
+    timer = setTimeout(send, GRACE_MS, "SIGKILL");
+  };
+  signal.addEventListener("abort", stop, { once: true });
+  return {
+    [Symbol.dispose](): void {
+      signal.removeEventListener("abort", stop);
+      clearTimeout(timer);
+      if (signal.aborted) send("SIGKILL");
+    },
+  };
 }
 
 /** On the terminal, or else with no input and with the end of its output kept. Nothing goes to our stdout. */
 export async function runShell(
+  context: Context,
   command: string,
   options: CommandOptions & { onTerminal: boolean },
 ): Promise<{ code: number; output: string }> {
   const argv = ["/bin/sh", "-c", command];
-  if (options.onTerminal) return { code: await runCommand(argv, options, ["inherit", 2, "inherit"]), output: "" };
+  if (options.onTerminal)
+    return { code: await runCommand(context, argv, options, ["inherit", 2, "inherit"]), output: "" };
   // A file and not a pipe: nothing that the command leaves running can hold us up, and our death does not break it.
   const folder = mkdtempSync(join(tmpdir(), "statebox-"));
   const log = openSync(join(folder, "output"), "a+");
   rmSync(folder, { recursive: true });
   try {
-    const code = await runCommand(argv, options, ["ignore", log, log]);
+    const code = await runCommand(context, argv, options, ["ignore", log, log]);
     const tail = Buffer.alloc(TAIL_BYTES);
     const length = readSync(log, tail, 0, TAIL_BYTES, Math.max(0, fstatSync(log).size - TAIL_BYTES));
     return {
@@ -69,24 +88,4 @@ export async function runShell(
   } finally {
     closeSync(log);
   }
-}
-
-/** Holds back the first signal that would end this process, so that work can be cleaned up. A second one ends it. */
-export function deferInterruption(): Disposable & { throwIfInterrupted(): void } {
-  const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-  let received: string | undefined;
-  const release = (): void => {
-    for (const signal of signals) process.off(signal, hold);
-  };
-  const hold = (signal: string): void => {
-    received = signal;
-    release();
-  };
-  for (const signal of signals) process.on(signal, hold);
-  return {
-    throwIfInterrupted(): void {
-      if (received) throw new TasukuError("interrupted", `Stopped by ${received}.`);
-    },
-    [Symbol.dispose]: release,
-  };
 }

@@ -2,13 +2,14 @@
 import { existsSync } from "node:fs";
 import { baselinePath, captureBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
+import { signalForChildren } from "../context.ts";
 import type { Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
 import { checkName } from "./sandboxes.ts";
 
 export const snapshotPath = (project: Project, sha256: string): string => baselinePath(baselineStore(project), sha256);
 
-/** A lock that was not got has changed nothing. */
+/** If the database's lock timed out, nothing was written, so the error counts as a refusal. */
 export function asRefusal(error: unknown): unknown {
   if (!(error instanceof TasukuError) || errorCode(error) !== "database_locked") return error;
   return refusal(error.code, error.message, error.hint);
@@ -21,6 +22,7 @@ export async function takeSnapshot(project: Project, name: string | null = null)
   const progress = project.reporter.progress("Copying the database");
   const { sha256, bytes } = await captureBaseline(project.database, baselineStore(project), {
     onProgress: progress.update,
+    signal: signalForChildren(project),
   })
     .catch((error: unknown) => Promise.reject(asRefusal(error)))
     .finally(progress.finish);
@@ -75,7 +77,6 @@ export function existingSnapshotPath(project: Project, sha256: string, label: st
   );
 }
 
-/** The snapshot of `--json`. */
-export function snapshotView(project: Project, snapshot: Snapshot): Snapshot & { path: string } {
-  return { ...snapshot, path: snapshotPath(project, snapshot.sha256) };
+export function snapshotLabel({ name, sha256 }: Snapshot): string {
+  return `snapshot ${name ?? sha256.slice(0, 12)}`;
 }

@@ -129,7 +129,7 @@ export async function runSetup(project: Project, worktree: string, variables: Re
   const { setup } = project.config.worktree;
   if (setup === null) return;
   project.reporter.note(`Running setup: ${setup}`);
-  const { code, output } = await runShell(setup, {
+  const { code, output } = await runShell(project, setup, {
     cwd: projectIn(project, worktree),
     env: commandEnvironment(project, variables, worktree),
     onTerminal: project.reporter.interactive,

@@ -23,6 +23,7 @@ export async function followRepository(project: Project, sandboxes: Sandbox[]): 
       if (claim.sandbox.env.SANDBOX_DB_PATH !== sandboxPaths(project, claim.sandbox).fork)
         await follow(project, claim.sandbox);
     } catch (error) {
+      project.signal.throwIfAborted();
       const message = `The repository has moved, and sandbox ${id} could not follow it: ${errorMessage(error)}`;
       project.reporter.warn({ code: "relocation_failed", message });
     }

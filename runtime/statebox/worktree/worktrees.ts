@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { addWorktree, unregisterWorktree } from "../../git/worktree.ts";
+import { uncancellable } from "../context.ts";
 import { lock, markWorktree, type Project, worktreesFolder } from "../project.ts";
 
 export async function registerWorktree(
@@ -20,7 +21,7 @@ export async function registerWorktree(
 export async function removeWorktree(project: Project, path: string): Promise<void> {
   // A git that outlived a killed command may still be writing there.
   await removeTree(path).catch(() => Bun.sleep(1000).then(() => removeTree(path)));
-  using _ = await lock(project, "worktrees");
+  using _ = await lock(uncancellable(project), "worktrees");
   await unregisterWorktree(project, path);
   removeEmptyParents(path);
 }

@@ -1,6 +1,6 @@
 // Putting a snapshot back. Programs may keep the real database open meanwhile.
 import { existsSync } from "node:fs";
-import { fingerprintDatabase } from "../../../database/fingerprint.ts";
+import { hasChangedSince, takeFingerprint } from "../../../database/fingerprint.ts";
 import { restoreDatabase } from "../../../database/restore.ts";
 import type { Snapshot } from "../../ledger/records.ts";
 import { now, type Project, refusal } from "../../project.ts";
@@ -18,13 +18,13 @@ export interface Restoring {
 
 /** Snapshots the present database first, and refuses if that snapshot is not all that would be overwritten. */
 export async function restoreRealDatabase(project: Project, source: string, restoring: Restoring): Promise<Snapshot> {
-  const fingerprint = fingerprintDatabase(project.database);
+  const fingerprint = await takeFingerprint(project.database);
   const present = await takeSnapshot(project);
   const presentPath = snapshotPath(project, present.sha256);
   restoring.check?.(presentPath);
   const rescue = { ...present, name: freeSnapshotName(project, restoring.rescueName), created_at: now() };
   const guard = (): void => {
-    if (existsSync(project.database) && fingerprintDatabase(project.database) !== fingerprint) {
+    if (existsSync(project.database) && hasChangedSince(project.database, fingerprint)) {
       const { schema, tables } = compareFiles(presentPath, project.database);
       if (schema.length + tables.length > 0) {
         throw refusal(

@@ -1,0 +1,38 @@
+import { Option } from "commander";
+import { type CommandTree, ID, YES } from "./declare.ts";
+
+function nameList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((name) => name.trim())];
+}
+
+export function declarePromote({ program, sandbox, add }: CommandTree): void {
+  for (const parent of [program, sandbox]) {
+    add(
+      parent,
+      "promote",
+      "Rehearse a sandbox's migrations, then merge it and migrate the real database",
+      () => import("../promote.ts"),
+      ["promote foo --dry-run", "promote foo --yes", "promote foo --data --tables plans,prices"],
+    )
+      .argument("<id>", ID)
+      .option(...YES)
+      .addOption(new Option("--dry-run", "stop after the rehearsal, with its report").conflicts("rehearse"))
+      .option("--no-rehearse", "skip the rehearsal and its checks")
+      .option("--allow-drift", "go on if the migrations and the sandbox's schema disagree")
+      .option("--allow-data-loss", "go on if the migrations lose rows or a populated column")
+      .option("--data", "also merge the rows that were changed in the sandbox")
+      .addOption(
+        new Option(
+          "--on-conflict <side>",
+          "with --data: the real database (ours) or the sandbox (theirs) wins",
+        ).choices(["ours", "theirs"]),
+      )
+      .option("--tables <names>", "with --data: only these tables, separated by commas; repeatable", nameList);
+  }
+  add(program, "undo", "Revert a promote: its merge, and the database from its snapshot", () => import("../undo.ts"), [
+    "undo foo",
+  ])
+    .argument("<id>", ID)
+    .option(...YES)
+    .option("--allow-data-loss", "go on if rows have changed since the promote");
+}

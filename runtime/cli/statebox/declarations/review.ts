@@ -1,0 +1,31 @@
+import { InvalidArgumentError, Option } from "commander";
+import { MAX_SAMPLES } from "../../../protocol/request.ts";
+import { STATES } from "../../../statebox/ledger/records.ts";
+import { type CommandTree, OPTIONAL_ID } from "./declare.ts";
+
+function sampleCount(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MAX_SAMPLES) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number up to ${MAX_SAMPLES}.`);
+}
+
+export function declareReview({ program, sandbox, add }: CommandTree): void {
+  for (const parent of [program, sandbox]) {
+    add(parent, "list", "List sandboxes", () => import("../list.ts"), ["list", "list --state active --json"]).addOption(
+      new Option("--state <state>", "only those in this state").choices(STATES),
+    );
+    add(parent, "show", "Show a sandbox, with its artifacts", () => import("../show.ts"), ["show foo"]).argument(
+      "[id]",
+      OPTIONAL_ID,
+    );
+    add(parent, "diff", "Show what a sandbox changed in files, schema and rows", () => import("../diff.ts"), [
+      "diff foo",
+      "diff foo --stat",
+      "diff foo --html review.html --open",
+    ])
+      .argument("[id]", OPTIONAL_ID)
+      .option("--stat", "only names and counts")
+      .option("--samples <n>", "changed rows to show for each table; diff.samples if not given", sampleCount)
+      .option("--html [file]", "write the diff as one web page, and print its path")
+      .option("--open", "write that page, and open it in the browser");
+  }
+}

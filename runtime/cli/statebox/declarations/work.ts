@@ -1,0 +1,73 @@
+import { type Command, Option } from "commander";
+import { addRequestFlags } from "../../remote/request-flags.ts";
+import { type CommandTree, ID, OPTIONAL_ID } from "./declare.ts";
+
+const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent claude --prompt "Add a due date"';
+
+const withCreateFlags = (command: Command): Command =>
+  command
+    .option("--name <name>", "the sandbox's id; made up if not given")
+    .option("--from <ref>", "the branch or commit to start from; HEAD if not given")
+    .option("--snapshot <snapshot>", "the snapshot to fork; the database as it is now if not given");
+
+export function declareWork({ program, sandbox, add }: CommandTree): void {
+  const agent = program.command("agent").description("Run a coding agent in a new sandbox");
+  withCreateFlags(
+    add(sandbox, "create", "Make a worktree and a fork of the database", () => import("../create.ts"), [
+      "sandbox create --name foo",
+      "sandbox create --from main --snapshot seeded",
+    ]),
+  );
+  for (const parent of [sandbox, agent]) {
+    const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", REMOTE_EXAMPLE];
+    const summary = "Create a sandbox, run a command in it, here or on another machine, and finalize it";
+    const run = add(
+      parent,
+      "run",
+      summary,
+      () => import("../run.ts"),
+      shown.map((line) => `${parent.name()} ${line}`),
+    );
+    withCreateFlags(run)
+      .argument("[command...]", "the program and its arguments, after --")
+      .passThroughOptions()
+      .optionsGroup("On another machine (any of these makes the run remote):")
+      .option("--on <profile>", "a sandbox profile from your providers.yml")
+      .addOption(new Option("--url <url>", "a server, whose token is TASUKU_RUNTIME_TOKEN").conflicts(["on", "kind"]))
+      .option("--kind <kind>", "the profile that statebox.yml names for this kind of run")
+      .option("--remote", "the default profile");
+    addRequestFlags(run);
+  }
+  add(
+    sandbox,
+    "finalize",
+    "Commit loose work, write the artifacts, and mark the sandbox completed",
+    () => import("../finalize.ts"),
+    ["sandbox finalize foo"],
+  ).argument("[id]", OPTIONAL_ID);
+  add(program, "exec", "Run a command in a sandbox", () => import("../exec.ts"), [
+    "exec foo -- npm test",
+    'exec foo -- "$SHELL"',
+  ])
+    .argument("<id>", ID)
+    .argument("<command...>", "the program and its arguments, after --");
+  add(program, "env", "Print a sandbox's variables, for eval", () => import("../env.ts"), ["env foo"]).argument(
+    "[id]",
+    OPTIONAL_ID,
+  );
+  add(program, "sync", "Merge the base branch into a sandbox, to settle a conflict there", () => import("../sync.ts"), [
+    "sync foo",
+  ]).argument("[id]", OPTIONAL_ID);
+}
+
+/** `create` and `finalize` without `sandbox` before them. */
+export function declareShortForms({ program, add }: CommandTree): void {
+  withCreateFlags(
+    add(program, "create", "The same as sandbox create", () => import("../create.ts"), ["create --name foo"]).helpGroup(
+      "Work in sandboxes:",
+    ),
+  );
+  add(program, "finalize", "The same as sandbox finalize", () => import("../finalize.ts"), ["finalize foo"])
+    .helpGroup("Work in sandboxes:")
+    .argument("[id]", OPTIONAL_ID);
+}

@@ -1,0 +1,39 @@
+import { Type } from "@sinclair/typebox";
+import { Diff } from "../../protocol/diff.ts";
+import { MAX_SAMPLES } from "../../protocol/request.ts";
+import { Strict, Warning } from "../../protocol/schema.ts";
+import { hasMigration, listMigrations } from "../adapters/plan.ts";
+import { diffSandbox } from "../sandboxes/diff.ts";
+import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { defineOperation } from "./operation.ts";
+import { OptionalSandboxId, SandboxView } from "./schemas.ts";
+import { viewOf } from "./views.ts";
+
+export const diffOperation = defineOperation({
+  input: Strict({
+    id: OptionalSandboxId,
+    samples: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_SAMPLES, description: "Rows for each table" })),
+    patch_bytes: Type.Optional(Type.Integer({ minimum: 0, description: "The most patch text; none by default" })),
+  }),
+  output: Type.Object({
+    sandbox: SandboxView,
+    diff: Diff,
+    patch: Type.String(),
+    patch_truncated: Type.Boolean(),
+    has_migration: Type.Union([Type.Boolean(), Type.Null()], { description: "Null if that can't be known" }),
+    migration_warnings: Type.Array(Warning),
+  }),
+  readOnly: true,
+  async run(project, { id, samples, patch_bytes = 0 }) {
+    const sandbox = findSandbox(project, id);
+    const { diff, patch } = await diffSandbox(project, sandbox, { samples, patchBytes: patch_bytes });
+    return {
+      sandbox: viewOf(project, sandbox),
+      diff,
+      patch: patch.text,
+      patch_truncated: patch.truncated,
+      has_migration: hasMigration(project, diff.files) ?? null,
+      migration_warnings: listMigrations(project, diff.files, sandbox.base_branch ?? "the base commit").warnings,
+    };
+  },
+});

@@ -1,0 +1,17 @@
+import { Strict } from "../../protocol/schema.ts";
+import { redirectedVariables } from "../sandboxes/environment.ts";
+import { findSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/sandboxes.ts";
+import { defineOperation } from "./operation.ts";
+import { OptionalSandboxId, Variables } from "./schemas.ts";
+
+export const envOperation = defineOperation({
+  input: Strict({ id: OptionalSandboxId }),
+  output: Variables,
+  readOnly: true,
+  async run(project, { id }) {
+    const sandbox = findSandbox(project, id);
+    refuseDiscarded(sandbox);
+    const { fork, worktree } = sandboxPaths(project, sandbox);
+    return { ...redirectedVariables(project, fork, worktree), ...sandbox.env };
+  },
+});

@@ -1,0 +1,33 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { readDocument } from "../../files/read-document.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { CONFIG_FILE, type Config, decodeConfig } from "../config/config.ts";
+import type { Context } from "../context.ts";
+import { locate, openProject, type Project } from "../project.ts";
+import { leftBehind } from "../sandboxes/sandboxes.ts";
+
+export function readConfig(root: string): Promise<Config> {
+  return readDocument(join(root, CONFIG_FILE), decodeConfig);
+}
+
+/** Opens the project around the context's folder. The caller must close its ledger. */
+export async function loadProject(context: Context): Promise<Project> {
+  const location = await locate(context.cwd);
+  const { root } = location;
+  if (root === undefined) throw notInitialized(context.cwd);
+  const project = openProject({ ...location, root }, await readConfig(root), context);
+  using onFailure = new DisposableStack();
+  onFailure.use(project.ledger);
+  const moved = leftBehind(project);
+  if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);
+  onFailure.move();
+  return project;
+}
+
+function notInitialized(cwd: string): TasukuError {
+  const message = `There is no ${CONFIG_FILE} in this folder, or above it in the repository.`;
+  const misnamed = readdirSync(cwd).find((name) => /^\.?statebox\.ya?ml(\.txt)?$/i.test(name));
+  const hint = misnamed ? `Rename ${misnamed} to ${CONFIG_FILE}.` : "Run statebox init in your project's folder.";
+  return new TasukuError("not_initialized", message, { hint, kind: "usage" });
+}

@@ -1,0 +1,67 @@
+import { Type } from "@sinclair/typebox";
+import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
+import { Count, Nullable, OneOf, Strict, Warning } from "../../protocol/schema.ts";
+import { promote } from "../promote/promote.ts";
+import type { PromoteReport } from "../promote/report.ts";
+import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { defineOperation } from "./operation.ts";
+import { Flag, Names, SandboxId, SandboxView } from "./schemas.ts";
+import { viewOf } from "./views.ts";
+
+export interface PromoteHooks {
+  /** Shows what would land, before the user is asked. */
+  onReport?(report: PromoteReport): void;
+}
+
+const RowCounts = Type.Array(Type.Object({ name: Type.String(), inserted: Count, updated: Count, deleted: Count }));
+
+export const promoteOperation = defineOperation({
+  input: Strict({
+    id: SandboxId,
+    dry_run: Flag("Stop after the rehearsal"),
+    rehearse: Flag("False skips the rehearsal and its checks"),
+    allow_drift: Flag("Go on if the migrations and the sandbox's schema disagree"),
+    allow_data_loss: Flag("Go on if the migrations lose rows or a populated column"),
+    data: Type.Optional(
+      Strict(
+        {
+          tables: Type.Optional(Type.Array(Type.String(), { minItems: 1 })),
+          on_conflict: Type.Optional(OneOf("ours", "theirs")),
+        },
+        { description: "Also merge the rows that were changed in the sandbox" },
+      ),
+    ),
+  }),
+  output: Type.Object({
+    ...SandboxView.properties,
+    outcome: OneOf("promoted", "dry_run", "unchanged"),
+    base_branch: Type.String(),
+    merge_commit: Nullable(Type.String()),
+    snapshot: Nullable(Type.String()),
+    files: Type.Array(FileChange),
+    migrations: Names,
+    migration_command: Nullable(Type.String()),
+    rehearsal: Nullable(Type.Object({ schema: Type.Array(SchemaChange), tables: Type.Array(TableChange) })),
+    rows_promoted: Count,
+    tables_promoted: RowCounts,
+    conflicts_settled: Count,
+    rows_not_promoted: Count,
+    tables_not_promoted: RowCounts,
+    warnings: Type.Array(Warning),
+  }),
+  readOnly: false,
+  async run(project, input, hooks: PromoteHooks) {
+    const { id } = findSandbox(project, input.id);
+    if (!input.dry_run) project.reporter.requireConfirmable?.(`Promote ${id}?`);
+    const { data } = input;
+    const { sandbox, report } = await promote(project, id, {
+      dryRun: input.dry_run,
+      rehearse: input.rehearse ?? true,
+      allowDrift: input.allow_drift,
+      allowDataLoss: input.allow_data_loss,
+      rows: data && { tables: data.tables ?? null, on_conflict: data.on_conflict ?? null },
+      onReport: (planned) => hooks.onReport?.(planned),
+    });
+    return { ...viewOf(project, sandbox), ...report };
+  },
+});

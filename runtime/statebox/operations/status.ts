@@ -1,0 +1,75 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { Type } from "@sinclair/typebox";
+import { bytesOnDisk } from "../../files/folders.ts";
+import { UrlFormat } from "../../protocol/request.ts";
+import { Count, Nullable, Strict } from "../../protocol/schema.ts";
+import { CONFIG_FILE } from "../config/config.ts";
+import { STATES } from "../ledger/records.ts";
+import { baselineStore } from "../project.ts";
+import { listSandboxes, sandboxPaths } from "../sandboxes/sandboxes.ts";
+import { findProblems } from "../sandboxes/status.ts";
+import { defineOperation } from "./operation.ts";
+import { Names } from "./schemas.ts";
+
+export const statusOperation = defineOperation({
+  input: Strict({}),
+  output: Type.Object({
+    config: Type.Object({
+      path: Type.String(),
+      adapter: Type.String(),
+      db_path: Type.String(),
+      db_bytes: Nullable(Count),
+      sandbox_path_env: Names,
+      url_format: UrlFormat,
+      migrations_dir: Type.String(),
+    }),
+    baselines: Type.Object({ count: Count, names: Names }),
+    sandboxes: Type.Record(Type.String(), Names, { description: "The ids in each state" }),
+    disk_bytes: Type.Object({ worktrees: Count, databases: Count, baselines: Count, artifacts: Count, total: Count }),
+    problems: Type.Array(
+      Type.Object({ code: Type.String(), id: Nullable(Type.String()), message: Type.String(), fix: Type.String() }),
+    ),
+    configured_db_path: Type.String({ description: "As statebox.yml spells it" }),
+  }),
+  readOnly: true,
+  async run(project) {
+    const { config, home, database } = project;
+    const all = listSandboxes(project);
+    const sandboxes = Object.fromEntries(
+      STATES.map((name) => [name, all.filter(({ state }) => state === name).map(({ id }) => id)]),
+    );
+    const snapshots = project.ledger.snapshots.all();
+    const baselines = {
+      count: new Set(snapshots.map(({ sha256 }) => sha256)).size,
+      names: snapshots.flatMap(({ name }) => name ?? []),
+    };
+    const parts = {
+      worktrees: await bytesOnDisk(...all.map((sandbox) => sandboxPaths(project, sandbox).worktree)),
+      databases: await bytesOnDisk(join(home, "sandboxes"), join(home, "promotes")),
+      baselines: await bytesOnDisk(baselineStore(project)),
+      artifacts: await bytesOnDisk(join(home, "runs")),
+    };
+    const total = Object.values(parts).reduce((sum, bytes) => sum + bytes);
+    const problems = await findProblems(project);
+    const bytes = statSync(database, { throwIfNoEntry: false })?.size ?? null;
+    const configuration = {
+      path: join(project.root, CONFIG_FILE),
+      adapter: config.adapter,
+      db_path: database,
+      db_bytes: bytes,
+      sandbox_path_env: config.database.variables,
+      url_format: config.database.format,
+      migrations_dir: config.migrations.dir,
+    };
+
+    return {
+      config: configuration,
+      baselines,
+      sandboxes,
+      disk_bytes: { ...parts, total },
+      problems,
+      configured_db_path: config.database.path,
+    };
+  },
+});
