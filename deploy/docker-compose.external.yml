@@ -5,7 +5,7 @@ name: tasuku
 services:
   runtime:
     image: tasuku-runtime:${TASUKU_RUNTIME_PROFILE:-default}
-    # Built here if it is absent, and never taken from whoever has that name in a registry.
+    # Build the image if it is missing. Never pull it: anyone could publish one under this name.
     pull_policy: never
     build:
       context: ..

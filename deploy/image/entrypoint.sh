@@ -1,4 +1,4 @@
 #!/bin/sh
-# A platform that drops CMD, as Daytona does, starts the server itself later: until then, only stay alive.
+# Daytona drops the image's CMD, and the provider starts the server later. Until then, just stay alive.
 [ "$#" -gt 0 ] || set -- sleep infinity
 exec "$@"

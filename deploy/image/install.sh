@@ -15,6 +15,6 @@ if [ -s "$plan/npm" ]; then
   xargs npm install --global --prefix /usr/local --no-audit --no-fund --no-update-notifier <"$plan/npm"
 fi
 
-# A run has no use for another user's rights, and not every platform sets no-new-privileges.
+# Remove setuid and setgid bits: no run needs them, and not every platform sets no-new-privileges.
 find / -xdev -type f -perm /6000 -exec chmod ug-s {} +
 rm -rf "$HOME"

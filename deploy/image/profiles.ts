@@ -48,7 +48,7 @@ export function readProfile(name: string, folder = PROFILE_FOLDER): Profile {
   return decode(Profile, parse(readFileSync(join(folder, `${name}.yml`), "utf8")), `profiles/${name}.yml`);
 }
 
-/** A profile holds all that the one it extends holds. What it lacks is its own statement. */
+/** A profile inherits `holds` from the one that it extends, but not `lacks`. */
 export function profileContents(name: string, withClaudeCode: boolean): Contents {
   const profile = readProfile(name);
   const { holds, lacks = [] } = profile;

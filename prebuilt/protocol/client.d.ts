@@ -14,7 +14,7 @@ export type { AgentRequest, EgressPolicy, RunRequest } from "./request.js";
 export type { RetryPolicy } from "./retry.js";
 export { type AgentResult, type Artifact, isFinished, type Run, type RunList, type RunState } from "./run.js";
 export interface ClientOptions extends TransportOptions {
-    /** For lost connections, gateway errors and a full server. */
+    /** How to retry after a lost connection, a gateway error or a full server. */
     retry?: Partial<RetryPolicy> | undefined;
 }
 export interface CallOptions {
@@ -46,7 +46,7 @@ export interface Client {
         follow?: boolean;
     }): Promise<Response>;
     diff(id: string, options?: CallOptions): Promise<Diff>;
-    /** The body is as the server sent it: check it against the run's `bytes` and `sha256`. */
+    /** The body is not verified: check it against the artifact's `bytes` and `sha256`. */
     artifact(id: string, name: string, options?: CallOptions): Promise<Response>;
     /** Resolves once the run has stopped. */
     cancelRun(id: string, options?: CallOptions): Promise<Run>;

@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-rf4p0mbn.js";
+} from "../chunk-9932r6ey.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

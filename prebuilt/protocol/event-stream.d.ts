@@ -8,8 +8,11 @@ export interface EventOptions {
     /** The id of the last event already seen. */
     after?: number | undefined;
     signal?: AbortSignal | undefined;
-    /** Silence after which the connection counts as lost. The server speaks every five seconds. */
+    /**
+     * How long without data before the connection counts as lost. The server sends a heartbeat every
+     * five seconds.
+     */
     idleTimeoutMs?: number | undefined;
 }
-/** Every event up to `end`, once and in order, over as many connections as that takes. */
+/** Yields every event up to `end`, once and in order, reconnecting as needed. */
 export declare function followEvents(send: Send, path: string, retry: RetryPolicy, options: EventOptions): AsyncGenerator<NumberedEvent>;

@@ -1,6 +1,6 @@
 import { TasukuError } from "./errors.js";
 export interface RetryPolicy {
-    /** Tries in all, the first included. */
+    /** The total number of attempts, including the first. */
     attempts: number;
     firstDelayMs: number;
     maxDelayMs: number;
@@ -8,7 +8,10 @@ export interface RetryPolicy {
 export declare const DEFAULT_RETRY: RetryPolicy;
 export declare function isTransient(error: unknown): error is TasukuError;
 export declare function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;
-/** Waits before the next try, or throws `error` if it is final or was the last try. `failures` counts from 1. */
+/**
+ * Waits before the next attempt. Throws `error` if it is not transient or no attempt is left.
+ * `failures` counts from 1.
+ */
 export declare function backOff(error: unknown, failures: number, policy: RetryPolicy, signal?: AbortSignal): Promise<void>;
 export declare function withRetries<T>(attempt: () => Promise<T>, policy: RetryPolicy, signal?: AbortSignal): Promise<T>;
 /** `Retry-After` is either seconds or a date. */

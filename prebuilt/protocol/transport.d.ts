@@ -14,7 +14,7 @@ export interface Call {
     headers?: Record<string, string>;
     body?: string | Blob;
     signal?: AbortSignal | undefined;
-    /** Error statuses that are an answer, and so are returned. */
+    /** Error statuses to return as a reply instead of throwing. */
     accept?: number[];
 }
 /** Resolves to a successful reply. Any other outcome is a `TasukuError`, or the reason of an abort. */

@@ -10,7 +10,7 @@ import {
   invalid,
   parseJson,
   createClient2
-} from "../chunk-rf4p0mbn.js";
+} from "../chunk-9932r6ey.js";
 import {
   VERSION,
   isRecord,
@@ -24,8 +24,8 @@ import {
   imageProblem,
   snapshotProblem,
   reachableHosts,
-  requireRoom
-} from "../chunk-1w64sc4y.js";
+  requireFreeSlot
+} from "../chunk-kre1x2pm.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["fh467fkw","qk3f5k06","rf4p0mbn","1w64sc4y"],[["./index.js",2,3],["../chunk-qk3f5k06.js",2,3],["../chunk-rf4p0mbn.js"],["../chunk-1w64sc4y.js",2]],0);
+__chunks(import.meta.url,["dfv92328","d3dg67vy","9932r6ey","kre1x2pm"],[["./index.js",2,3],["../chunk-d3dg67vy.js",2,3],["../chunk-9932r6ey.js"],["../chunk-kre1x2pm.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -65,7 +65,7 @@ import { Type } from "@sinclair/typebox";
 
 // runtime/providers/secrets.ts
 var REFERENCE = /\$\{secrets\.([A-Za-z_][A-Za-z0-9_]*)\}/g;
-var UNFIT_FOR_HEADER = /[^ -~]/;
+var INVALID_IN_HEADER = /[^ -~]/;
 function secretReader(secrets, scope) {
   const source = secrets[scope] ?? {};
   return async (name) => {
@@ -75,7 +75,7 @@ function secretReader(secrets, scope) {
       const hint = "Set it, or choose another profile.";
       throw new TasukuError2("secret_missing", `The secret ${name} is not set${where}.`, { hint, kind: "usage" });
     }
-    if (UNFIT_FOR_HEADER.test(value)) {
+    if (INVALID_IN_HEADER.test(value)) {
       const message = `The secret ${name} holds a line break or another character that a header can't carry.`;
       throw new TasukuError2("secret_invalid", message, { hint: "Set it again without that.", kind: "usage" });
     }
@@ -85,7 +85,7 @@ function secretReader(secrets, scope) {
 function templateProblem(template) {
   if (template.trim() === "")
     return "must not be empty";
-  if (UNFIT_FOR_HEADER.test(template))
+  if (INVALID_IN_HEADER.test(template))
     return "must be one line of printable ASCII";
   const malformed = /\$\{|\{\s*secrets\.|\$secrets\./i.test(template.replace(REFERENCE, "-"));
   return malformed ? `must refer to a secret as \${secrets.NAME}` : undefined;
@@ -227,7 +227,7 @@ async function connectCloudflare(config, context) {
     authorization: `Bearer ${await context.readSecret("TASUKU_CONTROLLER_TOKEN")}`,
     [INSTANCE_CLASS_HEADER]: config.instance_class
   });
-  await requireRoom(client, url, context);
+  await requireFreeSlot(client, url, context);
   return { client, credentialMode: "OUTBOUND", shared: true };
 }
 
@@ -236,7 +236,7 @@ async function connectExternal(config, context) {
   const authorization = await renderHeader(config.auth_header_template, context.readSecret);
   context.hide(authorization.trim().replace(/^\S+ +/, ""));
   const client = context.connect(config.base_url, { authorization });
-  await requireRoom(client, config.base_url, context);
+  await requireFreeSlot(client, config.base_url, context);
   return { client, credentialMode: "INLINE", maxTimeoutSeconds: config.timeout_minutes * 60, shared: true };
 }
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("qk3f5k06"), import("../chunk-qk3f5k06.js"))).connectDaytona(config, context);
+  return (await (__preload("d3dg67vy"), import("../chunk-d3dg67vy.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();
@@ -407,14 +407,14 @@ function releaser(steps) {
   };
 }
 // runtime/providers/select.ts
-function own(table, key) {
+function ownValue(table, key) {
   return table && key !== undefined && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 function selectProfile(catalog, choice = {}) {
   const { kind, repository, repositoryProfiles } = choice;
   const candidates = [
     ["name", choice.name, ""],
-    ["kind", own(repository?.kinds, kind), `, which the repository chose for the kind ${JSON.stringify(kind)}`],
+    ["kind", ownValue(repository?.kinds, kind), `, which the repository chose for the kind ${JSON.stringify(kind)}`],
     ["repository", repository?.default, ", which the repository chose as its default"],
     ["instance", catalog.default, ", which is the default"]
   ];
@@ -423,8 +423,8 @@ function selectProfile(catalog, choice = {}) {
   for (const [chosenBy, name, origin] of candidates) {
     if (name === undefined || name === null)
       continue;
-    const ofRepository = chosenBy === "instance" ? undefined : own(repositoryProfiles, name);
-    const profile = ofRepository ?? own(catalog.profiles, name);
+    const ofRepository = chosenBy === "instance" ? undefined : ownValue(repositoryProfiles, name);
+    const profile = ofRepository ?? ownValue(catalog.profiles, name);
     if (profile)
       return { name, profile, scope: ofRepository ? "repository" : "organization", chosenBy };
     const meant = nearest(name, known);
@@ -443,9 +443,9 @@ var MAX_TIMER_MS = 2 ** 31 - 1;
 async function withSandbox(profile, options, use) {
   const { timeoutMs, onReleaseError } = options;
   const lease = await acquire(profile, options);
-  const over = new AbortController;
-  const signal = options.signal ? AbortSignal.any([options.signal, over.signal]) : over.signal;
-  const expire = () => over.abort(new TasukuError2("lease_timeout", `The sandbox was held for longer than ${timeoutMs} ms.`));
+  const ended = new AbortController;
+  const signal = options.signal ? AbortSignal.any([options.signal, ended.signal]) : ended.signal;
+  const expire = () => ended.abort(new TasukuError2("lease_timeout", `The sandbox was held for longer than ${timeoutMs} ms.`));
   const timer = timeoutMs === undefined ? undefined : setTimeout(expire, Math.min(timeoutMs, MAX_TIMER_MS));
   const [outcome] = await Promise.allSettled([
     new Promise((resolve, reject) => {
@@ -456,7 +456,7 @@ async function withSandbox(profile, options, use) {
   ]);
   if (timer !== undefined)
     clearTimeout(timer);
-  over.abort(new TasukuError2("lease_released", "The sandbox has been released."));
+  ended.abort(new TasukuError2("lease_released", "The sandbox has been released."));
   await lease.release().catch((error) => {
     if (onReleaseError)
       onReleaseError(error);

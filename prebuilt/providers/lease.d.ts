@@ -19,19 +19,25 @@ export interface AcquireOptions {
     retry?: Partial<RetryPolicy> | undefined;
     fetch?: Fetch | undefined;
     onProgress?: ((message: string) => void) | undefined;
-    /** Told of a failed release that no call throws: after another failure, which comes first, or in `withSandbox`. */
+    /**
+     * Receives a release failure that is not thrown: one that follows an earlier error, or any in
+     * `withSandbox`.
+     */
     onReleaseError?: ((error: unknown) => void) | undefined;
 }
 export interface Lease {
     provider: ProviderName;
-    /** Its `createRun` applies `adapt`, and notes the run for `release`. */
+    /** Its `createRun` applies `adapt`, and records the run so that `release` can delete it. */
     client: Client;
     credentialMode: "INLINE" | "OUTBOUND";
-    /** What `timeout_seconds` is cut to, where the profile has a limit. */
+    /** The cap on `timeout_seconds`, if the profile has one. */
     maxTimeoutSeconds: number | undefined;
     egress: EgressPolicy | undefined;
     adapt(request: RunRequest): RunRequest;
-    /** Ends and removes the lease's runs and its sandbox: fetch results first. Repeatable, also after a failure. */
+    /**
+     * Stops and deletes the lease's runs and its sandbox, so fetch results first. It can be called
+     * again, also after it failed.
+     */
     release(): Promise<void>;
 }
 /** Either returns a lease, which the caller must release, or leaves nothing behind. */

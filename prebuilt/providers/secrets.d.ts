@@ -4,13 +4,16 @@ export type SecretSource = Readonly<Record<string, unknown>> | ((name: string) =
 export type Secrets = {
     [Scope in SecretScope]?: SecretSource | undefined;
 };
-/** Gives the value of a secret that is fit for a header, or throws an error that names it. */
+/**
+ * Returns a secret's value. Throws an error with the secret's name if it is missing or can't go in
+ * a header.
+ */
 export type ReadSecret = (name: string) => Promise<string>;
 /**
- * One scope never stands in for the other: a repository's profile names a host of its own choosing, so it must not
- * read the organization's secrets.
+ * Reads from one scope only, with no fallback. A repository's profile can name any host, so it must
+ * not be able to read the organization's secrets.
  */
 export declare function secretReader(secrets: Secrets, scope: SecretScope): ReadSecret;
 export declare function templateProblem(template: string): string | undefined;
-/** Fills in each `${secrets.NAME}`. A value is never expanded in its turn. */
+/** Fills in each `${secrets.NAME}`. References inside a value are not expanded. */
 export declare function renderHeader(template: string, read: ReadSecret): Promise<string>;

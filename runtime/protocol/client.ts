@@ -1,4 +1,5 @@
-// `tasuku-runtime/client`: the protocol as typed calls, on web-standard APIs only.
+// `tasuku-runtime/client`: a typed method for each route of the protocol. It uses web-standard APIs
+// only, so it runs in Bun, Node and Workers.
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Diff } from "./diff.ts";
 import { TasukuError } from "./errors.ts";
@@ -23,7 +24,7 @@ export type { RetryPolicy } from "./retry.ts";
 export { type AgentResult, type Artifact, isFinished, type Run, type RunList, type RunState } from "./run.ts";
 
 export interface ClientOptions extends TransportOptions {
-  /** For lost connections, gateway errors and a full server. */
+  /** How to retry after a lost connection, a gateway error or a full server. */
   retry?: Partial<RetryPolicy> | undefined;
 }
 
@@ -56,7 +57,7 @@ export interface Client {
     options?: CallOptions & { offset?: number; follow?: boolean },
   ): Promise<Response>;
   diff(id: string, options?: CallOptions): Promise<Diff>;
-  /** The body is as the server sent it: check it against the run's `bytes` and `sha256`. */
+  /** The body is not verified: check it against the artifact's `bytes` and `sha256`. */
   artifact(id: string, name: string, options?: CallOptions): Promise<Response>;
   /** Resolves once the run has stopped. */
   cancelRun(id: string, options?: CallOptions): Promise<Run>;
@@ -65,7 +66,7 @@ export interface Client {
 
 /** Below Cloudflare's cap of 100 MB on a request body. */
 const PART_BYTES = 64 * 1024 * 1024;
-/** Short enough for any proxy's idle limit. */
+/** The length of one long poll. It is shorter than the usual idle timeouts of proxies. */
 const POLL_SECONDS = 25;
 
 export function createClient(clientOptions: ClientOptions): Client {

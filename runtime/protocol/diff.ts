@@ -1,3 +1,5 @@
+// The schemas of a diff (changed files, schema objects and rows) and of its summary. docs/diff.md
+// explains them.
 import { Type } from "@sinclair/typebox";
 import { Count, Nullable, OneOf, Warning } from "./schema.ts";
 

@@ -1,3 +1,5 @@
+// The client's reader of server-sent events. When the connection breaks or goes silent, it
+// reconnects with Last-Event-ID.
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { TasukuError } from "./errors.ts";
 import { HEARTBEAT_MS, RunEvent } from "./events.ts";
@@ -10,14 +12,17 @@ export interface EventOptions {
   /** The id of the last event already seen. */
   after?: number | undefined;
   signal?: AbortSignal | undefined;
-  /** Silence after which the connection counts as lost. The server speaks every five seconds. */
+  /**
+   * How long without data before the connection counts as lost. The server sends a heartbeat every
+   * five seconds.
+   */
   idleTimeoutMs?: number | undefined;
 }
 
 const KNOWN_TYPES = new Set(["state", "output", "truncated", "agent", "egress", "end"]);
 const MAX_EVENT_CHARACTERS = 32 * 1024 * 1024;
 
-/** Every event up to `end`, once and in order, over as many connections as that takes. */
+/** Yields every event up to `end`, once and in order, reconnecting as needed. */
 export async function* followEvents(
   send: Send,
   path: string,
@@ -39,7 +44,7 @@ export async function* followEvents(
         if (id !== lastId + 1) throw new TasukuError("invalid_reply", `The event after number ${lastId} is missing.`);
         lastId = id;
         failures = 0;
-        // A later release may add kinds of event.
+        // A later release may add event types, which this one skips.
         if (!KNOWN_TYPES.has(message.event ?? "")) continue;
         const event = checkReply(RunEvent, parseJson(message.data));
         yield { ...event, id };
@@ -60,7 +65,7 @@ async function* connect(
 ): AsyncGenerator<EventSourceMessage | "alive" | "finished"> {
   const connection = new AbortController();
   // Only time spent waiting for the server counts as silence, not time that the consumer takes.
-  const unlessSilent = async <T>(pending: Promise<T>): Promise<T> => {
+  const withIdleTimeout = async <T>(pending: Promise<T>): Promise<T> => {
     const timer = setTimeout(() => connection.abort(new Error("it went silent")), idleTimeoutMs);
     try {
       return await pending;
@@ -73,14 +78,15 @@ async function* connect(
   try {
     const headers = { accept: "text/event-stream", ...(lastId > 0 ? { "last-event-id": String(lastId) } : {}) };
     const either = signal ? AbortSignal.any([signal, connection.signal]) : connection.signal;
-    const response = await unlessSilent(send(path, { headers, signal: either }));
+    const response = await withIdleTimeout(send(path, { headers, signal: either }));
     if (response.status === 204 || !response.body) return yield "finished";
 
     const received: (EventSourceMessage | "alive")[] = [];
     const parser = createParser({
       maxBufferSize: MAX_EVENT_CHARACTERS,
       onEvent: (message) => received.push(message),
-      // The comment that opens a stream proves nothing: a server might send it and close, for ever.
+      // Only a later heartbeat resets the retry count. A broken server could send the first one and
+      // close, again and again.
       onComment: () => Date.now() - opened > HEARTBEAT_MS / 2 && received.push("alive"),
       onError: ({ message }) => {
         throw new TasukuError("invalid_reply", `The event stream is not valid: ${message.slice(0, 200)}`);
@@ -90,7 +96,7 @@ async function* connect(
     const decoder = new TextDecoder();
     const reader = response.body.getReader();
     for (;;) {
-      const { done, value } = await unlessSilent(reader.read());
+      const { done, value } = await withIdleTimeout(reader.read());
       if (done) return;
       parser.feed(decoder.decode(value, { stream: true }));
       yield* received.splice(0);

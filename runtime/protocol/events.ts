@@ -1,3 +1,4 @@
+// The schemas of a run's events.
 import { Type } from "@sinclair/typebox";
 import { Run, RunState, StreamName } from "./run.ts";
 import { Count } from "./schema.ts";

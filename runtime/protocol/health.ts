@@ -1,3 +1,4 @@
+// The schemas of the health reply and of an error reply.
 import { Type } from "@sinclair/typebox";
 import { CodeField, Count, Nullable, OneOf } from "./schema.ts";
 

@@ -1,3 +1,4 @@
+// Host names and `*.suffix` patterns, as egress rules and secret_hosts use them.
 import type { AgentRequest } from "./request.ts";
 
 const LABEL = "[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?";

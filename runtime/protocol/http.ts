@@ -1,4 +1,5 @@
-// The rules of requests and replies that every server of this protocol shares.
+// HTTP details that the server and the Worker share: the token check, size-limited bodies,
+// Content-Range, and the headers of streams and artifacts.
 import { TasukuError } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
 
@@ -7,7 +8,7 @@ export const INSTANCE_HEADER = "tasuku-instance-id";
 export const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 500;
 
-/** Takes the same time for every token of a given length, wherever it differs from the right one. */
+/** Compares in constant time, so that timing does not reveal how much of a guess was right. */
 export function hasBearerToken(request: Request, token: string): boolean {
   const given = /^Bearer +(.*)$/i.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
   let difference = given.length ^ token.length;
@@ -31,7 +32,7 @@ export function tooLarge(what: string, maxBytes: number): TasukuError {
   return new TasukuError("too_large", `${what} is larger than the limit of ${maxBytes} bytes.`);
 }
 
-/** The whole body, or undefined as soon as it is known to be longer than `maxBytes`. */
+/** Reads the whole body. Returns undefined as soon as it is known to be longer than `maxBytes`. */
 export async function readBounded(message: Request | Response, maxBytes: number): Promise<Uint8Array | undefined> {
   if (Number(message.headers.get("content-length")) > maxBytes) return undefined;
   const chunks: Uint8Array[] = [];
@@ -102,7 +103,10 @@ const ARTIFACT_TYPES: Record<string, string> = {
   "sandbox.db": "application/vnd.sqlite3",
 };
 
-/** What a run wrote itself is only ever bytes to a browser, and nothing gets to act as this origin. */
+/**
+ * Artifacts are untrusted. A file that the run wrote is served as plain bytes, and the CSP keeps
+ * any page from running scripts as this origin.
+ */
 export function artifactHeaders({ name, sha256 }: { name: string; sha256: string }): Record<string, string> {
   return {
     "content-type": Object.hasOwn(ARTIFACT_TYPES, name) ? String(ARTIFACT_TYPES[name]) : "application/octet-stream",

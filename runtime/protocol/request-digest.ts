@@ -1,6 +1,9 @@
 import type { RunRequest } from "./request.ts";
 
-/** Equal for a request and its retry: field order, secret values and the repository token make no difference. */
+/**
+ * A hash that is the same for a request and its retry. It ignores field order, secret values and
+ * the repository token.
+ */
 export async function requestDigest({ secrets, repository, ...rest }: RunRequest): Promise<string> {
   const compared = {
     ...rest,

@@ -1,4 +1,5 @@
-// What a run's request must satisfy beyond its schema.
+// Validates a run request: its schema first, then the rules that a schema can't express, such as
+// fields that exclude each other and paths that must stay inside the worktree.
 import type { FieldError } from "./errors.ts";
 import { isHostPattern } from "./hosts.ts";
 import { type RepositoryRequest, RunRequest } from "./request.ts";
@@ -114,7 +115,9 @@ function refProblem(ref: string): string | undefined {
   return malformed ? "must be a branch, tag, commit or full ref" : undefined;
 }
 
-/** Why `path` might lead out of the folder that it is relative to, if it might. */
+/**
+ * Says what is wrong if `path` could lead out of the folder that it is relative to, or into .git.
+ */
 export function relativePathProblem(path: string): string | undefined {
   if (/\p{Cc}/u.test(path)) return "must not hold control characters";
   if (path.startsWith("/")) return "must be a relative path";

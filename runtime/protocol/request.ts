@@ -1,3 +1,4 @@
+// The schema of a run request. request-rules.ts has the checks that a schema can't express.
 import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
 import { OneOf, Sha256, Strict } from "./schema.ts";
 

@@ -1,7 +1,8 @@
+// Retries with exponential backoff and jitter, for the client and the providers.
 import { TasukuError } from "./errors.ts";
 
 export interface RetryPolicy {
-  /** Tries in all, the first included. */
+  /** The total number of attempts, including the first. */
   attempts: number;
   firstDelayMs: number;
   maxDelayMs: number;
@@ -32,7 +33,10 @@ export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>
   });
 }
 
-/** Waits before the next try, or throws `error` if it is final or was the last try. `failures` counts from 1. */
+/**
+ * Waits before the next attempt. Throws `error` if it is not transient or no attempt is left.
+ * `failures` counts from 1.
+ */
 export async function backOff(
   error: unknown,
   failures: number,
@@ -44,7 +48,7 @@ export async function backOff(
   const asked = error.retryAfterSeconds ?? 0;
   if (asked > MAX_RETRY_AFTER_SECONDS) throw error;
   const ceiling = Math.min(policy.maxDelayMs, policy.firstDelayMs * 2 ** (failures - 1));
-  // The random half keeps clients that failed together from returning together.
+  // The jitter keeps clients that failed at the same moment from all retrying at the same moment.
   await sleep(asked * 1000 + (ceiling / 2) * (1 + Math.random()), signal);
 }
 

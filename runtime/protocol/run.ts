@@ -1,3 +1,4 @@
+// The schema of a run, as every route reports it.
 import { Type } from "@sinclair/typebox";
 import { Summary } from "./diff.ts";
 import { RunId } from "./request.ts";

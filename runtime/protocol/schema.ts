@@ -1,3 +1,4 @@
+// Small TypeBox helpers and schemas that the other schemas are built from.
 import { type ObjectOptions, type TObject, type TProperties, type TSchema, Type } from "@sinclair/typebox";
 import type { Code } from "./codes/catalog.ts";
 
@@ -16,7 +17,7 @@ export function Nullable<T extends TSchema>(schema: T) {
 
 export const Count = Type.Integer({ minimum: 0 });
 
-/** `expected` is the wording of the error when a value does not fit. */
+/** `expected` is our own keyword. It completes "must be ..." in a validation error. */
 export const Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
 
 /** Any string on the wire, since a newer server may send new codes. Only our own source is held to the catalog. */

@@ -1,4 +1,5 @@
-// One request of the client: credentials, no redirects, and replies that are bounded and checked.
+// Sends one request for the client. It adds the credentials, never follows a redirect, limits the
+// size of the reply, and turns every failure into a `TasukuError`.
 import type { Static, TSchema } from "@sinclair/typebox";
 import { errorCode, errorMessage, TasukuError } from "./errors.ts";
 import { Problem } from "./health.ts";
@@ -22,7 +23,7 @@ export interface Call {
   headers?: Record<string, string>;
   body?: string | Blob;
   signal?: AbortSignal | undefined;
-  /** Error statuses that are an answer, and so are returned. */
+  /** Error statuses to return as a reply instead of throwing. */
   accept?: number[];
 }
 
@@ -62,7 +63,7 @@ export function createTransport({ url, token, headers = {}, fetch: customFetch }
 export function connectionError(error: unknown, server = "the server"): TasukuError {
   if (error instanceof TasukuError) return error;
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-  // No retry makes a bad certificate good.
+  // A certificate error has its own code, so that it is not retried.
   const code = /CERT|SIGNATURE|ALTNAME/.test(errorCode(cause) ?? "") ? "untrusted_certificate" : "unreachable";
   return new TasukuError(code, `The connection to ${server} failed: ${errorMessage(cause)}`);
 }

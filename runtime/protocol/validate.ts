@@ -1,10 +1,14 @@
+// Validates a value against a TypeBox schema, and reports each bad field by its JSON pointer.
 import type { Static, TSchema } from "@sinclair/typebox";
 import { Errors, type ValueError, ValueErrorType } from "@sinclair/typebox/errors";
 import type { Code } from "./codes/catalog.ts";
 import { type FieldError, TasukuError } from "./errors.ts";
 
 const MAX_REPORTED_ERRORS = 20;
-/** A path holds names that the sender chose, and a client reads only so much of a problem. */
+/**
+ * A path contains names that the sender chose. It is shortened, because a client limits the size of
+ * an error reply.
+ */
 const MAX_PATH_CHARACTERS = 300;
 
 /** Names each field of `value` that does not fit. Never quotes a value, which may be a secret. */

@@ -3,7 +3,10 @@ import { DEFAULT_TIMEOUT_SECONDS, type RunRequest } from "../protocol/request.ts
 import type { Connection } from "./provider.ts";
 import { type RunReach, reachableHosts } from "./reachable-hosts.ts";
 
-/** The request as this provider must get it. What the provider can't honour is refused, never weakened. */
+/**
+ * Adjusts a request to the provider's credential mode and timeout. Anything that the provider can't
+ * honour is refused, never weakened.
+ */
 export function adaptRequest(request: RunRequest, acquired: RunReach, connection: Connection): RunRequest {
   const { credentialMode, maxTimeoutSeconds } = connection;
   if (request.credential_mode && request.credential_mode !== credentialMode) {
@@ -12,7 +15,8 @@ export function adaptRequest(request: RunRequest, acquired: RunReach, connection
   }
   const egress = request.egress ?? acquired.egress;
   const adapted: RunRequest = { ...request, ...(egress && { egress }), credential_mode: credentialMode };
-  // A sandbox's network may be fixed when it is made, and then another policy would go unenforced.
+  // A sandbox's network rules may be fixed when it is created, so a different policy would not be
+  // enforced.
   if (JSON.stringify(reachableHosts(adapted)) !== JSON.stringify(reachableHosts(acquired))) {
     throw new TasukuError("egress_mismatch", "The run reaches other hosts than its sandbox was acquired for.", {
       hint: "Acquire with the run's own egress, repository and agent.",

@@ -1,9 +1,14 @@
-// What a profile may say about where a secret goes and what is started.
+// Validates the URLs, host names and image references in a profile. They decide where secrets are
+// sent and what is started, so the rules are strict. Each `...Problem` function returns what is
+// wrong, or undefined.
 import { isHostPattern, normalizeHost } from "../protocol/hosts.ts";
 
 export const DAYTONA_HOST = "app.daytona.io";
 
-/** As URL parsers see it: a name whose last label is a decimal or hexadecimal number is an IPv4 address. */
+/**
+ * Whether `host` is an IP address. To a URL parser, any name whose last label is a decimal or
+ * hexadecimal number is one.
+ */
 export function isAddress(host: string): boolean {
   return host.startsWith("[") || /(^|\.)(\d+|0x[0-9a-f]*)$/.test(normalizeHost(host));
 }
@@ -14,7 +19,8 @@ export function hostnameProblem(host: string): string | undefined {
 }
 
 export function httpsUrlProblem(text: string): string | undefined {
-  // The URL parser forgives white space, backslashes and missing slashes, so a reader might see another host than it.
+  // The URL parser accepts white space, backslashes and missing slashes. With those, a person could
+  // read a different host than the parser does.
   if (!/^https:\/\/[^/]/i.test(text) || /[\s\p{C}\\]/u.test(text) || !URL.canParse(text)) return "must be an https URL";
   if (/^https:\/\/[^/?#]*@/i.test(text)) return "must not hold a user name or password";
   if (/[?#]/.test(text)) return "must not have a query or a fragment";
@@ -39,8 +45,8 @@ export function imageProblem(reference: string): string | undefined {
   const match = reference.length <= 512 ? IMAGE.exec(reference) : null;
   if (!match) return "must be an image reference, such as registry.example.com/tasuku-runtime:0.1.0";
   const [, tag = "latest", digest] = match;
-  const floats = !digest && ["latest", "lts", "stable"].includes(tag);
-  return floats ? "must be pinned by a digest, or by a tag other than latest, lts and stable" : undefined;
+  const isUnpinned = !digest && ["latest", "lts", "stable"].includes(tag);
+  return isUnpinned ? "must be pinned by a digest, or by a tag other than latest, lts and stable" : undefined;
 }
 
 export function snapshotProblem(snapshot: string): string | undefined {

@@ -1,4 +1,5 @@
-// An instance's named profiles and its default: for statebox, the user's statebox/providers.yml.
+// A catalog: named sandbox profiles, and which is the default. For statebox it is the user's
+// statebox/providers.yml.
 import { Type } from "@sinclair/typebox";
 import type { FieldError } from "../protocol/errors.ts";
 import { Strict } from "../protocol/schema.ts";
@@ -23,7 +24,8 @@ const Envelope = Strict({
 });
 
 function catalogErrors(value: unknown): FieldError[] {
-  // A later format's other fields would only bury the one thing to say about it.
+  // For a newer format, report only the version. Errors about its unknown fields would hide the
+  // real cause.
   if (isRecord(value) && Number.isInteger(value.version) && Number(value.version) > 1) {
     const message = `is newer than this release (${VERSION}) reads, which is 1: upgrade tasuku-runtime`;
     return [{ path: "/version", message }];

@@ -1,6 +1,7 @@
+// The CLOUDFLARE_CONTAINER provider: connects to the user's own Worker (deploy/cloudflare).
 import { TasukuError } from "../protocol/errors.ts";
 import { httpsUrlProblem } from "./address-rules.ts";
-import { requireRoom } from "./health-check.ts";
+import { requireFreeSlot } from "./health-check.ts";
 import type { CloudflareConfig } from "./profile.ts";
 import type { Connection, ProviderContext } from "./provider.ts";
 
@@ -18,6 +19,6 @@ export async function connectCloudflare(config: CloudflareConfig, context: Provi
     authorization: `Bearer ${await context.readSecret("TASUKU_CONTROLLER_TOKEN")}`,
     [INSTANCE_CLASS_HEADER]: config.instance_class,
   });
-  await requireRoom(client, url, context);
+  await requireFreeSlot(client, url, context);
   return { client, credentialMode: "OUTBOUND", shared: true };
 }

@@ -1,3 +1,4 @@
+// Helpers for reporting the bad fields of a profile, with a suggestion for a misspelt name.
 import type { TObject } from "@sinclair/typebox";
 import { closest, distance } from "fastest-levenshtein";
 import type { FieldError } from "../protocol/errors.ts";
@@ -15,7 +16,7 @@ export function below(prefix: string, errors: FieldError[]): FieldError[] {
   return errors.map(({ path, message }) => ({ path: prefix + path, message }));
 }
 
-/** The known word that `word` is most likely a slip for. */
+/** The known word that `word` is most likely a typo of. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
   if (known.length === 0 || word.length > 64) return undefined;
   const plain = (text: string): string => text.toLowerCase().replace(/[-_\s]/g, "");
@@ -25,7 +26,9 @@ export function nearest(word: string, known: readonly string[]): string | undefi
   return alike ? known[spellings.indexOf(best)] : undefined;
 }
 
-/** The schema's errors, where an unknown field comes with the known one that it resembles. */
+/**
+ * The schema's errors. The error for an unknown field suggests the known field that it resembles.
+ */
 export function objectErrors(schema: TObject, value: unknown): FieldError[] {
   if (!isRecord(value)) return [{ path: "", message: "must be a mapping of fields" }];
   const known = Object.keys(schema.properties);

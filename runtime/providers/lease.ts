@@ -1,3 +1,6 @@
+// Acquires a sandbox from a profile's provider, as a lease: a client for the sandbox, and a way to
+// release it. A provider registers a clean-up step for each thing that it creates, and release runs
+// those steps, also when acquiring fails halfway.
 import { type Client, createClient } from "../protocol/client.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import type { EgressPolicy, RunRequest } from "../protocol/request.ts";
@@ -27,20 +30,26 @@ export interface AcquireOptions {
   retry?: Partial<RetryPolicy> | undefined;
   fetch?: Fetch | undefined;
   onProgress?: ((message: string) => void) | undefined;
-  /** Told of a failed release that no call throws: after another failure, which comes first, or in `withSandbox`. */
+  /**
+   * Receives a release failure that is not thrown: one that follows an earlier error, or any in
+   * `withSandbox`.
+   */
   onReleaseError?: ((error: unknown) => void) | undefined;
 }
 
 export interface Lease {
   provider: ProviderName;
-  /** Its `createRun` applies `adapt`, and notes the run for `release`. */
+  /** Its `createRun` applies `adapt`, and records the run so that `release` can delete it. */
   client: Client;
   credentialMode: "INLINE" | "OUTBOUND";
-  /** What `timeout_seconds` is cut to, where the profile has a limit. */
+  /** The cap on `timeout_seconds`, if the profile has one. */
   maxTimeoutSeconds: number | undefined;
   egress: EgressPolicy | undefined;
   adapt(request: RunRequest): RunRequest;
-  /** Ends and removes the lease's runs and its sandbox: fetch results first. Repeatable, also after a failure. */
+  /**
+   * Stops and deletes the lease's runs and its sandbox, so fetch results first. It can be called
+   * again, also after it failed.
+   */
   release(): Promise<void>;
 }
 
@@ -111,7 +120,10 @@ function createContext(
   return { context, submissions };
 }
 
-/** Plain HTTP goes only to a Worker on loopback. Bun would send even that to `HTTP_PROXY`, token and all. */
+/**
+ * Plain HTTP is only used for a Worker on loopback. Bun would send even that request, with its
+ * token, to `HTTP_PROXY`.
+ */
 const defaultFetch: Fetch = (url, init) => fetch(url, { ...init, ...(url.startsWith("http:") && { proxy: false }) });
 
 function leaseOf(
@@ -132,7 +144,10 @@ function leaseOf(
   return { client: { ...client, createRun }, credentialMode, maxTimeoutSeconds, egress: context.run.egress, adapt };
 }
 
-/** Runs the steps last to first, each with time of its own. Those that fail stay for the next call. */
+/**
+ * Runs the steps in reverse order, each with its own timeout. A step that fails is kept for the
+ * next call.
+ */
 function releaser(steps: ReleaseStep[]): () => Promise<void> {
   let running: Promise<void> | undefined;
   const run = async (): Promise<void> => {

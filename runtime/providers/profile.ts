@@ -44,7 +44,7 @@ const Envelope = Strict({
   config: Type.Object({}, { expected: "a mapping of fields" }),
 });
 
-/** What a text, or each text of a list, must satisfy beyond the schema. */
+/** Checks beyond the schema for a string field, or for each string of a list. */
 const TEXT_RULES: Record<string, (text: string) => string | undefined> = {
   api_url: daytonaUrlProblem,
   snapshot: snapshotProblem,

@@ -1,4 +1,5 @@
-// What each provider is given, and gives back.
+// The interface between lease.ts and a provider. A provider is one function from its profile's
+// config and a `ProviderContext` to a `Connection`.
 import type { Client } from "../protocol/client.ts";
 import type { RetryPolicy } from "../protocol/retry.ts";
 import type { Fetch } from "../protocol/transport.ts";
@@ -11,16 +12,19 @@ export interface ProviderContext {
   retry: RetryPolicy;
   /** Aborts when the caller gives up, or acquiring has taken too long. */
   signal: AbortSignal;
-  /** Keeps every hidden value out of the errors that it reports. */
+  /** Masks every value given to `hide` in the errors that it reports. */
   fetch: Fetch;
-  /** What is read is hidden too. */
+  /** Also passes the value to `hide`. */
   readSecret: ReadSecret;
-  /** From the same source as a secret, but fit to show. */
+  /** Reads from the same source as `readSecret`, but the value may appear in messages. */
   readSetting: ReadSecret;
   hide(value: string): void;
   redact(text: string): string;
   connect(url: string, headers: Record<string, string>): Client;
-  /** Registers a step of release. Call it before making the thing: the reply to that may never arrive. */
+  /**
+   * Registers a clean-up step. Call it before creating the resource, because the reply to the
+   * creation may get lost.
+   */
   onRelease(step: (signal: AbortSignal) => Promise<void> | void): void;
   progress(message: string): void;
 }

@@ -4,7 +4,9 @@ import type { RunRequest } from "../protocol/request.ts";
 /** The part of a run's request that decides what its sandbox may reach. A whole request will do. */
 export type RunReach = Pick<RunRequest, "egress" | "repository" | "agent">;
 
-/** The hosts that a run needs and is allowed, sorted: its list, its repository's host and its model API. */
+/**
+ * The hosts that a run may reach, sorted: its allowlist, its repository's host and its model API.
+ */
 export function reachableHosts({ egress, repository, agent }: RunReach): string[] | "any" {
   if (egress?.tier === "open") return "any";
   const hosts = egress?.tier === "allowlist" ? [...(egress.allow ?? [])] : [];

@@ -1,9 +1,11 @@
+// Keeps credentials out of errors. A host may quote the credential that it refuses, so error
+// replies are masked before anything reads them.
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { readBounded } from "../protocol/http.ts";
 import { type Fetch, parseJson } from "../protocol/transport.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
-/** Masking a shorter value would shred every message, and say more about the value than it hid. */
+/** Masking a shorter value would garble messages, and the gaps would reveal the value anyway. */
 const MIN_HIDDEN_LENGTH = 4;
 
 export interface Redactor {
@@ -15,7 +17,7 @@ export function createRedactor(): Redactor {
   let hidden: string[] = [];
   return {
     hide(value) {
-      // A header loses the space around it, so that is how a host would quote it.
+      // A header's value is trimmed on the way, so a host would quote the trimmed form.
       const spellings = [value, value.trim()]
         .filter((text) => text.length >= MIN_HIDDEN_LENGTH)
         .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text.toWellFormed())]);
@@ -25,7 +27,7 @@ export function createRedactor(): Redactor {
   };
 }
 
-/** A host may quote the credential that it refuses. Every error is made from what this returns or throws. */
+/** Wraps `transport` so that its failures and its error replies have hidden values masked. */
 export function redactingFetch(transport: Fetch, { redact }: Redactor): Fetch {
   return async (url, init) => {
     const response = await transport(url, { ...init, redirect: "manual" }).catch((error: unknown) => {

@@ -1,3 +1,4 @@
+// Reads the secrets that a profile refers to, and fills them into a header template.
 import { TasukuError } from "../protocol/errors.ts";
 
 export type SecretScope = "organization" | "repository";
@@ -8,15 +9,18 @@ export type SecretSource =
 
 export type Secrets = { [Scope in SecretScope]?: SecretSource | undefined };
 
-/** Gives the value of a secret that is fit for a header, or throws an error that names it. */
+/**
+ * Returns a secret's value. Throws an error with the secret's name if it is missing or can't go in
+ * a header.
+ */
 export type ReadSecret = (name: string) => Promise<string>;
 
 const REFERENCE = /\$\{secrets\.([A-Za-z_][A-Za-z0-9_]*)\}/g;
-const UNFIT_FOR_HEADER = /[^ -~]/;
+const INVALID_IN_HEADER = /[^ -~]/;
 
 /**
- * One scope never stands in for the other: a repository's profile names a host of its own choosing, so it must not
- * read the organization's secrets.
+ * Reads from one scope only, with no fallback. A repository's profile can name any host, so it must
+ * not be able to read the organization's secrets.
  */
 export function secretReader(secrets: Secrets, scope: SecretScope): ReadSecret {
   const source = secrets[scope] ?? {};
@@ -27,7 +31,7 @@ export function secretReader(secrets: Secrets, scope: SecretScope): ReadSecret {
       const hint = "Set it, or choose another profile.";
       throw new TasukuError("secret_missing", `The secret ${name} is not set${where}.`, { hint, kind: "usage" });
     }
-    if (UNFIT_FOR_HEADER.test(value)) {
+    if (INVALID_IN_HEADER.test(value)) {
       const message = `The secret ${name} holds a line break or another character that a header can't carry.`;
       throw new TasukuError("secret_invalid", message, { hint: "Set it again without that.", kind: "usage" });
     }
@@ -37,12 +41,12 @@ export function secretReader(secrets: Secrets, scope: SecretScope): ReadSecret {
 
 export function templateProblem(template: string): string | undefined {
   if (template.trim() === "") return "must not be empty";
-  if (UNFIT_FOR_HEADER.test(template)) return "must be one line of printable ASCII";
+  if (INVALID_IN_HEADER.test(template)) return "must be one line of printable ASCII";
   const malformed = /\$\{|\{\s*secrets\.|\$secrets\./i.test(template.replace(REFERENCE, "-"));
   return malformed ? `must refer to a secret as \${secrets.NAME}` : undefined;
 }
 
-/** Fills in each `${secrets.NAME}`. A value is never expanded in its turn. */
+/** Fills in each `${secrets.NAME}`. References inside a value are not expanded. */
 export async function renderHeader(template: string, read: ReadSecret): Promise<string> {
   const problem = templateProblem(template);
   if (problem) throw new TasukuError("invalid_template", `The header template ${problem}.`, { kind: "usage" });

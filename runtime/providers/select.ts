@@ -1,3 +1,4 @@
+// Decides which sandbox profile a run uses.
 import { TasukuError } from "../protocol/errors.ts";
 import type { ProfileCatalog } from "./catalog.ts";
 import { nearest } from "./fields.ts";
@@ -22,7 +23,7 @@ export interface SelectedProfile {
   chosenBy: "name" | "kind" | "repository" | "instance";
 }
 
-function own<T>(table: Record<string, T> | undefined, key: string | undefined): T | undefined {
+function ownValue<T>(table: Record<string, T> | undefined, key: string | undefined): T | undefined {
   return table && key !== undefined && Object.hasOwn(table, key) ? table[key] : undefined;
 }
 
@@ -31,7 +32,7 @@ export function selectProfile(catalog: ProfileCatalog, choice: ProfileChoice = {
   const { kind, repository, repositoryProfiles } = choice;
   const candidates = [
     ["name", choice.name, ""],
-    ["kind", own(repository?.kinds, kind), `, which the repository chose for the kind ${JSON.stringify(kind)}`],
+    ["kind", ownValue(repository?.kinds, kind), `, which the repository chose for the kind ${JSON.stringify(kind)}`],
     ["repository", repository?.default, ", which the repository chose as its default"],
     ["instance", catalog.default, ", which is the default"],
   ] as const;
@@ -40,10 +41,11 @@ export function selectProfile(catalog: ProfileCatalog, choice: ProfileChoice = {
 
   for (const [chosenBy, name, origin] of candidates) {
     if (name === undefined || name === null) continue;
-    const ofRepository = chosenBy === "instance" ? undefined : own(repositoryProfiles, name);
-    const profile = ofRepository ?? own(catalog.profiles, name);
+    const ofRepository = chosenBy === "instance" ? undefined : ownValue(repositoryProfiles, name);
+    const profile = ofRepository ?? ownValue(catalog.profiles, name);
     if (profile) return { name, profile, scope: ofRepository ? "repository" : "organization", chosenBy };
-    // Falling back would send the run, and its secrets, somewhere that nobody chose.
+    // An unknown name is an error. Falling back would send the run and its secrets to a host that
+    // nobody chose.
     const meant = nearest(name, known);
     throw new TasukuError("unknown_profile", `There is no sandbox profile ${JSON.stringify(name)}${origin}.`, {
       hint: meant ? `Did you mean ${meant}?` : listing,

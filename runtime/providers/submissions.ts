@@ -1,4 +1,5 @@
-// The runs that a lease started, so that release can delete them and no others.
+// Tracks the runs that a lease may have started, so that release deletes those and no others on a
+// shared host.
 import type { Client } from "../protocol/client.ts";
 import { errorCode, TasukuError } from "../protocol/errors.ts";
 import type { Fetch } from "../protocol/transport.ts";
@@ -18,12 +19,14 @@ export function trackSubmissions(transport: Fetch): Submissions {
   const pending: Promise<unknown>[] = [];
   const closed = new AbortController();
   return {
-    // Each try counts by itself: the last error says nothing of an earlier try whose reply was lost.
+    // Each attempt is tracked separately: an earlier one whose reply was lost may have started the
+    // run, whatever the last one says.
     async fetch(url, init) {
       if (init.method !== "POST" || !url.endsWith("/v1/runs") || init.signal?.aborted) return transport(url, init);
       let refused = false;
       try {
-        // One that has left is seen through. If it were abandoned, its run could start after release deleted it.
+        // A request that was sent is not aborted with the caller. Otherwise its run could start
+        // after release had tried to delete it.
         const response = await transport(url, { ...init, signal: AbortSignal.timeout(SUBMISSION_TIMEOUT_MS) });
         refused = response.status >= 300 && response.status < 500;
         return response;

@@ -21,10 +21,10 @@ export async function withSandbox<T>(
 ): Promise<T> {
   const { timeoutMs, onReleaseError } = options;
   const lease = await acquire(profile, options);
-  const over = new AbortController();
-  const signal = options.signal ? AbortSignal.any([options.signal, over.signal]) : over.signal;
+  const ended = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, ended.signal]) : ended.signal;
   const expire = (): void =>
-    over.abort(new TasukuError("lease_timeout", `The sandbox was held for longer than ${timeoutMs} ms.`));
+    ended.abort(new TasukuError("lease_timeout", `The sandbox was held for longer than ${timeoutMs} ms.`));
   const timer = timeoutMs === undefined ? undefined : setTimeout(expire, Math.min(timeoutMs, MAX_TIMER_MS));
 
   const [outcome] = await Promise.allSettled([
@@ -35,7 +35,7 @@ export async function withSandbox<T>(
     }),
   ]);
   if (timer !== undefined) clearTimeout(timer);
-  over.abort(new TasukuError("lease_released", "The sandbox has been released."));
+  ended.abort(new TasukuError("lease_released", "The sandbox has been released."));
   await lease.release().catch((error: unknown) => {
     if (onReleaseError) onReleaseError(error);
     else if (outcome.status === "fulfilled") throw error;

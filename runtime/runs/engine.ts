@@ -1,5 +1,5 @@
 import type { LauncherPool } from "../process/launcher/types.ts";
-import type { InTurn } from "./keyed-queue.ts";
+import type { KeyedQueue } from "./keyed-queue.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import type { BlobStore } from "./storage/blobs.ts";
 import type { Workspace } from "./storage/workspace.ts";
@@ -11,11 +11,11 @@ export interface Engine {
   log: Log;
   blobs: BlobStore;
   launchers: LauncherPool;
-  /** One fetch at a time for each mirror. */
-  mirrorTurns: InTurn;
-  /** The ports promised to unfinished runs. */
+  /** Lets only one fetch at a time into each mirror. */
+  mirrorQueue: KeyedQueue;
+  /** The `PORT` values given to unfinished runs. */
   ports: Set<number>;
-  /** The system's authorities and the operator's extra one, if there is an extra one. */
+  /** A file with the system's certificate authorities plus the operator's, if one is configured. */
   caBundle: string | undefined;
   /** Evicts until `bytes` fit, or throws `disk_full`. */
   makeRoom(bytes: number): Promise<void>;

@@ -1,7 +1,10 @@
-export type InTurn = <T>(key: string, task: () => Promise<T>, signal?: AbortSignal) => Promise<T>;
+export type KeyedQueue = <T>(key: string, task: () => Promise<T>, signal?: AbortSignal) => Promise<T>;
 
-/** Runs the tasks of one key one after another. Aborting gives up the wait; a task that has begun ends by itself. */
-export function createQueues(): InTurn {
+/**
+ * Runs the tasks that share a key one after another. An abort cancels the wait for a turn, but does
+ * not stop a task that has started.
+ */
+export function createKeyedQueue(): KeyedQueue {
   const tails = new Map<string, Promise<unknown>>();
   return async (key, task, signal) => {
     const previous = tails.get(key) ?? Promise.resolve();

@@ -1,6 +1,7 @@
+// Sets up what all runs share, once at start-up.
 import { createLauncherPool } from "../process/launcher/pool.ts";
 import type { Engine } from "./engine.ts";
-import { createQueues } from "./keyed-queue.ts";
+import { createKeyedQueue } from "./keyed-queue.ts";
 import { writeCaBundle } from "./lifecycle/certificates.ts";
 import { markOwnGit } from "./lifecycle/orphaned-git.ts";
 import type { Log, RunSettings } from "./settings.ts";
@@ -22,7 +23,7 @@ export async function openEngine(settings: RunSettings, log: Log, makeRoom: Engi
     blobs: createBlobStore(workspace, settings.maxBlobBytes, makeRoom),
     caBundle: extraCaFile === undefined ? undefined : await writeCaBundle(workspace, extraCaFile),
     launchers: createLauncherPool({ confined: settings.isolation === "enforce", hidden }),
-    mirrorTurns: createQueues(),
+    mirrorQueue: createKeyedQueue(),
     ports: new Set(),
   };
 }

@@ -1,4 +1,5 @@
-// All the runs of one server: who is admitted, and how long each stays.
+// Holds all the runs of one server. It decides whether a new run is admitted, cancels and removes
+// runs, and runs the timers for retention and disk space.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
@@ -12,7 +13,7 @@ import { openEngine } from "./open-engine.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import type { BlobStore } from "./storage/blobs.ts";
 import { runPaths } from "./storage/paths.ts";
-import { type Holdings, keepHeadroom, makeRoom, markUsed, removeUnusedSince } from "./storage/retention.ts";
+import { keepHeadroom, makeRoom, markUsed, type RetentionScope, removeUnusedSince } from "./storage/retention.ts";
 import { type RunEntry, saveRecord, trySaveRecord } from "./storage/run-record.ts";
 import { discard } from "./storage/trash.ts";
 
@@ -34,23 +35,28 @@ export interface Registry {
 
 const RETRY_AFTER_SECONDS = 1;
 const MAX_SWEEP_INTERVAL_MS = 60_000;
-/** Runs write without asking for room, so the disk is watched while there are any. */
+/** A run writes files without reserving space, so free space is polled while any run is active. */
 const DISK_WATCH_MS = 250;
 
 export async function openRegistry(settings: RunSettings, log: Log, onFinished: (run: Run) => void): Promise<Registry> {
   const entries = new Map<string, RunEntry>();
-  /** The blobs and the mirror of each unfinished run. Its size is the number of slots taken. */
+  /**
+   * The paths of the blobs and the mirror that each unfinished run uses. Its size is the number of
+   * slots taken.
+   */
   const inUse = new Map<RunEntry, string[]>();
-  /** The blobs of requests that are waiting for room. */
-  const awaited = new Set<string[]>();
+  /**
+   * Blobs named by requests that are waiting for disk space, which must not be evicted meanwhile.
+   */
+  const pendingBlobs = new Set<string[]>();
   let isRecovering = true;
   let draining = false;
 
-  const engine = await openEngine(settings, log, (bytes) => makeRoom(holdings, bytes));
+  const engine = await openEngine(settings, log, (bytes) => makeRoom(retention, bytes));
   const { workspace } = engine;
-  const holdings: Holdings = {
+  const retention: RetentionScope = {
     workspace,
-    isInUse: (path) => isRecovering || [...inUse.values(), ...awaited].some((paths) => paths.includes(path)),
+    isInUse: (path) => isRecovering || [...inUse.values(), ...pendingBlobs].some((paths) => paths.includes(path)),
     finishedRuns: () =>
       [...entries.values()]
         .filter((entry) => !entry.active)
@@ -71,12 +77,12 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
   const sweep = (): void => {
     saveUnsaved();
     engine.blobs.dropUploadsIdleSince(Date.now() - Math.max(retentionMs, MAX_SWEEP_INTERVAL_MS));
-    removeUnusedSince(holdings, Date.now() - retentionMs).catch(logFailure);
+    removeUnusedSince(retention, Date.now() - retentionMs).catch(logFailure);
   };
   const sweeper = setInterval(sweep, Math.max(250, Math.min(MAX_SWEEP_INTERVAL_MS, retentionMs / 4)));
-  const diskWatch = setInterval(() => inUse.size > 0 && keepHeadroom(holdings).catch(logFailure), DISK_WATCH_MS);
+  const diskWatch = setInterval(() => inUse.size > 0 && keepHeadroom(retention).catch(logFailure), DISK_WATCH_MS);
 
-  const release = (entry: RunEntry): void => {
+  const freeSlot = (entry: RunEntry): void => {
     // Retention counts from the end of the last use.
     for (const path of inUse.get(entry) ?? []) markUsed(path);
     inUse.delete(entry);
@@ -135,28 +141,27 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
       const id = request.id ?? crypto.randomUUID();
       if (!entries.has(id) && !draining && inUse.size < settings.maxRuns) {
         const named = requireBlobs(engine, request);
-        awaited.add(named);
-        await engine.makeRoom(0).finally(() => awaited.delete(named));
+        pendingBlobs.add(named);
+        await engine.makeRoom(0).finally(() => pendingBlobs.delete(named));
       }
 
-      // Nothing below waits, so no other request can come between the checks and the admission.
+      // Nothing below is awaited, so no other request can come between the checks and the
+      // admission.
       const existing = entries.get(id);
       if (existing?.request_digest === digest) return { entry: existing, isNew: false };
       if (existing) throw new TasukuError("id_conflict", `The run "${id}" exists, and was made from another request.`);
-      const later = { retryAfterSeconds: RETRY_AFTER_SECONDS };
-      if (draining) throw new TasukuError("draining", "The server is stopping, and starts no new run.", later);
+      const retryLater = { retryAfterSeconds: RETRY_AFTER_SECONDS };
+      if (draining) throw new TasukuError("draining", "The server is stopping, and starts no new run.", retryLater);
       const blobs = requireBlobs(engine, request);
       if (inUse.size >= settings.maxRuns)
-        throw new TasukuError("at_capacity", `All ${settings.maxRuns} of the server's slots are taken.`, later);
+        throw new TasukuError("at_capacity", `All ${settings.maxRuns} of the server's slots are taken.`, retryLater);
 
       const entry = createEntry(id, digest);
       entries.set(id, entry);
-      inUse.set(
-        entry,
-        request.repository ? [...blobs, join(workspace.mirrors, mirrorName(request.repository))] : blobs,
-      );
+      const mirrors = request.repository ? [join(workspace.mirrors, mirrorName(request.repository))] : [];
+      inUse.set(entry, [...blobs, ...mirrors]);
       log("info", "run admitted", { run: id });
-      entry.active = startRun(engine, entry, request, () => release(entry));
+      entry.active = startRun(engine, entry, request, () => freeSlot(entry));
       return { entry, isNew: true };
     },
 

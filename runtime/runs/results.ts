@@ -1,4 +1,5 @@
-// What a client can ask of one run.
+// Looks up a run, its diff and its artifacts for a client, with the right error for each way that
+// one can be missing.
 import { join } from "node:path";
 import type { Diff } from "../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
@@ -35,7 +36,7 @@ export async function readDiff(entry: RunEntry): Promise<Diff> {
   }
 }
 
-/** Only a name on the run's own list ever becomes a path. */
+/** A client's name becomes a path only if it is in the run's list of artifacts. */
 export function findArtifact({ run, paths, active }: RunEntry, name: string): Artifact & { path: string } {
   const problem = relativePathProblem(name);
   if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);

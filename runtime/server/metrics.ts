@@ -1,3 +1,4 @@
+// The server's Prometheus metrics. docs/server.md lists them.
 import type { Run } from "../protocol/run.ts";
 
 export interface Metrics {

@@ -1,3 +1,5 @@
+// Starts the server: opens the workspace, finishes the runs that a crash interrupted, and listens.
+// Stopping drains first, so that runs can finish and clients can fetch their results.
 import { probeIsolation } from "../process/confinement/isolation.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { VERSION } from "../protocol/version.ts";
@@ -9,13 +11,16 @@ import type { Settings } from "./settings.ts";
 
 export interface RunningServer {
   url: string;
-  /** Drains, and resolves once all has stopped. `hurry` ends the grace period early. */
-  stop(hurry: Promise<void>): Promise<void>;
+  /** Drains, and resolves once the server has stopped. `endGrace` ends the grace period early. */
+  stop(endGrace: Promise<void>): Promise<void>;
 }
 
-/** For a connection that has not shown the token. */
+/** The idle timeout of a connection that has not sent the token. */
 const IDLE_SECONDS = 30;
-/** After a drain, clients get to fetch results until none has asked for this long, or the longer time is up. */
+/**
+ * After a drain, the server stays up until no client has sent a request for QUIET_MS, but at most
+ * for LINGER_MS.
+ */
 const QUIET_MS = 1000;
 const LINGER_MS = 10_000;
 
@@ -25,18 +30,19 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
   let loadedMetrics: Promise<Metrics> | undefined;
   const metrics = (): Promise<Metrics> => (loadedMetrics ??= createMetrics());
 
-  // The first line of the log says where the server listens, so what recovery has to say waits for it.
-  let early: Parameters<Log>[] | undefined = [];
-  const logInOrder: Log = (...line) => (early ? void early.push(line) : log(...line));
+  // Programs read the address from the first log line, so lines logged during recovery are held
+  // back.
+  let heldLines: Parameters<Log>[] | undefined = [];
+  const logInOrder: Log = (...line) => (heldLines ? void heldLines.push(line) : log(...line));
   const registry = await openRegistry(
     settings,
     logInOrder,
     (run) => void metrics().then(({ countRun }) => countRun(run)),
   );
 
-  let askedAt = 0;
+  let lastRequestAt = 0;
   const onAuthorized = (): void => {
-    askedAt = Date.now();
+    lastRequestAt = Date.now();
   };
   const fetch = createApp({ settings, registry, isolation, instanceId, log, metrics }, onAuthorized);
   let server: Bun.Server<undefined>;
@@ -67,19 +73,19 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
     workspace,
     pid: process.pid,
   });
-  for (const line of early) log(...line);
-  early = undefined;
+  for (const line of heldLines) log(...line);
+  heldLines = undefined;
   if (unknown.length > 0) log("warn", "these variables are not settings, and are ignored", { names: unknown });
 
   return {
     url,
-    async stop(hurry) {
+    async stop(endGrace) {
       const hadRuns = registry.activeCount() > 0;
       log("info", "draining", { active: registry.activeCount(), grace_seconds: settings.drainSeconds });
-      await registry.drain(Promise.race([hurry, Bun.sleep(settings.drainSeconds * 1000)]));
+      await registry.drain(Promise.race([endGrace, Bun.sleep(settings.drainSeconds * 1000)]));
       const drainedAt = Date.now();
       const isBusy = (): boolean =>
-        server.pendingRequests > 0 || (hadRuns && Date.now() - Math.max(askedAt, drainedAt) < QUIET_MS);
+        server.pendingRequests > 0 || (hadRuns && Date.now() - Math.max(lastRequestAt, drainedAt) < QUIET_MS);
       while (isBusy() && Date.now() - drainedAt < LINGER_MS) await Bun.sleep(20);
       void server.stop(true);
       await registry.close();

@@ -1,4 +1,4 @@
-// Every TASUKU_RUNTIME_* setting, with its default and its rule. docs/server.md has the table.
+// Reads and validates the TASUKU_RUNTIME_* environment variables. docs/server.md has the table.
 import { accessSync, constants, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -14,7 +14,7 @@ export interface Settings extends RunSettings {
   profile: string;
   maxRequestBytes: number;
   drainSeconds: number;
-  /** Variables with our prefix that are no setting, which usually means a typo. */
+  /** Variables that have our prefix but are not settings, which usually means a typo. */
   unknown: string[];
 }
 
@@ -23,10 +23,10 @@ type Env = Record<string, string | undefined>;
 const PREFIX = "TASUKU_RUNTIME_";
 const MIN_TOKEN_LENGTH = 16;
 const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
-/** Timers count milliseconds in 31 bits. */
+/** A timer overflows past 2^31 milliseconds. */
 const MAX_SECONDS = 2_000_000;
 
-/** An empty value counts as not set, which is how compose passes on a variable that it doesn't have. */
+/** An empty value counts as not set, because that is how Compose passes on an unset variable. */
 function reader(env: Env, seen = new Set<string>()) {
   return <T>(name: string, fallback: T, parse: (text: string) => T): T => {
     seen.add(PREFIX + name);
@@ -43,7 +43,7 @@ function badSetting(name: string, problem: string): TasukuError {
   return new TasukuError("invalid_setting", `${PREFIX}${name}: ${problem}`, { kind: "usage" });
 }
 
-/** The token of the server, and of the commands that call one. */
+/** The bearer token, for the server and for the commands that call one. */
 export function readToken(env: Env): string | undefined {
   const read = reader(env);
   if (env[`${PREFIX}TOKEN`] && env[`${PREFIX}TOKEN_FILE`])
@@ -132,7 +132,7 @@ function size(text: string): number {
 
 function variableNames(text: string): string[] {
   const names = text.split(/[\s,]+/).filter(Boolean);
-  // Only its position is named: a mistaken NAME=value may hold a secret.
+  // The error gives the position, not the text: a mistaken NAME=value may contain a secret.
   const bad = names.findIndex((name) => !/^[A-Za-z_]\w*$/.test(name));
   if (bad !== -1) throw new Error(`entry ${bad + 1} is not a variable's name.`);
   if (names.some((name) => name.startsWith(`${PREFIX}TOKEN`)))

@@ -1,8 +1,9 @@
 import { errorCode } from "../protocol/errors.ts";
 
 /**
- * A reply that asks `chunks` for more only as fast as the client reads, and stops it when the client leaves.
- * Each chunk is copied out before the next is asked for, so its buffer can be used again.
+ * A streamed reply with backpressure: it reads `chunks` only as fast as the client does, and stops
+ * when the client disconnects. Each chunk is copied before the next is read, so the source may
+ * reuse its buffer.
  */
 export function streamedResponse(
   chunks: (signal: AbortSignal) => AsyncIterable<string | Uint8Array>,
@@ -23,7 +24,9 @@ export function streamedResponse(
           await controller.flush(true);
         }
       } catch (error) {
-        // The run was deleted. Any rejection breaks the connection, as it must, and Bun prints one that has a reason.
+        // ENOENT means that the run was deleted. Any rejection breaks the connection, which tells
+        // the client that the body is incomplete. Bun prints the reason, so the expected case has
+        // none.
         return Promise.reject(errorCode(error) === "ENOENT" ? undefined : error);
       }
       controller.end();

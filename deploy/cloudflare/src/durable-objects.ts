@@ -1,6 +1,9 @@
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
 
-/** Which Durable Object holds a run. The key is new for each run, so an id used again never meets an old container. */
+/**
+ * Which Durable Object holds a run. The key is random for each run, so reusing a run's id never
+ * reuses a container.
+ */
 export interface RunAddress {
   instanceClass: InstanceClass;
   key: string;

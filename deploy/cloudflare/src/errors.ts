@@ -7,7 +7,7 @@ export function logError(message: string, error: unknown, fields: Record<string,
 export function errorReply(error: unknown): Response {
   if (error instanceof TasukuError) return error.toResponse();
   logError("A request failed", error);
-  // Cloudflare marks what a second try can fix, such as an object that restarted for a deploy.
+  // Cloudflare sets `retryable` on temporary errors, such as an object restarting for a deploy.
   if (error instanceof Error && "retryable" in error && error.retryable) {
     const message = "The controller could not answer just now.";
     return new TasukuError("unavailable", message, { status: 503, retryAfterSeconds: 1 }).toResponse();

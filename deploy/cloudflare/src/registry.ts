@@ -8,7 +8,7 @@ import { logError } from "./errors.ts";
 import { readSettings } from "./settings.ts";
 import { deleteBlob } from "./store/blobs.ts";
 
-export interface Application {
+export interface AdmissionRequest {
   id: string;
   digest: string;
   instanceClass: InstanceClass;
@@ -39,9 +39,14 @@ const SWEEP_BATCH = 200;
 
 const addressOf = ({ instanceClass, key }: Row): RunAddress => ({ instanceClass, key });
 
-/** The one object that knows every run: it admits them, and removes what retention no longer keeps. */
+/**
+ * The single Durable Object that lists every run and blob. It admits runs, and deletes what is past
+ * the retention time.
+ */
 export class Registry extends DurableObject {
-  /** A run is not found, or judged lost, until its object has it. */
+  /**
+   * Runs whose object is still being started. Look-ups wait for these, and the sweep skips them.
+   */
   readonly #starting = new Map<string, Promise<void>>();
 
   constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
@@ -58,14 +63,15 @@ export class Registry extends DurableObject {
   overview(): Overview {
     const totals = this.#query<{ state: string; count: number }>("SELECT * FROM totals");
     return {
-      // It lasts as long as the memory of which ids were used, which is what a client relies on it for.
+      // It is stored with the run ids and survives deploys. A client uses it to learn whether a
+      // retry could start a run twice.
       instanceId: String(this.ctx.storage.kv.get("instanceId")),
       active: this.#unfinished().length,
       finished: Object.fromEntries(totals.map(({ state, count }) => [state, count])),
     };
   }
 
-  async admit({ id, digest, instanceClass, request, blobs }: Application): Promise<Admission> {
+  async admit({ id, digest, instanceClass, request, blobs }: AdmissionRequest): Promise<Admission> {
     const { maxRunning, maxInstances } = readSettings(this.env);
     // Nothing is awaited between these checks and the insert.
     const [known] = this.#query<Row>("SELECT * FROM runs WHERE id = ?", id);
@@ -116,7 +122,7 @@ export class Registry extends DurableObject {
   }
 
   override async alarm(): Promise<void> {
-    const failed = (error: unknown): void => logError("A sweep left something for the next", error);
+    const failed = (error: unknown): void => logError("A clean-up step failed, and will be retried", error);
     try {
       const cutoff = Date.now() - readSettings(this.env).retentionMs;
       for (const row of this.#unfinished()) await this.#reconcile(row).catch(failed);
@@ -135,7 +141,8 @@ export class Registry extends DurableObject {
     try {
       await runObject(this.env, address).start(address, id, request);
     } catch (error) {
-      // The run may have started all the same. Only its object can say, so that a retry never starts it twice.
+      // The run may have started despite the error. Ask its object before forgetting it, so that a
+      // retry never starts it twice.
       if (await runObject(this.env, address).state()) return;
       this.#query("DELETE FROM runs WHERE key = ?", address.key);
       throw error;
@@ -150,7 +157,10 @@ export class Registry extends DurableObject {
     else if (isFinished(state)) this.finish(row.key, state);
   }
 
-  /** No other call runs meanwhile, so a blob that a client was just told of is never the one that goes. */
+  /**
+   * Blocks all other calls, so that a blob can't be deleted just after a client was told that it
+   * exists.
+   */
   #sweepOneBlob(cutoff: number): Promise<boolean> {
     return this.ctx.blockConcurrencyWhile(async () => {
       const inUse = "SELECT 1 FROM runs WHERE finishedAt IS NULL AND instr(runs.blobs, sha256)";

@@ -1,3 +1,4 @@
+// Reads and validates the Worker's settings. docs/providers.md has the table.
 import { parse } from "jsonc-parser";
 import { TasukuError } from "../../../runtime/protocol/errors.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
@@ -31,7 +32,7 @@ function badSetting(name: string, expected: string): TasukuError {
   return new TasukuError("invalid_setting", `The Worker's setting ${name} must be ${expected}.`);
 }
 
-/** A Worker has no start-up to stop, so a bad setting fails every request instead. */
+/** A Worker has no start-up phase that could fail, so a bad setting fails every request instead. */
 export function readSettings(env: Cloudflare.Env): Settings {
   const token = env.TASUKU_CONTROLLER_TOKEN;
   if (typeof token !== "string" || !/^[!-~]{16,}$/.test(token)) {

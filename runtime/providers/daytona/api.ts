@@ -1,5 +1,7 @@
-// Daytona's own API clients on a transport of ours, which alone holds the key. Its SDK, built on the same clients,
-// reads settings from dotenv files, obeys HTTP_PROXY and sends the key to any toolbox address that a reply names.
+// Daytona's generated API clients, on our own transport. Only the transport has the key, and it
+// sends it to Daytona's hosts alone. We avoid Daytona's SDK, which wraps the same clients, because
+// it reads settings from dotenv files, obeys HTTP_PROXY and sends the key to any toolbox address
+// that a reply names.
 import { Configuration, SandboxApi, SnapshotsApi } from "@daytona/api-client";
 import { ProcessApi, Configuration as ToolboxConfiguration } from "@daytona/toolbox-api-client";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -56,10 +58,11 @@ async function send({ url, method, data, signal }: Call, { key, fetch }: Daytona
     const message = `Daytona named an address outside https://${DAYTONA_HOST} and its subdomains, where the key is never sent.`;
     throw new TasukuError("untrusted_host", message);
   }
-  // An abort doesn't cut off the making of a sandbox, which could then appear after release looked for it.
+  // The request that creates a sandbox is never aborted. Otherwise the sandbox could appear after
+  // release had looked for it.
   const creates = method === "post" && target.pathname.endsWith("/sandbox");
-  const patience = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  const lost = (error: unknown): never => {
+  const timeout = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+  const connectionFailed = (error: unknown): never => {
     signal?.throwIfAborted();
     throw connectionError(error, target.origin);
   };
@@ -68,9 +71,9 @@ async function send({ url, method, data, signal }: Call, { key, fetch }: Daytona
     headers: { authorization: `Bearer ${key}`, accept: "application/json", "content-type": "application/json" },
     body: data || null,
     redirect: "manual",
-    signal: signal && !creates ? AbortSignal.any([signal, patience]) : patience,
-  }).catch(lost);
-  const body = parseJson(await readBounded(response, MAX_REPLY_BYTES).catch(lost));
+    signal: signal && !creates ? AbortSignal.any([signal, timeout]) : timeout,
+  }).catch(connectionFailed);
+  const body = parseJson(await readBounded(response, MAX_REPLY_BYTES).catch(connectionFailed));
   if (!response.ok) throw replyError(response, body);
   return { status: response.status, headers: {}, data: body };
 }
@@ -79,8 +82,9 @@ function replyError({ status, headers }: Response, body: unknown): TasukuError {
   if (status < 400) {
     return new TasukuError("redirected", "Daytona answered with a redirect, which the key never follows.", { status });
   }
-  const said = isRecord(body) && body.message ? `: ${[body.message].flat().join("; ").slice(0, 1000)}` : ".";
-  const message = `Daytona answered with HTTP ${status}${said}`;
+  const reason = isRecord(body) && body.message && [body.message].flat().join("; ").slice(0, 1000);
+  const detail = reason ? `: ${reason}` : ".";
+  const message = `Daytona answered with HTTP ${status}${detail}`;
   if (status === 401) return new TasukuError("unauthorized", message, { hint: "Check the secret DAYTONA_API_KEY." });
   const retryAfterSeconds = parseRetryAfter(headers.get("retry-after"));
   return new TasukuError(status === 429 ? "at_capacity" : "provider_error", message, { status, retryAfterSeconds });

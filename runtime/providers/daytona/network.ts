@@ -1,3 +1,5 @@
+// Translates a run's egress policy into Daytona's network rules, and checks that Daytona applied
+// them.
 import { TasukuError } from "../../protocol/errors.ts";
 import { normalizeHost } from "../../protocol/hosts.ts";
 import { hostnameProblem } from "../address-rules.ts";
@@ -18,14 +20,20 @@ export function networkRules(run: RunReach, profileHosts: string[] = []): Networ
   const runHosts = reachableHosts(run);
   if (runHosts === "any") return {};
   const hosts = [...new Set([...runHosts, ...profileHosts.map(normalizeHost)])];
-  const unfit = hosts.find(hostnameProblem);
-  if (unfit !== undefined) {
-    throw notEnforceable(`Daytona's domain list can't hold ${JSON.stringify(unfit)}.`, "Give that host by its name.");
+  const invalidHost = hosts.find(hostnameProblem);
+  if (invalidHost !== undefined) {
+    throw notEnforceable(
+      `Daytona's domain list can't hold ${JSON.stringify(invalidHost)}.`,
+      "Give that host by its name.",
+    );
   }
   return hosts.length === 0 ? { networkBlockAll: true } : { domainAllowList: hosts.join(",") };
 }
 
-/** Daytona has no code for a refused rule, so its words choose our wording. Either way nothing is tried without it. */
+/**
+ * Daytona has no error code for a refused network rule, so it is recognised by its text. That only
+ * affects our message: the sandbox is never retried without the rule.
+ */
 export function explainRefusal(error: unknown, { domainAllowList }: NetworkRules): unknown {
   const refused = hasStatus(error, 400) || hasStatus(error, 403);
   if (!domainAllowList || !refused || !/network|domain|allow.?list|tier/i.test(error.message)) return error;
@@ -35,7 +43,7 @@ export function explainRefusal(error: unknown, { domainAllowList }: NetworkRules
   );
 }
 
-/** A sandbox that reports its network must report the rule that it was asked for. */
+/** If Daytona reports the sandbox's network rules, they must include the one that was requested. */
 export function requireRulesApplied(
   asked: NetworkRules,
   reported: { networkBlockAll?: boolean | null; domainAllowList?: string | null },

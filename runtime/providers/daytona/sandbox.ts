@@ -1,3 +1,5 @@
+// The DAYTONA provider: creates a sandbox, waits until it has started, keeps it active while the
+// lease lasts, and deletes it on release.
 import type { CreateSandbox } from "@daytona/api-client";
 import { Type } from "@sinclair/typebox";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
@@ -33,7 +35,7 @@ export async function connectDaytona(config: DaytonaConfig, context: ProviderCon
   const settings: CreateSandbox = {
     ...(await sandboxSource(api, config, context)),
     ...network,
-    // Not in the command, whose text Daytona saves to disk.
+    // The token goes in the environment, because Daytona saves a command's text to disk.
     env: { TASUKU_RUNTIME_TOKEN: token, TASUKU_RUNTIME_ISOLATION: "provider" },
     labels: { "created-by": "tasuku-runtime" },
     public: false,
@@ -49,7 +51,10 @@ export async function connectDaytona(config: DaytonaConfig, context: ProviderCon
   return { client: await startRuntime(api, sandbox, token, context), credentialMode: "INLINE", shared: false };
 }
 
-/** The name is ours, so a sandbox whose reply was lost is still found: by a retry, and by release. */
+/**
+ * We choose the name, so that a retry and release can find the sandbox even if Daytona's reply was
+ * lost.
+ */
 async function createSandbox(api: DaytonaApi, settings: CreateSandbox, context: ProviderContext): Promise<Sandbox> {
   const name = `tasuku-${crypto.randomUUID()}`;
   const { signal } = context;
@@ -62,7 +67,9 @@ async function createSandbox(api: DaytonaApi, settings: CreateSandbox, context: 
   );
   context.progress(`Creating the Daytona sandbox ${name}`);
   const reply = await api.sandboxes.createSandbox({ ...settings, name }, undefined, { signal }).catch((error) => {
-    // Such a key may not delete either. Release still tries: an earlier try's sandbox may be what fills the quota.
+    // A key that may not create probably may not delete either, so that failure is then ignored.
+    // Release still tries, because a 403 can also mean that an earlier attempt's sandbox fills the
+    // quota.
     denied = hasStatus(error, 401) || hasStatus(error, 403);
     if (!hasStatus(error, 409)) throw error;
     return api.sandboxes.getSandbox(name, undefined, undefined, { signal });
@@ -86,12 +93,15 @@ async function waitUntilStarted(api: DaytonaApi, created: Sandbox, context: Prov
   return sandbox;
 }
 
-/** A background process is not activity to Daytona. If this process dies, the sandbox stops and deletes itself. */
+/**
+ * Reports activity regularly, because Daytona doesn't count a background process as activity. If
+ * this process dies, the reports end, and Daytona stops and deletes the sandbox.
+ */
 function keepActive(api: DaytonaApi, id: string, autoStopMinutes: number, context: ProviderContext): void {
   const released = new AbortController();
   const { signal } = released;
   const report = (): void => {
-    // One that fails is made up for by the next, well before the sandbox stops.
+    // A failed report is harmless: the next one comes well before the sandbox would stop.
     api.sandboxes.updateLastActivity(id, undefined, undefined, { signal }).catch(() => {});
   };
   const timer = setInterval(report, Math.min(autoStopMinutes * 15_000, 60_000));
@@ -107,9 +117,10 @@ async function deleteSandbox(api: DaytonaApi, handle: string, signal: AbortSigna
       await api.sandboxes.deleteSandbox(handle, undefined, { signal });
       return;
     } catch (error) {
-      // A sandbox that is changing state can't be deleted until it has, unless the change is its deletion.
+      // A sandbox can't be deleted while its state is changing. Wait and retry, unless it is
+      // already being deleted.
       const busy = hasStatus(error, 409) || hasStatus(error, 400);
-      if (hasStatus(error, 404) || (busy && (await isGoing(api, handle, signal)))) return;
+      if (hasStatus(error, 404) || (busy && (await isBeingDeleted(api, handle, signal)))) return;
       if (!busy || signal.aborted) {
         const message = `Daytona deletes ${handle} itself once it has been idle for auto_stop_minutes. ${errorMessage(error)}`;
         throw new TasukuError("release_failed", message);
@@ -119,7 +130,7 @@ async function deleteSandbox(api: DaytonaApi, handle: string, signal: AbortSigna
   }
 }
 
-function isGoing(api: DaytonaApi, handle: string, signal: AbortSignal): Promise<boolean> {
+function isBeingDeleted(api: DaytonaApi, handle: string, signal: AbortSignal): Promise<boolean> {
   return api.sandboxes.getSandbox(handle, undefined, undefined, { signal }).then(
     ({ data }) => data?.state === "destroying" || data?.state === "destroyed",
     (error: unknown) => hasStatus(error, 404),

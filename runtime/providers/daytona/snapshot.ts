@@ -1,3 +1,5 @@
+// Daytona snapshots: decides whether a sandbox is created from an image or a registered snapshot,
+// and registers one.
 import type { CreateSandbox } from "@daytona/api-client";
 import { Type } from "@sinclair/typebox";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -20,7 +22,7 @@ const Snapshot = Type.Object({
 type Snapshot = typeof Snapshot.static;
 
 const REGISTER_HINT = "Register it with deploy/daytona/register-snapshot.ts.";
-const ON_ITS_WAY = ["pending", "pulling", "building", "snapshotting"];
+const PENDING_STATES = ["pending", "pulling", "building", "snapshotting"];
 
 async function findSnapshot(api: DaytonaApi, name: string, signal: AbortSignal): Promise<Snapshot | undefined> {
   try {
@@ -49,7 +51,10 @@ function requirePinned(image: string): string {
   return image;
 }
 
-/** An image goes with the profile's resources. A registered snapshot has its own, and Daytona refuses any others. */
+/**
+ * An image is started with the profile's resources. A registered snapshot has fixed resources, and
+ * Daytona refuses any others.
+ */
 export async function sandboxSource(
   api: DaytonaApi,
   config: DaytonaConfig,
@@ -76,7 +81,10 @@ export async function sandboxSource(
   return { snapshot: name };
 }
 
-/** Makes the profile's snapshot exist and be active. Repeatable; it never replaces a snapshot of that name. */
+/**
+ * Creates or reactivates the profile's snapshot, and waits until it is active. It never replaces an
+ * existing snapshot, so it is safe to repeat.
+ */
 export async function registerSnapshot(
   api: DaytonaApi,
   config: DaytonaConfig,
@@ -102,7 +110,7 @@ export async function registerSnapshot(
   for (let pause = 100; ; pause = Math.min(pause * 2, 5000)) {
     const { state = "gone", errorReason } = (await findSnapshot(api, name, signal)) ?? {};
     if (state === "active") return name;
-    if (!ON_ITS_WAY.includes(state)) {
+    if (!PENDING_STATES.includes(state)) {
       throw new TasukuError(
         "snapshot_unavailable",
         `The snapshot ${name} is ${state}: ${errorReason ?? "no reason given"}`,

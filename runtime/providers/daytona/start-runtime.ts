@@ -1,4 +1,5 @@
-// Starts the runtime in a sandbox that has started, and waits until it answers through the preview URL.
+// Starts `tasuku-runtime serve` in a running Daytona sandbox, and waits until it answers at the
+// sandbox's preview URL.
 import { Type } from "@sinclair/typebox";
 import type { Client } from "../../protocol/client.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
@@ -6,7 +7,7 @@ import { sleep } from "../../protocol/retry.ts";
 import { checkReply } from "../../protocol/transport.ts";
 import { DEFAULT_PORT } from "../../protocol/version.ts";
 import { httpsUrlProblem } from "../address-rules.ts";
-import { askHealth } from "../health-check.ts";
+import { checkHealth } from "../health-check.ts";
 import type { ProviderContext } from "../provider.ts";
 import { type DaytonaApi, hasStatus } from "./api.ts";
 
@@ -15,7 +16,7 @@ const Address = Type.Object({ url: Type.String() });
 const Preview = Type.Object({ url: Type.String(), token: Type.String() });
 const Started = Type.Object({ cmdId: Type.String() });
 
-/** Waiting fixes none of these. A redirect is how the preview proxy refuses its token. */
+/** Errors that waiting won't fix. The preview proxy answers a bad token with a redirect. */
 const FINAL_ERRORS = ["unauthorized", "redirected", "untrusted_certificate"];
 
 export async function startRuntime(
@@ -33,7 +34,8 @@ export async function startRuntime(
   await toolbox.createSession({ sessionId: SESSION }, { signal }).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;
   });
-  // A repeat after a lost reply is harmless: a session's commands queue, so it waits behind the server for ever.
+  // A retry after a lost reply is harmless: a session runs its commands in order, so the second
+  // never starts while the server runs.
   const command = { command: "tasuku-runtime serve", runAsync: true };
   const { cmdId } = checkReply(Started, (await toolbox.sessionExecuteCommand(SESSION, command, { signal })).data);
 
@@ -43,8 +45,8 @@ export async function startRuntime(
     if (await answers(client, signal)) return client;
     if (typeof exitCode === "number") {
       const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
-      const said = context.redact(String(logs?.stderr || logs?.output || "")).trim();
-      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${said.slice(-2000)}`;
+      const output = context.redact(String(logs?.stderr || logs?.output || "")).trim();
+      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${output.slice(-2000)}`;
       throw new TasukuError("sandbox_failed", message, { hint: "Check that the snapshot is a tasuku-runtime image." });
     }
     await sleep(pause, signal);
@@ -66,7 +68,7 @@ async function connectPreview(api: DaytonaApi, id: string, token: string, contex
 }
 
 function answers(client: Client, signal: AbortSignal): Promise<boolean> {
-  return askHealth(client, signal).then(
+  return checkHealth(client, signal).then(
     ({ status }) => status === "ok",
     (error: unknown) => {
       if (signal.aborted || FINAL_ERRORS.includes(errorCode(error) ?? "")) throw error;

@@ -1,10 +1,14 @@
-// A run's events, one JSON line each; an event's id is its line number. Readers each keep their own position.
+// A run's events on disk, one JSON line each. An event's id is its line number. The run only
+// appends, and each reader keeps its own position, so a slow reader never delays the run.
 import { closeSync, openSync, readFileSync, readSync, statSync, truncateSync, writeSync } from "node:fs";
 import type { RunEvent } from "../../protocol/events.ts";
 import type { RunState, StreamName } from "../../protocol/run.ts";
 import { parseJson } from "../../protocol/transport.ts";
 
-/** Output is stored once, in its own file, and `end` is the run's record. */
+/**
+ * An output event stores only a range of the stream's own file, and `end` is made from the run's
+ * record.
+ */
 export type StoredEvent =
   | Exclude<RunEvent, { type: "output" | "end" }>
   | { type: "output"; stream: StreamName; offset: number; length: number };
@@ -12,7 +16,10 @@ export type StoredEvent =
 export interface EventLog {
   readonly path: string;
   bytesOnDisk: number;
-  /** Lines that a full disk refused. They follow those on disk, so that readers still miss nothing. */
+  /**
+   * Lines that could not be written because the disk was full. Readers get them from memory, after
+   * those on disk.
+   */
   unwritten: Buffer;
   /** Open for as long as the run is unfinished. */
   descriptor: number | undefined;
@@ -29,7 +36,10 @@ export function storedEventLog(path: string): EventLog {
   return { path, bytesOnDisk, unwritten: Buffer.alloc(0), descriptor: undefined, closed: true, waiters: new Set() };
 }
 
-/** Cuts the log at the first line that is not whole, as a kill or a power cut leaves, and returns those before it. */
+/**
+ * Truncates the log at the first incomplete line, which a kill or a power cut can leave. Returns
+ * the events before it.
+ */
 export function repairEventLog(path: string): StoredEvent[] {
   if (!statSync(path, { throwIfNoEntry: false })) return [];
   const content = readFileSync(path);
@@ -45,7 +55,9 @@ export function repairEventLog(path: string): StoredEvent[] {
   return events;
 }
 
-/** A finished run's log ends with its state, unless a kill or a full disk came in between. */
+/**
+ * A finished run's last event is its final state, unless a kill or a full disk prevented the write.
+ */
 export function endsWithState({ path, bytesOnDisk }: EventLog, state: RunState): boolean {
   const line = lineOf({ type: "state", state });
   if (bytesOnDisk < line.length) return false;
@@ -87,7 +99,9 @@ export function wakeReaders({ waiters }: EventLog): void {
   for (const wake of [...waiters]) wake();
 }
 
-/** Resolves to true when there is news, and to false after `timeoutMs` or an abort. */
+/**
+ * Resolves to true when the log or the output changes, and to false after `timeoutMs` or an abort.
+ */
 export function nextChange({ waiters }: EventLog, signal: AbortSignal, timeoutMs?: number): Promise<boolean> {
   return new Promise((resolve) => {
     if (signal.aborted) return resolve(false);

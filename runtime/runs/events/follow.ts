@@ -1,4 +1,5 @@
-// Readers of a run's events and output. Each pulls from disk at its own pace, so none can delay the run or another.
+// Reads a run's events and output, waiting for more while the run is active. Each reader reads from
+// disk at its own pace, so none can delay the run or another reader.
 import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
 import { errorCode } from "../../protocol/errors.ts";
@@ -9,7 +10,10 @@ import { nextChange, type StoredEvent } from "./event-log.ts";
 
 const READ_BYTES = 64 * 1024;
 
-/** Opens the file for each read, so that a reader that stalls for ever holds no descriptor and no deleted file. */
+/**
+ * Opens the file for each read, so that a stalled reader doesn't keep a descriptor open or a
+ * deleted file's space in use.
+ */
 function readAt(path: string, buffer: Buffer, position: number): Buffer {
   const descriptor = openSync(path, "r");
   try {
@@ -19,7 +23,10 @@ function readAt(path: string, buffer: Buffer, position: number): Buffer {
   }
 }
 
-/** The events after the id `after`, ending with `end`; "silence" stands for five seconds without one. */
+/**
+ * The events after the id `after`, ending with `end`. Yields "silence" after five seconds without
+ * one, so that the caller can send a heartbeat.
+ */
 export async function* followEvents(
   entry: RunEntry,
   after: number,
@@ -31,7 +38,7 @@ export async function* followEvents(
   let unfinishedLine = Buffer.alloc(0);
   let position = 0;
   let id = 0;
-  let spokeAt = Date.now();
+  let lastSentAt = Date.now();
 
   while (!signal.aborted) {
     const chunk =
@@ -43,10 +50,10 @@ export async function* followEvents(
         if (id + 1 > after) yield { id: id + 1, event: { type: "end", run: entry.run } };
         return;
       }
-      await nextChange(log, signal, HEARTBEAT_MS - (Date.now() - spokeAt));
-      if (Date.now() - spokeAt < HEARTBEAT_MS) continue;
+      await nextChange(log, signal, HEARTBEAT_MS - (Date.now() - lastSentAt));
+      if (Date.now() - lastSentAt < HEARTBEAT_MS) continue;
       yield "silence";
-      spokeAt = Date.now();
+      lastSentAt = Date.now();
       continue;
     }
     position += chunk.length;
@@ -56,7 +63,7 @@ export async function* followEvents(
     for (const line of data.toString("utf8", 0, end).split("\n").slice(0, -1)) {
       if (++id <= after) continue;
       yield { id, event: withContent(JSON.parse(line), entry, output) };
-      spokeAt = Date.now();
+      lastSentAt = Date.now();
     }
   }
 }
@@ -80,7 +87,7 @@ export async function* followOutput(
     try {
       return readAt(entry.paths[stream], buffer, position);
     } catch (error) {
-      // The file is made by the first write.
+      // The file doesn't exist until the run first writes to the stream.
       if (errorCode(error) === "ENOENT" && !entry.removed) return buffer.subarray(0, 0);
       throw error;
     }

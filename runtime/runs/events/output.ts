@@ -1,4 +1,5 @@
-// One of a run's two streams: masked, written to its file up to the limit, and announced as events.
+// Receives a run's stdout or stderr. It masks secrets, writes the bytes to the stream's file up to
+// the size limit, and adds an output event for each new range.
 import { closeSync, openSync, writeSync } from "node:fs";
 import type { StreamInfo, StreamName } from "../../protocol/run.ts";
 import { createMasker } from "../../secrets/mask.ts";
@@ -6,12 +7,14 @@ import { appendEvent, type EventLog, wakeReaders } from "./event-log.ts";
 
 export const TAIL_BYTES = 16 * 1024;
 export const OUTPUT_EVENT_BYTES = 64 * 1024;
-/** Writes closer together than this share an event, which bounds the log however small they are. */
+/**
+ * Writes closer together than this share an event, so that many tiny writes can't bloat the log.
+ */
 const COALESCE_MS = 10;
 
 export interface OutputSink {
   write(chunk: Uint8Array): void;
-  /** Announces what has been written, so that an event which follows it comes after it. */
+  /** Adds the event for pending output now, so that the caller's next event comes after it. */
   announce(): void;
   info(): StreamInfo;
   close(): void;
@@ -40,7 +43,8 @@ export function createOutputSink({ stream, path, log, maxBytes, secrets, onWrite
     if (end > announced) appendEvent(log, { type: "output", stream, offset: announced, length: end - announced });
     announced = Math.max(announced, end);
   };
-  // An event never ends inside a character, so that its text is exact on its own.
+  // An event never ends in the middle of a UTF-8 character, so each event's text decodes on its
+  // own.
   const announce = (): void => announceUpTo(truncated ? kept : kept - unfinishedCharacterBytes(tail));
 
   const store = (bytes: Buffer): void => {
@@ -95,18 +99,24 @@ export function createOutputSink({ stream, path, log, maxBytes, secrets, onWrite
 
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
 
-/** How many bytes at the end are the start of a UTF-8 character whose rest has not come. */
+/** The length of the UTF-8 character that starts with this byte, or 1 if none can. */
+function characterLength(first: number): number {
+  if (first < 0xc2 || first > 0xf4) return 1;
+  if (first >= 0xf0) return 4;
+  return first >= 0xe0 ? 3 : 2;
+}
+
+/** How many of the last bytes belong to an incomplete UTF-8 character. */
 function unfinishedCharacterBytes(bytes: Buffer): number {
   for (let back = 1; back <= 3; back++) {
     const byte = bytes.at(-back) ?? 0;
     if (isContinuation(byte)) continue;
-    const needed = byte > 0xf4 ? 1 : byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : byte >= 0xc2 ? 2 : 1;
-    return needed > back ? back : 0;
+    return characterLength(byte) > back ? back : 0;
   }
   return 0;
 }
 
-/** A tail that was cut inside a character starts at the next one. */
+/** If the tail starts in the middle of a character, that partial character is dropped. */
 export function tailText(tail: Buffer, totalBytes: number): string {
   let start = 0;
   while (totalBytes > tail.length && start < 3 && isContinuation(tail[start])) start++;

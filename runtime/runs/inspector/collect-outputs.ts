@@ -1,4 +1,5 @@
-// Copies the worktree files that match a run's `outputs`. No link is followed, at any depth.
+// Copies the worktree files that match a run's `outputs` globs to its artifacts. Symbolic links are
+// never followed, at any depth.
 
 import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -29,14 +30,14 @@ export function collectOutputs(
 
   const visit = (path: string): void => {
     const stats = lstatSync(join(worktree, path));
-    const leadsOn = patterns.filter((pattern) => pattern.mayBeBelow(path));
+    const matchingBelow = patterns.filter((pattern) => pattern.mayBeBelow(path));
     if (stats.isDirectory()) {
-      if (leadsOn.length === 0) return;
+      if (matchingBelow.length === 0) return;
       if (Buffer.byteLength(path) < MAX_NAME_BYTES) walk(path);
       else warn("output_bad_name", path, "it lies too deep");
       return;
     }
-    const named = stats.isSymbolicLink() ? leadsOn.filter((pattern) => pattern.names(path)) : [];
+    const named = stats.isSymbolicLink() ? matchingBelow.filter((pattern) => pattern.names(path)) : [];
     const matching = [...patterns.filter(({ glob }) => glob.match(path)), ...named];
     if (matching.length === 0) return;
     for (const pattern of matching) unmatched.delete(pattern);
@@ -74,14 +75,14 @@ export function collectOutputs(
 interface Pattern {
   text: string;
   glob: Bun.Glob;
-  /** Whether a match could lie below this folder, which spares walking all of node_modules. */
+  /** Whether a file below this folder could match. This avoids walking all of node_modules. */
   mayBeBelow(folder: string): boolean;
-  /** Whether the pattern spells this folder out. */
+  /** Whether the pattern names this folder literally, without a wildcard. */
   names(folder: string): boolean;
 }
 
 function parsePattern(text: string): Pattern {
-  // "report/" means all that is in it, and a leading "!" is part of a name.
+  // "report/" means everything in that folder. A leading "!" is part of the name, not a negation.
   const source = text
     .replace(/^(\.\/)+/, "")
     .replace(/\/$/, "/**")

@@ -1,3 +1,5 @@
+// The inspector's work: compares a sandbox with its base and, for a finished run, writes the
+// artifacts. This code runs in the inspector process (inspector-process.ts), never in the server.
 import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { liveChanges, type SandboxChanges, type SandboxSite } from "../../changes/changes.ts";
@@ -11,9 +13,9 @@ import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { collectOutputs } from "./collect-outputs.ts";
-import type { FinalizeJob, Inspection, InspectorJob, Secrets } from "./job.ts";
+import { type FinalizeJob, type Inspection, type InspectorJob, knownSpellings, type Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
-import { knownSpellings, withholdSecrets } from "./withhold-secrets.ts";
+import { withholdSecrets } from "./withhold-secrets.ts";
 
 export async function inspect(job: InspectorJob): Promise<Inspection> {
   await openTrustedGit(job.site.checkout);
@@ -22,7 +24,8 @@ export async function inspect(job: InspectorJob): Promise<Inspection> {
   try {
     return await inspectOnce(job, []);
   } catch (error) {
-    // Git has one exit status for every fatal error, so only its text tells this one apart.
+    // Git has one exit status for every fatal error, so an encoding error is recognised by its
+    // text.
     if (errorCode(error) !== "git_failed" || !/\bBOM\b|failed to encode|encoding/.test(errorMessage(error)))
       throw error;
     mkdirSync(dirname(overrides), { recursive: true });
@@ -41,7 +44,10 @@ async function inspectOnce({ site: given, secrets, finalize }: InspectorJob, fou
   return { changes: maskChanges(changes, knownSpellings(secrets)), head_commit: null, withheld: [], warnings: [] };
 }
 
-/** The inspector before this one may have been killed at any point: a live diff is, when its run ends. */
+/**
+ * An earlier inspector may have been killed at any point, as a live diff is when its run ends. So
+ * stale locks are removed, and a new git folder appears by an atomic rename.
+ */
 async function openTrustedGit({ gitDir, env }: Checkout): Promise<void> {
   if (existsSync(gitDir)) return removeStaleLocks(gitDir);
   const partial = `${gitDir}-${crypto.randomUUID()}`;
@@ -49,7 +55,10 @@ async function openTrustedGit({ gitDir, env }: Checkout): Promise<void> {
   renameSync(partial, gitDir);
 }
 
-/** A database inside the worktree lies in folders that the run may have replaced with links. */
+/**
+ * The run may have replaced a parent folder of a database in the worktree with a link, which must
+ * not be followed.
+ */
 function withReachableDatabase(site: SandboxSite): { site: SandboxSite; warnings: Warning[] } {
   const path = site.database && relative(site.checkout.worktree, site.database.fork);
   if (!path || path.startsWith("../") || !isBeyondLink(site.checkout.worktree, path)) return { site, warnings: [] };
@@ -81,7 +90,10 @@ async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, sec
   };
 }
 
-/** Kept if it changed, and also if that can't be told: a damaged file may still be worth recovering. */
+/**
+ * The database is kept if it changed, and also if it could not be compared: a damaged file may
+ * still be worth recovering.
+ */
 function keepDatabase(fork: string, changes: SandboxChanges, { folder, maxArtifactBytes }: FinalizeJob): Warning[] {
   const stats = lstatSync(fork, { throwIfNoEntry: false });
   if (!stats?.isFile() || changes.warnings.some(({ code }) => code === "database_not_a_file")) return [];

@@ -1,4 +1,6 @@
-// The inspector: a child of the server, confined as the run is, and the only code that reads what a run left.
+// The entry point of the inspector: a child process of the server that reads a job on stdin and
+// prints the result. It is the only code that reads the files that a run left. Those files are
+// untrusted, so it is confined as the run was.
 import { toTasukuError } from "../../protocol/errors.ts";
 import { inspect } from "./inspect.ts";
 

@@ -1,4 +1,5 @@
-// What the server asks of the inspector, on its input, and what it gets back, on its output.
+// The messages between the server and the inspector process: the job on its stdin, and the reply on
+// its stdout.
 import { Type } from "@sinclair/typebox";
 import type { Outcome } from "../../changes/artifacts.ts";
 import type { SandboxSite } from "../../changes/changes.ts";
@@ -6,8 +7,15 @@ import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import { Nullable, Warning } from "../../protocol/schema.ts";
 import type { SecretMarks } from "../../secrets/marks.ts";
 
-/** The secrets themselves, or, after a crash, the means to recognise them. */
+/**
+ * The run's secrets or, after a server crash, keyed hashes that recognise them (see
+ * secrets/marks.ts).
+ */
 export type Secrets = { spellings: string[] } | { marks: SecretMarks; key: string };
+
+export function knownSpellings(secrets: Secrets): Buffer[] {
+  return "spellings" in secrets ? secrets.spellings.map((spelling) => Buffer.from(spelling)) : [];
+}
 
 export interface FinalizeJob {
   folder: string;
@@ -23,7 +31,10 @@ export interface InspectorJob {
   finalize?: FinalizeJob | undefined;
 }
 
-/** The inspector reads what the run controls, so its answer is checked like any other input. */
+/**
+ * The inspector reads files that the run controls, so its reply is validated like any untrusted
+ * input.
+ */
 export const Inspection = Type.Object({
   changes: Type.Object({
     files: Type.Array(FileChange),
@@ -33,7 +44,7 @@ export const Inspection = Type.Object({
   }),
   head_commit: Nullable(Type.String({ pattern: "^[0-9a-f]{40,64}$" })),
   withheld: Type.Array(Type.String()),
-  /** What went wrong outside the diff itself. */
+  /** Warnings about the artifacts. Those about the diff are in `changes`. */
   warnings: Type.Array(Warning),
 });
 export type Inspection = typeof Inspection.static;

@@ -1,3 +1,5 @@
+// The diff of a run that is still active. Each one starts an inspector, so concurrent requests
+// share one.
 import type { Diff } from "../../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { maskText } from "../../secrets/mask.ts";
@@ -14,7 +16,10 @@ export interface LiveDiffs {
 /** Git fails when a file vanishes or shrinks while it is being read, which a busy run causes now and then. */
 const ATTEMPTS = 3;
 
-/** One inspector at a time. Callers that arrive during one share the next, so none gets a diff older than its call. */
+/**
+ * Only one inspector runs at a time. Callers that arrive while it runs share the next one, so no
+ * caller gets a diff that was started before its call.
+ */
 export function createLiveDiffs(engine: Engine, entry: RunEntry, secrets: readonly Buffer[]): LiveDiffs {
   const closed = new AbortController();
   let latest: Promise<unknown> = Promise.resolve();

@@ -2,10 +2,13 @@ import type { FrozenChanges } from "../../changes/artifacts.ts";
 import type { CellValue, RowSample } from "../../protocol/diff.ts";
 import { MASK, maskText, startOfPartialSecret } from "../../secrets/mask.ts";
 
-/** Fewer bytes than this at the end of a cut value match the start of some secret by chance. */
-const TELLING_PREFIX_BYTES = 4;
+/** A shorter ending of a truncated value would often match the start of a secret by coincidence. */
+const MIN_PREFIX_BYTES = 4;
 
-/** The diff with every secret masked, also one that a cut value ends in the middle of, or that a blob shows in hex. */
+/**
+ * The diff with every secret masked. That includes a secret cut short by the end of a truncated
+ * value, and one inside a blob, which the diff shows in hex.
+ */
 export function maskChanges(
   { files, schema, tables, warnings }: FrozenChanges,
   secrets: readonly Buffer[],
@@ -14,7 +17,7 @@ export function maskChanges(
   const text = (value: string): string => maskText(value, secrets);
   const partialAt = (bytes: Buffer): number | undefined => {
     const start = startOfPartialSecret(bytes, secrets);
-    return bytes.length - start >= TELLING_PREFIX_BYTES ? start : undefined;
+    return bytes.length - start >= MIN_PREFIX_BYTES ? start : undefined;
   };
   const cell = (value: CellValue): CellValue => {
     if (value === null) return value;

@@ -1,4 +1,5 @@
-// The server's side of the inspector.
+// Starts the inspector process for one job, confined and within a time and size limit, and
+// validates its reply.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
@@ -26,11 +27,11 @@ export async function runInspector(
   const site = siteOf(engine, entry, plan);
   const { finalizeSeconds } = engine.settings;
   const stop = new AbortController();
-  const late = new TasukuError(
+  const timedOut = new TasukuError(
     "inspection_timed_out",
     `Reading the run's changes took more than ${finalizeSeconds} seconds.`,
   );
-  const deadline = setTimeout(() => stop.abort(late), finalizeSeconds * 1000);
+  const deadline = setTimeout(() => stop.abort(timedOut), finalizeSeconds * 1000);
   const stdout: Buffer[] = [];
   let bytes = 0;
   let stderr = "";
@@ -92,7 +93,8 @@ function siteOf(
   if (!database) return site;
   const fork = forkPath(paths, database);
   if (database.path === null) return { ...site, database: { fork, baseline: blobs.path(database.sha256) } };
-  // Its changes show as rows, and leave as sandbox.db.
+  // A database in the worktree is left out of the file diff: its changes are reported as rows, and
+  // saved as sandbox.db.
   const exclude = withSidecars(database.path);
   return { ...site, exclude, database: { fork, baseline: paths.baseline } };
 }

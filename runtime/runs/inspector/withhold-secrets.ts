@@ -1,5 +1,6 @@
-// Finds the artifacts that hold a secret, and deletes them. Most hold it in a form that a search of the file would
-// miss (compressed, escaped, split over pages), so each is judged by the plain content that it was made from.
+// Finds the artifacts that contain a secret, and deletes them. Searching the artifact's own bytes
+// is not enough: a bundle is compressed, a patch may be escaped, and SQLite splits long values over
+// pages. So the plain content that each artifact was made from is searched too.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { FROZEN_DIFF } from "../../changes/artifacts.ts";
@@ -10,7 +11,7 @@ import { readNewObjects } from "../../git/bundle.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { createMarkFinder } from "../../secrets/marks.ts";
 import { createMasker } from "../../secrets/mask.ts";
-import type { Secrets } from "./job.ts";
+import { knownSpellings, type Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
 
 interface Result {
@@ -20,17 +21,16 @@ interface Result {
   changes: SandboxChanges;
 }
 
-/** Hands its content to `take` until that returns false. */
+/** Passes content to `take` in chunks, until `take` returns false. */
 type Source = (take: (chunk: Uint8Array) => boolean) => Promise<void>;
 
-/** Each holds a part of the diff, or is made from one that does. */
+/** report.html shows what these contain, so it is withheld whenever one of them is. */
 const SHOWN_IN_REPORT = ["files.diff", "schema.diff", "db.diff.json"];
-/** Counts and our own words only. The server writes the frozen diff again, masked. */
-const NOT_FROM_THE_RUN = ["summary.json", "report.html", "db.diff.json", FROZEN_DIFF];
-
-export function knownSpellings(secrets: Secrets): Buffer[] {
-  return "spellings" in secrets ? secrets.spellings.map((spelling) => Buffer.from(spelling)) : [];
-}
+/**
+ * summary.json has only counts. The others are made from the diff, which is checked as a value
+ * below, and the server rewrites the frozen diff with secrets masked.
+ */
+const NOT_SEARCHED = ["summary.json", "report.html", "db.diff.json", FROZEN_DIFF];
 
 export async function withholdSecrets(
   result: Result,
@@ -50,7 +50,7 @@ export async function withholdSecrets(
   }
 
   const withheld: string[] = [];
-  for (const [name, parts] of sources) if (await holdsSecret(parts, spellings)) withheld.push(name);
+  for (const [name, parts] of sources) if (await containsSecret(parts, spellings)) withheld.push(name);
   const { changes } = result;
   const masked = maskChanges(changes, spellings);
   if (!Bun.deepEquals(masked.tables, changes.tables)) withheld.push("db.diff.json");
@@ -78,7 +78,7 @@ function sourcesByArtifact({ folder, site, headCommit, changes }: Result): Map<s
   const sources = new Map<string, Source[]>();
   for (const item of readdirSync(folder, { recursive: true, withFileTypes: true })) {
     const name = relative(folder, join(item.parentPath, item.name));
-    if (!item.isFile() || NOT_FROM_THE_RUN.includes(name)) continue;
+    if (!item.isFile() || NOT_SEARCHED.includes(name)) continue;
     sources.set(name, name.startsWith("outputs/") ? [text(name), file(name)] : [file(name)]);
   }
   sources.get("files.diff")?.push(objects(changes.tree));
@@ -91,7 +91,7 @@ function sourcesByArtifact({ folder, site, headCommit, changes }: Result): Map<s
   return sources;
 }
 
-async function holdsSecret(sources: Source[], spellings: Buffer[]): Promise<boolean> {
+async function containsSecret(sources: Source[], spellings: Buffer[]): Promise<boolean> {
   if (spellings.length === 0) return false;
   for (const source of sources) {
     const masker = createMasker(spellings);

@@ -1,3 +1,4 @@
+// Checks a request against this server's settings and blobs, before a run is created for it.
 import { TasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { invalid } from "../../protocol/validate.ts";

@@ -1,4 +1,5 @@
-// An agent as a run's command: how it is started, and what its output means, with secrets masked.
+// Prepares an agent as a run's command, and turns its stdout into agent events and a result, with
+// secrets masked.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { planAgent } from "../../agents/launch.ts";
@@ -18,7 +19,7 @@ export interface AgentStep {
   result(): AgentResult;
 }
 
-/** Agent events go on past the output limit, so they have a bound of their own. */
+/** max_output_bytes does not limit agent events, so they have a limit of their own. */
 const MAX_EVENT_CHARACTERS = 64 * 1024 * 1024;
 
 export async function prepareAgent(
@@ -42,12 +43,12 @@ export async function prepareAgent(
     return { ...event, call_id, name: mask(event.name), input: maskJson(event.input, secrets) };
   };
 
-  let room = MAX_EVENT_CHARACTERS;
+  let charactersLeft = MAX_EVENT_CHARACTERS;
   const onEvent = (event: AgentEvent): void => {
-    if (room < 0) return;
-    room -= JSON.stringify(event).length;
+    if (charactersLeft < 0) return;
+    charactersLeft -= JSON.stringify(event).length;
     context.beforeEvent();
-    if (room >= 0) appendEvent(events, maskEvent(event));
+    if (charactersLeft >= 0) appendEvent(events, maskEvent(event));
     else
       run.warnings.push({
         code: "agent_events_cut",

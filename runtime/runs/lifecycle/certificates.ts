@@ -1,3 +1,4 @@
+// Makes the tools in a run trust the operator's extra certificate authority (EXTRA_CA_FILE).
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
@@ -16,7 +17,9 @@ const BUNDLE_VARIABLES = [
   "CODEX_CA_CERTIFICATE",
 ];
 
-/** Most tools take a file in place of the system's authorities, not beside them, so the file holds both. */
+/**
+ * For most tools a CA file replaces the system's authorities, so the file must contain those too.
+ */
 export async function writeCaBundle(workspace: Workspace, extraCaFile: string): Promise<string> {
   const system = SYSTEM_BUNDLES.find(existsSync);
   const known = system ? readFileSync(system, "utf8") : (await import("node:tls")).rootCertificates.join("\n");
@@ -24,7 +27,8 @@ export async function writeCaBundle(workspace: Workspace, extraCaFile: string): 
   const extra = readFileSync(extraCaFile, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   const path = join(workspace.root, "certificates.pem");
   const bundle = [known, ...(extra ?? []), ""].join("\n");
-  // Not written again, so that a server can start on a full disk and make room.
+  // An unchanged file is not rewritten, so that a server can still start on a full disk and free
+  // some space.
   if (!existsSync(path) || readFileSync(path, "utf8") !== bundle) writeFileAtomic(path, bundle);
   return path;
 }

@@ -5,12 +5,13 @@ import type { RunEntry } from "../storage/run-record.ts";
 const MAX_LINES = 200;
 const MAX_EVENTS = 5000;
 
-/** Keeps the proxy's decisions as events and as lines of the run, both bounded however many there are. */
+/** Records the proxy's decisions as events and in `run.egress`. Both have a maximum length. */
 export function recordEgress(
   { run, events }: RunEntry,
   secrets: readonly Buffer[],
 ): (decision: { host: string; port: number; allowed: boolean }) => void {
-  // The proxy reports names in lower case.
+  // The proxy reports host names in lower case, so a secret in one must be masked in lower case
+  // too.
   const spellings = [...secrets, ...secrets.map((secret) => Buffer.from(secret.toString().toLowerCase()))];
   let decisions = 0;
   return ({ host: rawHost, port, allowed }) => {

@@ -1,3 +1,4 @@
+// Builds a run's environment variables. A run inherits almost nothing from the server.
 import { join } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
 import { ownPidLimit } from "../../process/pid-limit.ts";
@@ -18,18 +19,18 @@ export function inheritedVariables(passEnv: readonly string[]): Record<string, s
   return env;
 }
 
-interface Surroundings {
+interface RunResources {
   port: number;
   databasePath: string | undefined;
   proxyVariables: Record<string, string> | undefined;
 }
 
-/** Everything but the secrets. */
+/** The whole environment except the secrets, which each step adds for itself. */
 export function runEnvironment(
   engine: Engine,
   { run, paths }: RunEntry,
   request: RunRequest,
-  { port, databasePath, proxyVariables }: Surroundings,
+  { port, databasePath, proxyVariables }: RunResources,
 ): Record<string, string> {
   const { settings } = engine;
   const { go, cache, codex } = toolFolders(paths, settings);
@@ -53,7 +54,10 @@ export function runEnvironment(
   };
 }
 
-/** These win over the request's own, so that a copied `DATABASE_URL` can't lead away from the fork. */
+/**
+ * These override the request's `env`, so that a copied `DATABASE_URL` can't point away from the
+ * fork.
+ */
 export function sandboxVariables(
   id: string,
   { database }: RunRequest,

@@ -1,4 +1,5 @@
-// Takes a run from an empty folder to the exit of its command.
+// The active part of a run: prepares its sandbox, starts its proxy and launcher, and runs the setup
+// steps and then the command. finish-run.ts takes over from there.
 import { join } from "node:path";
 import type { RunProxy } from "../../egress/proxy.ts";
 import { isBeyondLink } from "../../git/run-checkout.ts";
@@ -39,7 +40,10 @@ export async function timed<T>(timings: Timings, phase: keyof Timings, work: () 
   }
 }
 
-/** Resolves once the command and every descendant are dead. Throws what kept the run from getting that far. */
+/**
+ * Resolves once the command and all its descendants have exited. Throws if preparation, a setup
+ * step or the agent fails.
+ */
 export async function execute(execution: Execution): Promise<void> {
   const { engine, entry, request, signal, output } = execution;
   const { run, paths } = entry;
@@ -74,7 +78,7 @@ export async function execute(execution: Execution): Promise<void> {
   };
   const launcher = cleanup.adopt(await engine.launchers.acquire(confinement), (acquired) => acquired.close());
   signal.throwIfAborted();
-  entry.plan = { ...sandbox, ...describe(execution, argv, commandEnv) };
+  entry.plan = { ...sandbox, ...storedPlan(execution, argv, commandEnv) };
   run.state = "running";
   saveRecord(entry);
   appendEvent(entry.events, { type: "state", state: "running" });
@@ -99,7 +103,7 @@ export async function execute(execution: Execution): Promise<void> {
     env: { ...commandEnv, ...agent?.env },
     stdin: agent?.stdin ?? request.stdin,
   };
-  noteExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
+  recordExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
   run.agent = agent?.result() ?? null;
   if (run.agent?.error) throw new TasukuError("agent_error", run.agent.error);
 }
@@ -119,22 +123,20 @@ async function runSetup(
   step: Omit<Step, "argv">,
 ): Promise<void> {
   for (const [index, argv] of (request.setup ?? []).entries()) {
-    const which = `Setup step ${index + 1} (${argv[0]})`;
+    const stepName = `Setup step ${index + 1} (${argv[0]})`;
     signal.throwIfAborted();
     const exit = await launcher.run({ ...step, argv }).catch((thrown: unknown) => {
       const { code, message } = toTasukuError(thrown);
-      throw new TasukuError(code, `${which}: ${message}`);
+      throw new TasukuError(code, `${stepName}: ${message}`);
     });
     if (exit.code === 0) continue;
-    noteExit(entry, exit);
-    throw new TasukuError(
-      "setup_failed",
-      `${which} ${exit.signal ? `was ended by ${exit.signal}` : `exited with ${exit.code}`}.`,
-    );
+    recordExit(entry, exit);
+    const outcome = exit.signal ? `was ended by ${exit.signal}` : `exited with ${exit.code}`;
+    throw new TasukuError("setup_failed", `${stepName} ${outcome}.`);
   }
 }
 
-function noteExit({ run }: RunEntry, { code, signal }: Exit): void {
+function recordExit({ run }: RunEntry, { code, signal }: Exit): void {
   run.exit_code = code;
   run.signal = signal;
 }
@@ -160,12 +162,16 @@ async function openAgent(
 ): Promise<AgentStep | undefined> {
   if (!request.agent) return undefined;
   const { prepareAgent } = await import("./agent-step.ts");
-  // The request's own CODEX_HOME is not a place for the server to write to.
+  // Not the CODEX_HOME in the request's `env`: the server writes here, so the client must not
+  // choose the path.
   const codexHome = toolFolders(entry.paths, engine.settings).codex;
   return prepareAgent(entry, request.agent, { env, codexHome, secrets, beforeEvent: output.stdout.announce });
 }
 
-function describe(
+/**
+ * The part of the run's plan that comes from the request, with secrets masked because it is stored.
+ */
+function storedPlan(
   { engine, entry, request, secrets }: Execution,
   argv: string[],
   env: Record<string, string>,

@@ -1,4 +1,5 @@
-// From a run whose processes are all dead to a finished one: artifacts written, sandbox gone, record saved.
+// Finishes a run once all its processes have exited: writes the artifacts, saves the record and
+// removes the sandbox. Recovery uses it too, for the runs that a crash interrupted.
 import { lstatSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import {
@@ -17,9 +18,9 @@ import type { Artifact, Run, RunState } from "../../protocol/run.ts";
 import { maskText } from "../../secrets/mask.ts";
 import type { Engine } from "../engine.ts";
 import { appendEvent } from "../events/event-log.ts";
-import { inspectAll } from "../inspector/final-inspection.ts";
-import type { Inspection, Secrets } from "../inspector/job.ts";
-import { isShortage, SHORTAGE } from "../limits/out-of-resources.ts";
+import { inspectFinished } from "../inspector/final-inspection.ts";
+import { type Inspection, knownSpellings, type Secrets } from "../inspector/job.ts";
+import { isOutOfResources, OUT_OF_RESOURCES } from "../limits/out-of-resources.ts";
 import { disposableFolders } from "../storage/paths.ts";
 import { type RunEntry, type RunPlan, trySaveRecord } from "../storage/run-record.ts";
 import { removeOrLog } from "../storage/trash.ts";
@@ -32,34 +33,34 @@ const STATE_BY_CAUSE: Record<string, RunState> = {
 };
 const MAX_MESSAGE_CHARACTERS = 4000;
 
-/** Never throws: whatever goes wrong here becomes the run's error or a warning. Returns the finished run. */
-export async function conclude(
+/** Returns the finished run. Never throws: a failure here becomes the run's error or a warning. */
+export async function finishRun(
   engine: Engine,
   entry: RunEntry,
   cause: TasukuError | undefined,
   secrets: Secrets,
 ): Promise<Run> {
   const { paths, plan } = entry;
-  const spellings = "spellings" in secrets ? secrets.spellings.map((spelling) => Buffer.from(spelling)) : [];
-  const describe = ({ code, message, hint }: TasukuError): NonNullable<Run["error"]> => {
-    if (code !== SHORTAGE.code && isShortage({ code, message })) return SHORTAGE;
+  const spellings = knownSpellings(secrets);
+  const toRunError = ({ code, message, hint }: TasukuError): NonNullable<Run["error"]> => {
+    if (code !== OUT_OF_RESOURCES.code && isOutOfResources({ code, message })) return OUT_OF_RESOURCES;
     return {
       code,
       message: maskText(hint ? `${message} ${hint}` : message, spellings).slice(0, MAX_MESSAGE_CHARACTERS),
     };
   };
   const remove = (path: string): Promise<void> => removeOrLog(path, engine.log);
-  const state = cause ? (STATE_BY_CAUSE[cause.code] ?? "failed") : entry.run.exit_code === 0 ? "completed" : "failed";
-  // A copy, so that nobody sees a finished state before the run has finished.
-  const run: Run = { ...structuredClone(entry.run), state, error: cause ? describe(cause) : null };
+  const state = finalState(cause, entry.run.exit_code);
+  // Work on a copy, so that no client sees a final state before the artifacts exist.
+  const run: Run = { ...structuredClone(entry.run), state, error: cause ? toRunError(cause) : null };
 
   await timed(run.timings_ms, "finalize", async () => {
-    // First, since it frees space for the artifacts.
+    // Removed first, because that frees space for the artifacts.
     await Promise.all(disposableFolders(paths, engine.settings).map(remove));
     try {
       if (plan) await writeArtifacts(engine, entry, run, plan, secrets);
     } catch (thrown) {
-      const { code, message } = describe(toTasukuError(thrown, "inspection_failed"));
+      const { code, message } = toRunError(toTasukuError(thrown, "inspection_failed"));
       const failure = { code, message: `The run's changes could not be saved: ${message}` };
       if (run.error) run.warnings.push(failure);
       else Object.assign(run, { state: "failed", error: failure });
@@ -69,7 +70,8 @@ export async function conclude(
   run.finished_at ??= new Date().toISOString();
   run.timings_ms.total = Math.max(0, Date.parse(run.finished_at) - Date.parse(run.created_at));
 
-  // The record first, so that a kill finds either the sandbox or the finished run; on a full disk, afterwards.
+  // Save the record before removing the sandbox, so that a crash leaves one or the other. If the
+  // disk is too full for that, save it afterwards.
   const save = (): boolean => trySaveRecord({ ...entry, run, plan: null });
   const isSaved = save();
   await remove(paths.work);
@@ -77,6 +79,11 @@ export async function conclude(
   if (entry.unsaved) engine.log("warn", "the run's record could not be saved yet", { run: run.id });
   appendEvent(entry.events, { type: "state", state: run.state });
   return run;
+}
+
+function finalState(cause: TasukuError | undefined, exitCode: number | null): RunState {
+  if (cause) return STATE_BY_CAUSE[cause.code] ?? "failed";
+  return exitCode === 0 ? "completed" : "failed";
 }
 
 async function writeArtifacts(
@@ -100,7 +107,7 @@ async function writeArtifacts(
   const isUntouched = !plan.mirror && !plan.database && plan.outputs.length === 0 && isEmptyFolder(paths.worktree);
   const inspection = isUntouched
     ? await noChanges(paths.staging, outcome)
-    : await inspectAll(engine, entry, plan, outcome, secrets);
+    : await inspectFinished(engine, entry, plan, outcome, secrets);
   const { changes, head_commit, withheld } = inspection;
 
   const finished_at = new Date().toISOString();
@@ -129,7 +136,10 @@ function isEmptyFolder(path: string): boolean {
   return !!stats?.isDirectory() && (stats.mode & 0o500) === 0o500 && readdirSync(path).length === 0;
 }
 
-/** An empty folder that is still empty has nothing of the run's to read, so it needs no inspector. */
+/**
+ * If the worktree started empty and still is, there is nothing untrusted to read, so no inspector
+ * is needed.
+ */
 async function noChanges(folder: string, outcome: Outcome): Promise<Inspection> {
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "files.diff"), "");
@@ -145,7 +155,10 @@ function listItems(folder: string): { path: string; isFile: boolean; isFolder: b
   });
 }
 
-/** The inspector writes no link; if one is there all the same, the server must not write or serve through it. */
+/**
+ * The inspector never writes a link. If a run tricked it into one, the server must not write or
+ * serve through it.
+ */
 function requireOnlyFiles(folder: string): void {
   if (!lstatSync(folder).isDirectory() || listItems(folder).some(({ isFile, isFolder }) => !isFile && !isFolder)) {
     throw new Error("An artifact is a link or another special file.");

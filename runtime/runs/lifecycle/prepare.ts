@@ -1,4 +1,5 @@
-// Gives a run its worktree and its fork of the database.
+// Creates a run's sandbox: checks out its worktree from the repository's mirror, and forks its
+// database.
 import { existsSync, lstatSync, mkdirSync, renameSync, statSync, utimesSync } from "node:fs";
 import { join, normalize } from "node:path";
 import { captureBaseline } from "../../database/baseline.ts";
@@ -36,19 +37,20 @@ export async function prepareSandbox(
   const folders = [paths.worktree, ...disposableFolders(paths, engine.settings), ...(database ? [paths.database] : [])];
   for (const folder of folders) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
-  // Both must have stopped writing before a failure of either removes the folders.
+  // If one step fails, wait for the other too, so that nothing is still writing when the folders
+  // are removed.
   const failed = new AbortController();
-  const either = AbortSignal.any([signal, failed.signal]);
+  const abortOrFailure = AbortSignal.any([signal, failed.signal]);
   const steps = [
-    repository && checkOut(engine, entry, repository, either),
+    repository && checkOut(engine, entry, repository, abortOrFailure),
     database?.blob === undefined ? undefined : forkBlob(engine, paths, database.blob),
   ];
   await Promise.all(steps.map((step) => step?.catch((error: unknown) => failed.abort(error))));
-  either.throwIfAborted();
+  abortOrFailure.throwIfAborted();
 
   const mirror = repository ? mirrorName(repository) : null;
   if (database?.path !== undefined)
-    return { mirror, database: await adoptDatabase(engine, paths, normalize(database.path), signal) };
+    return { mirror, database: await useWorktreeDatabase(engine, paths, normalize(database.path), signal) };
   return { mirror, database: database?.blob === undefined ? null : { sha256: database.blob, path: null } };
 }
 
@@ -63,7 +65,7 @@ async function checkOut(
   const source: MirrorSource =
     url === undefined ? { bundlePath: engine.blobs.path(bundle) } : { url, token, caFile: engine.caBundle };
   if ("bundlePath" in source && !existsSync(mirror)) await engine.makeRoom(statSync(source.bundlePath).size);
-  const fetched = await engine.mirrorTurns(
+  const fetched = await engine.mirrorQueue(
     mirror,
     () => updateMirror(mirror, source, { ref, extraRefs, signal }),
     signal,
@@ -72,9 +74,11 @@ async function checkOut(
   run.base_commit = fetched.base.commit;
   const attempt = (): Promise<void> =>
     checkOutRun(trustedCheckout(paths.worktree, paths.trustedGit), mirror, fetched, run.id, signal);
-  // Counting the files' sizes first would slow every run for the sake of a rare one.
+  // Space is freed only after a failed checkout. Measuring the checkout first would slow down every
+  // run.
   await attempt().catch(async (error: unknown) => {
-    // Git does not always name a full disk, and may have removed what it could not finish.
+    // Git does not always report a full disk as such, and may already have removed its partial
+    // files.
     if (!["disk_full", "git_failed"].includes(toTasukuError(error).code)) throw error;
     for (const folder of [paths.worktree, paths.trustedGit]) await removeTree(folder);
     await engine.makeRoom(await checkoutBytes(mirror, fetched.base.commit, signal));
@@ -90,8 +94,11 @@ async function forkBlob(engine: Engine, paths: RunPaths, sha256: string): Promis
   await forkDatabase(baseline, forkPath(paths, { sha256, path: null }));
 }
 
-/** The file in the worktree is the fork, so that an app which opens it by its relative path finds it too. */
-async function adoptDatabase(
+/**
+ * For a database inside the repository, the checked-out file is the fork, so an app that opens it
+ * by a relative path gets the fork too. The baseline is a copy of it.
+ */
+async function useWorktreeDatabase(
   engine: Engine,
   paths: RunPaths,
   path: string,

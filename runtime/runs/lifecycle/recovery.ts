@@ -1,4 +1,5 @@
-// Reads a workspace's runs at start-up, and finishes those that a killed server left.
+// Loads a workspace's runs at start-up. A run that was still active when the last server was killed
+// is finished now, as `interrupted`, so that its work is saved as artifacts.
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
@@ -19,13 +20,13 @@ import type { Secrets } from "../inspector/job.ts";
 import { runPaths } from "../storage/paths.ts";
 import { loadRecord, type RunEntry } from "../storage/run-record.ts";
 import { removeOrLog } from "../storage/trash.ts";
-import { killStrayGit } from "./orphaned-git.ts";
+import { killOrphanedGit } from "./orphaned-git.ts";
 
 export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
   const entries: RunEntry[] = [];
   for (const name of readdirSync(engine.workspace.runs)) {
     const paths = runPaths(join(engine.workspace.runs, name));
-    // The record is the first thing written, so without one nothing was ever admitted.
+    // The record is written first, so a folder without one never became a run.
     if (!existsSync(paths.record)) {
       await removeOrLog(paths.folder, engine.log);
       continue;
@@ -43,7 +44,7 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
   const { finished = [], interrupted = [] } = Object.groupBy(entries, ({ run }) =>
     isFinished(run.state) ? "finished" : "interrupted",
   );
-  if (interrupted.length > 0) await killStrayGit(engine.workspace);
+  if (interrupted.length > 0) await killOrphanedGit(engine.workspace);
   for (const entry of finished) {
     await removeOrLog(entry.paths.work, engine.log);
     if (endsWithState(entry.events, entry.run.state)) continue;
@@ -56,12 +57,13 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
 }
 
 async function finishInterrupted(engine: Engine, entry: RunEntry): Promise<void> {
-  const { conclude } = await import("./finish-run.ts");
+  const { finishRun } = await import("./finish-run.ts");
   Object.assign(entry.run, await reopenEvents(entry));
-  // Only a finished run whose record a full disk refused has a plan and no sandbox.
+  // A plan without a sandbox means that the run finished, but the disk was too full to save its
+  // record.
   if (!existsSync(entry.paths.work)) entry.plan = null;
   const cause = new TasukuError("interrupted", "The server stopped abruptly during this run.");
-  entry.run = await conclude(engine, entry, cause, secretsOf(engine, entry));
+  entry.run = await finishRun(engine, entry, cause, secretsOf(engine, entry));
   entry.plan = null;
   closeEventLog(entry.events);
   engine.log("warn", "an interrupted run was finished", { run: entry.run.id });
@@ -73,7 +75,8 @@ function secretsOf({ settings, log }: Engine, entry: RunEntry): Secrets {
   const key = markKey(settings.token, entry.run.id);
   if (isKeyOf(marks, key)) return { marks, key };
 
-  // Nothing that can't be checked leaves through the API. The operator can still have it, until retention ends.
+  // Work that can't be checked for secrets is never served. It stays on disk for the operator until
+  // retention removes it.
   const kept = join(entry.paths.folder, "unchecked");
   if (existsSync(entry.paths.work)) renameSync(entry.paths.work, kept);
   entry.plan = null;
@@ -89,7 +92,7 @@ async function reopenEvents(entry: RunEntry): Promise<Record<StreamName, StreamI
   return { stdout: await recoverOutput(entry, "stdout", events), stderr: await recoverOutput(entry, "stderr", events) };
 }
 
-/** Output that reached its file but not the event log is announced now. */
+/** Adds the missing events for output that was written to its file just before the crash. */
 async function recoverOutput(entry: RunEntry, stream: StreamName, events: StoredEvent[]): Promise<StreamInfo> {
   const file = Bun.file(entry.paths[stream]);
   const bytes = file.size;

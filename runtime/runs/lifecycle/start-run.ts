@@ -1,4 +1,5 @@
-// One run from admission to its end.
+// Drives one admitted run to its end: sets up its timeout, output and live diff, executes it
+// (execute.ts), and then finishes it (finish-run.ts) however it ended.
 import { basicCredential } from "../../git/mirror.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, type RunRequest } from "../../protocol/request.ts";
@@ -8,12 +9,15 @@ import type { Engine } from "../engine.ts";
 import { appendEvent, closeEventLog } from "../events/event-log.ts";
 import { createOutputSink, type OutputSink } from "../events/output.ts";
 import { createLiveDiffs } from "../inspector/live-diff.ts";
-import { noticePidShortage } from "../limits/pid-limit-warning.ts";
+import { watchPidLimit } from "../limits/pid-limit-warning.ts";
 import type { ActiveRun, RunEntry } from "../storage/run-record.ts";
 import { execute } from "./execute.ts";
-import { conclude } from "./finish-run.ts";
+import { finishRun } from "./finish-run.ts";
 
-/** `onFinished` is called before anyone can see that the run has finished, so that its slot is free by then. */
+/**
+ * `onFinished` is called before any client can see that the run has finished, so that its slot is
+ * free by then.
+ */
 export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, onFinished: () => void): ActiveRun {
   const stop = new AbortController();
   const seconds = request.timeout_seconds ?? Math.min(DEFAULT_TIMEOUT_SECONDS, engine.settings.maxTimeoutSeconds);
@@ -38,21 +42,22 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
   });
   const liveDiffs = createLiveDiffs(engine, entry, secrets);
 
-  const live = async (): Promise<void> => {
+  const runToEnd = async (): Promise<void> => {
     appendEvent(entry.events, { type: "state", state: "preparing" });
-    const shortageWarnings = noticePidShortage();
+    const pidLimitWarnings = watchPidLimit();
     await execute({ engine, entry, request, secrets, output, signal: stop.signal }).catch((error: unknown) =>
       stop.abort(withoutToken(toTasukuError(error), request.repository?.token)),
     );
     output.stdout.close();
     output.stderr.close();
-    // Read now: a timeout or cancel that comes after the exit changes nothing.
+    // Read the cause now, so that a timeout or cancel after the command's exit doesn't change the
+    // result.
     const cause: TasukuError | undefined = stop.signal.reason;
     clearTimeout(timeout);
     Object.assign(entry.run, streams());
-    entry.run.warnings.push(...shortageWarnings(entry.run, cause));
+    entry.run.warnings.push(...pidLimitWarnings(entry.run, cause));
     await liveDiffs.close();
-    entry.run = await conclude(engine, entry, cause, { spellings: secrets.map(String) });
+    entry.run = await finishRun(engine, entry, cause, { spellings: secrets.map(String) });
     entry.plan = null;
     entry.active = undefined;
     onFinished();
@@ -61,13 +66,13 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
 
   return {
     stop: (cause) => stop.abort(cause),
-    finished: live(),
+    finished: runToEnd(),
     view: () => ({ ...entry.run, ...streams() }),
     liveDiff: liveDiffs.read,
   };
 }
 
-/** Git passes on what a server says, which may quote the credential. */
+/** Git's errors repeat the remote's reply, which may quote the credential. */
 function withoutToken(error: TasukuError, token: string | undefined): TasukuError {
   if (token === undefined) return error;
   const message = maskText(error.message, secretSpellings([token, basicCredential(token)]));

@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { reservedPids } from "../../process/pid-reserve.ts";
 
-/** For the server's own threads and its launchers. Threads count as pids. */
+/** Set aside for the server's own threads and its launchers. A thread counts as a pid. */
 const SERVER_PIDS = 32;
 /** About what one compile job takes, with its threads and its linker. */
 const PIDS_PER_JOB = 24;
@@ -17,7 +17,10 @@ const VARIABLES = [
   "OPENBLAS_NUM_THREADS",
 ];
 
-/** Build tools size themselves by the host's cores, which on a large host would use up a container's pids. */
+/**
+ * Variables that limit build tools to a run's share of the pid limit. By default the tools start a
+ * job for each of the host's cores, which on a large host would use up a container's pids.
+ */
 export function parallelismVariables(
   pidLimit: number | undefined,
   maxRuns: number,

@@ -1,4 +1,6 @@
-// Uploaded bundles and databases, stored once under their SHA-256. A blob's mtime is when it was last used.
+// Stores uploaded bundles and databases under their SHA-256. An upload comes whole or in parts, in
+// any order, and becomes a blob only once its digest is verified. A blob's mtime records its last
+// use, for retention.
 import {
   closeSync,
   constants,
@@ -14,8 +16,8 @@ import { join } from "node:path";
 import { sha256OfFile } from "../../files/sha256.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { type ContentRange, tooLarge } from "../../protocol/http.ts";
-import { createQueues } from "../keyed-queue.ts";
-import { paced } from "./upload-body.ts";
+import { createKeyedQueue } from "../keyed-queue.ts";
+import { chunksWithRoom } from "./upload-body.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface Upload {
@@ -32,21 +34,24 @@ export interface UploadResult {
 
 export interface BlobStore {
   path(sha256: string): string;
-  /** The blob's size, if it is there. Counts as a use. */
+  /** The blob's size, if it exists. This counts as a use. */
   touch(sha256: string): number | undefined;
   put(sha256: string, upload: Upload): Promise<UploadResult>;
   dropUploadsIdleSince(time: number): void;
 }
 
-interface Partial {
+interface PartialUpload {
   total: number;
-  /** What has arrived, as sorted ranges that don't touch. */
+  /** The bytes received so far, as sorted ranges with gaps between them. */
   ranges: [start: number, end: number][];
   touchedAt: number;
 }
 
 const MAX_GAPS = 10_000;
-/** A part whose sender has vanished would otherwise hold up every retry of it. */
+/**
+ * Parts are written one at a time, so without this timeout a stalled sender would block its own
+ * retry.
+ */
 const STALL_MS = 30_000;
 
 export function createBlobStore(
@@ -57,8 +62,8 @@ export function createBlobStore(
 ): BlobStore {
   const path = (sha256: string): string => join(workspace.blobs, sha256);
   const partPath = (sha256: string): string => join(workspace.uploads, sha256);
-  const partials = new Map<string, Partial>();
-  const inTurn = createQueues();
+  const partials = new Map<string, PartialUpload>();
+  const enqueue = createKeyedQueue();
 
   const touch = (sha256: string): number | undefined => {
     const stats = statSync(path(sha256), { throwIfNoEntry: false });
@@ -133,11 +138,12 @@ export function createBlobStore(
       if ((range?.total ?? declaredBytes) > maxBytes) throw tooLarge("The blob", maxBytes);
       const partial = partials.get(sha256);
       const arrived = range && partial?.total === range.total ? receivedBytes(partial) : 0;
-      // For all that is still to come, so that nothing is evicted part by part for a blob that will not fit.
+      // Make room for all remaining bytes at once. Part by part, we might evict a lot for a blob
+      // that won't fit anyway.
       if (touch(sha256) === undefined) await makeRoom((range?.total ?? declaredBytes) - arrived);
-      const upload = { ...given, body: paced(given.body, makeRoom, stallMs) };
-      // In turn, so that no part is written while the whole is being checked.
-      return range ? inTurn(sha256, () => putPart(sha256, upload, range)) : putWhole(sha256, upload);
+      const upload = { ...given, body: chunksWithRoom(given.body, makeRoom, stallMs) };
+      // Parts are queued, so that none is written while the digest of the whole is being computed.
+      return range ? enqueue(sha256, () => putPart(sha256, upload, range)) : putWhole(sha256, upload);
     },
     dropUploadsIdleSince(time) {
       for (const [sha256, { touchedAt }] of partials) if (touchedAt < time) abandon(sha256);
@@ -145,7 +151,10 @@ export function createBlobStore(
   };
 }
 
-/** Writes the body between two offsets. Returns its length, or something more than fits if it is too long. */
+/**
+ * Writes the body to the file between two offsets. Returns its length, or Infinity if it doesn't
+ * fit there.
+ */
 async function receive(
   body: Upload["body"],
   file: string,
@@ -168,11 +177,11 @@ async function receive(
   }
 }
 
-function receivedBytes({ ranges }: Partial): number {
+function receivedBytes({ ranges }: PartialUpload): number {
   return ranges.reduce((sum, [from, to]) => sum + to - from, 0);
 }
 
-function withRange(ranges: Partial["ranges"], start: number, end: number): Partial["ranges"] {
+function withRange(ranges: PartialUpload["ranges"], start: number, end: number): PartialUpload["ranges"] {
   const touching = ranges.filter(([from, to]) => from <= end && to >= start);
   const joined: [number, number] = [
     Math.min(start, touching[0]?.[0] ?? start),

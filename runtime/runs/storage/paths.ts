@@ -1,26 +1,36 @@
+// The layout of one run's folder in the workspace.
 import { basename, join } from "node:path";
 import type { RunSettings } from "../settings.ts";
 
 export interface RunPaths {
-  /** Named at random, not by the run's id: two ids may differ only in case, and socket paths below it must be short. */
+  /**
+   * Has a random name rather than the run's id, because two ids may differ only in case, and socket
+   * paths below it must be short.
+   */
   folder: string;
   record: string;
   events: string;
   stdout: string;
   stderr: string;
   artifacts: string;
-  /** Holds everything below. Only the server can rename what is directly in it. */
+  /**
+   * The sandbox, which contains all the paths that follow. Only the server can rename its direct
+   * children.
+   */
   work: string;
   worktree: string;
   database: string;
   home: string;
   tmp: string;
-  /** The inspector's: the trusted git folder, its scratch space and the artifacts as they are written. */
+  /**
+   * The inspector's folder: its own git folder, its temporary files, and the artifacts while they
+   * are written.
+   */
   inspection: string;
   trustedGit: string;
   inspectorTmp: string;
   staging: string;
-  /** The baseline of a database that came in the repository. */
+  /** The baseline of a database that is inside the repository. */
   baseline: string;
 }
 
@@ -53,13 +63,13 @@ export interface ToolFolders {
   codex: string | undefined;
 }
 
-/** The run's own subfolder of each mount that the operator has set aside for tools. */
+/** The run's own subfolder of GO_DIR, CACHE_DIR and CODEX_DIR, for those that are set. */
 export function toolFolders({ folder }: RunPaths, settings: RunSettings): ToolFolders {
   const below = (mount: string | undefined): string | undefined => mount && join(mount, `run-${basename(folder)}`);
   return { go: below(settings.goFolder), cache: below(settings.cacheFolder), codex: below(settings.codexFolder) };
 }
 
-/** What the run may write that is no part of its result. */
+/** The folders that the run may write to but that are not part of its result. */
 export function disposableFolders(paths: RunPaths, settings: RunSettings): string[] {
   const { go, cache, codex } = toolFolders(paths, settings);
   return [paths.home, paths.tmp, go, cache, codex].filter((folder) => folder !== undefined);

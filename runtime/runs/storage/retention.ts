@@ -1,9 +1,11 @@
-// What is deleted, and when: by age, and early when the disk is short of space.
+// Deletes unused blobs, mirrors and finished runs: when they are older than the retention time, and
+// earlier when the disk is short of space. Blobs and mirrors go first, because they can be uploaded
+// or fetched again.
 import { readdirSync, statfsSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { bytesOnDisk } from "../../files/folders.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { createQueues } from "../keyed-queue.ts";
+import { createKeyedQueue } from "../keyed-queue.ts";
 import { discard } from "./trash.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -13,20 +15,29 @@ export interface Evictable {
   remove(): Promise<void>;
 }
 
-export interface Holdings {
+export interface RetentionScope {
   workspace: Workspace;
   isInUse(path: string): boolean;
   finishedRuns(): Evictable[];
 }
 
 const MAX_HEADROOM_BYTES = 64 * 1024 * 1024;
-/** For the records and events of the runs under way, which nobody asks room for. */
+/**
+ * Kept free for the records and events of active runs, which are written without calling
+ * `makeRoom`.
+ */
 const RESERVE_BYTES = 128 * 1024;
-/** A blob this fresh is about to be named by a run, and a run this fresh is about to be fetched. */
+/**
+ * Anything used this recently is probably needed soon: a new blob by a run, a finished run by its
+ * client.
+ */
 const FRESH_MS = 30_000;
 
-/** One eviction at a time: a second would not see the space that the first is about to free, and would take more. */
-const inTurn = createQueues();
+/**
+ * One eviction at a time. A concurrent one would not see the space that the first is about to free,
+ * and would delete too much.
+ */
+const enqueue = createKeyedQueue();
 
 const oldestFirst = (items: Evictable[]): Evictable[] => items.sort((left, right) => left.lastUsed - right.lastUsed);
 
@@ -34,18 +45,19 @@ export function markUsed(path: string): void {
   try {
     utimesSync(path, new Date(), new Date());
   } catch {
-    // A mirror whose first fetch failed is gone.
+    // A mirror whose first fetch failed has been removed.
   }
 }
 
-function blobsAndMirrors({ workspace, isInUse }: Holdings): Evictable[] {
+function blobsAndMirrors({ workspace, isInUse }: RetentionScope): Evictable[] {
   const paths = [workspace.blobs, workspace.mirrors].flatMap((folder) =>
     readdirSync(folder).map((name) => join(folder, name)),
   );
   const lastUsed = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const stored = paths.map((path): Evictable => {
     const seen = lastUsed(path);
-    // Checked at the last moment: a run may have been admitted while something else was being removed.
+    // Check again just before deleting: a run may have started using it while something else was
+    // being removed.
     const remove = async (): Promise<void> =>
       isInUse(path) || lastUsed(path) !== seen ? undefined : discard(workspace, path);
     return { path, lastUsed: seen, remove };
@@ -53,16 +65,16 @@ function blobsAndMirrors({ workspace, isInUse }: Holdings): Evictable[] {
   return oldestFirst(stored);
 }
 
-function unusedSince(holdings: Holdings, time: number): Evictable[] {
-  const all = [...blobsAndMirrors(holdings), ...oldestFirst(holdings.finishedRuns())];
+function unusedSince(retention: RetentionScope, time: number): Evictable[] {
+  const all = [...blobsAndMirrors(retention), ...oldestFirst(retention.finishedRuns())];
   return all.filter(({ lastUsed }) => lastUsed < time);
 }
 
-export async function removeUnusedSince(holdings: Holdings, time: number): Promise<void> {
-  for (const { remove } of unusedSince(holdings, time)) await remove();
+export async function removeUnusedSince(retention: RetentionScope, time: number): Promise<void> {
+  for (const { remove } of unusedSince(retention, time)) await remove();
 }
 
-function space({ workspace }: Holdings): { free: number; capacity: number; headroom: number } {
+function space({ workspace }: RetentionScope): { free: number; capacity: number; headroom: number } {
   const { bavail, blocks, bsize } = statfsSync(workspace.root);
   // Some file systems, such as a tmpfs without a limit, report no size.
   if (blocks === 0) return { free: Infinity, capacity: Infinity, headroom: 0 };
@@ -71,8 +83,8 @@ function space({ workspace }: Holdings): { free: number; capacity: number; headr
   return { free: bavail * bsize, capacity, headroom };
 }
 
-async function evictUntilFree(holdings: Holdings, items: Evictable[], bytes: number): Promise<void> {
-  for (const { remove } of items) if (space(holdings).free < bytes) await remove();
+async function evictUntilFree(retention: RetentionScope, items: Evictable[], bytes: number): Promise<void> {
+  for (const { remove } of items) if (space(retention).free < bytes) await remove();
 }
 
 async function wouldFree(items: Evictable[], bytes: number): Promise<boolean> {
@@ -81,30 +93,33 @@ async function wouldFree(items: Evictable[], bytes: number): Promise<boolean> {
   return missing <= 0;
 }
 
-/** Evicts what is not fresh, until there is some space to spare after `bytes`. */
-export async function keepHeadroom(holdings: Holdings, bytes = 0): Promise<void> {
-  const { free, headroom } = space(holdings);
+/** Evicts what was not used recently, until `bytes` fit with some headroom. */
+export async function keepHeadroom(retention: RetentionScope, bytes = 0): Promise<void> {
+  const { free, headroom } = space(retention);
   if (free >= bytes + headroom) return;
-  await inTurn(holdings.workspace.root, () =>
-    evictUntilFree(holdings, unusedSince(holdings, Date.now() - FRESH_MS), bytes + headroom),
+  await enqueue(retention.workspace.root, () =>
+    evictUntilFree(retention, unusedSince(retention, Date.now() - FRESH_MS), bytes + headroom),
   );
 }
 
-/** Evicts until `bytes` fit, or throws. A result can't be had again, so none is given up for what would still not fit. */
-export async function makeRoom(holdings: Holdings, bytes: number): Promise<void> {
+/**
+ * Evicts until `bytes` fit, or throws `disk_full`. A finished run can't be recreated, so runs are
+ * evicted only if that frees enough.
+ */
+export async function makeRoom(retention: RetentionScope, bytes: number): Promise<void> {
   const needed = bytes + RESERVE_BYTES;
-  const { free, capacity } = space(holdings);
+  const { free, capacity } = space(retention);
   if (free < needed) {
-    await inTurn(holdings.workspace.root, async () => {
-      if (needed < capacity) await evictUntilFree(holdings, blobsAndMirrors(holdings), needed);
-      const runs = oldestFirst(holdings.finishedRuns());
-      if (await wouldFree(runs, needed - space(holdings).free)) await evictUntilFree(holdings, runs, needed);
+    await enqueue(retention.workspace.root, async () => {
+      if (needed < capacity) await evictUntilFree(retention, blobsAndMirrors(retention), needed);
+      const runs = oldestFirst(retention.finishedRuns());
+      if (await wouldFree(runs, needed - space(retention).free)) await evictUntilFree(retention, runs, needed);
     });
-    const left = space(holdings).free;
+    const left = space(retention).free;
     if (left < needed) {
       const message = `The workspace's disk is full: ${left} bytes are free, and ${needed} are needed.`;
       throw new TasukuError("disk_full", message, { hint: "Free some space and try again." });
     }
   }
-  await keepHeadroom(holdings, bytes);
+  await keepHeadroom(retention, bytes);
 }

@@ -1,4 +1,5 @@
-// A run as the server holds it, and as it is stored in run.json.
+// A run as the server holds it in memory (`RunEntry`), and the part that is saved in run.json
+// (`RunRecord`).
 import { readFileSync } from "node:fs";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import type { Diff } from "../../protocol/diff.ts";
@@ -12,8 +13,8 @@ import type { RunPaths } from "./paths.ts";
 import { WORKSPACE_VERSION } from "./workspace.ts";
 
 /**
- * All that is needed to finalize a run, also by a server that starts after this one was killed. It holds no secret,
- * and no absolute path that is acted on, so that a workspace can be moved.
+ * Everything needed to write a run's artifacts, even for a later server after a crash. It contains
+ * no secret. It also has no absolute path that the server uses, so a workspace can be moved.
  */
 export interface RunPlan {
   /** The mirror's folder name. */
@@ -21,7 +22,7 @@ export interface RunPlan {
   database: { sha256: string; path: string | null } | null;
   samples: number;
   outputs: string[];
-  /** Masked, as is `env`, for metadata.json. */
+  /** For metadata.json. Secrets are masked here and in `env`. */
   command: string[] | null;
   env: Record<string, string>;
   secret_marks: SecretMarks | null;
@@ -29,7 +30,7 @@ export interface RunPlan {
 
 export interface RunRecord {
   run: Run;
-  /** For telling a retry from another request with the same id. */
+  /** Tells a retry apart from a different request with the same id. */
   request_digest: string;
   /** Set from when the sandbox is ready until the run has finished. */
   plan: RunPlan | null;
@@ -42,11 +43,11 @@ interface StoredRecord extends RunRecord {
 }
 
 export interface ActiveRun {
-  /** The first cause wins. */
+  /** Only the first call's cause is reported. */
   stop(cause: TasukuError): void;
   finished: Promise<void>;
   view(): Run;
-  /** Undefined once the run has begun to finish: the frozen diff is then the answer. */
+  /** Undefined once the run has begun to finish. The caller then waits for the frozen diff. */
   liveDiff(): Promise<Diff | undefined>;
 }
 
@@ -55,7 +56,10 @@ export interface RunEntry extends RunRecord {
   events: EventLog;
   active?: ActiveRun | undefined;
   removed?: boolean;
-  /** Finished, but a full disk refused its record, which is tried again. */
+  /**
+   * The run has finished, but the disk was too full to save its record. The registry keeps
+   * retrying.
+   */
   unsaved?: boolean;
 }
 

@@ -1,3 +1,5 @@
+// Deletes from the workspace. A path is first renamed into the trash folder, so nothing is ever
+// seen half deleted.
 import { readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
@@ -5,7 +7,7 @@ import { errorMessage } from "../../protocol/errors.ts";
 import type { Log } from "../settings.ts";
 import type { Workspace } from "./workspace.ts";
 
-/** `path` is gone by the time this first yields; its space is free once it resolves. */
+/** `path` disappears before this returns. Its space is free once the promise resolves. */
 export function discard(workspace: Workspace, path: string): Promise<void> {
   const moved = join(workspace.trash, crypto.randomUUID());
   try {
@@ -17,14 +19,17 @@ export function discard(workspace: Workspace, path: string): Promise<void> {
   return removeTree(moved);
 }
 
-/** What can't be removed costs space, and must not also keep a run from finishing or the server from starting. */
+/**
+ * A failed removal only wastes space, so it must not stop a run from finishing or the server from
+ * starting.
+ */
 export function removeOrLog(path: string, log: Log): Promise<void> {
   return removeTree(path).catch((error: unknown) =>
     log("error", "clean-up failed", { path, error: errorMessage(error) }),
   );
 }
 
-/** What a server that was killed left behind. */
+/** Empties the trash and the partial uploads, which a killed server may have left. */
 export async function removeLeftovers({ trash, uploads }: Workspace, log: Log): Promise<void> {
   for (const folder of [trash, uploads]) {
     for (const name of readdirSync(folder)) await removeOrLog(join(folder, name), log);

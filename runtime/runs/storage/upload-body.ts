@@ -1,7 +1,10 @@
 import { TasukuError } from "../../protocol/errors.ts";
 
-/** An upload's chunks, each once there is room for it: its length may be unknown, and others are writing too. */
-export async function* paced(
+/**
+ * Yields an upload's chunks, making room on disk before each: the total length may be unknown, and
+ * other writers use space too. Fails if no chunk arrives within `stallMs`.
+ */
+export async function* chunksWithRoom(
   body: AsyncIterable<Uint8Array>,
   makeRoom: (bytes: number) => Promise<void>,
   stallMs: number,

@@ -1,3 +1,5 @@
+// Opens the workspace: the one folder in which a server stores everything. It is locked, because
+// two servers would delete each other's files.
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
@@ -14,7 +16,7 @@ export interface Workspace {
   uploads: string;
   mirrors: string;
   runs: string;
-  /** What is being deleted. A rename puts it here at once, so nothing is ever found half removed. */
+  /** Paths that are being deleted: see trash.ts. */
   trash: string;
   unlock(): void;
 }
@@ -42,7 +44,9 @@ export function openWorkspace(path: string): Workspace {
 const FOLDERS = ["blobs", "uploads", "mirrors", "runs", "trash"];
 type Folders = [string, string, string, string, string];
 
-/** Retention deletes from these folders, so they must be ours. */
+/**
+ * Retention deletes from these folders, so a folder that already has one of the user's is refused.
+ */
 function refuseForeignFolder(root: string): void {
   const taken = FOLDERS.find((name) => existsSync(join(root, name)));
   if (taken) throw unusable(`${root} is not a workspace, yet it holds a folder "${taken}". Choose an empty folder.`);
@@ -52,7 +56,7 @@ function unusable(reason: string): TasukuError {
   return new TasukuError("invalid_setting", `TASUKU_RUNTIME_WORKSPACE: ${reason}`, { kind: "usage" });
 }
 
-/** SQLite's file lock, because the kernel releases it however the process ends. */
+/** Uses SQLite's file lock, because the kernel releases it however the process ends. */
 function lock(root: string): () => void {
   const database = new Database(join(root, "workspace.lock"));
   try {

@@ -21,8 +21,8 @@ export async function createRun(
   { env, settings }: WorkerContext,
 ): Promise<Response> {
   const wait = waitSeconds(query.wait);
-  const asked = request.headers.get(INSTANCE_CLASS_HEADER) ?? "standard";
-  const instanceClass = decode(InstanceClass, asked, `The header ${INSTANCE_CLASS_HEADER}`);
+  const requestedClass = request.headers.get(INSTANCE_CLASS_HEADER) ?? "standard";
+  const instanceClass = decode(InstanceClass, requestedClass, `The header ${INSTANCE_CLASS_HEADER}`);
   const run = decodeRunRequest(await readJsonBody(request, MAX_REQUEST_BYTES));
   const errors = outboundErrors(run);
   if ((run.timeout_seconds ?? 0) > settings.maxTimeoutSeconds) {
@@ -35,14 +35,14 @@ export async function createRun(
   const id = run.id ?? crypto.randomUUID();
   const blobs = [run.repository?.bundle, run.database?.blob].filter((sha256) => sha256 !== undefined);
   if (blobs.length > 0 && !(await registry(env).find(id))) await requireBlobs(env, blobs);
-  const application = {
+  const admissionRequest = {
     id,
     digest: await requestDigest({ ...run, id }),
     instanceClass,
     blobs,
     request: JSON.stringify(run),
   };
-  const admission = await registry(env).admit(application);
+  const admission = await registry(env).admit(admissionRequest);
   if (!("address" in admission)) {
     if (admission.outcome === "conflict") throw new TasukuError("id_conflict", `The run ${id} has another request.`);
     const message = `There is no room for a run of the class ${instanceClass}.`;

@@ -21,7 +21,8 @@ async function health({ env, settings }: WorkerContext): Promise<Response> {
     profile: "cloudflare",
     instance_id: instanceId,
     runs: { active, max, available: Math.max(0, max - active) },
-    // The flags say what a server enforces by itself. Here the boundary is each run's own virtual machine.
+    // The flags describe a server's own confinement. Here each run is isolated by its virtual
+    // machine instead.
     isolation: {
       mode: "provider",
       files: false,

@@ -1,4 +1,5 @@
-// Whether one request may leave a container, and with which credentials. No input or output happens here.
+// Decides whether one HTTP request may leave a container, and replaces the placeholders in its
+// headers with the real secrets. These are pure functions: handler.ts sends the request.
 import { hostMatches, normalizeHost } from "../../../../runtime/protocol/hosts.ts";
 import { type Credential, type Policy, repositoryPath } from "./policy.ts";
 
@@ -10,7 +11,10 @@ export interface OutboundRequest {
 
 export type Decision =
   | { allowed: false; reason: string }
-  /** `added` is every spelling of a real value that the headers now hold, to be masked in the reply. */
+  /**
+   * `added` lists each form of a real secret that is now in the headers, so that the reply can be
+   * masked.
+   */
   | { allowed: true; headers: [string, string][]; added: string[] };
 
 const GITHUB = ["github.com", "*.github.com"];
@@ -44,7 +48,10 @@ function isPush({ pathname, searchParams }: URL): boolean {
   return advertises || /\/git-receive-pack\/*$/i.test(path);
 }
 
-/** The two requests of git's smart protocol that read a repository, spelled exactly. */
+/**
+ * Whether this is exactly one of the two requests of git's smart HTTP protocol that fetch the run's
+ * repository.
+ */
 function isRepositoryFetch({ repository }: Policy, method: string, url: URL): boolean {
   if (normalizeHost(url.hostname) !== repository?.host || url.port !== "") return false;
   const [suffix, search] = method === "GET" ? ["/info/refs", "?service=git-upload-pack"] : ["/git-upload-pack", ""];
@@ -65,7 +72,10 @@ function basicCredentials(header: string): string | undefined {
   }
 }
 
-/** In headers only: a URL or a body is what a service stores and shows. */
+/**
+ * Replaces placeholders in headers only. A service may store or display a URL or a body, which
+ * would leak the secret.
+ */
 function substitute(given: [string, string][], used: Credential[]): { headers: [string, string][]; added: string[] } {
   const added = used.map(({ value }) => value);
   const real = (text: string): string =>

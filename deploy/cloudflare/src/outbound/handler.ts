@@ -2,11 +2,14 @@ import { WorkerEntrypoint } from "cloudflare:workers";
 import { createMasker, maskText, secretSpellings } from "../../../../runtime/secrets/mask.ts";
 import { type RunAddress, runObject } from "../durable-objects.ts";
 
-/** Gets every HTTP and HTTPS request of one run's container. Its props name the run, and hold no secret. */
+/**
+ * Cloudflare sends it every HTTP and HTTPS request of one run's container. Its props identify the
+ * run, and contain no secret.
+ */
 export class Outbound extends WorkerEntrypoint<Cloudflare.Env, RunAddress> {
   override async fetch(request: Request): Promise<Response> {
     const { method, url } = request;
-    // The URL alone says where a request goes, so that the decision and the destination can't differ.
+    // Host headers are dropped, so that the URL that is checked is also where the request goes.
     const given = [...request.headers].filter(([name]) => name !== "host" && name !== "x-forwarded-host");
     const decision = await runObject(this.env, this.ctx.props).authorize({ method, url, headers: given });
     if (!decision.allowed) return refusal(403, decision.reason);
@@ -15,7 +18,7 @@ export class Outbound extends WorkerEntrypoint<Cloudflare.Env, RunAddress> {
     const hasSecrets = decision.added.length > 0;
     if (hasSecrets && headers.has("upgrade")) return refusal(426, "Credentials are not added to a WebSocket.");
     if (hasSecrets) headers.set("accept-encoding", "identity");
-    // A redirect goes back to the container, whose next request is judged afresh.
+    // A redirect is returned to the container, so the request that follows it is checked too.
     const response = await fetch(url, { method, headers, body: request.body, redirect: "manual" }).catch(() => {});
     if (!response) return refusal(502, `${new URL(url).host} could not be reached.`);
     return hasSecrets ? masked(response, decision.added) : response;
@@ -26,9 +29,9 @@ function refusal(status: number, reason: string): Response {
   return new Response(`tasuku-runtime: ${reason}\n`, { status, headers: { "content-type": "text/plain" } });
 }
 
-/** A service may quote the credential that it was sent, and that must not reach the container either. */
+/** Masks secrets in a reply, because a service may quote the credential that it was sent. */
 function masked(response: Response, secrets: string[]): Response {
-  // The runtime has undone these two by the time the body is read.
+  // The Workers runtime decompresses gzip and br before we read the body.
   if (!/^(identity|gzip|br)$/.test(response.headers.get("content-encoding") ?? "identity")) {
     return refusal(502, "The reply is in an encoding that can't be checked for credentials.");
   }

@@ -1,19 +1,23 @@
-// What a run's container may reach, and the placeholders that it gets in place of secrets.
+// Works out which hosts a run's container may reach, and replaces the run's secrets with
+// placeholders. The real values stay in the Worker.
 import type { FieldError } from "../../../../runtime/protocol/errors.ts";
 import { AGENT_KEY_NAMES, modelApiUrl, normalizeHost } from "../../../../runtime/protocol/hosts.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
 import type { Warning } from "../../../../runtime/protocol/schema.ts";
 import { reachableHosts } from "../../../../runtime/providers/reachable-hosts.ts";
 
-/** Holds no secret, so it is stored. */
+/** Contains no secret, so it can be stored. */
 export interface Policy {
-  /** Without the repository's host, where only fetching the repository is allowed unless it is listed too. */
+  /**
+   * The repository's host is not added here. Unless the run lists it, only fetching the repository
+   * is allowed there.
+   */
   hosts: string[] | "any";
   repository: { host: string; path: string } | undefined;
   modelHost: string | undefined;
 }
 
-/** Only ever in memory. */
+/** Contains a secret, so it is never stored. */
 export interface Credential {
   placeholder: string;
   value: string;
@@ -37,7 +41,7 @@ function hostsOf(
   name: string,
   { agent, secret_hosts = {}, secrets = {}, repository }: RunRequest,
 ): Credential["hosts"] {
-  // Under another name it is still the repository's token.
+  // A secret with the same value as the repository's token gets the same restriction.
   if (secrets[name] === repository?.token) return "repository";
   const listed = Object.hasOwn(secret_hosts, name) ? secret_hosts[name] : undefined;
   const isAgentKey = agent && AGENT_KEY_NAMES[agent.name].some((key) => key === name);
@@ -45,19 +49,24 @@ function hostsOf(
 }
 
 /** The request as the container gets it, and what the placeholders in it stand for. */
-export function withPlaceholders(request: RunRequest): { disguised: RunRequest; credentials: Credential[] } {
+export function withPlaceholders(request: RunRequest): { containerRequest: RunRequest; credentials: Credential[] } {
   const credentials: Credential[] = [];
-  const disguise = (value: string, hosts: Credential["hosts"]): string => {
+  const placeholderFor = (value: string, hosts: Credential["hosts"]): string => {
     if (value === "") return value;
     const placeholder = `tasuku-placeholder-${crypto.randomUUID().replaceAll("-", "")}`;
     credentials.push({ placeholder, value, hosts });
     return placeholder;
   };
   const { repository, secrets = {} } = request;
-  const entries = Object.entries(secrets).map(([name, value]) => [name, disguise(value, hostsOf(name, request))]);
-  const disguised: RunRequest = { ...request, credential_mode: "OUTBOUND", secrets: Object.fromEntries(entries) };
-  if (repository?.token) disguised.repository = { ...repository, token: disguise(repository.token, "repository") };
-  return { disguised, credentials };
+  const entries = Object.entries(secrets).map(([name, value]) => [name, placeholderFor(value, hostsOf(name, request))]);
+  const containerRequest: RunRequest = {
+    ...request,
+    credential_mode: "OUTBOUND",
+    secrets: Object.fromEntries(entries),
+  };
+  if (repository?.token)
+    containerRequest.repository = { ...repository, token: placeholderFor(repository.token, "repository") };
+  return { containerRequest, credentials };
 }
 
 export function secretWarnings(request: RunRequest): Warning[] {
@@ -67,7 +76,7 @@ export function secretWarnings(request: RunRequest): Warning[] {
   return [{ code: "secret_without_hosts", message }];
 }
 
-/** What a request asks for that can't work through the outbound handler. */
+/** The fields of a request that can't work through the outbound handler. */
 export function outboundErrors(request: RunRequest): FieldError[] {
   const { agent, repository, secrets = {} } = request;
   const errors: FieldError[] = [];

@@ -1,4 +1,5 @@
-// Moves a finished run's artifacts and diff to R2, checked and bounded, before its container is destroyed.
+// Copies a finished run's artifacts and diff from its container to R2, before the container is
+// destroyed. The container is untrusted, so names, sizes and digests are all checked.
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { errorCode, errorMessage } from "../../../../runtime/protocol/errors.ts";
 import { relativePathProblem } from "../../../../runtime/protocol/request-rules.ts";
@@ -10,12 +11,12 @@ import { putChecked } from "../store/objects.ts";
 import { badReply } from "./reply-limits.ts";
 
 const MAX_ARTIFACTS = 2000;
-/** A stored value holds 2 MB, at up to two bytes a character. */
+/** A Durable Object value can hold 2 MB, and a character may take two bytes. */
 const MAX_RUN_CHARACTERS = 768 * 1024;
 
 export const runPrefix = ({ key }: RunAddress): string => `runs/${key}/`;
 export const diffKey = (address: RunAddress): string => `${runPrefix(address)}diff.json`;
-/** By digest, so that no name of the run's choosing is ever part of a key. */
+/** Keyed by digest, so that a name that the run chose never becomes part of a key. */
 export const artifactKey = (address: RunAddress, { sha256 }: Artifact): string =>
   `${runPrefix(address)}artifacts/${sha256}`;
 
@@ -43,22 +44,23 @@ export async function archiveRun(client: Client, run: Run, target: ArchiveTarget
   checkRun(run, id);
   const artifacts: Artifact[] = [];
   const warnings = [...run.warnings];
-  let room = maxArtifactBytes;
+  let bytesLeft = maxArtifactBytes;
   const dropped: string[] = [];
   for (const { name, bytes, sha256 } of run.artifacts) {
-    if (bytes > room) {
+    if (bytes > bytesLeft) {
       dropped.push(name);
       continue;
     }
     await withRetries(() => copyArtifact(client, { name, bytes, sha256 }, target), DEFAULT_RETRY, signal);
     artifacts.push({ name, bytes, sha256 });
-    room -= bytes;
+    bytesLeft -= bytes;
   }
   if (dropped.length > 0) {
     const message = `Not kept, as a run's artifacts may hold ${maxArtifactBytes} bytes in all: ${dropped.join(", ")}`;
     warnings.push({ code: "artifact_too_large", message: message.slice(0, 2000) });
   }
-  // A run that failed early has no diff. Its route then says so, as the container's would.
+  // A run that failed early has no diff. The diff route then answers diff_unavailable, as a server
+  // does.
   const diff = await client.diff(id, { signal }).catch(() => signal.throwIfAborted());
   if (diff) await store.put(diffKey(address), JSON.stringify({ ...diff, id, live: false }));
   return { ...run, artifacts, warnings };
@@ -68,8 +70,8 @@ async function copyArtifact(client: Client, artifact: Artifact, target: ArchiveT
   const { store, address, id, signal } = target;
   const { body } = await client.artifact(id, artifact.name, { signal });
   await putChecked(store, artifactKey(address, artifact), body ?? [], artifact).catch((error: unknown) => {
-    const lied = errorCode(error) === "wrong_length" || errorCode(error) === "digest_mismatch";
-    if (!lied) throw connectionError(error, "the container or R2");
+    const isMismatch = errorCode(error) === "wrong_length" || errorCode(error) === "digest_mismatch";
+    if (!isMismatch) throw connectionError(error, "the container or R2");
     throw badReply(`${artifact.name} is not as listed. ${errorMessage(error).replace(/\.$/, "")}`);
   });
 }

@@ -1,4 +1,5 @@
-// One run in its container, from the start of the container to the outcome.
+// Executes one run in its container: starts the container, submits the run, follows its events and
+// archives its results.
 import type { Code } from "../../../../runtime/protocol/codes/catalog.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
@@ -15,7 +16,7 @@ export interface Attempt {
   journal: Journal;
   store: R2Bucket;
   settings: Settings;
-  /** Gives up on the container, and on the work in it. */
+  /** Aborting this stops waiting for the container, and loses the work in it. */
   abandon: AbortController;
 }
 
@@ -29,7 +30,9 @@ export function interrupted(why: string): TasukuError {
 
 const RESTARTED = "the controller restarted, and it keeps a run's request and secrets in memory only";
 
-/** Without `request`, goes on with a run that an earlier life of the object began. Never throws. */
+/**
+ * Without `request`, resumes a run that began before the Durable Object restarted. Never throws.
+ */
 export async function attemptRun(attempt: Attempt, request: RunRequest | undefined): Promise<Run> {
   const { container, journal, store, settings, abandon } = attempt;
   const { record } = journal;
@@ -45,7 +48,7 @@ export async function attemptRun(attempt: Attempt, request: RunRequest | undefin
     if (request) await submit(attempt, request);
     else if (!record.submitted) throw interrupted(RESTARTED);
     else if (record.hadCredentials && !record.stop) journal.update({ stop: "interrupted" });
-    // Its failure is not the run's: the events tell how that ended.
+    // A failed cancel request is ignored: the events will say how the run ended.
     if (record.stop) client.cancelRun(id, { signal }).catch(() => {});
     const reported = await followRun(client, journal, signal);
     const { maxArtifactBytes } = settings;
@@ -74,10 +77,14 @@ async function submit(attempt: Attempt, request: RunRequest): Promise<void> {
   journal.update({ submitted: true });
 }
 
-/** The outcome of a run whose container gave none. The output that arrived is kept. */
+/** The result of a run whose container never reported one. The output received so far is kept. */
 function unfinishedRun(journal: Journal, cause: unknown): Run {
   const code = errorCode(cause);
-  const run = { ...newRun(journal.record.run.id), stdout: kept(journal, "stdout"), stderr: kept(journal, "stderr") };
+  const run = {
+    ...newRun(journal.record.run.id),
+    stdout: storedOutput(journal, "stdout"),
+    stderr: storedOutput(journal, "stderr"),
+  };
   if (code === "cancelled" || code === "timed_out") return { ...run, state: code };
   const lost = journal.record.submitted && (code === "unreachable" || code === "run_not_found");
   const error = lost ? interrupted("its container stopped") : toTasukuError(cause);
@@ -89,7 +96,7 @@ function unfinishedRun(journal: Journal, cause: unknown): Run {
   };
 }
 
-function kept(journal: Journal, stream: StreamName): StreamInfo {
+function storedOutput(journal: Journal, stream: StreamName): StreamInfo {
   const bytes = journal.end(stream);
   const pieces: Uint8Array[] = [];
   for (let mark = Math.max(0, bytes - TAIL_BYTES); mark < bytes; ) {

@@ -1,23 +1,30 @@
+// Starts a run's container, and talks to the tasuku-runtime server inside it.
 import { type Client, createClient } from "../../../../runtime/protocol/client.ts";
 import { errorMessage, TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { sleep } from "../../../../runtime/protocol/retry.ts";
 import { createTransport, type Fetch } from "../../../../runtime/protocol/transport.ts";
 import { DEFAULT_PORT } from "../../../../runtime/protocol/version.ts";
-import { askHealth } from "../../../../runtime/providers/health-check.ts";
+import { checkHealth } from "../../../../runtime/providers/health-check.ts";
 import type { Settings } from "../settings.ts";
 import { blobKey } from "../store/blobs.ts";
 import type { RunRecord } from "./journal.ts";
 import { boundedFetch } from "./reply-limits.ts";
 
-/** If the object is lost for good, its container stops after this. The object's alarm is activity until then. */
+/**
+ * The container stops after this long without activity, in case its object is lost. While the
+ * object lives, its alarm counts as activity.
+ */
 export const INACTIVITY_MS = 10 * 60_000;
 const READY_TIMEOUT_MS = 5 * 60_000;
 const MAX_STARTS = 5;
 const ORIGIN = "http://container";
 const CA_FILE = "/etc/cloudflare/certs/cloudflare-containers-ca.crt";
-/** Cloudflare puts its certificate authority into the running container, and the server needs it to start. */
+/**
+ * Cloudflare adds its CA file only after the container has started, and the server needs that file
+ * at start-up.
+ */
 const SERVE = 'until [ -s "$TASUKU_RUNTIME_EXTRA_CA_FILE" ]; do sleep 0.05; done; exec tasuku-runtime serve';
-/** It replaces the image's own, so it starts as that does. */
+/** This replaces the image's entrypoint, so it must begin with the same programs. */
 const ENTRYPOINT = ["tini", "-s", "--", "tasuku-entrypoint", "sh", "-c", SERVE];
 
 function portFetch(container: Container): Fetch {
@@ -46,21 +53,22 @@ export async function startContainer(
   };
   const giveUpAt = Date.now() + READY_TIMEOUT_MS;
   let cause = "it did not answer";
-  const note = (error: unknown): void => {
+  const recordCause = (error: unknown): void => {
     cause = errorMessage(error);
   };
   for (let starts = 0, pause = 25; Date.now() < giveUpAt; pause = Math.min(pause * 1.5, 500)) {
     if (!container.running) {
       if (starts === MAX_STARTS) break;
       await sleep(250 * (2 ** starts++ - 1), signal);
-      // An intercept lasts for one start. Were one to fail, the container must not start without it.
+      // Interception must be set up again for each start. If that fails, the container must not
+      // start.
       await container.interceptAllOutboundHttp(outbound);
       await container.interceptOutboundHttps("*", outbound);
       container.start({ entrypoint: ENTRYPOINT, env, enableInternet: policy.hosts === "any" });
-      container.monitor().catch(note);
-      await container.setInactivityTimeout(INACTIVITY_MS).catch(note);
+      container.monitor().catch(recordCause);
+      await container.setInactivityTimeout(INACTIVITY_MS).catch(recordCause);
     }
-    if (await askHealth(client, signal).catch(() => false)) return;
+    if (await checkHealth(client, signal).catch(() => false)) return;
     await sleep(pause, signal);
   }
   throw new TasukuError("container_unavailable", `The container did not start: ${cause}`);

@@ -1,4 +1,5 @@
-// Copies the container's events into the journal. The run controls the container, so none is taken on trust.
+// Copies a container's events into the run's journal. The run can take over its container, so every
+// event is checked first.
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { type OutputEvent, outputBytes } from "../../../../runtime/protocol/events.ts";
 import type { Run } from "../../../../runtime/protocol/run.ts";
@@ -10,10 +11,11 @@ export async function followRun(client: Client, journal: Journal, signal: AbortS
   const { record } = journal;
   for await (const { id, ...event } of client.events(record.run.id, { after: journal.followed, signal })) {
     signal.throwIfAborted();
-    journal.requireRoom();
+    journal.requireSpace();
     if (event.type === "end") return event.run;
     if (event.type === "output") keepOutput(journal, event);
-    // The controller says when a run has ended, and what it reached.
+    // Final states and egress events come from the controller itself, so the container's are
+    // dropped.
     const starts = event.type === "state" && event.state === "running" && record.run.state === "preparing";
     if (starts) journal.update({ run: { ...record.run, state: "running" } });
     if (starts || (event.type !== "state" && event.type !== "egress")) journal.addEvent(event);

@@ -1,4 +1,5 @@
-// The routes below /v1/runs/:id, answered in the run's own object. The Worker has checked token, path and method.
+// The handlers of the routes below /v1/runs/{id}. They run in that run's Durable Object, after
+// router.ts has checked the token, the path and the method.
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { errorMessage, TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { artifactHeaders } from "../../../../runtime/protocol/http.ts";
@@ -16,7 +17,7 @@ import { withheldError } from "./withheld.ts";
 export interface RunHandle {
   journal: Journal;
   store: R2Bucket;
-  /** The container's client, while it holds the run. */
+  /** A client for the container, from when the run is submitted to it until the run has ended. */
   live(): Client | undefined;
   cancel(): void;
 }
@@ -32,10 +33,10 @@ export type RunOperationId = Exclude<
 >;
 
 const HANDLERS: Handlers<RunHandle, RunOperationId> = {
-  getRun: async ({ query }, run) => Response.json(await runAfter(run, waitSeconds(query.wait))),
+  getRun: async ({ query }, run) => Response.json(await viewAfterWaiting(run, waitSeconds(query.wait))),
   async cancelRun(_input, run) {
     run.cancel();
-    return Response.json(await runAfter(run, Infinity));
+    return Response.json(await viewAfterWaiting(run, Infinity));
   },
   getEvents: ({ headers }, { journal }) => eventsReply(journal, headers["last-event-id"] ?? 0),
   getOutput: ({ params, query }, { journal }) =>
@@ -64,7 +65,7 @@ async function waitForEnd(journal: Journal, seconds: number): Promise<void> {
   }
 }
 
-async function runAfter({ journal, live }: RunHandle, seconds: number): Promise<Run> {
+async function viewAfterWaiting({ journal, live }: RunHandle, seconds: number): Promise<Run> {
   await waitForEnd(journal, seconds);
   const progress = await live()
     ?.getRun(journal.record.run.id, { signal: AbortSignal.timeout(PROGRESS_TIMEOUT_MS) })

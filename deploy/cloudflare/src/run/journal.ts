@@ -1,4 +1,5 @@
-// All that is stored about one run, in its Durable Object: its record, its events and its output. Never a secret.
+// Stores one run in its Durable Object: its record, its events and its output. The run's secrets
+// are never stored.
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunEvent } from "../../../../runtime/protocol/events.ts";
 import { requireFormatVersion } from "../../../../runtime/protocol/format-version.ts";
@@ -12,13 +13,13 @@ export interface RunRecord {
   address: RunAddress;
   run: Run;
   policy: Policy;
-  /** What the controller sends to this run's container, and to nothing else. */
+  /** The bearer token of this run's container. It is used for nothing else. */
   containerToken: string;
   deadline: number;
   maxOutputBytes: number;
   hadCredentials: boolean;
   submitted: boolean;
-  /** Why the controller is stopping the run. The first cause wins. */
+  /** Why the controller is stopping the run. Only the first cause is kept. */
   stop?: "cancelled" | "interrupted";
 }
 
@@ -29,7 +30,10 @@ export type Chunk = { mark: number; part: number; bytes: ArrayBuffer };
 
 /** Below the 2 MB that a row can hold. */
 const CHUNK_BYTES = 1024 * 1024;
-/** Room for both streams at their ceiling, in their longest spelling. An object holds 10 GB. */
+/**
+ * Enough for both streams at their maximum size, however much their events expand them. An object
+ * can hold 10 GB.
+ */
 const MAX_STORED_BYTES = 4 * 1024 ** 3;
 
 export class Journal {
@@ -62,7 +66,7 @@ export class Journal {
     this.#wake();
   }
 
-  /** The id of the container's last event that is stored, from which a restarted object goes on. */
+  /** The id of the last container event that was stored. A restarted object resumes from it. */
   get followed(): number {
     return this.#storage.kv.get<number>("followed") ?? 0;
   }
@@ -71,7 +75,10 @@ export class Journal {
     this.#storage.kv.put("followed", id);
   }
 
-  /** How the run ended, from when that is known until its container is destroyed and its slot is free. */
+  /**
+   * The run's result. It is saved here first, and clients see it once the container is destroyed
+   * and the slot is free.
+   */
   get outcome(): Run | undefined {
     return this.#storage.kv.get<Run>("outcome");
   }
@@ -86,7 +93,7 @@ export class Journal {
     return this.#storage.sql.exec<{ mark: number }>(query, log).one().mark;
   }
 
-  requireRoom(): void {
+  requireSpace(): void {
     if (this.#storage.sql.databaseSize < MAX_STORED_BYTES) return;
     throw new TasukuError("too_large", `The run's events are larger than the limit of ${MAX_STORED_BYTES} bytes.`);
   }
@@ -101,7 +108,7 @@ export class Journal {
     this.#append(stream, bytes, (length) => start + length);
   }
 
-  /** About a megabyte of what follows a position. */
+  /** Reads about a megabyte of the chunks after a position. */
   read(log: LogName, mark: number, part: number): Chunk[] {
     const query = "SELECT mark, part, bytes FROM chunks WHERE log = ? AND (mark, part) > (?, ?) ORDER BY mark, part";
     const chunks: Chunk[] = [];

@@ -1,3 +1,6 @@
+// The Durable Object of one run. It owns the run's container and journal, and holds the run's
+// secrets in memory. Cloudflare may restart it at any time, so every entry point resumes an
+// unfinished run from the journal.
 import { DurableObject } from "cloudflare:workers";
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
@@ -20,7 +23,10 @@ import { containerClient, INACTIVITY_MS } from "./container.ts";
 import { answerRun } from "./handlers.ts";
 import { Journal } from "./journal.ts";
 
-/** An object that gets no request is evicted, and work inside its container is no request. */
+/**
+ * Cloudflare evicts an object that gets no requests, even while its container is busy. The alarm
+ * keeps it alive.
+ */
 const ALARM_MS = 15_000;
 const MAX_EGRESS_LINES = 256;
 
@@ -28,19 +34,19 @@ const MAX_EGRESS_LINES = 256;
 export class RunObject extends DurableObject {
   #journal: Journal | undefined;
   #credentials: Credential[] = [];
-  #driving: Promise<void> | undefined;
+  #work: Promise<void> | undefined;
   #abandon = new AbortController();
   #grace: ReturnType<typeof setTimeout> | undefined;
 
   constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
     super(ctx, env);
     this.#journal = Journal.open(ctx.storage);
-    // A restart forgets the timeout.
+    // The inactivity timeout is lost when the object restarts.
     if (ctx.container?.running) ctx.container.setInactivityTimeout(INACTIVITY_MS).catch(() => {});
   }
 
   async start(address: RunAddress, id: string, request: RunRequest): Promise<void> {
-    const { disguised, credentials } = withPlaceholders(request);
+    const { containerRequest, credentials } = withPlaceholders(request);
     const timeout = Math.min(
       request.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
       readSettings(this.env).maxTimeoutSeconds,
@@ -57,18 +63,18 @@ export class RunObject extends DurableObject {
       hadCredentials: credentials.length > 0,
       submitted: false,
     });
-    this.#drive(disguised);
+    this.#ensureRunning(containerRequest);
     await this.ctx.storage.setAlarm(Date.now() + ALARM_MS);
   }
 
   override async alarm(): Promise<void> {
     if (!this.#journal || isFinished(this.#journal.record.run.state)) return;
     await this.ctx.storage.setAlarm(Date.now() + ALARM_MS);
-    this.#drive();
+    this.#ensureRunning();
   }
 
   override async fetch(request: Request): Promise<Response> {
-    this.#drive();
+    this.#ensureRunning();
     const journal = this.#journal;
     if (!journal) return errorReply(runNotFound());
     const run = { journal, store: this.env.STORE, live: () => this.#live(), cancel: () => this.#cancel(journal) };
@@ -77,23 +83,23 @@ export class RunObject extends DurableObject {
 
   /** Undefined once the run has been removed. */
   state(): RunState | undefined {
-    this.#drive();
+    this.#ensureRunning();
     return this.#journal?.record.run.state;
   }
 
   authorize(request: OutboundRequest): Decision {
-    this.#drive();
+    this.#ensureRunning();
     const journal = this.#journal;
     if (!journal || journal.outcome) return { allowed: false, reason: "The run has ended." };
     const decision = decide(journal.record.policy, this.#credentials, request);
-    noteEgress(journal, new URL(request.url), decision.allowed);
+    recordEgress(journal, new URL(request.url), decision.allowed);
     return decision;
   }
 
   async remove(address: RunAddress): Promise<void> {
-    this.#drive();
+    this.#ensureRunning();
     this.#abandon.abort(cancelled());
-    await this.#driving;
+    await this.#work;
     await this.#destroyContainer();
     const journal = this.#journal;
     this.#journal = undefined;
@@ -114,25 +120,30 @@ export class RunObject extends DurableObject {
     journal.update({ stop: record.stop ?? "cancelled" });
     if (!record.submitted) return void this.#abandon.abort(cancelled());
     this.#grace ??= setTimeout(() => this.#abandon.abort(cancelled()), GRACE_MS);
-    // The events tell how the run ended, whatever becomes of this request.
+    // A failed cancel request is ignored: the events will say how the run ended.
     this.#live()
       ?.cancelRun(record.run.id, { signal: this.#abandon.signal })
       .catch(() => {});
   }
 
-  /** Makes sure that an unfinished run is being seen to. Whatever fails here, the next alarm takes up again. */
-  #drive(request?: RunRequest): void {
+  /**
+   * Starts or resumes the work on an unfinished run, unless it is under way. After a failure, the
+   * next alarm tries again.
+   */
+  #ensureRunning(request?: RunRequest): void {
     const journal = this.#journal;
-    if (this.#driving || !journal || isFinished(journal.record.run.state)) return;
-    this.#driving = this.#conduct(journal, request)
-      .catch((error: unknown) => logError("A run could not be closed", error, { id: journal.record.run.id }))
+    if (this.#work || !journal || isFinished(journal.record.run.state)) return;
+    this.#work = this.#runToEnd(journal, request)
+      .catch((error: unknown) =>
+        logError("Finishing a run failed, and will be retried", error, { id: journal.record.run.id }),
+      )
       .finally(() => {
-        this.#driving = undefined;
+        this.#work = undefined;
       });
-    this.ctx.waitUntil(this.#driving);
+    this.ctx.waitUntil(this.#work);
   }
 
-  async #conduct(journal: Journal, request: RunRequest | undefined): Promise<void> {
+  async #runToEnd(journal: Journal, request: RunRequest | undefined): Promise<void> {
     const outcome = journal.outcome ?? (await this.#attempt(journal, request));
     journal.outcome = outcome;
     this.#credentials = [];
@@ -171,7 +182,7 @@ function cancelled(): TasukuError {
   return new TasukuError("cancelled", "The run was cancelled.");
 }
 
-function noteEgress(journal: Journal, url: URL, allowed: boolean): void {
+function recordEgress(journal: Journal, url: URL, allowed: boolean): void {
   const { run } = journal.record;
   const host = normalizeHost(url.hostname).slice(0, 255);
   const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
@@ -184,7 +195,10 @@ function noteEgress(journal: Journal, url: URL, allowed: boolean): void {
   journal.update({ run });
 }
 
-/** Times and destinations are the controller's own. Starting the container counts as preparation. */
+/**
+ * Times and egress come from the controller, not from the container. Starting the container counts
+ * as preparation.
+ */
 function finishedRun({ created_at, egress, warnings }: Run, outcome: Run): Run {
   const total = Math.max(0, Date.now() - Date.parse(created_at));
   const { setup, command, finalize } = outcome.timings_ms;

@@ -1,7 +1,12 @@
+// Limits the size of a container's replies, so that a hostile run can't exhaust the Worker's
+// memory.
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { Fetch } from "../../../../runtime/protocol/transport.ts";
 
-/** The client's own limits are too generous for objects that may share 128 MB with those of other runs. */
+/**
+ * Lower than the client's own limits, because the objects of several runs may share 128 MB of
+ * memory.
+ */
 const MAX_MESSAGE_BYTES = 8 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
@@ -9,7 +14,10 @@ export function badReply(what: string): TasukuError {
   return new TasukuError("invalid_reply", `The container's reply was refused: ${what}.`);
 }
 
-/** Bounds all that is read into memory: a reply, or one event. An artifact is streamed, and checked as it passes. */
+/**
+ * Limits whatever is read into memory: a whole reply, or one event. Artifacts are exempt, because
+ * they are streamed.
+ */
 export function boundedFetch(transport: Fetch): Fetch {
   return async (url, init) => {
     const response = await transport(url, init);

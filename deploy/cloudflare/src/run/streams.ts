@@ -1,4 +1,5 @@
-// Each reader has its own cursor into the journal, so a slow or lost one delays nobody.
+// Streams a run's events and output from its journal. Each reader has its own position, so a slow
+// or disconnected one delays nobody.
 import { HEARTBEAT_MS } from "../../../../runtime/protocol/events.ts";
 import { EVENT_STREAM_HEADERS, HEARTBEAT_FRAME, OUTPUT_STREAM_HEADERS } from "../../../../runtime/protocol/http.ts";
 import { isFinished, type StreamName } from "../../../../runtime/protocol/run.ts";

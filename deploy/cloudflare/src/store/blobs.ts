@@ -1,5 +1,6 @@
-// Blobs in R2. Each part is an object of its own until all are there: R2's multipart uploads need parts of one size,
-// and check no digest of the whole.
+// Stores uploaded blobs in R2. Each part is a separate object until all have arrived. R2's
+// multipart uploads don't fit: they need parts of equal size, and don't verify a digest of the
+// whole.
 import { errorCode, TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { type ContentRange, readBounded, tooLarge } from "../../../../runtime/protocol/http.ts";
 import { deleteBelow, putChecked } from "./objects.ts";
@@ -15,7 +16,7 @@ export interface UploadResult {
 }
 
 const MAX_PARTS = 1000;
-/** R2 must know a length in advance, so a body that announces none is held in memory. */
+/** R2 needs the length in advance, so a body without Content-Length is buffered in memory. */
 const MAX_UNANNOUNCED_BYTES = 16 * 1024 * 1024;
 
 export const blobKey = (sha256: string): string => `blobs/${sha256}`;
@@ -47,7 +48,7 @@ export async function putBlob(
     if (errorCode(error) === "wrong_length") {
       throw new TasukuError(range ? "invalid_range" : "incomplete_body", "The body's length is not as announced.");
     }
-    // Another upload of the same blob may have finished first, and taken the parts with it.
+    // A concurrent upload of the same blob may have finished first, and deleted the parts.
     const finished = errorCode(error) !== "digest_mismatch" && (await presentBlob(store, sha256));
     if (finished) return finished;
     throw error;

@@ -7,8 +7,8 @@ export interface Expected {
 }
 
 /**
- * Streams `body` into R2. The object appears only if it has the expected length and digest: the last chunk is held
- * back until both are known. Throws `wrong_length` or `digest_mismatch`.
+ * Streams `body` into R2. The last chunk is held back until the length and digest are verified, so
+ * a wrong object is never stored. Throws `wrong_length` or `digest_mismatch`.
  */
 export async function putChecked(
   store: R2Bucket,

@@ -12,7 +12,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-rf4p0mbn.js";
+} from "./chunk-9932r6ey.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -22,8 +22,8 @@ import {
   isImageReference,
   imageProblem,
   reachableHosts,
-  askHealth
-} from "./chunk-1w64sc4y.js";
+  checkHealth
+} from "./chunk-kre1x2pm.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -55,8 +55,8 @@ async function send({ url, method, data, signal }, { key, fetch }) {
     throw new TasukuError2("untrusted_host", message);
   }
   const creates = method === "post" && target.pathname.endsWith("/sandbox");
-  const patience = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  const lost = (error) => {
+  const timeout = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+  const connectionFailed = (error) => {
     signal?.throwIfAborted();
     throw connectionError(error, target.origin);
   };
@@ -65,9 +65,9 @@ async function send({ url, method, data, signal }, { key, fetch }) {
     headers: { authorization: `Bearer ${key}`, accept: "application/json", "content-type": "application/json" },
     body: data || null,
     redirect: "manual",
-    signal: signal && !creates ? AbortSignal.any([signal, patience]) : patience
-  }).catch(lost);
-  const body = parseJson(await readBounded(response, MAX_REPLY_BYTES).catch(lost));
+    signal: signal && !creates ? AbortSignal.any([signal, timeout]) : timeout
+  }).catch(connectionFailed);
+  const body = parseJson(await readBounded(response, MAX_REPLY_BYTES).catch(connectionFailed));
   if (!response.ok)
     throw replyError(response, body);
   return { status: response.status, headers: {}, data: body };
@@ -76,8 +76,9 @@ function replyError({ status, headers }, body) {
   if (status < 400) {
     return new TasukuError2("redirected", "Daytona answered with a redirect, which the key never follows.", { status });
   }
-  const said = isRecord(body) && body.message ? `: ${[body.message].flat().join("; ").slice(0, 1000)}` : ".";
-  const message = `Daytona answered with HTTP ${status}${said}`;
+  const reason = isRecord(body) && body.message && [body.message].flat().join("; ").slice(0, 1000);
+  const detail = reason ? `: ${reason}` : ".";
+  const message = `Daytona answered with HTTP ${status}${detail}`;
   if (status === 401)
     return new TasukuError2("unauthorized", message, { hint: "Check the secret DAYTONA_API_KEY." });
   const retryAfterSeconds = parseRetryAfter(headers.get("retry-after"));
@@ -96,9 +97,9 @@ function networkRules(run, profileHosts = []) {
   if (runHosts === "any")
     return {};
   const hosts = [...new Set([...runHosts, ...profileHosts.map(normalizeHost)])];
-  const unfit = hosts.find(hostnameProblem);
-  if (unfit !== undefined) {
-    throw notEnforceable(`Daytona's domain list can't hold ${JSON.stringify(unfit)}.`, "Give that host by its name.");
+  const invalidHost = hosts.find(hostnameProblem);
+  if (invalidHost !== undefined) {
+    throw notEnforceable(`Daytona's domain list can't hold ${JSON.stringify(invalidHost)}.`, "Give that host by its name.");
   }
   return hosts.length === 0 ? { networkBlockAll: true } : { domainAllowList: hosts.join(",") };
 }
@@ -201,8 +202,8 @@ async function startRuntime(api, sandbox, token, context) {
       return client;
     if (typeof exitCode === "number") {
       const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
-      const said = context.redact(String(logs?.stderr || logs?.output || "")).trim();
-      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${said.slice(-2000)}`;
+      const output = context.redact(String(logs?.stderr || logs?.output || "")).trim();
+      const message = `tasuku-runtime serve exited with status ${exitCode} in the sandbox: ${output.slice(-2000)}`;
       throw new TasukuError2("sandbox_failed", message, { hint: "Check that the snapshot is a tasuku-runtime image." });
     }
     await sleep(pause, signal);
@@ -223,7 +224,7 @@ async function connectPreview(api, id, token, context) {
   });
 }
 function answers(client, signal) {
-  return askHealth(client, signal).then(({ status }) => status === "ok", (error) => {
+  return checkHealth(client, signal).then(({ status }) => status === "ok", (error) => {
     if (signal.aborted || FINAL_ERRORS.includes(errorCode(error) ?? ""))
       throw error;
     return false;
@@ -315,7 +316,7 @@ async function deleteSandbox(api, handle, signal) {
       return;
     } catch (error) {
       const busy = hasStatus(error, 409) || hasStatus(error, 400);
-      if (hasStatus(error, 404) || busy && await isGoing(api, handle, signal))
+      if (hasStatus(error, 404) || busy && await isBeingDeleted(api, handle, signal))
         return;
       if (!busy || signal.aborted) {
         const message = `Daytona deletes ${handle} itself once it has been idle for auto_stop_minutes. ${errorMessage(error)}`;
@@ -325,7 +326,7 @@ async function deleteSandbox(api, handle, signal) {
     }
   }
 }
-function isGoing(api, handle, signal) {
+function isBeingDeleted(api, handle, signal) {
   return api.sandboxes.getSandbox(handle, undefined, undefined, { signal }).then(({ data }) => data?.state === "destroying" || data?.state === "destroyed", (error) => hasStatus(error, 404));
 }
 export {

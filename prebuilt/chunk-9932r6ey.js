@@ -578,7 +578,7 @@ async function* followEvents(send, path, retry, options) {
 }
 async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTBEAT_MS }) {
   const connection = new AbortController;
-  const unlessSilent = async (pending) => {
+  const withIdleTimeout = async (pending) => {
     const timer = setTimeout(() => connection.abort(new Error("it went silent")), idleTimeoutMs);
     try {
       return await pending;
@@ -591,7 +591,7 @@ async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTB
   try {
     const headers = { accept: "text/event-stream", ...lastId > 0 ? { "last-event-id": String(lastId) } : {} };
     const either = signal ? AbortSignal.any([signal, connection.signal]) : connection.signal;
-    const response = await unlessSilent(send(path, { headers, signal: either }));
+    const response = await withIdleTimeout(send(path, { headers, signal: either }));
     if (response.status === 204 || !response.body)
       return yield "finished";
     const received = [];
@@ -607,7 +607,7 @@ async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTB
     const decoder = new TextDecoder;
     const reader = response.body.getReader();
     for (;; ) {
-      const { done, value } = await unlessSilent(reader.read());
+      const { done, value } = await withIdleTimeout(reader.read());
       if (done)
         return;
       parser.feed(decoder.decode(value, { stream: true }));

@@ -5,7 +5,7 @@ import {
   isHostPattern,
   normalizeHost,
   modelApiUrl
-} from "./chunk-rf4p0mbn.js";
+} from "./chunk-9932r6ey.js";
 // package.json
 var package_default = {
   version: "0.1.0"
@@ -81,8 +81,8 @@ function imageProblem(reference) {
   if (!match)
     return "must be an image reference, such as registry.example.com/tasuku-runtime:0.1.0";
   const [, tag = "latest", digest] = match;
-  const floats = !digest && ["latest", "lts", "stable"].includes(tag);
-  return floats ? "must be pinned by a digest, or by a tag other than latest, lts and stable" : undefined;
+  const isUnpinned = !digest && ["latest", "lts", "stable"].includes(tag);
+  return isUnpinned ? "must be pinned by a digest, or by a tag other than latest, lts and stable" : undefined;
 }
 function snapshotProblem(snapshot) {
   if (isImageReference(snapshot))
@@ -104,16 +104,16 @@ function reachableHosts({ egress, repository, agent }) {
 
 // runtime/providers/health-check.ts
 var HEALTH_TIMEOUT_MS = 15000;
-async function askHealth(client, signal) {
-  const patience = AbortSignal.timeout(HEALTH_TIMEOUT_MS);
-  return client.health({ signal: AbortSignal.any([signal, patience]) }).catch((error) => {
-    if (signal.aborted || !patience.aborted)
+async function checkHealth(client, signal) {
+  const timeout = AbortSignal.timeout(HEALTH_TIMEOUT_MS);
+  return client.health({ signal: AbortSignal.any([signal, timeout]) }).catch((error) => {
+    if (signal.aborted || !timeout.aborted)
       throw error;
     throw new TasukuError2("unreachable", "The host did not answer its health check.");
   });
 }
-async function requireRoom(client, url, { retry, signal }) {
-  const { status, runs } = await withRetries(() => askHealth(client, signal), retry, signal);
+async function requireFreeSlot(client, url, { retry, signal }) {
+  const { status, runs } = await withRetries(() => checkHealth(client, signal), retry, signal);
   if (status === "ok" && runs.available > 0)
     return;
   const reason = status === "ok" ? `${runs.active} of its ${runs.max} slots are taken` : "it is stopping";
@@ -122,4 +122,4 @@ async function requireRoom(client, url, { retry, signal }) {
   });
 }
 
-export { VERSION, DEFAULT_PORT, isRecord, pointer, below, nearest, objectErrors, DAYTONA_HOST, hostnameProblem, httpsUrlProblem, daytonaUrlProblem, isImageReference, imageProblem, snapshotProblem, reachableHosts, askHealth, requireRoom };
+export { VERSION, DEFAULT_PORT, isRecord, pointer, below, nearest, objectErrors, DAYTONA_HOST, hostnameProblem, httpsUrlProblem, daytonaUrlProblem, isImageReference, imageProblem, snapshotProblem, reachableHosts, checkHealth, requireFreeSlot };
