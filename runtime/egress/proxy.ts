@@ -1,8 +1,10 @@
+// Each run gets its own HTTP proxy on loopback, with its own password. A confined run can connect
+// to nothing else outside itself, so this is where its egress rules are enforced.
 import { type AddressInfo, createServer, type Socket } from "node:net";
-import { type ProxyContext, serveConnection } from "./proxy-connection.ts";
+import { createConnectionHandler, type ProxyContext } from "./requests.ts";
 import { proxyVariables } from "./variables.ts";
 
-/** One run can't use up the server's descriptors. */
+/** Stops one run from using up the server's file descriptors. */
 const MAX_CONNECTIONS = 512;
 const USER = "run";
 
@@ -16,7 +18,7 @@ export interface RunProxy {
   env: Record<string, string>;
   /** The password in `env`, to be masked like a secret. */
   credential: string;
-  /** Also cuts every open connection. Repeatable. */
+  /** Also closes every open connection. Safe to call twice. */
   close(): Promise<void>;
 }
 
@@ -24,12 +26,13 @@ export interface RunProxy {
 export async function startProxy(options: ProxyOptions): Promise<RunProxy> {
   const credential = Buffer.from(crypto.getRandomValues(new Uint8Array(24))).toString("hex");
   const context = { ...options, login: `${USER}:${credential}` };
+  const serveConnection = createConnectionHandler(context);
   const clients = new Set<Socket>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     client.on("error", () => client.destroy()).on("close", () => clients.delete(client));
     clients.add(client);
     if (clients.size > MAX_CONNECTIONS) client.destroy();
-    else serveConnection(client, context).catch(() => client.destroy());
+    else serveConnection(client);
   });
   await new Promise<void>((resolve, reject) => server.on("error", reject).listen(0, "127.0.0.1", resolve));
   const { port } = server.address() as AddressInfo;

@@ -1,11 +1,10 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { mayDial, parseRanges } from "../../runtime/egress/addresses.ts";
-import { parseHead } from "../../runtime/egress/http-head.ts";
-import { parseTarget } from "../../runtime/egress/proxy-connection.ts";
+import { parseTarget } from "../../runtime/egress/target.ts";
 import { proxyVariables } from "../../runtime/egress/variables.ts";
 
-const hostOf = (spelling) => parseTarget(`CONNECT ${spelling}:443 HTTP/1.1`)?.host;
+const hostOf = (spelling) => parseTarget("CONNECT", `${spelling}:443`)?.host;
 
 test("private, loopback and link-local addresses are refused in any spelling", () => {
   const spellings = `127.0.0.1 127.1 2130706433 0x7f000001 0177.0.0.1 127.0.0.1. %31%32%37.0.0.1 0 0.0.0.0 10.0.0.1
@@ -34,15 +33,15 @@ test("a bad range is named", () => {
 });
 
 test("a request names exactly one host", () => {
-  expect(parseTarget("GET http://user@Example.COM.:8080?a/../%zz HTTP/1.1")).toEqual({
+  expect(parseTarget("GET", "http://user@Example.COM.:8080?a/../%zz")).toEqual({
     host: "example.com",
     port: 8080,
-    forward: { startLine: "GET /?a/../%zz HTTP/1.1", authority: "example.com.:8080" },
+    forward: { path: "/?a/../%zz", authority: "example.com.:8080" },
   });
-  expect(parseTarget("CONNECT example.com:80 HTTP/1.1").port).toBe(80);
+  expect(parseTarget("CONNECT", "example.com:80").port).toBe(80);
   const bad = ["GET /", "GET https://a.test/", "GET http://a.test\\@b.test/", "CONNECT a.test", "CONNECT a.test:0"];
   for (const line of [...bad, "CONNECT a.test:65536", "CONNECT a@b.test:1", "CONNECT *.a.test:1", "CONNECT a..b:1"]) {
-    expect(parseTarget(`${line} HTTP/1.1`)).toBeUndefined();
+    expect(parseTarget(...line.split(" "))).toBeUndefined();
   }
 });
 
@@ -65,9 +64,8 @@ test("no input makes the parsers throw, or lets a line break through", () => {
     "/",
   ];
   const property = fc.property(fc.array(fc.constantFrom(...pieces)), (parts) => {
-    const head = parseHead(parts.join(""));
-    const target = head && parseTarget(head.startLine);
-    expect([head?.startLine, head?.headers, target?.host].flat(2).join("")).not.toMatch(/[\r\n]/);
+    const targets = [parseTarget("GET", `http://${parts.join("")}`), parseTarget("CONNECT", parts.join(""))];
+    expect(targets.flatMap((target) => [target?.host, target?.forward?.authority]).join("")).not.toMatch(/[\r\n]/);
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });
 });
