@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-9932r6ey.js";
+} from "../chunk-j8hh9bkf.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

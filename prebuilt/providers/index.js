@@ -10,7 +10,7 @@ import {
   invalid,
   parseJson,
   createClient2
-} from "../chunk-9932r6ey.js";
+} from "../chunk-j8hh9bkf.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-kre1x2pm.js";
+} from "../chunk-9t4gvb3d.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["dfv92328","d3dg67vy","9932r6ey","kre1x2pm"],[["./index.js",2,3],["../chunk-d3dg67vy.js",2,3],["../chunk-9932r6ey.js"],["../chunk-kre1x2pm.js",2]],0);
+__chunks(import.meta.url,["40jft8hm","bdky94dy","j8hh9bkf","9t4gvb3d"],[["./index.js",2,3],["../chunk-bdky94dy.js",2,3],["../chunk-j8hh9bkf.js"],["../chunk-9t4gvb3d.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("d3dg67vy"), import("../chunk-d3dg67vy.js"))).connectDaytona(config, context);
+  return (await (__preload("bdky94dy"), import("../chunk-bdky94dy.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -1,9 +1,21 @@
-// What each agent's module provides.
+// What the code for one agent must provide: how to start it, and how to read its output.
+
 import type { AgentEvent } from "../protocol/events.ts";
+import type { AgentRequest } from "../protocol/request.ts";
 import type { AgentResult } from "../protocol/run.ts";
 
+export interface Agent {
+  /**
+   * Writes the agent's configuration and says how to start it. `keyName` is the variable in
+   * `context.env` that holds its key. This runs unconfined, so it must open no file in the worktree.
+   */
+  plan(request: AgentRequest, context: AgentContext, keyName: string): Promise<AgentPlan>;
+  /** Called once for each run, so a translator may keep state between lines. */
+  createTranslator(): Translator;
+}
+
 export interface AgentContext {
-  /** Both are new and empty. Configuration may go there, but never a secret. */
+  /** `home` and `codexHome` are new and empty. Configuration may go there, but never a secret. */
   home: string;
   codexHome: string;
   worktree: string;
@@ -22,16 +34,16 @@ export type JsonObject = Record<string, unknown>;
 
 /** What an agent has said so far. */
 export interface Transcript extends Omit<AgentResult, "name"> {
-  /** Whether it reported the end of its work, good or bad. */
+  /** Whether it reported that it finished, with success or failure. */
   ended: boolean;
-  /** The latest trouble that it meant to overcome, which explains an end that never came. */
-  lastTrouble: string | null;
+  /** The last error that it was retrying. If it exits with no result, this is the likely reason. */
+  lastProblem: string | null;
 }
 
 /** Takes one line of an agent's output, notes what it says in the transcript, and returns its events. */
 export type Translator = (line: JsonObject, transcript: Transcript) => AgentEvent[];
 
-/** Both agents' shell tools go by this name, with `{command}` as input. */
+/** Every agent's shell tool is reported under this name, with `{command}` as input. */
 export const SHELL_TOOL = "shell";
 
 /** Retries of a failed request to the model API. The waits double, and even a refused key is retried. */

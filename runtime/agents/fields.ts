@@ -1,4 +1,4 @@
-// An agent's output is read by these alone, so that a field of the wrong type counts as absent.
+// An agent's output is untrusted JSON. These readers treat a field of the wrong type as absent.
 import type { JsonObject } from "./agent.ts";
 
 export function asObject(value: unknown): JsonObject {
@@ -26,7 +26,7 @@ export function contentText(content: unknown): string {
 
 const MAX_DEPTH = 200;
 
-/** Undefined for anything but JSON that is shallow enough for the recursive code that masks and stores it. */
+/** Returns undefined for invalid JSON, and for JSON so deep that masking it could overflow the stack. */
 export function parseJson(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text);

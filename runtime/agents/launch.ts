@@ -1,13 +1,12 @@
+import { MODEL_APIS } from "../protocol/agents.ts";
 import { TasukuError } from "../protocol/errors.ts";
-import { AGENT_KEY_NAMES } from "../protocol/hosts.ts";
 import type { AgentRequest } from "../protocol/request.ts";
 import type { AgentContext, AgentPlan } from "./agent.ts";
-import { planClaude } from "./claude/launch.ts";
-import { planCodex } from "./codex/launch.ts";
+import { AGENTS } from "./table.ts";
 
-/** Writes an agent's configuration and says how to start it. Runs unconfined, so it opens nothing in the worktree. */
+/** Checks that the run has a key for the agent, then lets the agent's own code plan its start. */
 export async function planAgent(agent: AgentRequest, context: AgentContext): Promise<AgentPlan> {
-  const names = AGENT_KEY_NAMES[agent.name];
+  const names = MODEL_APIS[agent.name].keyNames;
   const keyName = names.find((name) => context.env[name]?.trim());
   if (keyName === undefined) {
     throw new TasukuError("agent_key_missing", `The agent ${agent.name} has no key for its model API.`, {
@@ -15,5 +14,5 @@ export async function planAgent(agent: AgentRequest, context: AgentContext): Pro
       kind: "usage",
     });
   }
-  return agent.name === "claude" ? planClaude(agent, context) : planCodex(agent, context, keyName);
+  return AGENTS[agent.name].plan(agent, context, keyName);
 }

@@ -1,5 +1,5 @@
 export interface LineSplitter {
-  /** The chunk need be valid only during the call. */
+  /** The caller may reuse the chunk's memory once this returns. */
   push(chunk: Uint8Array): void;
   /** Delivers a last line that has no line break. */
   end(): void;

@@ -1,5 +1,7 @@
 // The schema of a run request. request-rules.ts has the checks that a schema can't express.
+
 import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
+import { AGENT_NAMES } from "./agents.ts";
 import { OneOf, Sha256, Strict } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
@@ -27,7 +29,7 @@ function ByVariable<T extends TSchema>(value: T, description: string): TRecord<T
 }
 
 export const AgentRequest = Strict({
-  name: OneOf("claude", "codex"),
+  name: OneOf(...AGENT_NAMES),
   prompt: Type.String({ minLength: 1 }),
   model: Type.Optional(Type.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
   base_url: Type.Optional(Type.String({ maxLength: 2048 })),

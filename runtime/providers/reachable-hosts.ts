@@ -1,4 +1,5 @@
-import { modelApiUrl, normalizeHost } from "../protocol/hosts.ts";
+import { modelApiUrl } from "../protocol/agents.ts";
+import { normalizeHost } from "../protocol/hosts.ts";
 import type { RunRequest } from "../protocol/request.ts";
 
 /** The part of a run's request that decides what its sandbox may reach. A whole request will do. */

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MAX_API_RETRIES } from "../../runtime/agents/agent.ts";
 import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
-import { AGENT_KEY_NAMES } from "../../runtime/protocol/hosts.ts";
+import { MODEL_APIS } from "../../runtime/protocol/agents.ts";
 import { startModelApi, USAGE } from "../support/model-api.ts";
 import { cleanEnv, makeRepository } from "../support/programs.ts";
 import { isLinux, lacks, scratch } from "../support/scratch.ts";
@@ -120,7 +120,7 @@ describe.skipIf(lacks(canRun, "Node, and a Linux that can confine runs"))("a con
       expect(run.summary.files).toMatchObject({ changed: 1, added: 1 });
     });
 
-    test.each([...AGENT_KEY_NAMES[name]])("takes its key from %s", async (variable) => {
+    test.each([...MODEL_APIS[name].keyNames])("takes its key from %s", async (variable) => {
       const key = "sk-invented-other";
       const { run } = await runAgent(name, { key }, { secrets: { [variable]: key } });
       expect(run.agent).toMatchObject({ text: "Done.", error: null });

@@ -34,14 +34,14 @@ export function claudeTranslator(): Translator {
   return (line, transcript) => {
     if (line.type === "result") return readResult(line, transcript);
     if (line.type === "system" && line.subtype === "api_retry") {
-      transcript.lastTrouble = `the model API failed (${asCount(line.error_status) || "no connection"})`;
+      transcript.lastProblem = `the model API failed (${asCount(line.error_status) || "no connection"})`;
     }
-    // An API error is also written as if the model had said it.
+    // Skip lines with `error`: Claude Code repeats an API error as an assistant message.
     if ((line.type !== "assistant" && line.type !== "user") || line.error) return [];
     const events = asList(asObject(line.message).content).flatMap((block) =>
       translateBlock(asObject(block), line.type),
     );
-    if (events.length > 0) transcript.lastTrouble = null;
+    if (events.length > 0) transcript.lastProblem = null;
     for (const event of events) if (event.kind === "message" && !line.parent_tool_use_id) transcript.text = event.text;
     return events;
   };
@@ -62,8 +62,8 @@ function readResult(line: JsonObject, transcript: Transcript): AgentEvent[] {
   if (line.is_error === true || asText(line.subtype).startsWith("error")) {
     const cause = asText(line.result) || asList(line.errors).map(asText).join("; ") || asText(line.subtype);
     const status = asCount(line.api_error_status);
-    transcript.error =
-      (cause || "Claude Code failed.") + (status && !cause.includes(`${status}`) ? ` (HTTP ${status})` : "");
+    const statusNote = status && !cause.includes(`${status}`) ? ` (HTTP ${status})` : "";
+    transcript.error = (cause || "Claude Code failed.") + statusNote;
     return [];
   }
   transcript.error = null;

@@ -1,7 +1,7 @@
 import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { modelApiUrl } from "../../protocol/agents.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { modelApiUrl } from "../../protocol/hosts.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
 import { type AgentContext, type AgentPlan, MAX_API_RETRIES } from "../agent.ts";
 
@@ -27,7 +27,7 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
     env: {
       // Claude Code adds /v1 itself.
       ANTHROPIC_BASE_URL: modelApiUrl(agent).href.replace(/(\/v1)?\/*$/, ""),
-      // It would prefer zsh where there is one, and Codex would not.
+      // Use the same shell as Codex. Claude Code would pick zsh if it is installed.
       CLAUDE_CODE_SHELL: env.CLAUDE_CODE_SHELL ?? "/bin/bash",
       CLAUDE_CONFIG_DIR: folder,
       CLAUDE_CODE_MAX_RETRIES: env.CLAUDE_CODE_MAX_RETRIES ?? String(MAX_API_RETRIES),
@@ -40,8 +40,9 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
 }
 
 /**
- * Leaving out the repository's settings drops its instructions too, so the user's own lead to them. They are only
- * named here: it is the confined agent that opens them, wherever their links lead.
+ * Ignoring the repository's settings also drops its instruction files, so we import those from the
+ * user-level CLAUDE.md. Only their paths are written here: they may be links to anywhere, so it
+ * must be the confined agent that opens them.
  */
 async function pointAtInstructions(folder: string, worktree: string): Promise<void> {
   const main = (await readdir(worktree)).includes("CLAUDE.md") ? "CLAUDE.md" : "AGENTS.md";

@@ -37,7 +37,7 @@ export function codexTranslator(): Translator {
     }
     const item = asObject(line.item);
     const completed = line.type === "item.completed";
-    if (item.type !== "error") transcript.lastTrouble = null;
+    if (item.type !== "error") transcript.lastProblem = null;
     if (item.type !== "agent_message") return translateItem(item, completed);
     if (!completed || !asText(item.text)) return [];
     transcript.text = asText(item.text);
@@ -47,10 +47,10 @@ export function codexTranslator(): Translator {
 
 function readTurn(line: JsonObject, transcript: Transcript): void {
   // Each retry is an `error` line too, so only `turn.failed` is final.
-  if (line.type === "error") transcript.lastTrouble = asText(line.message) || null;
+  if (line.type === "error") transcript.lastProblem = asText(line.message) || null;
   if (line.type === "turn.failed") {
     transcript.ended = true;
-    transcript.error = withCause(asText(asObject(line.error).message) || transcript.lastTrouble || "Codex failed.");
+    transcript.error = withCause(asText(asObject(line.error).message) || transcript.lastProblem || "Codex failed.");
   }
   if (line.type === "turn.completed") {
     const usage = asObject(line.usage);

@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { modelApiUrl } from "../../protocol/hosts.ts";
+import { modelApiUrl } from "../../protocol/agents.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
 import { type AgentContext, type AgentPlan, MAX_API_RETRIES } from "../agent.ts";
 
@@ -20,7 +20,10 @@ export async function planCodex(agent: AgentRequest, context: AgentContext, keyN
   return { argv: [...argv, "-"], stdin: agent.prompt, env: { CODEX_HOME: codexHome } };
 }
 
-/** A provider of our own, since the built-in one ignores OPENAI_API_KEY, tries a WebSocket and fixes its retries. */
+/**
+ * Defines our own model provider. The built-in one ignores OPENAI_API_KEY, tries a WebSocket first,
+ * and has a retry count that can't be changed.
+ */
 function configuration(agent: AgentRequest, keyName: string): string {
   // A parsed URL is printable ASCII, for which JSON's quoting is also TOML's.
   const baseUrl = JSON.stringify(modelApiUrl(agent).href.replace(/\/+$/, ""));

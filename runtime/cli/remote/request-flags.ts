@@ -1,8 +1,10 @@
 // The flags that `tasuku-runtime run` and `statebox agent run --on` share. Imports little: every start reads it.
+
 import { type Command, Option } from "commander";
+import { AGENT_NAMES, type AgentName } from "../../protocol/agents.ts";
 
 export interface RequestFlags {
-  agent?: "claude" | "codex";
+  agent?: AgentName;
   prompt?: string;
   promptFile?: string;
   model?: string;
@@ -24,7 +26,7 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
 
 export function addRequestFlags(command: Command): Command {
   return command
-    .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(["claude", "codex"]))
+    .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(AGENT_NAMES))
     .option("--prompt <text>", "the agent's task")
     .addOption(new Option("--prompt-file <file>", "the agent's task, from a file; - for stdin").conflicts("prompt"))
     .option("--model <model>", "the agent's model")

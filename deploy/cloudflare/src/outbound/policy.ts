@@ -1,7 +1,9 @@
 // Works out which hosts a run's container may reach, and replaces the run's secrets with
 // placeholders. The real values stay in the Worker.
+
+import { MODEL_APIS, modelApiUrl } from "../../../../runtime/protocol/agents.ts";
 import type { FieldError } from "../../../../runtime/protocol/errors.ts";
-import { AGENT_KEY_NAMES, modelApiUrl, normalizeHost } from "../../../../runtime/protocol/hosts.ts";
+import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
 import type { Warning } from "../../../../runtime/protocol/schema.ts";
 import { reachableHosts } from "../../../../runtime/providers/reachable-hosts.ts";
@@ -44,7 +46,7 @@ function hostsOf(
   // A secret with the same value as the repository's token gets the same restriction.
   if (secrets[name] === repository?.token) return "repository";
   const listed = Object.hasOwn(secret_hosts, name) ? secret_hosts[name] : undefined;
-  const isAgentKey = agent && AGENT_KEY_NAMES[agent.name].some((key) => key === name);
+  const isAgentKey = agent && MODEL_APIS[agent.name].keyNames.includes(name);
   return listed ?? (isAgentKey ? [modelApiUrl(agent).hostname] : []);
 }
 

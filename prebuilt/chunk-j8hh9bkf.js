@@ -156,6 +156,24 @@ import { Type as Type4 } from "@sinclair/typebox";
 
 // runtime/protocol/request.ts
 import { Type as Type3 } from "@sinclair/typebox";
+
+// runtime/protocol/agents.ts
+var AGENT_NAMES = ["claude", "codex"];
+var MODEL_APIS = {
+  claude: {
+    defaultUrl: "https://api.anthropic.com",
+    keyNames: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"]
+  },
+  codex: {
+    defaultUrl: "https://api.openai.com/v1",
+    keyNames: ["CODEX_API_KEY", "OPENAI_API_KEY"]
+  }
+};
+function modelApiUrl(agent) {
+  return new URL(agent.base_url ?? MODEL_APIS[agent.name].defaultUrl);
+}
+
+// runtime/protocol/request.ts
 var DEFAULT_TIMEOUT_SECONDS = 1800;
 var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
@@ -175,7 +193,7 @@ function ByVariable(value, description) {
   return Type3.Record(VariableName, value, options);
 }
 var AgentRequest = Strict({
-  name: OneOf("claude", "codex"),
+  name: OneOf(...AGENT_NAMES),
   prompt: Type3.String({ minLength: 1 }),
   model: Type3.Optional(Type3.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
   base_url: Type3.Optional(Type3.String({ maxLength: 2048 })),
@@ -631,10 +649,6 @@ function hostMatches(host, patterns) {
   const name = normalizeHost(host);
   return patterns.map(normalizeHost).some((pattern) => pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
 }
-var MODEL_APIS = { claude: "https://api.anthropic.com", codex: "https://api.openai.com/v1" };
-function modelApiUrl(agent) {
-  return new URL(agent.base_url ?? MODEL_APIS[agent.name]);
-}
 
 // runtime/protocol/request-rules.ts
 var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
@@ -729,4 +743,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, isHostPattern, normalizeHost, hostMatches, modelApiUrl, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelApiUrl, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, isHostPattern, normalizeHost, hostMatches, createClient2 };

@@ -1,11 +1,11 @@
 import {
   TasukuError2,
+  modelApiUrl,
   withRetries,
   fieldErrors,
   isHostPattern,
-  normalizeHost,
-  modelApiUrl
-} from "./chunk-9932r6ey.js";
+  normalizeHost
+} from "./chunk-j8hh9bkf.js";
 // package.json
 var package_default = {
   version: "0.1.0"

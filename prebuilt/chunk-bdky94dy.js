@@ -12,7 +12,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-9932r6ey.js";
+} from "./chunk-j8hh9bkf.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -23,7 +23,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-kre1x2pm.js";
+} from "./chunk-9t4gvb3d.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

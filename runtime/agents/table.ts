@@ -1,0 +1,14 @@
+// The one place that maps an agent's name to its code. A name in AGENT_NAMES with no entry here is
+// a type error. Each agent's model API and key names are in protocol/agents.ts, because the Worker
+// and the providers need those too and can't import this folder.
+import type { AgentName } from "../protocol/agents.ts";
+import type { Agent } from "./agent.ts";
+import { claudeTranslator } from "./claude/events.ts";
+import { planClaude } from "./claude/launch.ts";
+import { codexTranslator } from "./codex/events.ts";
+import { planCodex } from "./codex/launch.ts";
+
+export const AGENTS: Record<AgentName, Agent> = {
+  claude: { plan: planClaude, createTranslator: claudeTranslator },
+  codex: { plan: planCodex, createTranslator: codexTranslator },
+};
