@@ -8,6 +8,8 @@ const roles: Record<Role, () => Promise<unknown>> = {
   snapshot: () => import("../database/snapshot-process.ts"),
   compare: () => import("../changes/compare-process.ts"),
   inspector: () => import("../runs/inspector/inspector-process.ts"),
+  "write-guard": () => import("../process/write-guard/guard-process.ts"),
+  "write-lock": () => import("../database/write-lock-process.ts"),
 };
 
 if (process.argv[2] === ROLE_FLAG) await roles[process.argv[3] as Role]();

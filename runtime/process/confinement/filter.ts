@@ -3,14 +3,14 @@ import { ERRNO } from "../libc.ts";
 import { type Architecture, type SyscallName, syscallNumber } from "../syscalls.ts";
 import * as C from "./constants.ts";
 
-const ALLOW = 0x7fff0000;
-const ASK = C.SECCOMP_RET_USER_NOTIF;
-const fail = (errno: number): number => 0x50000 | errno;
+export const ALLOW = 0x7fff0000;
+export const ASK = C.SECCOMP_RET_USER_NOTIF;
+export const fail = (errno: number): number => 0x50000 | errno;
 
 /** Holds if the low 32 bits of an argument, masked, equal `value`. */
 type Test = [argument: number, value: number, mask?: number];
 /** The first rule of a call whose tests all hold decides. Without one, the call is allowed. */
-type Rule = [name: SyscallName, action: number, ...tests: Test[]];
+export type Rule = [name: SyscallName, action: number, ...tests: Test[]];
 
 const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 };
 /** fchmodat2. Later calls (setxattrat among them) and the x32 ABI look unimplemented, so programs fall back. */
@@ -102,7 +102,6 @@ function compileRule([, action, ...tests]: Rule): Instruction[] {
   return [...checks, [RETURN, action]];
 }
 
-/** The program in classic BPF, as two words an instruction. */
 export function buildFilter(architecture: Architecture, abi: number): Uint32Array {
   const rules: Rule[] = [
     ...openRules("openat", 2, architecture, abi),
@@ -111,13 +110,18 @@ export function buildFilter(architecture: Architecture, abi: number): Uint32Arra
     // Before its third version, Landlock lets any file be truncated.
     ...(abi < 3 ? [...each(ASK, ["truncate"]), ...each(fail(ERRNO.ENOSYS), ["openat2"])] : []),
   ];
+  return compileFilter(rules, architecture, fail(ERRNO.ENOSYS));
+}
+
+/** The program in classic BPF, as two words an instruction. `unknown` is for newer calls and other architectures. */
+export function compileFilter(rules: Rule[], architecture: Architecture, unknown: number): Uint32Array {
   const program: Instruction[] = [
     [LOAD, 4],
     [JUMP_IF_EQUAL, AUDIT_ARCH[architecture], 1, 0],
-    [RETURN, fail(ERRNO.ENOSYS)],
+    [RETURN, unknown],
     [LOAD, 0],
     [JUMP_IF_GREATER, LAST_KNOWN_CALL, 0, 1],
-    [RETURN, fail(ERRNO.ENOSYS)],
+    [RETURN, unknown],
   ];
   for (const [name, group] of Map.groupBy(rules, ([call]) => call)) {
     const number = syscallNumber(name, architecture);

@@ -25,17 +25,26 @@ export function probeKernel(): Kernel {
   const socket = syscall("socket", AF_INET, SOCK_STREAM, 0);
   const pinsSockets = syscall("setsockopt", socket, SOL_SOCKET, SO_BINDTODEVICE, Buffer.from("lo\0"), 3) === 0;
   libc.close(socket);
-  const word = new Uint8Array(new ArrayBuffer(8));
-  const vector = BigUint64Array.of(BigInt(ptr(word)), BigInt(word.length));
   const needs = {
     "Landlock (Linux 5.13 or later, with landlock among its security modules)": landlockAbi > 0,
+    "SO_BINDTODEVICE on the loopback interface": pinsSockets,
+  };
+  return { landlockAbi, lacking: [...unmet(needs), ...lackingForBroker()] };
+}
+
+/** What this Linux machine lacks for a process to answer the system calls of its children. */
+export function lackingForBroker(): string[] {
+  const { syscall } = require("../syscalls.ts") as typeof import("../syscalls.ts");
+  const word = new Uint8Array(new ArrayBuffer(8));
+  const vector = BigUint64Array.of(BigInt(ptr(word)), BigInt(word.length));
+  return unmet({
     "seccomp user notification":
       syscall("seccomp", SECCOMP_GET_ACTION_AVAIL, 0, Uint32Array.of(SECCOMP_RET_USER_NOTIF)) === 0,
-    "SO_BINDTODEVICE on the loopback interface": pinsSockets,
     "the close_range call": syscall("close_range", 0x7fffffff, 0x7fffffff, 0) === 0,
     "the process_vm_readv call": syscall("process_vm_readv", process.pid, vector, 1, vector, 1, 0) === word.length,
     "kernel.yama.ptrace_scope at 0 or 1": !existsSync(YAMA_SCOPE) || Number(readFileSync(YAMA_SCOPE, "latin1")) < 2,
     "a mounted /proc": existsSync("/proc/net/tcp"),
-  };
-  return { landlockAbi, lacking: Object.entries(needs).flatMap(([need, met]) => (met ? [] : [need])) };
+  });
 }
+
+const unmet = (needs: Record<string, boolean>): string[] => Object.keys(needs).filter((need) => !needs[need]);

@@ -19,6 +19,7 @@ const NOTIF_SEND = 0xc0182101;
 const NOTIF_ID_VALID = 0x40082102;
 const NOTIF_ADDFD = 0x40182103;
 const FLAG_CONTINUE = 1;
+const ADDFD_FLAG_SETFD = 1;
 const ADDFD_FLAG_SEND = 2;
 const PAGE = 4096;
 const NAMES = new Map(SYSCALL_NAMES.map((name) => [syscallNumber(name), name]));
@@ -39,8 +40,8 @@ export interface Request {
   /** False once the caller was interrupted or killed. */
   waiting(): boolean;
   answer(answer: Answer): void;
-  /** Makes a copy of `descriptor` the call's result. Returns its number there, or an error. */
-  give(descriptor: number, flags: number): number;
+  /** Makes a copy of `descriptor` the call's result, under `number` if given. Returns its number, or an error. */
+  give(descriptor: number, flags: number, number?: number): number;
 }
 
 /** Whatever goes wrong in a handler, the call fails. */
@@ -84,9 +85,10 @@ export function receiveRequest(listener: number): Request | undefined {
       const flags = answer === "proceed" ? FLAG_CONTINUE : 0;
       syscall("ioctl", listener, NOTIF_SEND, withId(Math.max(result, 0), 0, Math.min(result, 0), flags));
     },
-    give(descriptor, flags) {
+    give(descriptor, flags, number) {
+      const placing = number === undefined ? 0 : ADDFD_FLAG_SETFD;
       const add = (how: number): number =>
-        syscall("ioctl", listener, NOTIF_ADDFD, withId(how, descriptor, 0, flags & O_CLOEXEC));
+        syscall("ioctl", listener, NOTIF_ADDFD, withId(how | placing, descriptor, number ?? 0, flags & O_CLOEXEC));
       const atOnce = add(ADDFD_FLAG_SEND);
       if (atOnce >= 0) return atOnce;
       // Linux 5.13 needs two steps.
@@ -106,14 +108,18 @@ export interface PinnedFile extends Disposable {
   location: string;
 }
 
-/** Finds the file that the caller means by `path` from its descriptor `base`. An empty path means `base` itself. */
-export function pinFile({ pid }: Request, base: number, path: string, follow = true): PinnedFile {
+/** Our path to what the caller means by `path` from its descriptor `base`. An empty path means `base` itself. */
+export function callerPath({ pid }: Request, base: number, path: string): string {
   const start = base === AT_FDCWD ? `/proc/${pid}/cwd` : `/proc/${pid}/fd/${base}`;
   const absolute = path
     .replace(/^\/proc\/(thread-)?self\//, `/proc/${pid}/`)
     .replace(/^\/dev\/fd\//, `/proc/${pid}/fd/`)
     .replace(/^\/dev\/std(in|out|err)$/, (_, name) => `/proc/${pid}/fd/${["in", "out", "err"].indexOf(name)}`);
-  const name = path === "" ? start : path.startsWith("/") ? absolute : `${start}/${path}`;
+  return path === "" ? start : path.startsWith("/") ? absolute : `${start}/${path}`;
+}
+
+export function pinFile(request: Request, base: number, path: string, follow = true): PinnedFile {
+  const name = callerPath(request, base, path);
   const flags = O_PATH | O_CLOEXEC | (follow || path === "" ? 0 : O_NOFOLLOW);
   const descriptor = syscall("openat", AT_FDCWD, Buffer.from(`${name}\0`, "latin1"), flags);
   if (descriptor < 0) throw new SyscallError(path === "" ? ERRNO.EBADF : -descriptor);

@@ -23,6 +23,13 @@ export interface Child extends Disposable {
 export type Spawner = (program: Program, stdio: Stdio, step: StepOrder) => Child;
 
 export function spawnStep(step: StepOrder, stdio: Stdio, spawner: Spawner): Child {
+  return spawnProgram(step, (program) => spawner(program, stdio, step));
+}
+
+type Command = Pick<StepOrder, "argv" | "cwd" | "env">;
+
+/** Finds the command's program, and calls `spawn` in the command's folder. */
+export function spawnProgram<Spawned>(step: Command, spawn: (program: Program) => Spawned): Spawned {
   const name = step.argv[0] ?? "";
   const variables = Object.entries(step.env).map(([key, value]) => `${key}=${value}`);
   if ([...step.argv, ...variables].some((text) => text.includes("\0"))) {
@@ -35,7 +42,7 @@ export function spawnStep(step: StepOrder, stdio: Stdio, spawner: Spawner): Chil
   }
   try {
     const path = cString(findProgram(name, step));
-    return spawner({ path, argv: stringTable(step.argv), env: stringTable(variables) }, stdio, step);
+    return spawn({ path, argv: stringTable(step.argv), env: stringTable(variables) });
   } catch (error) {
     throw error instanceof TasukuError ? error : explain(name, errorCode(error) ?? String(error));
   } finally {
@@ -43,7 +50,7 @@ export function spawnStep(step: StepOrder, stdio: Stdio, spawner: Spawner): Chil
   }
 }
 
-function findProgram(name: string, { cwd, env }: StepOrder): string {
+function findProgram(name: string, { cwd, env }: Command): string {
   const folders = name.includes("/") ? [""] : (env.PATH ?? "/usr/bin:/bin").split(":");
   const candidates = folders.map((folder) => resolve(cwd, folder, name));
   const found = candidates.find((path) => isFile(path, constants.X_OK)) ?? candidates.find((path) => isFile(path));

@@ -31,6 +31,10 @@ export const PROMOTE_CHECKS = {
       cause: "The promote or undo would lose data in the real database.",
       remedy: "If the loss is meant, pass `--allow-data-loss`.",
     },
+    real_database_reached: {
+      cause: "A command that was run on a copy went to the real database instead.",
+      remedy: "Set `database.sandbox_path_env` to the variable that the tool reads.",
+    },
     command_failed: {
       cause: "The last command in the sandbox exited with an error.",
       remedy: "Check that its work is complete before you promote it.",

@@ -8,6 +8,7 @@ import type { MigrationPlan } from "../adapters/plan.ts";
 import { type Project, projectIn } from "../project.ts";
 import { commandEnvironment } from "../sandboxes/environment.ts";
 import { runShell } from "../sandboxes/shell.ts";
+import { runGuarded } from "./checks/guard.ts";
 
 export const NO_TERMINAL_HINT =
   "If the tool has a question, as Drizzle has about renames and drops, run promote in a terminal.";
@@ -49,7 +50,8 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
   // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.
   const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
   const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
-  const { code, output } = await runShell(project, (onStart ? waiting : "") + plan.command, {
+  const shell = variables.SANDBOX_DB_PATH === project.database ? runShell : runGuarded;
+  const { code, output } = await shell(project, (onStart ? waiting : "") + plan.command, {
     cwd: projectIn(project, worktree),
     env: onStart ? { ...env, STATEBOX_GATE: gate } : env,
     onStart(pid): void {

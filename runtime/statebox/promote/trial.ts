@@ -19,6 +19,7 @@ import { promoteFolder } from "../sandboxes/remove.ts";
 import { baseAfterUndo } from "../sandboxes/sync.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
+import { runGuarded } from "./checks/guard.ts";
 import { isAtomic, type MigrationRun, runMigrations } from "./migrations.ts";
 
 export interface Merge {
@@ -103,7 +104,7 @@ export async function prepareTrial(
   );
   if (project.config.worktree.setup !== null) {
     await forkDatabase(snapshot, target);
-    await runSetup(project, worktree, variablesFor(target));
+    await runSetup(project, worktree, variablesFor(target), runGuarded);
   }
   const migrate: Trial["migrate"] = (database, options) => {
     pointAt(project, worktree, dotenvFiles, { from: target, to: database });

@@ -6,33 +6,47 @@ import { stripVTControlCharacters } from "node:util";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { type Context, type Stdio, signalForChildren } from "../context.ts";
 
+type SpawnOptions = Pick<CommandOptions, "cwd" | "env"> & { stdio: Stdio; detached: boolean };
+export type Start = (argv: string[], options: SpawnOptions) => Promise<{ pid: number; exited: Promise<number> }>;
+
 export interface CommandOptions {
   cwd: string;
   env: Record<string, string>;
   onStart?: ((pid: number) => void) | undefined;
+  /** Starts the command in another way than as a plain child. */
+  start?: Start | undefined;
 }
+
+export type ShellOptions = CommandOptions & { onTerminal: boolean };
 
 const GRACE_MS = 5000;
 const TAIL_BYTES = 4000;
 const START_PROBLEMS: Record<string, string> = { ENOENT: "no such program", EACCES: "it is not executable" };
 
-/** Runs a command to its end, and gives its status as a shell would. An abort ends it with SIGTERM. */
-export async function runCommand(
-  context: Context,
-  argv: string[],
-  { cwd, env, onStart }: CommandOptions,
-  stdio: Stdio,
-): Promise<number> {
-  context.signal.throwIfAborted();
-  const signal = signalForChildren(context);
-  let child: Bun.Subprocess | undefined;
-  using _forwarding = context.processSignals?.forward((received) => child?.kill(received));
+const startPlainly: Start = async (argv, options) => {
   try {
-    child = Bun.spawn(argv, { cwd, env: { ...env, PWD: cwd }, stdio, detached: signal !== undefined });
+    return Bun.spawn(argv, options);
   } catch (error) {
     const problem = START_PROBLEMS[errorCode(error) ?? ""] ?? errorMessage(error);
     throw new TasukuError("command_not_started", `${argv[0]} could not be started: ${problem}.`, { cause: error });
   }
+};
+
+/** Runs a command to its end, and gives its status as a shell would. An abort ends it with SIGTERM. */
+export async function runCommand(
+  context: Context,
+  argv: string[],
+  { cwd, env, onStart, start = startPlainly }: CommandOptions,
+  stdio: Stdio,
+): Promise<number> {
+  context.signal.throwIfAborted();
+  const signal = signalForChildren(context);
+  using _forwarding = context.processSignals?.forward((received) => {
+    // It may not have started yet, or may just have ended.
+    starting.then(({ pid }) => process.kill(pid, received)).catch(() => {});
+  });
+  const starting = start(argv, { cwd, env: { ...env, PWD: cwd }, stdio, detached: signal !== undefined });
+  const child = await starting;
   using _stopping = signal && stopOnAbort(child.pid, signal);
   onStart?.(child.pid);
   return await child.exited;
@@ -52,7 +66,8 @@ function stopOnAbort(group: number, signal: AbortSignal): Disposable {
     send("SIGTERM");
     timer = setTimeout(send, GRACE_MS, "SIGKILL");
   };
-  signal.addEventListener("abort", stop, { once: true });
+  if (signal.aborted) stop();
+  else signal.addEventListener("abort", stop, { once: true });
   return {
     [Symbol.dispose](): void {
       signal.removeEventListener("abort", stop);
@@ -65,10 +80,10 @@ function stopOnAbort(group: number, signal: AbortSignal): Disposable {
 /** On the terminal, or else with no input and with the end of its output kept. Nothing goes to our stdout. */
 export async function runShell(
   context: Context,
-  command: string,
-  options: CommandOptions & { onTerminal: boolean },
+  command: string | string[],
+  options: ShellOptions,
 ): Promise<{ code: number; output: string }> {
-  const argv = ["/bin/sh", "-c", command];
+  const argv = typeof command === "string" ? ["/bin/sh", "-c", command] : command;
   if (options.onTerminal)
     return { code: await runCommand(context, argv, options, ["inherit", 2, "inherit"]), output: "" };
   // A file and not a pipe: nothing that the command leaves running can hold us up, and our death does not break it.

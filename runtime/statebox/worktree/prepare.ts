@@ -13,7 +13,7 @@ import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
 import { inRepository, type Project, projectIn } from "../project.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
 import { commandEnvironment, type Move, redirection } from "../sandboxes/environment.ts";
-import { runShell } from "../sandboxes/shell.ts";
+import { runShell, type ShellOptions } from "../sandboxes/shell.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
 
 export interface PreparedWorktree {
@@ -125,11 +125,16 @@ export function restoreDatabaseLinks(project: Project, worktree: string, exclude
   }
 }
 
-export async function runSetup(project: Project, worktree: string, variables: Record<string, string>): Promise<void> {
+export async function runSetup(
+  project: Project,
+  worktree: string,
+  variables: Record<string, string>,
+  shell: (project: Project, command: string, options: ShellOptions) => ReturnType<typeof runShell> = runShell,
+): Promise<void> {
   const { setup } = project.config.worktree;
   if (setup === null) return;
   project.reporter.note(`Running setup: ${setup}`);
-  const { code, output } = await runShell(project, setup, {
+  const { code, output } = await shell(project, setup, {
     cwd: projectIn(project, worktree),
     env: commandEnvironment(project, variables, worktree),
     onTerminal: project.reporter.interactive,

@@ -74,9 +74,8 @@ test("a migration command that reaches the real database in the rehearsal is cau
   const app = makeApp({ config: "migrations:\n  apply: bun fixed.ts\n" });
   const script = `new (require("bun:sqlite").Database)(${JSON.stringify(app.db)}).run("CREATE TABLE escaped (a)")`;
   await app.sandbox("foo", undefined, { "fixed.ts": script });
-  const { code, stderr } = await app.run("promote", "foo", "--yes");
-  expect([code, existsSync(join(app.root, "fixed.ts"))]).toEqual([1, false]);
-  await app.json("snapshot", "restore", /snapshot restore (\w+)/.exec(stderr)[1], "--yes");
+  await app.refused("real_database_reached", "promote", "foo", "--yes");
+  expect(existsSync(join(app.root, "fixed.ts"))).toBe(false);
   expect(column(app.db, "SELECT name FROM sqlite_master")).toEqual(["users", "posts"]);
 });
 

@@ -1,0 +1,34 @@
+// The process behind `holdWriteLocks`. It locks the databases in its arguments, says so, and waits for its stdin to end.
+import { databaseError } from "./errors.ts";
+import { openDatabase } from "./open.ts";
+import type { LockReply } from "./write-lock.ts";
+
+const CHECK_EVERY_MS = 50;
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+async function hold(paths: string[]): Promise<void> {
+  using connections = new DisposableStack();
+  const reply: LockReply = {};
+  for (const path of paths) {
+    try {
+      connections.use(openDatabase(path, "write")).run("BEGIN IMMEDIATE");
+    } catch (thrown) {
+      const { code, message, hint } = databaseError(thrown, path);
+      reply.error = { code, message, hint };
+      break;
+    }
+  }
+  await Bun.write(Bun.stdout, JSON.stringify(reply));
+  if (reply.error) return;
+  const lines = (await Bun.stdin.text()).split("\n").filter(Boolean);
+  while (!lines.includes("release") && lines.map(Number).some(isRunning)) await Bun.sleep(CHECK_EVERY_MS);
+}
+
+await hold(process.argv.slice(4));

@@ -1,0 +1,38 @@
+// What the guard process and its parent say to each other: one order on its stdin, and lines of JSON on its stdout.
+
+/** The guard process gets the command's stdin, stdout and stderr as these descriptors. */
+export const COMMAND_STDIO = [3, 4, 5] as const;
+
+export interface GuardedDatabase {
+  /** As the user gave it, so perhaps through links. */
+  path: string;
+  /** The file itself and the three that SQLite keeps beside it. Any of them may be missing. */
+  files: Record<"main" | "wal" | "shm" | "journal", string>;
+}
+
+export interface GuardOrder {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** Whether the command leads a session of its own. */
+  detached: boolean;
+  databases: GuardedDatabase[];
+}
+
+/** What the command did, by the `path` of each database. */
+export interface Observations {
+  /** The first thing that it was denied for each database, with the file that it was about. */
+  denied: { database: string; file: string; action: "write to" | "delete" | "move" | "replace" }[];
+  /** Those that it opened for reading and writing, as SQLite does even to read. */
+  opened: string[];
+  /** Those beside which an empty -wal or -shm was made, so that it could read. */
+  leftSidecars: string[];
+  /** A program that can't work under the guard, such as sudo. */
+  hindered: string | undefined;
+}
+
+export type GuardReport =
+  | { type: "unavailable"; reason: string }
+  | { type: "error"; message: string }
+  | { type: "started"; pid: number }
+  | { type: "exit"; code: number; observations: Observations };
