@@ -4,7 +4,7 @@ import { MAX_SAMPLES } from "../../protocol/request.ts";
 import { Strict, Warning } from "../../protocol/schema.ts";
 import { hasMigration, listMigrations } from "../adapters/plan.ts";
 import { diffSandbox } from "../sandboxes/diff.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

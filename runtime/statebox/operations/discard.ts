@@ -1,6 +1,6 @@
 import { Strict } from "../../protocol/schema.ts";
 import { discard } from "../sandboxes/discard.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { Flag, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

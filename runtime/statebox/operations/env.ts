@@ -1,6 +1,6 @@
 import { Strict } from "../../protocol/schema.ts";
 import { redirectedVariables } from "../sandboxes/environment.ts";
-import { findSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/sandboxes.ts";
+import { findSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId, Variables } from "./schemas.ts";
 

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { runInSandbox } from "../sandboxes/run.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
 import { defineOperation } from "./operation.ts";
 import { CommandLine, SandboxId } from "./schemas.ts";
 

@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { Summary, summarize } from "../../protocol/diff.ts";
 import { Strict } from "../../protocol/schema.ts";
 import { finalize } from "../sandboxes/finalize.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

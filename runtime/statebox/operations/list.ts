@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { OneOf, Strict } from "../../protocol/schema.ts";
 import { STATES } from "../ledger/records.ts";
-import { listSandboxes } from "../sandboxes/sandboxes.ts";
+import { listSandboxes } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

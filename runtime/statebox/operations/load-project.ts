@@ -5,7 +5,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { CONFIG_FILE, type Config, decodeConfig } from "../config/config.ts";
 import type { Context } from "../context.ts";
 import { locate, openProject, type Project } from "../project.ts";
-import { leftBehind } from "../sandboxes/sandboxes.ts";
+import { leftBehind } from "../sandboxes/lookup.ts";
 
 export function readConfig(root: string): Promise<Config> {
   return readDocument(join(root, CONFIG_FILE), decodeConfig);

@@ -3,7 +3,7 @@ import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import { Count, Nullable, OneOf, Strict, Warning } from "../../protocol/schema.ts";
 import { promote } from "../promote/promote.ts";
 import type { PromoteReport } from "../promote/report.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { Flag, Names, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

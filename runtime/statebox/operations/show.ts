@@ -1,5 +1,5 @@
 import { Strict } from "../../protocol/schema.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
-import { listSandboxes } from "../sandboxes/sandboxes.ts";
+import { listSandboxes } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { Names, SnapshotView } from "./schemas.ts";
 import { snapshotView } from "./views.ts";

@@ -7,7 +7,7 @@ import { Count, Nullable, Strict } from "../../protocol/schema.ts";
 import { CONFIG_FILE } from "../config/config.ts";
 import { STATES } from "../ledger/records.ts";
 import { baselineStore } from "../project.ts";
-import { listSandboxes, sandboxPaths } from "../sandboxes/sandboxes.ts";
+import { listSandboxes, sandboxPaths } from "../sandboxes/lookup.ts";
 import { findProblems } from "../sandboxes/status.ts";
 import { defineOperation } from "./operation.ts";
 import { Names } from "./schemas.ts";

@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { sync } from "../sandboxes/sync.ts";
 import { defineOperation } from "./operation.ts";
 import { Names, OptionalSandboxId, SandboxView } from "./schemas.ts";

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { Nullable, OneOf, Strict } from "../../protocol/schema.ts";
 import { undo } from "../promote/undo/undo.ts";
-import { findSandbox } from "../sandboxes/sandboxes.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { Flag, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";

@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
-import { isRunning, sandboxPaths } from "../sandboxes/sandboxes.ts";
+import { isRunning, sandboxPaths } from "../sandboxes/lookup.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
 import type { SandboxView, SnapshotView } from "./schemas.ts";
 

@@ -11,8 +11,8 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../project.ts";
-import { claimSandbox, sandboxPaths } from "../sandboxes/sandboxes.ts";
-import { intactCheckout } from "../sandboxes/site.ts";
+import { claimSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
+import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
 
 /** The artifacts that an import reads. The patch only stands in for a bundle that the host withheld. */

@@ -7,7 +7,7 @@ import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
 import { currentChanges } from "./diff.ts";
 import { discard, refuseRunning } from "./discard.ts";
-import { isRunning } from "./sandboxes.ts";
+import { isRunning } from "./lookup.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export interface Pruned {

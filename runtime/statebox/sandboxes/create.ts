@@ -16,8 +16,8 @@ import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
 import { databaseVariables } from "./environment.ts";
+import { checkName, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forgetSandbox } from "./remove.ts";
-import { checkName, sandboxPaths, updateSandbox } from "./sandboxes.ts";
 import { findSnapshot, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
 export interface CreateOptions {

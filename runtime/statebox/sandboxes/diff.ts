@@ -9,8 +9,8 @@ import type { Changes, Diff } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
-import { sandboxPaths } from "./sandboxes.ts";
-import { intactCheckout, siteOf, siteWarnings } from "./site.ts";
+import { sandboxPaths } from "./lookup.ts";
+import { intactCheckout, siteOf, siteWarnings } from "./on-disk.ts";
 
 export interface DiffRequest {
   samples?: number | undefined;

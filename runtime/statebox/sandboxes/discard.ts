@@ -11,9 +11,9 @@ import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
+import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { forkIsInPlace, readableCheckout, strayDatabase } from "./on-disk.ts";
 import { removeParts } from "./remove.ts";
-import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "./sandboxes.ts";
-import { forkIsInPlace, readableCheckout, strayDatabase } from "./site.ts";
 
 export interface DiscardOptions {
   purge?: boolean | undefined;

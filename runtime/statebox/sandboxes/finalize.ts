@@ -15,8 +15,8 @@ import { hasMigration } from "../adapters/plan.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
-import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./sandboxes.ts";
-import { readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./site.ts";
+import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./on-disk.ts";
 
 export interface StagedWork extends Disposable {
   /** Holds all the sandbox's work. No ref leads to it until `adopt`. */

@@ -6,7 +6,7 @@ import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, type Project } from "../project.ts";
 import { removeWorktree, scratchPath } from "../worktree/worktrees.ts";
-import { sandboxPaths } from "./sandboxes.ts";
+import { sandboxPaths } from "./lookup.ts";
 
 /** Where a promote keeps its copies of the database while it is under way. */
 export const promoteFolder = ({ home }: Project, id: string): string => join(home, "promotes", id);

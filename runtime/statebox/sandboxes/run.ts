@@ -9,7 +9,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
 import { restoreDatabaseLinks } from "../worktree/prepare.ts";
 import { commandEnvironment } from "./environment.ts";
-import { refuseDiscarded, sandboxPaths } from "./sandboxes.ts";
+import { refuseDiscarded, sandboxPaths } from "./lookup.ts";
 import { runCommand } from "./shell.ts";
 import { snapshotPath } from "./snapshots.ts";
 

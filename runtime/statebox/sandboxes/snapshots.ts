@@ -5,7 +5,7 @@ import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { signalForChildren } from "../context.ts";
 import type { Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
-import { checkName } from "./sandboxes.ts";
+import { checkName } from "./lookup.ts";
 
 export const snapshotPath = (project: Project, sha256: string): string => baselinePath(baselineStore(project), sha256);
 

@@ -13,8 +13,8 @@ import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
 import { scratchPath } from "../worktree/worktrees.ts";
 import { isBusy } from "./cleanup.ts";
-import { isRunning, sandboxPaths } from "./sandboxes.ts";
-import { intactCheckout, strayDatabase } from "./site.ts";
+import { isRunning, sandboxPaths } from "./lookup.ts";
+import { intactCheckout, strayDatabase } from "./on-disk.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export interface Problem {

@@ -14,8 +14,8 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
-import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./sandboxes.ts";
-import { intactCheckout, siteOf, strayDatabase } from "./site.ts";
+import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { intactCheckout, siteOf, strayDatabase } from "./on-disk.ts";
 
 export interface Synced {
   sandbox: Sandbox;

@@ -10,7 +10,7 @@ import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, markWorktree, type Project, sandboxWorktrees } from "../project.ts";
 import { type Move, redirection } from "../sandboxes/environment.ts";
-import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "../sandboxes/sandboxes.ts";
+import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
 import { linkOutOf } from "./includes.ts";
 import { rewriteDotenvFiles } from "./prepare.ts";
 import { removeEmptyParents } from "./worktrees.ts";

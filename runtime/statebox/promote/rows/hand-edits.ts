@@ -9,7 +9,7 @@ import { isBookkeeping } from "../../adapters/adapters.ts";
 import { hasWork } from "../../adapters/plan.ts";
 import type { RowCounts, Sandbox, TableCounts } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { sandboxPaths } from "../../sandboxes/sandboxes.ts";
+import { sandboxPaths } from "../../sandboxes/lookup.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { replay, type Trial } from "../trial.ts";

@@ -12,7 +12,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
 import { ownDatabasePaths } from "./database-paths.ts";
-import { sandboxPaths } from "./sandboxes.ts";
+import { sandboxPaths } from "./lookup.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | undefined {
