@@ -1,4 +1,4 @@
-// JSON, JSONC and YAML, parsed so that every field can be found again by its path.
+// Parses JSON, JSONC and YAML, and keeps the position of each field so that an error can give its line.
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
 import { isAlias, isMap, isNode, isScalar, isSeq, parseDocument, visit } from "yaml";
 

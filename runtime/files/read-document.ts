@@ -1,3 +1,5 @@
+// Reads the files that people write by hand, such as statebox.yml and providers.yml, and reports each
+// problem with its file and line.
 import { createReadStream } from "node:fs";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { decodeText } from "../protocol/text.ts";
@@ -22,6 +24,10 @@ const PASTED: [RegExp, string][] = [
 export async function readDocument<T>(file: string, decode: (value: unknown) => T): Promise<T> {
   const text = decodeText(await readStart(file), file).replace(/\r\n?/g, "\n");
   const at = (offset: number): string => `${file}, line ${text.slice(0, offset).split("\n").length}`;
+  if (text.includes("\0")) {
+    const message = `${at(text.indexOf("\0"))}: there is a NUL character, as in UTF-16 without a byte order mark.`;
+    throw new TasukuError("invalid_encoding", message, { hint: "Save the file as UTF-8.", kind: "usage" });
+  }
   const parsed = parse(file, text);
   if ("problem" in parsed) {
     const { offset, problem } = pastedCharacter(text, parsed.offset) ?? parsed;
@@ -44,14 +50,14 @@ export async function readDocument<T>(file: string, decode: (value: unknown) => 
   }
 }
 
-/** What copying from a page or a chat leaves on the line of a syntax error, and a parser describes badly. */
+/** Text pasted from a web page or a chat causes syntax errors that parsers describe badly. This names the cause. */
 function pastedCharacter(text: string, offset: number): SyntaxProblem | undefined {
   const line = text.split("\n")[text.slice(0, offset).split("\n").length - 1] ?? "";
   const [, problem] = PASTED.find(([pattern]) => pattern.test(line)) ?? [];
   return problem === undefined ? undefined : { offset, problem };
 }
 
-/** A pipe or a device has no size to ask for, so the limit is kept while reading. */
+/** The limit is checked while reading, because a pipe or a device has no size to check beforehand. */
 async function readStart(file: string): Promise<Uint8Array> {
   const chunks: Buffer[] = [];
   try {
@@ -76,7 +82,7 @@ function parse(file: string, text: string): ParsedDocument | SyntaxProblem {
   }
 }
 
-/** An invisible character in a key is the cause of its error, and a control character must not reach a terminal. */
+/** Escapes odd characters: an invisible one may be the cause of the error, and a control character is unsafe to print. */
 function shown(key: string): string {
   if (/^[\w-]{1,64}$/.test(key)) return key;
   const escaped = key

@@ -1,4 +1,10 @@
 // Splits a file of SQL into statements, as the sqlite3 shell does.
+//
+// SQLite can't do this for us here. Its only splitter that Bun exposes is `prepare(text).sourceSQL`,
+// which compiles the statement: that fails for any table that an earlier statement has yet to
+// create, and it already carries out some pragmas. The runner needs the whole list before anything
+// runs, to decide whether the script can be one transaction. SQLite also knows nothing of the
+// shell's own lines, such as .headers and GO. sqlite-shell.test.ts checks our cuts against SQLite's.
 import { TasukuError } from "../../protocol/errors.ts";
 
 export interface Statement {
@@ -17,7 +23,7 @@ const TERMINATOR = /(?<=(?:^|\n)[ \t]*)(?:go|\/)[ \t]*(?:--[^\n]*)?(?=\n|$)/iy;
 const KEPT_WORDS = 4;
 
 export function splitStatements(script: string, file: string): Statement[] {
-  // The shell reads by line, so a line break inside a string is LF too.
+  // The shell reads line by line, so CRLF becomes LF even inside a string.
   const text = script.replace(script.includes("\n") ? /\r\n/g : /\r/g, "\n");
   const statements: Statement[] = [];
   let current: (Statement & { start: number }) | undefined;
@@ -51,7 +57,8 @@ export function splitStatements(script: string, file: string): Statement[] {
       position = TERMINATOR.lastIndex;
       continue;
     }
-    if (token.includes("\0")) throw unsupported("there is a NUL character, at which SQLite would stop reading");
+    if (token.includes("\0"))
+      throw unsupported("there is a NUL character, at which SQLite would stop reading. Save the file as UTF-8");
     const start = position;
     position += token.length;
     if (!isShellLine && !/^(\s|--|\/\*)/.test(token) && (current || token !== ";")) {

@@ -1,9 +1,10 @@
-// What `init` proposes, from the files of the project.
+// Works out the settings that `init` proposes, from the project's dotenv files, its migration tool's
+// configuration (which the adapter reads) and the SQLite files in the usual folders.
 import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { UrlFormat } from "../../protocol/request.ts";
 import { ADAPTER_NAMES, ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
-import { DEFAULT_INCLUDE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
+import { DEFAULT_INCLUDE, DEFAULT_VARIABLE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
 import { DOTENV_FILES, readDotenvFiles, SQLITE_SCHEME } from "./dotenv.ts";
 
 const SQLITE_NAME = /\.(db|sqlite3?|db3)$/i;
@@ -58,7 +59,7 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
   const tool = ADAPTERS[adapter].detect(root) ?? {};
   const locate = (path: string): string => resolve(root, tool.urlBase ?? ".", path);
   const toolLiteral = pathInValue(tool.url ?? "");
-  const rank = (name: string): number => (name === tool.variable ? 0 : name === "DATABASE_URL" ? 1 : 2);
+  const rank = (name: string): number => (name === tool.variable ? 0 : name === DEFAULT_VARIABLE ? 1 : 2);
   const settings = [...readDotenvFiles(root)]
     .filter(([name]) => VARIABLE_NAME.test(name) && !RESERVED_VARIABLES.includes(name))
     .flatMap(([name, value]) => {
@@ -80,7 +81,7 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
   const dotenvFiles = DOTENV_FILES.filter((name) => existsSync(join(root, name)));
   return {
     databases: named ? [named] : onDisk,
-    variable: tool.variable ?? setting?.name ?? "DATABASE_URL",
+    variable: tool.variable ?? setting?.name ?? DEFAULT_VARIABLE,
     format: setting ? (/^file:/i.test(setting.value) ? "file-url" : "path") : ADAPTERS[adapter].urlFormat,
     migrationsDir,
     apply: ADAPTERS[adapter].suggestCommand?.(join(root, migrationsDir)) ?? null,

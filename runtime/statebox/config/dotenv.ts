@@ -1,16 +1,23 @@
-// Dotenv files, read and rewritten so that all else in them keeps its bytes. No value enters our own environment.
+// Reads dotenv files, and rewrites a value in one so that every other byte stays as it was. No value
+// enters our own environment.
+//
+// `parseEnv` of node:util can't do this job. It doesn't say where a value is, which a rewrite needs.
+// For reading alone it agrees with us on ordinary files, but after a value with a stray opening
+// quote it swallows the entries that follow, which the dotenv package does not, and it cuts an
+// unquoted a#b short, which a shell does not. A database's variable that we missed would be left
+// pointing at the real file. The differences are pinned in dotenv-loaders.test.ts.
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { detectEncoding } from "../../protocol/text.ts";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 
-/** In the order in which most loaders let one override the next. */
+/** Most loaders let each of these override those after it. */
 export const DOTENV_FILES = [".env.development.local", ".env.local", ".env.development", ".env"];
 
-/** Such as SQLAlchemy, sqlx and JDBC put before a path, and the slashes after it. */
+/** The scheme that SQLAlchemy, sqlx, JDBC and others put before a path, and the slashes after it. */
 export const SQLITE_SCHEME = /^((?:jdbc:)?sqlite3?(?:\+\w+)?:)(\/*)/i;
 
 const START = /(?:^|(?<=[\r\n]))(?:\ufeff|\xef\xbb\xbf)?[ \t]*(?:export[ \t]+)?([\w.-]+)(?:[ \t]*=|:(?=[ \t]))[ \t]*/;
-// As in the loaders, a quote that does not end a line closes nothing, so a stray one hides no later entry.
+// As in the dotenv package, a closing quote counts only at the end of a line or before a comment.
 const QUOTED = ['"', "'", "`"].map((mark) => `${mark}[^${mark}]*(?:(?<=\\\\)${mark}[^${mark}]*)*${mark}`).join("|");
 const ENTRY = new RegExp(`(${START.source})(?:(${QUOTED})(?=[ \\t]*(?:[#\\r\\n]|$))|([^\\r\\n]*))`, "g");
 
@@ -18,6 +25,7 @@ export function isDotenvFile(path: string): boolean {
   return /^\.env($|[.-]|rc$)|\.env$|^\.dev\.vars($|\.)/i.test(basename(path));
 }
 
+/** Converts between a file's bytes, the lossless string that is searched ("held"), and real text. */
 interface Codec {
   text: string;
   toText(held: string): string;
@@ -26,8 +34,8 @@ interface Codec {
 }
 
 /** Anything but UTF-16 is held as Latin-1, which keeps every byte whether or not it is valid UTF-8. */
-function open(bytes: Buffer): Codec {
-  const encoding = detectEncoding(bytes);
+function codecFor(bytes: Buffer): Codec {
+  const encoding = getBOMEncoding(bytes) ?? "utf-8";
   if (encoding === "utf-8") {
     return {
       text: bytes.toString("latin1"),
@@ -53,7 +61,7 @@ function splitValue(quoted: string | undefined, bare = ""): { mark: string; valu
   return { mark: "", value: bare.slice(0, end), rest: bare.slice(end) };
 }
 
-/** What `changed` has between the start and the end that it shares with `value`. */
+/** The new part of `changed`: what is left without the start and the end that it shares with `value`. */
 function inserted(value: string, changed: string): string {
   let [head, tail] = [0, 0];
   const shorter = Math.min(value.length, changed.length);
@@ -74,14 +82,14 @@ function withQuotes(value: string, changed: string, mark: string): string {
 
 /** The last value of each variable. */
 export function parseDotenv(bytes: Buffer): Map<string, string> {
-  const { text, toText } = open(bytes);
+  const { text, toText } = codecFor(bytes);
   return new Map(
     [...text.matchAll(ENTRY)].map(([, , name = "", quoted, bare]) => [name, toText(splitValue(quoted, bare).value)]),
   );
 }
 
 export function rewriteDotenv(bytes: Buffer, change: (name: string, value: string) => string): Buffer {
-  const { text, toText, fromText, toBytes } = open(bytes);
+  const { text, toText, fromText, toBytes } = codecFor(bytes);
   const rewritten = text.replace(ENTRY, (entry, start: string, name: string, quoted?: string, bare?: string) => {
     const { mark, value: held, rest } = splitValue(quoted, bare);
     const value = toText(held);

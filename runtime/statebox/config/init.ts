@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { withSidecars } from "../../database/sidecars.ts";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { ADAPTER_NAMES } from "../adapters/adapters.ts";
-import { CONFIG_FILE, CONFIG_VERSION, type Config } from "./config.ts";
+import { CONFIG_FILE, CONFIG_VERSION, type Config, DEFAULT_SAMPLES } from "./config.ts";
 
 export type Answers = Pick<Config, "adapter" | "database" | "worktree"> & {
   migrations: Pick<Config["migrations"], "dir" | "apply">;
@@ -28,7 +28,7 @@ worktree:
   include: ${scalar(worktree.include)} # ignored files that a sandbox needs
   setup: ${scalar(worktree.setup)} # a shell command, run once in each new sandbox
 diff:
-  samples: 5 # 0 keeps row values out of diffs and artifacts
+  samples: ${DEFAULT_SAMPLES} # 0 keeps row values out of diffs and artifacts
 `;
   writeFileAtomic(join(root, CONFIG_FILE), text);
 }

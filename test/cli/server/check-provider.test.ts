@@ -32,7 +32,7 @@ const encodings = {
   "BOM and CRLF": (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`,
   CR: (text) => text.replaceAll("\n", "\r"),
   "UTF-16LE": (text) => Buffer.from(`\uFEFF${text}`, "utf16le"),
-  "UTF-16BE without a BOM": (text) => Buffer.from(text, "utf16le").swap16(),
+  "UTF-16BE": (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16(),
 };
 
 describe("readDocument", () => {
@@ -75,6 +75,7 @@ profiles:
     ["a.yml", `k0: &a0 x\n${bomb}`, "line 2: the aliases expand too far"],
     ["a.yml", "config: {}\nprovider: daytona", "line 2: provider: must be one of: CLOUDFLARE_CONTAINER, DAYTONA"],
     ["a.yml", 'provider: DAYTONA\n"con\\e[2Jfig": 1', 'line 2: "con\\u001b[2Jfig": is not a known field'],
+    ["a.yml", Buffer.from("provider: A", "utf16le").swap16(), "line 1: there is a NUL character, as in UTF-16"],
     ["a.yml", Buffer.from("provider: A\n# Café", "latin1"), "line 2: this is not valid UTF-8"],
     ["a.yml", "#".repeat(300_000), "larger than the limit of 256 KiB"],
   ])("explains mistake %#", async (name, content, expected) => {

@@ -1,8 +1,10 @@
 // Migrations beside the program that they are promised to run as.
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import * as fc from "fast-check";
 import { runSqlFiles } from "../../../runtime/database/scripts/run.ts";
+import { splitStatements } from "../../../runtime/database/scripts/split.ts";
 import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
 import { column } from "../../support/statebox.ts";
 
@@ -80,4 +82,26 @@ describe.skipIf(lacks(Bun.which("sqlite3"), "the sqlite3 shell"))("beside the sq
     expect(column(db, "SELECT body FROM n, r WHERE high = 1")).toEqual(["two\nlines"]);
     expect(column(db, "PRAGMA integrity_check")).toEqual(["ok"]);
   });
+});
+
+test("we cut a script where SQLite does, which can only tell by running it", () => {
+  const valid = statement
+    .filter((sql) => !sql.includes("nothing_of_that_name"))
+    .map((sql) => sql.replace("WHEN\ngo", "WHEN new.go"));
+  const holds = (statements) => {
+    const script = START + statements.map((sql) => `${sql};\n`).join("");
+    using db = new DatabaseSync(":memory:");
+    const cuts = [];
+    for (let rest = script; rest.trim() !== ""; ) {
+      const { sourceSQL } = db.prepare(rest);
+      db.exec(sourceSQL);
+      cuts.push(sourceSQL.trim());
+      rest = rest.slice(sourceSQL.length);
+    }
+    expect(splitStatements(script, "0.sql").map(({ sql }) => sql)).toEqual(cuts);
+  };
+  fc.assert(fc.property(fc.array(valid), holds), { seed: 7, numRuns: 300 });
+
+  using empty = new DatabaseSync(":memory:");
+  expect(() => empty.prepare("INSERT INTO t VALUES (1, 2);")).toThrow("no such table");
 });

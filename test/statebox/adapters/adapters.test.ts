@@ -1,6 +1,6 @@
 // The real prisma, drizzle-kit and knex, each on a small app, from init to promote.
 import { beforeAll, describe, expect, test } from "bun:test";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, exec, makeRepository } from "../../support/programs.ts";
 import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
@@ -82,6 +82,23 @@ export default { experimental: { adapter: true }, engine: "js", adapter: async (
     };
     await addAge(app, change, "npx prisma migrate deploy");
     expect(column(app.db, "SELECT migration_name FROM _prisma_migrations ORDER BY 1")).toEqual(["1_start", "2_age"]);
+
+    const upper = { "prisma/migrations/3_upper/migration.sql": "UPDATE users SET name = upper(name);" };
+    await app.sandbox("upper", undefined, upper);
+    // The same migration reaches the real database by another way first.
+    writeFiles(app.root, upper);
+    await exec(["npx", "prisma", "migrate", "deploy"], { cwd: app.root, env: app.env });
+    rmSync(join(app.root, "prisma/migrations/3_upper"), { recursive: true });
+    expect((await app.json("promote", "upper", "--yes")).warnings).toEqual([
+      { code: "migration_already_run", message: expect.stringContaining("3_upper/migration.sql") },
+    ]);
+
+    const config = files["prisma.config.ts"].replace("engine:", 'migrations: { path: "elsewhere" }, engine:');
+    await app.sandbox("moved", undefined, {
+      "prisma.config.ts": config,
+      "prisma/migrations/4_lower/migration.sql": "UPDATE users SET name = lower(name);",
+    });
+    expect(await app.refused("migration_not_run", "promote", "moved", "--yes")).toContain("4_lower/migration.sql");
   });
 
   test("knex", async () => {
@@ -100,6 +117,15 @@ export default { client: Client, useNullAsDefault: true, connection: { filename:
       "npx knex migrate:latest",
     );
     expect(column(app.db, "SELECT name FROM knex_migrations")).toEqual(["1_start.js", "2_age.js"]);
+
+    // knex passes over a file whose ending is not among its loadExtensions, and exits 0.
+    await app.sandbox("ending", undefined, {
+      "knexfile.js": knexfile.replace("client:", 'migrations: { loadExtensions: [".js"] }, client:'),
+      "migrations/3_upper.mjs": migration('raw("UPDATE users SET name = upper(name)")'),
+    });
+    expect(await app.refused("migration_not_run", "promote", "ending", "--yes")).toContain(
+      "did not run migrations/3_upper.mjs: knex_migrations has no record of it",
+    );
   });
 
   test("drizzle push", async () => {
@@ -115,6 +141,22 @@ export default { client: Client, useNullAsDefault: true, connection: { filename:
     app.git("commit", "-qm", "Journal");
     expect(read(app.root, "statebox.yml")).toContain("apply: npx drizzle-kit migrate");
     await addAge(app, drizzleSchema("email: text(), age: integer()"), migrate);
+
+    // Drizzle skips a migration whose time is before that of the last one it ran, and exits 0.
+    const journal = JSON.parse(read(app.root, "drizzle/meta/_journal.json"));
+    const last = journal.entries.at(-1);
+    const withUpper = (when) => ({
+      "drizzle/0002_upper.sql": "UPDATE users SET name = upper(name);",
+      "drizzle/meta/_journal.json": JSON.stringify({
+        ...journal,
+        entries: [...journal.entries, { ...last, idx: 2, tag: "0002_upper", when }],
+      }),
+    });
+    const { project_path } = await app.sandbox("older", undefined, withUpper(last.when - 1));
+    expect(await app.refused("migration_not_run", "promote", "older", "--yes")).toContain("drizzle/0002_upper.sql");
+    writeFiles(project_path, withUpper(last.when + 1));
+    expect(await app.json("promote", "older", "--yes")).toMatchObject({ migrations: ["drizzle/0002_upper.sql"] });
+    expect(column(app.db, "SELECT name FROM users")).toEqual(["ADA"]);
   });
 
   test("a drizzle push that exits 0 having applied nothing is refused; on a terminal the rename lands", async () => {

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { parseEnv } from "node:util";
 import * as fc from "fast-check";
 import { parseDotenv, rewriteDotenv } from "../../../runtime/statebox/config/dotenv.ts";
 import { installTools } from "../../support/tools.ts";
@@ -61,4 +62,15 @@ test("an entry after a very long value is still found", () => {
   for (const value of [`"${"a\n".repeat(2e6)}"`, "a ".repeat(2e6), `a${" ".repeat(4e6)}b`]) {
     expect(parseDotenv(Buffer.from(`KEY=${value}\nDB=x`)).get("DB")).toBe("x");
   }
+});
+
+test("node:util reads ordinary files as we do, but can lose or shorten the database's variable", () => {
+  const ours = (text) => Object.fromEntries(parseDotenv(Buffer.from(text)));
+  const ordinary = "# note\r\nexport A=1 # note\r\nB = 'x y'\r\nC=\"a\nD=inside\"\r\nDB=${C}/a.db";
+  expect(ours(ordinary)).toEqual({ ...parseEnv(ordinary) });
+
+  const strayQuote = "ERA='90s\nDB=a.db\nNAME='x'";
+  expect([dotenv.parse(strayQuote).DB, ours(strayQuote).DB]).toEqual(["a.db", "a.db"]);
+  expect(parseEnv(strayQuote).DB).toBeUndefined();
+  expect([ours("DB=c#/a.db").DB, parseEnv("DB=c#/a.db").DB]).toEqual(["c#/a.db", "c"]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { TasukuError } from "../../../runtime/protocol/errors.ts";
-import { decodeConfig } from "../../../runtime/statebox/config/config.ts";
+import { decodeConfig } from "../../../runtime/statebox/config/decode.ts";
 import { parseDotenv, rewriteDotenv } from "../../../runtime/statebox/config/dotenv.ts";
 
 const seeded = { seed: 7, numRuns: 500 };

@@ -70,10 +70,9 @@ property(
   [unicode, fc.uint8Array()],
   (rest, noise) => {
     const text = `a\n${rest}`;
-    for (const saved of [text, `\uFEFF${text}`]) {
-      for (const bytes of [Buffer.from(saved), Buffer.from(saved, "utf16le"), Buffer.from(saved, "utf16le").swap16()]) {
-        expect(decodeText(bytes, "file")).toBe(text);
-      }
+    const utf16 = () => Buffer.from(`\uFEFF${text}`, "utf16le");
+    for (const bytes of [Buffer.from(text), Buffer.from(`\uFEFF${text}`), utf16(), utf16().swap16()]) {
+      expect(decodeText(bytes, "file")).toBe(text);
     }
     expect(attempt(() => decodeText(noise, "file"))?.isWellFormed() ?? true).toBe(true);
   },
