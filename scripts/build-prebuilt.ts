@@ -17,7 +17,10 @@ const FOLDER = join(root, "prebuilt");
 const CATALOG = "protocol/codes/catalog";
 const OPEN_CODE = "export type Code = string;\n";
 
-/** Of the manifest only the version is read, and a new dependency should not put the libraries out of date. */
+/**
+ * The libraries read only the version from package.json. Dropping the rest keeps a new dependency
+ * from making them stale.
+ */
 const versionOnly: Bun.BunPlugin = {
   name: "version only",
   setup(build) {
@@ -41,7 +44,7 @@ async function javascript(): Promise<Files> {
   return new Map(await Promise.all(outputs.map(async (file) => [join(file.path), await file.text()] as const)));
 }
 
-/** The declarations that the entries lead to. */
+/** The type declarations of the entry points, and of everything that they import. */
 function declarations(): Files {
   const emitted = mkdtempSync(join(tmpdir(), "tasuku-types-"));
   try {

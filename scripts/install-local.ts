@@ -1,4 +1,4 @@
-// `bun run install:local`: builds the binary, and puts it where and as install.sh would.
+// `bun run install:local`: builds the binary, and installs it the way install.sh does.
 import { mkdirSync, mkdtempSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -10,7 +10,10 @@ const NAMES = ["tasuku-runtime", "statebox"];
 const usual = process.getuid?.() === 0 ? "/usr/local/bin" : join(homedir(), ".local", "bin");
 const folder = resolve(process.env.STATEBOX_INSTALL_DIR || usual);
 
-/** On the same file system as the commands, so that a rename replaces them whole. */
+/**
+ * A staging folder on the same file system as the commands, so that a rename replaces them
+ * atomically.
+ */
 function makeStage(): string {
   try {
     mkdirSync(folder, { recursive: true });

@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import { ALL_PLATFORMS, crossCompile, parsePlatform, root, script } from "./build.ts";
 
 const UNSTAMPED = "\nstamped_url=''\n";
-/** Nothing that a shell would read inside single quotes, and no credentials. */
+/** Excludes credentials, and any character that could end the shell's single quotes. */
 const PLAIN_URL = /^https?:\/\/[\w.:~%+/-]+$/;
 
 function stampedInstaller(url: string | undefined): string {

@@ -11,7 +11,10 @@ const { env } = process;
 const say = (text: string): void => void process.stderr.write(`${text}\n`);
 const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-/** In a file, so that the printed command holds no secret and still works after a restart. */
+/**
+ * The token is kept in a file, so that the printed command holds no secret and still works after a
+ * restart.
+ */
 function ensureToken(): void {
   if (env.TASUKU_RUNTIME_TOKEN || env.TASUKU_RUNTIME_TOKEN_FILE) return;
   const path = join(stateFolder(env), "token");

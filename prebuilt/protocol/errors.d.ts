@@ -34,14 +34,14 @@ export interface ErrorDetails {
     /** What to do next, for a person. */
     hint?: string | undefined;
     errors?: FieldError[] | undefined;
-    /** `usage`: the input or configuration is wrong. `refused`: a guard said no, and nothing changed. */
+    /** `usage`: the input or configuration is wrong. `refused`: a safety check said no, and nothing changed. */
     kind?: "failed" | "usage" | "refused" | undefined;
     /** Overrides the code's own status, for an error that was read from a reply. */
     status?: number | undefined;
     retryAfterSeconds?: number | undefined;
     cause?: unknown;
 }
-/** The one error type. `code` is stable, for programs; the message names the cause, for people. */
+/** The error type of the whole program. `code` is stable, for programs; the message names the cause, for people. */
 export declare class TasukuError extends Error {
     readonly name = "TasukuError";
     readonly code: Code;
@@ -56,5 +56,5 @@ export declare class TasukuError extends Error {
 /** The `code` of a system, SQLite or tasuku error, such as `ENOENT`. */
 export declare function errorCode(error: unknown): string | undefined;
 export declare function errorMessage(error: unknown): string;
-/** Gives any thrown value a code. A full disk is recognised wherever it was met. */
+/** Gives any thrown value a code. A full disk is recognised whatever reported it. */
 export declare function toTasukuError(error: unknown, fallbackCode?: Code): TasukuError;

@@ -7,7 +7,8 @@ import type { AgentResult } from "../protocol/run.ts";
 export interface Agent {
   /**
    * Writes the agent's configuration and says how to start it. `keyName` is the variable in
-   * `context.env` that holds its key. This runs unconfined, so it must open no file in the worktree.
+   * `context.env` that holds its key. This runs unconfined, so it must open no file in the
+   * worktree.
    */
   plan(request: AgentRequest, context: AgentContext, keyName: string): Promise<AgentPlan>;
   /** Called once for each run, so a translator may keep state between lines. */
@@ -40,11 +41,17 @@ export interface Transcript extends Omit<AgentResult, "name"> {
   lastProblem: string | null;
 }
 
-/** Takes one line of an agent's output, notes what it says in the transcript, and returns its events. */
+/**
+ * Takes one line of an agent's output, notes what it says in the transcript, and returns its
+ * events.
+ */
 export type Translator = (line: JsonObject, transcript: Transcript) => AgentEvent[];
 
 /** Every agent's shell tool is reported under this name, with `{command}` as input. */
 export const SHELL_TOOL = "shell";
 
-/** Retries of a failed request to the model API. The waits double, and even a refused key is retried. */
+/**
+ * Retries of a failed request to the model API. The waits double, and even a refused key is
+ * retried.
+ */
 export const MAX_API_RETRIES = 5;

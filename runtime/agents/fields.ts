@@ -26,7 +26,10 @@ export function contentText(content: unknown): string {
 
 const MAX_DEPTH = 200;
 
-/** Returns undefined for invalid JSON, and for JSON so deep that masking it could overflow the stack. */
+/**
+ * Returns undefined for invalid JSON, and for JSON so deep that masking it could overflow the
+ * stack.
+ */
 export function parseJson(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text);

@@ -7,7 +7,10 @@ export interface LineSplitter {
 
 const LINE_FEED = 10;
 
-/** Holds at most `maxBytes`: a longer line is dropped whole, as part of one could hold part of a secret. */
+/**
+ * Holds at most `maxBytes`: a longer line is dropped whole, as part of one could hold part of a
+ * secret.
+ */
 export function splitLines(maxBytes: number, onLine: (line: string) => void, onDrop: () => void): LineSplitter {
   let buffer = Buffer.alloc(0);
   let length = 0;

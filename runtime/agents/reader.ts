@@ -15,8 +15,8 @@ export interface AgentReader {
 export const MAX_LINE_BYTES = 8 * 1024 * 1024;
 
 /**
- * Turns an agent's stdout into events and a result that have the same form for every agent, and skips what it can't read.
- * `structured` says that the request had an `output_schema`.
+ * Turns an agent's stdout into events and a result that have the same form for every agent, and
+ * skips what it can't read. `structured` says that the request had an `output_schema`.
  */
 export function createAgentReader(
   name: AgentName,

@@ -1,4 +1,5 @@
-// The artifacts that the server and statebox both write. Each file appears whole, by rename.
+// The artifacts that the server and statebox both write. Each is written atomically, so a reader
+// never sees part of one.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
@@ -11,7 +12,7 @@ import type { SandboxChanges } from "./changes.ts";
 import { renderReport } from "./report/html.ts";
 
 export const ARTIFACTS_VERSION = 1;
-/** The diff of the protocol as it was at finalize, less the fields that follow the sandbox's state. */
+/** The diff as it was at finalize, without the fields that change with the sandbox's state. */
 export const FROZEN_DIFF = "diff.json";
 const SCHEMA_DIFF_TIMEOUT_MS = 10_000;
 
@@ -38,7 +39,10 @@ function writeJson(folder: string, name: string, content: object): void {
   writeFileAtomic(join(folder, name), `${JSON.stringify({ version: ARTIFACTS_VERSION, ...content }, null, 2)}\n`);
 }
 
-/** Everything that follows from the changes, but for files.diff, which git streams. */
+/**
+ * Writes every artifact that is derived from the changes, except files.diff, which git streams to
+ * disk.
+ */
 export async function writeChangeArtifacts(
   folder: string,
   changes: SandboxChanges,
@@ -77,7 +81,10 @@ export function readFrozenChanges(folder: string): FrozenChanges {
   return changes;
 }
 
-/** Redacts the environment: the variables in `secretNames`, those whose names suggest a secret, and URL passwords. */
+/**
+ * Redacts the environment: the variables in `secretNames`, those whose names suggest a secret, and
+ * URL passwords.
+ */
 export function writeMetadata(folder: string, metadata: Metadata, secretNames: string[] = []): void {
   const command = metadata.command?.map(redactUrls) ?? null;
   writeJson(folder, "metadata.json", { ...metadata, command, env: redactEnvironment(metadata.env, secretNames) });
@@ -96,7 +103,8 @@ async function schemaPatch({ before, after }: SandboxChanges["schemaText"]): Pro
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, timeout: SCHEMA_DIFF_TIMEOUT_MS };
   const patch = createTwoFilesPatch("a/schema.sql", "b/schema.sql", before, after, undefined, undefined, options);
   if (patch !== undefined) return patch;
-  // The search for a short patch is quadratic. Replacing every line is longer, but as true.
+  // The search for a short patch is quadratic, and timed out. A patch that replaces every line is
+  // longer, but still correct.
   const [removed, added] = [before, after].map((text) => text.replace(/\n$/, "").split("\n")) as [string[], string[]];
   const header = ["--- a/schema.sql", "+++ b/schema.sql", `@@ -1,${removed.length} +1,${added.length} @@`];
   return [...header, ...removed.map((line) => `-${line}`), ...added.map((line) => `+${line}`), ""].join("\n");

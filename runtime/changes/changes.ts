@@ -1,4 +1,5 @@
-// The one diff: what a sandbox's files and database hold that its base commit and baseline do not.
+// Computes a sandbox's diff, for both statebox and the server: its files against the base commit,
+// and its database against the baseline.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,26 +8,30 @@ import { type Checkout, EMPTY_TREE, snapshotTree, type TreeSnapshot } from "../g
 import type { Changes } from "../protocol/diff.ts";
 import { compareDatabase, compareInHelper, type DatabaseChanges, NOT_COMPARED } from "./database-changes.ts";
 
-/** Where a sandbox's two halves are, and what each began as. */
+/** Where a sandbox's files and database are, and what to compare each with. */
 export interface SandboxSite {
   checkout: Checkout;
   /** Null where the work began in an empty folder. */
   baseCommit: string | null;
-  /** Worktree paths that are never part of the files' diff, such as the database and included files. */
+  /**
+   * Worktree paths that are never part of the files' diff, such as the database and included files.
+   */
   exclude: string[];
-  /** Worktree files that are part of it even if ignored. */
+  /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
   database?: { baseline: string; fork: string } | undefined;
   samples: number;
   maxFileBytes?: number | undefined;
-  /** Whether a large database may be compared in a second process. A server saves its pids for runs. */
+  /**
+   * Whether a large database may be compared in a second process. A server saves its pids for runs.
+   */
   mayUseHelper?: boolean | undefined;
 }
 
 export interface SandboxChanges extends DatabaseChanges {
   files: Changes["files"];
   patch: PatchText;
-  /** The worktree as it is now, for telling later whether it was edited since. */
+  /** The git tree of the worktree's current files, to detect later edits. */
   tree: string;
   /** True only if all of the database was compared, and nothing differs. */
   databaseUnchanged: boolean;
@@ -40,12 +45,17 @@ export const NO_CHANGES: Readonly<SandboxChanges> = {
   databaseUnchanged: false,
 };
 
-/** The diff as it is now. Changes nothing: no index, object, ref or database. `patchBytes` 0 skips the patch. */
+/**
+ * The diff as it is now. Changes nothing: no index, object, ref or database. `patchBytes` 0 skips
+ * the patch.
+ */
 export function liveChanges(site: SandboxSite, { patchBytes }: { patchBytes: number }): Promise<SandboxChanges> {
   return withChanges(site, { keepObjects: false, patchBytes }, async (changes) => changes);
 }
 
-/** Compares, and calls `use` while the scratch index and objects behind the snapshot still exist. */
+/**
+ * Compares, and calls `use` while the scratch index and objects behind the snapshot still exist.
+ */
 export async function withChanges<T>(
   site: SandboxSite,
   { keepObjects, patchBytes }: { keepObjects: boolean; patchBytes: number },
@@ -63,7 +73,8 @@ export async function withChanges<T>(
       const patch = patchBytes > 0 ? readPatch(base, tree, patchBytes, reader) : NO_CHANGES.patch;
       return Promise.all([snapshot, listFileChanges(base, tree, reader), patch]);
     };
-    // Git has started to search the worktree before the database can block this thread.
+    // Files come first, so that git is already searching while the database comparison blocks this
+    // thread.
     const [[snapshot, files, patch], database] = await Promise.all([
       compareFiles().finally(() => helper),
       helper?.then((changes) => changes ?? compareHere()) ?? compareHere(),

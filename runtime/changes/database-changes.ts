@@ -1,5 +1,5 @@
-// The database's half of a sandbox's diff. One that can't be compared is a warning, so that the work on the files is
-// never lost to it.
+// The database part of a sandbox's diff. A database that can't be compared gives a warning and not
+// an error, so that the changes to files are still saved.
 import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
@@ -17,7 +17,10 @@ export interface Comparison {
 }
 
 export interface DatabaseChanges extends DatabaseDiff {
-  /** False if the sandbox has no database, or has one that could not be read; a warning then says why. */
+  /**
+   * False if the sandbox has no database, or has one that could not be read; a warning then says
+   * why.
+   */
   databaseCompared: boolean;
 }
 
@@ -44,7 +47,10 @@ export function compareDatabase({ baseline, fork, samples }: Comparison): Databa
   }
 }
 
-/** Starts comparing a large database in a process of its own. Gives undefined if none was started, or it failed. */
+/**
+ * Starts comparing a large database in a helper process. The result is undefined if the database is
+ * small or the helper failed.
+ */
 export function compareInHelper(comparison: Comparison): Promise<DatabaseChanges | undefined> | undefined {
   if (Bun.file(comparison.fork).size < HELPER_FROM_BYTES) return undefined;
   const options = { env: { TMPDIR: tmpdir() }, stdin: JSON.stringify(comparison) };

@@ -1,4 +1,5 @@
-// The one finalize: commit loose work, and write what changed as artifacts.
+// Finalizing a sandbox, for both statebox and the server: commit any uncommitted work, and write
+// what changed as artifacts.
 
 import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
@@ -15,7 +16,10 @@ export interface FinalizeOptions {
   /** Where the artifacts go. The caller adds metadata.json. */
   folder: string;
   outcome: Outcome;
-  /** Called with the commit that holds all the work, before any artifact is written. Finalize itself moves no ref. */
+  /**
+   * Called with the commit that holds all the work, before any artifact is written. Finalize itself
+   * moves no ref.
+   */
   onCommit?: ((commit: string) => Promise<void>) | undefined;
   hasMigration?: ((changes: SandboxChanges) => boolean) | undefined;
   maxArtifactBytes?: number | undefined;

@@ -28,7 +28,9 @@ const NAT64 = ipaddr.IPv6.parseCIDR("64:ff9b::/96");
 /** Azure's host agent: a metadata service at an address that looks public. */
 const AZURE_WIRE_SERVER = "168.63.129.16";
 
-/** Whether the proxy may connect to an address: a public one, or one that `privateRanges` covers. */
+/**
+ * Whether the proxy may connect to an address: a public one, or one that `privateRanges` covers.
+ */
 export function mayDial(text: string, privateRanges: readonly string[]): boolean {
   if (!ipaddr.isValid(text)) return false;
   const address = ipaddr.process(text);

@@ -8,7 +8,7 @@ export interface EgressRules {
   privateRanges: string[];
 }
 
-/** `host` is as a URL spells it, but an IPv6 address has no brackets. */
+/** `host` is a URL's hostname, but without the brackets around an IPv6 address. */
 export function tierAllows(host: string, { policy, alwaysAllow }: EgressRules): boolean {
   if (policy.tier === "open" || hostMatches(host, alwaysAllow.map(withoutBrackets))) return true;
   return policy.tier === "allowlist" && hostMatches(host, policy.allow ?? []);

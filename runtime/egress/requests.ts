@@ -106,7 +106,10 @@ function hasBody({ headers }: IncomingMessage): boolean {
   return "transfer-encoding" in headers || Number(headers["content-length"]) > 0;
 }
 
-/** node:http lets go of a socket that asks to upgrade, but the host may still send an ordinary reply. */
+/**
+ * node:http lets go of a socket that asks to upgrade, but the host may still send an ordinary
+ * reply.
+ */
 function attachResponse(response: ServerResponse, client: Socket): void {
   response.assignSocket(client);
   client.on("drain", () => response.emit("drain"));

@@ -20,8 +20,8 @@ export function proxyVariables(url: string, rules: EgressRules, ownPort: number 
 }
 
 /**
- * A run calls its own loopback servers directly. Where the rules let it reach the host's loopback, that name has to go
- * through the proxy instead, which then serves the run's own ports as well.
+ * A run calls its own loopback servers directly. Where the rules let it reach the host's loopback,
+ * that name has to go through the proxy instead, which then serves the run's own ports as well.
  */
 function directHosts(rules: EgressRules, ownPort: number | undefined): string[] {
   const names = Object.entries(LOOPBACK_NAMES);

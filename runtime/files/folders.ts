@@ -1,11 +1,12 @@
-// Folders that an agent has filled: of any depth, with any names and modes. Nothing may be changing them meanwhile.
-// Bun's own recursive removal takes minutes on a deep tree, and holds one of the few threads that all file work shares.
+// Removes, measures and unlocks folders that an agent has filled, which may have any depth, names
+// and modes. Nothing else may change them meanwhile. Bun's own recursive removal takes minutes on
+// a deep tree, and blocks one of the few threads that all file work shares.
 import { chmodSync, lstatSync, readdirSync, renameSync, rmdirSync, type Stats, unlinkSync } from "node:fs";
 import { unlink } from "node:fs/promises";
 
-/** With one more name, a path stays within what every system takes. */
+/** Deeper folders are moved up first, so that no path passes any system's length limit. */
 const MAX_BYTES_BELOW_ROOT = 400;
-/** Freeing more than this takes long enough to be worth the trip to another thread. */
+/** Deleting a larger file is slow enough to be worth doing on another thread. */
 const LARGE_FILE_BYTES = 1024 * 1024;
 const SLICE_MS = 10;
 const SLASH = Buffer.from("/");
@@ -15,7 +16,7 @@ const children = (folder: Buffer): Buffer[] =>
   readdirSync(folder, { encoding: "buffer" }).map((name) => below(folder, name));
 
 /** Awaiting the result now and then lets the server answer during a long walk. */
-function createBreather(): () => Promise<void> | undefined {
+function createYielder(): () => Promise<void> | undefined {
   let since = performance.now();
   return () => {
     if (performance.now() - since < SLICE_MS) return undefined;
@@ -32,7 +33,7 @@ function grant(path: Buffer, { mode }: Stats, bits: number): void {
 /** Removes a file or folder, if it exists. Follows no link. */
 export async function removeTree(path: string): Promise<void> {
   const root = Buffer.from(path);
-  const breathe = createBreather();
+  const yieldIfDue = createYielder();
   const folders: Buffer[] = [];
   const enter = (folder: Buffer, stats: Stats): void => {
     grant(folder, stats, 0o700);
@@ -41,25 +42,25 @@ export async function removeTree(path: string): Promise<void> {
     if (isDeep) renameSync(folder, reachable);
     folders.push(reachable);
   };
-  const take = (item: Buffer): Promise<void> | undefined => {
+  const removeOrEnter = (item: Buffer): Promise<void> | undefined => {
     const stats = lstatSync(item, { throwIfNoEntry: false });
     if (stats?.isDirectory()) enter(item, stats);
     else if (stats && stats.size > LARGE_FILE_BYTES) return unlink(item);
     else if (stats) unlinkSync(item);
-    return breathe();
+    return yieldIfDue();
   };
 
-  await take(root);
-  for (const folder of folders) for (const item of children(folder)) await take(item);
+  await removeOrEnter(root);
+  for (const folder of folders) for (const item of children(folder)) await removeOrEnter(item);
   for (const folder of folders.reverse()) {
     rmdirSync(folder);
-    await breathe();
+    await yieldIfDue();
   }
 }
 
-/** Visits all that can be reached, each folder before it is read. Follows no link. */
+/** Visits every reachable entry, and each folder before reading it. Follows no link. */
 async function walk(root: string, visit: (path: Buffer, stats: Stats) => void): Promise<void> {
-  const breathe = createBreather();
+  const yieldIfDue = createYielder();
   const pending: Buffer[] = [Buffer.from(root)];
   for (let path = pending.pop(); path; path = pending.pop()) {
     try {
@@ -67,13 +68,13 @@ async function walk(root: string, visit: (path: Buffer, stats: Stats) => void): 
       visit(path, stats);
       for (const child of stats.isDirectory() ? children(path) : []) pending.push(child);
     } catch {
-      // Gone, or its path is too long to name. The rest is still worth the visit.
+      // It is gone, or its path is too long. Carry on with the rest.
     }
-    await breathe();
+    await yieldIfDue();
   }
 }
 
-/** Gives the owner access again. A file with a second name is left alone: the mode would change there too. */
+/** Gives the owner access again. Skips a file with several hard links, which all share its mode. */
 export function regainAccess(root: string): Promise<void> {
   return walk(root, (path, stats) => {
     if (stats.isDirectory()) grant(path, stats, 0o700);

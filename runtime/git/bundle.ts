@@ -1,3 +1,5 @@
+// Git bundles carry commits between machines: a repository on its way to a server, and a run's work
+// on its way back.
 import { mkdtempSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
@@ -5,7 +7,10 @@ import { type Destination, gitToFile } from "./changes.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
 import { checkedGit, type GitOptions, git } from "./run.ts";
 
-/** The commits from `base` to `head`, under both HEAD and `branch`. False if it is larger than allowed. */
+/**
+ * Bundles the commits from `base` to `head`, as both HEAD and `branch`. Returns false if the bundle
+ * is too large.
+ */
 export async function bundleChanges(
   { base, head, branch }: { base: string | null; head: string; branch: string },
   destination: Destination,
@@ -18,8 +23,8 @@ export async function bundleChanges(
 }
 
 /**
- * The whole history of `refs` (commits by full ref name), with `branch` as HEAD. The refs are made in a scratch
- * folder, so the repository is only read.
+ * The whole history of `refs` (commits by full ref name), with `branch` as HEAD. The refs are made
+ * in a scratch folder, so the repository is only read.
  */
 export async function bundleHistory(
   repository: string,

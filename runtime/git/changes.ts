@@ -1,4 +1,5 @@
-// What differs between two trees. Plumbing only, so that no diff setting or external driver of the user's applies.
+// Lists and prints the differences between two trees. Only git's plumbing commands are used, so the
+// user's diff settings and external drivers don't change the result.
 import { open, rm } from "node:fs/promises";
 import type { FileChange } from "../protocol/diff.ts";
 import { checkedGit, type GitOptions, git } from "./run.ts";
@@ -41,7 +42,10 @@ export interface PatchText {
   truncated: boolean;
 }
 
-/** The patch for people to read: binary files are only named, and it ends at the last whole line within `maxBytes`. */
+/**
+ * A patch for people to read: binary files are only named, and it is cut at the last whole line
+ * within `maxBytes`.
+ */
 export async function readPatch(from: string, to: string, maxBytes: number, options: GitOptions): Promise<PatchText> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
@@ -68,7 +72,10 @@ export function writePatch(from: string, to: string, destination: Destination, o
   return gitToFile([...PATCH, "--binary", "--full-index", from, to], destination, options);
 }
 
-/** Streams a command's output to a file. Returns false, and leaves no file, if it is larger than allowed. */
+/**
+ * Streams a command's output to a file. Returns false, and leaves no file, if it is larger than
+ * allowed.
+ */
 export async function gitToFile(
   args: string[],
   { path, maxBytes = Infinity }: Destination,

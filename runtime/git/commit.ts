@@ -37,8 +37,8 @@ interface Work {
 }
 
 /**
- * A commit that holds `tree` and descends from both `head` and `base`: `head` itself if it already does.
- * Null if there is neither history nor a file.
+ * Returns a commit that holds `tree` and descends from both `head` and `base`, reusing `head` if it
+ * already does. Returns null if there is no history and no file.
  */
 export async function commitWork({ tree, base, head, message }: Work, options: GitOptions): Promise<string | null> {
   const parents = await parentsFor(base, head ?? base, options);

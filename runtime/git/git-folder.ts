@@ -11,11 +11,14 @@ export interface NewGitFolder {
   refs?: Record<string, string> | undefined;
   /** Another repository's objects, which this one reads and never writes. */
   borrowedObjects?: string | undefined;
-  /** Any id from the same history: its length tells SHA-1 from SHA-256. */
+  /**
+   * Any object id from the same history. Its length shows whether the repository uses SHA-1 or
+   * SHA-256.
+   */
   sampleId?: string | undefined;
 }
 
-/** A git folder with no hook, remote or template in it. */
+/** Creates a git folder with no hooks, remotes or template files. */
 export async function createGitFolder(folder: NewGitFolder, options: GitOptions): Promise<void> {
   const { gitDir, bare, branch, refs = {}, borrowedObjects, sampleId } = folder;
   const format = sampleId?.length === 64 ? "sha256" : "sha1";
@@ -31,7 +34,10 @@ export async function createGitFolder(folder: NewGitFolder, options: GitOptions)
   }
 }
 
-/** A git that was killed leaves its locks and half a pack. Only for a folder in which no git is running. */
+/**
+ * Removes the lock files and partial packs that a killed git leaves. No git may be running in the
+ * folder.
+ */
 export function removeStaleLocks(gitDir: string): void {
   for (const pattern of ["*.lock", "packed-refs.new", "refs/**/*.lock", "objects/pack/tmp_*"]) {
     for (const path of new Bun.Glob(pattern).scanSync({ cwd: gitDir, absolute: true })) rmSync(path, { force: true });

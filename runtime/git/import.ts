@@ -1,4 +1,5 @@
-// Takes in work from a machine that is not trusted. No ref is written, and no object before it has been checked.
+// Imports work from an untrusted machine. Objects are checked in a quarantine folder before they
+// enter the repository, and no ref is written.
 import { join } from "node:path";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
@@ -18,7 +19,10 @@ async function orUntrusted<T>(what: string, work: Promise<T>): Promise<T> {
   });
 }
 
-/** Adds the bundle's commits to the repository's objects, if its HEAD is `head` and descends from `base`. */
+/**
+ * Adds the bundle's commits to the repository's objects, if its HEAD is `head` and descends from
+ * `base`.
+ */
 export async function importBundle(
   { top, commonDir }: Repository,
   { bundle, base, head, scratch }: Record<"bundle" | "base" | "head" | "scratch", string>,
@@ -37,12 +41,13 @@ export async function importBundle(
     throw untrustedResult("Its bundle does not hold the commit that the run names.");
   }
   if (!(await isAncestor(base, head, quarantine))) throw untrustedResult(`Its commits do not descend from ${base}.`);
-  // Git checks objects that come from a repository, but before 2.46 not those from a bundle. Hence the two steps.
+  // Git checks objects fetched from a repository, but before 2.46 not those from a bundle. That is
+  // why the bundle went into the quarantine first.
   const checked = ["-c", "fetch.fsckObjects=true", ...FETCH, "--", gitDir, INCOMING];
   await orUntrusted("Its commits are malformed.", git(checked, { cwd: top, env }));
 }
 
-/** The tree that a patch makes of `base`. `options` must name a scratch index. */
+/** Applies a patch to `base`, and returns the new tree. `options` must name a scratch index. */
 export async function applyToTree(base: string, patch: string, options: GitOptions): Promise<string> {
   await git(["read-tree", base], options);
   await orUntrusted(
@@ -53,15 +58,15 @@ export async function applyToTree(base: string, patch: string, options: GitOptio
 }
 
 /**
- * `tree` without its changes to the `kept` paths, to what is below them, and to the folders that lead to them.
- * `options` must name a scratch index.
+ * Returns `tree` with its changes to the `kept` paths undone, including changes below them and to
+ * their parent folders. `options` must name a scratch index.
  */
 export async function withoutChangesTo(
   kept: string[],
   { base, tree }: { base: string; tree: string },
   options: GitOptions,
 ): Promise<{ tree: string; dropped: string[] }> {
-  // Names that differ only in case or composition are one file on macOS.
+  // On macOS, names that differ only in case or Unicode normalization are the same file.
   const folded = (path: string): string => `${path.normalize("NFC").toLowerCase()}/`;
   const guarded = kept.map(folded);
   const fields = (await checkedGit(["diff-tree", "-r", "-z", base, tree], options)).stdout

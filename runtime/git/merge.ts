@@ -1,11 +1,12 @@
-// Merging in a worktree of ours, and moving the user's branch to the result.
+// Merges happen in a worktree of ours, so a conflict never touches the user's checkout. The user's
+// branch is then fast-forwarded to the result.
 
 import { existsSync, lstatSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { commitTree, identityEnv } from "./commit.ts";
-import { blameFullDisk, requireRoom } from "./room.ts";
+import { explainIfDiskFull, requireRoom } from "./room.ts";
 import { type GitOptions, git, gitFailure, tryGit } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 import { checkoutOf, type Repository, readGitFile, uninterrupted } from "./worktree.ts";
@@ -32,12 +33,12 @@ async function applyChange(checkout: Checkout, args: string[]): Promise<void> {
   const result = await tryGit([...PLAIN, ...args], uninterrupted({ ...options, env }));
   if (result.code === 0) return;
   if (result.code !== 1 || (await unmergedPaths(checkout)).length === 0)
-    throw blameFullDisk(gitFailure(args, result), checkout.worktree);
+    throw explainIfDiskFull(gitFailure(args, result), checkout.worktree);
 }
 
 /**
- * Merges without committing; conflicts are left in the index. `since` names the merge base, for history that was
- * merged once and reverted, which git would take as merged already.
+ * Merges without committing, and leaves conflicts in the index. `since` overrides the merge base:
+ * git would skip commits that were merged once and then reverted.
  */
 export async function startMerge(checkout: Checkout, commit: string, since?: string): Promise<void> {
   const other = since ? await commitTree(`${commit}^{tree}`, [since], "Changes", inCheckout(checkout)) : commit;
@@ -50,7 +51,10 @@ export function startRevert(checkout: Checkout, merge: string): Promise<void> {
   return applyChange(checkout, ["revert", "--no-commit", "--mainline", "1", merge]);
 }
 
-/** Sets `paths` in the index to what `commit` has, which settles any conflict over them. Leaves the files alone. */
+/**
+ * Sets `paths` in the index to their content in `commit`, which resolves any conflict in them. The
+ * files on disk are not changed.
+ */
 export async function pinPaths(checkout: Checkout, commit: string, paths: string[]): Promise<void> {
   await git(["--literal-pathspecs", "reset", "--quiet", commit, "--", ...paths], uninterrupted(inCheckout(checkout)));
 }
@@ -67,13 +71,14 @@ const refused = (code: Code, message: string, hint: string): TasukuError =>
 const parentsOf = (path: string): string[] => (path.includes("/") ? [dirname(path), ...parentsOf(dirname(path))] : []);
 
 /**
- * Refuses if moving the branch would touch uncommitted work, or one of the `precious` paths, where the branch is
- * checked out. Returns that checkout, and its files that already are as they will be.
+ * Refuses if moving the branch would overwrite uncommitted work, or one of the `protectedPaths`, in
+ * the checkout that has the branch. Returns that checkout, and the uncommitted files there that
+ * already have their new content.
  */
 export async function checkAdvance(
   repository: Repository,
   { branch, from, to }: Advance,
-  precious: string[],
+  protectedPaths: string[],
 ): Promise<{ checkout: string | undefined; alreadyThere: string[] }> {
   const holder = await checkoutOf(repository, branch);
   const cwd = holder?.exists ? holder.path : repository.top;
@@ -97,7 +102,7 @@ export async function checkAdvance(
     return at % 2 === 0 ? [{ id, status, path: fields[at + 1] ?? "" }] : [];
   });
   const { uncommittedPaths } = await import("./status.ts");
-  const dirty = new Set([...(await uncommittedPaths(cwd)), ...precious]);
+  const dirty = new Set([...(await uncommittedPaths(cwd)), ...protectedPaths]);
   const dirtyFolders = new Set([...dirty].flatMap(parentsOf));
   const isFile = (path: string): boolean => existsSync(join(cwd, path)) && lstatSync(join(cwd, path)).isFile();
   const colliding = changes.filter(
@@ -105,13 +110,13 @@ export async function checkAdvance(
       dirty.has(path) ||
       dirtyFolders.has(path) ||
       parentsOf(path).some((parent) => dirty.has(parent)) ||
-      // An ignored file is in no status, and git would overwrite it.
+      // `git status` does not list ignored files, and the merge would overwrite one.
       (status === "A" && isFile(path)),
   );
   const alreadyThere: string[] = [];
   const collisions: string[] = [];
   for (const { path, id } of colliding) {
-    const comparable = isFile(path) && !precious.includes(path) && collisions.length <= MAX_NAMED;
+    const comparable = isFile(path) && !protectedPaths.includes(path) && collisions.length <= MAX_NAMED;
     const same = comparable && (await git(["hash-object", "--", path], { cwd })) === id;
     (same ? alreadyThere : collisions).push(path);
   }
@@ -126,9 +131,12 @@ export async function checkAdvance(
   throw refused("checkout_collision", message, "Commit, stash or move those files, then try again.");
 }
 
-/** Fast-forwards the branch, and its files where it is checked out. Other uncommitted work stays, staged or not. */
-export async function advanceBranch(repository: Repository, advance: Advance, precious: string[]): Promise<void> {
-  const { checkout, alreadyThere } = await checkAdvance(repository, advance, precious);
+/**
+ * Fast-forwards the branch, and its files where it is checked out. Other uncommitted work stays,
+ * staged or not.
+ */
+export async function advanceBranch(repository: Repository, advance: Advance, protectedPaths: string[]): Promise<void> {
+  const { checkout, alreadyThere } = await checkAdvance(repository, advance, protectedPaths);
   const options: GitOptions = uninterrupted({
     cwd: checkout ?? repository.top,
     env: { GIT_REFLOG_ACTION: "statebox" },

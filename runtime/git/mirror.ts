@@ -1,4 +1,5 @@
-// A bare copy of a URL or a bundle, which runs borrow objects from. Objects are only ever added to it.
+// A mirror is a bare copy of a repository, fetched from a URL or a bundle. Runs read its objects
+// through git's alternates, so objects are never removed from it.
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
@@ -20,7 +21,7 @@ export interface Revision {
   commit: string;
   /** Set if the revision is a branch. */
   branch: string | undefined;
-  /** What it is called below `origin/`. */
+  /** Its name below `origin/`. */
   shortName: string;
 }
 
@@ -41,8 +42,9 @@ const DETACHED_HEAD = "refs/tasuku/HEAD";
 const STALL_SECONDS = "120";
 
 /**
- * Brings the mirror up to date and resolves the refs. A URL is always asked, with this caller's own token, even if
- * the mirror already has the commit. The caller must be the only one updating this mirror.
+ * Updates the mirror and resolves the refs. A URL is always contacted, with this caller's token, so
+ * that a cached commit is never given to someone without access. Only one caller at a time may
+ * update a mirror.
  */
 export async function updateMirror(
   mirror: string,
@@ -56,21 +58,21 @@ export async function updateMirror(
   const address = "url" in source ? source.url : source.bundlePath;
   const outside: GitOptions = { cwd: "/", env: transportEnv(source), signal };
   const inside = inGitFolder(mirror, outside);
-  const ask = async (args: string[], options: GitOptions): Promise<string> => {
+  const gitOnSource = async (args: string[], options: GitOptions): Promise<string> => {
     const result = await tryGit(args, options);
     if (result.code !== 0) throw sourceFailure(source, args, result);
     return result.stdout;
   };
   const fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
 
-  const listing = parseListing(await ask(["ls-remote", "--symref", "--", address], outside));
+  const listing = parseListing(await gitOnSource(["ls-remote", "--symref", "--", address], outside));
   const wanted = [ref, ...extraRefs].map((name) => ({ name, full: fullName(name, listing) }));
   for (const { name, full } of wanted) if (!full && !/^[0-9a-f]{4,64}$/i.test(name)) throw refNotFound(name);
 
   const isFilled = existsSync(join(mirror, FILLED_MARKER));
   try {
     if (!isFilled) {
-      // A kill may have left it half made, and no run has borrowed from it yet.
+      // A killed process may have left it half made. No run uses it yet, so it is safe to remove.
       rmSync(mirror, { recursive: true, force: true });
       const [sampleId] = listing.refs.values();
       await createGitFolder({ gitDir: mirror, bare: true, branch: "unused", sampleId }, outside);
@@ -80,7 +82,7 @@ export async function updateMirror(
       const names = "url" in source ? wanted.flatMap(({ full }) => full ?? []) : [...listing.refs.keys()];
       const others = [...new Set(names)].filter((name) => !/^refs\/(heads|tags)\//.test(name));
       const refspecs = ["refs/heads/*", "refs/tags/*", ...others].map((name) => `+${name}:${mirrorName(name)}\n`);
-      await ask([...fetch, "--prune", "--update-head-ok", "--stdin", "--", address], {
+      await gitOnSource([...fetch, "--prune", "--update-head-ok", "--stdin", "--", address], {
         ...inside,
         stdin: refspecs.join(""),
       });
@@ -95,7 +97,8 @@ export async function updateMirror(
   const resolve = async ({ name, full }: (typeof wanted)[number]): Promise<Revision> => {
     let commit = await resolveCommit(full ? mirrorName(full) : name, inside);
     if (!commit && !full && "url" in source) {
-      // A commit on no branch or tag, such as a pull request's, can still be asked for by its whole id.
+      // A commit on no branch or tag, such as a pull request's, can still be fetched by its full
+      // id.
       await tryGit([...fetch, "--", address, name], inside);
       commit = await resolveCommit(name, inside);
     }
@@ -131,7 +134,10 @@ function transportEnv(source: MirrorSource): Record<string, string> {
   };
 }
 
-/** A bare token goes with the user name that GitHub expects; `user:token` is for hosts that need their own. */
+/**
+ * A bare token goes with the user name that GitHub expects; `user:token` is for hosts that need
+ * their own.
+ */
 export function basicCredential(token: string): string {
   return btoa(token.includes(":") ? token : `x-access-token:${token}`);
 }

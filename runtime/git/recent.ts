@@ -1,5 +1,6 @@
-// Git compares file times to the second, so it reads in full each file written in the same second as the index:
-// after a checkout, most of them, at every diff. Finer times tell the same without reading any.
+// Speeds up the diff of a fresh checkout. Git compares file times in whole seconds, so it rereads
+// every file written in the same second as the index ("racy git"), which after a checkout is most
+// of them. Sub-second times show which of those really changed, without reading any.
 import { lstatSync, type PathLike, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -7,20 +8,25 @@ const MARK = "statebox-checkout";
 
 function stampOf(gitDir: string): string | undefined {
   const stats = statSync(join(gitDir, "index"), { bigint: true, throwIfNoEntry: false });
-  // A file system with whole seconds knows no more than git does.
+  // A file system that stores whole seconds gives us nothing more than git has.
   return stats && stats.mtimeNs % 1_000_000_000n !== 0n ? `${stats.ino} ${stats.size} ${stats.mtimeNs}` : undefined;
 }
 
-/** Vouches that no file was edited between the start of a checkout and the writing of the present index. */
+/**
+ * Records that no file was edited between the start of the checkout and the writing of the current
+ * index.
+ */
 export function markCheckout({ worktree, gitDir }: { worktree: string; gitDir: string }): void {
-  // Another file system may have another clock, or a coarser one, and its times say nothing beside the index's.
+  // File times can be compared with the index's only on the same file system: another may have a
+  // different or coarser clock.
   const sharesClock = statSync(worktree).dev === statSync(gitDir).dev;
   writeFileSync(join(gitDir, MARK), (sharesClock && stampOf(gitDir)) || "");
 }
 
 /**
- * If the index is still that of the checkout, makes git trust every time in `copy`, which was just made of it.
- * Returns the test for the files that git then misses: those edited later in that same second.
+ * If the index has not changed since the checkout, makes git trust the file times in `copy`, a
+ * fresh copy of that index. Returns a test for the files that git would then miss: those edited
+ * later in the same second.
  */
 export function trustCheckout(gitDir: string, copy: string): ((file: PathLike) => boolean) | undefined {
   const mark = join(gitDir, MARK);

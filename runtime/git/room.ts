@@ -1,4 +1,5 @@
-// A full disk, which git does not always name, and which leaves a checkout half written.
+// Detects a full disk around git commands. Git does not always report one, and it can leave a
+// checkout half written.
 import { statfsSync } from "node:fs";
 import { errorCode, TasukuError } from "../protocol/errors.ts";
 
@@ -22,7 +23,10 @@ export function requireRoom(folder: string, files: number[]): void {
   if (!hasRoom(folder, files)) throw diskFull(folder);
 }
 
-/** To be called before any clean-up has made room again. */
-export function blameFullDisk(error: unknown, folder: string): unknown {
+/**
+ * Turns a git failure into `disk_full` if the disk is full. Call it before any clean-up frees
+ * space.
+ */
+export function explainIfDiskFull(error: unknown, folder: string): unknown {
   return errorCode(error) === "git_failed" && !hasRoom(folder, []) ? diskFull(folder, error) : error;
 }

@@ -1,5 +1,6 @@
-// A run has two git folders on the mirror's objects: its own, in the worktree, and the server's, out of its reach.
-// Only the server's is trusted. From the run's, nothing is taken but commits and the names of files.
+// A run has two git folders, both using the mirror's objects: its own `.git` in the worktree, and
+// one of the server's that the run can't reach. Only the server's is trusted. From the run's we
+// take only commits and file names.
 import { appendFileSync, lstatSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -7,7 +8,7 @@ import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
 import type { Fetched } from "./mirror.ts";
-import { blameFullDisk } from "./room.ts";
+import { explainIfDiskFull } from "./room.ts";
 import { git, resolveCommit, tryGit, WITHOUT_USER_CONFIGURATION } from "./run.ts";
 import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
 
@@ -29,7 +30,7 @@ export function trustedCheckout(worktree: string, gitDir: string): Checkout {
   return { worktree, gitDir, env };
 }
 
-/** The branch under which a run's work leaves in its bundle. */
+/** The branch that holds a run's work in its result bundle. */
 export function resultBranch(runId: string): string {
   return `tasuku/${runId}`;
 }
@@ -62,12 +63,12 @@ export async function checkOutRun(
   );
   const workers = `checkout.workers=${Math.min(4, 2 * availableParallelism())}`;
   await git(["-c", workers, "read-tree", "--reset", "-u", base.commit], options).catch((error: unknown) => {
-    throw blameFullDisk(error, trusted.worktree);
+    throw explainIfDiskFull(error, trusted.worktree);
   });
   copyIndex(gitDir, trusted.gitDir);
 }
 
-/** About the space that a checkout of `commit` takes, with its index. */
+/** Estimates the disk space for a checkout of `commit`, with its index. */
 export async function checkoutBytes(mirror: string, commit: string, signal: AbortSignal): Promise<number> {
   const listing = await git(
     ["ls-tree", "-r", "-l", commit],
@@ -82,7 +83,10 @@ function runGitFolder({ worktree }: Checkout): string | undefined {
   return lstatSync(gitDir, { throwIfNoEntry: false })?.isDirectory() ? gitDir : undefined;
 }
 
-/** Fetches the run's commits, which checks every object against its id. Returns its HEAD, if that could be had. */
+/**
+ * Fetches the run's commits, which checks every object against its id. `head` is null if they can't
+ * be read.
+ */
 export async function importRunHead(
   trusted: Checkout,
   base: string | null,
@@ -110,8 +114,8 @@ export async function importRunHead(
 }
 
 /**
- * An ignored file belongs to the work only if the run's git tracks it. Drops from the trusted index those that it
- * has stopped tracking, and returns those that it does track.
+ * An ignored file is part of the work only if the run's git tracks it. Removes from the trusted
+ * index the ignored files that the run no longer tracks, and returns those that it does.
  */
 export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
   const gitDir = runGitFolder(trusted);
@@ -124,7 +128,7 @@ export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
     tryGit(args, { ...options, env: { ...options.env, GIT_INDEX_FILE: index } }),
   ]);
   if (theirs.code !== 0) return [];
-  // The index is the run's own, so a name in it may be anything.
+  // The run controls this index, so its paths are untrusted.
   const tracked = new Set(
     theirs.stdout.split("\0").filter((path) => path && !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)),
   );
@@ -135,7 +139,7 @@ export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
   return [...tracked].filter((path) => !isBeyondLink(trusted.worktree, path));
 }
 
-/** Whether any folder on the way to `path` is a link, or is no folder at all. */
+/** Whether any parent folder of `path` is a link, is missing, or is not a folder. */
 export function isBeyondLink(root: string, path: string): boolean {
   const folders = path.split("/").slice(0, -1);
   return folders.some(

@@ -1,8 +1,12 @@
+// Runs git with a controlled environment, so that hooks, inherited variables and the locale can't
+// change what a command does or prints.
 import { type ExecOptions, type ExecResult, execProgram } from "../process/exec.ts";
 import { TasukuError } from "../protocol/errors.ts";
 
 export interface GitOptions extends Omit<ExecOptions, "env"> {
-  /** Added to the process's own environment, from which whatever names a repository is removed. */
+  /**
+   * Added to this process's environment, after the variables that select a repository are removed.
+   */
   env?: Record<string, string> | undefined;
 }
 
@@ -10,7 +14,7 @@ export interface GitOptions extends Omit<ExecOptions, "env"> {
 const REPOSITORY_VARIABLES =
   /^GIT_(DIR|WORK_TREE|IMPLICIT_WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|PREFIX|NAMESPACE|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|CONFIG|DIFF_OPTS|EXTERNAL_DIFF|(LITERAL|GLOB|NOGLOB|ICASE)_PATHSPECS)$/;
 
-/** Nothing of a repository's runs on our behalf, and nothing is left running behind a command. */
+/** These stop git from running the repository's hooks, and from leaving background processes. */
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
@@ -22,7 +26,10 @@ const SETTINGS = [
   "maintenance.auto=false",
 ].flatMap((setting) => ["-c", setting]);
 
-/** For the server: no configuration, ignore file, credential helper or .netrc of the operator's applies. */
+/**
+ * For the server: no configuration, ignore file, credential helper or .netrc of the operator's
+ * applies.
+ */
 export const WITHOUT_USER_CONFIGURATION: Readonly<Record<string, string>> = {
   HOME: "/nonexistent",
   XDG_CONFIG_HOME: "/nonexistent",
@@ -51,7 +58,7 @@ export function execGit(args: string[], options: GitOptions): Promise<ExecResult
   return execProgram(["git", ...SETTINGS, ...args], { ...options, env });
 }
 
-/** For a command whose exit code is its answer. */
+/** Does not throw on failure. Use it when the exit code is the answer. */
 export async function tryGit(
   args: string[],
   options: GitOptions,
@@ -75,7 +82,8 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
 export function gitFailure(args: string[], { code, stderr }: { code: number; stderr: string }): TasukuError {
   const command = args.find((argument, index) => !argument.startsWith("-") && args[index - 1] !== "-c");
   const reason = stderr.trim().slice(-2000) || `exit status ${code}`;
-  // Git has one exit status for every fatal error, so only the text tells a full disk apart. LC_ALL=C fixes it.
+  // Git uses one exit status for every fatal error, so only the text shows a full disk. LC_ALL=C
+  // keeps that text in English.
   if (/No space left on device|Disk quota exceeded|Out of diskspace/.test(stderr)) {
     return new TasukuError("disk_full", `The disk is full: git ${command} could not write.`, {
       hint: "Free some space and try again.",
@@ -84,7 +92,9 @@ export function gitFailure(args: string[], { code, stderr }: { code: number; std
   return new TasukuError("git_failed", `git ${command} failed: ${reason}`);
 }
 
-/** Settings as variables, which keeps their values out of the argument list. */
+/**
+ * Passes git settings in environment variables, which keeps their values out of the argument list.
+ */
 export function settingsAsEnv(settings: [key: string, value: string][]): Record<string, string> {
   const env: Record<string, string> = { GIT_CONFIG_COUNT: String(settings.length) };
   for (const [index, [key, value]] of settings.entries()) {

@@ -1,9 +1,12 @@
-// The one use of simple-git, for its parser of `git status`.
+// This is the only use of simple-git, which we use for its `git status` parser.
 import { simpleGit } from "simple-git";
 import { errorMessage } from "../protocol/errors.ts";
 import { gitFailure, withoutRepositoryVariables } from "./run.ts";
 
-/** Every path that is staged, edited or untracked, relative to the top of the checkout. Writes nothing. */
+/**
+ * Every path that is staged, edited or untracked, relative to the top of the checkout. Writes
+ * nothing.
+ */
 export async function uncommittedPaths(checkout: string): Promise<string[]> {
   const env = { ...withoutRepositoryVariables(process.env), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
   const usersSettings = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") ? [key] : []));
@@ -14,7 +17,7 @@ export async function uncommittedPaths(checkout: string): Promise<string[]> {
     allowEnvironment: Object.keys(env),
     unsafe: { allowUnsafeConfigEnvCount: true },
     config: ["core.fsmonitor=false", "core.hooksPath=/dev/null"],
-    // Left to itself, simple-git takes a failure that prints nothing for a success.
+    // By default, simple-git treats a failure that prints nothing as a success.
     errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit status ${exitCode}`)),
   }).env(env);
   try {

@@ -1,4 +1,5 @@
-// A submodule of a linked worktree is cloned into that worktree's git folder, and is deleted with it.
+// Finds and saves work inside submodules. In a linked worktree, a submodule is cloned into that
+// worktree's git folder, so removing the worktree would delete its commits too.
 import { cpSync, lstatSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { nulSeparated } from "./merge.ts";
@@ -11,8 +12,8 @@ interface Submodule {
   folder: string;
 }
 
-/** Those whose folders hold anything. */
-async function filledSubmodules(checkout: Checkout): Promise<Submodule[]> {
+/** The submodules whose folders are not empty. */
+async function populatedSubmodules(checkout: Checkout): Promise<Submodule[]> {
   if (!lstatSync(join(checkout.worktree, ".gitmodules"), { throwIfNoEntry: false })) return [];
   const entries = nulSeparated(await git(["ls-files", "-z", "--stage"], inCheckout(checkout)));
   return entries.flatMap((entry) => {
@@ -23,10 +24,13 @@ async function filledSubmodules(checkout: Checkout): Promise<Submodule[]> {
   });
 }
 
-/** The submodules with files or commits that are nowhere else. One that git can't read counts. Writes nothing. */
+/**
+ * The submodules with uncommitted files or unpushed commits, and any that git can't read. Writes
+ * nothing.
+ */
 export async function submodulesWithWork(checkout: Checkout): Promise<string[]> {
   const found: string[] = [];
-  for (const { path, folder } of await filledSubmodules(checkout)) {
+  for (const { path, folder } of await populatedSubmodules(checkout)) {
     const options = inCheckout({ worktree: folder, gitDir: join(folder, ".git") });
     const answers = await Promise.all([
       tryGit(["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"], options),
@@ -58,9 +62,12 @@ function setWorktree(gitDir: string, folder: string): Promise<string> {
   return git(["config", "--file", join(gitDir, "config"), "core.worktree", relative(gitDir, folder)], { cwd: "/" });
 }
 
-/** After a worktree or its git folder has moved. */
+/**
+ * Repairs the links between submodules and their git folders, after a worktree or its git folder
+ * has moved.
+ */
 export async function relinkSubmodules(checkout: Checkout): Promise<void> {
-  for (const { folder } of await filledSubmodules(checkout)) {
+  for (const { folder } of await populatedSubmodules(checkout)) {
     const parts = (readGitFile(folder, ".git") ?? "").split("/modules/");
     const tails = parts.map((_, at) => resolve(checkout.gitDir, "modules", parts.slice(at).join("/modules/")));
     const gitDir = tails.slice(1).find((path) => isFolder(join(path, "objects")));

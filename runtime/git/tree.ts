@@ -1,4 +1,5 @@
-// A worktree's files, committed or not, as a tree object. The real index is only read.
+// Writes a worktree's files, committed or not, as a git tree object. It works on a copy of the
+// index, so the real one is never changed.
 
 import {
   accessSync,
@@ -20,7 +21,10 @@ import type { Warning } from "../protocol/schema.ts";
 import { trustCheckout } from "./recent.ts";
 import { checkedGit, type GitOptions } from "./run.ts";
 
-/** Both folders are named, so that git never looks for a repository above a worktree that has lost its `.git`. */
+/**
+ * Both folders are named, so that git never looks for a repository above a worktree that has lost
+ * its `.git`.
+ */
 export interface Checkout {
   worktree: string;
   gitDir: string;
@@ -34,9 +38,12 @@ export interface TreeOptions {
   keepObjects: boolean;
   /** A commit or tree. */
   base: string;
-  /** Files and folders, relative to the worktree, that stay as they are in `base` whatever happened to them. */
+  /**
+   * Files and folders, relative to the worktree, that stay as they are in `base` whatever happened
+   * to them.
+   */
   exclude: string[];
-  /** Files to take in even if they are ignored. */
+  /** Files to include even if git ignores them. */
   force?: string[] | undefined;
   maxFileBytes?: number | undefined;
 }
@@ -51,7 +58,7 @@ export interface TreeSnapshot {
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 const SUBMODULE_MODE = "160000";
 const MAX_WARNINGS = 50;
-/** Git cuts a line at 4 KiB, so a path that is too long loses its reason. */
+/** Git cuts its messages at 4 KiB, so the message about a very long path lacks the reason. */
 const UNREADABLE = /Permission denied|File name too long|could not open directory '[^\n]{4000}/;
 
 export function inCheckout({ worktree, gitDir, env }: Checkout): GitOptions {
@@ -64,7 +71,10 @@ const toBytes = (path: string): Buffer => Buffer.from(path, "latin1");
 const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
 const nulJoined = (records: string[]): Buffer => toBytes(records.map((record) => `${record}\0`).join(""));
 
-/** Git has started on the slow part, the search for changed files, by the time this first yields. */
+/**
+ * Starts the slow part, git's search for changed files, before it first yields. The caller can then
+ * block the thread while git works.
+ */
 export async function snapshotTree(checkout: Checkout, options: TreeOptions): Promise<TreeSnapshot> {
   const reader = scratchOptions(checkout, options);
   // A split index would write its shared half into the real git folder.
@@ -113,7 +123,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
       warn("file_too_large", `${shown} is over ${options.maxFileBytes} bytes, and was left out.`);
     else {
       if (kind === "special") warn("special_file", `${shown} is not a regular file, and was left out.`);
-      // Git stops at a repository made inside the worktree, whose files would then be in no commit of ours.
+      // Git does not look inside a nested repository, so add its files here or they would be lost.
       if (kind === "folder") {
         const folder = join(checkout.worktree, toBytes(path).toString());
         const env = { ...reader.env, GIT_WORK_TREE: folder, GIT_INDEX_FILE: join(options.scratch, "no-index") };
@@ -125,7 +135,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   };
   for (const entry of missed) {
     if (entry.startsWith(SUBMODULE_MODE) || isExcluded(pathOf(entry))) continue;
-    // Entered again, it has no times for git to trust.
+    // Adding the entry again clears its cached times, which makes git read the file.
     entries.push(entry);
     await add(pathOf(entry));
   }
@@ -162,7 +172,10 @@ function scratchOptions(checkout: Checkout, { scratch, keepObjects }: TreeOption
   return { cwd, env };
 }
 
-/** Keeps the index's time, by which git knows which of its entries are too recent to trust. */
+/**
+ * Keeps the index's modification time, which git uses to tell which entries are too recent to
+ * trust.
+ */
 export function copyIndex(fromFolder: string, toFolder: string): boolean {
   const stats = statSync(join(fromFolder, "index"), { throwIfNoEntry: false });
   if (!stats) return false;

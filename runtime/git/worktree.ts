@@ -1,4 +1,5 @@
-// Linked worktrees. Callers take turns at adding and removing: git's own bookkeeping of them has no lock.
+// Adds, finds and removes linked worktrees. Callers must not add or remove two at once, because git
+// does not lock its own records of them.
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
@@ -6,7 +7,7 @@ import { writeFileAtomic } from "../files/atomic-write.ts";
 import { removeTree } from "../files/folders.ts";
 import { errorCode, errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
-import { blameFullDisk, requireRoom } from "./room.ts";
+import { explainIfDiskFull, requireRoom } from "./room.ts";
 import { type GitOptions, git, settingsAsEnv, tryGit } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 
@@ -17,8 +18,8 @@ export interface Repository {
 }
 
 /**
- * Runs git in a process group of its own (which a signal brings with it), so that killing ours never leaves one of
- * git's lock files or half a checkout behind.
+ * Runs git in its own process group, so that killing ours never leaves a lock file or half a
+ * checkout behind. `execProgram` starts a new group whenever it is given an abort signal.
  */
 export function uninterrupted(options: GitOptions): GitOptions {
   return { ...options, signal: new AbortController().signal };
@@ -38,7 +39,7 @@ export function linkedGitDir(worktree: string): string | undefined {
   return named && resolve(worktree, named);
 }
 
-/** The linked worktrees as the repository knows them, whether or not they are there. */
+/** The linked worktrees that the repository lists, even if their folders are gone. */
 export function listWorktrees({ commonDir }: Repository): Checkout[] {
   const folder = join(commonDir, "worktrees");
   return (existsSync(folder) ? readdirSync(folder) : []).map((name) => {
@@ -47,19 +48,25 @@ export function listWorktrees({ commonDir }: Repository): Checkout[] {
   });
 }
 
-/** A worktree's path as git records it: with no link above it. */
+/** A worktree's path as git records it, with links in its parent folders resolved. */
 export function recordedPath(worktree: string): string {
   const parent = dirname(worktree);
   return join(existsSync(parent) ? realpathSync(parent) : parent, basename(worktree));
 }
 
-/** Found from the repository's side, so that nothing written in the worktree decides it. */
+/**
+ * Looks in the repository's own records, so that nothing written in the worktree can change the
+ * answer.
+ */
 export function findGitDir(repository: Repository, worktree: string): string | undefined {
   const wanted = recordedPath(worktree);
   return listWorktrees(repository).find((known) => known.worktree === wanted)?.gitDir;
 }
 
-/** What `git worktree repair` does, for this worktree alone: in a copied repository, that would take the original's. */
+/**
+ * Like `git worktree repair`, but for this worktree only. In a copied repository, that command
+ * would take over the original's worktrees.
+ */
 export function relinkWorktree({ worktree, gitDir }: Checkout): void {
   writeFileAtomic(join(worktree, ".git"), `gitdir: ${gitDir}\n`);
   writeFileAtomic(join(gitDir, "gitdir"), `${join(recordedPath(worktree), ".git")}\n`);
@@ -85,7 +92,10 @@ export function checkOutFiles(checkout: Checkout, warn: (warning: Warning) => vo
   return despiteFilters(checkout, warn, (usable) => git(args, inCheckout(usable)));
 }
 
-/** Tries with the repository's filters, then letting them fail, then without them. */
+/**
+ * Runs `work` with the repository's filters, such as Git LFS. If that fails, retries with the
+ * filters optional and then with them off, and warns.
+ */
 export async function despiteFilters<T>(
   checkout: Checkout,
   warn: (warning: Warning) => void,
@@ -94,7 +104,7 @@ export async function despiteFilters<T>(
   try {
     return await work(checkout);
   } catch (thrown) {
-    const error = blameFullDisk(thrown, checkout.worktree);
+    const error = explainIfDiskFull(thrown, checkout.worktree);
     if (errorCode(error) !== "git_failed") throw error;
     const query = ["config", "--name-only", "--get-regexp", "^filter\\..*\\.(required|process)$"];
     const keys = (await tryGit(query, inCheckout(checkout))).stdout.split("\n").filter(Boolean);
@@ -116,20 +126,23 @@ export function isFolder(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 }
 
-/** Unlike `git worktree prune`, this leaves the user's other worktrees alone, even those on an unplugged disk. */
+/**
+ * Unlike `git worktree prune`, this leaves the user's other worktrees alone, even those on an
+ * unplugged disk.
+ */
 export async function unregisterWorktree(repository: Repository, worktree: string): Promise<void> {
   const gitDir = findGitDir(repository, worktree);
   if (gitDir) await removeTree(gitDir);
 }
 
-export interface Holder {
+export interface BranchCheckout {
   path: string;
   /** False for a worktree whose folder is gone. */
   exists: boolean;
 }
 
 /** The checkout that has `branch` checked out, if any has. */
-export async function checkoutOf({ top }: Repository, branch: string): Promise<Holder | undefined> {
+export async function checkoutOf({ top }: Repository, branch: string): Promise<BranchCheckout | undefined> {
   const onBranch = await tryGit(["symbolic-ref", "--quiet", "HEAD"], { cwd: top });
   if (onBranch.stdout.trim() === `refs/heads/${branch}`) return { path: top, exists: true };
   const records = (await git(["worktree", "list", "--porcelain"], { cwd: top })).split("\n\n");

@@ -6,7 +6,10 @@ export interface ExecOptions {
   stdin?: string | Uint8Array | undefined;
   /** Aborting kills the program's process group, and rejects with the signal's reason. */
   signal?: AbortSignal | undefined;
-  /** Takes the output as it comes, so that it is never held whole. Returning false stops the program. */
+  /**
+   * Takes the output as it comes, so that it is never held whole. Returning false stops the
+   * program.
+   */
   onStdout?: ((chunk: Uint8Array) => boolean | Promise<boolean>) | undefined;
 }
 
@@ -20,7 +23,10 @@ export interface ExecResult {
 
 const MAX_STDERR_BYTES = 64 * 1024;
 
-/** Runs one of our own tools to its end. The program has started by the time this first yields. */
+/**
+ * Runs a trusted tool, such as git, and waits for it to exit. The program starts before this first
+ * yields.
+ */
 export async function execProgram(argv: string[], options: ExecOptions): Promise<ExecResult> {
   const { signal, onStdout } = options;
   signal?.throwIfAborted();

@@ -1,3 +1,4 @@
+// The C library functions that Bun has no API for, called through its FFI on Linux and macOS.
 import { dlopen, type Pointer, read } from "bun:ffi";
 import { constants as files } from "node:fs";
 import { constants } from "node:os";
@@ -22,7 +23,7 @@ export function openLibc<const Symbols extends Parameters<typeof dlopen>[1]>(
   throw failure;
 }
 
-/** Apple's arm64 passes variadic arguments differently: only `makeNonBlocking` uses one. */
+/** Apple's arm64 passes variadic arguments differently. Only `makeNonBlocking` needs one. */
 export const libc = openLibc({
   close: { args: ["i32"], returns: "i32" },
   fcntl: { args: ["i32", "i32", "i64", "i64", "i64", "i64", "i64", "i64", "i64"], returns: "i32" },
@@ -68,7 +69,7 @@ export function closeOnExec(descriptor: number): void {
   libc.ioctl(descriptor, FIOCLEX);
 }
 
-/** macOS ignores MSG_DONTWAIT when sending, so the descriptor itself has to say it. */
+/** macOS ignores MSG_DONTWAIT when sending, so the descriptor itself must be non-blocking. */
 export function makeNonBlocking(descriptor: number): void {
   const F_SETFL = 4;
   // Apple's arm64 reads the variadic third argument from the stack, where the ninth goes.

@@ -1,4 +1,4 @@
-// The cgroup's limit on processes. Threads count as processes.
+// Reads the cgroup's limit on processes. Threads count as processes.
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { readProc } from "./process-tree.ts";
@@ -21,7 +21,10 @@ function readNumber(folder: string, name: string): number {
   }
 }
 
-/** `membership` is the text of /proc/self/cgroup. A container may have its own cgroup mounted as the root. */
+/**
+ * `membership` is the text of /proc/self/cgroup. A container may have its own cgroup mounted as the
+ * root.
+ */
 export function findPidLimit(membership: string, mount: string): PidLimit | undefined {
   const inVersion1 = /^\d+:pids:(.*)$/m.exec(membership)?.[1];
   const own = inVersion1 ?? /^0::(.*)$/m.exec(membership)?.[1];

@@ -1,17 +1,21 @@
-// Keeps some of the cgroup's pids free, by killing the step that holds the most when they run short. The kernel can't
-// do this for us: a container may not make cgroups, and RLIMIT_NPROC counts the user's processes on the whole host.
+// Keeps some of the cgroup's pids free for the server, by killing the step that holds the most when
+// they run short. The kernel can't do this for us: a container may not create cgroups, and
+// RLIMIT_NPROC counts the user's processes on the whole host.
 import { TasukuError } from "../protocol/errors.ts";
 import type { PidLimit } from "./pid-limit.ts";
 import { findDescendants, killAll, listFromProc } from "./process-tree.ts";
 
 const MAX_RESERVE = 64;
 const CHECK_INTERVAL_MS = 10;
-/** Looking at every process is costly, so a shortage that is no step's doing is left alone for this long. */
+/**
+ * Listing every process is slow, so if no step caused a shortage, wait this long before looking
+ * again.
+ */
 const RECOUNT_MS = 500;
 const MAX_WAIT_MS = 15_000;
 
 export interface WatchedStep {
-  /** The launcher's. */
+  /** The pid of the step's launcher. */
   pid: number;
   /** Ends the step at once, and makes it reject with `error`. */
   fail(error: TasukuError): void;
@@ -20,8 +24,8 @@ export interface WatchedStep {
 export interface PidReserve {
   /** Watches a running step until the result is disposed. */
   watch(step: WatchedStep): Disposable;
-  isSpent(): boolean;
-  /** Resolves when the reserve is back, or `signal` aborts, or waiting has not helped. */
+  isExhausted(): boolean;
+  /** Resolves when enough pids are free again, when `signal` aborts, or after a time limit. */
   refilled(signal?: AbortSignal): Promise<void>;
 }
 
@@ -37,7 +41,8 @@ export function keepPidReserve(limit: PidLimit): PidReserve {
   let recountAt = 0;
 
   const check = (): void => {
-    // The pids of a killed step are free only once it has ended, and no other should pay for them meanwhile.
+    // A killed step frees its pids only once it has ended. Don't kill a second step in the
+    // meantime.
     if (dying || performance.now() < recountAt || !(limit.free() < reserve)) return;
     const all = listFromProc();
     const trees = [...steps].map((step) => {
@@ -53,10 +58,10 @@ export function keepPidReserve(limit: PidLimit): PidReserve {
     dying.fail(tooMany(largest.held, limit.max));
   };
 
-  const isSpent = (): boolean => limit.free() < reserve / 2;
+  const isExhausted = (): boolean => limit.free() < reserve / 2;
 
   return {
-    isSpent,
+    isExhausted,
     watch(step) {
       steps.add(step);
       timer ??= setInterval(check, CHECK_INTERVAL_MS);
@@ -72,7 +77,7 @@ export function keepPidReserve(limit: PidLimit): PidReserve {
     },
     async refilled(signal) {
       const deadline = performance.now() + MAX_WAIT_MS;
-      while (isSpent() && steps.size > 0 && !signal?.aborted && performance.now() < deadline) {
+      while (isExhausted() && steps.size > 0 && !signal?.aborted && performance.now() < deadline) {
         await Bun.sleep(CHECK_INTERVAL_MS);
       }
     },

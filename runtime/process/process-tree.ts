@@ -1,3 +1,4 @@
+// Finds and kills everything that a launcher started, including processes that detached themselves.
 import { readdirSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { isLinux, libc } from "./libc.ts";
@@ -9,11 +10,11 @@ export interface ProcessEntry {
   parent: number;
   session: number;
   zombie: boolean;
-  /** 1 where they are not counted. */
+  /** Always 1 on systems where we can't count threads. */
   threads: number;
 }
 
-/** A file of /proc, or nothing where its process has gone. */
+/** Reads a file in /proc. Returns "" if its process has gone. */
 export function readProc(path: string): string {
   try {
     return readFileSync(`/proc/${path}`, "latin1");
@@ -44,8 +45,9 @@ export function listFromPs(): ProcessEntry[] {
 }
 
 /**
- * All that a launcher started: its descendants, and for when orphans don't fall to it (on macOS, or once it is dead)
- * the members of `sessions`, which gains each session that a descendant is seen in and loses those that ended.
+ * Every process that a launcher started: its descendants, and the members of `sessions`. Sessions
+ * find the orphans that the launcher does not adopt, on macOS or after it has died. `sessions` is
+ * updated to those of the processes found.
  */
 export function findDescendants(
   launcher: number,
@@ -62,18 +64,22 @@ export function findDescendants(
   return [...found].filter(({ pid }) => pid !== launcher);
 }
 
-/** Stops them all first, so that a fork bomb can't fill the places of those that die. */
+/** Stops them all before killing any, so that a fork bomb can't replace those that die. */
 export function killAll(processes: ProcessEntry[]): void {
   for (const signal of [SIGSTOP, SIGKILL]) {
     for (const { pid } of processes) {
-      // A signal to a group also reaches a child that is being forked. A group with this id can only be of its making.
+      // Signalling the group also reaches a child that is being forked. Only this process can have
+      // created a group with its id.
       libc.kill(-pid, signal);
       libc.kill(pid, signal);
     }
   }
 }
 
-/** Quick enough to catch a process that keeps forking and exiting, which a scan of all processes is not. */
+/**
+ * Quick enough to catch a process that keeps forking and exiting, which a scan of all processes is
+ * not.
+ */
 export function killOwnChildren(): void {
   const pids = readProc(`self/task/${process.pid}/children`).split(" ").filter(Boolean);
   for (const pid of pids.reverse()) libc.kill(Number(pid), SIGKILL);

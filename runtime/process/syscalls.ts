@@ -1,3 +1,5 @@
+// Raw Linux system calls, for those that the C library does not wrap or that a seccomp filter must
+// name by number.
 import { ptr } from "bun:ffi";
 import { errno, errnoName, openLibc } from "./libc.ts";
 

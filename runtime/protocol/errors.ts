@@ -37,7 +37,7 @@ export interface ErrorDetails {
   /** What to do next, for a person. */
   hint?: string | undefined;
   errors?: FieldError[] | undefined;
-  /** `usage`: the input or configuration is wrong. `refused`: a guard said no, and nothing changed. */
+  /** `usage`: the input or configuration is wrong. `refused`: a safety check said no, and nothing changed. */
   kind?: "failed" | "usage" | "refused" | undefined;
   /** Overrides the code's own status, for an error that was read from a reply. */
   status?: number | undefined;
@@ -45,7 +45,7 @@ export interface ErrorDetails {
   cause?: unknown;
 }
 
-/** The one error type. `code` is stable, for programs; the message names the cause, for people. */
+/** The error type of the whole program. `code` is stable, for programs; the message names the cause, for people. */
 export class TasukuError extends Error {
   override readonly name = "TasukuError";
   readonly code: Code;
@@ -93,7 +93,7 @@ export function errorMessage(error: unknown): string {
 
 const DISK_FULL_CODES = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 
-/** Gives any thrown value a code. A full disk is recognised wherever it was met. */
+/** Gives any thrown value a code. A full disk is recognised whatever reported it. */
 export function toTasukuError(error: unknown, fallbackCode: Code = "internal_error"): TasukuError {
   if (error instanceof TasukuError) return error;
   if (DISK_FULL_CODES.has(errorCode(error) ?? "")) {

@@ -1,5 +1,6 @@
-// Secrets are never stored, yet the artifacts of a run that a crash cut off must be checked for them. A mark
-// recognises a secret in a stream without holding it, and is useless without the server's token.
+// Secrets are never stored, but after a server crash an interrupted run's artifacts must still be
+// checked for them. So we store a mark for each: keyed hashes that can find the secret in a stream
+// without containing it. The key comes from the server's token, so marks are useless without that.
 import { createHmac } from "node:crypto";
 
 export interface SecretMarks {
@@ -18,7 +19,9 @@ export function isKeyOf({ key_check }: SecretMarks, key: string): boolean {
   return key_check === hmac(key, "");
 }
 
-/** The multiplier comes from the key, so that the rolling hash says nothing about a secret either. */
+/**
+ * The multiplier comes from the key, so that the rolling hash says nothing about a secret either.
+ */
 function multiplier(key: string): number {
   return Number.parseInt(hmac(key, "multiplier").slice(0, 8), 16) | 1;
 }

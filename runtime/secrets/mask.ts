@@ -1,7 +1,9 @@
+// Replaces known secret values with *** in text, JSON and streams. A stream may split a secret
+// between chunks, so the masker holds back any bytes that could be the start of one.
 export const MASK = "***";
 const MASK_BYTES = Buffer.from(MASK);
 
-/** Each secret as it is, without the space around it, and as it appears inside a JSON string or a URL. */
+/** The forms to look for: each secret as given and trimmed, also escaped for JSON and for a URL. */
 export function secretSpellings(secrets: readonly string[]): Buffer[] {
   const spellings = secrets
     .flatMap((secret) => [secret, secret.trim()])
@@ -62,7 +64,9 @@ function findAll(data: Buffer, spellings: readonly Buffer[]): [number, number][]
   return ranges.sort((left, right) => left[0] - right[0]);
 }
 
-/** Where the longest ending of `data` that begins a secret starts, or the length of `data` if none does. */
+/**
+ * Where a secret that is cut off by the end of `data` could start, or `data.length` if none could.
+ */
 export function startOfPartialSecret(data: Buffer, spellings: readonly Buffer[]): number {
   let earliest = data.length;
   for (const secret of spellings) {
@@ -83,7 +87,7 @@ export function maskText(text: string, spellings: readonly Buffer[]): string {
   return masker.found() ? masked.toString() : text;
 }
 
-/** Masks every string in a JSON value whose shape is someone else's, keys included. */
+/** Masks every string in a JSON value of unknown shape, including its keys. */
 export function maskJson(value: unknown, spellings: readonly Buffer[]): unknown {
   if (typeof value === "string") return maskText(value, spellings);
   if (spellings.length === 0 || typeof value !== "object" || value === null) return value;

@@ -5,7 +5,10 @@ import { MASK } from "./mask.ts";
 const SECRET_NAME =
   /TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PRIVATE|COOKIE|SESSION|SIGNATURE|SALT|WEBHOOK|DSN|(^|_)(PAT|JWT|PW)(_|$)|_PWD$/i;
 
-/** Hides the value of each variable in `secretNames` or whose name suggests a secret, and passwords in URLs. */
+/**
+ * Hides the value of each variable in `secretNames` or whose name suggests a secret, and passwords
+ * in URLs.
+ */
 export function redactEnvironment(env: Record<string, string>, secretNames: string[] = []): Record<string, string> {
   const redact = (name: string, value: string): string =>
     secretNames.includes(name) || SECRET_NAME.test(name) ? MASK : redactUrls(value);

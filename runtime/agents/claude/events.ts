@@ -3,7 +3,10 @@ import type { AgentEvent } from "../../protocol/events.ts";
 import { type JsonObject, SHELL_TOOL, type Transcript, type Translator } from "../agent.ts";
 import { asCount, asList, asObject, asText, contentText } from "../fields.ts";
 
-/** Claude Code gives structured output by calling this tool. Codex gives it as a message, and so do we. */
+/**
+ * Claude Code gives structured output by calling this tool. Codex gives it as a message, and so do
+ * we.
+ */
 const ANSWER_TOOL = "StructuredOutput";
 const NO_OUTPUT = "(Bash completed with no output)";
 

@@ -12,7 +12,8 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
   const argv = ["claude", "--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"];
   // The sandbox is the boundary, and nobody is there to answer a question.
   argv.push("--dangerously-skip-permissions");
-  // Otherwise the repository's hooks and MCP commands run unasked, and its settings can redirect the key.
+  // Otherwise the repository's hooks and MCP commands run unasked, and its settings can redirect
+  // the key.
   argv.push("--setting-sources", "user", "--strict-mcp-config");
   if (agent.model) argv.push("--model", agent.model);
   if (agent.output_schema) argv.push("--json-schema", schemaArgument(agent.output_schema));

@@ -97,8 +97,8 @@ const SHELL_WRAPPER = /^(?:\S*\/)?(?:ba|z|da)?sh -l?c /;
 const WORD_PART = /'([^']*)'|"((?:[^"\\]|\\.)*)"|([^\s'"\\]+)/gsy;
 
 /**
- * Codex reports `/bin/bash -lc 'COMMAND'`. Undoing the quotes gives what the model wrote, in which a secret can also
- * be recognised and masked.
+ * Codex reports `/bin/bash -lc 'COMMAND'`. Undoing the quotes gives what the model wrote, in which
+ * a secret can also be recognised and masked.
  */
 function innerCommand(reported: string): string {
   const word = reported.replace(SHELL_WRAPPER, "");

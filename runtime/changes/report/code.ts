@@ -1,4 +1,5 @@
-// The lines of a patch as a table. diff2html numbers and pairs them and marks the words that changed.
+// The lines of a patch as a table. diff2html numbers and pairs them and marks the words that
+// changed.
 import { html as diffToHtml, parse } from "diff2html";
 import { grouped, plural } from "../../protocol/wording.ts";
 import { cutNote, html, type Markup } from "./markup.ts";
@@ -14,11 +15,16 @@ export interface CodeRenderer {
 const MAX_BLOCK_LINES = 1500;
 const MAX_LINE_LENGTH = 1000;
 const MAX_CHARACTERS = 2_000_000;
-/** Colouring and comparing words take time in the square of a line's length. This pays for 3,000 ordinary lines. */
+/**
+ * The time to colour a line and compare its words grows with the square of its length. This budget
+ * covers about 3,000 ordinary lines.
+ */
 const DECORATION_BUDGET = 12_000_000;
 const decorationCost = (line: string): number => (line.length + 20) ** 2;
 
-/** diff2html's own markup is five times the size, and its style sheet can't wrap lines on a phone. */
+/**
+ * diff2html's own markup is five times the size, and its style sheet can't wrap lines on a phone.
+ */
 const TEMPLATES = {
   "generic-wrapper": "{{{content}}}",
   "line-by-line-file-diff": "{{{diffs}}}",

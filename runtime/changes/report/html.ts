@@ -26,7 +26,7 @@ const EMPTY_PAGE_STYLE = styleAndPolicy(pageStyles);
 
 export async function renderReport(input: ReportInput): Promise<string> {
   const { diff } = input;
-  // Most runs change nothing, and those should not pay for the libraries.
+  // Most runs change nothing, so load the rendering libraries only when needed.
   const changes = isEmpty(diff)
     ? html`<p class="empty">${diff.warnings?.length ? "No changes in what could be compared." : "No changes."}</p>`
     : await (await import("./sections.ts")).changeSections(input);

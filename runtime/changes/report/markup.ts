@@ -1,7 +1,7 @@
 import { grouped } from "../../protocol/wording.ts";
 import { visible } from "./text.ts";
 
-/** HTML that is safe as it is. Every plain string is somebody's text. */
+/** HTML that is already escaped. A plain string is always treated as untrusted text. */
 export interface Markup {
   readonly html: string;
 }
@@ -41,7 +41,7 @@ export function rowTally({ inserted, updated, deleted }: Record<"inserted" | "up
   return tally(["good", inserted, "inserted"], ["mixed", updated, "updated"], ["bad", deleted, "deleted"]);
 }
 
-/** Says what was left out. */
+/** A note that says what was left out of the page. */
 export function cutNote(text: string | false | undefined): Markup {
   return text ? html`<p class="cut">${text}</p>` : html``;
 }

@@ -1,4 +1,5 @@
-// Finds each changed file's part of git's patch. Names come from the list of files, never from the patch.
+// Finds each changed file's part of git's patch. Names come from the list of files, never from the
+// patch.
 import type { FileChange } from "../../protocol/diff.ts";
 
 export interface FilePatch {
@@ -12,7 +13,10 @@ const HEADER = "diff --git ";
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", t: "\t", n: "\n", v: "\v", f: "\f", r: "\r" };
 const KINDS: Record<string, string> = { "100755": "executable", "120000": "symbolic link", "160000": "submodule" };
 
-/** Returns a look-up, which gives undefined for a file that the patch doesn't reach. */
+/**
+ * Returns a look-up function. It gives undefined for a file that is missing because the patch was
+ * cut.
+ */
 export function indexPatch(patch: string): (file: FileChange) => FilePatch | undefined {
   const sections = new Map<string, string[]>();
   // Every line of content has a prefix, so no file can forge a header.

@@ -44,7 +44,7 @@ function cell({ same, before, after }: GridCell, op: RowSample["op"]): Markup {
   const shown = [same, before, after].find((side) => side !== undefined);
   if (shown === undefined) return html`<td></td>`;
   if (op !== "update" || same !== undefined) return html`<td><div>${value(shown)}</div></td>`;
-  // A column that is new has nothing before.
+  // A new column has no value before.
   const removed = before !== undefined && html`<del>${value(before)}</del>`;
   const added = after !== undefined && html`<ins>${value(after)}</ins>`;
   return html`<td class="changed"><div>${removed}${removed && added && " → "}${added}</div></td>`;

@@ -36,26 +36,35 @@ function gridCell({ op, key, before, after }: RowSample, column: string): GridCe
     row && Object.hasOwn(row, column) ? row[column] : undefined;
   const cell = { before: read(before), after: read(after) };
   if (cell.before !== undefined || cell.after !== undefined) return cell;
-  return { [op === "update" ? "same" : op === "insert" ? "after" : "before"]: read(key) };
+  const side = { update: "same", insert: "after", delete: "before" }[op];
+  return { [side]: read(key) };
 }
 
-/** Text that would pass for nothing, a number, NULL, a blob, a cut value or a change. */
+/**
+ * Text that could be mistaken for an empty cell, a number, NULL, a blob, a truncated value or a
+ * change.
+ */
 const AMBIGUOUS = /^$|^\s|\s$|^(null|[-+]?inf(inity)?)$|^[-+]?[\d.]+(e[-+]?\d+)?$|^x?'|→|bytes\)$/i;
 
-/** One safe line. Text is bare, unless it could be mistaken for another value: then it is quoted as in SQL. */
+/**
+ * One safe line. Text is bare, unless it could be mistaken for another value: then it is quoted as
+ * in SQL.
+ */
 export function formatValue(value: CellValue): string {
   if (value === null) return "NULL";
   if (typeof value === "number") return String(value);
-  if (typeof value === "string") return spell(AMBIGUOUS.test(value) ? `'${value.replaceAll("'", "''")}'` : value);
+  if (typeof value === "string") return escapeText(AMBIGUOUS.test(value) ? `'${value.replaceAll("'", "''")}'` : value);
   if ("integer" in value) return visible(value.integer);
   if ("real" in value) return visible(value.real);
   const size = `(${plural(value.bytes, "byte")})`;
-  if ("text" in value) return `${spell(value.text)}… ${size}`;
+  if ("text" in value) return `${escapeText(value.text)}… ${size}`;
   return value.blob.length < value.bytes * 2 ? `x'${visible(value.blob)}…' ${size}` : `x'${visible(value.blob)}'`;
 }
 
-/** Backslashes are doubled only where one could pass for the spelling of a hidden character. */
-function spell(text: string): string {
+/**
+ * Backslashes are doubled only where one could be mistaken for the escape of a hidden character.
+ */
+function escapeText(text: string): string {
   return /\\[\\nrtxu]/.test(visible(text)) ? visible(text.replaceAll("\\", "\\\\")) : text;
 }
 
@@ -67,5 +76,6 @@ export function rowTotals({ rows_before, rows_after }: TableChange): string {
 /** Says how many changed rows are left out, if any are. */
 export function unshownRows(table: TableChange, shown: number): string | undefined {
   const rest = changedRows(table) - shown;
-  return rest > 0 ? `${plural(rest, shown > 0 ? "more changed row" : "changed row")} not shown` : undefined;
+  const noun = shown > 0 ? "more changed row" : "changed row";
+  return rest > 0 ? `${plural(rest, noun)} not shown` : undefined;
 }

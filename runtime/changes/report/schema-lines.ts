@@ -8,14 +8,14 @@ const MAX_EDITS = 500;
 export function schemaLines({ type, before, after }: SchemaChange): string[] {
   const split = (sql: string | null): string[] => sql?.split(/\r?\n/) ?? [];
   if (type === "table") {
-    const lines = compare(split(before && oneColumnALine(before)), split(after && oneColumnALine(after)));
+    const lines = compare(split(before && oneColumnPerLine(before)), split(after && oneColumnPerLine(after)));
     if (lines.some((line) => !line.startsWith(" "))) return lines;
   }
   return compare(split(before), split(after));
 }
 
 function compare(before: string[], after: string[]): string[] {
-  // A new last column gives the one before it a comma, which is no change to that column.
+  // Adding a last column puts a comma after the previous one. Don't show that as a change.
   const comparator = (a: string, b: string): boolean => a === b || `${a},` === b || a === `${b},`;
   const parts = diffArrays(before, after, { comparator, maxEditLength: MAX_EDITS }) ?? [
     { value: before, added: false, removed: true },
@@ -24,8 +24,11 @@ function compare(before: string[], after: string[]): string[] {
   return parts.flatMap(({ value, added, removed }) => value.map((line) => (added ? "+" : removed ? "-" : " ") + line));
 }
 
-/** SQLite keeps a table's text as typed and splices added columns into its last line, which hides what changed. */
-function oneColumnALine(sql: string): string {
+/**
+ * SQLite keeps a table's text as typed and splices added columns into its last line, which hides
+ * what changed.
+ */
+function oneColumnPerLine(sql: string): string {
   const lines: string[] = [];
   let line = "";
   let depth = 0;

@@ -1,4 +1,5 @@
-// Syntax colours from highlight.js, laid over the word marks from diff2html.
+// Adds syntax colours from highlight.js to lines in which diff2html has already marked the changed
+// words.
 import type { DiffBlock } from "diff2html/lib/types";
 import type { LanguageFn } from "highlight.js";
 import hljs from "highlight.js/lib/core";
@@ -23,13 +24,16 @@ const LANGUAGES: [RegExp, () => Promise<{ default: LanguageFn }>][] = [
   [/\.(html?|xml|svg|vue|svelte)$/, () => import("highlight.js/lib/languages/xml")],
 ];
 
-/** One line, as stretches of so many characters with one style, which may be "". */
+/** One line, as runs of characters that share a style. The style may be "". */
 type Stretches = { style: string; length: number }[];
 type Side = Map<number, Stretches>;
 
 const ENTITY = /&[#\w]+;/g;
 
-/** The colours of each line, by its number. A hunk's side is read whole, as a comment or string may span lines. */
+/**
+ * The colours of each line, by its number. A hunk's side is read whole, as a comment or string may
+ * span lines.
+ */
 export async function colorSides(
   blocks: DiffBlock[],
   path: string,
@@ -64,7 +68,10 @@ function stretchesByLine(highlighted: string): Stretches[] {
   return lines;
 }
 
-/** Only wraps parts of `content`, which is escaped already, so the text stays the same whatever the colours are. */
+/**
+ * Only wraps parts of `content`, which is escaped already, so the text stays the same whatever the
+ * colours are.
+ */
 export function colorLine(content: string, stretches: Stretches = []): string {
   const styles = stretches.flatMap(({ style, length }) => Array<string>(length).fill(style));
   let colored = "";

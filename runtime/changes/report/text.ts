@@ -1,11 +1,16 @@
 // Wording that the terminal and the page share.
 import type { Changes, FileChange, TableChange } from "../../protocol/diff.ts";
 
-/** Controls, line separators, direction overrides, and characters that take no room. Joiners stay: scripts need them. */
+/**
+ * Control characters, line separators, direction overrides and zero-width characters. Joiners are
+ * kept, because some writing systems need them.
+ */
 const HIDDEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\u2060-\u2064\ufeff]/gu;
 const NAMED: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-/** Spells out each character that a terminal or a browser would obey or hide. The result is one line. */
+/**
+ * Escapes each character that a terminal or a browser would act on or hide. The result is one line.
+ */
 export function visible(text: string): string {
   return text.replace(HIDDEN, (character) => {
     const hex = character.charCodeAt(0).toString(16);
@@ -30,7 +35,10 @@ export function isEmpty({ files, schema, tables }: Changes): boolean {
   return files.length + schema.length + tables.length === 0;
 }
 
-/** A patch whose lines all end in CRLF would be unreadable with each CR shown. A mix is worth seeing. */
+/**
+ * Hides the CRs if every line ends in CRLF, where they would only be noise. Mixed line endings are
+ * shown.
+ */
 export function withoutUniformCr(lines: string[]): string[] {
   const uniform = lines.every((line, at) => /^[@\\]|\r$/.test(line) || lines[at + 1]?.startsWith("\\"));
   return uniform ? lines.map((line) => line.replace(/\r$/, "")) : lines;

@@ -3,7 +3,9 @@ import type { RowSample } from "../../protocol/diff.ts";
 import { type Colors, visible } from "./style.ts";
 import { renderTable } from "./table.ts";
 
-/** A table if it fits in `width`. Otherwise each row is listed downwards, so that no value is cut. */
+/**
+ * A table if it fits in `width`. Otherwise each row is listed downwards, so that no value is cut.
+ */
 export function renderSamples(samples: RowSample[], paint: Colors, width: number): string {
   const grid = sampleGrid(samples);
   const header = ["", ...grid.columns.map(({ name }) => visible(name))];

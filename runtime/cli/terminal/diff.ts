@@ -16,9 +16,20 @@ export interface DiffInput extends WarningSources {
 
 const PIPE_WIDTH = 120;
 const BAR_WIDTH = 24;
-const LETTERS = { added: "A", created: "A", modified: "M", altered: "M", deleted: "D", dropped: "D", renamed: "R" };
+const LETTERS = {
+  added: "A",
+  created: "A",
+  modified: "M",
+  altered: "M",
+  deleted: "D",
+  dropped: "D",
+  renamed: "R",
+} as const;
 
-/** Ends with a line break. Warnings and totals come last, where a long diff leaves them on the screen. */
+/**
+ * Ends with a line break. Warnings and totals come last, where a long diff leaves them on the
+ * screen.
+ */
 export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; stream: NodeJS.WriteStream }): string {
   const { diff } = input;
   const paint = colors(stream);
@@ -48,9 +59,9 @@ export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; 
 }
 
 function heading({ id, state, live }: Diff, { bold, cyan, dim }: Colors): string {
-  const when = live
-    ? cyan(state === "completed" || state === "failed" ? "live, edited since finalize" : "live")
-    : "frozen";
+  const wasFinalized = state === "completed" || state === "failed";
+  const liveLabel = wasFinalized ? "live, edited since finalize" : "live";
+  const when = live ? cyan(liveLabel) : "frozen";
   return [bold(`Sandbox ${visible(id)}`), visible(state), when].join(dim(" · "));
 }
 
@@ -67,7 +78,8 @@ function totals(diff: Diff, paint: Colors): string {
 
 function letter(change: keyof typeof LETTERS, { green, red, cyan, yellow, bold }: Colors): string {
   const mark = LETTERS[change];
-  return bold((mark === "A" ? green : mark === "D" ? red : mark === "R" ? cyan : yellow)(mark));
+  const color = { A: green, D: red, R: cyan, M: yellow }[mark];
+  return bold(color(mark));
 }
 
 function lineCounts(file: Pick<FileChange, "additions" | "deletions" | "binary">, paint: Colors): string {

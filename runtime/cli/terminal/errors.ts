@@ -7,7 +7,8 @@ const EXIT_STATUS = { failed: 1, usage: 2, refused: 3 } as const;
 export function reportError(error: unknown, { json = false }: { json?: boolean | undefined } = {}): number {
   const { code, message, hint, kind, errors } = toTasukuError(error);
   const { bold, cyan, red } = colors(process.stderr);
-  const lines = [`${bold(red(kind === "refused" ? "refused:" : "error:"))} ${visibleLines(message)}`];
+  const label = kind === "refused" ? "refused:" : "error:";
+  const lines = [`${bold(red(label))} ${visibleLines(message)}`];
   for (const field of errors ?? []) {
     const named = message.includes(field.path) && message.includes(field.message);
     if (!named) lines.push(`  ${bold(visible(field.path))} ${visible(field.message)}`);

@@ -4,7 +4,10 @@ import type { Colors } from "./style.ts";
 const WORD = /[\p{L}\p{N}\p{M}_]+|./gsu;
 const MAX_COMPARED_LENGTH = 1000;
 
-/** Colours the lines of a patch. Where lines are replaced one for one, the part that differs stands out. */
+/**
+ * Colours the lines of a patch. Where lines are replaced one for one, the part that differs stands
+ * out.
+ */
 export function paintPatch(patchLines: string[], paint: Colors): string[] {
   const lines = withoutUniformCr(patchLines).map(visibleCode);
   if (!paint.isColorSupported) return lines;

@@ -12,8 +12,9 @@ const BAR_WIDTH = 20;
 const CLEAR_LINE = "\r\x1b[K";
 
 /**
- * Silent while the work is quick. Then a terminal gets a bar that `finish` erases, and a log gets one line.
- * `update` draws by itself, since work that blocks the thread lets no timer fire.
+ * Shows nothing if the work is quick. Otherwise a terminal gets a bar that `finish` erases, and a
+ * log gets one line. `update` draws directly, because no timer fires while the work blocks the
+ * thread.
  */
 export function createProgress(label: string, stream: NodeJS.WriteStream = process.stderr): Progress {
   const redraws = isCapableTerminal(stream);
@@ -26,8 +27,9 @@ export function createProgress(label: string, stream: NodeJS.WriteStream = proce
     nextDraw = redraws ? performance.now() + REDRAW_MS : Infinity;
     drawn = true;
     clearTimeout(timer);
+    const size = latest.total > 0 ? ` (${formatBytes(latest.total)})` : "";
     if (redraws) stream.write(CLEAR_LINE + progressLine(title, latest, stream));
-    else stream.write(`${title}${latest.total > 0 ? ` (${formatBytes(latest.total)})` : ""}…\n`);
+    else stream.write(`${title}${size}…\n`);
   };
   const timer = setTimeout(draw, NOTICEABLE_MS).unref();
 

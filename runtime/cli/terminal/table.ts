@@ -10,8 +10,8 @@ export interface TableOptions {
 const GAP = "  ";
 
 /**
- * Lines with their columns aligned by display width, without a last line break. Cells may be coloured, so pass
- * untrusted text through `visible` first.
+ * Lines with their columns aligned by display width, without a last line break. Cells may be
+ * coloured, so pass untrusted text through `visible` first.
  */
 export function renderTable(rows: string[][], { indent = "", align = [], header }: TableOptions = {}): string {
   const widths: number[] = [];

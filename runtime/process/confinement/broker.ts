@@ -1,3 +1,5 @@
+// The broker runs in the launcher. A step's seccomp filter pauses the system calls that Landlock
+// can't judge, and the broker checks each one and either makes it for the step or refuses it.
 import { ERRNO, libc, POLLIN, type Watch } from "../libc.ts";
 import { metadataHandlers } from "./metadata.ts";
 import { brokerNetwork } from "./network.ts";
@@ -12,7 +14,10 @@ export interface Broker extends Disposable {
   watches(): Watch[];
 }
 
-/** Answers the calls that a step's seccomp filter sends to `listener`. Should the launcher die, they all fail. */
+/**
+ * Answers the calls that a step's seccomp filter sends to `listener`. If the launcher dies, they
+ * all fail.
+ */
 export function startBroker(listener: number, writable: string[], proxyPort: number | undefined): Broker {
   const isWritable = (location: string): boolean => writable.some((root) => isWithin(location, root));
   const network = brokerNetwork(proxyPort, isWritable);

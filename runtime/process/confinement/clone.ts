@@ -1,3 +1,4 @@
+// Starts a child process that confines itself before it runs its program.
 import { cc, type Pointer } from "bun:ffi";
 import { writeSync } from "node:fs";
 import { constants } from "node:os";
@@ -5,9 +6,10 @@ import { cString, errno, errnoAddress, libc, openLibc } from "../libc.ts";
 import { type Argument, SyscallError, type SyscallName, syscallNumber, syscallOrThrow, toWord } from "../syscalls.ts";
 
 /**
- * No JavaScript can run between `clone` and `execve`, so this makes a list of system calls there. The compiler built
- * into Bun takes a millisecond for it, and needs no header or library. Confining a thread of the launcher instead
- * would put that thread, and with it the launcher's memory, within the step's reach.
+ * No JavaScript can run between `clone` and `execve`, so this C function makes a prepared list of
+ * system calls there. Bun's built-in compiler builds it in a millisecond, with no header or
+ * library. Confining a thread of the launcher instead would let the step reach that thread, and
+ * with it the launcher's memory.
  */
 const SOURCE = `
 struct call { long number, args[6], result; };
@@ -27,14 +29,15 @@ const SHARE_MEMORY_AND_DESCRIPTORS_UNTIL_EXEC = 0x100 /* VM */ | 0x400 /* FILES 
 const SIG_SETMASK = 2;
 const { SIGCHLD, SIGKILL, SIGSTOP } = constants.signals;
 
-/** What only native code points to, kept from the garbage collector. */
+/** Keeps the garbage collector from freeing memory that only native code points to. */
 const retained: unknown[] = [];
 
 export type Call = [name: SyscallName, ...args: Argument[]];
 
 /**
- * Starts a child that makes `calls`, of which the last is `execve`, with default signal handling. Gives each call's
- * result, up to the first that failed. The child shares the launcher's descriptors until a call unshares them.
+ * Starts a child that makes `calls`, of which the last is `execve`, with default signal handling.
+ * Gives each call's result, up to the first that failed. The child shares the launcher's
+ * descriptors until a call unshares them.
  */
 export type Cloner = (calls: Call[]) => { pid: number; results: number[] };
 
@@ -58,7 +61,7 @@ export function createCloner(): Cloner {
   return (calls) => {
     const plan = BigInt64Array.from([...header, ...resets, ...encode(calls)]);
     const top = (toWord(stack) + BigInt(stack.length)) & ~15n;
-    // A handler of ours must not run in the child, on memory that it shares.
+    // Block signals: the child shares our memory, so our handlers must not run in it.
     syscallOrThrow("rt_sigprocmask", SIG_SETMASK, allSignals, previous, 8);
     const pid = native.clone(entry, top, SHARE_MEMORY_AND_DESCRIPTORS_UNTIL_EXEC | SIGCHLD, plan);
     const failure = errno();

@@ -1,3 +1,5 @@
+// Makes a step's `connect` calls for it. The launcher has one thread and must never block, so a
+// blocking connect is retried on each turn of its loop until it finishes.
 import { ERRNO, POLLOUT, poll } from "../libc.ts";
 import { syscall } from "../syscalls.ts";
 import { O_NONBLOCK } from "./constants.ts";
@@ -7,7 +9,10 @@ import { type Answer, errorAnswer, type Request } from "./request.ts";
 const F_GETFL = 3;
 const F_SETFL = 4;
 
-/** Connects without blocking, even a socket that the step made blocking: the launcher must stay free to end it. */
+/**
+ * Connects without blocking, even a socket that the step made blocking: the launcher must stay free
+ * to end it.
+ */
 export function connectNow({ descriptor }: HeldSocket, address: Buffer): number {
   const flags = syscall("fcntl", descriptor, F_GETFL);
   const attempt = (): number => syscall("connect", descriptor, address, address.length);
@@ -20,7 +25,9 @@ export function connectNow({ descriptor }: HeldSocket, address: Buffer): number 
 }
 
 export interface Connector {
-  /** `attempt` checks the address and connects. It is repeated while the listener's queue is full. */
+  /**
+   * `attempt` checks the address and connects. It is repeated while the listener's queue is full.
+   */
   start(request: Request, socket: HeldSocket, attempt: () => number): Answer;
   retry(): void;
 }
@@ -32,12 +39,13 @@ export function createConnector(sockets: HeldSockets): Connector {
   return {
     start(request, socket, attempt) {
       const blocking = !(syscall("fcntl", socket.descriptor, F_GETFL) & O_NONBLOCK);
-      /** Returns whether the caller has to wait on. */
+      /** Returns whether the caller must keep waiting. */
       const advance = (): boolean => {
         if (!request.waiting()) return false;
         const result = sockets.find(request) === socket ? attempt() : -ERRNO.EISCONN;
         if (blocking && isPending(result)) return true;
-        // Before the answer, so that the step's `close` is the last one.
+        // Release our copy before answering, so that the socket really closes when the step closes
+        // it.
         if (result === 0 || result === -ERRNO.EINPROGRESS) sockets.release(socket);
         request.answer(result);
         return false;

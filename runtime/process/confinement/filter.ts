@@ -1,4 +1,5 @@
-// The seccomp filter. It refuses what can be judged from a call's numbers, and asks the launcher about the rest.
+// Builds the seccomp filter. It decides a call itself where the call's number and integer arguments
+// are enough, and sends the rest to the launcher.
 import { ERRNO } from "../libc.ts";
 import { type Architecture, type SyscallName, syscallNumber } from "../syscalls.ts";
 import * as C from "./constants.ts";

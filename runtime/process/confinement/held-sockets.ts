@@ -1,5 +1,6 @@
-// To connect a step's socket the launcher needs a descriptor of it, and a container's usual seccomp profile forbids
-// taking one (pidfd_getfd). So it makes each socket itself, and keeps a copy until the socket connects or listens.
+// To connect a step's socket, the launcher needs a descriptor for it, and the usual seccomp profile
+// of a container forbids taking one (pidfd_getfd). So the launcher creates each socket itself, and
+// keeps a copy until the socket connects or listens.
 import { fstatSync } from "node:fs";
 import { ERRNO, libc } from "../libc.ts";
 import { SyscallError } from "../syscalls.ts";
@@ -17,10 +18,16 @@ export interface HeldSocket {
 
 export interface HeldSockets extends Disposable {
   hold(descriptor: number, seenAt: string): void;
-  /** The socket that is a call's first argument, if it is still held. Throws if that is no socket. */
+  /**
+   * The socket in a call's first argument, if we still hold it. Throws if that argument is not a
+   * socket.
+   */
   find(request: Request): HeldSocket | undefined;
   release(socket: HeldSocket): void;
-  /** Frees the addresses of sockets that the step bound and then closed, as it does to find a free port. */
+  /**
+   * Frees the addresses of sockets that the step bound and then closed, as it does to find a free
+   * port.
+   */
   releaseAbandonedAddresses(): void;
 }
 

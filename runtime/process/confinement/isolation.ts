@@ -2,13 +2,16 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Isolation, IsolationMode } from "../../protocol/health.ts";
 import { type Kernel, probeKernel } from "./kernel-probe.ts";
 
-/** What a Landlock version adds that nothing else here makes up for. */
+/** Protections that need a newer Landlock version, and that we have no substitute for. */
 const LATER_PROTECTIONS = [
   { abi: 2, text: "moving and linking files between folders, which fails with EXDEV (Landlock ABI 2, Linux 5.19)" },
   { abi: 6, text: "keeping a run's signals inside it (Landlock ABI 6, Linux 6.12)" },
 ];
 
-/** Throws `isolation_unavailable` if the mode is `enforce` and this machine can't confine files and network. */
+/**
+ * Throws `isolation_unavailable` if the mode is `enforce` and this machine can't confine files and
+ * network.
+ */
 export function probeIsolation(mode: IsolationMode): Isolation {
   if (mode === "enforce") return isolationOn(probeKernel());
   return { mode, files: false, network: false, host_ports: false, signals: false, landlock_abi: null, missing: [] };

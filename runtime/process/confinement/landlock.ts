@@ -1,3 +1,5 @@
+// Landlock is the kernel's access control for unprivileged processes. A ruleset denies every kind
+// of access that it handles, except below the paths that are added to it.
 import { cString, ERRNO, libc } from "../libc.ts";
 import { SyscallError, syscall, syscallOrThrow } from "../syscalls.ts";
 import { AT_FDCWD, O_CLOEXEC, O_PATH } from "./constants.ts";
@@ -22,16 +24,20 @@ export const ACCESS = {
   list: READ_DIR,
   write: ~(MAKE_CHAR | MAKE_BLOCK),
   device: READ_FILE | WRITE_FILE | TRUNCATE | IOCTL_DEV,
-  /** Making and removing names, but opening nothing. */
+  /** Allows creating and removing files, but not opening them. */
   names: MAKE_REG | REMOVE_FILE,
 };
 
-/** All that a Landlock version can deny, of what is used here. A kernel refuses a right that it does not know. */
+/**
+ * The kinds of access that we restrict with this Landlock version. A kernel rejects a right that it
+ * does not know.
+ */
 export function handledAccess(abi: number): { files: number; network: number; scopes: number } {
   const fileRightCount = abi >= 5 ? 16 : abi >= 3 ? 15 : abi >= 2 ? 14 : 13;
   return {
     files: (1 << fileRightCount) - 1,
-    // No port is ever granted: the launcher makes each connection, and this only backs that up.
+    // No port is ever granted. The launcher makes each connection, and this rule is a second line
+    // of defence.
     network: abi >= 4 ? CONNECT_TCP : 0,
     scopes: abi >= 6 ? SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS : 0,
   };
@@ -39,7 +45,7 @@ export function handledAccess(abi: number): { files: number; network: number; sc
 
 export interface Ruleset extends Disposable {
   descriptor: number;
-  /** A path that is missing or out of the launcher's own reach is left out. */
+  /** Skips a path that is missing, or that the launcher itself can't open. */
   allow(paths: string[], access: number): void;
 }
 

@@ -1,3 +1,5 @@
+// Asks the kernel which sockets listen on a TCP port, so that the broker can tell a step's own
+// server from anyone else's.
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { libc } from "../libc.ts";
 import { syscall } from "../syscalls.ts";
@@ -57,7 +59,9 @@ export function listenersByProc(port: number): number[] {
     .map((row) => Number(row[9]));
 }
 
-/** Listeners come first, so the connections, of which there can be very many, stay unread. */
+/**
+ * The table lists listeners first, so reading stops before the connections, which can be very many.
+ */
 function listeningRows(table: string): string[][] {
   const descriptor = openSync(table, "r");
   try {

@@ -1,4 +1,5 @@
-// Landlock does not cover a file's mode, owner or times, and one user owns the files of every run.
+// Checks and makes a step's changes to file modes, owners and times. Landlock does not cover these,
+// and file permissions don't help, because one user owns the files of every run.
 import { readdirSync, statSync } from "node:fs";
 import { cString, ERRNO, libc } from "../libc.ts";
 import { type Argument, SyscallError, syscall } from "../syscalls.ts";
@@ -37,7 +38,10 @@ const owner =
 const times = (request: Request, index: number, length: number): Argument =>
   request.word(index) === 0n ? 0 : request.bytes(index, length);
 
-/** `truncate` itself would keep the launcher waiting while the step holds a lease on the file. */
+/**
+ * Opens the file without blocking. Plain `truncate` would block the launcher while the step holds a
+ * lease on the file.
+ */
 const truncate: Change = (request, handle) => {
   const descriptor = openFile(handle.toString().slice(0, -1), O_WRONLY | O_NONBLOCK);
   const result = syscall("ftruncate", descriptor, request.word(1));
@@ -45,7 +49,10 @@ const truncate: Change = (request, handle) => {
   return result;
 };
 
-/** The launcher can reach any process's pipes and memory files through /proc, so the caller must have this one open. */
+/**
+ * The launcher can reach any process's pipes and memory files through /proc, so the caller must
+ * have this one open.
+ */
 function isOwnNameless({ pid }: Request, { handle, location }: PinnedFile): boolean {
   if (!NAMELESS.test(location)) return false;
   const file = statSync(handle);

@@ -1,5 +1,5 @@
-// A step reaches its proxy and what it listens on itself. Each connection is judged as it is made, so a service that
-// starts after the step is as closed to it as one that started before.
+// A step may connect only to its proxy and to its own listening sockets. Each connection is checked
+// as it is made, so a service that starts after the step is blocked too.
 import { cString, ERRNO, libc } from "../libc.ts";
 import { readProc } from "../process-tree.ts";
 import { syscall, syscallOrThrow } from "../syscalls.ts";
@@ -14,7 +14,7 @@ const SHUT_RDWR = 2;
 
 export interface Network extends Disposable {
   handlers: Handlers;
-  /** Goes on with the connections that had to wait. */
+  /** Retries the connections that had to wait. */
   retry(): void;
 }
 
@@ -36,7 +36,7 @@ export function brokerNetwork(proxyPort: number | undefined, isWritable: (locati
     return current.length > 0 && current.every((inode) => own?.includes(inode));
   };
 
-  /** With SO_REUSEPORT, a listener would take over connections that are meant for another's. */
+  /** With SO_REUSEPORT, a step could listen on another process's port and take its connections. */
   const isShared = ({ descriptor, inode }: HeldSocket): boolean => {
     const address = localAddress(descriptor);
     if (address?.kind !== "tcp") return false;
@@ -67,7 +67,8 @@ export function brokerNetwork(proxyPort: number | undefined, isWritable: (locati
       const [family, type, protocol] = [request.int(0), request.int(1), request.int(2)];
       if (!isAllowedKind(family, type & C.SOCK_TYPE_MASK, protocol)) return -ERRNO.EPROTONOSUPPORT;
       const descriptor = syscallOrThrow("socket", family, type | C.O_CLOEXEC, protocol);
-      // Undoing this takes a capability. It also keeps other machines from the step's servers.
+      // Bind the socket to the loopback interface. The step can't undo that without a capability,
+      // and other machines can't reach its servers.
       const pinned =
         family === C.AF_UNIX ||
         syscall("setsockopt", descriptor, C.SOL_SOCKET, C.SO_BINDTODEVICE, cString("lo"), 3) === 0;
@@ -84,7 +85,7 @@ export function brokerNetwork(proxyPort: number | undefined, isWritable: (locati
     },
     listen(request): Answer {
       const socket = sockets.find(request);
-      // It listens already, and keeps its backlog.
+      // A socket that we no longer hold is listening already, and keeps its backlog.
       if (!socket) return 0;
       if (isShared(socket)) return -ERRNO.EADDRINUSE;
       syscallOrThrow("listen", socket.descriptor, request.int(1));

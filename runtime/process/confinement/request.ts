@@ -1,5 +1,6 @@
-// A system call that the filter has handed to the launcher. What it points to can change at any moment, so the
-// launcher acts on its own copy, and lets a call go on only where the kernel's own checks are enough.
+// A system call that the filter has sent to the launcher. The step can change the memory behind its
+// arguments at any moment. So the launcher acts on its own copy, and lets the original call proceed
+// only where the kernel's own checks are enough.
 import { readdirSync, readlinkSync } from "node:fs";
 import { cString, ERRNO, libc } from "../libc.ts";
 import { describeProcess, findDescendants } from "../process-tree.ts";
@@ -24,7 +25,10 @@ const ADDFD_FLAG_SEND = 2;
 const PAGE = 4096;
 const NAMES = new Map(SYSCALL_NAMES.map((name) => [syscallNumber(name), name]));
 
-/** A result, an error's number negated, `proceed` to let the call itself run, or `handled` if answered apart. */
+/**
+ * A result, a negated errno, `proceed` to let the original call run, or `handled` if it is answered
+ * separately.
+ */
 export type Answer = number | "proceed" | "handled";
 export type Handlers = Partial<Record<SyscallName, (request: Request) => Answer>>;
 
@@ -100,11 +104,14 @@ export function receiveRequest(listener: number): Request | undefined {
   return request;
 }
 
-/** A file that the launcher holds, so that what it checks is what it acts on. */
+/**
+ * A file that the launcher holds open, so that the step can't swap it between the check and the
+ * action.
+ */
 export interface PinnedFile extends Disposable {
-  /** Leads to this very file, even if it is a link. */
+  /** A path to exactly this file, even if the file is a link. */
   handle: string;
-  /** Where the kernel says that it is. */
+  /** Its real path, according to the kernel. */
   location: string;
 }
 

@@ -1,4 +1,5 @@
-// A process may change the limits and priority of any other of its user, the server included.
+// Linux lets a process change the limits and priority of any process of the same user, including
+// the server. These handlers restrict a step to its own processes.
 import { ERRNO } from "../libc.ts";
 import { type Answer, type Handlers, isOwnProcess, type Request } from "./request.ts";
 

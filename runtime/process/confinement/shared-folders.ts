@@ -1,5 +1,5 @@
-// /dev/pts and /dev/shm hold the files of every run side by side. Landlock lets a step open none of them, and the
-// launcher opens for it those that are its own.
+// /dev/pts and /dev/shm hold the terminals and shared memory of all runs. Landlock stops a step
+// from opening any of them, and the launcher opens the step's own for it.
 import { fstatSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { ERRNO, libc } from "../libc.ts";
 import { readProc } from "../process-tree.ts";
@@ -31,7 +31,7 @@ function handOver(request: Request, descriptor: number, flags: number): Answer {
 }
 
 export function shareFolders(): SharedFolders {
-  /** Inodes, since a semaphore is made under one name and linked to another. */
+  /** Tracked by inode, because a semaphore is created under one name and then linked to another. */
   const created = new Set<number>();
   const isOwnMemory = (path: string): boolean => created.has(lstatSync(path, { throwIfNoEntry: false })?.ino ?? -1);
 

@@ -6,7 +6,10 @@ export const MAX_ADDRESS_BYTES = 128;
 export type SocketAddress =
   { kind: "tcp"; port: number; host: "127.0.0.1" | "loopback" | "other" } | { kind: "path" | "abstract"; name: string };
 
-/** Reads a `struct sockaddr`. The unspecified address counts as loopback, which is where Linux sends it. */
+/**
+ * Reads a `struct sockaddr`. The unspecified address counts as loopback, which is where Linux sends
+ * it.
+ */
 export function parseAddress(bytes: Buffer): SocketAddress | undefined {
   const family = bytes.length > 2 ? bytes.readUInt16LE(0) : undefined;
   if (family === AF_UNIX) {
@@ -22,7 +25,7 @@ export function parseAddress(bytes: Buffer): SocketAddress | undefined {
   return { kind: "tcp", port: bytes.readUInt16BE(2), host };
 }
 
-/** Nothing for a socket that is not bound. */
+/** Returns undefined for a socket that is not bound. */
 export function localAddress(descriptor: number): SocketAddress | undefined {
   const [bytes, length] = [Buffer.alloc(MAX_ADDRESS_BYTES), Int32Array.of(MAX_ADDRESS_BYTES)];
   if (syscall("getsockname", descriptor, bytes, length) < 0) return undefined;

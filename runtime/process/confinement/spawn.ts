@@ -1,5 +1,7 @@
+// Starts a step under confinement: no capabilities, a Landlock ruleset for its files, and a seccomp
+// filter whose open questions go to the broker.
 import { TasukuError } from "../../protocol/errors.ts";
-import type { Surroundings } from "../launcher/messages.ts";
+import type { HostPaths } from "../launcher/messages.ts";
 import type { Spawner } from "../launcher/step-spawn.ts";
 import { ERRNO, errnoName, libc } from "../libc.ts";
 import { type Architecture, SyscallError, syscall, syscallOrThrow, toWord } from "../syscalls.ts";
@@ -21,7 +23,10 @@ const WAIT_KILLABLE_RECV = 1 << 5;
 const CLOSE_RANGE_UNSHARE = 2;
 const LAST_DESCRIPTOR = 0x7fffffff;
 
-/** Gives up this thread's capabilities for good, so that neither a step nor what is done for it has any. */
+/**
+ * Drops this thread's capabilities permanently, so that neither a step nor a call made for it has
+ * any.
+ */
 function dropPrivileges(): void {
   // Only root may shrink the bounding set. With no_new_privs, nothing can be gained from it anyway.
   for (let capability = 0; syscall("prctl", PR_CAPBSET_DROP, capability) === 0; capability++);
@@ -29,16 +34,17 @@ function dropPrivileges(): void {
   syscallOrThrow("prctl", PR_SET_NO_NEW_PRIVS, 1);
 }
 
-export function createConfinedSpawner(surroundings: Surroundings): Spawner {
-  const abi = Math.min(syscallOrThrow("landlock_create_ruleset", 0, 0, 1), surroundings.maxLandlockAbi ?? Infinity);
+export function createConfinedSpawner(hostPaths: HostPaths): Spawner {
+  const abi = Math.min(syscallOrThrow("landlock_create_ruleset", 0, 0, 1), hostPaths.maxLandlockAbi ?? Infinity);
   dropPrivileges();
   const clone = createCloner();
-  const toolchain = toolchainPaths(surroundings);
-  const source = sourcePaths(surroundings);
-  // The right to remove names there would reach into a workspace below it.
-  const sharesMemory = !realPaths(surroundings.hidden).some((path) => isWithin(path, SHARED_MEMORY));
+  const toolchain = toolchainPaths(hostPaths);
+  const source = sourcePaths(hostPaths);
+  // If a hidden folder is under /dev/shm, the right to remove files there would apply to it too.
+  const sharesMemory = !realPaths(hostPaths.hidden).some((path) => isWithin(path, SHARED_MEMORY));
   const filter = buildFilter(process.arch as Architecture, abi);
-  // With no filter given, a kernel that knows the flag gets as far as the bad address.
+  // Test for the flag by passing no filter: a kernel that knows it fails with EFAULT, and an older
+  // one with EINVAL.
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
   const filterFlags = NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0);
 
@@ -59,7 +65,7 @@ export function createConfinedSpawner(surroundings: Surroundings): Spawner {
     const calls: Call[] = [
       ["seccomp", SECCOMP_SET_MODE_FILTER, filterFlags, BigUint64Array.of(BigInt(filter.length / 2), toWord(filter))],
       ["landlock_restrict_self", ruleset.descriptor, 0],
-      // Only now does the child get descriptors of its own, which leaves the filter's listener with the launcher.
+      // The child shared our descriptors until now, so the launcher keeps the filter's listener.
       ["close_range", LAST_DESCRIPTOR, LAST_DESCRIPTOR, CLOSE_RANGE_UNSHARE],
       ...stdio.map((source, target): Call => ["dup3", source, target, 0]),
       ["close_range", stdio.length, LAST_DESCRIPTOR, 0],

@@ -3,7 +3,7 @@ import { createMessageParser, type Order, type Report } from "./messages.ts";
 
 /** A launcher's end of its connection to the server. */
 export interface Channel {
-  /** Orders that were read and not yet taken. */
+  /** Orders that have been read but not yet handled. */
   orders: Order[];
   /** False once the server has hung up or died. */
   open: boolean;

@@ -1,18 +1,22 @@
+// The server's side of one launcher process: it sends orders, receives output, and kills the
+// launcher with all its descendants if it stops responding.
 import { closeSync, readSync } from "node:fs";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { WatchedStep } from "../pid-reserve.ts";
 import { selfCommand } from "../self.ts";
 import {
   createMessageParser,
+  type HostPaths,
   type Order,
   OUTPUT_CHUNK_BYTES,
   OUTPUT_DESCRIPTOR,
   type Report,
-  type Surroundings,
 } from "./messages.ts";
 import type { Confinement, Exit, Step } from "./types.ts";
 
-/** Leaves time to find and kill a large tree within the two seconds promised. */
+/**
+ * Leaves time to find and kill a large process tree within the two seconds that the docs promise.
+ */
 const TERM_GRACE_MS = 1800;
 /** How long past the grace a launcher may take to end a step, before the server does it. */
 const UNRESPONSIVE_MS = 5000;
@@ -22,7 +26,8 @@ const LAUNCHER_ENV = {
   BUN_JSC_useConcurrentJIT: "0",
   BUN_JSC_useConcurrentGC: "0",
   BUN_JSC_numberOfGCMarkers: "1",
-  // It writes no file: neither a cache nor the headers that Bun unpacks for its C compiler.
+  // The launcher must write no files: no cache, and none of the headers that Bun unpacks for its C
+  // compiler.
   BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
   TMPDIR: "/dev/null",
 };
@@ -42,13 +47,13 @@ export interface LauncherHandle extends WatchedStep {
 
 interface Running extends PromiseWithResolvers<Exit> {
   step: Step;
-  /** What `onOutput` threw, or `fail` was given. */
+  /** An error from `onOutput`, or the one passed to `fail`. */
   failure?: unknown;
   watchdog?: Timer;
 }
 
-/** Its steps are confined if `surroundings` are given. */
-export function startLauncher(surroundings: Surroundings | undefined): LauncherHandle {
+/** Its steps are confined if `hostPaths` is given. */
+export function startLauncher(hostPaths: HostPaths | undefined): LauncherHandle {
   const child = spawnLauncher();
   const output = child.stdio[OUTPUT_DESCRIPTOR] as number;
   let running: Running | undefined;
@@ -114,7 +119,7 @@ export function startLauncher(surroundings: Surroundings | undefined): LauncherH
   };
 
   const watch = async (): Promise<void> => {
-    const complaint = new Response(child.stderr).text().catch(errorMessage);
+    const errorOutput = new Response(child.stderr).text().catch(errorMessage);
     await listen().catch(killEverything);
     alive = false;
     await child.exited;
@@ -122,17 +127,13 @@ export function startLauncher(surroundings: Surroundings | undefined): LauncherH
     if (!running) return;
     await killEverything();
     const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
-    const detail = /^\w*error: .*/im.exec(await complaint)?.[0];
-    finish(
-      new TasukuError(
-        "launcher_lost",
-        `The process that supervised the command ${how}${detail ? ` (${detail})` : ""}.`,
-      ),
-    );
+    const detail = /^\w*error: .*/im.exec(await errorOutput)?.[0];
+    const cause = detail ? `${how} (${detail})` : how;
+    finish(new TasukuError("launcher_lost", `The process that supervised the command ${cause}.`));
   };
 
   const ended = watch();
-  if (surroundings) send({ type: "confine", surroundings });
+  if (hostPaths) send({ type: "confine", hostPaths });
 
   return {
     ended,

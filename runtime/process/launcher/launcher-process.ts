@@ -1,5 +1,6 @@
-// A launcher starts steps for the server, one at a time, and outlives everything that they start. One thread and
-// `poll` do all the work, with no event loop, so it needs no new thread when a step has used up the pids.
+// A launcher is a helper process that runs steps for the server, one at a time, and cleans up every
+// process that they start. It uses one thread and `poll`, with no event loop, so it keeps working
+// when a step has used up all the pids.
 import { readdirSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -15,18 +16,21 @@ import { superviseStep } from "./step-supervisor.ts";
 const PR_SET_CHILD_SUBREAPER = 36;
 const SIG_IGN = 1;
 
-// A service manager signals every process. The server then drains, and its hang-up ends the launcher.
+// A service manager signals every process at shutdown. Ignore that: the server drains its runs
+// first, and the launcher exits when the server closes its input.
 for (const name of ["SIGHUP", "SIGINT", "SIGTERM", "SIGPIPE"] as const) libc.signal(constants.signals[name], SIG_IGN);
 if (isLinux) {
   syscallOrThrow("prctl", PR_SET_CHILD_SUBREAPER, 1);
   for (const descriptor of readdirSync("/proc/self/fd")) closeOnExec(Number(descriptor));
 }
 
-// The server reads only what is announced, so a write that waited for room would wait for ever.
+// The server reads output only after it is announced, so a blocking write to a full pipe would
+// deadlock.
 makeNonBlocking(OUTPUT_DESCRIPTOR);
 
-// Steps inherit this. Hundreds of busy processes would otherwise leave the server too little time to stop them. In a
-// container, priority ranks them only against the server, so they lose nothing by it.
+// Steps inherit this low priority, so that hundreds of busy processes can't starve the server that
+// must stop them. In a container they compete only with the server, so it does not slow them
+// otherwise.
 if (ownPidLimit()?.isContainer) setPriority(constants.priority.PRIORITY_LOW);
 
 const channel = openChannel();
@@ -36,7 +40,7 @@ while (channel.open) {
   const order = channel.orders.shift();
   if (!order) poll([channel.watch], -1);
   else if (order.type === "confine") {
-    spawner = (await import("../confinement/spawn.ts")).createConfinedSpawner(order.surroundings);
+    spawner = (await import("../confinement/spawn.ts")).createConfinedSpawner(order.hostPaths);
   } else if (order.type === "run") {
     try {
       channel.report({ type: "exit", exit: superviseStep(order.step, channel, spawner) });

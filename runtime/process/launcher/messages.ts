@@ -1,5 +1,6 @@
-// The server and a launcher exchange JSON lines over the launcher's stdin and stdout. Output travels apart, on
-// OUTPUT_DESCRIPTOR, and is announced once it is there: so the server reads it into one buffer and never waits.
+// The server and a launcher exchange JSON lines over the launcher's stdin and stdout. A step's
+// output goes separately, on OUTPUT_DESCRIPTOR, and is announced after it is written. The server
+// can therefore read it into one buffer without blocking.
 import type { Code } from "../../protocol/codes/catalog.ts";
 import type { StreamName } from "../../protocol/run.ts";
 import type { Confinement, Exit } from "./types.ts";
@@ -15,8 +16,8 @@ export interface StepOrder {
   confinement: Confinement;
 }
 
-/** The server's own PATH and HOME say where its toolchain is. A request has no say in that. */
-export interface Surroundings {
+/** The server's own PATH and HOME, which locate its toolchain. A request can't change them. */
+export interface HostPaths {
   path: string;
   home: string;
   hidden: string[];
@@ -24,9 +25,7 @@ export interface Surroundings {
 }
 
 export type Order =
-  | { type: "confine"; surroundings: Surroundings }
-  | { type: "run"; step: StepOrder }
-  | { type: "stop"; graceMs: number };
+  { type: "confine"; hostPaths: HostPaths } | { type: "run"; step: StepOrder } | { type: "stop"; graceMs: number };
 
 export type Report =
   | { type: "output"; stream: StreamName; bytes: number }

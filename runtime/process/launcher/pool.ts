@@ -8,19 +8,28 @@ import type { Launcher, LauncherPool } from "./types.ts";
 
 export interface PoolOptions {
   confined: boolean;
-  /** Paths that no step may read, even below a toolchain folder, except as far as its `Confinement` grants them. */
+  /**
+   * Paths that no step may read, even below a toolchain folder, except as far as its `Confinement`
+   * grants them.
+   */
   hidden: string[];
   /** Confines as a kernel with this Landlock version would, if this one is newer. */
   maxLandlockAbi?: number | undefined;
 }
 
 const MAX_IDLE = 2;
-/** A spare starts this much later, so that it competes with neither the server's start nor a short run. */
+/**
+ * A spare launcher starts after this delay, so that it slows neither the server's start nor a short
+ * run.
+ */
 const SPARE_DELAY_MS = 50;
 
-/** A launcher confines each step as it starts it and keeps nothing of it, so one serves run after run. */
+/**
+ * A launcher confines each step separately and keeps no state from it, so launchers are reused
+ * between runs.
+ */
 export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOptions): LauncherPool {
-  const surroundings = {
+  const hostPaths = {
     path: process.env.PATH ?? "",
     home: homedir(),
     hidden: hidden.map((path) => resolve(path)),
@@ -33,7 +42,7 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
   let closed = false;
 
   const start = (): LauncherHandle => {
-    const handle = startLauncher(confined ? surroundings : undefined);
+    const handle = startLauncher(confined ? hostPaths : undefined);
     all.add(handle);
     void handle.ended.then(() => {
       all.delete(handle);
@@ -44,7 +53,7 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
 
   const spareTimer = setTimeout(() => {
     try {
-      if (!closed && idle.length === 0 && !reserve?.isSpent()) idle.push(start());
+      if (!closed && idle.length === 0 && !reserve?.isExhausted()) idle.push(start());
     } catch {
       // The next `acquire` tries again, and reports the cause.
     }
@@ -58,7 +67,7 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
 
   return {
     async acquire(confinement): Promise<Launcher> {
-      if (reserve?.isSpent()) await reserve.refilled();
+      if (reserve?.isExhausted()) await reserve.refilled();
       if (closed) throw new TasukuError("draining", "The server is stopping.");
       idle = idle.filter((handle) => handle.alive());
       const handle = idle.pop() ?? start();
@@ -66,7 +75,7 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
       spareTimer.refresh();
       return {
         async run(step) {
-          if (reserve?.isSpent()) await reserve.refilled(step.signal);
+          if (reserve?.isExhausted()) await reserve.refilled(step.signal);
           if (released) throw new Error("The launcher is closed");
           using _watched = reserve?.watch(handle);
           return await handle.run(step, confinement);

@@ -13,7 +13,7 @@ export interface StepPipes extends Disposable {
   stepEnds: Stdio;
   closeStepEnds(): void;
   watches(): Watch[];
-  /** Whether output was read that the server has yet to make room for. */
+  /** Whether there is output that can't be sent until the server has read more. */
   backedUp(): boolean;
 }
 

@@ -12,7 +12,7 @@ import type { Exit } from "./types.ts";
 const LEFTOVER_GRACE_MS = 250;
 const REAP_INTERVAL_MS = 50;
 const SHORT_INTERVAL_MS = 2;
-/** How often to look for new sessions, where orphans don't fall to the launcher. */
+/** How often to look for new sessions on systems where the launcher does not adopt orphans. */
 const TRACK_INTERVAL_MS = 500;
 const WNOHANG = 1;
 
@@ -21,13 +21,13 @@ export function superviseStep(step: StepOrder, channel: Channel, spawner: Spawne
   using pipes = openStepPipes(channel, step.stdin ?? "");
   using child = spawnStep(step, pipes.stepEnds, spawner);
   pipes.closeStepEnds();
-  const exit = outlive(child, channel, pipes);
-  // No writer is left among the descendants, so what is not readable now never will be.
+  const exit = waitForDescendants(child, channel, pipes);
+  // Every writer has exited, so the pipes already hold all the remaining output.
   while (channel.open && poll(pipes.watches(), pipes.backedUp() ? -1 : 0));
   return exit;
 }
 
-function outlive(child: Child, channel: Channel, pipes: StepPipes): Exit {
+function waitForDescendants(child: Child, channel: Channel, pipes: StepPipes): Exit {
   const sessions = new Set<number>();
   const descendants = (): ReturnType<typeof findDescendants> => findDescendants(process.pid, sessions);
   const exitNotice = isLinux ? syscall("pidfd_open", child.pid, 0) : -1;

@@ -1,3 +1,5 @@
+// A step is one command of a run: a setup command, the main command, or the inspector. The server
+// never starts a step itself. It asks a launcher (launcher-process.ts), which it takes from a pool.
 import type { StreamName } from "../../protocol/run.ts";
 
 /** What a launcher's steps may reach. It is ignored when isolation is not enforced. */
@@ -6,8 +8,8 @@ export interface Confinement {
   read: string[];
   write: string[];
   /**
-   * The loopback port of the run's proxy. Without one, the steps are this program's own helpers: they get no network
-   * at all, and may read its source.
+   * The loopback port of the run's proxy. Without one, the steps are this program's own helpers:
+   * they get no network at all, and may read its source.
    */
   proxyPort?: number | undefined;
 }
@@ -26,7 +28,7 @@ export interface Step {
   signal: AbortSignal;
 }
 
-/** An observed exit: one of the two is set. */
+/** How a program exited. Exactly one of the two fields is set. */
 export interface Exit {
   code: number | null;
   signal: string | null;
@@ -34,12 +36,13 @@ export interface Exit {
 
 export interface Launcher {
   /**
-   * Runs one step at a time. Resolves once the program has exited, every descendant is dead and reaped, and all
-   * output was delivered. Rejects with the code `command_not_found` or `command_not_executable` if it never started, and
-   * with `launcher_lost` if the launcher died under it.
+   * Runs one step at a time. Resolves once the program has exited, every descendant is dead and
+   * reaped, and all output was delivered. Rejects with the code `command_not_found` or
+   * `command_not_executable` if it never started, and with `launcher_lost` if the launcher died
+   * under it.
    */
   run(step: Step): Promise<Exit>;
-  /** Kills whatever is left. Repeatable. */
+  /** Kills whatever is left. Safe to call twice. */
   close(): Promise<void>;
 }
 
