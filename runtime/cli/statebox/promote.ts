@@ -17,6 +17,8 @@ interface PromoteFlags extends Flags, Allowances {
   data?: boolean;
   onConflict?: "ours" | "theirs";
   tables?: string[];
+  ran?: string[];
+  notRan?: string[];
 }
 
 const MAX_LINES = 15;
@@ -47,6 +49,8 @@ async function promoteAndAnswer(typed: string, flags: PromoteFlags): Promise<voi
     rehearse: flags.rehearse,
     allow_drift: flags.allowDrift,
     allow_data_loss: flags.allowDataLoss,
+    ran: flags.ran,
+    not_ran: flags.notRan,
     data: rowChoice(flags),
   };
   const stream = flags.json ? process.stderr : process.stdout;
@@ -77,6 +81,8 @@ function landingCommand(id: string, flags: PromoteFlags): string {
     flags.data && "--data",
     flags.tables && `--tables ${visible(shellQuote(flags.tables.join(",")))}`,
     flags.onConflict && `--on-conflict ${flags.onConflict}`,
+    ...(flags.ran ?? []).map((file) => `--ran ${visible(shellQuote(file))}`),
+    ...(flags.notRan ?? []).map((file) => `--not-ran ${visible(shellQuote(file))}`),
     flags.allowDrift && "--allow-drift",
     flags.allowDataLoss && "--allow-data-loss",
     !flags.rehearse && "--no-rehearse",
@@ -96,7 +102,8 @@ function renderPlan(report: PromoteReport, flags: PromoteFlags, { bold, dim, yel
     ...(rehearsal?.tables ?? []).map((table) => `rows of ${describeCounts(table)}`),
   ];
   const migrate = migration_command ?? (migrations.length > 0 ? plural(migrations.length, "file") : "no new migration");
-  const left = `${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${flags.data ? "" : " without --data"}`;
+  const about = report.rows_not_promoted_exact ? "" : "about ";
+  const left = `${about}${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${flags.data ? "" : " without --data"}`;
   const { rows_promoted, conflicts_settled } = report;
   const settled = `, with ${plural(conflicts_settled, "conflict")} settled${flags.onConflict ? ` as ${flags.onConflict}` : ""}`;
   const rows = `${plural(rows_promoted, "row")} changed by hand in the sandbox${conflicts_settled > 0 ? yellow(settled) : ""}`;

@@ -9,7 +9,9 @@ export default async function sync(typed: string | undefined, flags: Flags): Pro
     const base = `${visible(sandbox.base_branch ?? "its base")} (${sandbox.base_commit.slice(0, 8)})`;
     if (!moved) return `${sandbox.id} is up to date with ${base}.`;
     const arrived =
-      migrations.length > 0 ? ["These migrations came with it, and have not been run on the sandbox's database:"] : [];
+      migrations.length > 0
+        ? [`These migrations came with it. To run them on the sandbox's database: statebox migrate ${sandbox.id}`]
+        : [];
     return [`Merged ${base} into ${sandbox.id}.`, ...arrived, ...migrations.map((path) => `  ${visible(path)}`)].join(
       "\n",
     );

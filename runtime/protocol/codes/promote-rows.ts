@@ -24,10 +24,34 @@ export const PROMOTE_ROWS = {
       cause: "The sandbox's database has not had some migrations. Its rows are merged from a copy that has.",
       remedy: "Check the merged rows.",
     },
-    migration_assumed: {
-      cause:
-        "A migration is assumed to have run in the sandbox, although the rows there differ from those that it writes.",
-      remedy: "Check the rows that it writes.",
+    migration_unclear: {
+      cause: "A migration may have been run by hand, and the sandbox's database does not clearly show whether it was.",
+      remedy: "Pass `--ran FILE` or `--not-ran FILE`.",
+    },
+    migration_changed: {
+      cause: "A migration was edited after it ran in the sandbox.",
+      remedy:
+        "Restore it and add a new migration. Or pass `--ran FILE` if you have made the same change by hand, or `--not-ran FILE` if you have undone it.",
+    },
+    migration_claim_invalid: {
+      cause: "`--ran` or `--not-ran` names no new migration of the sandbox, or can't be honoured.",
+      remedy: "Name one of the files that the hint lists.",
+    },
+    migration_claim_contradicted: {
+      cause: "`--not-ran` names a file that `statebox migrate` has run.",
+      remedy: "Leave the flag out.",
+    },
+    migration_removed: {
+      cause: "A migration that has run in the sandbox is no longer among its files.",
+      remedy: "Restore the file, or undo its changes in the sandbox's database.",
+    },
+    fork_replaced: {
+      cause: "The sandbox's database was replaced after `statebox migrate` ran, so the record is set aside.",
+      remedy: "Run `statebox migrate` again.",
+    },
+    row_count_inexact: {
+      cause: "The rows that were changed by hand can't all be told from those that the migrations changed.",
+      remedy: "Pass `--ran FILE` or `--not-ran FILE` if the message names a file.",
     },
     migration_rows_doubled: {
       cause: "A migration seems to give rows random keys, so the merged table may hold them twice.",

@@ -6,7 +6,7 @@ import { runOne, selectAll } from "../../database/sql.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { migrateLedger } from "./migrate.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
-import type { Promotion, Sandbox, Snapshot } from "./records.ts";
+import type { AppliedMigration, Promotion, Sandbox, Snapshot } from "./records.ts";
 
 /** Columns, of any table, that hold JSON text. */
 const JSON_COLUMNS = new Set(["env", "excluded", "command", "rehearsed", "data"]);
@@ -23,6 +23,7 @@ export interface Ledger extends Disposable {
   sandboxes: Records<Sandbox>;
   snapshots: Records<Snapshot>;
   promotions: Records<Promotion>;
+  appliedMigrations: Records<AppliedMigration>;
   transaction(work: () => void): void;
   /**
    * Skips the fsync, which would also wait for every file that was just written. Use it only for a
@@ -43,6 +44,7 @@ export function openLedger(path: string): Ledger {
       sandboxes: records(db, "sandboxes"),
       snapshots: records(db, "snapshots"),
       promotions: records(db, "promotions"),
+      appliedMigrations: records(db, "applied_migrations"),
       transaction: (work) => db.transaction(work).immediate(),
       [Symbol.dispose]: () => db.close(),
       withoutSync(work) {

@@ -17,6 +17,8 @@ export interface Sandbox {
   /** The commit that a sync is merging. It is the base once that merge is in the sandbox. */
   syncing_commit: string | null;
   baseline_sha256: string | null;
+  /** The commit that the baseline goes with: the base before any sync. Null if an earlier release made the sandbox. */
+  baseline_commit: string | null;
   database_name: string;
   env: Record<string, string>;
   /** Paths in the worktree that are the sandbox's own, and never merged. */
@@ -89,4 +91,17 @@ export interface Promotion {
   migrations: "atomic" | "stepwise" | null;
   /** Null without --data. */
   data: RowJournal | null;
+}
+
+/** A migration that a sandbox's fork has had. ../migrate/record.ts explains the stamp. */
+export interface AppliedMigration {
+  sandbox_id: string;
+  /** Empty for the main database. */
+  database: string;
+  /** From the top of the repository. */
+  file: string;
+  digest: string;
+  stamp: number;
+  /** Until it is `done`: whether the file and its stamp are written in one transaction, or one after the other. */
+  state: "atomic" | "stepwise" | "done";
 }

@@ -5,7 +5,7 @@ import { promote } from "../promote/promote.ts";
 import type { PromoteReport } from "../promote/report.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
-import { Flag, Names, SandboxId, SandboxView } from "./schemas.ts";
+import { claimFields, Flag, Names, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
 
 export interface PromoteHooks {
@@ -22,6 +22,7 @@ export const promoteOperation = defineOperation({
     rehearse: Flag("False skips the rehearsal and its checks"),
     allow_drift: Flag("Go on if the migrations and the sandbox's schema disagree"),
     allow_data_loss: Flag("Go on if the migrations lose rows or a populated column"),
+    ...claimFields,
     data: Type.Optional(
       Strict(
         {
@@ -46,6 +47,7 @@ export const promoteOperation = defineOperation({
     tables_promoted: RowCounts,
     conflicts_settled: Count,
     rows_not_promoted: Count,
+    rows_not_promoted_exact: Type.Boolean(),
     tables_not_promoted: RowCounts,
     warnings: Type.Array(Warning),
   }),
@@ -60,6 +62,7 @@ export const promoteOperation = defineOperation({
       allowDrift: input.allow_drift,
       allowDataLoss: input.allow_data_loss,
       rows: data && { tables: data.tables ?? null, on_conflict: data.on_conflict ?? null },
+      claims: { ran: input.ran, notRan: input.not_ran },
       onReport: (planned) => hooks.onReport?.(planned),
     });
     return { ...viewOf(project, sandbox), ...report };

@@ -22,6 +22,11 @@ export const creationFields = {
   snapshot: Type.Optional(Type.String({ description: "The snapshot to fork; the real database if not given" })),
 };
 
+export const claimFields = {
+  ran: Type.Optional(Type.Array(Type.String(), { description: "Migration files that were run by hand" })),
+  not_ran: Type.Optional(Type.Array(Type.String(), { description: "Migration files that have not been run" })),
+};
+
 export const SandboxView = Type.Object({
   id: Type.String(),
   state: OneOf("creating", ...STATES),

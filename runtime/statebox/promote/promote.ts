@@ -11,6 +11,7 @@ import type { Warning } from "../../protocol/schema.ts";
 import { plural } from "../../protocol/wording.ts";
 import { hasWork } from "../adapters/plan.ts";
 import type { Promotion, RowChoice, Sandbox } from "../ledger/records.ts";
+import type { Claims } from "../migrate/claims.ts";
 import { lock, type Project, refusal } from "../project.ts";
 import { currentChanges } from "../sandboxes/diff.ts";
 import { refuseRunning } from "../sandboxes/discard.ts";
@@ -40,6 +41,7 @@ export interface PromoteOptions extends Allowances {
   rehearse: boolean;
   /** What --data is to merge. */
   rows?: RowChoice | undefined;
+  claims?: Claims | undefined;
   /** Shows what would land, before the user is asked. */
   onReport(report: PromoteReport): void;
 }
@@ -170,14 +172,14 @@ async function rehearseAndLand(
     try {
       const rehearsal = await rehearse(project, sandbox, trial, sha256, options);
       if (!choice) return rehearsal;
-      sourceWarnings ??= await prepareRowSources(project, sandbox, trial, rehearsal);
+      sourceWarnings ??= await prepareRowSources(project, sandbox, trial, rehearsal, options.claims);
       return { ...rehearsal, rows: await rehearseRows(project, sandbox, trial, rehearsal, choice, sourceWarnings) };
     } finally {
       await detectEscape(project, sha256);
     }
   };
   let rehearsal = rehearses ? await checkedRehearsal(first.sha256) : undefined;
-  const report = await describeTrial(project, sandbox, { merge, work, trial, rehearsal });
+  const report = await describeTrial(project, sandbox, { merge, work, trial, rehearsal }, options.claims);
   options.onReport(report);
   if (options.dryRun) return { sandbox, report };
   await reporter.confirm(`Promote ${id} into ${merge.branch}?`);

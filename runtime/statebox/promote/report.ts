@@ -6,6 +6,7 @@ import { checkoutOf } from "../../git/worktree.ts";
 import type { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Promotion, Sandbox, TableCounts } from "../ledger/records.ts";
+import type { Claims } from "../migrate/claims.ts";
 import type { Project } from "../project.ts";
 import type { StagedWork } from "../sandboxes/finalize.ts";
 import type { Rehearsal } from "./checks/rehearse.ts";
@@ -29,6 +30,7 @@ export interface PromoteReport {
   tables_promoted: TableCounts[];
   conflicts_settled: number;
   rows_not_promoted: number;
+  rows_not_promoted_exact: boolean;
   tables_not_promoted: TableCounts[];
   warnings: Warning[];
 }
@@ -47,6 +49,7 @@ const NOTHING = {
   rehearsal: null,
   ...mergedRows(undefined),
   rows_not_promoted: 0,
+  rows_not_promoted_exact: true,
   tables_not_promoted: [],
   warnings: [],
 };
@@ -67,12 +70,17 @@ export async function describeTrial(
     trial,
     rehearsal,
   }: { merge: Merge; work: StagedWork; trial: Trial; rehearsal: (Rehearsal & { rows?: RehearsedRows }) | undefined },
+  claims: Claims | undefined,
 ): Promise<PromoteReport> {
   const rows = rehearsal?.rows;
   const isLeftOut = ({ name }: TableChange): boolean =>
     !rows || (rows.choice.tables?.every((chosen) => fold(chosen) !== fold(name)) ?? false);
-  const edits = await findHandEdits(project, sandbox, work.changes.tables.filter(isLeftOut), { trial, rehearsal });
-  const warnings = [...(rehearsal?.warnings ?? []), ...(rows?.warnings ?? [])];
+  const edits = await findHandEdits(project, sandbox, work.changes.tables.filter(isLeftOut), {
+    trial,
+    rehearsal,
+    claims,
+  });
+  const warnings = [...(rehearsal?.warnings ?? []), ...(rows?.warnings ?? []), ...edits.warnings];
   if (sandbox.exit_code) {
     warnings.push({
       code: "command_failed",
@@ -94,8 +102,9 @@ export async function describeTrial(
     migration_command: trial.plan.command,
     rehearsal: rehearsal ? { schema: rehearsal.schema, tables: rehearsal.tables } : null,
     ...mergedRows(rows?.result),
-    rows_not_promoted: totalRows(edits),
-    tables_not_promoted: edits,
+    rows_not_promoted: totalRows(edits.tables),
+    rows_not_promoted_exact: edits.exact,
+    tables_not_promoted: edits.tables,
     warnings: [...work.changes.warnings, ...trial.plan.warnings, ...warnings],
   };
 }

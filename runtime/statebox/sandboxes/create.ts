@@ -171,6 +171,7 @@ function register(project: Project, id: string, base: Base, { command, profile }
     profile: profile ?? null,
     syncing_commit: null,
     baseline_sha256: null,
+    baseline_commit: base.base_commit,
     database_name,
     env: { ...databaseVariables(project, sandboxPaths(project, { id, database_name }).fork), SANDBOX_ID: id },
     excluded: [],

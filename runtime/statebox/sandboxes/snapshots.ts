@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { baselinePath, captureBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { signalForChildren } from "../context.ts";
-import type { Snapshot } from "../ledger/records.ts";
+import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
 import { checkName } from "./lookup.ts";
 
@@ -66,6 +66,9 @@ export function findSnapshot(project: Project, typed: string): Snapshot {
   const message = byDigest.length > 0 ? `${typed} is the start of several digests.` : `There is no snapshot ${typed}.`;
   throw new TasukuError("snapshot_not_found", message, { hint: "statebox snapshot list shows them.", kind: "usage" });
 }
+
+export const baselineOf = (project: Project, { id, baseline_sha256 }: Sandbox): string =>
+  existingSnapshotPath(project, baseline_sha256 ?? "", `the baseline of ${id}`);
 
 export function existingSnapshotPath(project: Project, sha256: string, label: string): string {
   const path = snapshotPath(project, sha256);

@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { type CommandTree, ID, YES } from "./declare.ts";
+import { type CommandTree, ID, NOT_RAN, RAN, YES } from "./declare.ts";
 
 function nameList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(",").map((name) => name.trim())];
@@ -27,7 +27,9 @@ export function declarePromote({ program, sandbox, add }: CommandTree): void {
           "with --data: the real database (ours) or the sandbox (theirs) wins",
         ).choices(["ours", "theirs"]),
       )
-      .option("--tables <names>", "with --data: only these tables, separated by commas; repeatable", nameList);
+      .option("--tables <names>", "with --data: only these tables, separated by commas; repeatable", nameList)
+      .option(...RAN)
+      .option(...NOT_RAN);
   }
   add(program, "undo", "Revert a promote: its merge, and the database from its snapshot", () => import("../undo.ts"), [
     "undo foo",

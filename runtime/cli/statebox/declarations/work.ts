@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { addRequestFlags } from "../../remote/request-flags.ts";
-import { type CommandTree, ID, OPTIONAL_ID } from "./declare.ts";
+import { type CommandTree, ID, NOT_RAN, OPTIONAL_ID, RAN } from "./declare.ts";
 
 const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent claude --prompt "Add a due date"';
 
@@ -55,6 +55,13 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     "[id]",
     OPTIONAL_ID,
   );
+  add(program, "migrate", "Run a sandbox's pending migrations on its database", () => import("../migrate.ts"), [
+    "migrate foo",
+    "migrate foo --ran migrations/002_seed.sql",
+  ])
+    .argument("[id]", OPTIONAL_ID)
+    .option(...RAN)
+    .option(...NOT_RAN);
   add(program, "sync", "Merge the base branch into a sandbox, to settle a conflict there", () => import("../sync.ts"), [
     "sync foo",
   ]).argument("[id]", OPTIONAL_ID);

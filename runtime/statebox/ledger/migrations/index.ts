@@ -3,5 +3,6 @@
 // ones, so never edit or reorder those: add a new one at the end.
 import type { Migration } from "../migrate.ts";
 import { firstTables } from "./001-first-tables.ts";
+import { appliedMigrations } from "./002-applied-migrations.ts";
 
-export const MIGRATIONS: Migration[] = [firstTables];
+export const MIGRATIONS: Migration[] = [firstTables, appliedMigrations];

@@ -1,18 +1,24 @@
 // Rows that were changed in the sandbox by something other than its migrations. Only --data carries them.
 
-import { diffDatabases } from "../../../database/diff.ts";
+import { exportDatabase } from "../../../database/export.ts";
+import { countHandEdits } from "../../../database/merge/hand-edits.ts";
 import { readDatabase } from "../../../database/read.ts";
 import { readObjects } from "../../../database/schema.ts";
+import { fold } from "../../../database/sql.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
+import { errorCode, errorMessage } from "../../../protocol/errors.ts";
+import type { Warning } from "../../../protocol/schema.ts";
 import { grouped } from "../../../protocol/wording.ts";
-import { isBookkeeping } from "../../adapters/adapters.ts";
-import { hasWork } from "../../adapters/plan.ts";
+import { ignoresFiles } from "../../adapters/migrations.ts";
 import type { RowCounts, Sandbox, TableCounts } from "../../ledger/records.ts";
+import { type Claims, resolveClaims } from "../../migrate/claims.ts";
+import { type MigrationFile, onlyAddsSchema } from "../../migrate/files.ts";
+import { describeDoubts } from "../../migrate/progress.ts";
 import type { Project } from "../../project.ts";
 import { sandboxPaths } from "../../sandboxes/lookup.ts";
-import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
-import { replay, type Trial } from "../trial.ts";
+import type { Trial } from "../trial.ts";
+import { compareWithBaseline, mainDatabase, type SandboxDatabase, trialMigrations } from "./sandbox-progress.ts";
 
 export const OPERATIONS = ["inserted", "updated", "deleted"] as const;
 
@@ -25,20 +31,53 @@ export function describeCounts(table: TableCounts): string {
   return `${table.name}: ${counts.map((operation) => `${grouped(table[operation])} ${operation}`).join(", ")}`;
 }
 
-/** The sandbox's baseline with the same migrations applied, where that can be had without asking a tool again. */
-async function migratedBaseline(
+export interface HandEdits {
+  tables: TableCounts[];
+  /** If not, a warning says why. */
+  exact: boolean;
+  warnings: Warning[];
+}
+
+export interface HandEditSources {
+  trial: Trial;
+  rehearsal: Rehearsal | undefined;
+  claims?: Claims | undefined;
+}
+
+/** These stop the count, and never a promote without --data. */
+const COUNT_PROBLEMS = ["migration_failed", "invalid_encoding", "baseline_missing"];
+
+/** `changed` is the sandbox against its baseline, in the tables whose rows stay behind. */
+export async function findHandEdits(
   project: Project,
   sandbox: Sandbox,
-  trial: Trial,
-  rehearsal?: Rehearsal,
-): Promise<string | undefined> {
-  if (rehearsal?.sha256 === sandbox.baseline_sha256) return rehearsal.path;
-  if (trial.plan.command !== null) return undefined;
+  changed: TableChange[],
+  sources: HandEditSources,
+): Promise<HandEdits> {
+  const { trial, claims = {} } = sources;
+  const { fork } = sandboxPaths(project, sandbox);
+  const mirrors = changed.length > 0 ? mirrorTables(fork) : [];
+  const allChanges = changed
+    .filter(({ name }) => !project.isBookkeeping(name) && !mirrors.includes(name))
+    .map(({ name, inserted, updated, deleted }) => ({ name, inserted, updated, deleted }));
+  const hasClaims = Object.values(claims).some((files) => files?.length);
+  if (allChanges.length === 0 && !hasClaims) return { tables: [], exact: true, warnings: [] };
   try {
-    return await replay(trial, snapshotPath(project, sandbox.baseline_sha256 ?? ""));
-  } catch {
-    // They may need a migration that came with a sync, which the baseline has never seen.
-    return undefined;
+    const files = await trialMigrations(project, sandbox, trial);
+    resolveClaims(claims, files);
+    if (!hasClaims && !mayWriteRows(project, files, sources)) return { tables: allChanges, exact: true, warnings: [] };
+    if (trial.plan.command !== null && !mayRunToolAgain(project, sources)) {
+      return inexact(allChanges, "it includes those that the migration command changed.");
+    }
+    const copy = trial.copyPath("hand-edits");
+    exportDatabase(fork, copy);
+    const edits = await countEdits(mainDatabase(project, sandbox, sources, { fork: copy, files, claims }));
+    const isLeftBehind = ({ name }: TableCounts): boolean =>
+      allChanges.some((table) => fold(table.name) === fold(name));
+    return { ...edits, tables: edits.tables.filter(isLeftBehind) };
+  } catch (error) {
+    if (!COUNT_PROBLEMS.includes(errorCode(error) ?? "")) throw error;
+    return inexact(allChanges, `it includes those that the migrations changed. ${errorMessage(error)}`);
   }
 }
 
@@ -47,28 +86,39 @@ function mirrorTables(path: string): string[] {
   return readDatabase(path, ({ db }) => readObjects(db).flatMap(({ name, virtual }) => (virtual?.content ? name : [])));
 }
 
-/** `changed` is the sandbox against its baseline. */
-export async function findHandEdits(
-  project: Project,
-  sandbox: Sandbox,
-  changed: TableChange[],
-  { trial, rehearsal }: { trial: Trial; rehearsal: Rehearsal | undefined },
-): Promise<TableCounts[]> {
-  const { fork } = sandboxPaths(project, sandbox);
-  const mirrors = changed.length > 0 ? mirrorTables(fork) : [];
-  const own = changed.filter(({ name }) => !isBookkeeping(name) && !mirrors.includes(name));
-  if (own.length === 0) return [];
-  const reference = hasWork(trial.plan) ? await migratedBaseline(project, sandbox, trial, rehearsal) : undefined;
-  const beyond = reference && diffDatabases(reference, fork, { samples: 0 }).tables;
-  const edits = own.map((table) => {
-    const counts = (tables: TableChange[] | undefined): TableChange | undefined =>
-      tables?.find(({ name }) => name === table.name);
-    // A row counts only if it differs from the baseline as well: a migration's timestamps differ at each run.
-    const count = (operation: keyof RowCounts): number =>
-      beyond
-        ? Math.min(table[operation], counts(beyond)?.[operation] ?? 0)
-        : Math.max(0, table[operation] - (counts(rehearsal?.tables)?.[operation] ?? 0));
-    return { name: table.name, inserted: count("inserted"), updated: count("updated"), deleted: count("deleted") };
-  });
-  return edits.filter((table) => OPERATIONS.some((operation) => table[operation] > 0));
+function mayWriteRows(project: Project, files: MigrationFile[], { trial, rehearsal }: HandEditSources): boolean {
+  if (trial.plan.command === null) return !files.every(onlyAddsSchema);
+  const wroteRows = rehearsal?.tables.some(({ name }) => !project.isBookkeeping(name)) ?? true;
+  return wroteRows || files.some(({ synced }) => synced);
+}
+
+/** Not after --no-rehearse, and not if it would ask the user its questions again. */
+function mayRunToolAgain(project: Project, { rehearsal }: HandEditSources): boolean {
+  return rehearsal !== undefined && !(project.reporter.interactive && ignoresFiles(project));
+}
+
+async function countEdits(database: SandboxDatabase): Promise<HandEdits> {
+  const { doubts, asItIs } = await compareWithBaseline(database);
+  const { base, theirs, warnings } = await asItIs();
+  const { baseline, isBookkeeping } = database;
+  const count = (secondBasePath?: string): TableCounts[] =>
+    countHandEdits({
+      basePath: base.path,
+      secondBasePath,
+      unmigratedBasePath: baseline,
+      theirsPath: theirs,
+      isBookkeeping,
+    });
+  const differences = count();
+  const second = differences.length > 0 ? await base.secondRun() : undefined;
+  const tables = second ? count(second) : differences;
+  if (doubts.length === 0) return { tables, exact: true, warnings };
+  const reason = `it is not certain whether the sandbox's database has had:${describeDoubts(doubts)}`;
+  const edits = inexact(tables, `${reason}\n--ran FILE or --not-ran FILE settles that.`);
+  return { ...edits, warnings: [...warnings, ...edits.warnings] };
+}
+
+function inexact(tables: TableCounts[], reason: string): HandEdits {
+  const message = `The count of rows that were changed by hand is not exact: ${reason}`;
+  return { tables, exact: false, warnings: [{ code: "row_count_inexact", message }] };
 }

@@ -15,7 +15,7 @@ import { asRefusal, snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { compareFiles, LOCK_WAIT_MS } from "../landing/real-database.ts";
 import type { Trial } from "../trial.ts";
-import { baselineOf, rowSourcePaths } from "./row-sources.ts";
+import { baselineOf, preparedSources, rowSourcePaths } from "./row-sources.ts";
 
 const MAX_CONFLICTS = 1000;
 
@@ -53,11 +53,9 @@ export function refuseConflicts(id: string, result: MergeResult): MergeResult {
 type Start = Pick<Promotion, "migrations" | "before_sha256">;
 
 function mergeOptions(project: Project, sandbox: Sandbox, start: Start, choice: RowChoice): MergeRowsOptions {
-  const { base, theirs } = rowSourcePaths(project, sandbox.id);
   const baseline = baselineOf(project, sandbox);
   return {
-    basePath: start.migrations ? base : baseline,
-    theirsPath: theirs,
+    ...preparedSources(project, sandbox),
     targetPath: project.database,
     unmigrated: start.migrations
       ? { basePath: baseline, oursPath: snapshotPath(project, start.before_sha256) }

@@ -1,0 +1,102 @@
+// `statebox migrate`: brings a sandbox's database up to date with its migrations, and records that.
+import { existsSync, lstatSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { liveChanges } from "../../changes/changes.ts";
+import type { Checkout } from "../../git/tree.ts";
+import { despiteFilters } from "../../git/worktree.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, refusal } from "../project.ts";
+import { refuseUnsettled } from "../sandboxes/finalize.ts";
+import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
+import { forkIsInPlace, intactCheckout, siteOf, strayDatabase } from "../sandboxes/on-disk.ts";
+import { baselineOf } from "../sandboxes/snapshots.ts";
+import type { Claims } from "./claims.ts";
+import { type MigrationFile, migrationsSinceBaseline, readMigrationFiles } from "./files.ts";
+import { mainFork } from "./record.ts";
+import { type Applied, applySqlFiles, type ForkToMigrate } from "./run-files.ts";
+import { applyWithTool } from "./run-tool.ts";
+
+export interface Migrated extends Applied {
+  warnings: Warning[];
+  sandbox: Sandbox;
+  /** Null where statebox runs the SQL files itself. */
+  command: string | null;
+}
+
+export async function migrate(project: Project, id: string, claims: Claims): Promise<Migrated> {
+  using claim = await claimSandbox(project, id);
+  return await migrateClaimed(project, claim.sandbox, claims);
+}
+
+/** For a caller that holds the sandbox's lock. */
+export async function migrateClaimed(project: Project, sandbox: Sandbox, claims: Claims): Promise<Migrated> {
+  const checkout = await usableCheckout(project, sandbox);
+  const { fork, folder } = sandboxPaths(project, sandbox);
+  const baseline = baselineOf(project, sandbox);
+  const { plan, files } = await findMigrations(project, sandbox, checkout, baseline);
+  const warnings: Warning[] = [];
+  const warn = (warning: Warning): void => {
+    warnings.push(warning);
+    project.reporter.warn(warning);
+  };
+  plan.warnings.forEach(warn);
+
+  const scratch = join(folder, "migrate");
+  const clear = (): void => rmSync(scratch, { recursive: true, force: true });
+  clear();
+  mkdirSync(scratch);
+  try {
+    const { worktree } = checkout;
+    const job: ForkToMigrate = { name: mainFork(sandbox.id), fork, baseline, worktree, scratch, files, claims, warn };
+    const applied = await (plan.command === null
+      ? applySqlFiles(project, job)
+      : applyWithTool(project, sandbox, plan, job));
+    return { ...applied, warnings, sandbox, command: plan.command };
+  } finally {
+    clear();
+  }
+}
+
+async function usableCheckout(project: Project, sandbox: Sandbox): Promise<Checkout> {
+  const { id } = sandbox;
+  refuseDiscarded(sandbox);
+  const checkout = intactCheckout(project, sandbox);
+  if (!checkout) {
+    throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
+  }
+  await refuseUnsettled(sandbox, checkout);
+  const { fork } = sandboxPaths(project, sandbox);
+  const stray = strayDatabase(project, sandbox);
+  if (stray) {
+    const message = `${stray} is a file of its own, not a link to the sandbox's database, so it would not be migrated.`;
+    throw refusal("database_link_replaced", message, `Move it to ${fork}, or delete it.`);
+  }
+  // A link in the fork's place could lead to the real database.
+  if (!existsSync(fork) || !forkIsInPlace(project, sandbox) || !lstatSync(fork).isFile()) {
+    throw refusal(
+      "database_missing",
+      `The database of ${id} is gone, or is now a link: ${fork}.`,
+      "Make a new sandbox.",
+    );
+  }
+  return checkout;
+}
+
+async function findMigrations(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  baseline: string,
+): Promise<{ plan: MigrationPlan; files: MigrationFile[] }> {
+  const { worktree } = checkout;
+  const site = { ...(await siteOf(project, sandbox, checkout)), database: undefined };
+  const changes = await despiteFilters(checkout, project.reporter.warn, (usable) =>
+    liveChanges({ ...site, checkout: usable }, { patchBytes: 0 }),
+  );
+  const branch = sandbox.base_branch ?? "the base branch";
+  const plan = planMigrations(project, changes.files, branch, { worktree, database: baseline });
+  const synced = await migrationsSinceBaseline(project, sandbox, site.baseCommit);
+  return { plan, files: readMigrationFiles(worktree, { synced, own: plan.files, byTool: plan.command !== null }) };
+}

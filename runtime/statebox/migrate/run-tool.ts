@@ -1,0 +1,74 @@
+// Runs a migration tool's command in a sandbox. The tool decides what is pending. Our record of the
+// files is kept all the same, since most tools don't notice that a file was edited after it ran.
+import { join } from "node:path";
+import { exportDatabase } from "../../database/export.ts";
+import { markInUse } from "../../files/lock.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import type { MigrationPlan } from "../adapters/plan.ts";
+import { findSkippedMigrations, findUnfinishedWork, SKIPPED_HINT } from "../adapters/verify.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import type { Project } from "../project.ts";
+import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
+import { databaseVariables } from "../sandboxes/environment.ts";
+import { sandboxPaths } from "../sandboxes/lookup.ts";
+import { restoreDatabaseLinks } from "../worktree/prepare.ts";
+import { findProgress, refuseDoubts } from "./progress.ts";
+import { readRecord, recordApplied } from "./record.ts";
+import type { Applied, ForkToMigrate } from "./run-files.ts";
+
+export async function applyWithTool(
+  project: Project,
+  sandbox: Sandbox,
+  plan: MigrationPlan,
+  job: ForkToMigrate,
+): Promise<Applied> {
+  const { name, fork, worktree, files, claims, warn } = job;
+  const record = readRecord(project.ledger, name, fork);
+  const { had, pending, unrecorded, outdated, doubts, warnings } = await findProgress({ files, record, claims });
+  warnings.forEach(warn);
+  refuseDoubts(sandbox.id, doubts);
+  const unknownToTool = unrecorded.find(({ path, digest }) =>
+    outdated.every((entry) => entry.file !== path && entry.digest !== digest),
+  );
+  if (unknownToTool) {
+    const message = `--ran ${unknownToTool.path} can't be honoured: ${plan.command} decides by itself what to run.`;
+    const hint = "Mark the file as applied with the tool, and leave the flag out.";
+    throw new TasukuError("migration_claim_invalid", message, { hint, kind: "usage" });
+  }
+
+  using _ = markInUse(sandboxPaths(project, sandbox).runningMark);
+  restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
+  project.reporter.note(`Migrating the database of ${sandbox.id}: ${plan.command}`);
+  const applied = pending.map(({ path }) => path);
+  await runAndVerify(project, sandbox, { ...plan, files: applied }, job);
+  recordApplied(project.ledger, name, fork, { had: [...had, ...pending], outdated });
+  return { applied, recognised: unrecorded.map(({ path }) => path) };
+}
+
+/** A tool can exit 0 with its work undone, and that must not be recorded as done. */
+async function runAndVerify(
+  project: Project,
+  { env }: Sandbox,
+  plan: MigrationPlan,
+  { fork, worktree, scratch }: ForkToMigrate,
+): Promise<void> {
+  const [before, after] = [join(scratch, "before"), join(scratch, "after")];
+  exportDatabase(fork, before);
+  const output = await runMigrations(project, plan, { worktree, variables: env });
+  exportDatabase(fork, after);
+  const skipped = findSkippedMigrations(project, plan, { worktree, before, after });
+  const unfinished = await findUnfinishedWork(project, plan, {
+    output,
+    result: after,
+    scratchPath: (name) => join(scratch, `${name}-${crypto.randomUUID()}`),
+    migrate(path) {
+      const variables = { ...env, ...databaseVariables(project, path) };
+      return runMigrations(project, plan, { worktree, variables, onTerminal: false });
+    },
+  });
+  if (skipped.length + unfinished.length === 0) return;
+  const lines = [...skipped, ...unfinished].map((line) => `\n  - ${line}`).join("");
+  throw new TasukuError("migration_incomplete", `${plan.command} exited 0, but left work undone:${lines}`, {
+    hint: skipped.length > 0 ? SKIPPED_HINT : NO_TERMINAL_HINT,
+  });
+}

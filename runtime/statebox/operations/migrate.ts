@@ -1,0 +1,24 @@
+import { Type } from "@sinclair/typebox";
+import { Nullable, Strict, Warning } from "../../protocol/schema.ts";
+import { migrate } from "../migrate/migrate.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
+import { defineOperation } from "./operation.ts";
+import { claimFields, Names, OptionalSandboxId, SandboxView } from "./schemas.ts";
+import { viewOf } from "./views.ts";
+
+export const migrateOperation = defineOperation({
+  input: Strict({ id: OptionalSandboxId, ...claimFields }),
+  output: Type.Object({
+    ...SandboxView.properties,
+    applied: Names,
+    recognised: Names,
+    migration_command: Nullable(Type.String()),
+    warnings: Type.Array(Warning),
+  }),
+  readOnly: false,
+  async run(project, { id, ran, not_ran }) {
+    const claims = { ran, notRan: not_ran };
+    const { sandbox, command, ...result } = await migrate(project, findSandbox(project, id).id, claims);
+    return { ...viewOf(project, sandbox), ...result, migration_command: command };
+  },
+});
