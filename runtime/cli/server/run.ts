@@ -17,7 +17,7 @@ import { renderDiff } from "../terminal/diff.ts";
 import { reportError } from "../terminal/errors.ts";
 import { visible } from "../terminal/style.ts";
 import { usageError } from "../usage.ts";
-import { checkOutFolder, saveArtifacts } from "./out-folder.ts";
+import { checkOutFolder, saveArtifacts } from "../../changes/out-folder.ts";
 
 export interface RunFlags extends RequestFlags {
   url?: string;

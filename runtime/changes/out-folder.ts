@@ -2,19 +2,19 @@
 import { accessSync, constants, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
-import { sidecarsOf } from "../../database/sidecars.ts";
-import { writeFileAtomic } from "../../files/atomic-write.ts";
-import { nearestExisting } from "../../files/missing.ts";
-import { sha256OfFile } from "../../files/sha256.ts";
-import type { Client } from "../../protocol/client.ts";
-import { errorMessage } from "../../protocol/errors.ts";
-import { requireFormatVersion } from "../../protocol/format-version.ts";
-import { relativePathProblem } from "../../protocol/request-rules.ts";
-import { Artifact, type Run } from "../../protocol/run.ts";
-import { parseJson } from "../../protocol/transport.ts";
-import { fieldErrors } from "../../protocol/validate.ts";
-import { downloadArtifacts } from "../remote/download.ts";
-import { usageError } from "../usage.ts";
+import { sidecarsOf } from "../database/sidecars.ts";
+import { writeFileAtomic } from "../files/atomic-write.ts";
+import { nearestExisting } from "../files/missing.ts";
+import { sha256OfFile } from "../files/sha256.ts";
+import type { Client } from "../protocol/client.ts";
+import { errorMessage } from "../protocol/errors.ts";
+import { requireFormatVersion } from "../protocol/format-version.ts";
+import { relativePathProblem } from "../protocol/request-rules.ts";
+import { Artifact, type Run } from "../protocol/run.ts";
+import { parseJson } from "../protocol/transport.ts";
+import { fieldErrors } from "../protocol/validate.ts";
+import { downloadArtifacts } from "../cli/remote/download.ts";
+import { usageError } from "../cli/usage.ts";
 
 /** Lists what the last run saved here, so that nothing else is ever removed. */
 const MANIFEST = ".tasuku-artifacts.json";
