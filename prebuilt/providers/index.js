@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["40jft8hm","bdky94dy","j8hh9bkf","9t4gvb3d"],[["./index.js",2,3],["../chunk-bdky94dy.js",2,3],["../chunk-j8hh9bkf.js"],["../chunk-9t4gvb3d.js",2]],0);
+__chunks(import.meta.url,["vyfsx2z8","bdky94dy","j8hh9bkf","9t4gvb3d"],[["./index.js",2,3],["../chunk-bdky94dy.js",2,3],["../chunk-j8hh9bkf.js"],["../chunk-9t4gvb3d.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 

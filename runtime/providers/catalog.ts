@@ -23,6 +23,11 @@ const Envelope = Strict({
   profiles: Type.Object({}, { maxProperties: MAX_PROFILES, expected: `a mapping of up to ${MAX_PROFILES} profiles` }),
 });
 
+/** Whether a document is meant as a catalog rather than as a single profile, valid or not. */
+export function looksLikeCatalog(value: unknown): boolean {
+  return isRecord(value) && !("provider" in value) && ("profiles" in value || "version" in value);
+}
+
 function catalogErrors(value: unknown): FieldError[] {
   // For a newer format, report only the version. Errors about its unknown fields would hide the
   // real cause.

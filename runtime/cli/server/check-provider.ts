@@ -1,7 +1,6 @@
 import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { decodeCatalog } from "../../providers/catalog.ts";
-import { isRecord } from "../../providers/fields.ts";
+import { decodeCatalog, looksLikeCatalog } from "../../providers/catalog.ts";
 import { decodeProfile } from "../../providers/profile.ts";
 
 /** Validates one sandbox profile, or a providers.yml of several. It reads no secret and contacts no host. */
@@ -17,11 +16,11 @@ export async function checkProvider(file: string): Promise<number> {
 }
 
 function describe(value: unknown): string {
-  const isCatalog = isRecord(value) && !("provider" in value) && ("profiles" in value || "version" in value);
-  if (!isCatalog) return `a valid ${decodeProfile(value).provider} profile`;
+  if (!looksLikeCatalog(value)) return `a valid ${decodeProfile(value).provider} profile`;
   const catalog = decodeCatalog(value);
-  const profiles = Object.entries(catalog.profiles).map(
-    ([name, { provider }]) => `${name} (${provider}${name === catalog.default ? ", the default" : ""})`,
-  );
+  const profiles = Object.entries(catalog.profiles).map(([name, { provider }]) => {
+    const note = name === catalog.default ? ", the default" : "";
+    return `${name} (${provider}${note})`;
+  });
   return profiles.length > 0 ? `valid profiles: ${profiles.join(", ")}` : "valid, with no profiles";
 }

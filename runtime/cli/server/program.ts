@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option } from "commander";
 import { VERSION } from "../../protocol/version.ts";
 import { addRequestFlags, repeatable } from "../remote/request-flags.ts";
-import type { RunFlags } from "./run.ts";
+import type { RunFlags } from "./run-flags.ts";
 
 const URL_HELP = "the server (default: TASUKU_RUNTIME_URL, or loopback at TASUKU_RUNTIME_PORT or 8787)";
 
@@ -14,7 +14,7 @@ Examples:
   tasuku-runtime run --repo https://example.com/app.git --ref main --setup "npm ci" \\
     --allow registry.example.com --secret ANTHROPIC_API_KEY --agent claude --prompt "Add an index"`;
 
-/** Returns the exit status. Each command is loaded only when it is called. */
+/** Returns the exit status. A command's code is imported only when it is called, which keeps start-up fast. */
 export async function main(args: string[]): Promise<number> {
   let status = 0;
   const program = new Command("tasuku-runtime")
@@ -22,7 +22,7 @@ export async function main(args: string[]): Promise<number> {
     .version(VERSION)
     .enablePositionalOptions()
     .showHelpAfterError("Add --help to see what it takes.")
-    // A pipe that has closed, as `| head` does, is no failure.
+    // Ignore a closed pipe, as after `| head`.
     .configureOutput({ writeOut: (text) => void process.stdout.on("error", () => undefined).write(text) })
     .exitOverride();
 

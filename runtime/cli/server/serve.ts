@@ -6,14 +6,14 @@ const log: Log = (level, message, fields) => {
   console.log(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
 };
 
-/** The first TERM or INT drains; a second ends the grace period. */
+/** Serves until the first SIGTERM or SIGINT, and then drains. A second signal ends the grace period early. */
 export async function serve(onListening?: (url: string) => void): Promise<never> {
   const settings = readSettings(process.env);
   delete process.env.TASUKU_RUNTIME_TOKEN;
   const [first, second] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
   let signals = 0;
   for (const name of ["SIGTERM", "SIGINT"]) process.on(name, () => (++signals === 1 ? first : second).resolve());
-  // One run's fault must not take the others with it.
+  // Log instead of crashing, so that a bug in one run doesn't end all the others.
   process.on("unhandledRejection", (error) => {
     log("error", "unexpected failure", { error: error instanceof Error ? error.stack : String(error) });
   });
