@@ -9,7 +9,7 @@ import { BlobReceipt, Run, RunList } from "./run.ts";
 import { PROTOCOL_VERSION } from "./version.ts";
 
 /** A body or reply with one of these schemas refers to it by name. Any other is written in place. */
-const NAMED_SCHEMAS = { RunRequest, Run, RunList, RunEvent, Diff, Health, BlobReceipt, Problem };
+export const NAMED_SCHEMAS = { RunRequest, Run, RunList, RunEvent, Diff, Health, BlobReceipt, Problem };
 
 /** Our own schema keywords, which only word a validation error. */
 const WORDING_KEYWORDS = ["expected", "keys", "subject"];

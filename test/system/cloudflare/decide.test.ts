@@ -15,9 +15,9 @@ function handler(egress) {
     secret_hosts: { SAME: ["api.github.com"], READER: ["api.github.com"] },
     egress,
   };
-  const { disguised, credentials } = withPlaceholders(request);
-  const placeholders = { ...disguised.secrets, token: disguised.repository.token };
-  expect(JSON.stringify(disguised)).not.toContain("real-");
+  const { containerRequest, credentials } = withPlaceholders(request);
+  const placeholders = { ...containerRequest.secrets, token: containerRequest.repository.token };
+  expect(JSON.stringify(containerRequest)).not.toContain("real-");
   return (method, url, name, more = []) => {
     const headers = name ? [["authorization", basic(placeholders[name])], ...more] : [];
     const decision = decide(policyOf(request), credentials, { method, url, headers });

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { Problem } from "../../../../runtime/protocol/health.ts";
-import { SCHEMAS } from "../../../../runtime/protocol/routes.ts";
+import { NAMED_SCHEMAS } from "../../../../runtime/protocol/openapi.ts";
 import { fieldErrors } from "../../../../runtime/protocol/validate.ts";
 import { makeRepository } from "../../../support/programs.ts";
 import { makeNotesDatabase } from "../../../support/runs.ts";
@@ -122,7 +122,7 @@ test(
       if (/\/\.{0,2}$/.test(address)) return;
       expect(responses).toContainKey(String(reply.status));
       const described = responses[reply.status].content?.["application/json"]?.schema.$ref?.split("/").at(-1);
-      if (described) expect(fieldErrors(SCHEMAS[described], JSON.parse(text))).toEqual([]);
+      if (described) expect(fieldErrors(NAMED_SCHEMAS[described], JSON.parse(text))).toEqual([]);
       if (method !== "POST" || path !== "/v1/runs") return;
       const { state, error } = await server.client.waitForRun(JSON.parse(text).id);
       tally(outcomes, error?.code ?? state);
