@@ -10,7 +10,7 @@ const FETCH = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-r
 const INCOMING = "refs/heads/incoming";
 
 export function untrustedResult(reason: string): TasukuError {
-  return new TasukuError("untrusted_result", `The host's result was not taken in: ${reason}`);
+  return new TasukuError("untrusted_result", `The host's result was rejected: ${reason}`);
 }
 
 async function orUntrusted<T>(what: string, work: Promise<T>): Promise<T> {

@@ -9,9 +9,10 @@ import { ownPidLimit } from "../pid-limit.ts";
 import { findDescendants, killAll } from "../process-tree.ts";
 import { syscallOrThrow } from "../syscalls.ts";
 import { openChannel } from "./channel.ts";
-import { OUTPUT_DESCRIPTOR } from "./messages.ts";
-import { type Spawner, spawnUnconfined } from "./step-spawn.ts";
+import { OUTPUT_DESCRIPTOR, type StepOrder } from "./messages.ts";
+import { type Spawner, spawnProgram, spawnUnconfined } from "./step-spawn.ts";
 import { superviseStep } from "./step-supervisor.ts";
+import type { Exit } from "./types.ts";
 
 const PR_SET_CHILD_SUBREAPER = 36;
 const SIG_IGN = 1;
@@ -36,6 +37,12 @@ if (ownPidLimit()?.isContainer) setPriority(constants.priority.PRIORITY_LOW);
 const channel = openChannel();
 let spawner: Spawner = spawnUnconfined;
 
+function runStep(step: StepOrder): Exit {
+  return superviseStep(step, channel, (stdio) =>
+    spawnProgram(step, process.chdir, (program) => spawner(program, stdio, step)),
+  );
+}
+
 while (channel.open) {
   const order = channel.orders.shift();
   if (!order) poll([channel.watch], -1);
@@ -43,7 +50,7 @@ while (channel.open) {
     spawner = (await import("../confinement/spawn.ts")).createConfinedSpawner(order.hostPaths);
   } else if (order.type === "run") {
     try {
-      channel.report({ type: "exit", exit: superviseStep(order.step, channel, spawner) });
+      channel.report({ type: "exit", exit: runStep(order.step) });
     } catch (error) {
       if (!(error instanceof TasukuError)) {
         killAll(findDescendants(process.pid));

@@ -15,28 +15,31 @@ export interface Program {
 
 export interface Child extends Disposable {
   pid: number;
-  /** What the launcher must attend to while the child or a descendant lives. */
+  /** Descriptors that the launcher must poll while the child or a descendant is alive. */
   watches(): Watch[];
 }
 
 /** Starts a program in the launcher's folder, in a process group of its own. Throws an error with a system code. */
 export type Spawner = (program: Program, stdio: Stdio, step: StepOrder) => Child;
 
-export function spawnStep(step: StepOrder, stdio: Stdio, spawner: Spawner): Child {
-  return spawnProgram(step, (program) => spawner(program, stdio, step));
-}
-
 type Command = Pick<StepOrder, "argv" | "cwd" | "env">;
 
-/** Finds the command's program, and calls `spawn` in the command's folder. */
-export function spawnProgram<Spawned>(step: Command, spawn: (program: Program) => Spawned): Spawned {
+/**
+ * Finds the command's program, and calls `spawn` in the command's folder, which the child inherits.
+ * Only a helper process may change its working folder, so its entry point supplies `changeFolder`.
+ */
+export function spawnProgram<Spawned>(
+  step: Command,
+  changeFolder: (path: string) => void,
+  spawn: (program: Program) => Spawned,
+): Spawned {
   const name = step.argv[0] ?? "";
   const variables = Object.entries(step.env).map(([key, value]) => `${key}=${value}`);
   if ([...step.argv, ...variables].some((text) => text.includes("\0"))) {
     throw new TasukuError("command_not_executable", "An argument or a variable holds a NUL character.");
   }
   try {
-    process.chdir(step.cwd);
+    changeFolder(step.cwd);
   } catch (error) {
     throw new TasukuError("folder_not_found", `The folder ${step.cwd} can't be entered (${errorCode(error)}).`);
   }
@@ -46,7 +49,7 @@ export function spawnProgram<Spawned>(step: Command, spawn: (program: Program) =
   } catch (error) {
     throw error instanceof TasukuError ? error : explain(name, errorCode(error) ?? String(error));
   } finally {
-    process.chdir("/");
+    changeFolder("/");
   }
 }
 
@@ -56,7 +59,8 @@ function findProgram(name: string, { cwd, env }: Command): string {
   const found = candidates.find((path) => isFile(path, constants.X_OK)) ?? candidates.find((path) => isFile(path));
   if (found !== undefined) return found;
   if (name.includes("/") && Bun.file(resolve(cwd, name)).size > 0) throw explain(name, "EACCES");
-  throw new TasukuError("command_not_found", `${name} ${name.includes("/") ? "does not exist" : "is not on PATH"}.`);
+  const problem = name.includes("/") ? "does not exist" : "is not on PATH";
+  throw new TasukuError("command_not_found", `${name} ${problem}.`);
 }
 
 function isFile(path: string, access = constants.F_OK): boolean {
@@ -83,7 +87,7 @@ function explain(name: string, code: string): TasukuError {
   return new TasukuError("command_not_executable", `${name} can't be started: ${REASONS[code] ?? code}.`);
 }
 
-/** A null-ended table of pointers, followed in the same allocation by the strings that it points to. */
+/** A null-terminated table of pointers, followed in the same allocation by the strings that it points to. */
 function stringTable(texts: string[]): BigUint64Array {
   const strings = texts.map(cString);
   let offset = (strings.length + 1) * 8;

@@ -4,8 +4,8 @@ import { findDescendants, killAll, killOwnChildren } from "../process-tree.ts";
 import { syscall } from "../syscalls.ts";
 import type { Channel } from "./channel.ts";
 import type { StepOrder } from "./messages.ts";
-import { openStepPipes, type StepPipes } from "./step-pipes.ts";
-import { type Child, type Spawner, spawnStep } from "./step-spawn.ts";
+import { openStepPipes, type Stdio, type StepPipes } from "./step-pipes.ts";
+import type { Child } from "./step-spawn.ts";
 import type { Exit } from "./types.ts";
 
 /** Between TERM and KILL, for what a program leaves behind when it exits. */
@@ -17,9 +17,9 @@ const TRACK_INTERVAL_MS = 500;
 const WNOHANG = 1;
 
 /** Runs a step until it and all its descendants are gone, and its output is delivered. */
-export function superviseStep(step: StepOrder, channel: Channel, spawner: Spawner): Exit {
+export function superviseStep(step: StepOrder, channel: Channel, start: (stdio: Stdio) => Child): Exit {
   using pipes = openStepPipes(channel, step.stdin ?? "");
-  using child = spawnStep(step, pipes.stepEnds, spawner);
+  using child = start(pipes.stepEnds);
   pipes.closeStepEnds();
   const exit = waitForDescendants(child, channel, pipes);
   // Every writer has exited, so the pipes already hold all the remaining output.

@@ -115,7 +115,7 @@ if (lacking) giveUp(`this machine lacks ${lacking}`);
 syscallOrThrow("prctl", PR_SET_CHILD_SUBREAPER, 1);
 let child: ReturnType<typeof start>;
 try {
-  child = spawnProgram(order, (program) => start(program, order.detached));
+  child = spawnProgram(order, process.chdir, (program) => start(program, order.detached));
 } catch (error) {
   report({ type: "error", message: errorMessage(error) });
   process.exit(0);
