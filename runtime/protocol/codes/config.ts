@@ -13,7 +13,7 @@ export const CONFIG = {
     },
     config_exists: {
       cause: "`statebox init` found a `statebox.yml` with other settings than you gave.",
-      remedy: "Edit the file, or follow the hint to replace it.",
+      remedy: "Edit it, replace it with `--force`, or make this folder a project of its own with `--here`.",
     },
     no_terminal: {
       cause: "`statebox init` asks questions, and there is no terminal.",

@@ -57,7 +57,7 @@ export const DATABASE = {
     },
     restore_failed: {
       cause: "The database could not be restored in place, and is unchanged.",
-      remedy: "Follow the hint that comes with the message.",
+      remedy: "Stop the programs that use it, move it aside with its `-wal` and `-shm` files, and restore again.",
     },
   },
 } satisfies Area;

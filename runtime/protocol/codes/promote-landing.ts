@@ -9,7 +9,7 @@ export const PROMOTE_LANDING = {
     },
     schema_mismatch: {
       cause: "After the migrations, the real database's schema differs from the rehearsal's.",
-      remedy: "Find what makes the migrations behave differently there. The hint says what state the database is in.",
+      remedy: "Find out why the migrations behave differently there, starting from the objects that the message lists.",
     },
     migration_running: {
       cause: "The migration command of an interrupted promote is still running.",
@@ -41,7 +41,7 @@ export const PROMOTE_LANDING = {
     },
     revert_conflict: {
       cause: "Later commits conflict with reverting the promote.",
-      remedy: "Revert those commits first, or follow the hint.",
+      remedy: "Run the `git revert` in the hint, resolve the conflict and commit. Then undo again.",
     },
     database_in_use: {
       cause: "Another program is writing to the real database, so it can't be restored.",

@@ -42,7 +42,7 @@ export const PROVIDERS = {
     },
     acquire_timeout: {
       cause: "The provider's sandbox was not ready in time.",
-      remedy: "Try again, or allow more time.",
+      remedy: "Try again, or raise `acquireTimeoutMs`.",
     },
     lease_timeout: {
       cause: "The sandbox was held for longer than `timeoutMs`.",

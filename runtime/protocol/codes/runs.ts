@@ -53,7 +53,7 @@ export const RUNS = {
     },
     inspection_timed_out: {
       cause: "Reading the run's changes took longer than the server allows.",
-      remedy: "Have git ignore large generated folders, or raise the server's limit.",
+      remedy: "Have git ignore large generated folders, or raise `TASUKU_RUNTIME_FINALIZE_SECONDS`.",
     },
     diff_too_large: {
       cause: "The run's diff is larger than the server accepts.",
@@ -61,7 +61,7 @@ export const RUNS = {
     },
     artifact_too_large: {
       cause: "An artifact passed the size limit, and was not kept.",
-      remedy: "Make the result smaller, or raise the server's limit.",
+      remedy: "Make the result smaller, or raise the host's limit: on a server, `TASUKU_RUNTIME_MAX_ARTIFACT_BYTES`.",
     },
     artifact_damaged: {
       cause: "A stored artifact is not valid JSON.",

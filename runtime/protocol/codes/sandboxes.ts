@@ -5,7 +5,8 @@ export const SANDBOXES = {
   codes: {
     ledger_damaged: {
       cause: "The ledger in `.statebox` is corrupt, or is not a database.",
-      remedy: "Restore it from a backup, or follow the hint to start a new one.",
+      remedy:
+        "Move it aside. Your database is not affected, and `statebox status` then lists the worktrees that are left.",
     },
     sandbox_not_named: {
       cause: "The command needs a sandbox, and none was named.",
@@ -21,7 +22,7 @@ export const SANDBOXES = {
     },
     sandbox_exists: {
       cause: "A sandbox has this name already.",
-      remedy: "Choose another name.",
+      remedy: "Choose another name, or discard that sandbox first.",
     },
     sandbox_discarded: {
       cause: "The sandbox was discarded.",
@@ -41,7 +42,7 @@ export const SANDBOXES = {
     },
     folder_unwritable: {
       cause: "The folder for worktrees can't be created or written to.",
-      remedy: "Correct its permissions, or choose another folder in `statebox.yml`.",
+      remedy: "Make the folder that the hint names one that you can write to, or a link to one.",
     },
     link_out_of_sandbox: {
       cause: "A file must be written in a folder that is a link out of the worktree.",
@@ -74,7 +75,7 @@ export const SANDBOXES = {
     },
     conflict_unsettled: {
       cause: "The sandbox's worktree still has unresolved conflicts.",
-      remedy: "Resolve them, then run `statebox sync ID`.",
+      remedy: "Edit and `git add` those files in the worktree, or run `git merge --abort` there.",
     },
     sync_unfinished: {
       cause: "A sync stopped at conflicts, and was not finished.",
