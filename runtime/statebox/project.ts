@@ -127,8 +127,13 @@ export function lock(project: Project, name: keyof typeof LOCKS): Promise<Dispos
   return takeLock(path, LOCKS[name], waiting(project));
 }
 
-export function lockSandbox(project: Project, id: string): Promise<Disposable> {
-  return takeLock(lockPath(project, `sandbox-${id}`), `another command on ${id}`, waiting(project));
+/** `sandbox` is the lock of every command that changes one. removal-guard.ts explains the other two. */
+export function lockSandbox(
+  project: Project,
+  id: string,
+  kind: "sandbox" | "starting" | "removing" = "sandbox",
+): Promise<Disposable> {
+  return takeLock(lockPath(project, `${kind}-${id}`), `another command on ${id}`, waiting(project));
 }
 
 export function refusal(code: Code, message: string, hint?: string): TasukuError {

@@ -32,6 +32,14 @@ export const SANDBOXES = {
       cause: "A command is still running in the sandbox.",
       remedy: "Let it finish, or stop it.",
     },
+    sandbox_being_removed: {
+      cause: "A discard, prune or reset is removing the sandbox, so the command was not started.",
+      remedy: "Use another sandbox. If the removal fails or is declined, run the command again.",
+    },
+    inside_sandbox: {
+      cause: "`snapshot restore` was typed inside a sandbox, but it replaces the real database.",
+      remedy: "If you mean the real database, pass `--real`.",
+    },
     branch_exists: {
       cause: "A git branch is in the way of the sandbox's branch.",
       remedy: "Rename the branch, or choose another name for the sandbox.",

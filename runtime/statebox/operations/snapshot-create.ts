@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
+import { noteRealDatabase } from "../sandboxes/enclosing.ts";
 import { takeSnapshot } from "../sandboxes/snapshots.ts";
 import { defineOperation } from "./operation.ts";
 import { SnapshotView } from "./schemas.ts";
@@ -10,6 +11,7 @@ export const snapshotCreateOperation = defineOperation({
   output: SnapshotView,
   readOnly: false,
   async run(project, { name = null }) {
+    noteRealDatabase(project);
     return snapshotView(project, await takeSnapshot(project, name));
   },
 });

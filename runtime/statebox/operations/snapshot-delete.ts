@@ -1,6 +1,7 @@
 import { Strict } from "../../protocol/schema.ts";
 import { lock } from "../project.ts";
 import { refuseUnfinished, standingPromotions, unfinishedPromotions } from "../promote/journal.ts";
+import { noteRealDatabase } from "../sandboxes/enclosing.ts";
 import { findSnapshot, recordSnapshot } from "../sandboxes/snapshots.ts";
 import { defineOperation } from "./operation.ts";
 import { SnapshotName, SnapshotView } from "./schemas.ts";
@@ -12,6 +13,7 @@ export const snapshotDeleteOperation = defineOperation({
   output: SnapshotView,
   readOnly: false,
   async run(project, input) {
+    noteRealDatabase(project);
     using _ = await lock(project, "promote");
     const snapshot = findSnapshot(project, input.snapshot);
     const { name } = snapshot;

@@ -6,8 +6,9 @@ import type { Sandbox } from "../ledger/records.ts";
 import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
 import { currentChanges } from "./diff.ts";
-import { discard, refuseRunning } from "./discard.ts";
+import { discardClaimed, refuseRunning } from "./discard.ts";
 import { isRunning } from "./lookup.ts";
+import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export interface Pruned {
@@ -23,6 +24,8 @@ export interface PruneOptions {
   force: boolean;
 }
 
+const RUNNING = "a command is running in it";
+
 export const isBusy = (project: Project, { id }: Sandbox): boolean => isLocked(lockPath(project, `sandbox-${id}`));
 
 export async function prune(project: Project, { olderThanMs, dryRun, force }: PruneOptions): Promise<Pruned> {
@@ -30,12 +33,10 @@ export async function prune(project: Project, { olderThanMs, dryRun, force }: Pr
   for (const sandbox of project.ledger.sandboxes.all()) {
     const { id, state, created_at, finished_at } = sandbox;
     if (state === "discarded" || Date.now() - Date.parse(finished_at ?? created_at) < olderThanMs) continue;
-    const reason = await reasonToKeep(project, sandbox, force);
+    let reason = await reasonToKeep(project, sandbox, force);
+    if (!reason && !dryRun) reason = await discardIfIdle(project, sandbox);
     if (reason) pruned.skipped.push({ id, reason });
-    else {
-      if (!dryRun) await discard(project, id, {});
-      pruned.discarded.push(id);
-    }
+    else pruned.discarded.push(id);
   }
   using _promote = await lock(project, "promote");
   using _baselines = await lock(project, "baselines");
@@ -44,8 +45,16 @@ export async function prune(project: Project, { olderThanMs, dryRun, force }: Pr
   return pruned;
 }
 
+/** Returns the reason for keeping it, if it came into use while prune was deciding. */
+async function discardIfIdle(project: Project, sandbox: Sandbox): Promise<string | undefined> {
+  using claim = await claimForRemoval(project, sandbox.id);
+  if (isRunning(project, claim.sandbox)) return RUNNING;
+  if (!Bun.deepEquals(claim.sandbox, sandbox)) return "another command has just changed it";
+  await discardClaimed(project, claim, {});
+}
+
 async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean): Promise<string | undefined> {
-  if (isRunning(project, sandbox) || isBusy(project, sandbox)) return "a command is running in it";
+  if (isRunning(project, sandbox) || isBusy(project, sandbox)) return RUNNING;
   if (unfinishedPromotions(project).some(({ sandbox_id }) => sandbox_id === sandbox.id))
     return "its promote is unfinished";
   if (force || sandbox.state !== "active") return undefined;
@@ -94,21 +103,33 @@ export interface Wiped {
 export async function reset(project: Project, { all, force }: { all: boolean; force: boolean }): Promise<Wiped> {
   using _promote = await lock(project, "promote");
   const sandboxes = project.ledger.sandboxes.all();
-  for (const sandbox of force ? [] : sandboxes) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
+  // A reset saves nothing, so no command may start in any sandbox from before the question until the end.
+  using held = new DisposableStack();
+  const claims = new Map<string, RemovalClaim>();
+  for (const { id } of sandboxes.filter(({ state }) => state !== "discarded")) {
+    const claim = held.use(await claimForRemoval(project, id));
+    if (!force) refuseRunning(project, claim.sandbox, "Let it end first, or pass --force.");
+    claims.set(id, claim);
+  }
   for (const { sandbox_id } of unfinishedPromotions(project)) {
     const message = `The promote of ${sandbox_id} is unfinished. After a reset it can be neither finished nor undone.`;
     project.reporter.warn({ code: "promote_unfinished", message });
   }
   const what = `every sandbox (${sandboxes.length}) with its artifacts${all ? ", and every snapshot" : ""}`;
   await project.reporter.confirm(`Remove ${what}, for good?`);
-  for (const { id } of sandboxes) {
-    await discard(project, id, { purge: true, force });
+  const removed: string[] = [];
+  for (const { id, created_at } of sandboxes) {
+    using claim = claims.get(id) ?? (await claimForRemoval(project, id));
+    // The name of a discarded sandbox may have gone to a new one, which the user was not asked about.
+    if (claim.sandbox.created_at !== created_at) continue;
+    await discardClaimed(project, claim, { purge: true, force });
     project.ledger.sandboxes.remove({ id });
+    removed.push(id);
   }
   using _baselines = await lock(project, "baselines");
   if (all) project.ledger.snapshots.remove({});
   // A sandbox that was created meanwhile keeps its baseline.
   const baselines = all ? unusedBaselines(project, []) : [];
   for (const sha256 of baselines) dropBaseline(project, sha256);
-  return { sandboxes: sandboxes.map(({ id }) => id), baselines };
+  return { sandboxes: removed, baselines };
 }

@@ -11,8 +11,9 @@ import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
-import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { isRunning, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forkIsInPlace, readableCheckout, strayDatabase } from "./on-disk.ts";
+import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
 import { removeParts } from "./remove.ts";
 
 export interface DiscardOptions {
@@ -25,9 +26,17 @@ export function refuseRunning(project: Project, sandbox: Sandbox, hint: string):
   if (isRunning(project, sandbox)) throw refusal("sandbox_running", `A command is running in ${sandbox.id}.`, hint);
 }
 
-/** Saves, then records, then removes: cut off anywhere, it has lost nothing, and finishes when repeated. */
-export async function discard(project: Project, id: string, { purge, force }: DiscardOptions): Promise<Sandbox> {
-  using claim = await claimSandbox(project, id);
+export async function discard(project: Project, id: string, options: DiscardOptions): Promise<Sandbox> {
+  using claim = await claimForRemoval(project, id);
+  return await discardClaimed(project, claim, options);
+}
+
+/** Saves, then records, then removes. If it is interrupted, nothing is lost, and running it again finishes it. */
+export async function discardClaimed(
+  project: Project,
+  claim: RemovalClaim,
+  { purge, force }: DiscardOptions,
+): Promise<Sandbox> {
   let { sandbox } = claim;
   if (!force) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
   const { artifacts, folder, fork } = sandboxPaths(project, sandbox);

@@ -63,7 +63,10 @@ export function findSandbox(project: Project, given: string | undefined, among =
   const usage = (code: Code, message: string, hint: string): TasukuError =>
     new TasukuError(code, message, { hint, kind: "usage" });
   if (!typed) throw usage("sandbox_not_named", "Name a sandbox.", "statebox list shows them.");
-  const matches = among.filter(({ id }) => id.startsWith(typed));
+  // A whole id is never taken for the start of another: not that of the working folder, and not one that
+  // the ledger has but `among` leaves out.
+  const isWhole = given === undefined || project.ledger.sandboxes.all({ id: typed }).length > 0;
+  const matches = among.filter(({ id }) => (isWhole ? id === typed : id.startsWith(typed)));
   const current = matches.filter(({ id }) => !id.includes("@"));
   const [only, second] = current.length > 0 ? current : matches;
   const found = matches.find(({ id }) => id === typed) ?? (second ? undefined : only);

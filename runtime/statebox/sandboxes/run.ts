@@ -1,7 +1,6 @@
 // Running the user's command in a sandbox.
 import { diffDatabases } from "../../database/diff.ts";
 import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts";
-import { markInUse } from "../../files/lock.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
@@ -9,20 +8,20 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
 import { restoreDatabaseLinks } from "../worktree/prepare.ts";
 import { commandEnvironment } from "./environment.ts";
-import { refuseDiscarded, sandboxPaths } from "./lookup.ts";
+import { sandboxPaths } from "./lookup.ts";
+import { markRunning } from "./removal-guard.ts";
 import { runCommand } from "./shell.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
-  refuseDiscarded(sandbox);
-  const { worktree, runningMark, fork } = sandboxPaths(project, sandbox);
+  using _ = await markRunning(project, sandbox);
+  const { worktree, fork } = sandboxPaths(project, sandbox);
   const cwd = projectIn(project, worktree);
   if (!isFolder(worktree) || !isFolder(cwd)) {
     throw new TasukuError("worktree_missing", `${cwd} is gone.`, {
       hint: `statebox discard ${sandbox.id} removes the rest.`,
     });
   }
-  using _ = markInUse(runningMark);
   restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
   const env = commandEnvironment(project, sandbox.env, worktree);
   return await runCommand(project, argv, { cwd, env }, project.stdio ?? ["ignore", "ignore", "ignore"]);

@@ -2,7 +2,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Type } from "@sinclair/typebox";
 import { probeKernel } from "../../../runtime/process/confinement/kernel-probe.ts";
+import { fieldErrors } from "../../../runtime/protocol/validate.ts";
+import { runRemoteOperation } from "../../../runtime/statebox/operations/run-remote.ts";
 import { startModelApi } from "../../support/model-api.ts";
 import { cleanEnv, git, makeRepository } from "../../support/programs.ts";
 import { filesHolding, sql as remoteSql } from "../../support/runs.ts";
@@ -78,6 +81,7 @@ describe("a command on an external host", () => {
     await app.json("agent", "run", "--on", "home", "--", "true");
     expect(uploads()).toBeGreaterThan(0);
     const second = await app.json("agent", "run", "--remote", "--", "true");
+    expect(fieldErrors(Type.Omit(runRemoteOperation.output, ["summary"]), second)).toEqual([]);
     expect([uploads(), second.origin, second.run.state]).toEqual([0, "remote", "completed"]);
     expect((await server.call(`/v1/runs/${second.run.id}`)).status).toBe(404);
   });

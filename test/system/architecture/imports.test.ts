@@ -75,10 +75,37 @@ test("only server knows Elysia, git knows nothing of SQLite, and only cli writes
   expect(offenders((file) => !["cli", "bin"].includes(file.folder) && prints(file))).toEqual([]);
 });
 
-test("every module is reached from an entry point", () => {
+/** The files that the entry points import, directly or not, without going through those that `stop` names. */
+function reachedFromEntryPoints(stop = () => false) {
   const reached = new Set(["bin/main.ts", "protocol/client.ts", "providers/index.ts"]);
   for (const path of reached) {
-    for (const { ours } of files.find((file) => file.path === path)?.imports ?? []) if (ours) reached.add(ours);
+    const { imports = [] } = files.find((file) => file.path === path) ?? {};
+    for (const { ours } of imports) if (ours && !stop(ours)) reached.add(ours);
   }
+  return reached;
+}
+
+test("every module is reached from an entry point", () => {
+  const reached = reachedFromEntryPoints();
   expect(offenders(({ path }) => !reached.has(path) && !path.endsWith(".d.ts"))).toEqual([]);
+});
+
+// Several operations may share one process. A helper process is a program of its own, so the rules spare
+// its entry point and the files that only it imports.
+test.each([
+  ["changes the working folder", /\bchdir\(/],
+  ["installs a signal handler", /\bprocess\.(on|once|addListener|prependListener)\(/],
+  ["sleeps synchronously", /\bsleepSync\(|\bAtomics\.wait\(/],
+])("nothing below cli %s", (_, pattern) => {
+  const shared = reachedFromEntryPoints((path) => path.endsWith("-process.ts"));
+  expect(shared).toContain("statebox/operations/create.ts");
+  const isBelowCli = ({ path, folder }) => shared.has(path) && !["cli", "bin"].includes(folder);
+  const found = offenders((file) => isBelowCli(file) && pattern.test(file.text));
+  // The SQL runner still enters the worktree, for the relative paths in a script.
+  const known = pattern.test("chdir(") ? ["database/scripts/run.ts"] : [];
+  expect(found.filter((path) => !known.includes(path))).toEqual([]);
+});
+
+test("statebox's operations never read the process's working folder", () => {
+  expect(offenders(({ folder, text }) => folder === "statebox" && /\bprocess\.cwd\(/.test(text))).toEqual([]);
 });

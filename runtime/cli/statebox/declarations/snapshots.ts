@@ -17,7 +17,8 @@ export function declareSnapshots({ program, add }: CommandTree): void {
     ["snapshot restore seeded"],
   )
     .argument(...SNAPSHOT)
-    .option(...YES);
+    .option(...YES)
+    .option("--real", "needed inside a sandbox: it is the real database that is replaced");
   add(
     snapshot,
     "delete",

@@ -1,0 +1,23 @@
+import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { buildProgram } from "../../../runtime/cli/statebox/program.ts";
+import { REMOTE_FLAGS } from "../../../runtime/cli/statebox/run.ts";
+import { eventually, scratch } from "../../support/scratch.ts";
+import { makeApp } from "../../support/statebox.ts";
+
+test("every flag of agent run either works locally or makes the run remote", () => {
+  const [run] = buildProgram(() => {}).commands.find((command) => command.name() === "agent").commands;
+  const flags = run.options.map((option) => option.attributeName());
+  expect(flags.sort()).toEqual(["json", "name", "from", "snapshot", ...REMOTE_FLAGS].sort());
+});
+
+test("Ctrl-C during the setup stops before the command, and leaves no sandbox", async () => {
+  const started = join(scratch(), "started");
+  const app = makeApp({ config: `worktree:\n  setup: touch ${started}; exec sleep 100\n` });
+  const child = app.start(["agent", "run", "--name", "foo", "--", "true"]);
+  await eventually(() => existsSync(started));
+  child.kill("SIGINT");
+  expect([await child.exited, await child.stderr.text()]).toEqual([125, expect.stringContaining("Stopped by SIGINT")]);
+  expect([await app.problems(), await app.json("list")]).toEqual([[], []]);
+});

@@ -1,0 +1,144 @@
+import { expect, test } from "bun:test";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
+import { Type } from "@sinclair/typebox";
+import { Value } from "@sinclair/typebox/value";
+import { takeLock } from "../../../runtime/files/lock.ts";
+import { fieldErrors } from "../../../runtime/protocol/validate.ts";
+import { eventually, isLinux, lacks, projectRoot, scratch } from "../../support/scratch.ts";
+import { ADD_AGE, makeApp, read, sql } from "../../support/statebox.ts";
+
+const FOLDER = join(projectRoot, "runtime/statebox/operations");
+const modules = await Promise.all(readdirSync(FOLDER).map((name) => import(join(FOLDER, name))));
+const operations = Object.fromEntries(
+  modules
+    .flatMap(Object.entries)
+    .filter(([, value]) => value.input && value.output)
+    .map(([name, value]) => [name.replace(/Operation$/, ""), value]),
+);
+
+function contextIn({ root }, signal = new AbortController().signal) {
+  const notes = [];
+  const reporter = {
+    interactive: false,
+    note: (message) => notes.push(message),
+    warn: ({ message }) => notes.push(message),
+    progress: () => ({ update() {}, finish() {} }),
+    async confirm() {},
+  };
+  return { cwd: root, signal, reporter, notes };
+}
+
+const failure = (promise) =>
+  promise.then(
+    () => "no failure",
+    ({ code }) => code,
+  );
+
+test("each command's --json is exactly what its operation's schema describes", async () => {
+  const app = makeApp();
+  // What the command line uses for its text alone.
+  const without =
+    (...fields) =>
+    (output) =>
+      Type.Omit(output, fields);
+  // test/statebox/remote checks this one, as it needs a server.
+  const checked = new Set(["runRemote"]);
+  const check = async (name, line, printed = (output) => output) => {
+    const schema = printed(operations[name].output);
+    const value = await app.json(...line.split(" "));
+    expect(fieldErrors(schema, value), line).toEqual([]);
+    expect(Value.Clean(schema, structuredClone(value)), line).toEqual(value);
+    checked.add(name);
+    return value;
+  };
+  await check("init", "init", without("configured_db_path", "db_exists", "migrations_dir"));
+  await check("create", "create --name plain");
+  const { db_path } = await app.sandbox("foo", ADD_AGE);
+  sql(db_path, "INSERT INTO posts (title) VALUES ('by hand')");
+  await check("run", "agent run --name ran -- true", without("summary"));
+  await check("exec", "exec foo -- true");
+  await check("env", "env foo");
+  await check("diff", "diff foo", (output) => output.properties.diff);
+  await check("finalize", "finalize foo", without("summary"));
+  await check("promote", "promote foo --yes --data");
+  await check("sync", "sync plain");
+  await check("undo", "undo foo --yes");
+  await check("list", "list");
+  await check("show", "show foo");
+  await check("snapshotCreate", "snapshot create --name seeded");
+  await check("snapshotList", "snapshot list");
+  await check("snapshotRestore", "snapshot restore seeded --yes");
+  await check("snapshotDelete", "snapshot delete seeded");
+  app.git("update-ref", "-d", "refs/heads/statebox/ran");
+  expect((await check("status", "status", without("configured_db_path"))).problems).toHaveLength(1);
+  await check("discard", "discard foo");
+  await check("prune", "prune --older-than 0s");
+  await check("reset", "reset --all --yes");
+  expect([...checked].sort()).toEqual(Object.keys(operations).sort());
+});
+
+test("input that does not fit is refused, with the field's name", async () => {
+  const context = contextIn(makeApp());
+  const error = await operations.discard.run({ id: "foo", purge: "yes", keep: true }, context).catch((e) => e);
+  expect([error.code, error.errors.map(({ path }) => path).sort()]).toEqual(["bad_usage", ["/keep", "/purge"]]);
+});
+
+test.skipIf(lacks(isLinux, "Linux, to list open files"))(
+  "several operations run at once in one process, and leave nothing open or installed",
+  async () => {
+    const apps = [makeApp(), makeApp()];
+    const ofProcess = () => [process.cwd(), process.listenerCount("SIGINT"), process.listenerCount("SIGTERM")];
+    const before = ofProcess();
+    const work = async (app, name) => {
+      const command = ["sh", "-c", `echo ${name} > ${name}.txt`];
+      await operations.run.run({ name, command }, contextIn(app));
+      const { diff } = await operations.diff.run({ id: name }, contextIn(app));
+      await operations.discard.run({ id: name }, contextIn(app));
+      expect(await failure(operations.show.run({ id: "none" }, contextIn(app)))).toBe("sandbox_not_found");
+      return diff.files.map(({ path }) => path);
+    };
+    const results = await Promise.all([work(apps[0], "a"), work(apps[0], "b"), work(apps[1], "a")]);
+    expect([results, ofProcess()]).toEqual([[["a.txt"], ["b.txt"], ["a.txt"]], before]);
+    const links = readdirSync("/proc/self/fd").map((name) => `/proc/self/fd/${name}`);
+    const open = links.filter(existsSync).map((link) => readlinkSync(link));
+    expect(open.filter((path) => apps.some(({ root }) => path.startsWith(root)))).toEqual([]);
+  },
+);
+
+test("an abort ends the wait for a lock", async () => {
+  const app = makeApp();
+  const controller = new AbortController();
+  const context = contextIn(app, controller.signal);
+  const waiting = { signal: new AbortController().signal, onWait() {} };
+  using _ = await takeLock(join(app.root, ".statebox/locks/baselines"), "this test", waiting);
+  const result = failure(operations.snapshotCreate.run({}, context));
+  await eventually(() => context.notes.length > 0);
+  controller.abort();
+  expect(await result).toBe("interrupted");
+});
+
+test("an abort ends a setup command, with what it started, and leaves no sandbox", async () => {
+  const pidFile = join(scratch(), "pid");
+  const app = makeApp({ config: `worktree:\n  setup: sleep 100 & echo $! > ${pidFile}; wait\n` });
+  const controller = new AbortController();
+  const result = failure(operations.create.run({ name: "foo" }, contextIn(app, controller.signal)));
+  await eventually(() => existsSync(pidFile) && read(pidFile));
+  controller.abort();
+  expect(await result).toBe("interrupted");
+  const stateOfSleep = () => Bun.spawnSync(["ps", "-o", "stat=", "-p", read(pidFile).trim()]).stdout.toString();
+  await eventually(() => /^\s*(Z|$)/.test(stateOfSleep()));
+  expect([await app.problems(), app.git("branch", "--list", "statebox/*")]).toEqual([[], ""]);
+});
+
+test("an abort ends a run's command, and its work is still saved", async () => {
+  const app = makeApp();
+  const started = join(scratch(), "started");
+  const controller = new AbortController();
+  const command = ["sh", "-c", `echo x > work.txt; touch ${started}; sleep 100`];
+  const result = operations.run.run({ name: "foo", command }, contextIn(app, controller.signal));
+  await eventually(() => existsSync(started));
+  controller.abort();
+  expect(await result).toMatchObject({ state: "failed", exit_code: 143, running: false });
+  expect(app.git("show", "statebox/foo:work.txt")).toBe("x");
+});
