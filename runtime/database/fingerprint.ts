@@ -4,7 +4,7 @@ import { type BigIntStats, lstatSync, readlinkSync, realpathSync, statSync } fro
 import { dirname, resolve } from "node:path";
 import { ignoreMissing } from "../files/missing.ts";
 
-/** File times advance in ticks: of at most 10 ms where they have fractions, and of 2 s where they have none. */
+/** File times advance in ticks: at most 10 ms if they have fractions of a second, and otherwise 2 s. */
 const FINE_TICK_MS = 20;
 const COARSE_TICK_MS = 2020;
 
@@ -54,7 +54,7 @@ export function stampDatabase(path: string, sidecars: string[] = ["-wal", "-jour
   const parts = [`${main.dev}:${main.ino}:${main.size}:${main.mtimeNs}:${main.ctimeNs}`];
   const times = [main.mtimeNs, main.ctimeNs];
   for (const suffix of sidecars) {
-    // A mere reader makes an empty WAL and, as root, changes the ctime of a full one.
+    // A reader alone can create an empty WAL and, as root, change the ctime of a full one. Ignore both.
     const stats = statOf(real + suffix);
     if (!stats?.size) continue;
     parts.push(`${suffix}:${stats.ino}:${stats.size}:${stats.mtimeNs}`);

@@ -1,4 +1,5 @@
-// One consistent view of a database in any state, leaving the file, its WAL and its folder as they were.
+// Reads one consistent state of a database, whether an app has it open, has closed it or has crashed.
+// The file, its WAL and its folder are left as they were, so the method depends on which files exist.
 import type { Database } from "bun:sqlite";
 import { chmodSync, constants, existsSync, fstatSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -32,11 +33,11 @@ export interface Reading {
 
 type Reader<T> = (reading: Reading) => T;
 
-/** What a way of reading gives when the file changed under it. */
+/** Returned when the file changed during a read, which must then be repeated. */
 const CHANGED = Symbol("changed");
 const UNLOCKED_ATTEMPTS = 2;
 
-/** Calls `read` on one committed state of the database; again, if that turns out to have changed meanwhile. */
+/** Calls `read` on one committed state. Calls it again if the file turns out to have changed meanwhile. */
 export function readDatabase<T>(path: string, read: Reader<T>, busyTimeoutMs = DEFAULT_BUSY_TIMEOUT_MS): T {
   try {
     const real = realDatabasePath(path);
@@ -88,7 +89,7 @@ function readOnce<T>(path: string, read: Reader<T>, busyTimeoutMs: number, insis
 
   if (!empty && wal !== undefined && shm !== undefined) {
     const log = openSidecar(files, `${path}-wal`, constants.O_RDONLY);
-    // SQLite keeps a private index if it can't write to the shared one, which then says nothing about its view.
+    // If SQLite can't write to the -shm it uses a private index, and the -shm does not show what it sees.
     const index = openSidecar(files, `${path}-shm`, constants.O_RDWR);
     if (log === undefined && !existsSync(`${path}-wal`)) return CHANGED;
     const db = connect("read");

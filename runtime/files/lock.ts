@@ -51,7 +51,7 @@ export async function takeLock(path: string, what: string, { signal, onWait }: W
     ensureFile(path);
     const inode = inodeOf(path);
     const db = tryLock(path, "BEGIN IMMEDIATE");
-    // The last holder removes the file, so a lock counts only on the file that is there now.
+    // Each holder deletes the file on release, so check that we locked the file that is there now.
     if (db && inode !== undefined && inodeOf(path) === inode) {
       return {
         [Symbol.dispose](): void {
@@ -71,17 +71,31 @@ export async function takeLock(path: string, what: string, { signal, onWait }: W
   }
 }
 
-/** Shows, for as long as this process holds it, that something is in use. Any number of processes can. */
+/** Takes a shared lock, which `isLocked` reports. Any number of processes can hold one. */
 export function markInUse(path: string): Disposable {
   ensureFile(path);
   const db = tryLock(path, "BEGIN; SELECT count(*) FROM sqlite_master", MAX_WAIT_MS);
   return { [Symbol.dispose]: (): void => db?.close() };
 }
 
-export function isLocked(path: string): boolean {
+function isHeld(path: string, busyMs: number): boolean {
   if (!existsSync(path)) return false;
-  // The short wait lets another process's probe pass.
-  const db = tryLock(path, "BEGIN EXCLUSIVE", PROBE_MS);
+  const db = tryLock(path, "BEGIN EXCLUSIVE", busyMs);
   db?.close();
   return db === undefined && existsSync(path);
+}
+
+/** Another process's probe holds the lock for a moment too, so this waits briefly before it says yes. */
+export function isLocked(path: string): boolean {
+  return isHeld(path, PROBE_MS);
+}
+
+/** The same answer as `isLocked`, without blocking the thread, so that many can be probed at once. */
+export async function probeLock(path: string): Promise<boolean> {
+  for (let waited = 0; isHeld(path, 0); waited += POLL_MS) {
+    if (waited >= PROBE_MS) return true;
+    // At a random interval, so that two probes do not keep colliding.
+    await Bun.sleep(POLL_MS * (0.5 + Math.random()));
+  }
+  return false;
 }

@@ -1,4 +1,5 @@
 // A project is the folder that holds statebox.yml: the top of a repository, or a package inside one.
+// This module finds it from any folder, also from inside a sandbox, and holds its paths and locks.
 
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
@@ -33,7 +34,7 @@ export interface Project extends Location, Context {
   isBookkeeping(table: string): boolean;
 }
 
-/** Kept in the git folder of each worktree of ours, so that a command started there finds the main checkout. */
+/** A file in the git folder of each sandbox's worktree. It leads back to the main checkout. */
 const MARKER = "statebox.json";
 const WORKTREES = ".statebox-worktrees";
 
@@ -48,11 +49,11 @@ function readMarker(gitDir: string): { root: string; id: string } | undefined {
   return { root: resolve(gitDir, project), id };
 }
 
-/** The worktrees that were made for sandboxes, of any project of the repository, where git believes them to be. */
+/** The sandbox worktrees of all projects in the repository, at the paths that git has on record. */
 export function sandboxWorktrees(repository: Repository): (Checkout & { root: string; id: string })[] {
   return listWorktrees(repository).flatMap((checkout) => {
     const marker = readMarker(checkout.gitDir);
-    // Git names the git folder after the worktree, and a scratch one's starts with a sign.
+    // Skip scratch worktrees. Their names start with a dot, which git turns into a dash.
     return marker && !/^[.-]/.test(basename(checkout.gitDir)) ? [{ ...checkout, ...marker }] : [];
   });
 }
@@ -73,7 +74,7 @@ export async function locate(cwd: string): Promise<Location> {
   let folder = realpathSync(cwd);
   while (folder.length > top.length && !existsSync(join(folder, CONFIG_FILE))) folder = dirname(folder);
   if (existsSync(join(folder, CONFIG_FILE))) return { top, commonDir, root: folder, inside: undefined };
-  // A submodule is a subfolder like any other.
+  // Inside a submodule, go on looking in the repository around it.
   const outer = (await tryGit(["rev-parse", "--show-superproject-working-tree"], { cwd })).stdout.trim();
   const around = outer ? await locate(outer) : undefined;
   return around?.root ? around : { top, commonDir, root: undefined, inside: undefined };
@@ -110,7 +111,7 @@ export function worktreesFolder({ top }: Project): string {
 
 export const baselineStore = ({ home }: Project): string => join(home, "baselines");
 
-/** The order in which they are taken is the order here, with a sandbox's own lock after the first. */
+/** To avoid deadlock, take locks in this order, with a sandbox's own lock right after `promote`. */
 const LOCKS = {
   promote: "another promote, undo or restore",
   baselines: "another copy of the database",

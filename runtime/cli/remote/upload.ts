@@ -28,7 +28,7 @@ export async function uploadFile(
   await client.putBlob(sha256, Bun.file(path), { signal, onProgress: progress.update }).finally(progress.finish);
 }
 
-/** Only commits travel: nothing uncommitted or ignored does. */
+/** Sends only commits, never uncommitted or ignored files. */
 export async function uploadRepository(
   client: Client,
   folder: string,
@@ -92,7 +92,7 @@ function cacheFolder(source: string): string {
   return folder;
 }
 
-/** Not at once: another command may be sending one of them right now. */
+/** Old files are kept for an hour, because another command may be uploading one. */
 function dropSuperseded(current: string, extension: string): void {
   removeOlder(dirname(current), HOUR_MS, (path) => path !== current && path.includes(extension));
 }

@@ -54,7 +54,7 @@ export async function runAndWatch(
   throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
 }
 
-/** Waits for a slow pipe. One that has closed, as `| head` does, loses only its own copy. */
+/** Waits for a slow pipe. A closed one, as after `| head`, is ignored so that the run goes on. */
 function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
   if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
   return new Promise((resolve) => stream.write(data, () => resolve()));

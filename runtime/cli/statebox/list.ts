@@ -10,8 +10,8 @@ const COMMAND_WIDTH = 40;
 export default async function list(flags: Flags & { state?: Exclude<State, "creating"> }): Promise<void> {
   const views = await listOperation.run({ state: flags.state }, contextFor(flags));
   answer(flags, views, () => {
-    if (views.length === 0)
-      return `No ${flags.state ? `${flags.state} ` : ""}sandboxes. Make one: statebox sandbox create`;
+    const wanted = flags.state ? `${flags.state} sandboxes` : "sandboxes";
+    if (views.length === 0) return `No ${wanted}. Make one: statebox sandbox create`;
     const paint = colors(process.stdout);
     const rows = views.map(({ id, state, running, purged, base_branch, base_commit, created_at, command }) => {
       const line = visible(command?.join(" ") ?? "");

@@ -7,7 +7,7 @@ const BAD_USAGE = 2;
 
 /** Returns the exit status. */
 export async function main(args: string[]): Promise<number> {
-  // A reader that has seen enough, such as `head`, is no failure.
+  // It is not a failure if the reader, such as `head`, closes the pipe early.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error) => {
       if (errorCode(error) !== "EPIPE" && errorCode(error) !== "EIO") throw error;

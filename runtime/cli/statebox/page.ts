@@ -11,7 +11,7 @@ const PROBLEMS: Record<string, string> = {
   ENOTDIR: "its folder does not exist",
   EACCES: "permission is denied",
 };
-/** A browser runs on, but an opener that fails does so at once. */
+/** A browser keeps running, so only an exit within this time counts as a failure. */
 const FAILURE_WAIT_MS = 1000;
 
 /** Replaces only a web page: a slip such as `--html dev.db` must lose nothing. Returns the path. */

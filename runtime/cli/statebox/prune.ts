@@ -7,12 +7,11 @@ export default async function prune(
 ): Promise<void> {
   const { olderThan, dryRun, force } = flags;
   const pruned = await pruneOperation.run({ older_than_ms: olderThan, dry_run: dryRun, force }, contextFor(flags));
+  const [discarded, dropped] = dryRun ? ["Would discard", "Would drop"] : ["Discarded", "Dropped"];
   const lines = [
-    ...pruned.discarded.map((id) => `${dryRun ? "Would discard" : "Discarded"} ${id}`),
+    ...pruned.discarded.map((id) => `${discarded} ${id}`),
     ...pruned.skipped.map(({ id, reason }) => `Kept ${id}: ${reason}`),
-    ...(pruned.baselines.length > 0
-      ? [`${dryRun ? "Would drop" : "Dropped"} ${plural(pruned.baselines.length, "unused baseline")}`]
-      : []),
   ];
+  if (pruned.baselines.length > 0) lines.push(`${dropped} ${plural(pruned.baselines.length, "unused baseline")}`);
   answer(flags, pruned, () => lines.join("\n") || "Nothing to prune.");
 }

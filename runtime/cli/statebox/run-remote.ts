@@ -76,7 +76,7 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
     const run = await runAndWatch(client, remoteRequest(project, sandbox, asked, repository), { stdout });
     using _ = onInterrupt(giveUp);
     reportOutcome(run);
-    if (!run.summary) throw new TasukuError(run.error?.code ?? "no_result", "The run left no result to bring home.");
+    if (!run.summary) throw new TasukuError(run.error?.code ?? "no_result", "The run left no result to download.");
     for (const artifact of artifactsToImport(run)) {
       await downloadArtifact(client, run.id, artifact, join(folder, artifact.name), signal);
     }

@@ -9,10 +9,9 @@ export default async function show(id: string | undefined, flags: Flags): Promis
   answer(flags, view, () => {
     const paint = colors(process.stdout);
     const exists = view.state !== "discarded";
+    const remotely = view.origin === "remote" ? ", by a remote run" : "";
     const facts: Record<string, string[]> = {
-      from: [
-        `${view.base_branch ?? "commit"} ${view.base_commit.slice(0, 8)}${view.origin === "remote" ? ", by a remote run" : ""}`,
-      ],
+      from: [`${view.base_branch ?? "commit"} ${view.base_commit.slice(0, 8)}${remotely}`],
       created: [ago(view.created_at)],
       command: view.command ? [view.command.map(shellQuote).join(" ")] : [],
       status: view.exit_code === null ? [] : [String(view.exit_code)],
@@ -25,6 +24,7 @@ export default async function show(id: string | undefined, flags: Flags): Promis
     const rows = Object.entries(facts).flatMap(([name, lines]) =>
       lines.map((line, at) => [at === 0 ? paint.dim(name) : "", visible(line)]),
     );
-    return `${paint.bold(view.id)} ${paintState(view.state, paint)}${view.running ? ", running" : ""}\n${renderTable(rows, { indent: "  " })}`;
+    const state = paintState(view.state, paint) + (view.running ? ", running" : "");
+    return `${paint.bold(view.id)} ${state}\n${renderTable(rows, { indent: "  " })}`;
   });
 }

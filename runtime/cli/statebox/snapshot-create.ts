@@ -5,9 +5,6 @@ import { answer, contextFor, type Flags } from "./context.ts";
 export default async function createSnapshot(flags: Flags & { name?: string }): Promise<void> {
   const snapshot = await snapshotCreateOperation.run({ name: flags.name }, contextFor(flags));
   const { name, sha256, bytes } = snapshot;
-  answer(
-    flags,
-    snapshot,
-    () => `Stored snapshot ${name ? `${name}, ` : ""}${sha256.slice(0, 12)} (${formatBytes(bytes)})`,
-  );
+  const label = [name, sha256.slice(0, 12)].filter(Boolean).join(", ");
+  answer(flags, snapshot, () => `Stored snapshot ${label} (${formatBytes(bytes)})`);
 }

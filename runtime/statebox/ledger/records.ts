@@ -2,7 +2,7 @@
 
 export const STATES = ["active", "completed", "failed", "promoted", "discarded"] as const;
 
-/** `creating` is never shown as a state: it marks what to remove if the create is cut off. */
+/** `creating` is hidden from users. It marks a sandbox to clean up if its create is interrupted. */
 export type State = "creating" | (typeof STATES)[number];
 
 export interface Sandbox {
@@ -14,7 +14,7 @@ export interface Sandbox {
   profile: string | null;
   base_branch: string | null;
   base_commit: string;
-  /** The commit that a sync is merging. It is the base once that merge is in the sandbox. */
+  /** The commit that a sync is merging. It becomes the base once the merge has started. */
   syncing_commit: string | null;
   baseline_sha256: string | null;
   /** The commit that the baseline goes with: the base before any sync. Null if an earlier release made the sandbox. */
@@ -27,7 +27,7 @@ export interface Sandbox {
   exit_code: number | null;
   created_at: string;
   finished_at: string | null;
-  /** With the next two, what the last finalize saw: a difference means that the sandbox was edited since. */
+  /** This and the next two record the last finalize. A difference shows a later edit. */
   head_commit: string | null;
   final_tree: string | null;
   final_fingerprint: string | null;

@@ -58,10 +58,10 @@ export async function findProgress({ files, record, claims, evidence }: Inquiry)
   const entries = matchEntries(record.applied, files);
   const isEdited = (file: MigrationFile): boolean => entries.has(file) && entries.get(file)?.digest !== file.digest;
   const isRecorded = (file: MigrationFile): boolean => entries.has(file) && !isEdited(file);
-  const wasCutOff = (file: MigrationFile): boolean => record.interrupted.some((entry) => entry.file === file.path);
+  const wasInterrupted = (file: MigrationFile): boolean => record.interrupted.some((entry) => entry.file === file.path);
   const needsEvidence = (file: MigrationFile): boolean => {
     if (claimed.get(file) === true || isEdited(file)) return false;
-    return isRecorded(file) ? record.isDisturbed : !claimed.has(file) || wasCutOff(file);
+    return isRecorded(file) ? record.isDisturbed : !claimed.has(file) || wasInterrupted(file);
   };
   const inRunOrder = [...new Set([...entries.keys(), ...files])];
   const open = inRunOrder.filter(needsEvidence);

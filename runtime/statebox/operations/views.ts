@@ -7,7 +7,7 @@ import { isRunning, sandboxPaths } from "../sandboxes/lookup.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
 import type { SandboxView, SnapshotView } from "./schemas.ts";
 
-export function viewOf(project: Project, sandbox: Sandbox): SandboxView {
+export function viewOf(project: Project, sandbox: Sandbox, running = isRunning(project, sandbox)): SandboxView {
   const { id, state, base_branch, base_commit, env, created_at, exit_code } = sandbox;
   const { branch, worktree, fork, artifacts } = sandboxPaths(project, sandbox);
   const names = existsSync(artifacts) ? readdirSync(artifacts).filter((name) => !name.endsWith(".tmp")) : [];
@@ -28,7 +28,7 @@ export function viewOf(project: Project, sandbox: Sandbox): SandboxView {
     artifacts: Object.fromEntries(names.sort().map((name) => [name, join(artifacts, name)])),
     baseline_sha256: sandbox.baseline_sha256,
     origin: sandbox.origin,
-    running: isRunning(project, sandbox),
+    running,
     purged: sandbox.purged_at !== null,
   };
 }

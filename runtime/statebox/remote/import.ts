@@ -15,7 +15,7 @@ import { claimSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
 
-/** The artifacts that an import reads. The patch only stands in for a bundle that the host withheld. */
+/** The artifacts that an import reads. The patch is used only if the host withheld the bundle. */
 export function artifactsToImport({ artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
   const named = (wanted: string): Run["artifacts"][number] | undefined => artifacts.find(({ name }) => name === wanted);
   const patch = head_commit === base_commit ? undefined : named("files.diff");
@@ -33,7 +33,7 @@ export async function importResult(project: Project, id: string, run: Run, folde
   const names = artifactsToImport(run).map(({ name, bytes }) => (bytes > 0 || name === "sandbox.db" ? name : ""));
   await importFiles(project, sandbox, checkout, { run, folder, names });
 
-  // Also if the run left it alone, since the local setup may not have.
+  // Replace the fork even if the run did not change its database: the local setup may have changed ours.
   const { fork } = sandboxPaths(project, sandbox);
   for (const path of withSidecars(fork)) rmSync(path, { force: true });
   if (names.includes("sandbox.db")) renameSync(join(folder, "sandbox.db"), fork);
@@ -57,7 +57,7 @@ async function importFiles(
   } else if (names.includes("files.diff")) result = await applyToTree(base, join(folder, "files.diff"), scratch);
 
   const { tree, dropped } = await withoutChangesTo(sandbox.excluded, { base, tree: result }, scratch);
-  // The link to the database is ours, so leaving it out is no news.
+  // The link to the database is always left out, so it needs no warning.
   const notable = dropped.filter((path) => path !== inRepository(project, project.database));
   if (notable.length > 0) {
     const message = `The run changed what is this sandbox's own, which was left out: ${notable.slice(0, 10).join(", ")}.`;
@@ -72,7 +72,10 @@ async function importFiles(
   );
 }
 
-/** The host's commit of loose work is made again here, under the user's name and without the sandbox's own files. */
+/**
+ * Drops the host's last commit of uncommitted work. Finalize makes it again, under the user's name
+ * and without the sandbox's included files.
+ */
 async function withoutLooseWork(head: string, base: string, runId: string, options: GitOptions): Promise<string> {
   const [, parents = "", subject] = (await git(["rev-list", "--max-count=1", "--format=%P%n%s", head], options)).split(
     "\n",

@@ -17,14 +17,13 @@ export function remoteRequest(
   const folder = relative(project.top, project.root);
   const isInside = inRepository(project, project.database) !== undefined;
   const link = isInside ? [["sh", "-c", LINK_DATABASE, "link-database", relative(project.root, project.database)]] : [];
+  const name = sandbox.id
+    .replace(/[^A-Za-z0-9]+/g, "-")
+    .replace(/^-/, "")
+    .slice(0, 40);
   return {
     ...asked,
-    id: `${
-      sandbox.id
-        .replace(/[^A-Za-z0-9]+/g, "-")
-        .replace(/^-/, "")
-        .slice(0, 40) || "sandbox"
-    }-${crypto.randomUUID().slice(-12)}`,
+    id: `${name || "sandbox"}-${crypto.randomUUID().slice(-12)}`,
     repository,
     database: { blob: sandbox.baseline_sha256 ?? "", env, format, ...(aliases.length > 0 ? { aliases } : {}) },
     setup: [...link, ...(asked.setup ?? [])],

@@ -1,4 +1,5 @@
-// prune and reset.
+// Removes many sandboxes at once. `prune` discards old ones and saves their work, and `reset` wipes all.
+// Both then drop the baselines that nothing uses any more.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { isEmpty } from "../../changes/report/text.ts";
 import { isLocked } from "../../files/lock.ts";
@@ -63,7 +64,7 @@ async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean):
   return `it is active and ${changes ? "has" : "may have"} changes (--force discards it)`;
 }
 
-/** Files in the store count too: a killed command can leave one that the ledger never heard of. */
+/** Includes files that the ledger does not list, which a killed command can leave behind. */
 function storedBaselines(project: Project): string[] {
   const store = baselineStore(project);
   const files = (existsSync(store) ? readdirSync(store) : []).flatMap(
@@ -75,7 +76,7 @@ function storedBaselines(project: Project): string[] {
 function unusedBaselines(project: Project, leaving: string[]): string[] {
   const { ledger } = project;
   const staying = ledger.sandboxes.all().filter(({ id, state }) => state !== "discarded" && !leaving.includes(id));
-  // A create under way has not yet said which baseline is its own.
+  // A create that is still running has not recorded its baseline yet, so any of them may be in use.
   if (staying.some(({ state }) => state === "creating")) return [];
   const named = ledger.snapshots.all().filter(({ name }) => name !== null);
   const undoable = ledger.promotions

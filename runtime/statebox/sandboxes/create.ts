@@ -1,3 +1,5 @@
+// Makes a sandbox: a branch and worktree from a commit, a fork of the database, and copies of the
+// ignored files that the app needs. These are made in parallel, and then the setup command runs.
 import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
@@ -31,13 +33,16 @@ export interface CreateOptions {
   onReady?: ((sandbox: Sandbox) => void) | undefined;
 }
 
-/** Leaves nothing behind if it fails. If it is killed, the ledger says what the next create or a discard must remove. */
+/**
+ * Leaves nothing behind if it fails. If the process is killed, the sandbox stays in the ledger as
+ * `creating`, so that the next create or a discard can remove its parts.
+ */
 export async function createSandbox(project: Project, options: CreateOptions): Promise<Sandbox> {
   const id = options.name ?? `sb-${crypto.randomUUID().slice(0, 6)}`;
   checkName(id, "sandbox");
   const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
   using _ = await lockSandbox(project, id);
-  const [base] = await allSettled([resolveBase(project, options.from), clearName(project, id)]);
+  const [base] = await allSettled([resolveBase(project, options.from), ensureNameIsFree(project, id)]);
   using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
   const { worktree, branch, fork } = sandboxPaths(project, sandbox);
@@ -85,7 +90,7 @@ export async function createRunningSandbox(project: Project, options: CreateOpti
   return { sandbox, end, [Symbol.dispose]: end };
 }
 
-/** Like `Promise.all`, but nothing is still at work when it throws, so that cleaning up is safe. */
+/** Like `Promise.all`, but waits for all the work before it throws, so that cleaning up is safe. */
 async function allSettled<T extends Promise<unknown>[]>(work: [...T]): Promise<{ [K in keyof T]: Awaited<T[K]> }> {
   await Promise.allSettled(work);
   return Promise.all(work) as Promise<{ [K in keyof T]: Awaited<T[K]> }>;
@@ -125,8 +130,8 @@ function requireWritable(folder: string): void {
   }
 }
 
-/** Makes sure that all that will bear the name is ours, since a failure removes it. */
-async function clearName(project: Project, id: string): Promise<void> {
+/** A failed create removes the branch and folders with this name, so none of them may exist yet. */
+async function ensureNameIsFree(project: Project, id: string): Promise<void> {
   const [earlier] = project.ledger.sandboxes.all({ id });
   if (earlier?.state === "creating") await forgetSandbox(project, earlier);
   else if (earlier && earlier.state !== "discarded") {
@@ -138,7 +143,7 @@ async function clearName(project: Project, id: string): Promise<void> {
   const hint = earlier
     ? `Run statebox discard ${id}, or choose another name.`
     : "Choose another name, or remove that first.";
-  // Git can't have both a branch and others below its name.
+  // Git can't have a branch `a` and a branch `a/b` at the same time.
   const list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/statebox"];
   const branches = (await git(list, { cwd: project.top })).split("\n");
   if (branches.includes("statebox")) {
@@ -151,13 +156,13 @@ async function clearName(project: Project, id: string): Promise<void> {
   if (taken) throw refusal("folder_exists", `${taken} exists already.`, hint);
 }
 
-/** A discarded sandbox gives up its name, and keeps what was saved of it as name@1, name@2… */
-function retire(project: Project, earlier: Sandbox): void {
+/** Frees a discarded sandbox's name by renaming it, with its artifacts, to name@1, name@2… */
+function renameDiscarded(project: Project, earlier: Sandbox): void {
   let number = 1;
   while (project.ledger.sandboxes.all({ id: `${earlier.id}@${number}` }).length > 0) number++;
-  const retired = updateSandbox(project, earlier, { id: `${earlier.id}@${number}` });
+  const renamed = updateSandbox(project, earlier, { id: `${earlier.id}@${number}` });
   const { artifacts } = sandboxPaths(project, earlier);
-  if (existsSync(artifacts)) renameSync(artifacts, sandboxPaths(project, retired).artifacts);
+  if (existsSync(artifacts)) renameSync(artifacts, sandboxPaths(project, renamed).artifacts);
 }
 
 function register(project: Project, id: string, base: Base, { command, profile }: CreateOptions): Sandbox {
@@ -185,7 +190,7 @@ function register(project: Project, id: string, base: Base, { command, profile }
     purged_at: null,
   };
   ledger.transaction(() => {
-    for (const earlier of ledger.sandboxes.all({ id })) retire(project, earlier);
+    for (const earlier of ledger.sandboxes.all({ id })) renameDiscarded(project, earlier);
     const others = ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
     sandbox.env.PORT = String(freePort(new Set(others.map(({ env }) => Number(env.PORT)))));
     ledger.sandboxes.insert(sandbox);

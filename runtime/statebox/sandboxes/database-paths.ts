@@ -1,4 +1,5 @@
-// The real database has more than one path if a link is on the way to it. Each needs the same care.
+// If the real database is reached through a symbolic link, it has several paths. A sandbox must
+// redirect and protect every one of them.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { realDatabasePath } from "../../database/fingerprint.ts";
@@ -10,13 +11,13 @@ function inRealFolder(path: string): string {
   return join(existsSync(folder) ? realpathSync(folder) : inRealFolder(folder), basename(path));
 }
 
-/** As given first, and with no link in it last. */
-export function spellingsOf(database: string): string[] {
+/** The configured path comes first, and the fully resolved one last. */
+export function pathsToDatabase(database: string): string[] {
   const real = realDatabasePath(database);
   return [...new Set([database, inRealFolder(database), real, inRealFolder(real)])];
 }
 
-/** Those that lie in the repository, from its top. */
+/** The database's paths that are inside the repository, relative to its top. */
 export function ownDatabasePaths(project: Project): string[] {
-  return spellingsOf(project.database).flatMap((path) => inRepository(project, path) || []);
+  return pathsToDatabase(project.database).flatMap((path) => inRepository(project, path) || []);
 }

@@ -1,3 +1,5 @@
+// What a sandbox changed. The diff is computed from its worktree and fork while they exist, and
+// otherwise read from the artifacts that the last finalize or discard saved.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { FROZEN_DIFF, readFrozenChanges, toDiff } from "../../changes/artifacts.ts";
@@ -10,7 +12,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { sandboxPaths } from "./lookup.ts";
-import { intactCheckout, siteOf, siteWarnings } from "./on-disk.ts";
+import { intactCheckout, siteOf, unseenWorkWarnings } from "./on-disk.ts";
 
 export interface DiffRequest {
   samples?: number | undefined;
@@ -30,7 +32,7 @@ export async function currentChanges(
   const changes = await despiteFilters(checkout, project.reporter.warn, (usable) =>
     liveChanges({ ...site, checkout: usable }, { patchBytes }),
   );
-  return { ...changes, warnings: [...changes.warnings, ...(await siteWarnings(project, sandbox, checkout))] };
+  return { ...changes, warnings: [...changes.warnings, ...(await unseenWorkWarnings(project, sandbox, checkout))] };
 }
 
 function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {
@@ -38,7 +40,7 @@ function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: San
   if (changes.tree !== sandbox.final_tree) return true;
   if (!hasChangedSince(fork, sandbox.final_fingerprint)) return false;
   if (!existsSync(join(artifacts, FROZEN_DIFF))) return true;
-  // A mere reader changes the file too, when it checkpoints the WAL.
+  // The file also changes when a reader checkpoints the WAL, so compare the content.
   const frozen = readFrozenChanges(artifacts);
   const comparable = (one: Changes, other: Changes): unknown => [
     one.schema,
@@ -55,7 +57,7 @@ export async function diffSandbox(
   const { id, state } = sandbox;
   const changes = await currentChanges(project, sandbox, request);
   if (changes) {
-    // Unedited, it is what finalize froze, and can be shown with any number of samples.
+    // If nothing was edited, this equals the saved diff, but can have any number of samples.
     const live = state === "active" || wasEditedSinceFinalize(project, sandbox, changes);
     const isComparable = changes.databaseCompared || changes.tree !== sandbox.final_tree || state === "active";
     if (isComparable) return { diff: toDiff(changes, { id, state, live }), patch: changes.patch };

@@ -1,3 +1,4 @@
+// Removes one sandbox. Unless it is purged, its work is first saved to its artifacts.
 import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
@@ -41,7 +42,7 @@ export async function discardClaimed(
   if (!force) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
   const { artifacts, folder, fork } = sandboxPaths(project, sandbox);
   const hasWork = sandbox.state !== "discarded" && sandbox.state !== "creating";
-  // Once the removal is through, a branch or folder of this name is somebody else's.
+  // After a finished discard, a branch or folder with this name is not ours to remove.
   const hasParts = sandbox.state !== "discarded" || lstatSync(folder, { throwIfNoEntry: false });
   if (sandbox.state !== "discarded") markForRemoval(folder);
   if (purge) {
@@ -57,12 +58,12 @@ export async function discardClaimed(
   return sandbox;
 }
 
-/** The sandbox's folder goes last, and so shows that a removal is unfinished. It may have been deleted by hand. */
+/** The folder is removed last, so its presence marks an unfinished discard. Recreate it if it is gone. */
 function markForRemoval(folder: string): void {
   if (!lstatSync(folder, { throwIfNoEntry: false })) mkdirSync(folder, { recursive: true });
 }
 
-/** What can't be read would be removed unsaved. It is about to go, so its mode no longer matters. */
+/** An unreadable file would be removed unsaved, so its permissions are reset and staging is repeated. */
 async function stageAll(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
   const warnings: Warning[] = [];
   const quiet = { ...project, reporter: { ...project.reporter, warn: (warning: Warning) => warnings.push(warning) } };
@@ -110,7 +111,7 @@ function saveDatabase(source: string, destination: string): void {
   } catch (error) {
     if (errorCode(error) === "disk_full") throw error;
   }
-  // What SQLite can't read may still be recovered from the bytes.
+  // SQLite can't read the file. Keep its bytes, from which data may still be recovered.
   copyFileSync(source, destination);
   if (kinds[1]?.isFile()) copyFileSync(`${source}-wal`, `${destination}-wal`);
 }

@@ -1,18 +1,19 @@
-// The variables that lead an application to a database other than the real one.
+// Environment variables for a sandbox. The configured ones are set to the fork's path, and so is any
+// other variable that holds the real database's path, so that the app can't reach the real one by it.
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
 import { withoutRepositoryVariables } from "../../git/run.ts";
 import { readDotenvFiles, SQLITE_SCHEME } from "../config/dotenv.ts";
 import type { Project } from "../project.ts";
-import { ownDatabasePaths, spellingsOf } from "./database-paths.ts";
+import { ownDatabasePaths, pathsToDatabase } from "./database-paths.ts";
 
 type Redirect = (name: string, value: string) => string;
 
 export interface Move {
   from: string;
   to: string;
-  /** A value that is a folder above the database in the first checkout becomes the same folder in the second. */
+  /** A variable that names a folder above the database is moved from the first checkout to the second. */
   checkouts?: [from: string, to: string] | undefined;
 }
 
@@ -26,17 +27,17 @@ export function databaseVariables(project: Project, database: string): Record<st
 }
 
 /** A path as it is, and as a dotenv file or a shell may abbreviate it. */
-function written(path: string): string[] {
+function withAbbreviations(path: string): string[] {
   const inHome = path.startsWith(`${homedir()}/`) ? path.slice(homedir().length) : undefined;
   return [path, ...(inHome ? ["~", "$HOME", `\${HOME}`].map((home) => home + inHome) : [])];
 }
 
 const foldersAbove = (path: string): string[] => (path === "." ? [] : [dirname(path), ...foldersAbove(dirname(path))]);
 
-/** Gives a variable's new value: the configured ones lead to `to`, as does any other that holds the path `from`. */
+/** Returns a function that rewrites a variable's value so that it points to `to` instead of `from`. */
 export function redirection(project: Project, { from, to, checkouts }: Move): Redirect {
   const { variables, format } = project.config.database;
-  const plain = spellingsOf(from).flatMap(written);
+  const plain = pathsToDatabase(from).flatMap(withAbbreviations);
   const encoded = plain.filter((path) => path.startsWith("/")).map(encodeURI);
   // A shell in which `statebox env` was evaluated holds the path of some fork.
   const anyFork = `${RegExp.escape(project.home)}/sandboxes/[^/]+/data/${RegExp.escape(basename(from))}`;
@@ -46,7 +47,7 @@ export function redirection(project: Project, { from, to, checkouts }: Move): Re
   const folders = new Map(
     (checkouts ? ownDatabasePaths(project).flatMap(foldersAbove) : []).flatMap((folder) => {
       const [old = "", now = ""] = checkouts?.map((top) => join(top, folder)) ?? [];
-      return written(old).flatMap((path) => ["", "/"].map((end) => [path + end, now + end] as const));
+      return withAbbreviations(old).flatMap((path) => ["", "/"].map((end) => [path + end, now + end] as const));
     }),
   );
   return (name, value) => {
@@ -55,13 +56,13 @@ export function redirection(project: Project, { from, to, checkouts }: Move): Re
     if (!variables.includes(name)) return folders.get(value) ?? replaced;
     const [, scheme, slashes = ""] = (format === "path" && SQLITE_SCHEME.exec(value)) || [];
     if (scheme === undefined) return databaseLocation(to, format, queryOf(value));
-    // Drivers disagree on the slashes. Where the path is known, those before it are right as they are.
+    // Drivers differ in how many slashes follow the scheme. If the old path is there, keep its slashes.
     const isKnown = value.slice(scheme.length).replace(/^\/*/, "/").search(pattern) === 0;
     return isKnown ? replaced : scheme + (slashes.length > 1 ? slashes.slice(0, 3) : "") + to + queryOf(value);
   };
 }
 
-/** The user's own variables that would lead a command in `worktree` to the real database, made to lead to `to`. */
+/** The user's variables that point to the real database, rewritten to point to `to`. */
 export function redirectedVariables(project: Project, to: string, worktree?: string): Record<string, string> {
   const checkouts: Move["checkouts"] = worktree === undefined ? undefined : [project.top, worktree];
   const redirect = redirection(project, { from: project.database, to, checkouts });

@@ -1,4 +1,6 @@
-// Finalize in two halves: staging changes nothing that the user can see, so a promote can still be refused after it.
+// Finalize commits a sandbox's uncommitted work and writes its artifacts. It has two steps. Staging
+// prepares both and changes nothing that the user can see, so a promote can still be refused after it.
+// Adopting then moves the branch and updates the ledger.
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeMetadata } from "../../changes/artifacts.ts";
@@ -16,7 +18,7 @@ import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
-import { readableCheckout, siteOf, siteWarnings, unsettledConflicts } from "./on-disk.ts";
+import { readableCheckout, siteOf, unseenWorkWarnings, unsettledConflicts } from "./on-disk.ts";
 
 export interface StagedWork extends Disposable {
   /** Holds all the sandbox's work. No ref leads to it until `adopt`. */
@@ -60,7 +62,7 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
       ),
     );
     const commit = headCommit ?? base;
-    const unseen = await siteWarnings(project, sandbox, checkout);
+    const unseen = await unseenWorkWarnings(project, sandbox, checkout);
     const committed = await committedDotenvFiles(sandbox, checkout, `${base}..${commit}`);
     for (const warning of [...unseen, ...committed, ...changes.warnings]) project.reporter.warn(warning);
     const adopt = async (): Promise<Sandbox> => {
@@ -86,7 +88,7 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
   }
 }
 
-/** The merge's result never holds an included file, but the commits that were made in the sandbox come with it. */
+/** A promote leaves included files out of the merged tree, but the sandbox's own commits may hold them. */
 async function committedDotenvFiles({ id, excluded }: Sandbox, checkout: Checkout, range: string): Promise<Warning[]> {
   const found: Warning[] = [];
   for (const path of excluded.filter(isDotenvFile)) {
@@ -97,7 +99,10 @@ async function committedDotenvFiles({ id, excluded }: Sandbox, checkout: Checkou
   return found;
 }
 
-/** What is checked out, joined with the sandbox's own branch if that was left for another, so that no commit is lost. */
+/**
+ * The worktree's HEAD. If the user switched away from the sandbox's branch, a commit that joins
+ * both, so that no commit is lost.
+ */
 export async function headOf(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<string | null> {
   const options = inCheckout(checkout);
   const { branch } = sandboxPaths(project, sandbox);
@@ -119,7 +124,7 @@ export async function moveBranch(
   const ref = `refs/heads/${sandboxPaths(project, sandbox).branch}`;
   await git(["update-ref", "--no-deref", "-m", "statebox", ref, commit], options);
   await git(["symbolic-ref", "HEAD", ref], options);
-  // Through a copy, so that the index.lock of a git that was killed in the sandbox is no obstacle.
+  // Work on a copy of the index: a git that was killed in the sandbox may have left an index.lock.
   const scratch = join(gitDir, `statebox-index-${process.pid}`);
   mkdirSync(scratch, { recursive: true });
   try {
@@ -155,7 +160,7 @@ export interface Finalized {
   changes: SandboxChanges;
 }
 
-/** `exitCode` is that of the sandbox's command, whose work is kept even in the middle of a conflict. */
+/** Pass `exitCode` after the sandbox's command has ended. Its work is then saved even if it has conflicts. */
 export async function finalize(project: Project, id: string, exitCode?: number): Promise<Finalized> {
   using claim = await claimSandbox(project, id);
   let { sandbox } = claim;

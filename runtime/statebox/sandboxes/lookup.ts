@@ -1,4 +1,5 @@
-// Finding a sandbox, and where its parts are. Paths follow from the id, so a copied ledger never leads to the original.
+// Finds a sandbox, and the paths of its parts. The paths are computed from the id and not stored, so a
+// copy of a project never reaches into the original.
 
 import { basename, join } from "node:path";
 import { isLocked } from "../../files/lock.ts";
@@ -7,7 +8,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockSandbox, type Project, refusal, worktreesFolder } from "../project.ts";
 
-/** Safe as a folder, a branch and a word of a shell command. */
+/** A name that is safe as a folder, as a branch and as a word in a shell command. */
 const NAME = /^(?!.*\.\.)(?!.*\.lock$)(?!.*\.$)[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
 
 export function checkName(name: string, what: string): void {
@@ -50,8 +51,8 @@ export function listSandboxes({ ledger }: Project): Sandbox[] {
   return ledger.sandboxes.all().filter(({ state }) => state !== "creating");
 }
 
-/** Those that were made, or last used, when the project was somewhere else. */
-export function leftBehind(project: Project): Sandbox[] {
+/** The sandboxes whose recorded paths are from before the project was moved. */
+export function sandboxesToRelocate(project: Project): Sandbox[] {
   return listSandboxes(project).filter(
     (sandbox) => sandbox.state !== "discarded" && sandbox.env.SANDBOX_DB_PATH !== sandboxPaths(project, sandbox).fork,
   );

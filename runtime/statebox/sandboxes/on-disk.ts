@@ -1,4 +1,5 @@
-// A sandbox as the shared diff and finalize see it, whatever was deleted from it by hand.
+// Reads what is really in a sandbox's folders, for diff and finalize. A user or an agent may have
+// deleted or replaced any part, so nothing here assumes that the sandbox is intact.
 import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { SandboxSite } from "../../changes/changes.ts";
@@ -21,7 +22,7 @@ export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | u
   return gitDir === undefined ? undefined : { worktree, gitDir };
 }
 
-/** The sandbox's own checkout or, where a half of it is gone, a scratch one that stands in for that half. */
+/** The sandbox's checkout. If its files or its git folder are gone, a scratch worktree supplies them. */
 export async function readableCheckout(project: Project, sandbox: Sandbox): Promise<Checkout & AsyncDisposable> {
   const intact = intactCheckout(project, sandbox);
   if (intact) return { ...intact, async [Symbol.asyncDispose](): Promise<void> {} };
@@ -36,7 +37,7 @@ export async function readableCheckout(project: Project, sandbox: Sandbox): Prom
   return scratch;
 }
 
-/** A sync's commit counts from when its merge starts, and no longer if that merge is aborted. */
+/** The commit being synced is the base from when its merge starts, unless that merge is aborted. */
 export async function currentBase({ base_commit, syncing_commit }: Sandbox, checkout: Checkout): Promise<string> {
   if (syncing_commit === null) return base_commit;
   if (readGitFile(checkout.gitDir, "MERGE_HEAD") === syncing_commit) return syncing_commit;
@@ -94,7 +95,7 @@ export function strayDatabase(project: Project, sandbox: Sandbox): string | unde
 }
 
 /** Work that the diff does not show. */
-export async function siteWarnings(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<Warning[]> {
+export async function unseenWorkWarnings(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<Warning[]> {
   const stray = strayDatabase(project, sandbox);
   const message = `${stray} is now a file of its own, not a link to the sandbox's database. It was not compared.`;
   const inSubmodules: Warning[] = (await submodulesWithWork(checkout)).map((path) => ({

@@ -16,10 +16,10 @@ export async function removeParts(project: Project, sandbox: Sandbox): Promise<v
   const { worktree, branch, folder } = sandboxPaths(project, sandbox);
   const scratches = [scratchPath(project, sandbox.id, "merge"), scratchPath(project, sandbox.id, "rescue")];
   for (const path of [worktree, ...scratches]) await removeWorktree(project, path);
-  // No branch has a retired name, and git would not take every one of them.
+  // A renamed sandbox (name@1) has no branch, and its id may not be a valid branch name.
   if (!sandbox.id.includes("@")) await removeBranch(project, branch);
   await removeTree(promoteFolder(project, sandbox.id));
-  // Last, so that `status` can tell by this folder that a removal was cut off.
+  // Removed last, so that `status` can tell from this folder that a removal was interrupted.
   await removeTree(folder);
 }
 

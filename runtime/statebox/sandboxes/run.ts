@@ -1,4 +1,4 @@
-// Running the user's command in a sandbox.
+// Runs the user's command in a sandbox, and warns if the real database changed meanwhile.
 import { diffDatabases } from "../../database/diff.ts";
 import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts";
 import { isFolder } from "../../git/worktree.ts";

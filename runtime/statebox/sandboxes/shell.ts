@@ -1,4 +1,4 @@
-// The user's own commands: setup, migrations, and what `run` and `exec` are given.
+// Runs the user's own commands: setup, migrations, and those given to `run` and `exec`.
 import { closeSync, fstatSync, mkdtempSync, openSync, readSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -77,7 +77,7 @@ function stopOnAbort(group: number, signal: AbortSignal): Disposable {
   };
 }
 
-/** On the terminal, or else with no input and with the end of its output kept. Nothing goes to our stdout. */
+/** Runs on the terminal, or else without input, returning the end of its output. Never uses our stdout. */
 export async function runShell(
   context: Context,
   command: string | string[],
@@ -86,7 +86,8 @@ export async function runShell(
   const argv = typeof command === "string" ? ["/bin/sh", "-c", command] : command;
   if (options.onTerminal)
     return { code: await runCommand(context, argv, options, ["inherit", 2, "inherit"]), output: "" };
-  // A file and not a pipe: nothing that the command leaves running can hold us up, and our death does not break it.
+  // Output goes to a file. With a pipe, a background process that the command leaves would block us,
+  // and the command would get SIGPIPE if we were killed.
   const folder = mkdtempSync(join(tmpdir(), "statebox-"));
   const log = openSync(join(folder, "output"), "a+");
   rmSync(folder, { recursive: true });

@@ -1,4 +1,5 @@
-// Baselines as the ledger knows them. One with a name is a snapshot, and is kept until it is deleted.
+// Stored copies of the real database. Each sandbox is forked from one, its baseline. A copy with a
+// name is a snapshot, which prune keeps until the name is deleted.
 import { existsSync } from "node:fs";
 import { baselinePath, captureBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";

@@ -1,4 +1,5 @@
-// What `status` shows: the whole project, and what is broken in it.
+// Finds what is broken in a project, such as an interrupted command or a deleted worktree, and says how
+// to fix each. It repairs nothing itself.
 
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
@@ -46,7 +47,7 @@ export async function findProblems(project: Project): Promise<Problem[]> {
   ];
 }
 
-/** What is left when .statebox is deleted, as `git clean -x` does. */
+/** Worktrees that the ledger does not list, as after `git clean -x` has deleted .statebox. */
 function unlistedWorktrees(project: Project): Problem[] {
   return sandboxWorktrees(project)
     .filter(
@@ -76,15 +77,15 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
   const { id, state, base_branch, baseline_sha256 } = sandbox;
   const { worktree, branch, folder, fork, artifacts } = sandboxPaths(project, sandbox);
   const discard = `statebox discard ${id}`;
-  const when = (isSo: unknown, code: Code, message: string, fix = discard): Problem[] =>
-    isSo ? [{ code, id, message, fix }] : [];
+  const when = (condition: unknown, code: Code, message: string, fix = discard): Problem[] =>
+    condition ? [{ code, id, message, fix }] : [];
   if (state === "creating")
     return when(true, "create_interrupted", `The create of ${id} was interrupted.`, `Create it again, or: ${discard}`);
   if (state === "discarded") {
     const isLeft = lstatSync(folder, { throwIfNoEntry: false }) || (sandbox.purged_at && existsSync(artifacts));
     return when(isLeft, "discard_interrupted", `The discard of ${id} was interrupted.`);
   }
-  const wasCutOff = state === "active" && sandbox.command && !isRunning(project, sandbox);
+  const wasInterrupted = state === "active" && sandbox.command && !isRunning(project, sandbox);
   const gitDir = intactCheckout(project, sandbox)?.gitDir;
   const elsewhere = isFolder(worktree)
     ? undefined
@@ -128,7 +129,7 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
       `git branch ${base_branch} COMMIT, or: ${discard}`,
     ),
     ...when(
-      wasCutOff,
+      wasInterrupted,
       "run_interrupted",
       `The run in ${id} was interrupted before it was finalized.`,
       `statebox finalize ${id}`,

@@ -1,3 +1,5 @@
+// Merges the base branch into a sandbox, so that conflicts can be resolved there before a promote.
+// Only files are merged: the sandbox's database is not migrated.
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { withChanges } from "../../changes/changes.ts";
@@ -44,8 +46,8 @@ export async function baseBranchOf(
 }
 
 /**
- * The merge base to use after an undo, when git would take the sandbox's commits as merged already: the one that its
- * first merge had, or its own base if it has been synced since. Undefined if it was never undone.
+ * After an undo, git considers the sandbox's commits merged already, so the merge base must be given. It
+ * is that of the first merge, or the sandbox's own base if it was synced since. Undefined if never undone.
  */
 export async function baseAfterUndo(
   { ledger, top: cwd }: Project,
@@ -82,7 +84,7 @@ export async function sync(project: Project, id: string): Promise<Synced> {
   if (!(await isAncestor(tip, sandbox.base_commit, options))) {
     sandbox = updateSandbox(project, sandbox, { syncing_commit: tip });
     const since = await baseAfterUndo(project, id, sandbox.base_commit);
-    await withoutOverlay(project, sandbox, checkout, tip, () => startMerge(checkout, tip, since));
+    await withTrackedOriginals(project, sandbox, checkout, tip, () => startMerge(checkout, tip, since));
     const conflicts = await unmergedPaths(checkout);
     if (conflicts.length > 0) {
       const hint = `Settle them in ${checkout.worktree}, then run statebox sync ${id} again. To back out, run git merge --abort there.`;
@@ -104,7 +106,7 @@ export async function sync(project: Project, id: string): Promise<Synced> {
   };
 }
 
-/** Concludes a merge too: the commit descends from the base, which a merge under way has moved. */
+/** Also concludes a merge in progress, because the new commit descends from the commit being merged. */
 async function commitLooseWork(
   project: Project,
   sandbox: Sandbox,
@@ -120,13 +122,16 @@ async function commitLooseWork(
     ),
   );
   await moveBranch(project, sandbox, checkout, commit ?? base);
-  // A merge takes an entry without fresh times for an uncommitted edit.
+  // Refresh the index, or the merge would take files with stale timestamps for uncommitted edits.
   await git(["update-index", "-q", "--ignore-submodules", "--refresh"], uninterrupted(inCheckout(checkout)));
   return updateSandbox(project, sandbox, { base_commit: base, syncing_commit: null });
 }
 
-/** Lets git update the tracked files that the sandbox has replaced with its own, such as the database, and replaces them again. */
-async function withoutOverlay(
+/**
+ * The sandbox has its own versions of some tracked files, such as the database. This puts the tracked
+ * versions back while `merge` runs, so that git can update them, and then replaces them again.
+ */
+async function withTrackedOriginals(
   project: Project,
   sandbox: Sandbox,
   checkout: Checkout,

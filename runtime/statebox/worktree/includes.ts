@@ -22,7 +22,7 @@ import { git } from "../../git/run.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import { inRepository, type Project } from "../project.ts";
-import { ownDatabasePaths, spellingsOf } from "../sandboxes/database-paths.ts";
+import { ownDatabasePaths, pathsToDatabase } from "../sandboxes/database-paths.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";
 
@@ -43,7 +43,7 @@ export async function findIncludes(project: Project): Promise<string[]> {
     const matcher = ignore({ ignorecase: false }).add(patterns.map((pattern) => pattern.replace(/^\.\//, "/")));
     const list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
     const ignored = nulSeparated(await git(list, { cwd: folder })).filter((path) => ignore.isPathValid(path));
-    // Git names an ignored folder and not what is in it, so patterns that lead into one are followed on disk.
+    // Git lists an ignored folder but not its content, so patterns that reach into one are matched on disk.
     const followed = patterns.flatMap((pattern) => {
       const path = pattern.trim().replace(/^\.?\/|\/$/g, "");
       if (/^($|[#!]|\*\*)/.test(path)) return [];
@@ -65,7 +65,7 @@ export function copyIncludes(
   worktree: string,
   paths: string[],
 ): { copied: string[]; dotenvFiles: string[] } {
-  const databases = spellingsOf(project.database);
+  const databases = pathsToDatabase(project.database);
   const skipped = new Set(databases.flatMap(withSidecars));
   const [ownDatabase] = ownDatabasePaths(project);
   const dotenvFiles: string[] = [];
@@ -84,10 +84,10 @@ export function copyIncludes(
       copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
       if (isDotenv) dotenvFiles.push(to);
     } else if (kind.isSymbolicLink()) {
-      // A link into the main checkout leads to the same place in the worktree. One that leaves it still does.
+      // A link into the main checkout is pointed at the same place in the worktree. Others keep their target.
       const written = readlinkSync(from);
       const target = resolve(dirname(from), written);
-      // One to the real database leads to the fork by way of the worktree's own link, or is left out.
+      // A link to the real database is pointed at the worktree's link to the fork, if there is one.
       const isDatabase = databases.includes(target);
       const inner = isDatabase ? ownDatabase : inRepository(project, target);
       if (isDatabase && inner === undefined) return;
@@ -103,7 +103,7 @@ export function copyIncludes(
   try {
     for (const path of paths) {
       const [from, to] = [join(project.top, path), join(worktree, path)];
-      // What is there already is tracked, or came with a folder above it.
+      // A path that exists in the worktree is tracked, or was copied with a folder above it.
       if (!existsSync(from) || skipped.has(from) || lstatSync(to, { throwIfNoEntry: false })) continue;
       if (linkOutOf(worktree, dirname(path))) continue;
       mkdirSync(dirname(to), { recursive: true });

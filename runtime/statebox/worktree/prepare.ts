@@ -1,4 +1,5 @@
-// Turns a checkout into a place where the application runs, and reaches only the database that it is given.
+// Makes a fresh checkout ready for the app. It copies the included files, and points the dotenv files and
+// the database's relative path at the given database, so that the app can't reach the real one by them.
 import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
@@ -51,7 +52,7 @@ export async function prepareWorktree(
     ...reserved.map((path) => `:(literal)${path}`),
   ];
   const tracked = nulSeparated(await git(query, inCheckout(checkout)));
-  const leaking = tracked.filter((path) => isDotenvFile(path) && leadsOutside(project, join(worktree, path)));
+  const leaking = tracked.filter((path) => isDotenvFile(path) && pointsToRealDatabase(project, join(worktree, path)));
   for (const path of leaking) {
     const message = `${path} is tracked and leads to the real database. The sandbox's copy is rewritten, and is never merged.`;
     project.reporter.warn({ code: "tracked_dotenv_rewritten", message });
@@ -61,15 +62,15 @@ export async function prepareWorktree(
     dotenvFiles: [...dotenvFiles, ...leaking.map((path) => join(worktree, path))],
   };
   pointAt(project, worktree, prepared.dotenvFiles, { from: project.database, to: database });
-  // So that `git status` there is clean, and neither `git add` nor `git checkout` undoes the above.
+  // With skip-worktree, `git status` is clean, and `git add` or `git checkout` can't undo these changes.
   const overlaid = tracked.filter((path) => prepared.excluded.includes(path));
   if (overlaid.length > 0)
     await git(["update-index", "--skip-worktree", "--", ...overlaid], uninterrupted(inCheckout(checkout)));
   return prepared;
 }
 
-/** A tracked dotenv file stays mergeable unless it has to be rewritten: a relative path leads to the fork as it is. */
-function leadsOutside(project: Project, file: string): boolean {
+/** Whether a tracked dotenv file must be rewritten. A relative path in it already reaches the fork. */
+function pointsToRealDatabase(project: Project, file: string): boolean {
   if (
     !statSync(file, { throwIfNoEntry: false })?.isFile() ||
     /example|sample|template/i.test(relative(dirname(file), file))

@@ -1,4 +1,5 @@
-// Sandboxes follow a repository that was moved or renamed. Each step can be repeated, and the ledger changes last.
+// Updates sandboxes after their repository was moved or renamed. Each step is safe to repeat, and the
+// ledger changes last, so the next command finishes a relocation that was interrupted.
 import { cpSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
@@ -15,7 +16,7 @@ import { linkOutOf } from "./includes.ts";
 import { rewriteDotenvFiles } from "./prepare.ts";
 import { removeEmptyParents } from "./worktrees.ts";
 
-/** A sandbox that can't follow is left as it is, for `status` to name. */
+/** A sandbox that can't be updated is left as it is, and `status` reports it. */
 export async function followRepository(project: Project, sandboxes: Sandbox[]): Promise<void> {
   for (const { id } of sandboxes.filter((sandbox) => !isRunning(project, sandbox))) {
     try {
@@ -78,7 +79,7 @@ async function moveFolder(from: string, to: string): Promise<void> {
   }
 }
 
-/** Only what statebox itself pointed at the fork: a file that took a link's place is the sandbox's work. */
+/** Changes only the links and dotenv files that statebox set up. Any other file is the sandbox's work. */
 function repoint(project: Project, { excluded }: Sandbox, worktree: string, move: Move): void {
   const visit = (path: string): void => {
     const stats = lstatSync(path, { throwIfNoEntry: false });

@@ -17,7 +17,7 @@ export async function registerWorktree(
   return checkout;
 }
 
-/** Succeeds whatever is left of it. A link in its place is removed, not followed. */
+/** Works on a partly removed worktree too. If the path is a link, only the link is removed. */
 export async function removeWorktree(project: Project, path: string): Promise<void> {
   // A git that outlived a killed command may still be writing there.
   await removeTree(path).catch(() => Bun.sleep(1000).then(() => removeTree(path)));
@@ -32,14 +32,14 @@ export function removeEmptyParents(path: string): void {
     try {
       if (existsSync(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
     } catch {
-      // Another repository's sandbox has just moved in, or the folder is a link of the user's.
+      // Another repository has just put a sandbox there, or the folder is a link that the user made.
     }
   }
 }
 
 export type ScratchPurpose = "merge" | "rescue";
 
-/** Beside the sandboxes, so that relative paths out of it lead where theirs do. No sandbox's name starts with a dot. */
+/** Beside the sandboxes, so that `../` paths work alike. No sandbox's name starts with a dot. */
 export function scratchPath(project: Project, id: string, purpose: ScratchPurpose): string {
   return join(worktreesFolder(project), `.${purpose}-${Bun.hash(project.root).toString(36).slice(0, 4)}-${id}`);
 }
