@@ -53,3 +53,15 @@ export function readStatements(folder: string, file: string): Statement[] {
   const script = decodeText(readFileSync(join(folder, file)), file);
   return splitStatements(upHalf(script, file), file);
 }
+
+/** Whether everything in the file is under a down marker, so that running it does nothing. */
+export function holdsOnlyRollback(folder: string, file: string): boolean {
+  try {
+    const script = decodeText(readFileSync(join(folder, file)), file);
+    const up = upHalf(script, file);
+    return up !== script && splitStatements(up, file).length === 0 && splitStatements(script, file).length > 0;
+  } catch {
+    // Running a file that can't be read says what is wrong with it.
+    return false;
+  }
+}

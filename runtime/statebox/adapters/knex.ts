@@ -14,7 +14,7 @@ export const knex: Adapter = {
 
   detect(root) {
     const script = readScript(root, "knexfile");
-    return script === undefined ? undefined : findSettings(script, "migrations[\"']?\\s*:\\s*\\{[^}]*?\\bdirectory");
+    return script === undefined ? undefined : findSettings(script, "migrations[\"']?\\s*[:=]\\s*\\{[^}]*?\\bdirectory");
   },
 
   migrationName: (path) => (MIGRATION.test(path) ? path : undefined),

@@ -6,7 +6,7 @@ export type Order = (typeof ORDERS)[number];
 /** The first number in a name, which may have several parts: 7, V1.10, 2025-01-31-120000. */
 const NUMBERED = /^(\D*)(\d+(?:[._-]\d+(?![a-z\d]))*)/i;
 /** Flyway runs its repeatable migrations after all numbered ones. */
-const REPEATABLE = /^R__/;
+export const isRepeatable = (name: string): boolean => name.startsWith("R__");
 
 function parse(name: string): { prefix: string; parts: bigint[] } {
   const [, prefix, digits] = NUMBERED.exec(name) ?? [];
@@ -32,8 +32,7 @@ export function compareBytes(left: string, right: string): number {
 /** Gives 0 for two names with the same number. */
 export function compareNumbers(left: string, right: string): number {
   const [one, other] = [parse(left), parse(right)];
-  const byPrefix =
-    Number(REPEATABLE.test(left)) - Number(REPEATABLE.test(right)) || compareBytes(one.prefix, other.prefix);
+  const byPrefix = Number(isRepeatable(left)) - Number(isRepeatable(right)) || compareBytes(one.prefix, other.prefix);
   if (byPrefix !== 0) return byPrefix;
   for (const [index, part] of one.parts.entries()) {
     const otherPart = other.parts[index];

@@ -1,6 +1,7 @@
 // Which migrations a set of file changes brings, in which order they run, and what the user should
 // know about them beforehand.
 import { readImmutable } from "../../database/read.ts";
+import { holdsOnlyRollback } from "../../database/scripts/read.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { CONFIG_FILE } from "../config/config.ts";
@@ -9,7 +10,7 @@ import type { Migration } from "./adapter.ts";
 import { ADAPTERS, KNOWN_TOOLS } from "./adapters.ts";
 import { columnNames } from "./history.ts";
 import { filesInFolder, ignoresFiles, migrationCommand, migrationsAmong, migrationsPrefix } from "./migrations.ts";
-import { compareIn, shareNumber } from "./order.ts";
+import { compareIn, isRepeatable, shareNumber } from "./order.ts";
 import { isRollback } from "./rollbacks.ts";
 
 export interface MigrationPlan {
@@ -101,6 +102,10 @@ export function planMigrations(
   if (command === null && added.length > 0) {
     if (project.config.migrations.order === null) refuseUnclearOrder(added);
     warnings.push(...otherToolWarnings(database));
+    for (const { path } of added.filter((migration) => holdsOnlyRollback(worktree, migration.path))) {
+      const message = `Nothing in ${path} is run: all its statements are in its down half.`;
+      warnings.push({ code: "migration_skipped", message });
+    }
   }
   warnings.push(...added.flatMap((migration) => orderWarnings(project, migration, existing, branch)));
   return { command, files: added.map(({ path }) => path), warnings };
@@ -118,7 +123,7 @@ function orderWarnings(project: Project, added: Migration, existing: Migration[]
   // Where each part of an app has its own folder of migrations, each folder is numbered by itself.
   const folderOf = ({ name }: Migration): string => name.slice(0, name.lastIndexOf("/") + 1);
   const compare = orderOf(project);
-  const series = existing.filter((other) => folderOf(other) === folderOf(added) && !other.name.startsWith("R__"));
+  const series = existing.filter((other) => folderOf(other) === folderOf(added) && !isRepeatable(other.name));
   const twin = series.find(({ name }) => shareNumber(name, added.name));
   const last = series.sort(compare).at(-1);
   const other = twin ?? (last && compare(added, last) < 0 ? last : undefined);

@@ -19,7 +19,7 @@ export const prisma: Adapter = {
     const text = (script ?? "") + (schema ?? "");
     // Prisma 6 has the URL in the schema and starts from its folder. Prisma 7 starts from the project's.
     const urlBase = nested !== undefined && /\burl\s*=/.test(text) ? "prisma" : undefined;
-    return { ...findSettings(text, "migrations[\"']?\\s*:\\s*\\{[^}]*?\\bpath"), urlBase };
+    return { ...findSettings(text, "migrations[\"']?\\s*[:=]\\s*\\{[^}]*?\\bpath"), urlBase };
   },
 
   migrationName: (path) => /^([^/]+)\/migration\.sql$/.exec(path)?.[1],

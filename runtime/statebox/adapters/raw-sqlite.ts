@@ -19,9 +19,8 @@ export const rawSqlite: Adapter = {
   detect: () => undefined,
 
   migrationName(path, { neighbours, command }) {
-    const folder = SQL_IN_FOLDER.exec(path)?.[1];
-    if (folder !== undefined) return folder;
-    const isCandidate = command === null ? SQL_FILE.test(path) : !NO_MIGRATION.test(path);
-    return isCandidate && !isRollback(path, neighbours) ? path : undefined;
+    if (isRollback(path, neighbours)) return undefined;
+    const isMigration = command === null ? SQL_FILE.test(path) : !NO_MIGRATION.test(path);
+    return SQL_IN_FOLDER.exec(path)?.[1] ?? (isMigration ? path : undefined);
   },
 };

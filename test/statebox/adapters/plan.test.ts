@@ -27,6 +27,7 @@ test.each([
   ["1-a-up.sql", "1-a-down.sql"],
   ["1_a.sql", "rollback_1_a.sql"],
   ["1_a.sql", "rollback/1_a.sql"],
+  ["1_a/migration.sql", "down/migration.sql"],
   ["tags.sql", "tags_revert.sql"],
   ["1_thumbs_down.sql", "1_thumbs_down_rollback.sql"],
   ["1_thumbs_down.up.sql", "1_thumbs_down.down.sql"],
@@ -59,6 +60,15 @@ test.each([
   expect(plan(names, { order: "number" }).files).toEqual(names);
   expect(plan(names, { order: "name" }).files).toEqual(names.toReversed());
   expect(listMigrations(projectWith(names), adding(names)).files).toEqual(names.map((name) => `m/${name}`));
+});
+
+test("a file whose statements are all in its down half is named", () => {
+  const project = projectWith([]);
+  writeFiles(project.root, { "m/1.sql": "-- migrate:up\n-- migrate:down\nDELETE FROM users;" });
+  const sources = { worktree: project.root, database: databaseWith("") };
+  expect(planMigrations(project, adding(["1.sql"]), "main", sources).warnings).toEqual([
+    { code: "migration_skipped", message: "Nothing in m/1.sql is run: all its statements are in its down half." },
+  ]);
 });
 
 test("names on which both orders agree need no setting", () => {
