@@ -45,3 +45,14 @@ export function describeVirtualTable(name: string, sql: string): VirtualTable {
   const shadows = suffixes.filter((suffix) => keepsText || suffix !== "content").map((suffix) => `${name}_${suffix}`);
   return { module, kind, shadows, content, contentRowid: option("content_rowid") ?? "rowid" };
 }
+
+const VEC0_STORAGE = /^(info|chunks|rowids|auxiliary|(vector_chunks|metadatachunks|metadatatext)\d+)$/;
+
+/**
+ * Whether `table` may hold the data of the virtual table `owner`, whose module we lack. SQLite's rule is that such a
+ * table is named `<owner>_<anything>`. For sqlite-vec the names are known.
+ */
+export function mayBeStorageOf(table: string, owner: string, { kind, module }: VirtualTable): boolean {
+  if (kind !== "foreign" || !fold(table).startsWith(`${fold(owner)}_`)) return false;
+  return module !== "vec0" || VEC0_STORAGE.test(fold(table).slice(owner.length + 1));
+}

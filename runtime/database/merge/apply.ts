@@ -1,14 +1,14 @@
-// Carries a table's plan out, a row at a time, so that each broken constraint is laid at its own row.
+// Carries out one table's plan. Rows are written in bulk. If that breaks a constraint, they are written again one at
+// a time, to find the rows at fault.
 // Every write says OR ABORT: a table's own ON CONFLICT REPLACE would silently delete a row of ours.
 
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Connection } from "../connection.ts";
 import { isSqliteError } from "../errors.ts";
-import { cellOf, keyLookup } from "../rows/pair.ts";
-import { type Column, findColumn } from "../schema.ts";
+import { cellOf } from "../rows/pair.ts";
 import { quote, runOne, selectColumn, selectNumber } from "../sql.ts";
 import type { ConflictList } from "./conflicts.ts";
-import { joinOnPlan, planKey, type Sides } from "./sides.ts";
+import { joinOnPlan, matchKey, onPlan, planKey, type Sides, valueColumns } from "./sides.ts";
 import type { MergedTable } from "./types.ts";
 
 export interface Applying {
@@ -18,6 +18,13 @@ export interface Applying {
 }
 
 const BATCH_ROWS = 1000;
+/** Up to this many sets of updated columns, reading the plan once for each is quicker than indexing it. */
+const FEW_PATTERNS = 3;
+
+/** A trigger's RAISE(ROLLBACK) is not one: it has ended the transaction, and nothing may be written outside that. */
+function isBrokenConstraint(db: Connection, error: unknown): boolean {
+  return db.inTransaction && isSqliteError(error, "CONSTRAINT");
+}
 
 /** Runs `sql` with `?1` as the rowid of each row of the temporary table `from` that meets `condition`. */
 function forEachRow(
@@ -36,8 +43,7 @@ function forEachRow(
         statement.run(id);
         done++;
       } catch (error) {
-        // A trigger's RAISE(ROLLBACK) has ended the transaction, and nothing may be written outside it.
-        if (!db.inTransaction || !isSqliteError(error, "CONSTRAINT")) throw error;
+        if (!isBrokenConstraint(db, error)) throw error;
         onBroken(id, error);
       }
     }
@@ -45,12 +51,12 @@ function forEachRow(
   return done;
 }
 
-const names = (columns: Column[]): string[] => columns.map(({ name }) => quote(name));
+const names = (columns: { name: string }[]): string[] => columns.map(({ name }) => quote(name));
 
 /** The SQL for the rows that the plan's row `?1` is about. */
 function planned(sides: Sides): { plan: string; ourRow: string; theirRow: string } {
   const plan = `temp.${sides.temp}_plan`;
-  const ourRow = keyLookup(sides.ours, "o", (name) => `(SELECT ${planKey(sides, name)} FROM ${plan} WHERE rowid = ?1)`);
+  const ourRow = matchKey(sides.ours, "o", (name) => `(SELECT ${planKey(sides, name)} FROM ${plan} WHERE rowid = ?1)`);
   return { plan, ourRow, theirRow: `${plan} AS p ${joinOnPlan(sides, sides.theirs, "t")} WHERE p.rowid = ?1` };
 }
 
@@ -58,40 +64,78 @@ function reportPlanned({ sides, conflicts }: Applying): (id: number, error: unkn
   return (id, error) => conflicts.addPlanned(sides, id, "constraint", errorMessage(error));
 }
 
+interface Write {
+  /** Selects rows of the plan. */
+  condition: string;
+  /** Writes all of them. */
+  bulk: string;
+  /** Writes the one whose rowid is `?1`. */
+  single: string;
+}
+
+/** Returns the number of rows written. */
+function writePlanned(work: Applying, { condition, bulk, single }: Write, onBroken = reportPlanned(work)): number {
+  const { db, ours, temp } = work.sides;
+  const plan = `temp.${temp}_plan`;
+  const rows = selectNumber(db, `SELECT count(*) FROM ${plan} WHERE ${condition}`);
+  if (rows === 0) return 0;
+  // A virtual table need not take back the first rows of a statement that fails.
+  if (!ours.virtual) {
+    try {
+      db.run(bulk);
+      return rows;
+    } catch (error) {
+      if (!isBrokenConstraint(db, error)) throw error;
+    }
+  }
+  return forEachRow(db, plan, condition, single, onBroken);
+}
+
 export function deleteByKey(work: Applying): void {
-  const { db, ours } = work.sides;
-  const { plan, ourRow } = planned(work.sides);
-  work.counts.deleted += forEachRow(
-    db,
-    plan,
-    "op = 'delete'",
-    `DELETE FROM ${ours.ref} AS o WHERE ${ourRow}`,
-    reportPlanned(work),
-  );
+  const { sides } = work;
+  const { ours } = sides;
+  const { plan, ourRow } = planned(sides);
+  const condition = "op = 'delete'";
+  const locator = (alias: string): string[] =>
+    ours.rowid ? [`${alias}.${ours.rowid}`] : ours.key.map((part) => cellOf(alias, part));
+  const doomed = `SELECT ${locator("x")} FROM ${plan} AS p CROSS JOIN ${ours.ref} AS x ON ${onPlan(sides, ours, "x")} WHERE p.${condition}`;
+  const single = `DELETE FROM ${ours.ref} AS o WHERE ${ourRow}`;
+  work.counts.deleted += writePlanned(work, {
+    condition,
+    single,
+    bulk: `DELETE FROM ${ours.ref} AS o WHERE (${locator("o")}) IN (${doomed})`,
+  });
 }
 
 /** `quietly` runs a step without the triggers that would mistake a moved row for a deleted and a new one. */
 export function updateByKey(work: Applying, quietly: (step: () => void) => void): void {
-  const { db, ours, columns, temp } = work.sides;
-  const { plan, ourRow, theirRow } = planned(work.sides);
-  db.run(`CREATE INDEX ${plan}_index ON ${temp}_plan (op, writes)`);
-  const nextWrites = (last: string): string | undefined =>
-    selectColumn<string>(
-      db,
-      `SELECT writes FROM ${plan} WHERE op = 'update' AND writes > ? ORDER BY writes LIMIT 1`,
-      last,
-    )[0];
-  for (let writes = nextWrites(""); writes !== undefined; writes = nextWrites(writes)) {
-    const written = columns.filter((_, at) => writes?.[at] === "1");
-    const values = `SELECT ${written.map((column) => cellOf("t", column))} FROM ${theirRow}`;
-    const sql = `UPDATE OR ABORT ${ours.ref} AS o SET (${names(written)}) = (${values}) WHERE ${ourRow}`;
-    work.counts.updated += forEachRow(db, plan, `op = 'update' AND writes = '${writes}'`, sql, (id, error) => {
-      if (errorCode(error) === "SQLITE_CONSTRAINT_UNIQUE")
-        runOne(db, `UPDATE ${plan} SET op = 'move' WHERE rowid = ?`, id);
-      else reportPlanned(work)(id, error);
-    });
+  const { sides } = work;
+  const { db, theirs, ours, columns, temp } = sides;
+  const { plan, ourRow, theirRow } = planned(sides);
+  // Only the changed columns are set, so that other indexes and UPDATE OF triggers are left alone.
+  const patterns = selectColumn<string>(db, `SELECT DISTINCT writes FROM ${plan} WHERE op = 'update'`).sort();
+  if (patterns.length > FEW_PATTERNS) db.run(`CREATE INDEX ${plan}_index ON ${temp}_plan (op, writes)`);
+  let hasMoves = false;
+  const onBroken = (id: number, error: unknown): void => {
+    if (errorCode(error) === "SQLITE_CONSTRAINT_UNIQUE") {
+      runOne(db, `UPDATE ${plan} SET op = 'move' WHERE rowid = ?`, id);
+      hasMoves = true;
+    } else reportPlanned(work)(id, error);
+  };
+  for (const writes of patterns) {
+    const written = columns.filter((_, at) => writes[at] === "1");
+    const values = written.map((column) => cellOf("t", column));
+    const update = `UPDATE OR ABORT ${ours.ref} AS o SET (${names(written)}) =`;
+    const bulk = `${update} (${values}) FROM ${plan} AS p CROSS JOIN ${theirs.ref} AS t ON ${onPlan(sides, theirs, "t")}
+      WHERE p.op = 'update' AND p.writes = '${writes}' AND ${onPlan(sides, ours, "o")}`;
+    const single = `${update} (SELECT ${values} FROM ${theirRow}) WHERE ${ourRow}`;
+    work.counts.updated += writePlanned(
+      work,
+      { condition: `op = 'update' AND writes = '${writes}'`, bulk, single },
+      onBroken,
+    );
   }
-  if (selectNumber(db, `SELECT count(*) FROM ${plan} WHERE op = 'move'`) > 0) quietly(() => moveRows(work));
+  if (hasMoves) quietly(() => moveRows(work));
 }
 
 /** Rows that swap UNIQUE values can't be updated in any order. They are all taken out, then put back. */
@@ -120,28 +164,32 @@ function moveRows(work: Applying): void {
 }
 
 export function insertByKey(work: Applying): void {
-  const { db, ours, theirs, columns } = work.sides;
-  const { plan, theirRow } = planned(work.sides);
-  const [targets, values] = [names(columns), columns.map((column) => cellOf("t", column))];
-  if (ours.rowid && theirs.rowid && !ours.keyIsRowid) {
-    // An index that the application fills may refer to the rowid, so it is kept where it is free.
-    targets.push(ours.rowid);
-    values.push(
-      `iif(EXISTS (SELECT 1 FROM ${ours.ref} AS o WHERE o.${ours.rowid} = t.${theirs.rowid}), NULL, t.${theirs.rowid})`,
-    );
+  const { sides } = work;
+  const { db, ours, theirs, columns } = sides;
+  const { plan, theirRow } = planned(sides);
+  const joinTheirs = joinOnPlan(sides, theirs, "t");
+  const insert = (op: string, written: { name: string }[]): void => {
+    const start = `INSERT OR ABORT INTO ${ours.ref} (${names(written)}) SELECT ${written.map((column) => cellOf("t", column))}`;
+    const bulk = `${start} FROM ${plan} AS p ${joinTheirs} WHERE p.op = '${op}'`;
+    work.counts.inserted += writePlanned(work, {
+      condition: `op = '${op}'`,
+      bulk,
+      single: `${start} FROM ${theirRow}`,
+    });
+  };
+  if (!ours.rowid || ours.rowid !== theirs.rowid || ours.keyIsRowid) {
+    insert("insert", columns);
+    if (ours.virtual) insert("append", valueColumns(sides, columns));
+    return;
   }
-  const into = `INSERT OR ABORT INTO ${ours.ref}`;
-  work.counts.inserted += forEachRow(
-    db,
-    plan,
-    "op = 'insert'",
-    `${into} (${targets}) SELECT ${values} FROM ${theirRow}`,
-    reportPlanned(work),
+  // An index that the application fills may refer to the rowid, so it is kept where it is free.
+  db.run(
+    `UPDATE ${plan} AS p SET op = 'append' WHERE op = 'insert' AND EXISTS (
+       SELECT 1 FROM ${theirs.ref} AS t CROSS JOIN ${ours.ref} AS o ON o.${ours.rowid} = t.${ours.rowid}
+       WHERE ${onPlan(sides, theirs, "t")})`,
   );
-  if (!ours.virtual) return;
-  const content = columns.filter((column) => column !== findColumn(ours, ours.key[0]?.name ?? ""));
-  const append = `${into} (${names(content)}) SELECT ${content.map((column) => cellOf("t", column))} FROM ${theirRow}`;
-  work.counts.inserted += forEachRow(db, plan, "op = 'append'", append, reportPlanned(work));
+  insert("insert", [...columns, { name: ours.rowid }]);
+  insert("append", columns);
 }
 
 export function deleteByValue({ sides, conflicts, counts }: Applying): void {

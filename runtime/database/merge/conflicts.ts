@@ -1,25 +1,44 @@
-// Conflicts are noted by key as they are met, and described once ours is back as it was.
+// Collects conflicts. Each is noted by its key when it is found, and its rows are read later, after the rollback,
+// so that the report shows ours as it was.
 import type { SQLQueryBindings } from "bun:sqlite";
 import { type Connection, withBigIntegers } from "../connection.ts";
 import { cellOf, keyColumns, keyOf } from "../rows/pair.ts";
 import { encodeCells, type JsonRow, toRow } from "../rows/values.ts";
 import { type Column, findColumn, haveSameKey, pragmaRows, type Table } from "../schema.ts";
-import { allOf, anyOf, fold, quote, selectColumn } from "../sql.ts";
-import { type Catalog, findTable, type Sides } from "./sides.ts";
+import { allOf, anyOf, fold, quote, selectColumn, selectNumber } from "../sql.ts";
+import { type Catalog, findTable, planKeys, type Sides } from "./sides.ts";
 import type { Conflict, ConflictKind } from "./types.ts";
 
 type Subject = Pick<Sides, "ours" | "columns">;
+
+type Side = "base" | "ours" | "theirs";
+
+/** Some rows of one side's `table`: `from` is a FROM clause, with any WHERE, that gives them the alias. */
+interface Rows {
+  table: Table;
+  side: Side;
+  alias: string;
+  from: string;
+}
 
 export interface ConflictList {
   count(): number;
   /** Counts conflicts that are past the limit anyway. */
   skip(count: number): void;
-  /** `keyValues` and `from` are SQL for the row's key. `only` limits the columns shown. */
-  addKeyed(ours: Table, kind: ConflictKind, keyValues: string[], from: string, message: string, only?: Column[]): void;
+  /** For the row `id` of the table's plan. `only` limits the columns shown. */
   addPlanned(sides: Sides, id: number, kind: ConflictKind, message: string, only?: Column[]): void;
-  addUnkeyed(subject: Subject, side: "ours" | "theirs", values: string[], from: string, message: string): void;
+  /** A broken constraint in a row without a key. `values` and `from` are SQL for its cells. */
+  addUnkeyed(subject: Subject, side: Side, values: string[], from: string, message: string): void;
+  /** One for each of the rows. */
+  addAll(rows: Rows, kind: ConflictKind, message: string): void;
+  /** The same for a query that gives as `v0…` each row's key, or all its cells if the table has no key. */
+  addSelected(table: Table, side: Side, query: string, kind: ConflictKind, message: string): void;
+  /** One for a table as a whole. */
+  addTable(name: string, kind: ConflictKind, message: string): void;
   describe(): Conflict[];
 }
+
+export const identifyingColumns = ({ key, columns }: Table): { name: string }[] => (key.length > 0 ? key : columns);
 
 export function listConflicts(db: Connection, catalog: Catalog, limit: number): ConflictList {
   const encoding = selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8";
@@ -31,7 +50,14 @@ export function listConflicts(db: Connection, catalog: Catalog, limit: number): 
     return encoded === undefined ? null : toRow(encoded, columns, encoding);
   };
 
-  const addKeyed: ConflictList["addKeyed"] = (ours, kind, keyValues, from, message, only) => {
+  const addKeyed = (
+    ours: Table,
+    kind: ConflictKind,
+    keyValues: string[],
+    from: string,
+    message: string,
+    only?: Column[],
+  ): void => {
     if (count++ >= limit) return;
     const key = readRow(keyColumns(ours), keyValues, from) ?? {};
     using statement = db.prepare(`SELECT ${keyValues} FROM ${from}`);
@@ -40,9 +66,8 @@ export function listConflicts(db: Connection, catalog: Catalog, limit: number): 
     const rowIn = (schema: "base" | "main" | "theirs"): JsonRow | null => {
       const table = findTable(db, catalog, schema, ours.name);
       if (!table || !haveSameKey(table, ours)) return null;
-      const columns = table.columns.filter(
-        ({ name }) => only?.some((column) => fold(column.name) === fold(name)) ?? true,
-      );
+      const shown = only && new Set(only.map(({ name }) => fold(name)));
+      const columns = table.columns.filter(({ name }) => shown?.has(fold(name)) ?? true);
       return readRow(
         columns,
         columns.map((column) => cellOf("x", column)),
@@ -73,27 +98,51 @@ export function listConflicts(db: Connection, catalog: Catalog, limit: number): 
     }));
   };
 
+  const addRow = (
+    { ours, columns }: Subject,
+    side: Side,
+    kind: ConflictKind,
+    values: string[],
+    from: string,
+    message: string,
+  ): void => {
+    if (count++ >= limit) return;
+    const row = readRow(columns, values, from);
+    const rows = { base: null, ours: null, theirs: null, [side]: row };
+    pending.push(() => ({ kind, table: ours.name, key: keyOf(ours, row ?? {}), ...rows, message }));
+  };
+
+  let lists = 0;
+  const addSelected: ConflictList["addSelected"] = (table, side, query, kind, message) => {
+    const list = `temp.merge_conflicts_${lists++}`;
+    db.run(`CREATE TABLE ${list} AS ${query}`);
+    const ids = selectColumn<number>(db, `SELECT rowid FROM ${list} LIMIT ${limit}`);
+    const values = identifyingColumns(table).map((_, at) => `v${at}`);
+    for (const id of ids) {
+      const from = `${list} WHERE rowid = ${id}`;
+      if (table.key.length > 0) addKeyed(table, kind, values, from, message);
+      else addRow({ ours: table, columns: table.columns }, side, kind, values, from, message);
+    }
+    count += selectNumber(db, `SELECT count(*) FROM ${list}`) - ids.length;
+  };
+
   return {
     count: () => count,
     skip(more): void {
       count += more;
     },
-    addKeyed,
-    addPlanned({ ours, temp }, id, kind, message, only): void {
-      addKeyed(
-        ours,
-        kind,
-        ours.key.map((_, at) => `k${at}`),
-        `temp.${temp}_plan WHERE rowid = ${id}`,
-        message,
-        only,
-      );
+    addPlanned(sides, id, kind, message, only): void {
+      addKeyed(sides.ours, kind, planKeys(sides), `temp.${sides.temp}_plan WHERE rowid = ${id}`, message, only);
     },
-    addUnkeyed({ ours, columns }, side, values, from, message): void {
-      if (count++ >= limit) return;
-      const row = readRow(columns, values, from);
-      const rows = { base: null, ours: null, theirs: null, [side]: row };
-      pending.push(() => ({ kind: "constraint", table: ours.name, key: keyOf(ours, row ?? {}), ...rows, message }));
+    addUnkeyed: (subject, side, values, from, message) => addRow(subject, side, "constraint", values, from, message),
+    addAll({ table, side, alias, from }, kind, message): void {
+      const values = identifyingColumns(table).map((column, at) => `+${cellOf(alias, column)} AS v${at}`);
+      addSelected(table, side, `SELECT ${values} FROM ${from}`, kind, message);
+    },
+    addSelected,
+    addTable(table, kind, message): void {
+      if (count++ < limit)
+        pending.push(() => ({ kind, table, key: {}, base: null, ours: null, theirs: null, message }));
     },
     describe: () => pending.map((describe) => describe()),
   };
@@ -117,24 +166,4 @@ function sharesUniqueValue(db: Connection, ours: Table, theirs: Table): string {
       );
     });
   return anyOf(matches);
-}
-
-const MESSAGES: Record<string, string> = {
-  cell: "Both sides gave the same cell different values",
-  update_delete: "One side changed the row and the other deleted it",
-  key_collision: "Both sides inserted different rows under one key",
-};
-
-export function reportPlan(sides: Sides, conflicts: ConflictList, limit: number): void {
-  const { db, temp, columns } = sides;
-  using statement = db.prepare<{ id: number; conflict: ConflictKind; clashes: string; total: number }>(
-    `SELECT rowid AS id, conflict, clashes, (SELECT count(conflict) FROM temp.${temp}_plan) AS total
-     FROM temp.${temp}_plan WHERE conflict IS NOT NULL ORDER BY rowid LIMIT ${limit + 1}`,
-  );
-  const rows = statement.all();
-  for (const { id, conflict, clashes } of rows) {
-    const only = conflict === "cell" ? columns.filter((_, at) => clashes[at] === "1") : undefined;
-    conflicts.addPlanned(sides, id, conflict, MESSAGES[conflict] ?? conflict, only);
-  }
-  conflicts.skip((rows[0]?.total ?? 0) - rows.length);
 }

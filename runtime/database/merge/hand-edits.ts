@@ -1,7 +1,12 @@
-// Counts the rows that were changed in a sandbox by something other than its migrations.
+// Counts the rows that were changed in a sandbox by something other than its migrations. A value that differs between
+// two runs of the migrations is no edit.
+import type { TableChange } from "../../protocol/diff.ts";
 import { diffDatabases } from "../diff.ts";
-import { readImmutable } from "../read.ts";
-import { readObjects } from "../schema.ts";
+import { readDatabase } from "../read.ts";
+import { fold, selectNumber } from "../sql.ts";
+import { findChanges, wholeTables } from "./changes.ts";
+import { attachFiles } from "./files.ts";
+import { findTable, hasUnkeyedRows, joinOnPlan, present, readSides, type Sides } from "./sides.ts";
 import type { MergedTable, SandboxFiles } from "./types.ts";
 
 export interface HandEditOptions extends SandboxFiles {
@@ -9,19 +14,60 @@ export interface HandEditOptions extends SandboxFiles {
   unmigratedBasePath?: string | undefined;
 }
 
-/** Only the tables that have any. */
+/** Only the tables that have any. Unlike in a merge, `theirsPath` may be in use. */
 export function countHandEdits(options: HandEditOptions): MergedTable[] {
-  const { basePath, secondBasePath, theirsPath, isBookkeeping } = options;
-  const noise = secondBasePath ? diffDatabases(basePath, secondBasePath, { samples: 0 }).tables : [];
-  // An external-content full-text table shows another table's rows, which would be counted twice.
-  const mirrors = readImmutable(theirsPath, ({ db }) => readObjects(db).filter(({ virtual }) => virtual?.content));
-  return diffDatabases(basePath, theirsPath, { samples: 0 })
-    .tables.filter(({ name }) => !isBookkeeping(name) && !mirrors.some((mirror) => mirror.name === name))
-    .map((table) => {
-      const random = noise.find(({ name }) => name === table.name);
-      const count = (operation: "inserted" | "updated" | "deleted"): number =>
-        Math.max(0, table[operation] - (random?.[operation] ?? 0));
-      return { name: table.name, inserted: count("inserted"), updated: count("updated"), deleted: count("deleted") };
-    })
-    .filter(({ inserted, updated, deleted }) => inserted + updated + deleted > 0);
+  const { basePath, secondBasePath, theirsPath, unmigratedBasePath, isBookkeeping } = options;
+  const changed = diffDatabases(basePath, theirsPath, { samples: 0 }).tables.filter(({ name }) => !isBookkeeping(name));
+  if (changed.length === 0) return [];
+  const noisy = secondBasePath ? diffDatabases(basePath, secondBasePath, { samples: 0 }).tables : [];
+  const counts = readDatabase(theirsPath, ({ db }) => {
+    const files = { base: basePath, second_base: secondBasePath, old_base: unmigratedBasePath };
+    const catalog = attachFiles(db, noisy.length > 0 ? files : {});
+    return changed.flatMap(({ name, inserted, updated, deleted }, number): MergedTable[] => {
+      const theirs = findTable(db, catalog, "main", name);
+      // An external-content full-text table shows another table's rows, which would be counted twice.
+      if (theirs?.virtual?.content) return [];
+      const noise = noisy.find((table) => fold(table.name) === fold(name));
+      if (!theirs || !noise) return [{ name, inserted, updated, deleted }];
+      return [countBeyondNoise(readSides(db, catalog, theirs, theirs, `edits_${number}`), noise)];
+    });
+  });
+  return counts.filter(({ inserted, updated, deleted }) => inserted + updated + deleted > 0);
+}
+
+function countBeyondNoise(sides: Sides, noise: TableChange): MergedTable {
+  const { db, name, theirs } = sides;
+  const { tables, stable } = findChanges(sides, `temp.${sides.temp}`, wholeTables, noise);
+  const counts = { name, inserted: 0, updated: 0, deleted: 0 };
+  if (sides.keyed) {
+    const count = (condition: string): number =>
+      selectNumber(
+        db,
+        `SELECT count(*) FROM ${tables}_changed AS p ${joinOnPlan(sides, theirs, "t")} WHERE ${condition}`,
+      );
+    counts.inserted += count(`p.edits IS NULL AND ${present(theirs, "t")}`);
+    counts.updated += count("p.edits IS NOT NULL AND p.by_hand");
+    counts.deleted += count(`NOT ${present(theirs, "t")}`);
+  }
+  if (hasUnkeyedRows(sides)) {
+    counts.inserted += selectNumber(db, `SELECT sum(copies) FROM ${tables}_delta WHERE copies > 0`);
+    counts.deleted += selectNumber(db, `SELECT sum(-copies) FROM ${tables}_delta WHERE copies < 0`);
+  }
+  if (!stable) return counts;
+  // Theirs' copies of random rows have been counted as inserted, and the base's not at all.
+  const missing = selectNumber(
+    db,
+    `SELECT sum(lack) FROM (SELECT max(sum(weight), 0) AS lack
+     FROM (SELECT signature, 1 AS weight FROM ${tables}_base_rows UNION ALL SELECT signature, -1 FROM ${tables}_their_rows)
+     GROUP BY signature)`,
+  );
+  const inserted = counts.inserted - (selectNumber(db, `SELECT count(*) FROM ${tables}_base_rows`) - missing);
+  // Under a random key, an edit can't be told from a delete and an insert.
+  const edited = sides.keyed ? Math.min(missing, inserted) : 0;
+  return {
+    name,
+    inserted: inserted - edited,
+    updated: counts.updated + edited,
+    deleted: counts.deleted + missing - edited,
+  };
 }

@@ -30,7 +30,7 @@ export function canTakeTheirs(index: Sides, catalog: Catalog, writers: Trigger[]
   if (!writers.every(({ table }) => findTable(db, catalog, "main", table)?.keyIsRowid)) return false;
   const count = (from: string): number => selectNumber(db, `SELECT count(*) FROM ${from}`);
   const equal = count(
-    `${ours.ref} AS o CROSS JOIN ${base.ref} AS b ON ${sameKeyAs(base, "b", "o")} AND ${sameCells(index, "o", "b")}`,
+    `${ours.ref} AS o CROSS JOIN ${base.ref} AS b ON ${sameKeyAs(index, base, "b", "o")} AND ${sameCells(index.columns, "o", "b")}`,
   );
   return equal === count(ours.ref) && equal === count(base.ref);
 }
@@ -54,7 +54,7 @@ export function appendCollisions(sides: Sides, all: Sides[]): void {
   const cells = (alias: string): string[] => content.map((column) => `quote(${cellOf(alias, column)})`);
   const keyOf = (alias: string): string => cellOf(alias, rowid as Column);
   const gained = `SELECT ${cells("o")} FROM ${ours.ref} AS o WHERE ${keyOf("o")} NOT IN (SELECT ${keyOf("b")} FROM ${base.ref} AS b)
-    AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t WHERE ${sameKeyAs(theirs, "t", "o")} AND ${sameCells(sides, "t", "o")})`;
+    AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t WHERE ${sameKeyAs(sides, theirs, "t", "o")} AND ${sameCells(columns, "t", "o")})`;
   db.run(
     `UPDATE temp.${temp}_plan SET op = NULL
      WHERE op = 'append' AND (SELECT ${cells("t")} FROM ${theirs.ref} AS t WHERE ${keyOf("t")} = k0) IN (${gained})`,

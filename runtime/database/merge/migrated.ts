@@ -1,102 +1,73 @@
-// A migration ran three times, on base, theirs and ours. What it wrote at random, or from the clock, differs on
-// each side without anyone having edited it. Theirs' version is kept, since the sandbox's rows may refer to it.
+// The migrations ran once on each side, and their results can differ without anyone having edited them: in a random
+// value or a timestamp, or in the id that SQLite gave to a new row. This builds the SQL that recognises both.
 import { cellOf } from "../rows/pair.ts";
-import { type Column, findColumn, type Table } from "../schema.ts";
-import { allOf, quote, runOne, selectNumber } from "../sql.ts";
-import { joinOnPlan, present, type Sides, sameCell, sameKeyAs, wholeKey } from "./sides.ts";
+import { type Column, findColumn, pragmaRows } from "../schema.ts";
+import { allOf, fold } from "../sql.ts";
+import { exists, joinOnPlan, present, type Sides, sameCell, sameCells, sameKeyAs, valueColumns } from "./sides.ts";
 
-export interface MigrationTrace {
-  /** Joins the rows from before the migrations to the plan. */
-  joins: string;
-  /** SQL for: base and ours have this cell from the migration, and not from an edit. */
-  wrote(column: Column): string;
-  /** SQL for: the migration gave its row a key that ours had already given to another. */
-  tookUsedKey: string;
+/** Joins `s`, `ob` and `oo` to the plan. SQLite leaves out those that a statement does not use. */
+export function joinMigration(sides: Sides): string {
+  const { second, unmigrated } = sides;
+  const tables = [
+    [second, "s"],
+    [unmigrated?.base, "ob"],
+    [unmigrated?.ours, "oo"],
+  ] as const;
+  return tables.map(([table, alias]) => joinOnPlan(sides, table, alias)).join(" ");
 }
 
-/** Needs the table `<temp>_changed`. */
-export function traceMigration(sides: Sides): MigrationTrace {
-  if (!sides.unmigrated) return { joins: "", wrote: () => "0", tookUsedKey: "0" };
-  const { base, ours } = sides.unmigrated;
-  const [inBase, inOurs] = [base ? present(sides, "ob") : "0", ours ? present(sides, "oo") : "0"];
-  const written = (column: Column): string => {
-    const [baseHad, oursHad] = [base, ours].map((table) => table && findColumn(table, column.name));
-    const rewritten =
-      baseHad && oursHad ? `${sameCell("ob", "oo", column)} AND NOT ${sameCell("ob", "b", column)}` : "0";
-    const backfilled = baseHad || oursHad ? rewritten : `${cellOf("b", column)} IS NOT NULL`;
-    return `(${inBase} = ${inOurs} AND (NOT ${inBase} OR (${backfilled})))`;
-  };
-  const random = sides.columns.filter((column) => isRandom(sides, column, written(column)));
-  const joins = [base && joinOnPlan(sides, base, "ob"), ours && joinOnPlan(sides, ours, "oo")].join(" ");
-  const wrote = (column: Column): string => (random.includes(column) ? written(column) : "0");
-  return { joins, wrote, tookUsedKey: `(${inOurs} AND NOT ${inBase})` };
+/** SQL for: this cell differs between two runs of the migrations on the same input. */
+export function isRandomCell({ second }: Sides, column: Column): string {
+  return second ? `(${present(second, "s")} AND NOT ${sameCell("b", "s", column)})` : "0";
 }
 
 /**
- * Whether the migration gave another result on each side, in every row that ours had left as it was. A column that
- * it only renamed or derived fails this, so an edit that it carried along is never taken for chance.
+ * SQL for: the app left alone the columns of this row that the migrations then removed. A random cell may be all that
+ * is left of them, as in `slug = name || random()`.
  */
-function isRandom(sides: Sides, column: Column, written: string): boolean {
-  const { db, base, theirs, ours, unmigrated, temp } = sides;
-  const join = (how: string, table: Table | undefined, alias: string): string =>
-    table ? `${how} JOIN ${table.ref} AS ${alias} ON ${sameKeyAs(table, alias, "b")}` : "";
-  const others = [
-    join("CROSS", theirs, "t"),
-    join("CROSS", ours, "o"),
-    join("LEFT", unmigrated?.base, "ob"),
-    join("LEFT", unmigrated?.ours, "oo"),
-  ];
-  const oldColumns = unmigrated?.base?.columns.filter(
-    ({ name }) => unmigrated.ours && findColumn(unmigrated.ours, name),
-  );
-  const unedited = allOf((oldColumns ?? []).map((old) => sameCell("ob", "oo", old)));
-  const exists = (from: string, condition: string): boolean =>
-    selectNumber(
-      db,
-      `SELECT EXISTS (SELECT 1 FROM ${from} ${others.join(" ")} WHERE ${written} AND ${unedited} AND ${condition})`,
-    ) > 0;
-  const agrees = `(${sameCell("t", "b", column)} OR ${sameCell("o", "b", column)})`;
-  return (
-    exists(`temp.${temp}_changed AS p ${joinOnPlan(sides, base, "b")}`, `NOT ${agrees}`) &&
-    !exists(`${base.ref} AS b`, agrees)
-  );
+export function removedColumnsUnedited({ base, unmigrated }: Sides): string {
+  const { base: oldBase, ours: oldOurs } = unmigrated ?? {};
+  if (!oldBase || !oldOurs) return "1";
+  const kept = new Set(base.columns.map(({ name }) => fold(name)));
+  const removed = oldBase.columns.filter(({ name }) => !kept.has(fold(name)) && findColumn(oldOurs, name));
+  return sameCells(removed, "ob", "oo");
 }
 
-/**
- * Where the migration inserted rows under random keys, theirs' copies arrive as inserts. This plans the deletion of
- * ours' copies: those that agree with a copy in the base on each column that is not random. False if they can't be told.
- */
-export function planRandomRows(sides: Sides): boolean {
-  const { db, base, theirs, ours, unmigrated, columns, temp } = sides;
-  if (!unmigrated) return true;
-  const collect = (name: string, table: Table, others: (Table | undefined)[]): number => {
-    const absent = others.flatMap((other) =>
-      other ? `NOT EXISTS (SELECT 1 FROM ${other.ref} AS y WHERE ${sameKeyAs(other, "y", "x")})` : [],
-    );
-    const cells = columns.map((column) => `+${cellOf("x", column)} COLLATE BINARY AS ${quote(column.name)}`);
-    db.run(
-      `CREATE TABLE ${name} AS SELECT ${cells} FROM ${table.ref} AS x WHERE ${allOf([wholeKey(sides, "x"), ...absent])}`,
-    );
-    return selectNumber(db, `SELECT count(*) FROM ${name}`);
-  };
-  const [inBase, inOurs] = [`temp.${temp}_base_copies`, `temp.${temp}_our_copies`];
-  const expected = collect(inBase, base, [unmigrated.base, theirs, ours]);
-  if (expected === 0 || collect(inOurs, ours, [unmigrated.ours, base, theirs]) === 0) return true;
-  // Keys that survive on another side were not random: the missing rows were then simply deleted.
-  const inserted = collect(`temp.${temp}_inserted`, base, [unmigrated.base]);
-  if (inserted > expected || collect(`temp.${temp}_their_copies`, theirs, [unmigrated.base, base]) === 0) return false;
-  const common = (names: string): string => `SELECT ${names} FROM ${inOurs} INTERSECT SELECT ${names} FROM ${inBase}`;
-  const stable = columns.filter(({ name }) => selectNumber(db, `SELECT count(*) FROM (${common(quote(name))})`) > 0);
-  db.run(
-    `CREATE INDEX ${inBase}_index ON ${temp}_base_copies (${(stable.length ? stable : columns).map(({ name }) => quote(name))})`,
+/** SQL for: ours has this random cell from the migration, and no edit of the app's survives in it. */
+export function isMigrationsValue({ unmigrated }: Sides, column: Column): string {
+  const tables = [unmigrated?.base, unmigrated?.ours];
+  if (!tables.every((table) => table && findColumn(table, column.name))) return "1";
+  const isTime = (alias: string): string =>
+    `typeof(${cellOf(alias, column)}) = 'text' AND julianday(${cellOf(alias, column)}) IS NOT NULL`;
+  const overwrittenByClock = allOf([`NOT ${sameCell("o", "oo", column)}`, isTime("o"), isTime("b")]);
+  return `(${sameCell("ob", "oo", column)} OR ${overwrittenByClock})`;
+}
+
+/** SQL for: the migrations inserted the base's row. */
+export function isSeeded({ base, unmigrated }: Sides): string {
+  return unmigrated ? `(${present(base, "b")} AND NOT ${present(unmigrated.base, "ob")})` : "0";
+}
+
+/** Whether a row that the migrations insert can get another key on each side. */
+export function keysMayShift({ db, name, ours, second }: Sides): boolean {
+  const references = pragmaRows<{ from: string }>(db, "main", "foreign_key_list", name);
+  // A key that refers to another table is chosen by the migration.
+  if (ours.key.every((part) => references.some(({ from }) => fold(from) === fold(part.name)))) return false;
+  // Without a second run, any key may be a random one.
+  return ours.keyIsRowid || !second;
+}
+
+/** SQL for: the migrations inserted the base's row, and in ours its key does not belong to their copy of it. */
+export function isDisplaced(sides: Sides): string {
+  const { db, base, ours, columns, unmigrated } = sides;
+  if (!unmigrated || !keysMayShift(sides)) return "0";
+  const differs = valueColumns(sides, columns).map(
+    (column) =>
+      `(${sameCell("o", "b", column)} OR (NOT ${present(unmigrated.ours, "oo")} AND ${isRandomCell(sides, column)}))`,
   );
-  const agree = allOf(stable.map((column) => `${cellOf("b", column)} IS ${cellOf("o", column)}`));
-  const copies = `FROM ${inOurs} AS o WHERE EXISTS (SELECT 1 FROM ${inBase} AS b WHERE ${agree})`;
-  const found = selectNumber(db, `SELECT count(*) ${copies}`);
-  if (found === 0 || found > expected) return false;
-  runOne(
-    db,
-    `INSERT INTO temp.${temp}_plan SELECT ${ours.key.map((part) => cellOf("o", part))}, 'delete', NULL, '', '' ${copies}`,
+  const absent = [base, unmigrated.ours].flatMap((table) =>
+    table ? `NOT EXISTS (SELECT 1 FROM ${table.ref} AS x WHERE ${sameKeyAs(sides, table, "x", "o")})` : [],
   );
-  return true;
+  const seededElsewhere = exists(db, `${ours.ref} AS o WHERE ${allOf(absent)}`);
+  return `(${isSeeded(sides)} AND iif(${present(ours, "o")}, NOT ${allOf(differs)}, ${Number(seededElsewhere)}))`;
 }

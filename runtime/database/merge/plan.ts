@@ -1,102 +1,186 @@
-// Decides what happens to each row that theirs changed, in temporary tables. Nothing is written to ours here.
-import { prepareDefault } from "../rows/defaults.ts";
-import { type Alias, cellOf, type Scope } from "../rows/pair.ts";
-import { exactType } from "../rows/values.ts";
-import { type Column, findColumn, type Table } from "../schema.ts";
-import { allOf, joinTerms } from "../sql.ts";
-import { traceMigration } from "./migrated.ts";
-import { joinOnPlan, present, type Sides, sameCell, sameCells, sameKeyAs, wholeKey } from "./sides.ts";
+// Decides what happens in ours to each row that theirs changed. The result is in temporary tables: nothing is written
+// to ours here.
+import { cellOf } from "../rows/pair.ts";
+import type { Column, Table } from "../schema.ts";
+import { allOf, fold, quote } from "../sql.ts";
+import { type SandboxChanges, typesOf, valueNames } from "./changes.ts";
+import {
+  isDisplaced,
+  isMigrationsValue,
+  isRandomCell,
+  isSeeded,
+  joinMigration,
+  removedColumnsUnedited,
+} from "./migrated.ts";
+import { isListed, isRandomRow, matchRandomRows } from "./random-rows.ts";
+import {
+  concat,
+  hasUnkeyedRows,
+  joinOnPlan,
+  ownColumnsUnset,
+  planKeys,
+  present,
+  type Sides,
+  sameCell,
+  valueColumns,
+  wholeKey,
+} from "./sides.ts";
+import type { TriggerColumns } from "./trigger-columns.ts";
 
-/** Theirs' rows as `a` and the base's as `b`. Those left out are the same in both. */
-export type Sources = Pick<Scope, Alias>;
+/** A table with all that is needed to plan it. */
+export interface TableMerge extends Sides {
+  changes: SandboxChanges;
+  triggerColumns: TriggerColumns;
+  /** Whether the migrations inserted rows into it. */
+  hasSeeds: boolean;
+}
+
+/** What a plan says of a cell. */
+const KEEP = "'0'";
+const WRITE = "'1'";
+export const CLASH = "!";
+/** Both sides changed a total to the same value. */
+export const SAME_TOTAL = "=";
+
+export function planTable(table: TableMerge, theirsWins: boolean): void {
+  matchRandomRows(table, table.changes);
+  if (hasUnkeyedRows(table)) planByValue(table);
+  if (table.keyed) planByKey(table, theirsWins);
+}
+
+/** SQL for: the cell of ours is the base's, or differs from it only as another run of the migrations does. */
+function isUneditedInOurs(table: TableMerge, column: Column, at: number): string {
+  const same = sameCell("o", "b", column);
+  if (!table.changes.random[at]) return same;
+  return `(${same} OR ${allOf([isRandomCell(table, column), isMigrationsValue(table, column), "NOT p.lost_edit"])})`;
+}
+
+/** SQL for the verdict on a cell of a row that all three sides have. */
+function mergeCell(table: TableMerge, column: Column, at: number): string {
+  if (!table.changes.edited[at]) return KEEP;
+  const { stamps, totals } = table.triggerColumns;
+  const [theirs, ours] = [cellOf("t", column), cellOf("o", column)];
+  const isStamp = stamps.get(fold(column.name));
+  const random = table.changes.random[at] ? isRandomCell(table, column) : "0";
+  const agreed = totals.has(fold(column.name)) ? `iif(${random}, ${KEEP}, '${SAME_TOTAL}')` : KEEP;
+  const later = isStamp
+    ? `WHEN NOT ${sameCell("o", "b", column)} AND ${isStamp(theirs)} AND ${isStamp(ours)}
+       THEN iif(${theirs} > ${ours}, ${WRITE}, ${KEEP})`
+    : "";
+  return `CASE WHEN ${sameCell("t", "b", column)} THEN ${KEEP} WHEN ${sameCell("t", "o", column)} THEN ${agreed}
+    ${later} WHEN ${isUneditedInOurs(table, column, at)} THEN ${WRITE} ELSE '${CLASH}' END`;
+}
+
+/** SQL for the verdicts on two rows that were inserted under one key. */
+function collideCells(table: TableMerge): string {
+  const totals = new Set(
+    valueColumns(table, table.columns).filter(({ name }) => table.triggerColumns.totals.has(fold(name))),
+  );
+  return concat(
+    table.columns.map(
+      (column) => `iif(${sameCell("t", "o", column)}, ${totals.has(column) ? `'${SAME_TOTAL}'` : KEEP}, '${CLASH}')`,
+    ),
+  );
+}
+
+/** A query for theirs' changed keys, each with what the migrations mean for it. */
+function classifyKeys(table: TableMerge): string {
+  const { base, theirs, ours, unmigrated, changes, hasSeeds } = table;
+  const inOldOurs = present(unmigrated?.ours, "oo");
+  const seeded = hasSeeds ? `(${isSeeded(table)} AND NOT ${isRandomRow(table, changes, "b")})` : "0";
+  const shifted = hasSeeds ? isDisplaced(table) : "0";
+  // The base lacks the key, and in ours the migrations used it.
+  const takenBySeed = `(NOT ${present(base, "b")} AND ${present(ours, "o")} AND NOT ${inOldOurs})`;
+  const isCopy = isListed(table, changes, "replaced", "o");
+  const displaced = shifted === "0" ? "0" : `((${seeded} AND ${shifted}) OR (${takenBySeed} AND NOT ${isCopy}))`;
+  const lostEdit = changes.random.includes(true) ? `NOT ${removedColumnsUnedited(table)}` : "0";
+  const isPlain = !hasSeeds && !changes.stable && lostEdit === "0";
+  const joins = [
+    joinOnPlan(table, base, "b"),
+    joinOnPlan(table, theirs, "t"),
+    joinOnPlan(table, ours, "o"),
+    joinMigration(table),
+  ];
+  return `SELECT ${planKeys(table).map((key) => `p.${key}`)}, p.by_hand, ${displaced} AS displaced,
+      ${seeded} AND ${inOldOurs} AS key_was_used, ${lostEdit} AS lost_edit, ${isCopy} AS is_copy
+    FROM ${changes.tables}_changed AS p
+    ${isPlain ? "" : `${joins.join(" ")} WHERE NOT ${isListed(table, changes, "skipped", "t")} LIMIT -1 OFFSET 0`}`;
+}
 
 /**
- * Makes `<temp>_plan (k0…, op, conflict, writes, clashes)`. The last two have a digit for each column: whether an
- * update writes it, and whether it is in conflict. A conflict's `op` is that of the winning side.
+ * Makes `<temp>_plan (k0…, op, conflict, writes, cells)`. The last two have a character for each column: whether an
+ * update writes it, and the verdict on it. The `op` of a row in conflict is that of the winning side.
  */
-export function planByKey(sides: Sides, scope: Sources, theirsWins: boolean): void {
-  const { db, base, theirs, ours, columns, temp } = sides;
-  const keyOf = (alias: string): string[] => ours.key.map((part, at) => `+${cellOf(alias, part)} AS k${at}`);
-  const [b, t, o] = [present(sides, "b"), present(sides, "t"), present(sides, "o")];
-  db.run(
-    `CREATE TABLE temp.${temp}_changed AS
-     SELECT ${keyOf("a")} FROM ${scope.a.from} LEFT JOIN ${base.ref} AS b ON ${sameKeyAs(base, "b", "a")}
-     WHERE ${wholeKey(sides, "a")} AND NOT (${b} AND ${sameCells(sides, "a", "b")})
-     UNION ALL SELECT ${keyOf("b")} FROM ${scope.b.from}
-     WHERE ${wholeKey(sides, "b")} AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t WHERE ${sameKeyAs(theirs, "t", "b")})`,
-  );
-
-  const migration = traceMigration(sides);
+function planByKey(table: TableMerge, theirsWins: boolean): void {
+  const { db, base, theirs, ours, columns, changes, temp } = table;
+  const [t, o] = [present(theirs, "t"), present(ours, "o")];
+  const b = `(${present(base, "b")} AND NOT ${isRandomRow(table, changes, "b")})`;
+  const collides = `(NOT ${b} OR p.key_was_used OR p.displaced)`;
+  const merged = concat(columns.map((column, at) => mergeCell(table, column, at)));
+  const unedited = columns.map((column, at) => isUneditedInOurs(table, column, at));
+  const untouched = allOf([`NOT ${collides}`, ...unedited, ownColumnsUnset(table)]);
+  const keys = planKeys(table);
+  // LIMIT keeps SQLite from working a subquery's columns out anew at each mention.
+  const compared = `SELECT p.*, ${b} AS b, ${t} AS t, ${o} AS o, ${collides} AS collides,
+      iif(${t}, 0, ${untouched}) AS untouched,
+      CASE WHEN NOT (${t} AND ${o}) THEN '' WHEN ${collides} THEN ${collideCells(table)} ELSE ${merged} END AS cells
+    FROM (${classifyKeys(table)}) AS p
+    ${joinOnPlan(table, base, "b")} ${joinOnPlan(table, theirs, "t")} ${joinOnPlan(table, ours, "o")} ${joinMigration(table)}
+    WHERE p.by_hand OR (${o} AND NOT ${collides}) LIMIT -1 OFFSET 0`;
   const wins = Number(theirsWins);
-  const collides = `(NOT ${b} OR ${migration.tookUsedKey})`;
-  const oursKept = (column: Column): string => `(${sameCell("o", "b", column)} OR ${migration.wrote(column)})`;
-  const wanted = (column: Column): string =>
-    `(NOT ${sameCell("t", "o", column)} AND (${collides} OR NOT ${sameCell("t", "b", column)}))`;
-  const clashes = (column: Column): string => `(${wanted(column)} AND (${collides} OR NOT ${oursKept(column)}))`;
-  const digits = (test: (column: Column) => string): string =>
-    `CASE WHEN ${t} AND ${o} THEN '' || ${joinTerms(columns.map(test), "||", "''")} ELSE '' END`;
-  // A value that ours put in a column of its own is an edit too, and would be lost with the row.
-  const ownUnset = ours.columns
-    .filter(({ name, generated }) => !generated && !findColumn(base, name))
-    .map((column, at) => prepareDefault(db, column, `${temp}_default_${at}`)(cellOf("o", column)));
-  const untouched = allOf([`NOT ${collides}`, ...columns.map(oursKept), ...ownUnset]);
-
-  const keys = ours.key.map((_, at) => `k${at}`);
+  const clashes = `instr(cells, '${CLASH}')`;
+  const writes = `replace(replace(cells, '${SAME_TOTAL}', ${KEEP}), '${CLASH}', iif(${wins} OR is_copy, ${WRITE}, ${KEEP}))`;
   db.run(
-    `CREATE TABLE temp.${temp}_plan AS
-     WITH rows AS MATERIALIZED (
-       SELECT p.*, ${b} AS b, ${t} AS t, ${o} AS o, ${collides} AS collides, ${untouched} AS untouched,
-         ${digits((column) => `(${wanted(column)} AND (${wins} OR NOT ${clashes(column)}))`)} AS writes,
-         ${digits(clashes)} AS clashes
-       FROM temp.${temp}_changed AS p
-       ${joinOnPlan(sides, base, "b")} ${joinOnPlan(sides, theirs, "t")} ${joinOnPlan(sides, ours, "o")} ${migration.joins})
-     SELECT ${keys},
-       CASE WHEN t AND o THEN iif(instr(writes, '1'), 'update', NULL)
+    `CREATE TABLE temp.${temp}_plan AS SELECT ${keys},
+       CASE WHEN displaced THEN NULL
+         WHEN t AND o THEN iif(instr(cells, ${WRITE}) OR ((${wins} OR is_copy) AND ${clashes}), 'update', NULL)
          WHEN t THEN iif(NOT b OR ${wins}, 'insert', NULL)
          WHEN o THEN iif(untouched OR ${wins}, 'delete', NULL) END AS op,
-       CASE WHEN t AND o THEN iif(instr(clashes, '1'), iif(collides, 'key_collision', 'cell'), NULL)
+       CASE WHEN displaced THEN iif(t AND o AND NOT ${clashes}, NULL, 'displaced')
+         WHEN is_copy THEN NULL
+         WHEN ${clashes} THEN iif(collides, 'key_collision', 'cell')
+         WHEN instr(cells, '${SAME_TOTAL}') THEN 'total'
+         WHEN t AND o THEN NULL
          WHEN (t AND b) OR (o AND NOT untouched) THEN 'update_delete' END AS conflict,
-       writes, clashes
-     FROM rows;
-     DROP TABLE temp.${temp}_changed`,
+       ${writes} AS writes, cells
+     FROM (${compared})`,
+  );
+  if (!changes.stable) return;
+  db.run(
+    `INSERT INTO temp.${temp}_plan SELECT ${keys}, 'delete', NULL, '', '' FROM temp.${temp}_replaced
+     WHERE has_key AND NOT theirs_has_it`,
   );
 }
 
 /**
  * For rows with no key, or a NULL in it, makes `<temp>_add (v0…, copies)` and `<temp>_remove (id)`. As much of a
- * change as ours has made too is not made again.
+ * change as ours has made too is not made again. `<temp>_ours (id, gained)` is what ours did to the rows of `_add`.
  */
-export function planByValue(sides: Sides, scope: Sources): void {
-  const { db, base, theirs, ours, columns, temp } = sides;
-  const types = (alias: string): string =>
-    `${joinTerms(
-      columns.map((column) => `substr(${exactType(cellOf(alias, column))}, 1, 1)`),
-      "||",
-      "''",
-    )} COLLATE BINARY`;
-  const values = columns.map((_, at) => `v${at}`);
-  const rowsOf = (alias: Alias, weight: number, place: string): string =>
-    `SELECT ${columns.map((column, at) => `+${cellOf(alias, column)} COLLATE BINARY AS v${at}`)},
-       ${types(alias)} AS types, ${weight} AS weight, ${place} AS place
-     FROM ${scope[alias].from} WHERE NOT ${wholeKey(sides, alias)}`;
+function planByValue(table: TableMerge): void {
+  const { db, base, ours, columns, changes, temp } = table;
   const matches = allOf(columns.map((column, at) => `p.v${at} IS +${cellOf("x", column)} COLLATE BINARY`));
   const copiesIn = ({ ref }: Table): string =>
-    `FROM ${ref} AS x CROSS JOIN temp.${temp}_add AS p ON ${matches} AND p.types = ${types("x")}
-     WHERE NOT ${wholeKey(sides, "x")}`;
+    `FROM ${ref} AS x CROSS JOIN temp.${temp}_add AS p ON ${matches} AND p.types = ${typesOf(table, "x")}
+     WHERE NOT ${wholeKey(table, "x")}`;
+  const named = columns.map(({ name }, at) => `v${at} AS ${quote(name)}`);
   db.run(
-    `CREATE TABLE temp.${temp}_add AS SELECT ${values}, types, sum(weight) AS copies
-     FROM (${rowsOf("b", -1, "NULL")} UNION ALL ${rowsOf("a", 1, theirs.rowid ? `a.${theirs.rowid}` : "NULL")})
-     GROUP BY ${values}, types HAVING copies <> 0 ORDER BY min(place);
-     CREATE INDEX temp.${temp}_add_index ON ${temp}_add (${values});
+    `CREATE TABLE temp.${temp}_add AS SELECT * FROM ${changes.tables}_delta
+     WHERE NOT (SELECT ${isListed(table, changes, "skipped", "x")} FROM (SELECT ${changes.stable ? named : 1}) AS x);
+     CREATE INDEX temp.${temp}_add_index ON ${temp}_add (${valueNames(table)});
      CREATE TABLE temp.${temp}_ours AS SELECT id, sum(weight) AS gained
-     FROM (SELECT p.rowid AS id, 1 AS weight ${copiesIn(ours)} UNION ALL SELECT p.rowid, -1 ${copiesIn(base)})
+     FROM (SELECT p.rowid AS id, 1 AS weight ${copiesIn(ours)}
+       UNION ALL SELECT p.rowid, -1 ${copiesIn(base)} AND NOT ${isRandomRow(table, changes, "x")})
      GROUP BY id HAVING gained <> 0;
      UPDATE temp.${temp}_add AS p
      SET copies = iif(copies > 0, max(copies - max(gained, 0), 0), min(copies - min(gained, 0), 0))
      FROM temp.${temp}_ours AS o WHERE p.rowid = o.id;
      CREATE TABLE temp.${temp}_remove AS SELECT id FROM (
        SELECT x.${ours.rowid} AS id, p.copies, row_number() OVER (PARTITION BY p.rowid ORDER BY x.${ours.rowid}) AS copy
-       ${copiesIn(ours)} AND p.copies < 0)
+       ${copiesIn(ours)} AND p.copies < 0 AND (SELECT min(copies) FROM temp.${temp}_add) < 0)
      WHERE copy <= -copies`,
+  );
+  if (!changes.stable) return;
+  db.run(
+    `INSERT INTO temp.${temp}_remove SELECT row FROM temp.${temp}_replaced WHERE NOT has_key AND NOT theirs_has_it`,
   );
 }

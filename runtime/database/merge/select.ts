@@ -7,10 +7,12 @@ import { findColumn } from "../schema.ts";
 import { fold } from "../sql.ts";
 import { type Catalog, findTable, readSides, type Sides } from "./sides.ts";
 import type { MergeOptions } from "./types.ts";
+import type { Unit } from "./units.ts";
 
 export function tableFilter(
   catalog: Catalog,
   { tables, isBookkeeping }: Pick<MergeOptions, "tables" | "isBookkeeping">,
+  units: Unit[],
 ): (name: string) => boolean {
   for (const name of tables ?? []) {
     if (catalog.get("theirs")?.get(fold(name))?.role === "user") continue;
@@ -21,6 +23,10 @@ export function tableFilter(
     });
   }
   const only = tables?.map(fold);
+  for (const unit of units) {
+    const names = [unit.name, ...unit.tables].map(fold);
+    if (only?.some((name) => names.includes(name))) only.push(...names);
+  }
   return (name) => !isBookkeeping(name) && (only?.includes(fold(name)) ?? true);
 }
 
@@ -43,18 +49,14 @@ export function selectSides(
   const ours = findTable(db, catalog, "main", name);
   if (!ours) return skip("the real database does not have it");
   if (ours.virtual?.content !== undefined) return skip("it keeps no text to merge, and no trigger fills it");
-  const sides = readSides(db, catalog, theirs, ours, number);
+  const sides = readSides(db, catalog, theirs, ours, `merge_${number}`);
   if (sides.columns.length === 0 || (!sides.keyed && !ours.rowid))
     return skip("its key or columns differ between the sides");
+  const shared = new Set(sides.columns.map((column) => fold(column.name)));
   for (const column of theirs.columns) {
-    const own = findColumn(ours, column.name);
-    if (column.generated || (own && sides.columns.includes(own))) continue;
-    warnings.push(
-      notMerged(
-        `The column ${name}.${column.name}`,
-        own ? "no migration made it" : "the real database does not have it",
-      ),
-    );
+    if (column.generated || shared.has(fold(column.name))) continue;
+    const reason = findColumn(ours, column.name) ? "no migration made it" : "the real database does not have it";
+    warnings.push(notMerged(`The column ${name}.${column.name}`, reason));
   }
   return sides;
 }

@@ -5,10 +5,23 @@ import { fold, quote, runOne, tokenize, unquote } from "../sql.ts";
 
 export interface Trigger extends SchemaObject {
   event: string;
+  /** The tokens of each statement of its body. */
+  statements: string[][];
   /** The folded names of the tables that it writes to. */
   writes: string[];
   /** Whether only ours has it, so that the sandbox's changes have never met it. */
   oursOnly: boolean;
+}
+
+const WRITING_VERBS = ["insert", "replace", "update", "delete"];
+const VERBS = [...WRITING_VERBS, "select", "with", "values"];
+
+/** The folded name of the table that a statement writes to. */
+export function writtenTable(statement: string[]): string | undefined {
+  const [verb = "", next] = statement.slice(0, 2).map(fold);
+  if (!WRITING_VERBS.includes(verb)) return undefined;
+  const verbEnd = next === "or" ? 2 : 0;
+  return fold(unquote(statement[verbEnd + (verb === "update" ? 1 : 2)] ?? ""));
 }
 
 export function readTriggers(db: Connection): Trigger[] {
@@ -16,16 +29,19 @@ export function readTriggers(db: Connection): Trigger[] {
     readObjects(db, schema).filter(({ type }) => type === "trigger");
   const known = new Set([...triggersOf("base"), ...triggersOf("theirs")].map(({ name }) => fold(name)));
   return triggersOf("main").map((trigger) => {
-    const words = tokenize(trigger.sql).map(fold);
-    const body = words.indexOf("begin");
-    const writes = words.flatMap((word, at) => {
-      const startsStatement = at > body && (at === body + 1 || words[at - 1] === ";");
-      if (!startsStatement || !["insert", "replace", "update", "delete"].includes(word)) return [];
-      const verbEnd = words[at + 1] === "or" ? at + 2 : at;
-      return unquote(words[verbEnd + (word === "update" ? 1 : 2)] ?? "");
-    });
+    const tokens = tokenize(trigger.sql);
+    const words = tokens.map(fold);
+    const body = words.findIndex(
+      (word, at) => word === "begin" && words[at - 1] !== "." && VERBS.includes(words[at + 1] ?? ""),
+    );
+    const statements: string[][] = [[]];
+    for (const token of tokens.slice(body + 1)) {
+      if (token === ";") statements.push([]);
+      else statements.at(-1)?.push(token);
+    }
+    const writes = statements.flatMap((statement) => writtenTable(statement) ?? []);
     const event = words.find((word) => ["insert", "update", "delete"].includes(word)) ?? "";
-    return { ...trigger, event, writes, oursOnly: !known.has(fold(trigger.name)) };
+    return { ...trigger, event, statements, writes, oursOnly: !known.has(fold(trigger.name)) };
   });
 }
 

@@ -40,17 +40,20 @@ export interface ApplyOptions {
 export interface MergeRowsOptions extends Omit<MergeOptions, "oursPath"> {
   /** The database to write to, with the migrations applied. Other processes may have it open. */
   targetPath: string;
+  /** A copy of it to plan on. Without one, the planning is done under the lock. */
+  oursPath?: string | undefined;
   /** Does all the work, then rolls it back. */
   dryRun?: boolean | undefined;
   busyTimeoutMs?: number | undefined;
 }
 
-export type ConflictKind = "cell" | "update_delete" | "key_collision" | "constraint";
+export type ConflictKind =
+  "cell" | "update_delete" | "key_collision" | "constraint" | "reference" | "random_rows" | "virtual_table";
 
 export interface Conflict {
   kind: ConflictKind;
   table: string;
-  /** Empty for a table without a primary key. */
+  /** Empty for a table without a primary key, and for `virtual_table`. */
   key: JsonRow;
   /** The row on each side, or null where there is none. For `cell`, only the cells in conflict. */
   base: JsonRow | null;

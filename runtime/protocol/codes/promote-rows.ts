@@ -53,9 +53,9 @@ export const PROMOTE_ROWS = {
       cause: "The rows that were changed by hand can't all be told from those that the migrations changed.",
       remedy: "Pass `--ran FILE` or `--not-ran FILE` if the message names a file.",
     },
-    migration_rows_doubled: {
-      cause: "A migration seems to give rows random keys, so the merged table may hold them twice.",
-      remedy: "Check the table for duplicates.",
+    total_not_recomputed: {
+      cause: "`--on-conflict` settled a conflict in a total that a trigger keeps, or in the rows that it counts.",
+      remedy: "Check the total, and correct it by hand.",
     },
     table_emptied: {
       cause: "The sandbox deleted every row of a table, and the merge does too.",

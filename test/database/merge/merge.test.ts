@@ -169,6 +169,7 @@ describe("after a migration", () => {
     const targetPath = copyOf(unmigrated.oursPath, migration);
     const paths = {
       basePath: copyOf(basePath, migration),
+      secondBasePath: copyOf(basePath, migration),
       theirsPath: copyOf(basePath, `${migration}; ${theirs}`),
       targetPath,
     };
