@@ -1,3 +1,4 @@
+// Prints the conflicts of a row merge.
 import { formatValue } from "../../changes/report/rows.ts";
 import type { Conflict } from "../../database/merge/types.ts";
 import type { JsonRow } from "../../database/rows/values.ts";
@@ -18,12 +19,8 @@ export function reportConflicts(error: TasukuError, { conflicts, conflictCount }
   const shown = conflicts.slice(0, MAX_SHOWN);
   for (const conflict of shown) note(`${renderConflict(conflict, paint, process.stderr.columns || 120)}\n`);
   const rest = conflictCount - shown.length;
-  if (rest > 0)
-    note(
-      paint.dim(
-        `${plural(rest, "more conflict")}: --json lists ${conflicts.length < conflictCount ? `the first ${conflicts.length}` : "all"}.\n`,
-      ),
-    );
+  const listed = conflicts.length < conflictCount ? `the first ${conflicts.length}` : "all";
+  if (rest > 0) note(paint.dim(`${plural(rest, "more conflict")}: --json lists ${listed}.\n`));
   const { code, message, hint } = error;
   const value = { error: { code, message, hint, conflicts, conflict_count: conflictCount } };
   if (json) process.stdout.write(`${JSON.stringify(value)}\n`);
@@ -39,10 +36,11 @@ function renderConflict(conflict: Conflict, { bold, dim, yellow }: Colors, width
   const cell = (row: JsonRow | null, name: string): string =>
     row === null ? dim("(no row)") : Object.hasOwn(row, name) ? formatValue(row[name] ?? null) : "";
   const all = [...new Set(SIDES.flatMap((side) => Object.keys(conflict[side] ?? {})))];
-  // The row of ours that holds a UNIQUE value has a key of its own.
+  // After a UNIQUE conflict, ours' row has another key than the one in the title, so that key is shown.
   const isInTitle = (name: string): boolean =>
     Object.hasOwn(key, name) &&
     SIDES.every((side) => !conflict[side] || cell(conflict[side], name) === cell(key, name));
+  if (all.length === 0) return title;
   const names = all.every(isInTitle) ? all : all.filter((name) => !isInTitle(name));
   const rows = names.map((name) => {
     const values = SIDES.map((side) => cell(conflict[side], name));

@@ -48,26 +48,25 @@ export function isSeeded({ base, unmigrated }: Sides): string {
   return unmigrated ? `(${present(base, "b")} AND NOT ${present(unmigrated.base, "ob")})` : "0";
 }
 
-/** Whether a row that the migrations insert can get another key on each side. */
-export function keysMayShift({ db, name, ours, second }: Sides): boolean {
+/** Whether the key refers to another table. A migration then chooses it, and SQLite does not. */
+function keyIsReference({ db, name, ours }: Sides): boolean {
   const references = pragmaRows<{ from: string }>(db, "main", "foreign_key_list", name);
-  // A key that refers to another table is chosen by the migration.
-  if (ours.key.every((part) => references.some(({ from }) => fold(from) === fold(part.name)))) return false;
-  // Without a second run, any key may be a random one.
-  return ours.keyIsRowid || !second;
+  return ours.key.every((part) => references.some(({ from }) => fold(from) === fold(part.name)));
 }
 
 /** SQL for: the migrations inserted the base's row, and in ours its key does not belong to their copy of it. */
 export function isDisplaced(sides: Sides): string {
-  const { db, base, ours, columns, unmigrated } = sides;
-  if (!unmigrated || !keysMayShift(sides)) return "0";
-  const differs = valueColumns(sides, columns).map(
+  const { db, base, second, ours, columns, unmigrated } = sides;
+  // Other keys shift only if they are random, which a second run would show.
+  if (!unmigrated || (second && !ours.keyIsRowid) || keyIsReference(sides)) return "0";
+  const sameValues = valueColumns(sides, columns).map(
     (column) =>
       `(${sameCell("o", "b", column)} OR (NOT ${present(unmigrated.ours, "oo")} AND ${isRandomCell(sides, column)}))`,
   );
+  const holdsOtherRow = ours.keyIsRowid ? `NOT ${allOf(sameValues)}` : "0";
   const absent = [base, unmigrated.ours].flatMap((table) =>
     table ? `NOT EXISTS (SELECT 1 FROM ${table.ref} AS x WHERE ${sameKeyAs(sides, table, "x", "o")})` : [],
   );
   const seededElsewhere = exists(db, `${ours.ref} AS o WHERE ${allOf(absent)}`);
-  return `(${isSeeded(sides)} AND iif(${present(ours, "o")}, NOT ${allOf(differs)}, ${Number(seededElsewhere)}))`;
+  return `(${isSeeded(sides)} AND iif(${present(ours, "o")}, ${holdsOtherRow}, ${Number(seededElsewhere)}))`;
 }

@@ -23,7 +23,7 @@ export interface MergeOptions extends SandboxFiles {
   unmigrated?: { basePath: string; oursPath: string } | undefined;
   /** Merges only these. */
   tables?: string[] | undefined;
-  /** Settles the conflicts of kind `cell`, `update_delete` and `key_collision`. */
+  /** Settles the conflicts of the `SETTLED_KINDS`. */
   onConflict?: "ours" | "theirs" | undefined;
   /** How many conflicts to describe; all are counted. Default 100. */
   maxConflicts?: number | undefined;
@@ -49,6 +49,9 @@ export interface MergeRowsOptions extends Omit<MergeOptions, "oursPath"> {
 
 export type ConflictKind =
   "cell" | "update_delete" | "key_collision" | "constraint" | "reference" | "random_rows" | "virtual_table";
+
+/** The kinds that `onConflict` can settle. */
+export const SETTLED_KINDS: ConflictKind[] = ["cell", "update_delete", "key_collision"];
 
 export interface Conflict {
   kind: ConflictKind;

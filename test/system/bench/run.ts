@@ -1,8 +1,9 @@
-// bun run bench [create] [diff] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [diff] [merge] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { projectRoot, scratch } from "../../support/scratch.ts";
 import { ROUNDS, timeProgram } from "./measure.ts";
+import { benchMerge } from "./merge.ts";
 import { makeProject } from "./project.ts";
 import { benchRepeatedRun, benchServer } from "./server.ts";
 import { benchCreate, benchDiff, benchLargeDiff } from "./statebox.ts";
@@ -13,6 +14,7 @@ const PARTS = {
   server: benchServer,
   create: async (bin) => benchCreate(bin, await standard()),
   diff: async (bin) => benchDiff(bin, await standard()),
+  merge: benchMerge,
   repeat: async (bin) => benchRepeatedRun(bin, await standard()),
   large: async (bin) => benchLargeDiff(bin, await makeProject({ scale: 10 }), 10),
 };

@@ -2,7 +2,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { forkDatabase } from "../../../database/fork.ts";
 import { beginMerge, mergeRows, type OpenMerge } from "../../../database/merge/merge.ts";
-import type { MergeResult, MergeRowsOptions } from "../../../database/merge/types.ts";
+import { type MergeResult, type MergeRowsOptions, SETTLED_KINDS } from "../../../database/merge/types.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
@@ -39,10 +39,11 @@ export function conflictsBehind(error: unknown): Conflicts | undefined {
 export function refuseConflicts(id: string, result: MergeResult): MergeResult {
   const { conflicts, conflictCount } = result;
   if (conflictCount === 0) return result;
-  const constraints = conflicts.filter(({ kind }) => kind === "constraint").length;
+  const constraints = conflicts.filter(({ kind }) => !SETTLED_KINDS.includes(kind)).length;
   const ways = [
     constraints < conflicts.length && "To let one side win, pass --data --on-conflict ours (real) or theirs (sandbox).",
-    constraints > 0 && "A broken constraint is settled only by changing the rows.",
+    constraints > 0 &&
+      "A broken constraint or reference, or rows that can't be matched, need a change to the rows themselves.",
     "--tables limits the merge to the tables that it names.",
   ];
   const message = `The rows of ${id} have ${plural(conflictCount, "conflict")} with the real database. None was merged.`;
