@@ -59,6 +59,7 @@ test("each command's --json is exactly what its operation's schema describes", a
   await check("run", "agent run --name ran -- true", without("summary"));
   await check("exec", "exec foo -- true");
   await check("env", "env foo");
+  await check("migrate", "migrate foo");
   await check("diff", "diff foo", (output) => output.properties.diff);
   await check("finalize", "finalize foo", without("summary"));
   await check("promote", "promote foo --yes --data");
