@@ -129,9 +129,13 @@ export function readTable(db: Connection, object: SchemaObject, schema = "main")
   return { ...object, ref, columns, key, keyIsRowid: alias !== undefined, withoutRowid, rowid };
 }
 
-export function findColumn(table: Table, name: string): Column | undefined {
-  const folded = fold(name);
-  return table.columns.find((column) => column.name.length === name.length && fold(column.name) === folded);
+/** A search of the list for each column would make work on a wide table quadratic. */
+const columnsByName = new WeakMap<Column[], Map<string, Column>>();
+
+export function findColumn({ columns }: Table, name: string): Column | undefined {
+  const byName = columnsByName.get(columns) ?? new Map(columns.map((column) => [fold(column.name), column]));
+  columnsByName.set(columns, byName);
+  return byName.get(fold(name));
 }
 
 /** Whether rows of the two can be matched by key: both have one, on the same columns. */

@@ -7,6 +7,7 @@ import type { Connection } from "../connection.ts";
 import { isSqliteError } from "../errors.ts";
 import { cellOf } from "../rows/pair.ts";
 import { quote, runOne, selectColumn, selectNumber } from "../sql.ts";
+import { valueNames } from "./changes.ts";
 import type { ConflictList } from "./conflicts.ts";
 import { joinOnPlan, matchKey, onPlan, planKey, type Sides, valueColumns } from "./sides.ts";
 import type { MergedTable } from "./types.ts";
@@ -64,6 +65,19 @@ function reportPlanned({ sides, conflicts }: Applying): (id: number, error: unkn
   return (id, error) => conflicts.addPlanned(sides, id, "constraint", errorMessage(error));
 }
 
+/** False if nothing was written, so that the rows must be written one at a time. */
+function writeInBulk({ db, ours }: Sides, sql: string): boolean {
+  // A virtual table need not take back the first rows of a statement that fails.
+  if (ours.virtual) return false;
+  try {
+    db.run(sql);
+    return true;
+  } catch (error) {
+    if (isBrokenConstraint(db, error)) return false;
+    throw error;
+  }
+}
+
 interface Write {
   /** Selects rows of the plan. */
   condition: string;
@@ -75,20 +89,11 @@ interface Write {
 
 /** Returns the number of rows written. */
 function writePlanned(work: Applying, { condition, bulk, single }: Write, onBroken = reportPlanned(work)): number {
-  const { db, ours, temp } = work.sides;
+  const { db, temp } = work.sides;
   const plan = `temp.${temp}_plan`;
   const rows = selectNumber(db, `SELECT count(*) FROM ${plan} WHERE ${condition}`);
   if (rows === 0) return 0;
-  // A virtual table need not take back the first rows of a statement that fails.
-  if (!ours.virtual) {
-    try {
-      db.run(bulk);
-      return rows;
-    } catch (error) {
-      if (!isBrokenConstraint(db, error)) throw error;
-    }
-  }
-  return forEachRow(db, plan, condition, single, onBroken);
+  return writeInBulk(work.sides, bulk) ? rows : forEachRow(db, plan, condition, single, onBroken);
 }
 
 export function deleteByKey(work: Applying): void {
@@ -145,7 +150,7 @@ function moveRows(work: Applying): void {
   const { plan, ourRow } = planned(sides);
   const stored = ours.columns.filter(({ generated }) => !generated);
   const merged = stored.map((column) => {
-    const at = columns.indexOf(column);
+    const at = columns.findIndex(({ name }) => name === column.name);
     return at < 0
       ? cellOf("o", column)
       : `iif(substr(p.writes, ${at + 1}, 1) = '1', ${cellOf("t", column)}, ${cellOf("o", column)})`;
@@ -193,21 +198,28 @@ export function insertByKey(work: Applying): void {
 }
 
 export function deleteByValue({ sides, conflicts, counts }: Applying): void {
-  const { db, ours, temp } = sides;
-  const row = `${ours.ref} AS o WHERE o.${ours.rowid} = (SELECT id FROM temp.${temp}_remove WHERE rowid = ?1)`;
-  counts.deleted += forEachRow(db, `temp.${temp}_remove`, "1", `DELETE FROM ${row}`, (id, error) => {
-    const cells = sides.columns.map((column) => cellOf("o", column));
-    conflicts.addUnkeyed(sides, "ours", cells, row.replace(/\?1\)$/, `${id})`), errorMessage(error));
+  const { db, ours, columns, temp } = sides;
+  const remove = `temp.${temp}_remove`;
+  const rows = (condition: string): string =>
+    `${ours.ref} AS o WHERE o.${ours.rowid} IN (SELECT id FROM ${remove} WHERE ${condition})`;
+  counts.deleted += selectNumber(db, `SELECT count(*) FROM ${remove}`);
+  if (writeInBulk(sides, `DELETE FROM ${rows("1")}`)) return;
+  const cells = columns.map((column) => cellOf("o", column));
+  forEachRow(db, remove, "1", `DELETE FROM ${rows("rowid = ?1")}`, (id, error) => {
+    conflicts.addUnkeyed(sides, "ours", cells, rows(`rowid = ${id}`), errorMessage(error));
   });
 }
 
 export function insertByValue({ sides, conflicts, counts }: Applying): void {
   const { db, ours, columns, temp } = sides;
-  const [add, values] = [`temp.${temp}_add`, columns.map((_, at) => `v${at}`)];
-  const sql = `WITH RECURSIVE copy (n) AS (SELECT copies FROM ${add} WHERE rowid = ?1 UNION ALL SELECT n - 1 FROM copy WHERE n > 1)
-    INSERT OR ABORT INTO ${ours.ref} (${names(columns)}) SELECT ${values} FROM copy, ${add} AS p WHERE p.rowid = ?1`;
+  const [add, values] = [`temp.${temp}_add`, valueNames(sides)];
+  const insert = `INSERT OR ABORT INTO ${ours.ref} (${names(columns)}) SELECT ${values}`;
+  const allCopies = `WITH RECURSIVE copy (n) AS (SELECT copies FROM ${add} WHERE rowid = ?1 UNION ALL SELECT n - 1 FROM copy WHERE n > 1)
+    ${insert} FROM copy, ${add} AS p WHERE p.rowid = ?1`;
   counts.inserted += selectNumber(db, `SELECT sum(copies) FROM ${add} WHERE copies > 0`);
-  forEachRow(db, add, "copies > 0", sql, (id, error) => {
+  const singles = `${insert} FROM ${add} WHERE copies = 1 ORDER BY rowid`;
+  const rest = writeInBulk(sides, singles) ? "copies > 1" : "copies > 0";
+  forEachRow(db, add, rest, allCopies, (id, error) => {
     conflicts.addUnkeyed(sides, "theirs", values, `${add} WHERE rowid = ${id}`, errorMessage(error));
   });
 }

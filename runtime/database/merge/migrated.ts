@@ -1,8 +1,8 @@
 // The migrations ran once on each side, and their results can differ without anyone having edited them: in a random
 // value or a timestamp, or in the id that SQLite gave to a new row. This builds the SQL that recognises both.
 import { cellOf } from "../rows/pair.ts";
-import { type Column, findColumn, pragmaRows } from "../schema.ts";
-import { allOf, fold } from "../sql.ts";
+import { type Column, findColumn, pragmaRows, type Table } from "../schema.ts";
+import { allOf, anyOf, fold } from "../sql.ts";
 import { exists, joinOnPlan, present, type Sides, sameCell, sameCells, sameKeyAs, valueColumns } from "./sides.ts";
 
 /** Joins `s`, `ob` and `oo` to the plan. SQLite leaves out those that a statement does not use. */
@@ -33,10 +33,22 @@ export function removedColumnsUnedited({ base, unmigrated }: Sides): string {
   return sameCells(removed, "ob", "oo");
 }
 
+/**
+ * SQL for: ours had this random cell before this promote, from a migration that the sandbox got by a sync. The app may
+ * have used or changed the value since, so it stays.
+ */
+export function isEstablished({ unmigrated }: Sides, { name }: Column): string {
+  if (!unmigrated) return "1";
+  const has = (table: Table | undefined, alias: string): string =>
+    table && findColumn(table, name) ? present(table, alias) : "0";
+  return `(${has(unmigrated.ours, "oo")} AND NOT ${has(unmigrated.base, "ob")})`;
+}
+
 /** SQL for: ours has this random cell from the migration, and no edit of the app's survives in it. */
-export function isMigrationsValue({ unmigrated }: Sides, column: Column): string {
+export function isMigrationsValue({ unmigrated }: Sides, { name }: Column): string {
+  const column = { name };
   const tables = [unmigrated?.base, unmigrated?.ours];
-  if (!tables.every((table) => table && findColumn(table, column.name))) return "1";
+  if (!tables.every((table) => table && findColumn(table, name))) return "1";
   const isTime = (alias: string): string =>
     `typeof(${cellOf(alias, column)}) = 'text' AND julianday(${cellOf(alias, column)}) IS NOT NULL`;
   const overwrittenByClock = allOf([`NOT ${sameCell("o", "oo", column)}`, isTime("o"), isTime("b")]);
@@ -48,6 +60,18 @@ export function isSeeded({ base, unmigrated }: Sides): string {
   return unmigrated ? `(${present(base, "b")} AND NOT ${present(unmigrated.base, "ob")})` : "0";
 }
 
+/** SQL for: the row of ours is a copy of the base's seeded row, alike in all but its random cells. */
+export function isSameSeed(sides: Sides): string {
+  const values = valueColumns(sides, sides.columns);
+  const alike = values.map((column) => `(${sameCell("o", "b", column)} OR ${isRandomCell(sides, column)})`);
+  // An older row of the app's would pass for a row that has only random values.
+  const isNew = `NOT ${present(sides.unmigrated?.ours, "oo")}`;
+  const hasKnownValue = values.map(
+    (column) => `(${cellOf("b", column)} IS NOT NULL AND NOT ${isRandomCell(sides, column)})`,
+  );
+  return allOf([...alike, anyOf([isNew, ...hasKnownValue])]);
+}
+
 /** Whether the key refers to another table. A migration then chooses it, and SQLite does not. */
 function keyIsReference({ db, name, ours }: Sides): boolean {
   const references = pragmaRows<{ from: string }>(db, "main", "foreign_key_list", name);
@@ -56,14 +80,10 @@ function keyIsReference({ db, name, ours }: Sides): boolean {
 
 /** SQL for: the migrations inserted the base's row, and in ours its key does not belong to their copy of it. */
 export function isDisplaced(sides: Sides): string {
-  const { db, base, second, ours, columns, unmigrated } = sides;
+  const { db, base, second, ours, unmigrated } = sides;
   // Other keys shift only if they are random, which a second run would show.
   if (!unmigrated || (second && !ours.keyIsRowid) || keyIsReference(sides)) return "0";
-  const sameValues = valueColumns(sides, columns).map(
-    (column) =>
-      `(${sameCell("o", "b", column)} OR (NOT ${present(unmigrated.ours, "oo")} AND ${isRandomCell(sides, column)}))`,
-  );
-  const holdsOtherRow = ours.keyIsRowid ? `NOT ${allOf(sameValues)}` : "0";
+  const holdsOtherRow = ours.keyIsRowid ? `NOT ${isSameSeed(sides)}` : "0";
   const absent = [base, unmigrated.ours].flatMap((table) =>
     table ? `NOT EXISTS (SELECT 1 FROM ${table.ref} AS x WHERE ${sameKeyAs(sides, table, "x", "o")})` : [],
   );

@@ -6,8 +6,10 @@ import { allOf, fold, quote } from "../sql.ts";
 import { type SandboxChanges, typesOf, valueNames } from "./changes.ts";
 import {
   isDisplaced,
+  isEstablished,
   isMigrationsValue,
   isRandomCell,
+  isSameSeed,
   isSeeded,
   joinMigration,
   removedColumnsUnedited,
@@ -52,7 +54,8 @@ export function planTable(table: TableMerge, theirsWins: boolean): void {
 function isUneditedInOurs(table: TableMerge, column: Column, at: number): string {
   const same = sameCell("o", "b", column);
   if (!table.changes.random[at]) return same;
-  return `(${same} OR ${allOf([isRandomCell(table, column), isMigrationsValue(table, column), "NOT p.lost_edit"])})`;
+  const isFresh = [`NOT ${isEstablished(table, column)}`, isMigrationsValue(table, column), "NOT p.lost_edit"];
+  return `(${same} OR ${allOf([isRandomCell(table, column), ...isFresh])})`;
 }
 
 /** SQL for the verdict on a cell of a row that all three sides have. */
@@ -63,12 +66,13 @@ function mergeCell(table: TableMerge, column: Column, at: number): string {
   const isStamp = stamps.get(fold(column.name));
   const random = table.changes.random[at] ? isRandomCell(table, column) : "0";
   const agreed = totals.has(fold(column.name)) ? `iif(${random}, ${KEEP}, '${SAME_TOTAL}')` : KEEP;
+  const established = table.changes.random[at] ? `WHEN ${random} AND ${isEstablished(table, column)} THEN ${KEEP}` : "";
   const later = isStamp
     ? `WHEN NOT ${sameCell("o", "b", column)} AND ${isStamp(theirs)} AND ${isStamp(ours)}
        THEN iif(${theirs} > ${ours}, ${WRITE}, ${KEEP})`
     : "";
   return `CASE WHEN ${sameCell("t", "b", column)} THEN ${KEEP} WHEN ${sameCell("t", "o", column)} THEN ${agreed}
-    ${later} WHEN ${isUneditedInOurs(table, column, at)} THEN ${WRITE} ELSE '${CLASH}' END`;
+    ${later} ${established} WHEN ${isUneditedInOurs(table, column, at)} THEN ${WRITE} ELSE '${CLASH}' END`;
 }
 
 /** SQL for the verdicts on two rows that were inserted under one key. */
@@ -93,6 +97,7 @@ function classifyKeys(table: TableMerge): string {
   const takenBySeed = `(NOT ${present(base, "b")} AND ${present(ours, "o")} AND NOT ${inOldOurs})`;
   const isCopy = isListed(table, changes, "replaced", "o");
   const displaced = shifted === "0" ? "0" : `((${seeded} AND ${shifted}) OR (${takenBySeed} AND NOT ${isCopy}))`;
+  const keyWasUsed = hasSeeds ? `${seeded} AND ${inOldOurs} AND NOT ${isSameSeed(table)}` : "0";
   const lostEdit = changes.random.includes(true) ? `NOT ${removedColumnsUnedited(table)}` : "0";
   const isPlain = !hasSeeds && !changes.stable && lostEdit === "0";
   const joins = [
@@ -102,14 +107,14 @@ function classifyKeys(table: TableMerge): string {
     joinMigration(table),
   ];
   return `SELECT ${planKeys(table).map((key) => `p.${key}`)}, p.by_hand, ${displaced} AS displaced,
-      ${seeded} AND ${inOldOurs} AS key_was_used, ${lostEdit} AS lost_edit, ${isCopy} AS is_copy
+      ${keyWasUsed} AS key_was_used, ${lostEdit} AS lost_edit, ${isCopy} AS is_copy
     FROM ${changes.tables}_changed AS p
     ${isPlain ? "" : `${joins.join(" ")} WHERE NOT ${isListed(table, changes, "skipped", "t")} LIMIT -1 OFFSET 0`}`;
 }
 
 /**
- * Makes `<temp>_plan (k0…, op, conflict, writes, cells)`. The last two have a character for each column: whether an
- * update writes it, and the verdict on it. The `op` of a row in conflict is that of the winning side.
+ * Makes `<temp>_plan (k0…, op, conflict, writes, cells, by_hand)`. `writes` and `cells` have a character for each
+ * column: whether an update writes it, and the verdict on it. The `op` of a row in conflict is the winning side's.
  */
 function planByKey(table: TableMerge, theirsWins: boolean): void {
   const { db, base, theirs, ours, columns, changes, temp } = table;
@@ -142,19 +147,20 @@ function planByKey(table: TableMerge, theirsWins: boolean): void {
          WHEN instr(cells, '${SAME_TOTAL}') THEN 'total'
          WHEN t AND o THEN NULL
          WHEN (t AND b) OR (o AND NOT untouched) THEN 'update_delete' END AS conflict,
-       ${writes} AS writes, cells
+       ${writes} AS writes, cells, by_hand
      FROM (${compared})`,
   );
   if (!changes.stable) return;
   db.run(
-    `INSERT INTO temp.${temp}_plan SELECT ${keys}, 'delete', NULL, '', '' FROM temp.${temp}_replaced
+    `INSERT INTO temp.${temp}_plan SELECT ${keys}, 'delete', NULL, '', '', 0 FROM temp.${temp}_replaced
      WHERE has_key AND NOT theirs_has_it`,
   );
 }
 
 /**
- * For rows with no key, or a NULL in it, makes `<temp>_add (v0…, copies)` and `<temp>_remove (id)`. As much of a
- * change as ours has made too is not made again. `<temp>_ours (id, gained)` is what ours did to the rows of `_add`.
+ * For rows with no key, or a NULL in it, makes `<temp>_add (v0…, copies, in_theirs)` and `<temp>_remove (id)`.
+ * As much of theirs' change as ours has made too is not made again. `<temp>_ours (id, gained)` is what ours did to
+ * the rows of `_add`.
  */
 function planByValue(table: TableMerge): void {
   const { db, base, ours, columns, changes, temp } = table;
@@ -164,7 +170,7 @@ function planByValue(table: TableMerge): void {
      WHERE NOT ${wholeKey(table, "x")}`;
   const named = columns.map(({ name }, at) => `v${at} AS ${quote(name)}`);
   db.run(
-    `CREATE TABLE temp.${temp}_add AS SELECT * FROM ${changes.tables}_delta
+    `CREATE TABLE temp.${temp}_add AS SELECT *, copies AS in_theirs FROM ${changes.tables}_delta
      WHERE NOT (SELECT ${isListed(table, changes, "skipped", "x")} FROM (SELECT ${changes.stable ? named : 1}) AS x);
      CREATE INDEX temp.${temp}_add_index ON ${temp}_add (${valueNames(table)});
      CREATE TABLE temp.${temp}_ours AS SELECT id, sum(weight) AS gained

@@ -1,4 +1,4 @@
-// Where the migrations made random ids, the merge keeps theirs' and drops ours'. A row that only ours has may still
+// Where the migrations made random ids, the merge keeps one side's and drops the other's. Some row may still
 // hold a dropped id, as when a migration gave each user the id of a new default team. A foreign key is made to follow
 // the row. Any other column that still holds such an id is a conflict.
 import type { Connection } from "../connection.ts";
@@ -32,11 +32,13 @@ export function listDroppedValues(table: TableMerge): DroppedValues[] {
   ).map(([side, alias]) => joinOnPlan(table, side, alias));
   const queries = columns
     .filter((_, at) => changes.random[at])
-    .map((column) => ({
-      column: column.name,
-      query: `SELECT ${cellOf("o", column)}, ${cellOf("t", column)} FROM temp.${temp}_plan AS p ${joins.join(" ")}
-        WHERE ${updatesAny(table, [column.name])} AND ${isRandomCell(table, column)}`,
-    }));
+    .map((column) => {
+      const [own, their, isWritten] = [cellOf("o", column), cellOf("t", column), updatesAny(table, [column.name])];
+      const query = `SELECT iif(${isWritten}, ${own}, ${their}) AS old, iif(${isWritten}, ${their}, ${own})
+        FROM temp.${temp}_plan AS p ${joins.join(" ")}
+        WHERE ${isRandomCell(table, column)} AND ${own} <> ${their} AND p.conflict IS NOT 'displaced'`;
+      return { column: column.name, query };
+    });
   const keys = replacedKeys(table, changes);
   if (keys) queries.push({ column: ours.key[0]?.name ?? "", query: keys });
   return queries.map(({ column, query }, number) => {

@@ -87,7 +87,8 @@ export function matchRandomRows(sides: Sides, { tables, stable }: RandomRows): v
   const located = [...selectKey(sides, "o"), `${ours.rowid ? `o.${ours.rowid}` : "NULL"} AS row`];
   const isCopy = [
     `${id} NOT IN ${tables}_common`,
-    `NOT ${isOlder(sides, unmigrated?.ours, "o")}`,
+    // Rows that ours had before this promote are in use, and are never replaced.
+    unmigrated ? `NOT ${isOlder(sides, unmigrated.ours, "o")}` : "0",
     ownColumnsUnset(sides),
   ];
   const tally = (table: string, side: string): string => `SELECT signature, '${side}' AS side FROM ${table}`;
@@ -132,6 +133,16 @@ export function replacedKeys(sides: Sides, rows: RandomRows): string | undefined
     WHERE NOT theirs_has_it
     UNION ALL SELECT ${theirKey}, NULL FROM ${theirs.ref} AS t
     WHERE ${isListed(sides, rows, "skipped", "t")} AND NOT ${isOlder(sides, ours, "t")}`;
+}
+
+/** How many of ours' copies give way to one of theirs' that nobody edited. */
+export function countSwappedCopies({ db, temp }: Sides, { stable }: RandomRows): number {
+  if (!stable) return 0;
+  const pairs = selectNumber(
+    db,
+    `SELECT sum(min(in_base, in_theirs)) FROM temp.${temp}_groups WHERE in_ours = in_base`,
+  );
+  return Math.max(0, pairs - selectNumber(db, `SELECT sum(theirs_has_it) FROM temp.${temp}_replaced`));
 }
 
 const CHANGED_BY_BOTH = "in_ours <> in_base AND in_theirs <> in_base";

@@ -22,6 +22,7 @@ import {
   readSides,
   type Sides,
   sameCell,
+  sameCells,
   selectKey,
 } from "./sides.ts";
 import type { Trigger } from "./triggers.ts";
@@ -34,6 +35,8 @@ export interface ReferenceContext {
   merged: Map<string, TableMerge>;
   /** The folded names of the tables into which the migrations inserted rows. */
   seeded: Set<string>;
+  /** Likewise those that the sandbox changed, merged or not. */
+  changed: Set<string>;
   onConflict: "ours" | "theirs" | undefined;
 }
 
@@ -110,7 +113,12 @@ function reportTheirReferences(link: Link, conflicts: ConflictList): void {
   const child = merged.get(fold(reference.child.name));
   if (!child) return;
   for (const [reason, isOtherRow] of oursHasOtherRow(link)) {
-    const joins = [joinOnPlan(parent, parent.base, "b"), joinOnPlan(parent, parent.ours, "o"), joinMigration(parent)];
+    const joins = [
+      joinOnPlan(parent, parent.base, "b"),
+      joinOnPlan(parent, parent.theirs, "t"),
+      joinOnPlan(parent, parent.ours, "o"),
+      joinMigration(parent),
+    ];
     const parentRow = `SELECT ${selectKey(parent, "t")} FROM ${parent.theirs.ref} AS t WHERE ${refersTo(reference, "c", "t")}`;
     for (const rows of newReferences(link, child)) {
       const from = `(${rows}) AS c WHERE EXISTS (SELECT 1 FROM (${parentRow}) AS p ${joins.join(" ")} WHERE ${isOtherRow})`;
@@ -133,6 +141,11 @@ function oursHasOtherRow(link: Link): [Reason, string][] {
   // Where ours has no row at all, the check of foreign keys speaks.
   if (seeded.has(fold(parent.name))) ways.push(["displaced", `${present(ours, "o")} AND ${isDisplaced(parent)}`]);
   const plan = merged.get(fold(parent.name));
+  // The parent is left out of the merge. If the base and theirs are alike in it, there is nothing to look for.
+  if (!plan && link.changed.has(fold(parent.name))) {
+    const bothInserted = `NOT ${present(parent.base, "b")} AND ${present(ours, "o")}`;
+    ways.push(["collision", `${bothInserted} AND NOT ${sameCells(parent.columns, "t", "o")}`]);
+  }
   const collided = plan && `temp.${plan.temp}_plan WHERE conflict IN ('key_collision', 'displaced')`;
   if (collided && onConflict === "ours" && exists(db, collided)) {
     const keys = planKeys(parent);

@@ -3,9 +3,10 @@
 // before the migrations, and `p` of the table's plan.
 import type { Connection } from "../connection.ts";
 import { prepareDefault } from "../rows/defaults.ts";
-import { cellOf, keyLookup, keyMayBeNull } from "../rows/pair.ts";
+import { cellOf, commonAffinity, keyLookup, keyMayBeNull } from "../rows/pair.ts";
 import { sameValue } from "../rows/values.ts";
 import {
+  type Affinity,
   type Column,
   findColumn,
   haveSameKey,
@@ -21,6 +22,11 @@ import { mayBeStorageOf } from "../virtual.ts";
 export type SchemaName = "main" | "base" | "second_base" | "theirs" | "old_base" | "old_ours";
 export type Catalog = Map<SchemaName, Map<string, SchemaObject>>;
 
+export interface MergedColumn extends Column {
+  /** Its affinity, if that is the same in all but the unmigrated tables. Cells are then quicker to compare. */
+  common?: Affinity | undefined;
+}
+
 export interface Sides {
   db: Connection;
   name: string;
@@ -32,7 +38,7 @@ export interface Sides {
   /** Before the migrations, if there were any. A side is undefined if they made the table, or gave it a new key. */
   unmigrated: { base: Table | undefined; ours: Table | undefined } | undefined;
   /** The columns that all three have and that can be written, those of the key included. */
-  columns: Column[];
+  columns: MergedColumn[];
   keyed: boolean;
   /** The start of the names of this table's temporary tables. */
   temp: string;
@@ -77,12 +83,16 @@ function keyedByRowid(table: Table): Table {
 export function readSides(db: Connection, catalog: Catalog, theirs: Table, ours: Table, temp: string): Sides {
   const { name } = ours;
   const base = findTable(db, catalog, "base", name) ?? emptyLike(db, theirs, `temp.${temp}_empty`);
-  const writable = [ours, theirs, base].map(
-    (table) => new Set(table.columns.filter(({ generated }) => !generated).map((column) => fold(column.name))),
-  );
-  const columns = ours.columns.filter((column) => writable.every((names) => names.has(fold(column.name))));
-  const keyed = haveSameKey(ours, theirs) && haveSameKey(ours, base);
   const second = findTable(db, catalog, "second_base", name);
+  const columns = ours.columns
+    .filter((column) => [ours, theirs, base].every((table) => findColumn(table, column.name)?.generated === false))
+    .map((column): MergedColumn => {
+      // ADD COLUMN gives older rows their default without quite applying the affinity.
+      const isAlike = (table: Table): boolean =>
+        !!commonAffinity(ours, table, column.name) && findColumn(table, column.name)?.defaultSql === null;
+      return { ...column, common: [ours, theirs, base, second ?? base].every(isAlike) ? column.affinity : undefined };
+    });
+  const keyed = haveSameKey(ours, theirs) && haveSameKey(ours, base);
   const sides: Sides = { db, name, base, second, theirs, ours, unmigrated: undefined, columns, keyed, temp };
   if (!catalog.has("old_base")) return sides;
   const oldName = formerName(sides, catalog);
@@ -106,7 +116,7 @@ function formerName(sides: Sides, catalog: Catalog): string {
     if (!old || !canMatchRows(old, base)) return false;
     const shared = valueColumns(sides, columns).filter((column) => findColumn(old, column.name));
     if (shared.length === 0) return old.rootPage === base.rootPage;
-    const same = shared.map((column) => sameCell("ob", "b", column));
+    const same = shared.map((column) => sameCell("ob", "b", { name: column.name }));
     const match = allOf([sameKeyAs(sides, old, "ob", "b"), ...same]);
     return exists(db, `${base.ref} AS b CROSS JOIN ${old.ref} AS ob ON ${match}`);
   };
@@ -172,8 +182,8 @@ export function present(table: Table | undefined, alias: string): string {
   return table?.key[0] ? `(${cellOf(alias, table.key[0])} IS NOT NULL)` : "0";
 }
 
-export function sameCell(one: string, other: string, column: { name: string }): string {
-  return sameValue(cellOf(one, column), cellOf(other, column));
+export function sameCell(one: string, other: string, column: Pick<MergedColumn, "name" | "common">): string {
+  return sameValue(cellOf(one, column), cellOf(other, column), column.common);
 }
 
 export function sameCells(columns: Column[], one: string, other: string): string {

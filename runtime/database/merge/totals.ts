@@ -14,7 +14,7 @@ function hasConflict({ db, keyed, temp }: TableMerge): boolean {
   return keyed && exists(db, `temp.${temp}_plan WHERE conflict <> 'total'`);
 }
 
-function hasWrites(table: TableMerge): boolean {
+export function hasWrites(table: TableMerge): boolean {
   const { db, keyed, temp } = table;
   if (keyed && exists(db, `temp.${temp}_plan WHERE op IS NOT NULL`)) return true;
   return hasUnkeyedRows(table) && exists(db, `temp.${temp}_add WHERE copies <> 0`);

@@ -78,6 +78,8 @@ export interface MergeResult {
   applied: boolean;
   /** What was written, or would be. */
   tables: MergedTable[];
+  /** The same, without the rows that were written only for the sake of a migration's random values. */
+  handEdits: MergedTable[];
   /** The first of the conflicts that were not settled. */
   conflicts: Conflict[];
   conflictCount: number;

@@ -6,9 +6,10 @@ import { deleteByKey, deleteByValue, insertByKey, insertByValue, updateByKey } f
 import { type ConflictList, listConflicts } from "./conflicts.ts";
 import { readReferences, watchForeignKeys } from "./foreign-keys.ts";
 import { rebuildExternalIndexes } from "./indexes.ts";
+import { separateLoggedEvents } from "./logs.ts";
 import { CLASH, SAME_TOTAL, type TableMerge } from "./plan.ts";
 import { findFollowers, followDroppedValues, listDroppedValues, reportDroppedValues } from "./random-keys.ts";
-import { reportRandomRows } from "./random-rows.ts";
+import { countSwappedCopies, reportRandomRows } from "./random-rows.ts";
 import { watchMeanings } from "./references.ts";
 import { type Catalog, hasUnkeyedRows } from "./sides.ts";
 import type { Survey, SurveyContext } from "./survey.ts";
@@ -24,6 +25,7 @@ export function writeRows(context: SurveyContext, survey: Survey): MergeResult {
   const { merged } = survey;
   const conflicts = listConflicts(db, catalog, maxConflicts);
   acceptEqualTotals(merged);
+  for (const table of merged) separateLoggedEvents(table, survey, conflicts);
   // Taking theirs' version of a displaced row would overwrite an unrelated row of ours.
   const unsettled = { ours: "0", theirs: "conflict = 'displaced'", neither: "conflict IS NOT NULL" }[
     onConflict ?? "neither"
@@ -49,6 +51,7 @@ export function writeRows(context: SurveyContext, survey: Survey): MergeResult {
   // Even after a conflict the rest is tried, so that one report names the broken constraints too.
   db.run("SAVEPOINT merge_rows");
   const tables = merged.length > 0 ? applyPlans(context, survey, conflicts) : [];
+  const handEdits = merged.flatMap((table) => withoutRandomValues(table, tables));
   raiseSequences(db, catalog, survey.isSelected);
   const conflictCount = conflicts.count();
   if (conflictCount > 0) db.run("ROLLBACK TO merge_rows");
@@ -56,11 +59,23 @@ export function writeRows(context: SurveyContext, survey: Survey): MergeResult {
   return {
     applied: conflictCount === 0,
     tables,
+    handEdits,
     conflicts: conflicts.describe(),
     conflictCount,
     settledCount,
     warnings,
   };
+}
+
+function withoutRandomValues(table: TableMerge, written: MergedTable[]): MergedTable[] {
+  const { db, name, changes, temp } = table;
+  const counts = written.find((other) => other.name === name);
+  if (!counts) return [];
+  const onlyRandom = `SELECT count(*) FROM temp.${temp}_plan WHERE op IN ('update', 'move') AND NOT by_hand`;
+  const updated = counts.updated - (changes.random.includes(true) ? selectNumber(db, onlyRandom) : 0);
+  const swapped = Math.min(countSwappedCopies(table, changes), counts.inserted, counts.deleted);
+  const [inserted, deleted] = [counts.inserted - swapped, counts.deleted - swapped];
+  return inserted + updated + deleted > 0 ? [{ name, inserted, updated, deleted }] : [];
 }
 
 /** By the value of a plan's column `conflict`. */
@@ -69,6 +84,7 @@ const PLANNED_CONFLICTS = {
   total: ["cell", TOTAL_MESSAGE],
   update_delete: ["update_delete", "One side changed the row and the other deleted it"],
   key_collision: ["key_collision", "Both sides inserted different rows under one key"],
+  logged: ["key_collision", "A trigger logged a different change on each side under one key"],
   displaced: ["key_collision", "A migration's rows got other ids in the real database, so only ours can be kept"],
 } satisfies Record<string, [ConflictKind, string]>;
 
@@ -96,8 +112,9 @@ function applyPlans(context: SurveyContext, survey: Survey, conflicts: ConflictL
   const byTriggers = new Set(firing.flatMap(({ writes }) => writes));
   const references = readReferences(db, catalog, new Set([...merged.keys(), ...byTriggers]));
   const { onConflict } = settings;
+  const changedByTheirs = new Set(differences.changed.tables.map(({ name }) => fold(name)));
   const checkMeanings = watchMeanings(
-    { db, catalog, triggers, merged, seeded: differences.seeded, onConflict },
+    { db, catalog, triggers, merged, seeded: differences.seeded, changed: changedByTheirs, onConflict },
     references,
     conflicts,
   );

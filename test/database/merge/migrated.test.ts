@@ -1,4 +1,6 @@
 import { describe, expect, test } from "bun:test";
+import { mergeRows } from "../../../runtime/database/merge/merge.ts";
+import { copyOf, create, rows } from "../support.ts";
 import { promoteRows } from "./support.ts";
 
 const setup = `CREATE TABLE users (id INTEGER PRIMARY KEY, name, city);
@@ -20,7 +22,7 @@ describe("random cells", () => {
     expect(result.read("SELECT name, city FROM users")).toEqual(["Ann|y", "cy|x"]);
     const uids = "SELECT uid FROM users WHERE id <> 2";
     expect(result.read(uids)).toEqual(result.read(uids, result.theirsPath));
-    expect(result.handEdits()).toEqual([edits("users", 0, 1, 0)]);
+    expect([result.counted(), result.handEdits]).toEqual([[edits("users", 0, 1, 0)], [edits("users", 0, 1, 0)]]);
   });
 
   test("a value that only depends on other rows is not random", () => {
@@ -64,8 +66,9 @@ describe.each([
       "di|light",
       "new|dark",
     ]);
-    expect([result.warnings, result.handEdits()]).toEqual([[], handEdits]);
-    expect(promoteRows({ setup, migration }).handEdits()).toEqual([]);
+    expect([result.warnings, result.counted()]).toEqual([[], handEdits]);
+    const unedited = promoteRows({ setup, migration });
+    expect([unedited.counted(), unedited.handEdits]).toEqual([[], []]);
   });
 
   test("are refused if both sides changed one", () => {
@@ -97,12 +100,12 @@ describe("a row of the app's that a migration linked to a random key", () => {
 });
 
 test("an edit to a row that a migration inserted is counted", () => {
-  const { handEdits } = promoteRows({
+  const { counted } = promoteRows({
     setup,
     migration: "INSERT INTO users (name, city) VALUES ('a', random()), ('b', random()), ('c', random())",
     theirs: "UPDATE users SET name = 'A' WHERE id = 4; DELETE FROM users WHERE id = 5",
   });
-  expect(handEdits()).toEqual([edits("users", 0, 1, 1)]);
+  expect(counted()).toEqual([edits("users", 0, 1, 1)]);
 });
 
 test.each([
@@ -113,4 +116,30 @@ test.each([
   const ours = "UPDATE users SET name = 'Ann' WHERE id = 1";
   const { read } = promoteRows({ setup, migration, ours, theirs: "UPDATE people SET city = 'y'" });
   expect(read("SELECT name, city FROM people")).toEqual(["Ann|y", "bob|y", "cy|y"]);
+});
+
+test("what a synced migration wrote in the real database earlier is in use, and stays", () => {
+  const synced = `ALTER TABLE users ADD uid; UPDATE users SET uid = ${UUID}; CREATE UNIQUE INDEX uids ON users (uid);
+    CREATE TABLE teams (id TEXT PRIMARY KEY, name); INSERT INTO teams VALUES (${UUID}, 'all');
+    CREATE TABLE roles (id INTEGER PRIMARY KEY, name, made); INSERT INTO roles (name, made) VALUES ('admin', random());
+    CREATE TABLE notes (id INTEGER PRIMARY KEY, uid REFERENCES users (uid), role REFERENCES roles);`;
+  const baseline = create(setup);
+  const oursPath = copyOf(baseline, synced);
+  const theirs = "UPDATE users SET city = 'y'; INSERT INTO notes SELECT 1, uid, 1 FROM users WHERE id = 2";
+  const files = {
+    basePath: copyOf(baseline, synced),
+    secondBasePath: copyOf(baseline, synced),
+    theirsPath: copyOf(baseline, synced + theirs),
+    isBookkeeping: () => false,
+  };
+  for (const unmigrated of [{ basePath: baseline, oursPath }, undefined]) {
+    const targetPath = copyOf(oursPath);
+    expect(mergeRows({ ...files, unmigrated, targetPath }).tables).toEqual([
+      edits("notes", 1, 0, 0),
+      edits("users", 0, 3, 0),
+    ]);
+    const random = "SELECT uid FROM users UNION ALL SELECT id FROM teams UNION ALL SELECT made FROM roles ORDER BY 1";
+    expect(rows(targetPath, random)).toEqual(rows(oursPath, random));
+    expect(rows(targetPath, "SELECT name FROM notes JOIN users USING (uid)")).toEqual([["bob"]]);
+  }
 });

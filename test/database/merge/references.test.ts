@@ -87,3 +87,8 @@ describe("keys under NOCASE", () => {
     expect(read("SELECT * FROM t")).toEqual(["Ann|2"]);
   });
 });
+
+test("a parent that is left out of the merge is not taken for ours' row with its id", () => {
+  const sides = { setup, ours: add("guest"), theirs: add("admin") + grant("admin", 1) };
+  expect(promoteRows({ ...sides, tables: ["grants"] }).kinds).toEqual(["reference grants"]);
+});

@@ -41,6 +41,6 @@ export function promoteRows({ setup, migration = "", ours = "", late = "", their
     path,
     kinds: result.conflicts.map(({ kind, table }) => `${kind} ${table}`),
     read: (sql, from = path) => rows(from, sql).map((row) => row.join("|")),
-    handEdits: () => countHandEdits({ ...files, unmigratedBasePath: baseline }),
+    counted: () => countHandEdits({ ...files, unmigratedBasePath: baseline }),
   };
 }

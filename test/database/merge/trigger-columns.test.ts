@@ -73,3 +73,25 @@ describe.each([
     expect(merge("(1, 1)", "(1, 1)").read(TOTALS)).toEqual(["1", "0"]);
   });
 });
+
+describe("equal rows that a trigger logged on both sides", () => {
+  const merge = (columns, ours, theirs) =>
+    promoteRows({
+      setup: `CREATE TABLE t (id INTEGER PRIMARY KEY, a, b); INSERT INTO t (id) VALUES (1), (2); CREATE TABLE log (${columns});
+        CREATE TRIGGER logged AFTER UPDATE ON t BEGIN INSERT INTO log (item) VALUES (new.id); END`,
+      ours,
+      theirs,
+    });
+  const set = (column, id) => `UPDATE t SET ${column} = 1 WHERE id = ${id};`;
+  const LOG = "SELECT item FROM log ORDER BY item";
+
+  test("land once for one change, and twice for two", () => {
+    expect(merge("item", set("a", 1), set("a", 1) + set("b", 2)).read(LOG)).toEqual(["1", "2"]);
+    expect(merge("item", set("a", 1), set("b", 1)).read(LOG)).toEqual(["1", "1"]);
+  });
+
+  test("are a conflict if that can't be told, or if they have one id", () => {
+    expect(merge("item", set("a", 1) + set("a", 2), set("a", 1) + set("b", 2)).kinds).toEqual(["cell log", "cell log"]);
+    expect(merge("id INTEGER PRIMARY KEY, item", set("a", 1), set("b", 1)).kinds).toEqual(["key_collision log"]);
+  });
+});
