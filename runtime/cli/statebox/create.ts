@@ -1,8 +1,9 @@
+import { shellQuote } from "../../protocol/wording.ts";
 import { createOperation } from "../../statebox/operations/create.ts";
 import type { InputOf } from "../../statebox/operations/operation.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { nextSteps, shellQuote } from "./format.ts";
+import { nextSteps } from "./format.ts";
 
 type CreationInput = InputOf<typeof createOperation.input>;
 export type CreateFlags = Flags & CreationInput;

@@ -1,7 +1,7 @@
+import { shellQuote } from "../../protocol/wording.ts";
 import { VARIABLE_NAME } from "../../statebox/config/config.ts";
 import { envOperation } from "../../statebox/operations/env.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { shellQuote } from "./format.ts";
 
 export default async function env(id: string | undefined, flags: Flags): Promise<void> {
   const variables = await envOperation.run({ id }, contextFor(flags));

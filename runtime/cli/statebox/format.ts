@@ -4,10 +4,6 @@ import type { Summary } from "../../protocol/diff.ts";
 import type { State } from "../../statebox/ledger/records.ts";
 import { type Colors, plural } from "../terminal/style.ts";
 
-export function shellQuote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 export function paintState(state: State, paint: Colors): string {
   const { cyan, green, red, magenta, dim } = paint;
   return { creating: dim, active: cyan, completed: green, failed: red, promoted: magenta, discarded: dim }[state](

@@ -1,5 +1,6 @@
 import { fileLabel } from "../../changes/report/text.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
+import { shellQuote } from "../../protocol/wording.ts";
 import { promoteOperation } from "../../statebox/operations/promote.ts";
 import type { Allowances } from "../../statebox/promote/checks/gates.ts";
 import type { PromoteReport } from "../../statebox/promote/report.ts";
@@ -9,7 +10,7 @@ import { type Colors, colors, grouped, plural, visible } from "../terminal/style
 import { renderTable } from "../terminal/table.ts";
 import { usageError } from "../usage.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { nextSteps, shellQuote } from "./format.ts";
+import { nextSteps } from "./format.ts";
 
 interface PromoteFlags extends Flags, Allowances {
   dryRun?: boolean;
@@ -49,6 +50,7 @@ async function promoteAndAnswer(typed: string, flags: PromoteFlags): Promise<voi
     rehearse: flags.rehearse,
     allow_drift: flags.allowDrift,
     allow_data_loss: flags.allowDataLoss,
+    accept_loss: flags.acceptLoss,
     ran: flags.ran,
     not_ran: flags.notRan,
     data: rowChoice(flags),
@@ -85,6 +87,7 @@ function landingCommand(id: string, flags: PromoteFlags): string {
     ...(flags.notRan ?? []).map((file) => `--not-ran ${visible(shellQuote(file))}`),
     flags.allowDrift && "--allow-drift",
     flags.allowDataLoss && "--allow-data-loss",
+    ...(flags.acceptLoss ?? []).map((name) => `--accept-loss ${visible(shellQuote(name))}`),
     !flags.rehearse && "--no-rehearse",
   ];
   return ["statebox promote", id, ...words].filter(Boolean).join(" ");

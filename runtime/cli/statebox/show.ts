@@ -1,8 +1,9 @@
+import { shellQuote } from "../../protocol/wording.ts";
 import { showOperation } from "../../statebox/operations/show.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { ago, paintState, shellQuote } from "./format.ts";
+import { ago, paintState } from "./format.ts";
 
 export default async function show(id: string | undefined, flags: Flags): Promise<void> {
   const view = await showOperation.run({ id }, contextFor(flags));

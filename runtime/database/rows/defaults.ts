@@ -8,7 +8,7 @@ import { sameValue } from "./values.ts";
 const KEYWORD = /^(null|true|false|current_(time|date|timestamp))$/i;
 
 /** After DEFAULT, a lone name is a string. */
-function defaultExpression({ defaultSql }: Column): string {
+export function defaultExpression({ defaultSql }: Column): string {
   const [token = "", ...more] = tokenize(defaultSql ?? "NULL");
   const isName = more.length === 0 && /^[^\d']/.test(token) && !KEYWORD.test(token);
   return `(${isName ? literal(unquote(token)) : (defaultSql ?? "NULL")}\n)`;

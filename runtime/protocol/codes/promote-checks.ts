@@ -29,7 +29,27 @@ export const PROMOTE_CHECKS = {
     },
     data_loss: {
       cause: "The promote or undo would lose data in the real database.",
-      remedy: "If the loss is meant, pass `--allow-data-loss`.",
+      remedy: "If the loss is meant, pass `--allow-data-loss`, or promote with the `--accept-loss` flags in the hint.",
+    },
+    loss_not_found: {
+      cause: "`--accept-loss` names something that the migrations don't lose.",
+      remedy: "Correct the name, or leave the flag out.",
+    },
+    values_cleared: {
+      cause: "The migrations set many of a column's values to NULL.",
+      remedy: "Check that the count is what you expect.",
+    },
+    values_overwritten: {
+      cause: "The migrations overwrite values in a way that is often a mistake, as the message says.",
+      remedy: "Check the column in the sandbox.",
+    },
+    rows_moved: {
+      cause: "The migrations leave a table empty, with all its rows in another.",
+      remedy: "If this is a rebuild, check that it copies the rows back.",
+    },
+    quoted_name_is_text: {
+      cause: "A migration has a double-quoted name that is no column, which SQLite takes for text.",
+      remedy: "Correct the name. If text is meant, put it in single quotes.",
     },
     real_database_reached: {
       cause: "A command that was run on a copy went to the real database instead.",

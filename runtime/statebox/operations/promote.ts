@@ -22,6 +22,9 @@ export const promoteOperation = defineOperation({
     rehearse: Flag("False skips the rehearsal and its checks"),
     allow_drift: Flag("Go on if the migrations and the sandbox's schema disagree"),
     allow_data_loss: Flag("Go on if the migrations lose rows or a populated column"),
+    accept_loss: Type.Optional(
+      Type.Array(Type.String(), { description: "Go on despite these losses, each as TABLE or TABLE.COLUMN" }),
+    ),
     ...claimFields,
     data: Type.Optional(
       Strict(
@@ -61,6 +64,7 @@ export const promoteOperation = defineOperation({
       rehearse: input.rehearse ?? true,
       allowDrift: input.allow_drift,
       allowDataLoss: input.allow_data_loss,
+      acceptLoss: input.accept_loss,
       rows: data && { tables: data.tables ?? null, on_conflict: data.on_conflict ?? null },
       claims: { ran: input.ran, notRan: input.not_ran },
       onReport: (planned) => hooks.onReport?.(planned),

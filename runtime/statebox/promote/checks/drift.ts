@@ -1,4 +1,4 @@
-// Whether the migrations do to the real database what the sandbox did to its own, and nothing less.
+// Whether the migrations change the real database's schema as the sandbox changed its own, and remove nothing else.
 import type { Fact, Structure } from "../../../database/structure.ts";
 
 export interface Schemas {
@@ -18,6 +18,7 @@ export function findDrift(schemas: Schemas): string[] {
 const goesWithTable = ({ table }: Fact, from: Structure, to: Structure): boolean =>
   table !== undefined && from.has(table) && !to.has(table);
 
+/** What the sandbox changed and the migrations do not. */
 function leftOut({ baseline, sandbox, after }: Schemas): string[] {
   const found: string[] = [];
   for (const [key, fact] of sandbox) {
@@ -38,23 +39,36 @@ function leftOut({ baseline, sandbox, after }: Schemas): string[] {
   return found;
 }
 
+/** What the real database has and the migrations remove, although the sandbox did not. */
 function takenAway({ baseline, sandbox, before, after }: Schemas): string[] {
-  const found: string[] = [];
-  for (const [key, fact] of before) {
-    const [original, own, result] = [baseline, sandbox, after].map((structure) => structure.get(key)?.definition);
-    const isNewer = original !== fact.definition;
-    if (result === undefined) {
-      const wasRemovedThere = original !== undefined && own === undefined;
-      // What a table has gained since is named even if the whole table goes.
-      const isGainedSince = original === undefined && baseline.has(fact.table ?? "") && fact.kind === "column";
-      if (wasRemovedThere || (goesWithTable(fact, before, after) && !isGainedSince)) continue;
-      const why = original === undefined ? "it came after the sandbox was created" : "the sandbox did not remove it";
-      found.push(`the migrations remove ${fact.label}, and ${why}`);
-    } else if (isNewer && own === original && result === original) {
-      found.push(
-        `the migrations turn ${fact.label} back to "${result}"; it became "${fact.definition}" after the sandbox was created`,
-      );
-    }
+  return [...before].flatMap(([key, fact]) => {
+    const [original, own, result] = [baseline, sandbox, after].map((structure) => structure.get(key));
+    if (result) return weakened(fact, original, own, result);
+    const wasRemovedInSandbox = original && !own;
+    // A column that the table has gained since is named even if the whole table goes.
+    const isNewColumn = !original && fact.kind === "column" && baseline.has(fact.table ?? "");
+    if (wasRemovedInSandbox || (goesWithTable(fact, before, after) && !isNewColumn)) return [];
+    return [`the migrations remove ${fact.label}, and ${whyUnexpected(original !== undefined)}`];
+  });
+}
+
+const whyUnexpected = (wasInBaseline: boolean): string =>
+  wasInBaseline ? "the sandbox did not remove it" : "it came after the sandbox was created";
+
+/** `fact` is the real database's, `original` the baseline's, and `own` the sandbox's. */
+function weakened(fact: Fact, original: Fact | undefined, own: Fact | undefined, result: Fact): string[] {
+  const { label, definition } = fact;
+  if (result.definition === definition) return [];
+  if (original?.definition === result.definition && own?.definition === result.definition) {
+    return [
+      `the migrations turn ${label} back to "${result.definition}"; it became "${definition}" after the sandbox was created`,
+    ];
   }
-  return found;
+  // If the sandbox changed it in another way than the migrations do, `leftOut` says so.
+  if (own?.definition !== original?.definition && own?.definition !== result.definition) return [];
+  return fact.rules.flatMap((rule) => {
+    const wasInBaseline = original?.rules.includes(rule) ?? false;
+    if (result.rules.includes(rule) || (wasInBaseline && !own?.rules.includes(rule))) return [];
+    return [`the migrations remove "${rule}" from ${label}, and ${whyUnexpected(wasInBaseline)}`];
+  });
 }

@@ -1,13 +1,17 @@
 // The gates: what migrations did to a database that nobody may have meant. `judge` finds it, and `enforce` decides
 // what the user's flags let through. They are separate because the same findings are made three times: on a rehearsed
 // copy, in the open transaction on the real database, and after a migration command has run for real.
-
 import type { Connection } from "../../../database/connection.ts";
-import { BEFORE, findBrokenKeys, findDataLoss, type LossScope } from "../../../database/loss.ts";
+import { findBrokenKeys } from "../../../database/loss/foreign-keys.ts";
+import { findLosses } from "../../../database/loss/losses.ts";
+import { IS_CERTAIN, type Loss, type LossScope } from "../../../database/loss/types.ts";
+import { BEFORE, readVersions } from "../../../database/loss/versions.ts";
 import { readStructure, type Structure } from "../../../database/structure.ts";
 import type { Code } from "../../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { shellQuote } from "../../../protocol/wording.ts";
+import { findNamed, nameOfLoss } from "./accept-loss.ts";
 import { findDrift } from "./drift.ts";
 
 export interface Finding {
@@ -42,11 +46,25 @@ export function judge(db: Connection, scope: Scope): Finding[] {
         after: readStructure(db, isBookkeeping),
       })
     : [];
+  const versions = readVersions(db, scope);
+  const { losses, renames } = findLosses(versions);
   return [
-    ...findBrokenKeys(db, scope).map((message) => ({ code: "foreign_key_broken" as const, blocks: true, message })),
-    ...drift.map((message) => ({ code: "schema_drift" as const, blocks: true, message })),
-    ...findDataLoss(db, scope).map((message) => ({ code: "data_loss" as const, blocks: true, message })),
+    ...findBrokenKeys(versions, renames).map((key): Finding => ({ code: "foreign_key_broken", blocks: true, ...key })),
+    ...drift.map((message): Finding => ({ code: "schema_drift", blocks: true, message })),
+    ...losses.map(asFinding),
   ];
+}
+
+const WARNING_CODES: Partial<Record<Loss["kind"], Code>> = {
+  values_cleared: "values_cleared",
+  values_overwritten: "values_overwritten",
+  values_shifted: "values_overwritten",
+  rows_moved: "rows_moved",
+  not_compared: "table_not_compared",
+};
+
+function asFinding({ kind, ...loss }: Loss): Finding {
+  return { code: WARNING_CODES[kind] ?? "data_loss", blocks: IS_CERTAIN[kind], ...loss };
 }
 
 export interface Allowances {
@@ -71,28 +89,44 @@ export interface Occasion {
 
 /** Returns the warnings, with one for each finding that a flag let through. Throws if any other finding blocks. */
 export function enforce(findings: Finding[], allowances: Allowances, occasion: Occasion): Warning[] {
-  const blocking = findings.filter((finding) => finding.blocks && !isAllowed(finding, allowances));
+  const { allowDrift, allowDataLoss, acceptLoss = [] } = allowances;
+  const losses = findings.filter(({ code }) => code === "data_loss");
+  const allowed = new Set([
+    ...(allowDrift ? findings.filter(({ code }) => code === "schema_drift") : []),
+    ...(allowDataLoss ? losses : acceptLoss.flatMap((typed) => findNamed(typed, losses))),
+  ]);
+  const unmatched = acceptLoss
+    .filter((typed) => findNamed(typed, losses).length === 0)
+    .map((typed): Warning => ({ code: "loss_not_found", message: `${acceptFlag(typed)} matches no loss.` }));
+  const blocking = findings.filter((finding) => finding.blocks && !allowed.has(finding));
   const [first] = blocking;
-  if (!first) {
-    return findings.map(({ code, blocks, message }) => ({ code, message: `${blocks ? "Allowed: " : ""}${message}.` }));
-  }
+  if (!first) return [...findings.map(asWarning), ...unmatched];
+
   const { id, opening, closing, hint, hasLanded } = occasion;
-  const list = blocking.map(({ message }) => `\n  - ${message}`).join("");
-  const ownHints = hasLanded ? [] : blocking.map((finding) => hintFor(finding, id));
-  const hints = new Set([...ownHints, hint].flatMap((text) => text?.split("\n") ?? []));
+  // A warning often explains a refusal, as a misspelt name does a column that collapsed.
+  const listed = [...blocking, ...findings.filter(({ blocks }) => !blocks)];
+  const list = listed.map(({ blocks, message }) => `\n  - ${blocks ? "" : "(warning) "}${message}`).join("");
+  const ownHints = [...unmatched.map(({ message }) => message), ...blocking.map((one) => hintFor(one, id, losses))];
+  const hints = new Set([...(hasLanded ? [] : ownHints), hint].flatMap((text) => text?.split("\n") ?? []));
   throw new TasukuError(first.code, `${opening}${list}\n${closing}`, {
     hint: [...hints].join("\n") || undefined,
     kind: hasLanded ? "failed" : "refused",
   });
 }
 
-function isAllowed({ code }: Finding, { allowDrift, allowDataLoss }: Allowances): boolean {
-  return Boolean(code === "schema_drift" ? allowDrift : code === "data_loss" && allowDataLoss);
+function asWarning({ code, blocks, message }: Finding): Warning {
+  return { code, message: blocks ? `Allowed: ${message}.` : `In the migrations, ${message}.` };
 }
 
-function hintFor({ code, hint }: Finding, id: string): string | undefined {
+const acceptFlag = (name: string): string => `--accept-loss ${shellQuote(name)}`;
+
+function hintFor({ code, hint }: Finding, id: string, losses: Finding[]): string | undefined {
   if (code === "foreign_key_broken") return "Fix the migration in the sandbox.";
-  if (code === "data_loss") return "If the loss is meant, pass --allow-data-loss.";
-  if (code !== "schema_drift") return hint;
-  return `Fix the migrations in the sandbox (statebox sync ${id} brings in newer ones), or pass --allow-drift.`;
+  if (code === "schema_drift") {
+    return `Fix the migrations in the sandbox (statebox sync ${id} brings in newer ones), or pass --allow-drift.`;
+  }
+  if (code !== "data_loss") return hint;
+  // Those that were accepted already are listed too, so that the flags are complete as they are pasted.
+  const flags = new Set(losses.map((loss) => acceptFlag(nameOfLoss(loss))));
+  return `If the loss is meant, pass ${[...flags].join(" ")} (or --allow-data-loss, for any loss).`;
 }

@@ -20,6 +20,7 @@ import { snapshotPath } from "../../sandboxes/snapshots.ts";
 import { NO_TERMINAL_HINT } from "../migrations.ts";
 import type { Trial } from "../trial.ts";
 import { type Allowances, enforce, judge, type Scope } from "./gates.ts";
+import { checkQuotedNames } from "./quoted-names.ts";
 
 export interface Rehearsal {
   /** The digest of the real database that it began from. */
@@ -87,6 +88,7 @@ export async function rehearse(
     attachImmutable(db, source, "before");
     return judge(db, scope);
   });
+  findings.push(...checkQuotedNames(source, trial.worktree, trial.plan.files));
   const warnings = enforce([...skipped, ...incomplete, ...findings], allowances, {
     id: sandbox.id,
     opening: "Rehearsed on a copy of the real database:",

@@ -1,0 +1,166 @@
+// What became of the values in each column of a table, before asking whether they went somewhere else.
+import { plural } from "../../protocol/wording.ts";
+import type { Connection } from "../connection.ts";
+import { defaultExpression } from "../rows/defaults.ts";
+import { cellOf } from "../rows/pair.ts";
+import { type Column, findColumn } from "../schema.ts";
+import { selectNumber } from "../sql.ts";
+import { joined, type Kept, type Link, type Pairing } from "./pairing.ts";
+import type { Loss } from "./types.ts";
+import { aggregate, alike, countWhere, type Versions } from "./versions.ts";
+
+export interface ColumnChange {
+  column: Column;
+  /** Undefined if it was only changed, as migrations do. */
+  loss: Loss | undefined;
+  /** Whether most of its values are others now. */
+  isRewritten: boolean;
+}
+
+/** All are counts of rows, or 0 and 1. Only rows that had a value count, unless a field says otherwise. */
+type Effect = Record<
+  | "values"
+  | "left"
+  /** Set to NULL. An empty text that becomes NULL has lost nothing. */
+  | "cleared"
+  | "replaced"
+  /** Whether the replaced values were not all the same, and now are. */
+  | "replacedByOne"
+  /** Whether all that are left are the same. */
+  | "isUniform"
+  /** Whether rows that are now the same were not, counting NULL as a value. */
+  | "wereDistinct"
+  | "isDefault"
+  /** Digits that became a number, and lost a leading zero or their last places. */
+  | "mangled",
+  number
+>;
+
+const RANDOM = /\brandom(blob)?\s*\(/i;
+const CLOCK = /\bcurrent_(time|date)|'now'|\bunixepoch\s*\(/i;
+
+const isMany = (count: number, values: number): boolean => count >= 100 || (count >= 2 && count * 10 >= values);
+
+/** The columns that were dropped with values in them, or in which a value was changed. */
+export function changedColumns(versions: Versions, pairing: Pairing): ColumnChange[] {
+  const { old, now, link, changed } = pairing;
+  const isGone = (column: Column): boolean =>
+    !column.generated && !findColumn(now, column.name) && !link?.renamed.some((part) => part.old === column);
+  const dropped = old.columns.filter(isGone);
+  const counts = aggregate(versions.db, `${old.ref} AS b NOT INDEXED`, dropped, (column) => ({
+    values: `count(${cellOf("b", column)})`,
+  }));
+  const effects = link ? pairedEffects(versions.db, pairing, link) : totalEffects(versions, pairing);
+  const lossOf = (column: Column, [kind, count, what]: Judgement): Loss => {
+    return { kind, table: old.name, column: column.name, count, message: `column ${old.name}.${column.name} ${what}` };
+  };
+  return [
+    ...dropped.flatMap((column, index) => {
+      const values = counts[index]?.values ?? 0;
+      const loss = lossOf(column, ["column_dropped", values, `is dropped, with its ${plural(values, "value")}`]);
+      return values > 0 ? [{ column, loss, isRewritten: true }] : [];
+    }),
+    ...changed.flatMap((pair, index) => {
+      const effect = effects[index] as Effect;
+      const judgement = judgeEffect(pair, effect, old.sql !== now.sql);
+      if (!judgement && !link) return [];
+      const isRewritten = (effect.replaced + effect.cleared) * 2 > effect.values;
+      return [{ column: pair.old, loss: judgement && lossOf(pair.old, judgement), isRewritten }];
+    }),
+  ];
+}
+
+type Judgement = [kind: Loss["kind"], count: number, what: string];
+
+function judgeEffect(pair: Kept, effect: Effect, isAltered: boolean): Judgement | undefined {
+  const { values, left, cleared, replaced, mangled } = effect;
+  const all = plural(values, "value");
+  if (left === 0 && cleared > 0) return ["column_emptied", values, `is emptied, with its ${all}`];
+  if (replaced > 0 && isAltered && holdsOnlyDefault(pair, effect)) {
+    return ["column_emptied", values, `is emptied, with its ${all}: every row gets the default`];
+  }
+  if (replaced > 0 && effect.isUniform && effect.wereDistinct) {
+    return ["column_collapsed", values, `gets the same value in every row, in place of its ${all}`];
+  }
+  if (isMany(cleared, values))
+    return ["values_cleared", cleared, `has ${plural(cleared, "value")} set to NULL, of ${all}`];
+  if (effect.replacedByOne && isMany(replaced, values)) {
+    return [
+      "values_overwritten",
+      replaced,
+      `has ${plural(replaced, "value")} overwritten with the same one, of ${all}`,
+    ];
+  }
+  if (mangled === 0) return undefined;
+  return [
+    "values_overwritten",
+    mangled,
+    `loses leading zeros or digits of ${plural(mangled, "value")} to its new type`,
+  ];
+}
+
+/** As when a rebuild leaves the column out of its INSERT. */
+function holdsOnlyDefault({ old, now }: Kept, { values, replaced, isUniform, isDefault }: Effect): boolean {
+  const sql = now.defaultSql ?? "";
+  const isVolatile = RANDOM.test(sql) || (CLOCK.test(sql) && isUniform === 1);
+  return isVolatile ? replaced === values && old.affinity === now.affinity : isUniform === 1 && isDefault === 1;
+}
+
+/** SQL for whether `value` is the same in all rows that meet `condition`. NULLs don't count. */
+function uniform(value: string, condition = "1"): string {
+  const [least, most] = ["min", "max"].map((end) => `${end}(${value} COLLATE BINARY) FILTER (WHERE ${condition})`);
+  return `(${least} IS ${most})`;
+}
+
+/** A default that calls a function is left out: the function may be the app's own. */
+function hasDefault(column: Column): string {
+  const isLiteral = column.defaultSql !== null && !/^[^'"]*\w\s*\(/.test(column.defaultSql);
+  return isLiteral ? `(${countWhere(alike(cellOf("a", column), defaultExpression(column)))} > 0)` : "0";
+}
+
+function pairedEffects(db: Connection, pairing: Pairing, link: Link): Effect[] {
+  return aggregate(db, joined(pairing, link), pairing.changed, ({ old, now }) => {
+    const [was, is] = [cellOf("b", old), cellOf("a", now)];
+    const isLeft = `${was} IS NOT NULL AND ${is} IS NOT NULL`;
+    const isReplaced = `${isLeft} AND NOT ${alike(was, is)}`;
+    const hadMore = `${was} GLOB '[0+][0-9]*' OR (length(${was}) > 15 AND ${was} NOT GLOB '*[^0-9]*')`;
+    const isMangled = `${isReplaced} AND typeof(${is}) != 'text' AND CAST(${was} AS REAL) = CAST(${is} AS REAL) COLLATE BINARY AND (${hadMore})`;
+    const mergesWithNull = `${uniform(is)} AND count(${is}) > ${countWhere(isLeft)}`;
+    return {
+      values: `count(${was})`,
+      left: countWhere(isLeft),
+      cleared: countWhere(`${is} IS NULL AND +${was} != '' COLLATE BINARY`),
+      replaced: countWhere(isReplaced),
+      replacedByOne: `${uniform(is, isReplaced)} AND NOT ${uniform(was, isReplaced)}`,
+      isUniform: uniform(is, isLeft),
+      wereDistinct: `NOT ${uniform(was, isLeft)} OR (${mergesWithNull})`,
+      isDefault: hasDefault(now),
+      mangled: old.affinity === now.affinity ? "0" : countWhere(isMangled),
+    };
+  });
+}
+
+/** For rows that can't be paired: the least that must have happened to give the new totals. */
+function totalEffects({ db, countRows }: Versions, { old, now, changed }: Pairing): Effect[] {
+  const earlier = aggregate(db, `${old.ref} AS b NOT INDEXED`, changed, (pair) => ({
+    values: `count(${cellOf("b", pair.old)})`,
+    filled: countWhere(`+${cellOf("b", pair.old)} != '' COLLATE BINARY`),
+    isUniform: uniform(cellOf("b", pair.old)),
+  }));
+  const later = aggregate(db, `${now.ref} AS a NOT INDEXED`, changed, (pair) => ({
+    left: `count(${cellOf("a", pair.now)})`,
+    isUniform: uniform(cellOf("a", pair.now)),
+    isDefault: hasDefault(pair.now),
+  }));
+  const deleted = Math.max(0, countRows(old) - countRows(now));
+  return changed.map((pair, index) => {
+    const { values = 0, filled = 0, isUniform: wasUniform = 0 } = earlier[index] ?? {};
+    const { left = 0, isUniform = 0, isDefault = 0 } = later[index] ?? {};
+    const only = `(SELECT max(${cellOf("a", pair.now)} COLLATE BINARY) FROM ${now.ref} AS a NOT INDEXED)`;
+    const hadIt = `SELECT count(*) FROM ${old.ref} AS b NOT INDEXED WHERE ${alike(cellOf("b", pair.old), only)}`;
+    const replaced = isUniform && left > 0 ? Math.max(0, Math.min(left, values) - selectNumber(db, hadIt)) : 0;
+    const cleared = Math.max(0, filled - left - deleted);
+    const wereDistinct = Number(left > 1 && (!wasUniform || left > values));
+    return { values, left, cleared, replaced, replacedByOne: 0, isUniform, wereDistinct, isDefault, mangled: 0 };
+  });
+}

@@ -1,0 +1,107 @@
+// Pairs each row of a table with what became of it, and finds in one pass which rows are gone and which columns differ.
+import { cellOf } from "../rows/pair.ts";
+import { type Column, findColumn, type Table } from "../schema.ts";
+import { allOf, anyOf, fold, quote } from "../sql.ts";
+import { aggregate, alike, countWhere, type Versions, wasOnlyExtended } from "./versions.ts";
+
+/** A column of the old table, and the one with its name in the new. */
+export interface Kept {
+  old: Column;
+  now: Column;
+}
+
+export interface Link {
+  /** The condition that joins `b` to `a`. */
+  on: string;
+  /** The key on each side, as SQL. */
+  oldKey: string[];
+  newKey: string[];
+  /** Key columns that have another name now. */
+  renamed: Kept[];
+}
+
+export interface Pairing {
+  old: Table;
+  now: Table;
+  kept: Kept[];
+  /** Undefined if rows can't be paired. Columns are then compared by their totals. */
+  link: Link | undefined;
+  /** Old rows whose key is gone. */
+  missing: number;
+  /** The kept columns that differ in some paired row, and those among them where a value was changed or cleared. */
+  written: Kept[];
+  changed: Kept[];
+}
+
+const BUILT_IN_COLLATIONS = ["binary", "nocase", "rtrim"];
+
+/** The paired rows, for a FROM clause. */
+export const joined = ({ old, now }: Pairing, { on }: Link): string =>
+  `${old.ref} AS b NOT INDEXED CROSS JOIN ${now.ref} AS a ON ${on}`;
+
+export const withoutLink = (pairing: Pairing): Pairing => ({
+  ...pairing,
+  link: undefined,
+  written: pairing.kept,
+  changed: pairing.kept,
+});
+
+export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
+  const kept = old.columns.flatMap((column) => {
+    const namesake = findColumn(now, column.name);
+    return namesake && !(column.generated && namesake.generated) ? [{ old: column, now: namesake }] : [];
+  });
+  const link = linkByKey(old, now) ?? linkByRowid(old, now);
+  const unpaired = withoutLink({ old, now, kept, link, missing: 0, written: [], changed: [] });
+  if (!link) return unpaired;
+
+  const isFound = `${link.newKey[0]} IS NOT NULL`;
+  const hasKey = allOf(link.oldKey.map((part) => `${part} IS NOT NULL`));
+  const differs = (pair: Kept): string => `NOT ${alike(cellOf("b", pair.old), cellOf("a", pair.now))}`;
+  const from = `${old.ref} AS b NOT INDEXED LEFT JOIN ${now.ref} AS a ON ${link.on}
+    WHERE NOT (${isFound}) OR ${anyOf(kept.map(differs))}`;
+  const [rows, ...columns] = aggregate(versions.db, from, [undefined, ...kept], (pair) => {
+    const isAffected = pair ? `${isFound} AND ${differs(pair)}` : `NOT (${isFound})`;
+    const hadValue = pair ? `${cellOf("b", pair.old)} IS NOT NULL` : hasKey;
+    return { all: countWhere(isAffected), withValue: countWhere(`${hadValue} AND ${isAffected}`) };
+  });
+  const { all: unmatched = 0, withValue: missing = 0 } = rows ?? {};
+  // A key of another name that lacks some of the old values is another key.
+  if (link.renamed.length > 0 && missing > Math.max(0, versions.countRows(old) - versions.countRows(now)))
+    return unpaired;
+  // Rows with NULL for a key can't be followed.
+  if (unmatched > missing) return { ...unpaired, missing };
+  const written = kept.filter((_, index) => columns[index]?.all);
+  return { old, now, kept, link, missing, written, changed: kept.filter((_, index) => columns[index]?.withValue) };
+}
+
+/** By the old key's columns, whether or not they are still the key, or by new ones that stand in their place. */
+function linkByKey(old: Table, now: Table): Link | undefined {
+  const parts = old.key.flatMap(({ name }, index) => {
+    const standIn = now.key.length === old.key.length ? now.key[index]?.name : undefined;
+    const isFresh = standIn !== undefined && !findColumn(old, standIn);
+    const column = findColumn(now, name) ?? (isFresh ? findColumn(now, standIn) : undefined);
+    return column ? [{ old: findColumn(old, name) as Column, now: column }] : [];
+  });
+  if (parts.length === 0 || parts.length < old.key.length) return undefined;
+  const terms = parts.map((part) => {
+    // The plus lets the new column convert the old value to its type, and its own collation lets its index serve.
+    const own = now.key.find(({ name }) => name === part.now.name)?.collation ?? "";
+    const collation = BUILT_IN_COLLATIONS.includes(fold(own)) ? own : "binary";
+    return `${cellOf("a", part.now)} = +${cellOf("b", part.old)} COLLATE ${quote(collation)}`;
+  });
+  return {
+    on: allOf(terms),
+    oldKey: parts.map((part) => cellOf("b", part.old)),
+    newKey: parts.map((part) => cellOf("a", part.now)),
+    renamed: parts.filter((part) => fold(part.old.name) !== fold(part.now.name)),
+  };
+}
+
+/** Without a key, only as long as the table was not rebuilt, which numbers its rows anew. */
+function linkByRowid(old: Table, now: Table): Link | undefined {
+  if (old.key.length > 0 || now.key.length > 0 || !old.rowid || !now.rowid || !wasOnlyExtended(old, now))
+    return undefined;
+  const [oldKey, newKey] = [`b.${old.rowid}`, `a.${now.rowid}`];
+  return { on: `${newKey} = ${oldKey}`, oldKey: [oldKey], newKey: [newKey], renamed: [] };
+}

@@ -1,0 +1,83 @@
+// What one table lost on the way to its new version.
+import { grouped, plural } from "../../protocol/wording.ts";
+import { type Column, findColumn, type Table } from "../schema.ts";
+import { type ColumnChange, changedColumns } from "./columns.ts";
+import { findInOtherTables, hasOnlyNewKeys } from "./moved-rows.ts";
+import { findInSameTable, isKeptElsewhere } from "./moved-values.ts";
+import { type Pairing, pairRows, withoutLink } from "./pairing.ts";
+import type { Loss, Verdict } from "./types.ts";
+import type { Versions } from "./versions.ts";
+
+export interface TableVerdict extends Verdict {
+  pairing: Pairing;
+  /** The old columns whose values are not all in the new table, under any name. */
+  changed: Column[];
+}
+
+export function judgeTable(versions: Versions, old: Table, now: Table): TableVerdict {
+  const { pairing, losses } = judgeRows(versions, pairRows(versions, old, now));
+  const verdict: TableVerdict = { pairing, losses, renames: [], changed: [] };
+  const noteRename = (from: Column, to: Column): void =>
+    void verdict.renames.push({ kind: "column", table: old.name, from: from.name, to: to.name });
+  const hasSurvivors = versions.countRows(now) > 0 && (!pairing.link || pairing.missing < versions.countRows(old));
+  if (!hasSurvivors) return { ...verdict, changed: old.columns };
+  for (const part of pairing.link?.renamed ?? []) noteRename(part.old, part.now);
+
+  const changes = changedColumns(versions, pairing);
+  const taken = new Set<Column>();
+  for (const { column, loss, isRewritten } of changes) {
+    const search = { versions, pairing, column };
+    const holder = loss || (isRewritten && old.sql !== now.sql) ? findInSameTable(search, taken) : undefined;
+    if (!holder) {
+      verdict.changed.push(column);
+      if (loss && !isKeptElsewhere(search)) losses.push(loss);
+      continue;
+    }
+    taken.add(holder);
+    if (!findColumn(old, holder.name)) {
+      if (isRewritten) noteRename(column, holder);
+    } else if (findColumn(now, column.name)) losses.push(...shifted(versions, old, column, holder, changes));
+  }
+  return verdict;
+}
+
+/** As when `INSERT INTO new SELECT *` meets columns in another order. */
+function shifted(versions: Versions, table: Table, column: Column, holder: Column, changes: ColumnChange[]): Loss[] {
+  if (!changes.some((change) => change.column === findColumn(table, holder.name))) return [];
+  const message = `the values of column ${table.name}.${column.name} are now in its column ${holder.name}`;
+  return [
+    { kind: "values_shifted", table: table.name, column: column.name, count: versions.countRows(table), message },
+  ];
+}
+
+/** Also gives the pairing by which to compare columns: keys that were rewritten pair no rows. */
+function judgeRows(versions: Versions, pairing: Pairing): { pairing: Pairing; losses: Loss[] } {
+  const { old, now, missing } = pairing;
+  const [rows, left] = [versions.countRows(old), versions.countRows(now)];
+  const gone = Math.max(missing, rows - left);
+  if (gone <= 0) return { pairing, losses: [] };
+  if (left >= rows && hasOnlyNewKeys(versions, pairing))
+    return { pairing: withoutLink(pairing), losses: newKeys(pairing) };
+
+  const moved = findInOtherTables(versions, old, pairing);
+  // Rows whose keys have become equal all find the one that is left, and were not looked for.
+  const merged = pairing.link ? gone - missing : 0;
+  const count = moved ? Math.min(gone, moved.unmatched + merged) : gone;
+  if (count > 0) return { pairing, losses: [deletedRows(old, count, rows, left)] };
+  const message = `table ${old.name} is left empty: its rows are now in ${moved?.holders.join(", ")}`;
+  return { pairing, losses: left > 0 ? [] : [{ kind: "rows_moved", table: old.name, count: rows, message }] };
+}
+
+export function deletedRows({ name }: Table, count: number, rows: number, left: number): Loss {
+  const message = `table ${name} loses ${plural(count, "row")}: ${grouped(rows)} → ${grouped(left)}`;
+  return { kind: "rows_deleted", table: name, count, message };
+}
+
+/** A rebuild that leaves out the id numbers the rows anew, and whatever refers to one then means another. */
+function newKeys({ old, now, missing: count }: Pairing): Loss[] {
+  const column = old.key[0]?.name;
+  if (column === undefined) return [];
+  const kind = old.keyIsRowid && now.keyIsRowid ? "rows_renumbered" : "values_overwritten";
+  const message = `column ${old.name}.${column} loses ${plural(count, "key")}: the rows are kept, under other keys`;
+  return [{ kind, table: old.name, column, count, message }];
+}

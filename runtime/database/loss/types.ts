@@ -1,0 +1,47 @@
+// What a change did to the data that a database held, as plain data. The rules are in docs/promote-checks.md.
+
+/** The kinds of loss. Those that are false may well be meant, or lose little, and are only worth a warning. */
+export const IS_CERTAIN = {
+  table_dropped: true,
+  rows_deleted: true,
+  rows_renumbered: true,
+  column_dropped: true,
+  column_emptied: true,
+  column_collapsed: true,
+  values_cleared: false,
+  values_overwritten: false,
+  values_shifted: false,
+  rows_moved: false,
+  not_compared: false,
+} as const;
+
+export interface Loss {
+  kind: keyof typeof IS_CERTAIN;
+  /** Names are those from before the change. */
+  table: string;
+  column?: string | undefined;
+  /** Of rows, or of the column's values. */
+  count: number;
+  /** A clause without a full stop. */
+  message: string;
+}
+
+export interface Rename {
+  kind: "table" | "column";
+  /** The table's name before the change. */
+  table: string;
+  from: string;
+  to: string;
+}
+
+export interface Verdict {
+  losses: Loss[];
+  /** Only those that the values show: an empty table or column has none. */
+  renames: Rename[];
+}
+
+export interface LossScope {
+  isBookkeeping(table: string): boolean;
+  /** False only if the table's rows are known not to have been written. Its definition may still have changed. */
+  mayHaveChanged(table: string): boolean;
+}
