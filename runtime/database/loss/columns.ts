@@ -63,7 +63,7 @@ export function changedColumns(versions: Versions, pairing: Pairing): ColumnChan
     ...changed.flatMap((pair, index) => {
       const effect = effects[index] as Effect;
       const judgement = judgeEffect(pair, effect, old.sql !== now.sql);
-      if (!judgement && !link) return [];
+      if (!judgement && (!link || effect.replaced + effect.cleared === 0)) return [];
       const isRewritten = (effect.replaced + effect.cleared) * 2 > effect.values;
       return [{ column: pair.old, loss: judgement && lossOf(pair.old, judgement), isRewritten }];
     }),

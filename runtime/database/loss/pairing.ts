@@ -57,7 +57,6 @@ export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
 
   const isFound = `${link.newKey[0]} IS NOT NULL`;
   const hasKey = allOf(link.oldKey.map((part) => `${part} IS NOT NULL`));
-  const differs = (pair: Kept): string => `NOT ${alike(cellOf("b", pair.old), cellOf("a", pair.now))}`;
   const from = `${old.ref} AS b NOT INDEXED LEFT JOIN ${now.ref} AS a ON ${link.on}
     WHERE NOT (${isFound}) OR ${anyOf(kept.map(differs))}`;
   const [rows, ...columns] = aggregate(versions.db, from, [undefined, ...kept], (pair) => {
@@ -73,6 +72,12 @@ export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
   if (unmatched > missing) return { ...unpaired, missing };
   const written = kept.filter((_, index) => columns[index]?.all);
   return { old, now, kept, link, missing, written, changed: kept.filter((_, index) => columns[index]?.withValue) };
+}
+
+/** The short form keeps the statement for a wide table quick to compile. What it finds is looked at again. */
+function differs({ old, now }: Kept): string {
+  const [was, is] = [cellOf("b", old), cellOf("a", now)];
+  return old.affinity === now.affinity ? `+${was} IS NOT +${is} COLLATE BINARY` : `NOT ${alike(was, is)}`;
 }
 
 /** By the old key's columns, whether or not they are still the key, or by new ones that stand in their place. */

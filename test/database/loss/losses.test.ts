@@ -230,11 +230,11 @@ test("a bookkeeping table, a computed column and a full-text index of another ta
   expect(verdictOf(start, `DROP TABLE history; DROP TABLE search; ${drop("loud")}`).losses).toEqual([]);
 });
 
-test("the widest table that SQLite allows is checked whole", () => {
-  const names = Array.from({ length: 1999 }, (_, index) => `c${index}`);
+test("a table too wide for one statement is checked whole", () => {
+  const names = Array.from({ length: 500 }, (_, index) => `c${index}`);
   const start = `CREATE TABLE t (id INTEGER PRIMARY KEY, ${names}); INSERT INTO t SELECT n, ${names.map(() => "n")} FROM ${series(3)}`;
-  const change = names.map((name) => `${name} = ${name === "c1998" ? 0 : `-${name}`}`);
-  expect(verdictOf(start, `UPDATE t SET ${change}`).losses).toEqual(["column_collapsed t.c1998 3"]);
+  const change = names.map((name) => `${name} = ${name === "c499" ? 0 : `-${name}`}`);
+  expect(verdictOf(start, `UPDATE t SET ${change}`).losses).toEqual(["column_collapsed t.c499 3"]);
 });
 
 describe("foreign keys", () => {

@@ -21,8 +21,8 @@ export function declarePromote({ program, sandbox, add }: CommandTree): void {
       .option("--allow-drift", "go on if the migrations and the sandbox's schema disagree")
       .option("--allow-data-loss", "go on if the migrations lose rows or a populated column")
       .option(
-        "--accept-loss <table[.column]>",
-        "go on despite this one loss; may be repeated",
+        "--accept-loss <name>",
+        "go on despite this one loss, TABLE or TABLE.COLUMN; repeatable",
         (name: string, earlier: string[] = []) => [...earlier, name],
       )
       .option("--data", "also merge the rows that were changed in the sandbox")
