@@ -4,6 +4,7 @@
 import type { IsBookkeeping } from "../../database/structure.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { shellQuote } from "../../protocol/wording.ts";
 import type { AppliedMigration } from "../ledger/records.ts";
 import { refusal } from "../project.ts";
 import { type Claims, resolveClaims } from "./claims.ts";
@@ -147,7 +148,7 @@ export function refuseDoubts(id: string, doubts: Doubt[]): void {
   if (doubts.length === 0) return;
   const message = `It is not certain whether the database of ${id} has had:${describeDoubts(doubts)}\nNothing was changed.`;
   const choices = doubts.map(({ file }) => {
-    const word = Bun.$.escape(file.path);
+    const word = shellQuote(file.path);
     return `  --ran ${word}    or    --not-ran ${word}`;
   });
   const hint = [

@@ -7,6 +7,7 @@ import { forkDatabase } from "../../database/fork.ts";
 import { runSqlFiles } from "../../database/scripts/run.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { shellQuote } from "../../protocol/wording.ts";
 import type { Project } from "../project.ts";
 import type { Claims } from "./claims.ts";
 import type { MigrationFile } from "./files.ts";
@@ -48,12 +49,13 @@ export async function applySqlFiles(project: Project, job: ForkToMigrate): Promi
 
   const applied: string[] = [];
   for (const file of pending) {
+    project.signal.throwIfAborted();
     try {
       await applyFile(project, job, file);
     } catch (error) {
       if (errorCode(error) !== "migration_failed") throw error;
       const before = applied.length > 0 ? `\nThese ran before it, and are recorded: ${applied.join(", ")}.` : "";
-      const hint = `Fix it and run statebox migrate ${name.sandbox_id} again. If it has run already, pass --ran ${Bun.$.escape(file.path)}.`;
+      const hint = `Fix it and run statebox migrate ${name.sandbox_id} again. If it has run already, pass --ran ${shellQuote(file.path)}.`;
       throw new TasukuError("migration_failed", errorMessage(error) + before, { hint, cause: error });
     }
     applied.push(file.path);

@@ -5,7 +5,7 @@ import { exportDatabase } from "../../database/export.ts";
 import { markInUse } from "../../files/lock.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
-import { findSkippedMigrations, findUnfinishedWork, SKIPPED_HINT } from "../adapters/verify.ts";
+import { findUnfinishedWork, SKIPPED_HINT, verifyMigrations } from "../adapters/verify.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
@@ -50,13 +50,15 @@ async function runAndVerify(
   project: Project,
   { env }: Sandbox,
   plan: MigrationPlan,
-  { fork, worktree, scratch }: ForkToMigrate,
+  { fork, worktree, scratch, warn }: ForkToMigrate,
 ): Promise<void> {
   const [before, after] = [join(scratch, "before"), join(scratch, "after")];
   exportDatabase(fork, before);
   const output = await runMigrations(project, plan, { worktree, variables: env });
   exportDatabase(fork, after);
-  const skipped = findSkippedMigrations(project, plan, { worktree, before, after });
+  const { skipped, warnings } = verifyMigrations(project, plan, { worktree, before, after });
+  // A file that the tool had run already is no news here.
+  warnings.filter(({ code }) => code !== "migration_already_run").forEach(warn);
   const unfinished = await findUnfinishedWork(project, plan, {
     output,
     result: after,

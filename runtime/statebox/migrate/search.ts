@@ -98,8 +98,11 @@ async function compareWithToggled(search: Search, had: FileSet, file: MigrationF
   if (had.includes(file)) {
     // Files that can't run without this one go with it.
     const smaller = await runnable(replays, without(had, [file]));
-    const verdict = await weigh(search, smaller, had, [file]);
-    const keepsKnown = without(had, smaller).every((dropped) => open.includes(dropped));
+    const dropped = without(had, smaller);
+    let verdict = await weigh(search, smaller, had, [file]);
+    // If they drop what it created, only their rows show that it was there.
+    if (verdict === "no_effect" && dropped.length > 1) verdict = await weigh(search, smaller, had, dropped);
+    const keepsKnown = dropped.every((other) => open.includes(other));
     return { file, verdict, better: verdict === "not_ran" && keepsKnown ? smaller : undefined };
   }
   const inOrder = files.filter((other) => other === file || had.includes(other));

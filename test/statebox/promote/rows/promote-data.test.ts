@@ -82,6 +82,67 @@ test("a migration that writes by chance lands once", async () => {
   expect(titles(app)).toEqual(column(app.foo.db_path, "SELECT title FROM posts"));
 });
 
+const TASKS = `CREATE TABLE tasks (id INTEGER PRIMARY KEY, status);
+  INSERT INTO tasks (status) VALUES ('todo'), ('todo'), ('todo');`;
+const OPEN_ALL = { "migrations/002.sql": "UPDATE tasks SET status = 'open' WHERE status = 'todo';" };
+
+test.each([
+  ["--not-ran", ["open", "open", "open"]],
+  ["--ran", ["open", "todo", "todo"]],
+])("an edit that looks like part of a migration is a question, which %s answers", async (flag, statuses) => {
+  const app = makeApp({ rows: TASKS });
+  sql((await app.sandbox("foo", undefined, OPEN_ALL)).db_path, "UPDATE tasks SET status = 'open' WHERE id = 1");
+  expect(await app.refused("migration_unclear", ...DATA)).toContain("--not-ran migrations/002.sql");
+  await app.json(...DATA, flag, "002.sql");
+  expect(column(app.db, "SELECT status FROM tasks")).toEqual(statuses);
+});
+
+test("without --data, partial evidence stops nothing, and the count says that it is not exact", async () => {
+  const app = makeApp({ rows: TASKS });
+  sql((await app.sandbox("foo", undefined, OPEN_ALL)).db_path, "UPDATE tasks SET status = 'open' WHERE id = 1");
+  expect((await app.run("promote", "foo", "--dry-run")).stdout).toMatch(/about \d rows? changed by hand/);
+  expect((await app.run("promote", "foo", "--dry-run", "--ran", "003.sql")).code).toBe(2);
+  expect(await app.json("promote", "foo", "--dry-run", "--not-ran", "002.sql")).toMatchObject({
+    rows_not_promoted: 1,
+    rows_not_promoted_exact: true,
+    warnings: [],
+  });
+  expect(await app.json("promote", "foo", "--yes")).toMatchObject({
+    rows_not_promoted_exact: false,
+    warnings: [{ code: "row_count_inexact" }],
+  });
+  expect(column(app.db, "SELECT status FROM tasks")).toEqual(["open", "open", "open"]);
+});
+
+test("random values and timestamps are not counted as hand edits, and an edit to a seeded row is", async () => {
+  const migration = `ALTER TABLE users ADD uid; ALTER TABLE users ADD seen;
+    UPDATE users SET uid = hex(randomblob(8)), seen = CURRENT_TIMESTAMP;
+    INSERT INTO posts (title) VALUES ('seed'), ('other seed');`;
+  const app = await edited(
+    "UPDATE users SET name = 'Al' WHERE id = 1; UPDATE posts SET user_id = 1 WHERE id = 4",
+    migration,
+  );
+  expect(await app.json("promote", "foo", "--dry-run")).toMatchObject({
+    rows_not_promoted_exact: true,
+    tables_not_promoted: [
+      { name: "posts", inserted: 0, updated: 1, deleted: 0 },
+      { name: "users", inserted: 0, updated: 1, deleted: 0 },
+    ],
+  });
+});
+
+test("the rows of a synced migration are not the sandbox's edits, though it has no migration of its own", async () => {
+  const app = makeApp();
+  const { db_path } = await app.sandbox("foo");
+  app.commit({ "migrations/002.sql": SEED });
+  sql(app.db, `${SEED} DELETE FROM posts WHERE title = 'seed'`);
+  await app.json("sync", "foo");
+  await app.json("migrate", "foo");
+  sql(db_path, "UPDATE users SET name = 'Al' WHERE id = 1");
+  expect(await app.json(...DATA)).toMatchObject({ rows_promoted: 1 });
+  expect(titles(app)).toEqual(["one", "two", "three"]);
+});
+
 test("a migration may build on one that came with a sync", async () => {
   const app = makeApp();
   const { db_path, worktree_path } = await app.sandbox("foo");
@@ -112,6 +173,17 @@ test("rows that another sandbox's migration wrote since are not taken for delete
   await app.json("promote", "a", "--yes");
   expect(await app.json(...DATA)).toMatchObject({ rows_promoted: 1 });
   expect([names(app), titles(app).length]).toEqual([["Al", "Bo"], 4]);
+});
+
+test("a tool's migration that was run by hand is not run again, and half of one is a question", async () => {
+  const app = withTool();
+  const migration = "UPDATE users SET name = name || '!';";
+  const { db_path } = await app.sandbox("foo", undefined, { "migrations/002.sql": migration });
+  sql(db_path, "UPDATE users SET name = name || '!' WHERE id = 1");
+  await app.refused("migration_unclear", ...DATA);
+  sql(db_path, "UPDATE users SET name = name || '!' WHERE id = 2");
+  expect(await app.json(...DATA)).toMatchObject({ rows_promoted: 0 });
+  expect(names(app)).toEqual(["Ada!", "Bo!"]);
 });
 
 test("conflicts are refused, listed for people and as data, and settled by --on-conflict", async () => {
