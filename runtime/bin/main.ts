@@ -6,6 +6,8 @@ import { ROLE_FLAG, type Role } from "../process/self.ts";
 const roles: Record<Role, () => Promise<unknown>> = {
   launcher: () => import("../process/launcher/launcher-process.ts"),
   snapshot: () => import("../database/snapshot-process.ts"),
+  replace: () => import("../database/live/replace-process.ts"),
+  sql: () => import("../database/scripts/script-process.ts"),
   compare: () => import("../changes/compare-process.ts"),
   inspector: () => import("../runs/inspector/inspector-process.ts"),
   "write-guard": () => import("../process/write-guard/guard-process.ts"),

@@ -66,3 +66,31 @@ function readFrames(descriptor: number, index: Buffer, pageSize: number): WalVie
   // An index with no commit yet does not know the salt of the frames being written.
   return { descriptor, offsets, pending: lastFrame === 0 ? exists(1) : isCurrent(lastFrame + 1) };
 }
+
+/** Where the last commit ends. SQLite changes the salt whenever it starts the log over. */
+export interface LogEnd {
+  lastFrame: number;
+  salt: Buffer;
+}
+
+/** The caller holds the write lock. */
+export function endOfLog(shm: number): LogEnd {
+  const index = readIndex(shm);
+  return { lastFrame: index.readUInt32LE(16), salt: index.subarray(32, 40) };
+}
+
+/** Hands `take` each page of the commit after `end`, with its place in the file. Returns the database's new size. */
+export function readNextCommit(wal: number, end: LogEnd, take: (page: Buffer, position: number) => void): number {
+  const header = Buffer.alloc(LOG_HEADER_BYTES);
+  readSync(wal, header, 0, header.length, 0);
+  const pageSize = header.readUInt32BE(8);
+  const skipped = end.salt.equals(header.subarray(16, 24)) ? end.lastFrame : 0;
+  const frame = Buffer.alloc(FRAME_HEADER_BYTES + pageSize);
+  for (let position = LOG_HEADER_BYTES + skipped * frame.length; ; position += frame.length) {
+    if (readSync(wal, frame, 0, frame.length, position) < frame.length) throw new Error("its WAL is cut short");
+    take(frame.subarray(FRAME_HEADER_BYTES), (frame.readUInt32BE(0) - 1) * pageSize);
+    // Only a transaction's last frame gives the number of pages.
+    const pageCount = frame.readUInt32BE(4);
+    if (pageCount > 0) return pageCount * pageSize;
+  }
+}

@@ -2,7 +2,11 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { exportDatabase } from "../../runtime/database/export.ts";
-import { restoreDatabase } from "../../runtime/database/restore.ts";
+import { markTransaction } from "../../runtime/database/live/commit-mark.ts";
+import { attachImmutable } from "../../runtime/database/open.ts";
+import { objectKey, restoreParts } from "../../runtime/database/restore/parts.ts";
+import { fold } from "../../runtime/database/sql.ts";
+import { asConnection, openUnguarded } from "../../runtime/database/unguarded.ts";
 import { loadTables, modelDiff } from "./model.ts";
 import { database, edit, editSql, movesPages, settings, setupSql } from "./random.ts";
 import { copyOf, create, diffBothWays, rows } from "./support.ts";
@@ -80,12 +84,24 @@ test("edits to the rows of ordinary tables are always found by pages", () => {
   fc.assert(property, settings(80));
 });
 
-test("an export equals the live database, and a restore equals the snapshot", () => {
+function restoreWhatDiffers(before, after) {
+  const { schema, tables } = diffBothWays(before, after);
+  const names = [...tables, ...schema.filter(({ type }) => type === "table")].map(({ name }) => fold(name));
+  using unguarded = openUnguarded(after);
+  const db = asConnection(unguarded);
+  db.run("BEGIN IMMEDIATE");
+  attachImmutable(db, before, "snapshot");
+  expect(restoreParts(db, "snapshot", { tables: new Set(names), objects: new Set(schema.map(objectKey)) })).toEqual([]);
+  markTransaction(db, 0);
+  db.run("COMMIT");
+}
+
+test("an export equals the live database, and restoring the parts that differ gives the snapshot", () => {
   const property = fc.property(database, edits, (spec, steps) =>
     withFork(spec, [], steps, ({ before, after, db, oldTables }) => {
       exportDatabase(after, `${after}.export`);
       expect(diffBothWays(`${after}.export`, after)).toMatchObject({ schema: [], tables: [] });
-      restoreDatabase(before, after, { busyTimeoutMs: 1000 });
+      restoreWhatDiffers(before, after);
       expect(diffBothWays(before, after)).toMatchObject({ schema: [], tables: [] });
       expect(modelDiff(oldTables, loadTables(db))).toEqual([]);
       expect(rows(after, "PRAGMA integrity_check")).toEqual(rows(before, "PRAGMA integrity_check"));

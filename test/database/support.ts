@@ -3,6 +3,7 @@ import { expect } from "bun:test";
 import { copyFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { diffDatabases } from "../../runtime/database/diff.ts";
+import { beginRestore } from "../../runtime/database/restore/whole.ts";
 import { scratch } from "../support/scratch.ts";
 
 export function run(path, sql) {
@@ -94,3 +95,8 @@ export const addForeignTable = (path) =>
     path,
     "INSERT INTO sqlite_master VALUES ('table', 'vectors', 'vectors', 0, 'CREATE VIRTUAL TABLE vectors USING vec0(v)')",
   );
+
+export async function restore(snapshot, target) {
+  await using open = await beginRestore(snapshot, target, scratch());
+  await open.commit();
+}

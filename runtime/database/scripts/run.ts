@@ -1,67 +1,62 @@
 // Runs migration files as `sqlite3 -bail DATABASE < FILE` would, one after the other.
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import type { DatabaseSync } from "node:sqlite";
-import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { execProgram } from "../../process/exec.ts";
+import { selfCommand } from "../../process/self.ts";
+import type { Code } from "../../protocol/codes/catalog.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import { databaseError } from "../errors.ts";
-import { asFileError, openUnguarded } from "../unguarded.ts";
+import { asSqliteError, openUnguarded } from "../unguarded.ts";
 import { readStatements } from "./read.ts";
-import type { Statement } from "./split.ts";
+import { fitsOneTransaction, runInTransaction, type Script } from "./transaction.ts";
 
-interface Script {
-  file: string;
-  statements: Statement[];
+export function readScripts(folder: string, files: string[]): Script[] {
+  return files.map((file) => ({ file, statements: readStatements(folder, file) }));
 }
 
-/** What behaves differently inside a transaction, or on a connection that other files have used. */
-const NEEDS_OWN_CONNECTION = /^(BEGIN|COMMIT|END|ROLLBACK|SAVEPOINT|RELEASE|PRAGMA|VACUUM|ATTACH|DETACH|CREATE TEMP)/;
+/** Runs a program in `folder` to its end. `output` has at least the end of what it printed. */
+export type RunHelper = (argv: string[], folder: string) => Promise<{ code: number; output: string }>;
 
-/** Files with none of those statements run in one transaction, so that a failure or a kill leaves nothing of them. */
-export function runSqlFiles(database: string, folder: string, files: string[]): void {
-  const scripts = files.map((file) => ({ file, statements: readStatements(folder, file) }));
-  if (scripts.length === 0) return;
-  const isPlain = scripts.every(({ statements }) =>
-    statements.every(({ words }) => !NEEDS_OWN_CONNECTION.test(words.join(" "))),
-  );
+/** The last line that the helper prints if a file fails. */
+export interface ScriptFailure {
+  code: Code;
+  message: string;
+}
+
+const runPlainly: RunHelper = async (argv, cwd) => {
+  const { code, stdout, stderr } = await execProgram(argv, { cwd, env: {} });
+  return { code, output: stderr + stdout.toString() };
+};
+
+/**
+ * Files that fit one transaction run in one, so that a failure or a kill leaves nothing of them. Any others run in a
+ * helper process that stands in `folder`, since ATTACH and VACUUM INTO take relative paths.
+ */
+export async function runSqlFiles(
+  database: string,
+  folder: string,
+  files: string[],
+  runHelper: RunHelper = runPlainly,
+): Promise<void> {
+  if (files.length === 0) return;
+  const scripts = readScripts(folder, files);
   mkdirSync(dirname(database), { recursive: true });
-  // ATTACH and VACUUM INTO take relative paths, which must not lead into the user's checkout.
-  const origin = process.cwd();
-  process.chdir(folder);
+  if (fitsOneTransaction(scripts)) return runTogether(database, scripts);
+  const { code, output } = await runHelper([...selfCommand("sql"), "--", database, ...files], folder);
+  if (code === 0) return;
+  const reply = /^\{"code":.*\}$/m.exec(output)?.[0];
+  if (!reply) throw new TasukuError("migration_failed", `Running the SQL files ended with status ${code}.\n${output}`);
+  const failure: ScriptFailure = JSON.parse(reply);
+  throw new TasukuError(failure.code, failure.message);
+}
+
+function runTogether(database: string, scripts: Script[]): void {
   try {
-    if (isPlain) runOnConnection(database, scripts, true);
-    else for (const script of scripts) runOnConnection(database, [script], false);
+    using db = openUnguarded(database);
+    db.exec("PRAGMA temp_store = FILE; BEGIN IMMEDIATE");
+    runInTransaction(db, scripts);
+    db.exec("COMMIT");
   } catch (error) {
-    throw databaseError(asFileError(error) ?? error, database);
-  } finally {
-    process.chdir(origin);
-  }
-}
-
-function runOnConnection(database: string, scripts: Script[], inTransaction: boolean): void {
-  const db = openUnguarded(database);
-  try {
-    db.exec("PRAGMA trusted_schema = ON; PRAGMA legacy_alter_table = OFF; PRAGMA temp_store = FILE");
-    if (inTransaction) db.exec("BEGIN IMMEDIATE");
-    for (const script of scripts) runScript(db, script);
-    if (inTransaction) db.exec("COMMIT");
-    else if (db.isTransaction) {
-      throw new TasukuError("migration_failed", `${scripts[0]?.file} begins a transaction and does not commit it.`);
-    }
-  } finally {
-    db.close();
-  }
-}
-
-function runScript(db: DatabaseSync, { file, statements }: Script): void {
-  for (const { sql, line } of statements) {
-    try {
-      db.exec(sql);
-    } catch (error) {
-      // SQLite takes these for letters, and its message then shows words that look right.
-      const pasted = /[\u00a0\u2018\u2019\u201c\u201d]/.exec(errorMessage(error))?.[0];
-      const cause = pasted ? ` It holds ${pasted === "\u00a0" ? "a no-break space" : "a curly quote"}.` : "";
-      const message = `${file}, line ${line}: ${errorMessage(error)}.${cause}`;
-      throw asFileError(error) ?? new TasukuError("migration_failed", message, { cause: error });
-    }
+    throw databaseError(asSqliteError(error), database);
   }
 }

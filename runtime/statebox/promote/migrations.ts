@@ -42,7 +42,7 @@ export interface MigrationRun {
 export async function runMigrations(project: Project, plan: MigrationPlan, run: MigrationRun): Promise<string> {
   const { worktree, variables, onStart, onTerminal = project.reporter.interactive } = run;
   if (plan.command === null) {
-    runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, run.files ?? plan.files);
+    await runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, run.files ?? plan.files);
     return "";
   }
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };

@@ -37,17 +37,17 @@ test.each([
   ["CREATE TABLE a (b);\n.read other.sql", "line 2: .read is a command of the sqlite3 shell"],
   ["CREATE TABLE a (b);\nSELECT 'open;", "line 2"],
   ["CREATE TABLE a (b);\0DROP TABLE a;", "NUL"],
-])("%j fails with its cause, and leaves nothing", (script, message) => {
+])("%j fails with its cause, and leaves nothing", async (script, message) => {
   const { db, run } = migrate(script);
-  expect(run).toThrow(message);
+  await expect(run()).rejects.toThrow(message);
   if (Bun.file(db).size > 0) expect(column(db, "SELECT name FROM sqlite_master")).toEqual([]);
 });
 
-test("a pragma ends with its file", () => {
+test("a pragma ends with its file", async () => {
   const { db, run } = migrate(
     "PRAGMA foreign_keys = ON; CREATE TABLE p (id PRIMARY KEY); CREATE TABLE c (p REFERENCES p);",
     "INSERT INTO c VALUES (1), (2) RETURNING p;",
   );
-  run();
+  await run();
   expect(column(db, "SELECT p FROM c")).toEqual([1, 2]);
 });

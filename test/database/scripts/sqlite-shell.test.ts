@@ -11,10 +11,10 @@ import { column } from "../../support/statebox.ts";
 const shell = (database, script) =>
   Bun.spawnSync(["sqlite3", "-init", "/dev/null", "-bail", database], { stdin: Buffer.from(script) });
 
-function migrate(...scripts) {
+async function migrate(...scripts) {
   const files = Object.fromEntries(scripts.map((script, index) => [`${index}.sql`, script]));
   const folder = writeFiles(scratch(), files);
-  runSqlFiles(join(folder, "dev.db"), folder, Object.keys(files));
+  await runSqlFiles(join(folder, "dev.db"), folder, Object.keys(files));
   return join(folder, "dev.db");
 }
 
@@ -51,33 +51,34 @@ const savedAs = [
 ];
 
 describe.skipIf(lacks(Bun.which("sqlite3"), "the sqlite3 shell"))("beside the sqlite3 shell", () => {
-  test("a script, however it was saved, fails where the shell does, and otherwise leaves the same database", () => {
-    const holds = (parts, eol, save) => {
+  test("a script, however it was saved, fails where the shell does, and otherwise leaves the same database", async () => {
+    const holds = async (parts, eol, save) => {
       const script = (START + parts.flat().join("")).replaceAll("\n", eol);
       const theirs = join(scratch(), "dev.db");
-      if (shell(theirs, script).exitCode !== 0) expect(() => migrate(save(script))).toThrow(/^0\.sql, line \d+/);
+      if (shell(theirs, script).exitCode !== 0)
+        await expect(migrate(save(script))).rejects.toThrow(/^0\.sql, line \d+/);
       else {
-        const [ours, expected] = [migrate(save(script)), theirs].map(
+        const [ours, expected] = [await migrate(save(script)), theirs].map(
           (db) => `${shell(db, ".dump\nPRAGMA user_version;").stdout}`,
         );
         expect(ours).toBe(expected);
       }
     };
     const parts = fc.array(fc.tuple(statement, ending), { maxLength: 6 });
-    fc.assert(fc.property(parts, fc.constantFrom("\n", "\r\n"), fc.constantFrom(...savedAs), holds), {
+    await fc.assert(fc.asyncProperty(parts, fc.constantFrom("\n", "\r\n"), fc.constantFrom(...savedAs), holds), {
       seed: 7,
       numRuns: 150,
     });
   });
 
-  test("the output of .dump, with full-text and R-tree tables, is a migration that the next one can build on", () => {
+  test("the output of .dump, with full-text and R-tree tables, is a migration that the next one can build on", async () => {
     const dump = shell(
       ":memory:",
       `CREATE TABLE n (id INTEGER PRIMARY KEY AUTOINCREMENT, body); INSERT INTO n (body) VALUES ('two' || char(10) || 'lines');
        CREATE VIRTUAL TABLE f USING fts5(body); INSERT INTO f VALUES ('hello world');
        CREATE VIRTUAL TABLE r USING rtree(id, low, high); INSERT INTO r VALUES (1, 0, 1); ANALYZE;\n.dump`,
     ).stdout;
-    const db = migrate(dump, "INSERT INTO f VALUES ('hello again');");
+    const db = await migrate(dump, "INSERT INTO f VALUES ('hello again');");
     expect(column(db, "SELECT body FROM f('hello')")).toEqual(["hello world", "hello again"]);
     expect(column(db, "SELECT body FROM n, r WHERE high = 1")).toEqual(["two\nlines"]);
     expect(column(db, "PRAGMA integrity_check")).toEqual(["ok"]);

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { exportDatabase } from "../../runtime/database/export.ts";
-import { restoreDatabase } from "../../runtime/database/restore.ts";
-import { scratch } from "../support/scratch.ts";
+import { exportDatabase } from "../../../runtime/database/export.ts";
+import { beginRestore } from "../../../runtime/database/restore/whole.ts";
+import { scratch } from "../../support/scratch.ts";
 import {
   addForeignTable,
   codeOf,
@@ -14,8 +14,9 @@ import {
   editSchema,
   folderState,
   otherProcess,
+  restore,
   rows,
-} from "./support.ts";
+} from "../support.ts";
 
 const RICH = `CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, v, twice AS (v * 2) STORED); CREATE TABLE log (v);
   CREATE TRIGGER logged AFTER INSERT ON t BEGIN INSERT INTO log VALUES (new.v); END; CREATE VIEW w AS SELECT * FROM t;
@@ -29,7 +30,6 @@ const QUERIES = [
   ...["SELECT * FROM w", "SELECT rowid, v FROM log", "SELECT * FROM sqlite_sequence", "SELECT rowid FROM f('hello')"],
   ...["SELECT id FROM r WHERE x < 3", "SELECT * FROM sqlite_stat1", "PRAGMA integrity_check"],
 ];
-const options = { busyTimeoutMs: 50 };
 
 test.each(["WAL", "DELETE"])("restores everything under a process that has the target open (%s)", async (mode) => {
   const snapshot = create(`PRAGMA journal_mode = ${mode}; ${RICH}`);
@@ -37,52 +37,72 @@ test.each(["WAL", "DELETE"])("restores everything under a process that has the t
   await using app = await otherProcess(target, "");
   expect(await app.ask("SELECT rowid FROM f('hello')")).toEqual([]);
   const { ino } = statSync(target);
-  restoreDatabase(snapshot, target, options);
+  await restore(snapshot, target);
   expect([statSync(target).ino, readdirSync(dirname(snapshot))]).toEqual([ino, ["db.sqlite"]]);
   for (const query of QUERIES) expect(await app.ask(query)).toEqual(rows(snapshot, query));
   expect(diffBothWays(snapshot, target)).toMatchObject({ schema: [], tables: [] });
 });
 
-test.each(["WAL", "DELETE"])("the guard can read the target, keeps writers out, and can refuse (%s)", (mode) => {
-  const snapshot = create(`PRAGMA journal_mode = ${mode}; ${RICH}`);
-  const target = copyOf(snapshot, "DELETE FROM log");
-  const was = folderState(dirname(target));
-  const guard = () => {
-    expect(counts(diffBothWays(snapshot, target))).toEqual({ log: [0, 0, 2] });
-    exportDatabase(target, join(scratch(), "export.sqlite"));
-    const write = `new (require("bun:sqlite").Database)(process.argv[1]).run("DELETE FROM t")`;
-    expect(Bun.spawnSync([process.execPath, "-e", write, target]).stderr.toString()).toContain("SQLITE_BUSY");
-    throw Object.assign(new Error("No"), { code: "refused" });
-  };
-  expect(codeOf(() => restoreDatabase(snapshot, target, { ...options, guard }))).toBe("refused");
-  expect(folderState(dirname(target))).toEqual(was);
+test.each(["WAL", "DELETE"])(
+  "an open restore keeps writers out, has the present, and can be dropped (%s)",
+  async (mode) => {
+    const snapshot = create(`PRAGMA journal_mode = ${mode}; ${RICH}`);
+    const target = copyOf(snapshot, "DELETE FROM log");
+    const was = folderState(dirname(target));
+    {
+      await using open = await beginRestore(snapshot, target, scratch());
+      expect(counts(diffBothWays(snapshot, open.present))).toEqual({ log: [0, 0, 2] });
+      const write = `new (require("bun:sqlite").Database)(process.argv[1]).run("DELETE FROM t")`;
+      expect(Bun.spawnSync([process.execPath, "-e", write, target]).stderr.toString()).toContain("SQLITE_BUSY");
+    }
+    expect(folderState(dirname(target))).toEqual(was);
+  },
+);
+
+test.each([
+  ["WAL", "DELETE"],
+  ["DELETE", "WAL"],
+])("a target in %s mode keeps that, though the snapshot has %s and another page size", async (mode, other) => {
+  const snapshot = create(`PRAGMA page_size = 8192; PRAGMA journal_mode = ${other}; ${RICH}`);
+  const target = create(`PRAGMA page_size = 1024; PRAGMA journal_mode = ${mode}; CREATE TABLE t (a)`);
+  await using app = await otherProcess(target, `db.run("INSERT INTO t VALUES (1)")`);
+  await restore(snapshot, target);
+  for (const query of QUERIES) expect(await app.ask(query)).toEqual(rows(snapshot, query));
+  expect(rows(target, "PRAGMA journal_mode")).toEqual([[mode.toLowerCase()]]);
 });
 
-test("makes a missing or empty target, and empties one for an empty snapshot", () => {
+test("restores a schema that needs the app's own collation and function", async () => {
+  const snapshot = editSchema(
+    create("CREATE TABLE t (v COLLATE NOCASE UNIQUE); CREATE INDEX i ON t (lower(v)); INSERT INTO t VALUES ('a')"),
+    "UPDATE sqlite_master SET sql = replace(replace(sql, 'NOCASE', 'MINE'), 'lower', 'mine')",
+  );
+  const target = create(RICH);
+  await restore(snapshot, target);
+  for (const query of ["SELECT sql FROM sqlite_master", "SELECT v FROM t NOT INDEXED"]) {
+    expect(rows(target, query)).toEqual(rows(snapshot, query));
+  }
+});
+
+test("makes a missing or empty target, and empties one for an empty snapshot", async () => {
   const snapshot = addForeignTable(create(`PRAGMA encoding = 'UTF-16le'; PRAGMA journal_mode = WAL; ${RICH}`));
   const [missing, empty] = [join(scratch(), "new", "db"), join(scratch(), "db")];
   writeFileSync(empty, "");
   for (const target of [missing, empty]) {
-    restoreDatabase(snapshot, target, options);
+    await restore(snapshot, target);
     expect(diffBothWays(snapshot, target)).toMatchObject({ schema: [], tables: [] });
     expect(rows(target, "PRAGMA journal_mode")).toEqual([["wal"]]);
   }
   writeFileSync(empty, "");
-  restoreDatabase(empty, missing, options);
+  await restore(empty, missing);
   expect(diffBothWays(empty, missing)).toMatchObject({ schema: [], tables: [] });
 });
 
-test("a locked target, a bad snapshot and a schema that can't be rebuilt change nothing", async () => {
+test("a locked target and a bad snapshot change nothing", async () => {
   const target = create(RICH);
   const bytes = readFileSync(target);
-  const foreign = editSchema(
-    create("CREATE TABLE t (v COLLATE NOCASE)"),
-    "UPDATE sqlite_master SET sql = replace(sql, 'NOCASE', 'MINE')",
-  );
-  expect(codeOf(() => restoreDatabase(foreign, target, options))).toBe("restore_failed");
-  expect(codeOf(() => restoreDatabase(import.meta.path, target, options))).toBe("not_a_database");
+  await expect(restore(import.meta.path, target)).rejects.toMatchObject({ code: "not_a_database" });
   await using _writer = await otherProcess(target, `db.run("BEGIN IMMEDIATE")`);
-  expect(codeOf(() => restoreDatabase(create(RICH), target, options))).toBe("database_locked");
+  await expect(restore(create(RICH), target)).rejects.toMatchObject({ code: "database_locked" });
   expect(readFileSync(target)).toEqual(bytes);
 });
 

@@ -1,0 +1,157 @@
+// A byte-exact copy of a database that an app is using, which is cheap to bring up to date. The slow first copy is
+// made while the app keeps writing. Once the app is locked out, only the pages that have changed since are written.
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  fstatSync,
+  fsyncSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { checkReading } from "../check.ts";
+import { vacuumInto, withFile } from "../copy.ts";
+import { closeRaw, copyRaw, openRaw } from "../descriptors.ts";
+import { databaseError, databaseLocked } from "../errors.ts";
+import { realDatabasePath, stampDatabase } from "../fingerprint.ts";
+import { type Header, readHeader } from "../header.ts";
+import { type RawView, type Reading, readDatabase } from "../read.ts";
+import { withSidecars } from "../sidecars.ts";
+import { selectNumber } from "../sql.ts";
+
+/** A multiple of every page size. */
+const CHUNK_BYTES = 1024 * 1024;
+
+export interface PageCopy {
+  /**
+   * Makes the copies equal to the database as it is now, and tells whether they were not. `isLocked` says that
+   * this process, or a helper of its own, holds the write lock.
+   */
+  refresh(isLocked?: boolean): boolean;
+  /** Waits until the first copy is on the disk. */
+  sync(): void;
+}
+
+/** The header of a database that may be open in this process. Undefined if the file is missing or empty. */
+export function peekHeader(path: string): Header | undefined {
+  if (!existsSync(path)) return undefined;
+  const descriptor = openRaw(path);
+  try {
+    return readHeader(descriptor, path);
+  } finally {
+    closeRaw(descriptor);
+  }
+}
+
+/** Makes one or more equal copies. A missing database gives empty ones. */
+export function copyLiveDatabase(source: string, copies: [string, ...string[]]): PageCopy {
+  const [first] = copies;
+  /** The database's stamp, while that is known to change with any write that the copies lack. */
+  let copiedAt: string | undefined;
+  const refresh = (isLocked = false): boolean => {
+    const stamp = stampDatabase(source);
+    if (stamp.text === copiedAt) return false;
+    try {
+      const { changed, isSettled } = updateCopies(realDatabasePath(source), copies, isLocked);
+      copiedAt = isSettled && stamp.unsettledMs === 0 ? stamp.text : undefined;
+      return changed;
+    } catch (error) {
+      throw databaseError(error, source);
+    }
+  };
+  try {
+    const stats = statSync(source, { throwIfNoEntry: false });
+    for (const copy of copies) {
+      mkdirSync(dirname(copy), { recursive: true });
+      for (const path of withSidecars(copy)) rmSync(path, { force: true });
+      // Taken without a lock, so it may be torn. The refresh below repairs that.
+      if (stats?.isFile()) copyRaw(copy === first ? source : first, copy);
+      else writeFileSync(copy, "");
+      chmodSync(copy, ((stats?.mode ?? 0o644) & 0o666) | 0o600);
+    }
+  } catch (error) {
+    throw databaseError(error, source);
+  }
+  refresh();
+  return { refresh, sync: () => withFile(first, fsyncSync) };
+}
+
+interface Update {
+  changed: boolean;
+  /** False if a transaction may be about to appear with no further write to any file. */
+  isSettled: boolean;
+}
+
+export function updateCopies(source: string, copies: [string, ...string[]], isLocked: boolean): Update {
+  if (!existsSync(source)) return { changed: writeChangedPages(undefined, 0, 1, copies), isSettled: true };
+  if (isLocked && !peekHeader(source)?.wal) {
+    // Without a WAL, the write lock keeps SQLite's readers out too. The file alone is then the whole database.
+    using files = new DisposableStack();
+    const descriptor = files.adopt(openRaw(source), closeRaw);
+    const changed = writeChangedPages({ path: source, descriptor }, fstatSync(descriptor).size, 1, copies);
+    return { changed, isSettled: true };
+  }
+  // The reader is called again if the database changed under it, and may have written pages by then.
+  let changed = false;
+  const isSettled = readDatabase(source, (reading) => {
+    checkReading(reading, source);
+    if (!reading.raw && isLocked) throw databaseLocked(source);
+    changed = copyReading(reading, copies) || changed;
+    return reading.raw !== undefined && !reading.raw.wal?.pending;
+  });
+  return { changed, isSettled };
+}
+
+function copyReading(reading: Reading, copies: [string, ...string[]]): boolean {
+  const { db, raw } = reading;
+  if (raw) {
+    const pageSize = selectNumber(db, "PRAGMA page_size");
+    return writeChangedPages(raw, selectNumber(db, "PRAGMA page_count") * pageSize, pageSize, copies);
+  }
+  // It is not certain which bytes the reader sees. The rows are still right, and a later refresh puts the pages right.
+  const [first, ...others] = copies;
+  vacuumInto(reading, first);
+  for (const copy of others) copyRaw(first, copy);
+  return true;
+}
+
+/** Compares with the first copy, and writes to all. Returns whether anything differed. */
+function writeChangedPages(view: RawView | undefined, bytes: number, pageSize: number, copies: string[]): boolean {
+  using files = new DisposableStack();
+  const outputs = copies.map((copy) => files.adopt(openSync(copy, "r+"), closeSync));
+  const [first] = outputs as [number];
+  let changed = fstatSync(first).size !== bytes;
+  const [wanted, present] = [Buffer.allocUnsafe(CHUNK_BYTES), Buffer.allocUnsafe(CHUNK_BYTES)];
+  for (let position = 0; view && position < bytes; position += CHUNK_BYTES) {
+    const chunk = wanted.subarray(0, Math.min(CHUNK_BYTES, bytes - position));
+    readChunk(view, chunk, position, pageSize);
+    if (chunk.equals(present.subarray(0, readSync(first, present, 0, chunk.length, position)))) continue;
+    changed = true;
+    for (const output of outputs) writeAt(output, chunk, position);
+  }
+  if (changed) for (const output of outputs) ftruncateSync(output, bytes);
+  return changed;
+}
+
+function readChunk({ path, descriptor, wal }: RawView, chunk: Buffer, position: number, pageSize: number): void {
+  chunk.fill(0, readSync(descriptor, chunk, 0, chunk.length, position));
+  if (!wal?.offsets.size) return;
+  for (let start = 0; start < chunk.length; start += pageSize) {
+    const offset = wal.offsets.get((position + start) / pageSize + 1);
+    if (offset === undefined) continue;
+    if (readSync(wal.descriptor, chunk, start, pageSize, offset) < pageSize) throw databaseLocked(path);
+  }
+}
+
+export function writeAt(descriptor: number, bytes: Uint8Array, position: number): void {
+  for (let done = 0; done < bytes.length; ) {
+    done += writeSync(descriptor, bytes, done, bytes.length - done, position + done);
+  }
+}
