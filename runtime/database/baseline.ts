@@ -49,6 +49,14 @@ export function baselinePath(storeFolder: string, sha256: string): string {
 
 const sizeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.size;
 
+/** The stored baseline that holds what the database holds now, if that is known without reading it. */
+export function knownBaseline(source: string, storeFolder: string): Baseline | undefined {
+  const note = readNote(storeFolder, resolve(source));
+  if (note?.fingerprint !== stampDatabase(source).text) return undefined;
+  const path = baselinePath(storeFolder, note.sha256);
+  return sizeOf(path) === note.bytes ? { sha256: note.sha256, path, bytes: note.bytes, reused: true } : undefined;
+}
+
 /** Stores the database as it is now. A missing source gives an empty baseline. */
 export async function captureBaseline(
   source: string,
@@ -58,12 +66,7 @@ export async function captureBaseline(
   options.signal?.throwIfAborted();
   try {
     await removeDeadCaptures(storeFolder, capturesUnderWay);
-    const note = readNote(storeFolder, resolve(source));
-    if (note?.fingerprint === stampDatabase(source).text) {
-      const path = baselinePath(storeFolder, note.sha256);
-      if (sizeOf(path) === note.bytes) return { sha256: note.sha256, path, bytes: note.bytes, reused: true };
-    }
-    return await capture(resolve(source), storeFolder, options);
+    return knownBaseline(source, storeFolder) ?? (await capture(resolve(source), storeFolder, options));
   } catch (error) {
     options.signal?.throwIfAborted();
     throw toTasukuError(error, "snapshot_failed");

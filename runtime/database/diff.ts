@@ -31,6 +31,8 @@ export interface DiffOptions {
   method?: DiffMethod | undefined;
   /** Told how each table that both sides have was compared. */
   onTable?: ((name: string, method: DiffMethod) => void) | undefined;
+  /** Told of each table that gets the warning `table_not_compared`. */
+  onNotCompared?: ((name: string) => void) | undefined;
 }
 
 const BEFORE = "baseline";
@@ -100,6 +102,7 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
       if (!isUnsupported(error)) throw error;
       const message = `The rows of ${(now ?? old)?.name} were not compared: ${errorMessage(error)}.`;
       warnings.push({ code: "table_not_compared", message });
+      options.onNotCompared?.((now ?? old)?.name ?? name);
     }
   }
   return { tables, warnings };

@@ -135,8 +135,13 @@ export async function checkAdvance(
  * Fast-forwards the branch, and its files where it is checked out. Other uncommitted work stays,
  * staged or not.
  */
-export async function advanceBranch(repository: Repository, advance: Advance, protectedPaths: string[]): Promise<void> {
-  const { checkout, alreadyThere } = await checkAdvance(repository, advance, protectedPaths);
+export async function advanceBranch(
+  repository: Repository,
+  advance: Advance,
+  protectedPaths: string[],
+  checked?: Awaited<ReturnType<typeof checkAdvance>>,
+): Promise<void> {
+  const { checkout, alreadyThere } = checked ?? (await checkAdvance(repository, advance, protectedPaths));
   const options: GitOptions = uninterrupted({
     cwd: checkout ?? repository.top,
     env: { GIT_REFLOG_ACTION: "statebox" },

@@ -35,6 +35,8 @@ export interface PageCopy {
    * this process, or a helper of its own, holds the write lock.
    */
   refresh(isLocked?: boolean): boolean;
+  /** Whether the database has changed since the last refresh. Leaves the copies as they are. */
+  isStale(): boolean;
   /** Waits until the first copy is on the disk. */
   sync(): void;
 }
@@ -59,7 +61,7 @@ export function copyLiveDatabase(source: string, copies: [string, ...string[]]):
     const stamp = stampDatabase(source);
     if (stamp.text === copiedAt) return false;
     try {
-      const { changed, isSettled } = updateCopies(realDatabasePath(source), copies, isLocked);
+      const { changed, isSettled } = updateCopies(realDatabasePath(source), copies, isLocked ? "locked" : "live");
       copiedAt = isSettled && stamp.unsettledMs === 0 ? stamp.text : undefined;
       return changed;
     } catch (error) {
@@ -80,7 +82,9 @@ export function copyLiveDatabase(source: string, copies: [string, ...string[]]):
     throw databaseError(error, source);
   }
   refresh();
-  return { refresh, sync: () => withFile(first, fsyncSync) };
+  const isStale = (): boolean =>
+    stampDatabase(source).text !== copiedAt && updateCopies(realDatabasePath(source), [first], "compare").changed;
+  return { refresh, isStale, sync: () => withFile(first, fsyncSync) };
 }
 
 interface Update {
@@ -89,13 +93,20 @@ interface Update {
   isSettled: boolean;
 }
 
-export function updateCopies(source: string, copies: [string, ...string[]], isLocked: boolean): Update {
-  if (!existsSync(source)) return { changed: writeChangedPages(undefined, 0, 1, copies), isSettled: true };
+/** `locked`: we hold the write lock. `compare`: only find out whether the first copy differs. */
+export function updateCopies(
+  source: string,
+  copies: [string, ...string[]],
+  mode: "live" | "locked" | "compare",
+): Update {
+  const isLocked = mode === "locked";
+  const targets = { reference: copies[0], outputs: mode === "compare" ? [] : copies };
+  if (!existsSync(source)) return { changed: writeChangedPages(undefined, 0, 1, targets), isSettled: true };
   if (isLocked && !peekHeader(source)?.wal) {
     // Without a WAL, the write lock keeps SQLite's readers out too. The file alone is then the whole database.
     using files = new DisposableStack();
     const descriptor = files.adopt(openRaw(source), closeRaw);
-    const changed = writeChangedPages({ path: source, descriptor }, fstatSync(descriptor).size, 1, copies);
+    const changed = writeChangedPages({ path: source, descriptor }, fstatSync(descriptor).size, 1, targets);
     return { changed, isSettled: true };
   }
   // The reader is called again if the database changed under it, and may have written pages by then.
@@ -103,30 +114,36 @@ export function updateCopies(source: string, copies: [string, ...string[]], isLo
   const isSettled = readDatabase(source, (reading) => {
     checkReading(reading, source);
     if (!reading.raw && isLocked) throw databaseLocked(source);
-    changed = copyReading(reading, copies) || changed;
+    changed = copyReading(reading, targets) || changed;
     return reading.raw !== undefined && !reading.raw.wal?.pending;
   });
   return { changed, isSettled };
 }
 
-function copyReading(reading: Reading, copies: [string, ...string[]]): boolean {
+interface Targets {
+  reference: string;
+  outputs: string[];
+}
+
+function copyReading(reading: Reading, targets: Targets): boolean {
   const { db, raw } = reading;
   if (raw) {
     const pageSize = selectNumber(db, "PRAGMA page_size");
-    return writeChangedPages(raw, selectNumber(db, "PRAGMA page_count") * pageSize, pageSize, copies);
+    return writeChangedPages(raw, selectNumber(db, "PRAGMA page_count") * pageSize, pageSize, targets);
   }
   // It is not certain which bytes the reader sees. The rows are still right, and a later refresh puts the pages right.
-  const [first, ...others] = copies;
+  const [first, ...others] = targets.outputs;
+  if (first === undefined) return true;
   vacuumInto(reading, first);
   for (const copy of others) copyRaw(first, copy);
   return true;
 }
 
-/** Compares with the first copy, and writes to all. Returns whether anything differed. */
-function writeChangedPages(view: RawView | undefined, bytes: number, pageSize: number, copies: string[]): boolean {
+/** Returns whether anything differed from the reference. */
+function writeChangedPages(view: RawView | undefined, bytes: number, pageSize: number, targets: Targets): boolean {
   using files = new DisposableStack();
-  const outputs = copies.map((copy) => files.adopt(openSync(copy, "r+"), closeSync));
-  const [first] = outputs as [number];
+  const outputs = targets.outputs.map((copy) => files.adopt(openSync(copy, "r+"), closeSync));
+  const first = files.adopt(openSync(targets.reference, "r"), closeSync);
   let changed = fstatSync(first).size !== bytes;
   const [wanted, present] = [Buffer.allocUnsafe(CHUNK_BYTES), Buffer.allocUnsafe(CHUNK_BYTES)];
   for (let position = 0; view && position < bytes; position += CHUNK_BYTES) {

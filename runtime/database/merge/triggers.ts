@@ -24,23 +24,35 @@ export function writtenTable(statement: string[]): string | undefined {
   return fold(unquote(statement[verbEnd + (verb === "update" ? 1 : 2)] ?? ""));
 }
 
+function statementsOf(trigger: SchemaObject): string[][] {
+  const tokens = tokenize(trigger.sql);
+  const words = tokens.map(fold);
+  const body = words.findIndex(
+    (word, at) => word === "begin" && words[at - 1] !== "." && VERBS.includes(words[at + 1] ?? ""),
+  );
+  const statements: string[][] = [[]];
+  for (const token of tokens.slice(body + 1)) {
+    if (token === ";") statements.push([]);
+    else statements.at(-1)?.push(token);
+  }
+  return statements;
+}
+
+export function tablesWrittenBy(trigger: SchemaObject): string[] {
+  return statementsOf(trigger).flatMap((statement) => writtenTable(statement) ?? []);
+}
+
 export function readTriggers(db: Connection): Trigger[] {
   const triggersOf = (schema: string): SchemaObject[] =>
     readObjects(db, schema).filter(({ type }) => type === "trigger");
   const known = new Set([...triggersOf("base"), ...triggersOf("theirs")].map(({ name }) => fold(name)));
   return triggersOf("main").map((trigger) => {
-    const tokens = tokenize(trigger.sql);
-    const words = tokens.map(fold);
-    const body = words.findIndex(
-      (word, at) => word === "begin" && words[at - 1] !== "." && VERBS.includes(words[at + 1] ?? ""),
-    );
-    const statements: string[][] = [[]];
-    for (const token of tokens.slice(body + 1)) {
-      if (token === ";") statements.push([]);
-      else statements.at(-1)?.push(token);
-    }
-    const writes = statements.flatMap((statement) => writtenTable(statement) ?? []);
-    const event = words.find((word) => ["insert", "update", "delete"].includes(word)) ?? "";
+    const statements = statementsOf(trigger);
+    const writes = tablesWrittenBy(trigger);
+    const event =
+      tokenize(trigger.sql)
+        .map(fold)
+        .find((word) => ["insert", "update", "delete"].includes(word)) ?? "";
     return { ...trigger, event, statements, writes, oursOnly: !known.has(fold(trigger.name)) };
   });
 }

@@ -2,16 +2,16 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { checkReading } from "../check.ts";
-import { databaseError } from "../errors.ts";
-import { forkDatabase } from "../fork.ts";
-import { openDatabase } from "../open.ts";
-import { runOne } from "../sql.ts";
 import { closeParked } from "../descriptors.ts";
+import { databaseError } from "../errors.ts";
 import { realDatabasePath } from "../fingerprint.ts";
+import { forkDatabase } from "../fork.ts";
 import { copyLiveDatabase, peekHeader } from "../live/page-copy.ts";
 import { lockForReplace } from "../live/replace.ts";
 import { createIfMissing } from "../live/write-lock.ts";
+import { openDatabase } from "../open.ts";
 import { readImmutable } from "../read.ts";
+import { runOne } from "../sql.ts";
 
 /** Holds the target's write lock. Disposing of it without a commit leaves the target as it was. */
 export interface OpenRestore extends AsyncDisposable {

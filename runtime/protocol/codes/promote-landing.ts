@@ -43,9 +43,13 @@ export const PROMOTE_LANDING = {
       cause: "Later commits conflict with reverting the promote.",
       remedy: "Run the `git revert` in the hint, resolve the conflict and commit. Then undo again.",
     },
-    database_in_use: {
-      cause: "Another program is writing to the real database, so it can't be restored.",
-      remedy: "Stop that program, and try again.",
+    app_writing: {
+      cause: "Another program is writing to the real database, and a migration command can't be made to keep it out.",
+      remedy: "Stop the app for the promote, if the migrations rebuild or rewrite a table that it writes to.",
+    },
+    journal_mode_kept: {
+      cause: "A migration turns WAL mode off, which SQLite can't do while another program has the database open.",
+      remedy: "Stop that program, and run `PRAGMA journal_mode = DELETE` on the database.",
     },
     undo_interrupted: {
       cause: "An undo was interrupted part way.",

@@ -22,6 +22,3 @@ export function bookkeepingTest(configured: string[]): (table: string) => boolea
   const names = new Set(tables.map(fold));
   return (table) => names.has(fold(table));
 }
-
-/** Leaves out `migrations.bookkeeping_tables`: use `project.isBookkeeping` where there is a project. */
-export const isBookkeeping = bookkeepingTest([]);

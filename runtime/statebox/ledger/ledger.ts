@@ -9,7 +9,7 @@ import { MIGRATIONS } from "./migrations/index.ts";
 import type { AppliedMigration, Promotion, Sandbox, Snapshot } from "./records.ts";
 
 /** Columns, of any table, that hold JSON text. */
-const JSON_COLUMNS = new Set(["env", "excluded", "command", "rehearsed", "data"]);
+const JSON_COLUMNS = new Set(["env", "excluded", "command", "data", "allowed", "databases"]);
 
 export interface Records<T> {
   /** Oldest first. */

@@ -1,4 +1,5 @@
 // What the ledger holds. Each field is a column of the same name.
+import type { CommitMark } from "../../database/live/commit-mark.ts";
 
 export const STATES = ["active", "completed", "failed", "promoted", "discarded"] as const;
 
@@ -43,8 +44,9 @@ export interface Snapshot {
 }
 
 /**
- * Each is written before the work that it names begins, except `done`, and `rolled_back`: the migrations failed and
- * left no trace. The last three before `done` are those of --data: only at `commit` is it open whether the rows landed.
+ * Each step is written before its work begins, except `done`, and `rolled_back`: the merge landed, and the
+ * migrations left no trace. `migrate` and `verify` belong to a migration command, and `rows` to the --data that
+ * follows one. At `commit` it is open whether our own transactions have committed, and `record` stores their results.
  */
 export type PromoteStep = "merge" | "rolled_back" | "migrate" | "verify" | "rows" | "commit" | "record" | "done";
 export type UndoStep = "restore" | "revert" | "done";
@@ -60,11 +62,41 @@ export interface RowChoice {
   on_conflict: "ours" | "theirs" | null;
 }
 
-export interface RowJournal extends RowChoice {
-  /** What the migrations and the rows together changed in the rehearsal, by table. */
-  rehearsed: Record<string, RowCounts>;
-  /** What the transaction wrote. Null before the step `commit`. */
-  written: TableCounts[] | null;
+/** What a promote's flags let through its checks. */
+export interface Allowed {
+  allowDrift?: boolean | undefined;
+  allowDataLoss?: boolean | undefined;
+  /** Each is `TABLE` or `TABLE.COLUMN`. */
+  acceptLoss?: string[] | undefined;
+}
+
+/** A transaction of a promote's that is about to be committed, or whose result is not recorded yet. */
+export interface PendingWrite {
+  mark: CommitMark;
+  /** The tables that it may have written to. */
+  tables: string[];
+  /** Whether it holds migrations, and not only rows. */
+  migrates: boolean;
+}
+
+/** What one promote did to one real database. */
+export interface DatabaseJournal {
+  name: string;
+  /** The database as it was. Null while the copy is not in the store yet. */
+  before_sha256: string | null;
+  /** The database as the promote left it. Null if it did not get that far, or did not change it. */
+  after_sha256: string | null;
+  /** The tables whose rows or columns the promote changed. Null in an entry of version 1, which did not record them. */
+  changed: string[] | null;
+  /** Changes between those two states that are not known to be the promote's. */
+  written_by_others: TableCounts[];
+  /** The tables that the rehearsal changed, by name. Null if there was none. */
+  rehearsed: Record<string, RowCounts> | null;
+  /** What --data wrote. Null until its transaction is ready to commit. */
+  rows: TableCounts[] | null;
+  pending: PendingWrite | null;
+  /** Of the undo's transaction. */
+  undo_mark: CommitMark | null;
 }
 
 /** The journal of one promote. */
@@ -79,18 +111,16 @@ export interface Promotion {
   /** Null if there was nothing to merge. */
   merge_commit: string | null;
   snapshot_name: string;
-  before_sha256: string;
-  /** The database as the promote left it. Null if it did not get that far, or did not change it. */
-  after_sha256: string | null;
-  /** The tables that the rehearsal changed, by name. Null if there was none. */
-  rehearsed: Record<string, RowCounts> | null;
   /** The migration command's process, which may outlive a killed promote. */
   command_pid: number | null;
   updated_at: string;
-  /** `atomic` ones run in one transaction. Null if there were none to run. */
+  /** `atomic` ones land in one transaction, and `stepwise` ones by a command. Null if there were none to run. */
   migrations: "atomic" | "stepwise" | null;
   /** Null without --data. */
-  data: RowJournal | null;
+  data: RowChoice | null;
+  allowed: Allowed;
+  /** The main database is the first. */
+  databases: DatabaseJournal[];
 }
 
 /** A migration that a sandbox's fork has had. ../migrate/record.ts explains the stamp. */

@@ -5,15 +5,13 @@ import { promote } from "../promote/promote.ts";
 import type { PromoteReport } from "../promote/report.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
-import { claimFields, Flag, Names, SandboxId, SandboxView } from "./schemas.ts";
+import { claimFields, Flag, Names, RowCounts, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
 
 export interface PromoteHooks {
   /** Shows what would land, before the user is asked. */
   onReport?(report: PromoteReport): void;
 }
-
-const RowCounts = Type.Array(Type.Object({ name: Type.String(), inserted: Count, updated: Count, deleted: Count }));
 
 export const promoteOperation = defineOperation({
   input: Strict({

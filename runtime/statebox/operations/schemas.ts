@@ -57,3 +57,7 @@ export const SnapshotView = Type.Object({
   path: Type.String(),
 });
 export type SnapshotView = typeof SnapshotView.static;
+
+export const RowCounts = Type.Array(
+  Type.Object({ name: Type.String(), inserted: Count, updated: Count, deleted: Count }),
+);

@@ -3,7 +3,7 @@ import { Nullable, OneOf, Strict } from "../../protocol/schema.ts";
 import { undo } from "../promote/undo/undo.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
-import { Flag, SandboxId, SandboxView } from "./schemas.ts";
+import { Flag, RowCounts, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
 
 export const undoOperation = defineOperation({
@@ -15,6 +15,7 @@ export const undoOperation = defineOperation({
     revert_commit: Nullable(Type.String()),
     restored: Nullable(Type.String()),
     snapshot: Nullable(Type.String()),
+    tables_kept: RowCounts,
   }),
   readOnly: false,
   async run(project, input) {

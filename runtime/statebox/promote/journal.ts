@@ -1,12 +1,23 @@
 // The journal of promotes and undos: each step is written down before it is taken.
 import type { Code } from "../../protocol/codes/catalog.ts";
-import type { Promotion, RowCounts, TableCounts } from "../ledger/records.ts";
+import type { DatabaseJournal, Promotion, RowCounts, TableCounts } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 
 export function journal({ ledger }: Project, promotion: Promotion, change: Partial<Promotion>): void {
   const stamped = { ...change, updated_at: now() };
   ledger.promotions.update({ number: promotion.number }, stamped);
   Object.assign(promotion, stamped);
+}
+
+/** Changes what the journal says of one database. */
+export function journalDatabase(
+  project: Project,
+  promotion: Promotion,
+  name: string,
+  change: Partial<DatabaseJournal>,
+): void {
+  const databases = promotion.databases.map((entry) => (entry.name === name ? { ...entry, ...change } : entry));
+  journal(project, promotion, { databases });
 }
 
 /** Those that were not undone, oldest first. */
@@ -16,10 +27,6 @@ export function standingPromotions({ ledger }: Project): Promotion[] {
 
 export function unfinishedPromotions(project: Project): Promotion[] {
   return standingPromotions(project).filter(({ step, undo_step }) => step !== "done" || undo_step !== null);
-}
-
-export function leftDatabaseAlone({ step, after_sha256 }: Promotion): boolean {
-  return step === "merge" || step === "rolled_back" || ((step === "rows" || step === "done") && after_sha256 === null);
 }
 
 /** Counts as the journal keeps them. */
@@ -38,10 +45,15 @@ export function describeUnfinished(
     return { code: "undo_interrupted", message, fix: `statebox undo ${id}` };
   }
   const canFinish = ledger.sandboxes.all({ id })[0]?.state !== "discarded";
+  const how =
+    step === "rolled_back"
+      ? "its merge landed, and its migrations did not"
+      : `it failed or was interrupted at the step "${step}"`;
+  const finish = canFinish ? `statebox promote ${id} finishes it; ` : "";
   return {
     code: "promote_interrupted",
-    message: `The promote of ${id} is unfinished: ${step === "rolled_back" ? "its merge landed, and its migrations failed" : `it failed or was interrupted at the step "${step}"`}.`,
-    fix: `${canFinish ? `statebox promote ${id} finishes it; ` : ""}statebox undo ${id} reverts it`,
+    message: `The promote of ${id} is unfinished: ${how}.`,
+    fix: `${finish}statebox undo ${id} reverts it`,
   };
 }
 

@@ -1,8 +1,7 @@
 // Running migrations.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readStatements } from "../../database/scripts/read.ts";
-import { runSqlFiles } from "../../database/scripts/run.ts";
+import { type RunHelper, runSqlFiles } from "../../database/scripts/run.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
 import { type Project, projectIn } from "../project.ts";
@@ -13,21 +12,6 @@ import { runGuarded } from "./checks/guard.ts";
 export const NO_TERMINAL_HINT =
   "If the tool has a question, as Drizzle has about renames and drops, run promote in a terminal.";
 
-/** Files that hold only these statements are run in one transaction. */
-const TRANSACTIONAL = /^(CREATE(?! TEMP)|ALTER|DROP|INSERT|REPLACE|UPDATE|DELETE|WITH|SELECT)\b/;
-
-export function isAtomic({ command, files }: MigrationPlan, worktree: string): boolean {
-  if (command !== null) return false;
-  try {
-    return files
-      .flatMap((file) => readStatements(worktree, file))
-      .every(({ words }) => TRANSACTIONAL.test(words.join(" ")));
-  } catch {
-    // Running a file that can't be read says what is wrong with it.
-    return false;
-  }
-}
-
 export interface MigrationRun {
   worktree: string;
   /** They lead to the database to migrate, which is their SANDBOX_DB_PATH. */
@@ -36,13 +20,17 @@ export interface MigrationRun {
   onTerminal?: boolean | undefined;
   /** SQL files to run in place of the plan's. */
   files?: string[] | undefined;
+  /** The real databases are locked by the caller, and need no other guard. */
+  isLockedOut?: boolean | undefined;
 }
 
 /** Returns the end of the command's output, unless that went to the terminal. */
 export async function runMigrations(project: Project, plan: MigrationPlan, run: MigrationRun): Promise<string> {
   const { worktree, variables, onStart, onTerminal = project.reporter.interactive } = run;
   if (plan.command === null) {
-    await runSqlFiles(variables.SANDBOX_DB_PATH as string, worktree, run.files ?? plan.files);
+    const guarded: RunHelper = (argv, cwd) => runGuarded(project, argv, { cwd, env: {}, onTerminal: false });
+    const database = variables.SANDBOX_DB_PATH as string;
+    await runSqlFiles(database, worktree, run.files ?? plan.files, run.isLockedOut ? undefined : guarded);
     return "";
   }
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };

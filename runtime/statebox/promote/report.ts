@@ -5,14 +5,12 @@ import { fold } from "../../database/sql.ts";
 import { checkoutOf } from "../../git/worktree.ts";
 import type { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import type { Promotion, Sandbox, TableCounts } from "../ledger/records.ts";
+import type { Promotion, TableCounts } from "../ledger/records.ts";
 import type { Claims } from "../migrate/claims.ts";
 import type { Project } from "../project.ts";
-import type { StagedWork } from "../sandboxes/finalize.ts";
-import type { Rehearsal } from "./checks/rehearse.ts";
-import { findHandEdits, totalRows } from "./rows/hand-edits.ts";
-import type { RehearsedRows } from "./rows/rows.ts";
-import type { Merge, Trial } from "./trial.ts";
+import { totalRows } from "./counts.ts";
+import type { PromotePlan } from "./plan.ts";
+import { findHandEdits } from "./rows/hand-edits.ts";
 
 export interface PromoteReport {
   /** `unchanged`: it had been promoted already. */
@@ -35,11 +33,13 @@ export interface PromoteReport {
   warnings: Warning[];
 }
 
+/** Over all databases. */
 export function mergedRows(
-  result: Pick<MergeResult, "tables" | "settledCount"> | undefined,
+  results: Pick<MergeResult, "tables" | "settledCount">[],
 ): Pick<PromoteReport, "rows_promoted" | "tables_promoted" | "conflicts_settled"> {
-  const { tables = [], settledCount = 0 } = result ?? {};
-  return { rows_promoted: totalRows(tables), tables_promoted: tables, conflicts_settled: settledCount };
+  const tables = results.flatMap((result) => result.tables);
+  const conflicts_settled = results.reduce((sum, { settledCount }) => sum + settledCount, 0);
+  return { rows_promoted: totalRows(tables), tables_promoted: tables, conflicts_settled };
 }
 
 const NOTHING = {
@@ -47,7 +47,7 @@ const NOTHING = {
   migrations: [],
   migration_command: null,
   rehearsal: null,
-  ...mergedRows(undefined),
+  ...mergedRows([]),
   rows_not_promoted: 0,
   rows_not_promoted_exact: true,
   tables_not_promoted: [],
@@ -61,26 +61,19 @@ export function reportOf(
   return { outcome, base_branch: branch, merge_commit, snapshot: snapshot_name, ...NOTHING };
 }
 
-export async function describeTrial(
+/** Also tells the user of its warnings. */
+export async function describePlan(
   project: Project,
-  sandbox: Sandbox,
-  {
-    merge,
-    work,
-    trial,
-    rehearsal,
-  }: { merge: Merge; work: StagedWork; trial: Trial; rehearsal: (Rehearsal & { rows?: RehearsedRows }) | undefined },
+  plan: PromotePlan,
   claims: Claims | undefined,
 ): Promise<PromoteReport> {
-  const rows = rehearsal?.rows;
+  const { sandbox, merge, staged, trial, choice, databases } = plan;
+  const rehearsal = databases[0]?.rehearsal;
   const isLeftOut = ({ name }: TableChange): boolean =>
-    !rows || (rows.choice.tables?.every((chosen) => fold(chosen) !== fold(name)) ?? false);
-  const edits = await findHandEdits(project, sandbox, work.changes.tables.filter(isLeftOut), {
-    trial,
-    rehearsal,
-    claims,
-  });
-  const warnings = [...(rehearsal?.warnings ?? []), ...(rows?.warnings ?? []), ...edits.warnings];
+    !choice || (choice.tables?.every((chosen) => fold(chosen) !== fold(name)) ?? false);
+  const leftOut = staged.changes.tables.filter(isLeftOut);
+  const edits = await findHandEdits(project, sandbox, leftOut, { trial, rehearsal, claims });
+  const warnings = [...plan.warnings, ...edits.warnings];
   if (sandbox.exit_code) {
     warnings.push({
       code: "command_failed",
@@ -101,10 +94,10 @@ export async function describeTrial(
     migrations: trial.plan.files,
     migration_command: trial.plan.command,
     rehearsal: rehearsal ? { schema: rehearsal.schema, tables: rehearsal.tables } : null,
-    ...mergedRows(rows?.result),
+    ...mergedRows(databases.flatMap(({ rows }) => rows?.result ?? [])),
     rows_not_promoted: totalRows(edits.tables),
     rows_not_promoted_exact: edits.exact,
     tables_not_promoted: edits.tables,
-    warnings: [...work.changes.warnings, ...trial.plan.warnings, ...warnings],
+    warnings: [...staged.changes.warnings, ...trial.plan.warnings, ...warnings],
   };
 }

@@ -20,7 +20,7 @@ import { baseAfterUndo } from "../sandboxes/sync.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
 import { runGuarded } from "./checks/guard.ts";
-import { isAtomic, type MigrationRun, runMigrations } from "./migrations.ts";
+import { type MigrationRun, runMigrations } from "./migrations.ts";
 
 export interface Merge {
   branch: string;
@@ -63,13 +63,11 @@ export interface Trial {
   plan: MigrationPlan;
   /** The scratch tree. */
   worktree: string;
-  /** Whether the migrations run in one transaction. */
-  isAtomic: boolean;
   files: FileChange[];
   /** A new place for a copy of the database, which no command left by a killed promote knows. */
   copyPath(name: string): string;
   /** Runs the migrations from the scratch tree, with all in it leading to `database`. */
-  migrate(database: string, options?: Pick<MigrationRun, "onStart" | "onTerminal" | "files">): Promise<string>;
+  migrate(database: string, options?: Omit<MigrationRun, "worktree" | "variables">): Promise<string>;
 }
 
 /** Runs the setup command, and so the sandbox's code, against a copy of `snapshot`. */
@@ -111,7 +109,7 @@ export async function prepareTrial(
     target = database;
     return runMigrations(project, plan, { ...options, worktree, variables: variablesFor(database) });
   };
-  return { plan, worktree, isAtomic: isAtomic(plan, worktree), files, copyPath, migrate };
+  return { plan, worktree, files, copyPath, migrate };
 }
 
 /** Migrates a copy of `source`, with `files` if given. Returns the result, as a file that nothing writes to. */

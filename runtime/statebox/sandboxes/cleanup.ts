@@ -85,7 +85,7 @@ function unusedBaselines(project: Project, leaving: string[]): string[] {
   const used = new Set([
     ...named.map(({ sha256 }) => sha256),
     ...staying.map(({ baseline_sha256 }) => baseline_sha256),
-    ...undoable.map(({ after_sha256 }) => after_sha256),
+    ...undoable.flatMap(({ databases }) => databases.map(({ after_sha256 }) => after_sha256)),
   ]);
   return storedBaselines(project).filter((sha256) => !used.has(sha256));
 }

@@ -1,9 +1,11 @@
 // Stored copies of the real database. Each sandbox is forked from one, its baseline. A copy with a
 // name is a snapshot, which prune keeps until the name is deleted.
-import { existsSync } from "node:fs";
+
+import { existsSync, statSync } from "node:fs";
 import { baselinePath, captureBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { signalForChildren } from "../context.ts";
+import { MAIN } from "../databases.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
 import { checkName } from "./lookup.ts";
@@ -20,14 +22,37 @@ export function asRefusal(error: unknown): unknown {
 export async function takeSnapshot(project: Project, name: string | null = null): Promise<Snapshot> {
   if (name !== null) checkName(name, "snapshot");
   using _ = await lock(project, "baselines");
+  const sha256 = await storeDatabase(project, project.database);
+  return recordSnapshot(project, snapshotOf(project, name, { [MAIN]: sha256 }));
+}
+
+/** Puts a compact copy of a database in the store, and returns its digest. Hold a lock that keeps `prune` out. */
+export async function storeDatabase(project: Project, path: string): Promise<string> {
   const progress = project.reporter.progress("Copying the database");
-  const { sha256, bytes } = await captureBaseline(project.database, baselineStore(project), {
-    onProgress: progress.update,
-    signal: signalForChildren(project),
-  })
-    .catch((error: unknown) => Promise.reject(asRefusal(error)))
-    .finally(progress.finish);
-  return recordSnapshot(project, { name, sha256, bytes, created_at: now() });
+  try {
+    const options = { onProgress: progress.update, signal: signalForChildren(project) };
+    return (await captureBaseline(path, baselineStore(project), options)).sha256;
+  } catch (error) {
+    throw asRefusal(error);
+  } finally {
+    progress.finish();
+  }
+}
+
+/** `digests` has each database's stored copy, by the database's name. */
+function snapshotOf(project: Project, name: string | null, digests: Record<string, string>): Snapshot {
+  const sha256 = digests[MAIN] as string;
+  return { name, sha256, bytes: statSync(snapshotPath(project, sha256)).size, created_at: now() };
+}
+
+/** Records stored copies as a snapshot, under the first free name that starts with `stem`. */
+export function nameSnapshot(
+  project: Project,
+  stem: string,
+  digests: Record<string, string>,
+): Snapshot & { name: string } {
+  const name = freeSnapshotName(project, stem);
+  return { ...recordSnapshot(project, snapshotOf(project, name, digests)), name };
 }
 
 export function recordSnapshot({ ledger }: Project, snapshot: Snapshot): Snapshot {

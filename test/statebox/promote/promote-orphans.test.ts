@@ -49,7 +49,7 @@ test("a migration command whose process could not be journalled never runs", asy
 });
 
 test.each([
-  ["promote", "NEW.step = 'verify'", ["id", "name", "email", "age"]],
+  ["promote", "NEW.step = 'record'", ["id", "name", "email", "age"]],
   ["undo", "NEW.undo_step = 'revert'", ["id", "name", "email"]],
 ])(
   "%s, stopped after its transaction, finishes though the table was written to since",

@@ -89,11 +89,10 @@ test("a migration that breaks UNIQUE on rows gained since is refused", async () 
   );
   expect((await app.json("show", "foo")).state).toBe("active");
 
-  const { code, stderr } = await app.run("promote", "foo", "--yes", "--no-rehearse");
-  expect(code).toBe(1);
-  for (const part of ['step "migrate"', `git revert -m 1 ${app.git("rev-parse", "HEAD")}`, "statebox undo foo"])
-    expect(stderr).toContain(part);
-  expect(await app.problems()).toEqual(["promote_interrupted"]);
+  expect(await app.refused("migration_failed", "promote", "foo", "--yes", "--no-rehearse")).toContain(
+    "were rolled back",
+  );
+  expect(await app.problems()).toEqual([]);
   sql(app.db, "DELETE FROM users WHERE name = 'Twin'");
   await app.json("promote", "foo", "--yes");
   expect(column(app.db, "SELECT name FROM sqlite_master WHERE type = 'index'")).toEqual(["by_email"]);

@@ -101,9 +101,7 @@ test.each([
   expect(shared).toContain("statebox/operations/create.ts");
   const isBelowCli = ({ path, folder }) => shared.has(path) && !["cli", "bin"].includes(folder);
   const found = offenders((file) => isBelowCli(file) && pattern.test(file.text));
-  // The SQL runner still enters the worktree, for the relative paths in a script.
-  const known = pattern.test("chdir(") ? ["database/scripts/run.ts"] : [];
-  expect(found.filter((path) => !known.includes(path))).toEqual([]);
+  expect(found).toEqual([]);
 });
 
 test("statebox's operations never read the process's working folder", () => {

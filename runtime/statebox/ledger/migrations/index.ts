@@ -1,8 +1,10 @@
 // Every version of the ledger's format, oldest first. A migration's place in the list is the version
 // that it leads to, and the number in its file's name. Users' ledgers have already run the released
 // ones, so never edit or reorder those: add a new one at the end.
+
 import type { Migration } from "../migrate.ts";
 import { firstTables } from "./001-first-tables.ts";
 import { appliedMigrations } from "./002-applied-migrations.ts";
+import { journalByDatabase } from "./003-journal-by-database.ts";
 
-export const MIGRATIONS: Migration[] = [firstTables, appliedMigrations];
+export const MIGRATIONS: Migration[] = [firstTables, appliedMigrations, journalByDatabase];

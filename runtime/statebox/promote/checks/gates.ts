@@ -83,7 +83,7 @@ export interface Occasion {
   closing: string;
   /** Follows the findings' own hints. */
   hint?: string | undefined;
-  /** True once the real database has the result: the error is then a failure, and only `hint` says what to do. */
+  /** True once the real database has the result: the error is then a failure, and only a loss can still be accepted. */
   hasLanded?: boolean | undefined;
 }
 
@@ -106,8 +106,9 @@ export function enforce(findings: Finding[], allowances: Allowances, occasion: O
   // A warning often explains a refusal, as a misspelt name does a column that collapsed.
   const listed = [...blocking, ...findings.filter(({ blocks }) => !blocks)];
   const list = listed.map(({ blocks, message }) => `\n  - ${blocks ? "" : "(warning) "}${message}`).join("");
-  const ownHints = [...unmatched.map(({ message }) => message), ...blocking.map((one) => hintFor(one, id, losses))];
-  const hints = new Set([...(hasLanded ? [] : ownHints), hint].flatMap((text) => text?.split("\n") ?? []));
+  const fixable = blocking.filter(({ code }) => !hasLanded || code === "data_loss");
+  const ownHints = [...unmatched.map(({ message }) => message), ...fixable.map((one) => hintFor(one, id, losses))];
+  const hints = new Set([...ownHints, hint].flatMap((text) => text?.split("\n") ?? []));
   throw new TasukuError(first.code, `${opening}${list}\n${closing}`, {
     hint: [...hints].join("\n") || undefined,
     kind: hasLanded ? "failed" : "refused",

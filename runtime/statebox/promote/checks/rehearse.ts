@@ -1,12 +1,13 @@
 // The rehearsal: the migrations on a copy of the real database, and every check of what they did there.
+
 import { existsSync, rmSync } from "node:fs";
-import { diffDatabases } from "../../../database/diff.ts";
+import { type DatabaseDiff, diffDatabases } from "../../../database/diff.ts";
 import { exportDatabase } from "../../../database/export.ts";
 import { forkDatabase } from "../../../database/fork.ts";
 import { attachImmutable } from "../../../database/open.ts";
 import { readImmutable } from "../../../database/read.ts";
 import { fold } from "../../../database/sql.ts";
-import { liveStructure, type Structure, storedStructure } from "../../../database/structure.ts";
+import { liveStructure, storedStructure } from "../../../database/structure.ts";
 import type { SchemaChange, TableChange } from "../../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
@@ -15,105 +16,134 @@ import { findUnfinishedWork, SKIPPED_HINT, verifyMigrations } from "../../adapte
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { sandboxPaths } from "../../sandboxes/lookup.ts";
-import { promoteFolder } from "../../sandboxes/remove.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
+import { rehearsalFiles } from "../files.ts";
 import { NO_TERMINAL_HINT } from "../migrations.ts";
 import type { Trial } from "../trial.ts";
-import { type Allowances, enforce, judge, type Scope } from "./gates.ts";
+import { type Allowances, enforce, type Finding, judge, type Scope } from "./gates.ts";
 import { checkQuotedNames } from "./quoted-names.ts";
 
-export interface Rehearsal {
-  /** The digest of the real database that it began from. */
-  sha256: string;
-  /** The result, as a file that nothing writes to. */
-  path: string;
-  structure: Structure;
-  schema: SchemaChange[];
-  tables: TableChange[];
-  /** What an allowance let through. */
-  warnings: Warning[];
+/** A copy of a real database as it was a moment ago. */
+export interface Source {
+  name: string;
+  source: string;
+  /** The stored baseline that is known to hold the same, if there is one. */
+  sha256: string | undefined;
 }
 
-export const rehearsalPath = (project: Project, id: string): string => `${promoteFolder(project, id)}/rehearsed.sqlite`;
+/** What the migrations did to one database. */
+export interface Rehearsal extends Source {
+  /** The result, as a file that nothing writes to. */
+  path: string;
+  schema: SchemaChange[];
+  tables: TableChange[];
+  /** For judging the real run in the same way. */
+  sandbox: Scope["sandbox"];
+}
 
+/** Returns a rehearsal for each source, and what was warned of or let through. */
 export async function rehearse(
   project: Project,
   sandbox: Sandbox,
   trial: Trial,
-  sha256: string,
+  sources: Source[],
   allowances: Allowances,
-): Promise<Rehearsal> {
-  const source = snapshotPath(project, sha256);
-  const path = hasWork(trial.plan) ? rehearsalPath(project, sandbox.id) : source;
-  let output = "";
-  if (path !== source) {
-    const copy = trial.copyPath("rehearsal");
-    await forkDatabase(source, copy);
-    output = await trial
-      .migrate(copy)
-      .catch((thrown: unknown) => Promise.reject(failedRehearsal(sandbox, toTasukuError(thrown))));
-    exportDatabase(copy, path);
-    rmSync(copy);
+): Promise<{ rehearsals: Rehearsal[]; warnings: Warning[] }> {
+  const { id } = sandbox;
+  const findings: Finding[] = [];
+  const warnings: Warning[] = [];
+  const results = sources.map((source) => ({
+    ...source,
+    path: hasWork(trial.plan) ? rehearsalFiles(project, id, source.name).migrated : source.source,
+  }));
+  const [main] = results as [(typeof results)[number]];
+  if (hasWork(trial.plan)) {
+    const output = await migrateCopies(trial, main).catch((thrown: unknown) => {
+      throw failedMigrations(id, toTasukuError(thrown), "on a copy of the real database, and nothing was changed");
+    });
+    const history = checkHistory(project, trial, { before: main.source, after: main.path });
+    findings.push(...history.findings, ...(await findIncomplete(project, trial, main.path, output)));
+    findings.push(...checkQuotedNames(main.source, trial.worktree, trial.plan.files));
+    warnings.push(...history.warnings);
   }
-  const structure = storedStructure(path, project.isBookkeeping);
-  const unpushed = await findUnfinishedWork(project, trial.plan, {
+  const rehearsals = results.map((result) => {
+    const diff = diffDatabases(result.source, result.path, { samples: project.config.diff.samples });
+    const schemas = sandboxSchemas(project, sandbox, allowances);
+    findings.push(...judgeFiles(project, { before: result.source, after: result.path, diff }, schemas));
+    warnings.push(...diff.warnings);
+    return { ...result, schema: diff.schema, tables: diff.tables, sandbox: schemas };
+  });
+  const hasDrift = findings.some(({ code }) => code === "schema_drift");
+  const allowed = enforce(findings, allowances, {
+    id,
+    opening: "Rehearsed on a copy of the real database:",
+    closing: "Nothing was changed.",
+    hint: hasDrift && mayHaveAsked(project, trial) ? NO_TERMINAL_HINT : undefined,
+  });
+  return { rehearsals, warnings: [...allowed, ...warnings] };
+}
+
+async function migrateCopies(trial: Trial, { source, path }: { source: string; path: string }): Promise<string> {
+  const copy = trial.copyPath("rehearsal");
+  await forkDatabase(source, copy);
+  const output = await trial.migrate(copy);
+  exportDatabase(copy, path);
+  rmSync(copy);
+  return output;
+}
+
+const mayHaveAsked = ({ reporter }: Project, { plan }: Trial): boolean =>
+  plan.command !== null && !reporter.interactive;
+
+/** What a command that exited 0 left undone. */
+async function findIncomplete(project: Project, trial: Trial, result: string, output: string): Promise<Finding[]> {
+  const undone = await findUnfinishedWork(project, trial.plan, {
     output,
-    result: path,
+    result,
     scratchPath: trial.copyPath,
     migrate: (database) => trial.migrate(database, { onTerminal: false }),
   });
-  const verified = verifyMigrations(project, trial.plan, { worktree: trial.worktree, before: source, after: path });
-  const diff = diffDatabases(source, path, { samples: project.config.diff.samples });
-  const mayHaveAsked = trial.plan.command !== null && !project.reporter.interactive;
-  const hint = mayHaveAsked ? NO_TERMINAL_HINT : "Promote again, and answer its questions.";
-  const incomplete = unpushed.map((message) => ({
-    code: "migration_incomplete" as const,
-    blocks: true,
-    message,
-    hint,
-  }));
-  const skipped = verified.skipped.map((message) => ({
-    code: "migration_not_run" as const,
-    blocks: true,
-    message,
-    hint: SKIPPED_HINT,
-  }));
-  const changed = new Set(diff.tables.map(({ name }) => fold(name)));
-  const scope: Scope = {
-    isBookkeeping: project.isBookkeeping,
-    mayHaveChanged: (table) => diff.warnings.length > 0 || changed.has(fold(table)),
-    sandbox: sandboxSchemas(project, sandbox, allowances),
-  };
-  const findings = readImmutable(path, ({ db }) => {
-    attachImmutable(db, source, "before");
-    return judge(db, scope);
-  });
-  findings.push(...checkQuotedNames(source, trial.worktree, trial.plan.files));
-  const warnings = enforce([...skipped, ...incomplete, ...findings], allowances, {
-    id: sandbox.id,
-    opening: "Rehearsed on a copy of the real database:",
-    closing: "Nothing was changed.",
-    hint: mayHaveAsked && findings.some(({ code }) => code === "schema_drift") ? NO_TERMINAL_HINT : undefined,
-  });
+  const hint = mayHaveAsked(project, trial) ? NO_TERMINAL_HINT : "Promote again, and answer its questions.";
+  return undone.map((message) => ({ code: "migration_incomplete", blocks: true, message, hint }));
+}
+
+/** Two states of a database, as files that nothing writes to. */
+interface States {
+  before: string;
+  after: string;
+}
+
+/** Whether the tool's own table shows that each listed migration ran. */
+export function checkHistory(
+  project: Project,
+  trial: Trial,
+  { before, after }: States,
+): { findings: Finding[]; warnings: Warning[] } {
+  const { skipped, warnings } = verifyMigrations(project, trial.plan, { worktree: trial.worktree, before, after });
   return {
-    sha256,
-    path,
-    structure,
-    schema: diff.schema,
-    tables: diff.tables,
-    warnings: [...warnings, ...verified.warnings, ...diff.warnings],
+    findings: skipped.map((message) => ({ code: "migration_not_run", blocks: true, message, hint: SKIPPED_HINT })),
+    warnings,
   };
 }
 
-function failedRehearsal({ id }: Sandbox, error: TasukuError): TasukuError {
+export function judgeFiles(
+  { isBookkeeping }: Project,
+  { before, after, diff = diffDatabases(before, after, { samples: 0 }) }: States & { diff?: DatabaseDiff },
+  sandbox?: Scope["sandbox"],
+): Finding[] {
+  const changed = new Set(diff.tables.map(({ name }) => fold(name)));
+  const mayHaveChanged = (table: string): boolean => diff.warnings.length > 0 || changed.has(fold(table));
+  return readImmutable(after, ({ db }) => {
+    attachImmutable(db, before, "before");
+    return judge(db, { isBookkeeping, mayHaveChanged, sandbox });
+  });
+}
+
+/** Makes a refusal of migrations that failed where that changed nothing. Any other error stays as it is. */
+export function failedMigrations(id: string, error: TasukuError, where: string): TasukuError {
   if (error.code !== "migration_failed" && error.code !== "invalid_encoding") return error;
-  const message = `The migrations failed on a copy of the real database, and nothing was changed.\n${error.message}`;
-  return refusal(
-    "migration_failed",
-    message,
-    error.hint ??
-      `Fix the migration in the sandbox or the rows that it trips on, then run statebox promote ${id} again.`,
-  );
+  const retry = `Fix the migration in the sandbox or the rows that it trips on, then run statebox promote ${id} again.`;
+  return refusal("migration_failed", `The migrations failed ${where}.\n${error.message}`, error.hint ?? retry);
 }
 
 function sandboxSchemas(project: Project, sandbox: Sandbox, { allowDrift }: Allowances): Scope["sandbox"] {

@@ -1,12 +1,17 @@
 // The migration command and the git that moves the branch outlive a killed promote. Nothing is judged while they run.
+
 import { existsSync } from "node:fs";
 import { uptime } from "node:os";
+import { takeWriteLock } from "../../../database/live/write-lock.ts";
 import { git } from "../../../git/run.ts";
 import { checkoutOf } from "../../../git/worktree.ts";
+import { realDatabases } from "../../databases.ts";
 import type { Promotion } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
+import { asRefusal } from "../../sandboxes/snapshots.ts";
 
 const ORPHAN_WAIT_MS = 60_000;
+const CHECKOUT_WAIT_MS = 5000;
 const POLL_MS = 100;
 /** Git moves the branch just after it lets the index go. */
 const REF_UPDATE_MS = 500;
@@ -37,7 +42,7 @@ export async function awaitOrphans(project: Project, promotion: Promotion): Prom
 }
 
 /** Waits for any git that is at work where `branch` is checked out, or refuses. */
-export async function awaitCheckout(project: Project, branch: string, waitMs: number): Promise<void> {
+export async function awaitCheckout(project: Project, branch: string, waitMs = CHECKOUT_WAIT_MS): Promise<void> {
   const holder = await checkoutOf(project, branch);
   if (!holder?.exists) return;
   const lock = `${await git(["rev-parse", "--absolute-git-dir"], { cwd: holder.path })}/index.lock`;
@@ -48,4 +53,12 @@ export async function awaitCheckout(project: Project, branch: string, waitMs: nu
     throw refusal("checkout_busy", `Another git has locked ${holder.path}.`, hint);
   }
   await Bun.sleep(REF_UPDATE_MS);
+}
+
+/** Waits for each real database's write lock, and lets it go again. A killed promote's helper may still hold it. */
+export async function awaitWriters(project: Project): Promise<void> {
+  for (const { path } of realDatabases(project).filter((database) => existsSync(database.path))) {
+    const db = await takeWriteLock(path, project.signal).catch((error: unknown) => Promise.reject(asRefusal(error)));
+    db.close();
+  }
 }

@@ -8,9 +8,8 @@ import { fold } from "../../../database/sql.ts";
 import type { TableChange } from "../../../protocol/diff.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
-import { grouped } from "../../../protocol/wording.ts";
 import { ignoresFiles } from "../../adapters/migrations.ts";
-import type { RowCounts, Sandbox, TableCounts } from "../../ledger/records.ts";
+import type { Sandbox, TableCounts } from "../../ledger/records.ts";
 import { type Claims, resolveClaims } from "../../migrate/claims.ts";
 import { type MigrationFile, onlyAddsSchema } from "../../migrate/files.ts";
 import { describeDoubts } from "../../migrate/progress.ts";
@@ -19,17 +18,6 @@ import { sandboxPaths } from "../../sandboxes/lookup.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import type { Trial } from "../trial.ts";
 import { compareWithBaseline, mainDatabase, type SandboxDatabase, trialMigrations } from "./sandbox-progress.ts";
-
-export const OPERATIONS = ["inserted", "updated", "deleted"] as const;
-
-export const totalRows = (tables: RowCounts[]): number =>
-  tables.reduce((sum, { inserted, updated, deleted }) => sum + inserted + updated + deleted, 0);
-
-/** Such as "users: 1 inserted, 2 deleted". */
-export function describeCounts(table: TableCounts): string {
-  const counts = OPERATIONS.filter((operation) => table[operation] > 0);
-  return `${table.name}: ${counts.map((operation) => `${grouped(table[operation])} ${operation}`).join(", ")}`;
-}
 
 export interface HandEdits {
   tables: TableCounts[];

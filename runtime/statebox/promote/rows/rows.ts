@@ -1,21 +1,21 @@
 // --data: merging the sandbox's rows, first into a copy and then into the real database.
-import { existsSync, rmSync } from "node:fs";
+
+import { objectsIn } from "../../../database/changed-tables.ts";
+import { databaseError } from "../../../database/errors.ts";
 import { forkDatabase } from "../../../database/fork.ts";
-import { beginMerge, mergeRows, type OpenMerge } from "../../../database/merge/merge.ts";
-import { type MergeResult, type MergeRowsOptions, SETTLED_KINDS } from "../../../database/merge/types.ts";
-import type { TableChange } from "../../../protocol/diff.ts";
+import { applyMerge, type MergePlan, planMerge } from "../../../database/merge/merge.ts";
+import { type MergeResult, SETTLED_KINDS } from "../../../database/merge/types.ts";
+import { readImmutable } from "../../../database/read.ts";
+import { quote, selectNumber } from "../../../database/sql.ts";
+import { asConnection, asSqliteError, openUnguarded } from "../../../database/unguarded.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { plural } from "../../../protocol/wording.ts";
-import { isBookkeeping } from "../../adapters/adapters.ts";
-import { hasWork } from "../../adapters/plan.ts";
-import type { Promotion, RowChoice, Sandbox } from "../../ledger/records.ts";
+import type { RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { asRefusal, snapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
-import { compareFiles, LOCK_WAIT_MS } from "../landing/real-database.ts";
-import type { Trial } from "../trial.ts";
-import { baselineOf, preparedSources, rowSourcePaths } from "./row-sources.ts";
+import { rehearsalFiles } from "../files.ts";
+import { baselineOf, preparedSources } from "./row-sources.ts";
 
 const MAX_CONFLICTS = 1000;
 
@@ -50,30 +50,41 @@ export function refuseConflicts(id: string, result: MergeResult): MergeResult {
   throw new RowConflictError(message, ways.filter(Boolean).join("\n"), { conflicts, conflictCount });
 }
 
-/** What a merge needs to know of its promote. */
-type Start = Pick<Promotion, "migrations" | "before_sha256">;
-
-function mergeOptions(project: Project, sandbox: Sandbox, start: Start, choice: RowChoice): MergeRowsOptions {
-  const baseline = baselineOf(project, sandbox);
-  return {
-    ...preparedSources(project, sandbox),
-    targetPath: project.database,
-    unmigrated: start.migrations
-      ? { basePath: baseline, oursPath: snapshotPath(project, start.before_sha256) }
-      : undefined,
-    isBookkeeping,
-    tables: choice.tables ?? undefined,
-    onConflict: choice.on_conflict ?? undefined,
-    busyTimeoutMs: LOCK_WAIT_MS,
-    maxConflicts: MAX_CONFLICTS,
-  };
+/** Both are files that nothing writes to. `unmigrated` is `ours` before the migrations, if there were any. */
+interface Ours {
+  ours: string;
+  unmigrated: string | undefined;
 }
 
-export interface RehearsedRows {
-  choice: RowChoice;
+export function planRows(project: Project, sandbox: Sandbox, choice: RowChoice, { ours, unmigrated }: Ours): MergePlan {
+  return planMerge({
+    ...preparedSources(project, sandbox),
+    oursPath: ours,
+    unmigrated: unmigrated === undefined ? undefined : { basePath: baselineOf(project, sandbox), oursPath: unmigrated },
+    isBookkeeping: project.isBookkeeping,
+    tables: choice.tables ?? undefined,
+    onConflict: choice.on_conflict ?? undefined,
+    maxConflicts: MAX_CONFLICTS,
+  });
+}
+
+/** Applies a plan to a new copy of the file that it was made for. */
+export async function mergeIntoCopy(plan: MergePlan, ours: string, copy: string): Promise<MergeResult> {
+  await forkDatabase(ours, copy);
+  try {
+    using db = openUnguarded(copy);
+    db.exec("PRAGMA synchronous = OFF; BEGIN IMMEDIATE");
+    const result = applyMerge(asConnection(db), plan, { mayDiffer: () => false });
+    db.exec("COMMIT");
+    return result;
+  } catch (error) {
+    throw databaseError(asSqliteError(error), copy);
+  }
+}
+
+export interface RehearsedRows extends Disposable {
+  plan: MergePlan;
   result: MergeResult;
-  /** By the migrations and the rows together, with the effects of triggers. */
-  changed: TableChange[];
   warnings: Warning[];
 }
 
@@ -81,60 +92,26 @@ export interface RehearsedRows {
 export async function rehearseRows(
   project: Project,
   sandbox: Sandbox,
-  trial: Trial,
-  { path, sha256 }: Rehearsal,
+  { name, source, path }: Rehearsal,
   choice: RowChoice,
-  sourceWarnings: Warning[],
 ): Promise<RehearsedRows> {
-  const targetPath = trial.copyPath("rows");
-  await forkDatabase(path, targetPath);
-  const start: Start = { migrations: hasWork(trial.plan) ? "stepwise" : null, before_sha256: sha256 };
-  const result = mergeRows({ ...mergeOptions(project, sandbox, start, choice), targetPath });
-  refuseConflicts(sandbox.id, result);
-  const changed = compareFiles(snapshotPath(project, sha256), targetPath).tables;
-  rmSync(targetPath);
+  using onFailure = new DisposableStack();
+  const unmigrated = path === source ? undefined : source;
+  const plan = onFailure.use(planRows(project, sandbox, choice, { ours: path, unmigrated }));
+  const { merged } = rehearsalFiles(project, sandbox.id, name);
+  const result = refuseConflicts(sandbox.id, await mergeIntoCopy(plan, path, merged));
+  const isEmpty = (table: string): boolean =>
+    readImmutable(merged, ({ db }) => selectNumber(db, `SELECT NOT EXISTS (SELECT 1 FROM ${quote(table)})`) === 1);
+  const lacksModule = (table: string): boolean =>
+    objectsIn(merged).some((object) => object.name === table && object.virtual?.kind === "foreign");
   const emptied = result.tables
-    .filter(({ name, deleted }) => deleted > 0 && changed.find((table) => table.name === name)?.rows_after === 0)
-    .map(({ name, deleted }) => ({
-      code: "table_emptied" as const,
-      message: `The sandbox deleted every row of ${name}, and the merge does too (${plural(deleted, "row")}).`,
-    }));
-  return { choice, result, changed, warnings: [...sourceWarnings, ...result.warnings, ...emptied] };
-}
-
-/** Locks the real database, and merges without committing. Undefined if there is no database, and so no table. */
-export function beginRows(project: Project, sandbox: Sandbox, start: Start, choice: RowChoice): OpenMerge | undefined {
-  if (!existsSync(project.database)) return undefined;
-  let merge: OpenMerge | undefined;
-  try {
-    merge = beginMerge(mergeOptions(project, sandbox, start, choice));
-    refuseConflicts(sandbox.id, merge.result);
-    return merge;
-  } catch (error) {
-    merge?.[Symbol.dispose]();
-    throw asRefusal(error);
-  }
-}
-
-/** What merging into the real database would do now. */
-export function previewRows(project: Project, sandbox: Sandbox, start: Start, choice: RowChoice): MergeResult {
-  try {
-    return mergeRows({ ...mergeOptions(project, sandbox, start, choice), dryRun: true });
-  } catch (error) {
-    throw asRefusal(error);
-  }
-}
-
-/**
- * For a promote that was cut off at its commit. Merging again writes nothing if that went through, and the same rows
- * if it did not. Undefined if it does neither, because those rows have been changed since.
- */
-export function wereRowsCommitted(project: Project, sandbox: Sandbox, promotion: Promotion): boolean | undefined {
-  const { data } = promotion;
-  if (!data?.written?.length) return true;
-  if (!existsSync(rowSourcePaths(project, sandbox.id).theirs)) return undefined;
-  const { tables, conflictCount } = previewRows(project, sandbox, promotion, data);
-  if (conflictCount > 0) return undefined;
-  if (tables.length === 0) return true;
-  return Bun.deepEquals(tables, data.written) ? false : undefined;
+    .filter((table) => table.deleted > 0 && !lacksModule(table.name) && isEmpty(table.name))
+    .map(
+      (table): Warning => ({
+        code: "table_emptied",
+        message: `The sandbox deleted every row of ${table.name}, and the merge does too (${plural(table.deleted, "row")}).`,
+      }),
+    );
+  const held = onFailure.move();
+  return { plan, result, warnings: [...result.warnings, ...emptied], [Symbol.dispose]: () => held.dispose() };
 }

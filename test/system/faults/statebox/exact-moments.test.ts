@@ -50,7 +50,18 @@ test("killed half way, promote refuses and offers undo, after which all of it la
 test("the undo of a half-done promote does not take rows that were written since", async () => {
   const app = await killedAfter(1);
   sql(app.db, "INSERT INTO posts (title) VALUES ('written since')");
-  expect(await app.refused("data_loss", "undo", "foo", "--yes")).toContain("posts: 1 inserted");
+  expect(await app.json("undo", "foo", "--yes")).toMatchObject({ tables_kept: [{ name: "posts", inserted: 1 }] });
+  expect(column(app.db, "SELECT name FROM users UNION ALL SELECT title FROM posts WHERE id > 3")).toEqual([
+    "Ada",
+    "Bo",
+    "written since",
+  ]);
+});
+
+test("in a table that a half-done promote changed, a later edit is told from the promote's own", async () => {
+  const app = await killedAfter(1);
+  sql(app.db, "UPDATE users SET name = 'edited since' WHERE name = 'first'");
+  expect(await app.refused("data_loss", "undo", "foo", "--yes")).toContain("users: 1 updated");
 });
 
 test("a killed create is named by status, and repeating it finishes the job", async () => {

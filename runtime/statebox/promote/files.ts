@@ -1,0 +1,41 @@
+// Where a promote and an undo keep their copies of the real databases while they are under way.
+import { join } from "node:path";
+import { MAIN } from "../databases.ts";
+import type { Project } from "../project.ts";
+import { promoteFolder } from "../sandboxes/remove.ts";
+
+/** The copies that a rehearsal makes. They go when the promote is finished, or the sandbox is discarded. */
+export function rehearsalFiles(
+  project: Project,
+  id: string,
+  name: string,
+): Record<"source" | "migrated" | "merged", string> {
+  const folder = name === MAIN ? promoteFolder(project, id) : join(promoteFolder(project, id), "databases", name);
+  return {
+    source: join(folder, "source.sqlite"),
+    migrated: join(folder, "rehearsed.sqlite"),
+    /** With the sandbox's rows too. */
+    merged: join(folder, "merged.sqlite"),
+  };
+}
+
+/**
+ * Only one promote or undo is unfinished at a time, and these folders are its own. They hold the only exact copies of
+ * the real databases until those are in the store, so a discard leaves them alone.
+ */
+export const landingFolder = ({ home }: Project, of: "promote" | "undo" | "restore"): string =>
+  join(home, "landing", of);
+
+export function landingFiles(
+  project: Project,
+  of: "promote" | "undo",
+  name: string,
+): Record<"before" | "partial" | "after", string> {
+  const folder = join(landingFolder(project, of), name);
+  // `partial` is renamed to `after` once it is whole and on the disk.
+  return {
+    before: join(folder, "before.sqlite"),
+    partial: join(folder, "partial.sqlite"),
+    after: join(folder, "after.sqlite"),
+  };
+}

@@ -1,0 +1,168 @@
+// Landing SQL files and rows. Each real database gets one transaction, which holds the write lock from before its
+// snapshot until its commit. The gates judge that very transaction, so no write of the app's can slip past them.
+import { existsSync } from "node:fs";
+import { compareStates, redefinedTables } from "../../../database/changed-tables.ts";
+import { databaseError } from "../../../database/errors.ts";
+import { peekHeader } from "../../../database/live/page-copy.ts";
+import { type OpenWrite, prepareWrite } from "../../../database/live/write.ts";
+import { BEFORE } from "../../../database/loss/versions.ts";
+import { applyMerge, type MergePlan } from "../../../database/merge/merge.ts";
+import type { MergeResult } from "../../../database/merge/types.ts";
+import { attachImmutable, openDatabase } from "../../../database/open.ts";
+import { readScripts } from "../../../database/scripts/run.ts";
+import { fitsOneTransaction, runInTransaction, watchWrites } from "../../../database/scripts/transaction.ts";
+import { asConnection, asSqliteError } from "../../../database/unguarded.ts";
+import { toTasukuError } from "../../../protocol/errors.ts";
+import type { Warning } from "../../../protocol/schema.ts";
+import { MAIN, type RealDatabase } from "../../databases.ts";
+import type { Allowed, PendingWrite, Promotion } from "../../ledger/records.ts";
+import type { Project } from "../../project.ts";
+import { asRefusal } from "../../sandboxes/snapshots.ts";
+import { enforce, judge, type Scope } from "../checks/gates.ts";
+import { failedMigrations } from "../checks/rehearse.ts";
+import { landingFiles } from "../files.ts";
+import { journal } from "../journal.ts";
+import { refuseConflicts } from "../rows/rows.ts";
+import type { Trial } from "../trial.ts";
+import { amongNames, namesOf } from "./effects.ts";
+import { clearLandingFiles, keepResult } from "./states.ts";
+
+/** What one database is to get. */
+export interface DatabaseWork extends RealDatabase {
+  /** The sandbox's schema, for the gates. Undefined if they are skipped. */
+  gates?: Pick<Scope, "sandbox"> | undefined;
+  /** `source` is the state of the database from which the plan started. */
+  rows?: { plan: MergePlan; source: string } | undefined;
+}
+
+export interface Work {
+  id: string;
+  /** Its SQL files run first. Undefined if there are none to run. */
+  trial: Trial | undefined;
+  databases: DatabaseWork[];
+  allowed: Allowed;
+}
+
+interface Transaction extends RealDatabase {
+  write: OpenWrite;
+  pending: PendingWrite;
+  rows: MergeResult | undefined;
+}
+
+/** The work is done and judged, and the locks are held. Disposing of it rolls back whatever was not committed. */
+export interface OpenTransactions extends AsyncDisposable {
+  names: string[];
+  rows: MergeResult[];
+  warnings: Warning[];
+  commit(promotion: Promotion): Promise<void>;
+}
+
+/** Changes nothing, so whatever it throws about a lock, a migration, a gate or a conflict is a refusal. */
+export async function beginTransactions(project: Project, work: Work): Promise<OpenTransactions> {
+  const { trial } = work;
+  const scripts = trial ? readScripts(trial.worktree, trial.plan.files) : [];
+  const isOnCopy = !fitsOneTransaction(scripts);
+  const migrates = ({ name }: RealDatabase): boolean => trial !== undefined && (isOnCopy || name === MAIN);
+  const involved = work.databases.filter(
+    (database) => migrates(database) || (database.rows && existsSync(database.path)),
+  );
+
+  await using locks = new AsyncDisposableStack();
+  const transactions: Transaction[] = [];
+  const warnings: Warning[] = [];
+  let current = project.database;
+  try {
+    const prepared = involved.map((database) => {
+      clearLandingFiles(project, database.name);
+      const { before, partial } = landingFiles(project, "promote", database.name);
+      return { database, lock: prepareWrite(database.path, { before, after: partial }) };
+    });
+    const open: { database: DatabaseWork; write: OpenWrite }[] = [];
+    for (const { database, lock } of prepared) {
+      open.push({ database, write: locks.use(await lock(isOnCopy ? "on_copy" : "in_place", project.signal)) });
+    }
+    if (isOnCopy) await trial?.migrate(open[0]?.write.after ?? "", { isLockedOut: true });
+    for (const { database, write } of open) {
+      current = database.path;
+      let migrated: string[] = [];
+      if (isOnCopy) migrated = changedBetween(write.before, write.after);
+      else if (migrates(database)) migrated = [...runInTransaction(write.connection(), scripts)];
+      if (migrates(database)) warnings.push(...judgeMigrations(project, work, database, write, migrated));
+      const { rows, tables } = mergeRows(work.id, database, write, migrated);
+      const pending = { mark: write.seal(), tables: [...migrated, ...tables], migrates: migrates(database) };
+      transactions.push({ name: database.name, path: database.path, write, pending, rows });
+    }
+  } catch (thrown) {
+    project.signal.throwIfAborted();
+    const error = databaseError(asSqliteError(thrown), current);
+    throw asRefusal(failedMigrations(work.id, toTasukuError(error), "on the real database, and were rolled back"));
+  }
+  const held = locks.move();
+  return {
+    names: namesOf(transactions),
+    rows: transactions.flatMap(({ rows }) => rows ?? []),
+    warnings,
+    commit: (promotion) => commitAll(project, promotion, transactions),
+    [Symbol.asyncDispose]: () => held.disposeAsync(),
+  };
+}
+
+function changedBetween(before: string, after: string): string[] {
+  const { schema, tables } = compareStates(before, after);
+  return [...namesOf(tables), ...redefinedTables(schema)];
+}
+
+function judgeMigrations(
+  { isBookkeeping }: Project,
+  { id, allowed }: Work,
+  { gates }: DatabaseWork,
+  write: OpenWrite,
+  migrated: string[],
+): Warning[] {
+  if (!gates) return [];
+  const db = asConnection(write.connection());
+  // Only now: while the migrations ran, the name of a table that they dropped would have led into this copy.
+  attachImmutable(db, write.before, BEFORE);
+  return enforce(judge(db, { ...gates, isBookkeeping, mayHaveChanged: amongNames(migrated) }), allowed, {
+    id,
+    opening: "The real database has changed since the rehearsal. On its present rows:",
+    closing: "Nothing was changed.",
+  });
+}
+
+function mergeRows(
+  id: string,
+  { rows }: DatabaseWork,
+  write: OpenWrite,
+  migrated: string[],
+): { rows: MergeResult | undefined; tables: string[] } {
+  if (!rows) return { rows: undefined, tables: [] };
+  const mayDiffer = amongNames([...migrated, ...changedBetween(rows.source, write.before)]);
+  const unmigratedOursPath = migrated.length > 0 ? write.before : undefined;
+  using writes = watchWrites(write.connection());
+  const result = applyMerge(asConnection(write.connection()), rows.plan, { mayDiffer, unmigratedOursPath });
+  return { rows: refuseConflicts(id, result), tables: [...writes.tables] };
+}
+
+async function commitAll(project: Project, promotion: Promotion, transactions: Transaction[]): Promise<void> {
+  const databases = promotion.databases.map((entry) => {
+    const own = transactions.find(({ name }) => name === entry.name);
+    return own ? { ...entry, pending: own.pending, rows: own.rows?.tables ?? null } : entry;
+  });
+  journal(project, promotion, { step: "commit", databases });
+  for (const { write } of transactions) await write.commit();
+  for (const { name, path } of transactions) leaveWalMode(project, path, keepResult(project, name));
+  journal(project, promotion, { step: "record" });
+}
+
+/** A copy that replaces a database can bring it into WAL mode, but can't take it out. */
+function leaveWalMode({ reporter }: Project, path: string, result: string): void {
+  if (peekHeader(result)?.wal || !peekHeader(path)?.wal) return;
+  try {
+    using db = openDatabase(path, "write");
+    db.run("PRAGMA journal_mode = DELETE");
+  } catch {
+    const message = `A migration turns WAL mode off, but ${path} stays in it while another program has it open.`;
+    reporter.warn({ code: "journal_mode_kept", message });
+  }
+}
