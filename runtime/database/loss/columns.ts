@@ -1,13 +1,12 @@
 // What became of the values in each column of a table, before asking whether they went somewhere else.
-import { plural } from "../../protocol/wording.ts";
+import { grouped, plural } from "../../protocol/wording.ts";
 import type { Connection } from "../connection.ts";
-import { defaultExpression } from "../rows/defaults.ts";
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn } from "../schema.ts";
 import { selectNumber } from "../sql.ts";
 import { joined, type Kept, type Link, type Pairing } from "./pairing.ts";
 import type { Loss } from "./types.ts";
-import { aggregate, alike, countWhere, type Versions } from "./versions.ts";
+import { aggregate, alike, constantDefault, countWhere, type Versions } from "./versions.ts";
 
 export interface ColumnChange {
   column: Column;
@@ -39,6 +38,9 @@ type Effect = Record<
 const RANDOM = /\brandom(blob)?\s*\(/i;
 const CLOCK = /\bcurrent_(time|date)|'now'|\bunixepoch\s*\(/i;
 
+const FEW_DISTINCT = 20;
+const SAMPLE_ROWS = 2000;
+
 const isMany = (count: number, values: number): boolean => count >= 100 || (count >= 2 && count * 10 >= values);
 
 /** The columns that were dropped with values in them, or in which a value was changed. */
@@ -62,9 +64,13 @@ export function changedColumns(versions: Versions, pairing: Pairing): ColumnChan
     }),
     ...changed.flatMap((pair, index) => {
       const effect = effects[index] as Effect;
-      const judgement = judgeEffect(pair, effect, old.sql !== now.sql);
-      if (!judgement && (!link || effect.replaced + effect.cleared === 0)) return [];
       const isRewritten = (effect.replaced + effect.cleared) * 2 > effect.values;
+      const judgement =
+        judgeEffect(pair, effect, old.sql !== now.sql) ??
+        (link && isRewritten && effect.left >= FEW_DISTINCT
+          ? judgeVariety(versions.db, joined(pairing, link), pair)
+          : undefined);
+      if (!judgement && (!link || effect.replaced + effect.cleared === 0)) return [];
       return [{ column: pair.old, loss: judgement && lossOf(pair.old, judgement), isRewritten }];
     }),
   ];
@@ -99,6 +105,23 @@ function judgeEffect(pair: Kept, effect: Effect, isAltered: boolean): Judgement 
   ];
 }
 
+/** Whether most distinct values have merged, as when texts are cut short. A sample spares most columns the full count. */
+function judgeVariety(db: Connection, rows: string, { old, now }: Kept): Judgement | undefined {
+  const countDistinct = (limit: number): Record<"was" | "is", number> => {
+    const cells = `SELECT ${cellOf("b", old)} AS old, ${cellOf("a", now)} AS new FROM ${rows} LIMIT ${limit}`;
+    const terms = { was: "count(DISTINCT old COLLATE BINARY)", is: "count(DISTINCT new COLLATE BINARY)" };
+    return aggregate(db, `(${cells})`, [terms], (own) => own)[0] ?? { was: 0, is: 0 };
+  };
+  const haveMerged = ({ was, is }: Record<"was" | "is", number>): boolean => was >= FEW_DISTINCT && is * 2 < was;
+  const all = haveMerged(countDistinct(SAMPLE_ROWS)) ? countDistinct(-1) : undefined;
+  if (!all || !haveMerged(all)) return undefined;
+  return [
+    "values_overwritten",
+    all.was - all.is,
+    `goes from ${grouped(all.was)} distinct values to ${grouped(all.is)}`,
+  ];
+}
+
 /** As when a rebuild leaves the column out of its INSERT. */
 function holdsOnlyDefault({ old, now }: Kept, { values, replaced, isUniform, isDefault }: Effect): boolean {
   const sql = now.defaultSql ?? "";
@@ -112,10 +135,9 @@ function uniform(value: string, condition = "1"): string {
   return `(${least} IS ${most})`;
 }
 
-/** A default that calls a function is left out: the function may be the app's own. */
 function hasDefault(column: Column): string {
-  const isLiteral = column.defaultSql !== null && !/^[^'"]*\w\s*\(/.test(column.defaultSql);
-  return isLiteral ? `(${countWhere(alike(cellOf("a", column), defaultExpression(column)))} > 0)` : "0";
+  const constant = constantDefault(column);
+  return constant === undefined ? "0" : `(${countWhere(alike(cellOf("a", column), constant))} > 0)`;
 }
 
 function pairedEffects(db: Connection, pairing: Pairing, link: Link): Effect[] {

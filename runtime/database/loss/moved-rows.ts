@@ -10,15 +10,16 @@ interface Part {
   table: Table;
   columns: Column[];
   role: "wanted" | "later" | "earlier";
-  where?: string;
+  /** Follows the table, which is `b`, in the FROM clause. */
+  only?: string;
 }
 
 /** How many of the wanted rows the later parts have not gained over the earlier ones. */
 function countUnmatched({ db }: Versions, parts: Part[]): number {
-  const selects = parts.map(({ table, columns, role, where = "1" }) => {
+  const selects = parts.map(({ table, columns, role, only = "" }) => {
     const cells = columns.map((column, index) => `${untyped(cellOf("b", column))} AS c${index}`);
     const supply = { wanted: 0, later: 1, earlier: -1 }[role];
-    return `SELECT ${cells}, ${Number(role === "wanted")} AS wanted, ${supply} AS supply FROM ${table.ref} AS b WHERE ${where}`;
+    return `SELECT ${cells}, ${Number(role === "wanted")} AS wanted, ${supply} AS supply FROM ${table.ref} AS b ${only}`;
   });
   const groups = parts[0]?.columns.map((_, index) => `c${index}`);
   const shortfall = "max(0, sum(wanted) - max(0, sum(supply)))";
@@ -60,9 +61,9 @@ export function findInOtherTables(
     return table && own ? [{ table, columns: own, role }] : [];
   };
   const link = pairing?.link;
-  const where = link ? `NOT EXISTS (SELECT 1 FROM ${pairing.now.ref} AS a WHERE ${link.on})` : "1";
+  const only = link ? `LEFT JOIN ${pairing.now.ref} AS a ON ${link.on} WHERE ${link.newKey[0]} IS NULL` : "";
   const unmatched = countUnmatched(versions, [
-    { table: old, columns, role: "wanted", where },
+    { table: old, columns, role: "wanted", only },
     ...(link ? [] : part(pairing?.now, "later")),
     ...holders.flatMap((table) => [...part(table, "later"), ...part(versions.old.get(fold(table.name)), "earlier")]),
   ]);

@@ -5,7 +5,7 @@ import { type Column, findColumn, pragmaRows, type Table } from "../schema.ts";
 import { allOf, fold } from "../sql.ts";
 import { joined, type Link, type Pairing } from "./pairing.ts";
 import { survivesInPieces } from "./pieces.ts";
-import { aggregate, alike, exists, untyped, type Versions } from "./versions.ts";
+import { aggregate, alike, constantDefault, exists, untyped, type Versions } from "./versions.ts";
 
 export interface Search {
   versions: Versions;
@@ -53,13 +53,26 @@ export function findInSameTable(search: Search, taken: Set<Column>): Column | un
 export function isKeptElsewhere(search: Search): boolean {
   const { versions, pairing, column } = search;
   const { link } = pairing;
-  if (link && survivesInPieces(versions.db, lostRows(search, link), column, writtenColumns(search))) return true;
+  if (link && survivesInPieces(versions.db, lostRows(search, link), column, filledColumns(search))) return true;
   const others = [...versions.now.values()].filter((table) => table !== pairing.now && versions.isWritten(table));
   return others.some((table) =>
     columnsThatGained(search, table).some((other) =>
       link && pairing.old.key.length > 0 ? isLinked(search, link, table, other) : holdsAsMany(search, table, other),
     ),
   );
+}
+
+/** Without those that hold nothing but their default, whose words were not taken from anywhere. */
+function filledColumns(search: Search): Column[] {
+  const { versions, pairing } = search;
+  return writtenColumns(search).filter((column) => {
+    const constant = constantDefault(column);
+    if (constant === undefined) return true;
+    return exists(
+      versions.db,
+      `SELECT 1 FROM ${pairing.now.ref} AS a WHERE NOT ${alike(cellOf("a", column), constant)}`,
+    );
+  });
 }
 
 /** The columns of `table` in which one of the lost values appears more often than it did. */
@@ -123,5 +136,8 @@ export function holdsAsMany({ versions, pairing, column }: Search, table: Table,
   const weighted = (from: Table, source: Column, weight: number): string =>
     `SELECT ${untyped(cellOf("t", source))} AS value, ${weight} AS weight FROM ${from.ref} AS t NOT INDEXED`;
   const both = `${weighted(pairing.old, column, -1)} UNION ALL ${weighted(table, holder, 1)}`;
-  return !exists(versions.db, `SELECT 1 FROM (${both}) WHERE value IS NOT NULL GROUP BY value HAVING sum(weight) < 0`);
+  // A column of ids holds most small numbers by chance, so it must hold nothing else.
+  const isIds = table.keyIsRowid && table.key[0]?.name === holder.name && fold(holder.name) !== fold(column.name);
+  const isOff = isIds ? "sum(weight) != 0" : "sum(weight) < 0";
+  return !exists(versions.db, `SELECT 1 FROM (${both}) WHERE value IS NOT NULL GROUP BY value HAVING ${isOff}`);
 }

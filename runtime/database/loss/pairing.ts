@@ -1,7 +1,7 @@
 // Pairs each row of a table with what became of it, and finds in one pass which rows are gone and which columns differ.
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
-import { allOf, anyOf, fold, quote } from "../sql.ts";
+import { allOf, anyOf, fold, quote, selectNumber } from "../sql.ts";
 import { aggregate, alike, countWhere, type Versions, wasOnlyExtended } from "./versions.ts";
 
 /** A column of the old table, and the one with its name in the new. */
@@ -68,8 +68,12 @@ export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
   // A key of another name that lacks some of the old values is another key.
   if (link.renamed.length > 0 && missing > Math.max(0, versions.countRows(old) - versions.countRows(now)))
     return unpaired;
-  // Rows with NULL for a key can't be followed.
-  if (unmatched > missing) return { ...unpaired, missing };
+  if (unmatched > missing) {
+    // Rows with NULL for a key can't be followed, only counted.
+    const isUnkeyed = anyOf(link.newKey.map((part) => `${part} IS NULL`));
+    const stillUnkeyed = selectNumber(versions.db, `SELECT count(*) FROM ${now.ref} AS a WHERE ${isUnkeyed}`);
+    return { ...unpaired, missing: Math.max(missing, unmatched - stillUnkeyed) };
+  }
   const written = kept.filter((_, index) => columns[index]?.all);
   return { old, now, kept, link, missing, written, changed: kept.filter((_, index) => columns[index]?.withValue) };
 }

@@ -2,9 +2,9 @@
 import { grouped, plural } from "../../protocol/wording.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { type ColumnChange, changedColumns } from "./columns.ts";
-import { findInOtherTables, hasOnlyNewKeys } from "./moved-rows.ts";
+import { findInOtherTables, hasOnlyNewKeys, isKey } from "./moved-rows.ts";
 import { findInSameTable, isKeptElsewhere } from "./moved-values.ts";
-import { type Pairing, pairRows, withoutLink } from "./pairing.ts";
+import { type Kept, type Pairing, pairRows, withoutLink } from "./pairing.ts";
 import type { Loss, Verdict } from "./types.ts";
 import type { Versions } from "./versions.ts";
 
@@ -38,7 +38,18 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
       if (isRewritten) noteRename(column, holder);
     } else if (findColumn(now, column.name)) losses.push(...shifted(versions, old, column, holder, changes));
   }
+  if (losses.length === 0 && taken.size === 0) losses.push(...replacedRows(versions, pairing, changes));
   return verdict;
+}
+
+/** As when a table is emptied and filled with other rows, which get the same ids. */
+function replacedRows({ countRows }: Versions, { old, kept }: Pairing, changes: ColumnChange[]): Loss[] {
+  const content = kept.filter((pair) => !isKey(old, pair.old));
+  const isRewritten = (pair: Kept): boolean =>
+    changes.some((change) => change.column === pair.old && change.isRewritten);
+  if (content.length < 2 || !content.every(isRewritten)) return [];
+  const message = `table ${old.name} has other values in every column but its key`;
+  return [{ kind: "values_overwritten", table: old.name, count: countRows(old), message }];
 }
 
 /** As when `INSERT INTO new SELECT *` meets columns in another order. */

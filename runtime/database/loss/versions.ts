@@ -1,7 +1,8 @@
 // The two versions of a database on one connection, and the SQL that all checks for loss share.
 // In every statement, `b` is a row before the change and `a` a row after it.
 import type { Connection } from "../connection.ts";
-import { readObjects, readTable, type SchemaObject, type Table } from "../schema.ts";
+import { defaultExpression } from "../rows/defaults.ts";
+import { type Column, readObjects, readTable, type SchemaObject, type Table } from "../schema.ts";
 import { fold, selectNumber } from "../sql.ts";
 import type { LossScope } from "./types.ts";
 
@@ -65,6 +66,12 @@ export function alike(one: string, other: string): string {
     `(typeof(${one}) != typeof(${other}) AND (CAST(${one} AS BLOB) IS CAST(${other} AS BLOB) COLLATE BINARY OR ${untyped(one)} IS ${untyped(other)}))`,
   ];
   return `(${ways.join(" OR ")})`;
+}
+
+/** SQL for a column's default. One that calls a function is left out: the function may be the app's own. */
+export function constantDefault(column: Column): string | undefined {
+  const isConstant = column.defaultSql !== null && !/^[^'"]*\w\s*\(/.test(column.defaultSql);
+  return isConstant ? defaultExpression(column) : undefined;
 }
 
 export const exists = (db: Connection, query: string): boolean => selectNumber(db, `SELECT EXISTS (${query})`) === 1;

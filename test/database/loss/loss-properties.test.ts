@@ -1,9 +1,12 @@
 // Random tables go through random steps that keep every value, and then perhaps one that does not.
+import { constants, Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { quote } from "../../../runtime/database/sql.ts";
-import { settings } from "../random.ts";
-import { rebuild, series, verdictOf } from "./support.ts";
+import { attachImmutable } from "../../../runtime/database/open.ts";
+import { quote, selectNumber } from "../../../runtime/database/sql.ts";
+import { database, edit, editSql, settings, setupSql, TABLES } from "../random.ts";
+import { copyOf, create } from "../support.ts";
+import { rebuild, series, verdictOf, verdictOn } from "./support.ts";
 
 const NAMES = ["plain", 'we"ird', "a.b", "select", "ünï cödé", "__proto__"];
 /** Each has values that no other column has, in a type that keeps them. */
@@ -111,4 +114,27 @@ test("no such steps hide a loss", () => {
     expect(certain, script).toEqual([expect.stringContaining(` t.${pick(index).original} `)]);
   });
   fc.assert(property, settings(200));
+});
+
+test("in any kind of table, an insert loses nothing, a delete loses just its rows, and every edit can be judged", () => {
+  const property = fc.property(database, edit, (spec, step) => {
+    const before = create(setupSql({ ...spec, wal: false }));
+    using db = new Database(copyOf(before), constants.SQLITE_OPEN_READWRITE | constants.SQLITE_OPEN_URI);
+    try {
+      db.run(`PRAGMA synchronous = OFF; ${editSql(spec, step)}`);
+    } catch (error) {
+      if (error.name !== "SQLiteError") throw error;
+    }
+    attachImmutable(db, before, "before");
+    const { losses } = verdictOn(db);
+    expect(losses.filter((loss) => loss.startsWith("not_compared"))).toEqual([]);
+    if (["insert", "add", "rename", "vacuum", "resize"].includes(step.op)) expect(losses).toEqual([]);
+    if (!step.op.startsWith("delete")) return;
+    const table = TABLES[step.table % spec.tables.length];
+    const [was, is] = ["before", "main"].map((schema) =>
+      selectNumber(db, `SELECT count(*) FROM ${schema}.${quote(table)}`),
+    );
+    expect(losses).toEqual(was > is ? [`rows_deleted ${table} ${was - is}`] : []);
+  });
+  fc.assert(property, settings(100));
 });

@@ -203,9 +203,27 @@ test("rows that join another table under new ids are kept", () => {
   );
 });
 
-test("a new column's default does not stand for a flag that only some rows had", () => {
-  const start = "CREATE TABLE t (id INTEGER PRIMARY KEY, banned); INSERT INTO t VALUES (1, 1), (2, NULL)";
-  expect(verdictOf(start, add("active DEFAULT 1") + drop("banned")).losses).toEqual(["column_dropped t.banned 1"]);
+test.each(["1", "'yes'"])("a new column's default of %s does not stand for a flag that only some rows had", (yes) => {
+  const start = `CREATE TABLE t (id INTEGER PRIMARY KEY, banned); INSERT INTO t VALUES (1, ${yes}), (2, NULL)`;
+  expect(verdictOf(start, add(`active DEFAULT ${yes}`) + drop("banned")).losses).toEqual(["column_dropped t.banned 1"]);
+});
+
+test.each([
+  [
+    "(k TEXT PRIMARY KEY, v)",
+    "(NULL, 'a'), ('x', 'b')",
+    "DELETE FROM t WHERE k IS NULL; INSERT INTO t VALUES ('y', 'c')",
+    "rows_deleted t 1",
+  ],
+  ["(n, v)", "(1, 'a'), (NULL, 'b')", rebuild("t", "(id INTEGER PRIMARY KEY, v)", "NULL, v"), "column_dropped t.n 1"],
+  [
+    "(id INTEGER PRIMARY KEY, n, v)",
+    "(1, 1, 'a'), (2, 2, 'b')",
+    "DELETE FROM t; INSERT INTO t (n, v) VALUES (5, 'x'), (6, 'y')",
+    "values_overwritten t 2",
+  ],
+])("new rows and ids hide nothing in %s", (definition, rows, migration, loss) => {
+  expect(verdictOf(`CREATE TABLE t ${definition}; INSERT INTO t VALUES ${rows}`, migration).losses).toEqual([loss]);
 });
 
 test("keys that a new collation makes equal lose a row", () => {
@@ -218,6 +236,8 @@ test.each([
   ["email = NULL WHERE id > 1", ["values_cleared t.email 999"]],
   ["email = NULL WHERE id <= 100", ["values_cleared t.email 100"]],
   ["email = NULL WHERE id <= 99", []],
+  ["email = substr(email, 1, 2)", ["values_overwritten t.email 991"]],
+  ["email = email || '@example.com'", []],
   ["note = NULL WHERE note = ''", []],
 ])("of 1,000 rows, SET %s", (change, losses) => {
   const start = `CREATE TABLE t (id INTEGER PRIMARY KEY, email, note); INSERT INTO t SELECT n, 'u' || n, '' FROM ${series(1000)}`;

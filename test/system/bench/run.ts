@@ -1,7 +1,8 @@
-// bun run bench [create] [diff] [merge] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [diff] [merge] [checks] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { projectRoot, scratch } from "../../support/scratch.ts";
+import { benchChecks } from "./checks.ts";
 import { ROUNDS, timeProgram } from "./measure.ts";
 import { benchMerge } from "./merge.ts";
 import { makeProject } from "./project.ts";
@@ -15,6 +16,7 @@ const PARTS = {
   create: async (bin) => benchCreate(bin, await standard()),
   diff: async (bin) => benchDiff(bin, await standard()),
   merge: benchMerge,
+  checks: benchChecks,
   repeat: async (bin) => benchRepeatedRun(bin, await standard()),
   large: async (bin) => benchLargeDiff(bin, await makeProject({ scale: 10 }), 10),
 };
