@@ -103,7 +103,8 @@ export function deleteByKey(work: Applying): void {
   const condition = "op = 'delete'";
   const locator = (alias: string): string[] =>
     ours.rowid ? [`${alias}.${ours.rowid}`] : ours.key.map((part) => cellOf(alias, part));
-  const doomed = `SELECT ${locator("x")} FROM ${plan} AS p CROSS JOIN ${ours.ref} AS x ON ${onPlan(sides, ours, "x")} WHERE p.${condition}`;
+  const doomed = `SELECT ${locator("x")} FROM ${plan} AS p
+    CROSS JOIN ${ours.ref} AS x ON ${onPlan(sides, ours, "x")} WHERE p.${condition}`;
   const single = `DELETE FROM ${ours.ref} AS o WHERE ${ourRow}`;
   work.counts.deleted += writePlanned(work, {
     condition,
@@ -164,7 +165,8 @@ function moveRows(work: Applying): void {
      FROM ${plan} AS p ${joinOnPlan(sides, theirs, "t")} ${joinOnPlan(sides, ours, "o")} WHERE p.op = 'move'`,
   );
   forEachRow(db, moved, "1", `DELETE FROM ${ours.ref} AS o WHERE ${ourRow}`, reportPlanned(work));
-  const insert = `INSERT OR ABORT INTO ${ours.ref} (${[...names(stored), ...rowid]}) SELECT ${slots} FROM ${moved} WHERE id = ?1`;
+  const insert = `INSERT OR ABORT INTO ${ours.ref} (${[...names(stored), ...rowid]})
+    SELECT ${slots} FROM ${moved} WHERE id = ?1`;
   work.counts.updated += forEachRow(db, moved, "1", insert, reportPlanned(work));
 }
 
@@ -174,7 +176,8 @@ export function insertByKey(work: Applying): void {
   const { plan, theirRow } = planned(sides);
   const joinTheirs = joinOnPlan(sides, theirs, "t");
   const insert = (op: string, written: { name: string }[]): void => {
-    const start = `INSERT OR ABORT INTO ${ours.ref} (${names(written)}) SELECT ${written.map((column) => cellOf("t", column))}`;
+    const start = `INSERT OR ABORT INTO ${ours.ref} (${names(written)})
+      SELECT ${written.map((column) => cellOf("t", column))}`;
     const bulk = `${start} FROM ${plan} AS p ${joinTheirs} WHERE p.op = '${op}'`;
     work.counts.inserted += writePlanned(work, {
       condition: `op = '${op}'`,
@@ -214,7 +217,8 @@ export function insertByValue({ sides, conflicts, counts }: Applying): void {
   const { db, ours, columns, temp } = sides;
   const [add, values] = [`temp.${temp}_add`, valueNames(sides)];
   const insert = `INSERT OR ABORT INTO ${ours.ref} (${names(columns)}) SELECT ${values}`;
-  const allCopies = `WITH RECURSIVE copy (n) AS (SELECT copies FROM ${add} WHERE rowid = ?1 UNION ALL SELECT n - 1 FROM copy WHERE n > 1)
+  const allCopies = `WITH RECURSIVE copy (n) AS (SELECT copies FROM ${add} WHERE rowid = ?1
+      UNION ALL SELECT n - 1 FROM copy WHERE n > 1)
     ${insert} FROM copy, ${add} AS p WHERE p.rowid = ?1`;
   counts.inserted += selectNumber(db, `SELECT sum(copies) FROM ${add} WHERE copies > 0`);
   const singles = `${insert} FROM ${add} WHERE copies = 1 ORDER BY rowid`;

@@ -79,7 +79,8 @@ export function listConflicts(db: Connection, catalog: Catalog, limit: number): 
     const rivalOf = (): JsonRow | null => {
       const theirs = findTable(db, catalog, "theirs", ours.name);
       if (!theirs || !haveSameKey(theirs, ours)) return null;
-      const from = `${theirs.ref} AS x CROSS JOIN ${ours.ref} AS o WHERE ${where} AND ${sharesUniqueValue(db, ours, theirs)}`;
+      const from = `${theirs.ref} AS x CROSS JOIN ${ours.ref} AS o
+        WHERE ${where} AND ${sharesUniqueValue(db, ours, theirs)}`;
       return readRow(
         ours.columns,
         ours.columns.map((column) => cellOf("o", column)),

@@ -46,12 +46,12 @@ export function readReferences(db: Connection, catalog: Catalog, touched: Set<st
 
 export const describeReference = ({ child, from }: Reference): string => `${child.name} (${from.join(", ")})`;
 
-/** SQL for: the child's row refers to the parent's. As in SQLite's check, the parent's affinity and collation decide. */
+/** SQL for: the child's row refers to the parent's. The parent's affinity and collation decide. */
 export function refersTo({ from, to }: Reference, child: string, parent: string): string {
   return allOf(to.map((name, at) => `${cellOf(parent, { name })} = +${cellOf(child, { name: from[at] ?? "" })}`));
 }
 
-/** SQL for: `other`, another side's version of `table`, has the row `c`, with the same values in the columns `names`. */
+/** SQL for: `other`, another side's version of `table`, has the row `c` with the same values in `names`. */
 export function hasSameRow(table: Table, other: Table, names: string[]): string {
   if (!names.every((name) => findColumn(other, name))) return "0";
   const shared = table.columns.filter(({ name }) => findColumn(other, name));
@@ -125,7 +125,7 @@ function watch(
   suspects: string[],
   temp: string,
 ): (conflicts: ConflictList) => void {
-  const { child, parent } = reference;
+  const { child, parent, parentName } = reference;
   const own = reference.from.map((name) => cellOf("c", { name }));
   const hasParent = parent ? `EXISTS (SELECT 1 FROM ${parent.ref} AS x WHERE ${refersTo(reference, "c", "x")})` : "0";
   const identity = identifyingColumns(child).map((column) => cellOf("c", column));
@@ -133,7 +133,7 @@ function watch(
   const isOrphan = allOf([...own.map((value) => `${value} IS NOT NULL`), `NOT ${hasParent}`]);
   const orphans = suspects.map((rows) => `SELECT ${selection} FROM ${rows} AND ${isOrphan}`).join(" UNION ALL ");
   db.run(`CREATE TABLE ${temp} AS ${orphans}`);
-  const message = `FOREIGN KEY constraint failed: ${describeReference(reference)} has no row in ${reference.parentName}`;
+  const message = `FOREIGN KEY constraint failed: ${describeReference(reference)} has no row in ${parentName}`;
   return (conflicts) => {
     const query = `${orphans} EXCEPT SELECT * FROM ${temp}`;
     conflicts.addSelected(child, "ours", query, "constraint", message);

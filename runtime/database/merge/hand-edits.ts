@@ -58,7 +58,8 @@ function countBeyondNoise(sides: Sides, noise: TableChange): MergedTable {
   const missing = selectNumber(
     db,
     `SELECT sum(lack) FROM (SELECT max(sum(weight), 0) AS lack
-     FROM (SELECT signature, 1 AS weight FROM ${tables}_base_rows UNION ALL SELECT signature, -1 FROM ${tables}_their_rows)
+     FROM (SELECT signature, 1 AS weight FROM ${tables}_base_rows
+       UNION ALL SELECT signature, -1 FROM ${tables}_their_rows)
      GROUP BY signature)`,
   );
   const inserted = counts.inserted - (selectNumber(db, `SELECT count(*) FROM ${tables}_base_rows`) - missing);

@@ -9,7 +9,10 @@ import type { Trigger } from "./triggers.ts";
 const isIndex = (table: SchemaObject | undefined): boolean =>
   ["fts", "rtree", "geopoly"].includes(table?.virtual?.kind ?? "");
 
-/** For each index that its own triggers can keep right, those triggers: they cover every event, and write only to indexes. */
+/**
+ * The indexes that their own triggers can keep right, each with those triggers. That takes triggers for inserts,
+ * updates and deletes, which write to nothing but indexes.
+ */
 export function triggerKeptIndexes(catalog: Catalog, triggers: Trigger[]): Map<string, Trigger[]> {
   const tables = catalog.get("main") ?? new Map<string, SchemaObject>();
   const writesOnlyIndexes = ({ writes }: Trigger): boolean => writes.every((name) => isIndex(tables.get(name)));
@@ -30,14 +33,16 @@ export function canTakeTheirs(index: Sides, catalog: Catalog, writers: Trigger[]
   if (!writers.every(({ table }) => findTable(db, catalog, "main", table)?.keyIsRowid)) return false;
   const count = (from: string): number => selectNumber(db, `SELECT count(*) FROM ${from}`);
   const equal = count(
-    `${ours.ref} AS o CROSS JOIN ${base.ref} AS b ON ${sameKeyAs(index, base, "b", "o")} AND ${sameCells(index.columns, "o", "b")}`,
+    `${ours.ref} AS o CROSS JOIN ${base.ref} AS b
+     ON ${sameKeyAs(index, base, "b", "o")} AND ${sameCells(index.columns, "o", "b")}`,
   );
   return equal === count(ours.ref) && equal === count(base.ref);
 }
 
 /**
- * Both sides took the next rowid of a full-text table. Unless it mirrors the key of a row that collided too,
- * it means nothing, and theirs' row is added under a new one, unless ours has gained that very row.
+ * Handles rowids of a full-text table that both sides gave to new rows. If another table collided on the same id, the
+ * rowid probably refers to that row, and the conflict stays. Otherwise theirs' row is added under a new rowid, unless
+ * ours has gained a row with the same text.
  */
 export function appendCollisions(sides: Sides, all: Sides[]): void {
   const { db, base, theirs, ours, columns, temp } = sides;
@@ -47,14 +52,17 @@ export function appendCollisions(sides: Sides, all: Sides[]): void {
     (other) => `AND k0 NOT IN (SELECT k0 FROM temp.${other.temp}_plan WHERE conflict = 'key_collision')`,
   );
   db.run(
-    `UPDATE temp.${temp}_plan SET op = 'append', conflict = NULL WHERE conflict = 'key_collision' ${unrelated.join(" ")}`,
+    `UPDATE temp.${temp}_plan SET op = 'append', conflict = NULL
+     WHERE conflict = 'key_collision' ${unrelated.join(" ")}`,
   );
   if (selectNumber(db, `SELECT count(*) FROM temp.${temp}_plan WHERE op = 'append'`) === 0) return;
   const [rowid, ...content] = columns;
   const cells = (alias: string): string[] => content.map((column) => `quote(${cellOf(alias, column)})`);
   const keyOf = (alias: string): string => cellOf(alias, rowid as Column);
-  const gained = `SELECT ${cells("o")} FROM ${ours.ref} AS o WHERE ${keyOf("o")} NOT IN (SELECT ${keyOf("b")} FROM ${base.ref} AS b)
-    AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t WHERE ${sameKeyAs(sides, theirs, "t", "o")} AND ${sameCells(columns, "t", "o")})`;
+  const gained = `SELECT ${cells("o")} FROM ${ours.ref} AS o
+    WHERE ${keyOf("o")} NOT IN (SELECT ${keyOf("b")} FROM ${base.ref} AS b)
+    AND NOT EXISTS (SELECT 1 FROM ${theirs.ref} AS t
+      WHERE ${sameKeyAs(sides, theirs, "t", "o")} AND ${sameCells(columns, "t", "o")})`;
   db.run(
     `UPDATE temp.${temp}_plan SET op = NULL
      WHERE op = 'append' AND (SELECT ${cells("t")} FROM ${theirs.ref} AS t WHERE ${keyOf("t")} = k0) IN (${gained})`,

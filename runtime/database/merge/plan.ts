@@ -130,11 +130,13 @@ function planByKey(table: TableMerge, theirsWins: boolean): void {
       iif(${t}, 0, ${untouched}) AS untouched,
       CASE WHEN NOT (${t} AND ${o}) THEN '' WHEN ${collides} THEN ${collideCells(table)} ELSE ${merged} END AS cells
     FROM (${classifyKeys(table)}) AS p
-    ${joinOnPlan(table, base, "b")} ${joinOnPlan(table, theirs, "t")} ${joinOnPlan(table, ours, "o")} ${joinMigration(table)}
+    ${joinOnPlan(table, base, "b")} ${joinOnPlan(table, theirs, "t")}
+    ${joinOnPlan(table, ours, "o")} ${joinMigration(table)}
     WHERE p.by_hand OR (${o} AND NOT ${collides}) LIMIT -1 OFFSET 0`;
   const wins = Number(theirsWins);
   const clashes = `instr(cells, '${CLASH}')`;
-  const writes = `replace(replace(cells, '${SAME_TOTAL}', ${KEEP}), '${CLASH}', iif(${wins} OR is_copy, ${WRITE}, ${KEEP}))`;
+  const settled = `iif(${wins} OR is_copy, ${WRITE}, ${KEEP})`;
+  const writes = `replace(replace(cells, '${SAME_TOTAL}', ${KEEP}), '${CLASH}', ${settled})`;
   db.run(
     `CREATE TABLE temp.${temp}_plan AS SELECT ${keys},
        CASE WHEN displaced THEN NULL

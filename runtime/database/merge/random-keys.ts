@@ -73,7 +73,8 @@ export function followDroppedValues(
 }
 
 /** A short value or a time may be in another column by coincidence. */
-const IS_DISTINCTIVE = `CASE typeof(old) WHEN 'integer' THEN old NOT BETWEEN -1e16 AND 1e16 WHEN 'blob' THEN length(old) >= 4
+const IS_DISTINCTIVE = `CASE typeof(old) WHEN 'integer' THEN old NOT BETWEEN -1e16 AND 1e16
+  WHEN 'blob' THEN length(old) >= 4
   WHEN 'text' THEN length(old) >= 8 AND julianday(old) IS NULL END`;
 
 /** `tables` are those that can hold a dropped value: the migrations wrote random values to them, or the merge rows. */
@@ -89,10 +90,11 @@ export function reportDroppedValues(
   const gone = `${list}_gone`;
   db.run(
     `CREATE TABLE ${gone} (old PRIMARY KEY) WITHOUT ROWID;
-     INSERT INTO ${gone} SELECT old FROM ${list} WHERE ${IS_DISTINCTIVE} EXCEPT SELECT +${quote(column)} FROM ${source.ref}`,
+     INSERT INTO ${gone} SELECT old FROM ${list} WHERE ${IS_DISTINCTIVE}
+     EXCEPT SELECT +${quote(column)} FROM ${source.ref}`,
   );
   if (!exists(db, gone)) return;
-  const message = `The row holds a random value of ${table}.${column} that differs between the sides, and the other side's is kept`;
+  const message = `This row holds one side's random value of ${table}.${column}, and the other side's is kept`;
   for (const name of tables) {
     const holder = findTable(db, catalog, "main", name);
     if (!holder || holder.virtual) continue;

@@ -56,7 +56,8 @@ const REASONS = {
 type Reason = keyof typeof REASONS;
 
 function messageFor({ reference }: Link, reason: Reason): string {
-  return `${describeReference(reference)} would come to mean another row of ${reference.parentName}: ${REASONS[reason]}`;
+  const problem = `${describeReference(reference)} would come to mean another row of ${reference.parentName}`;
+  return `${problem}: ${REASONS[reason]}`;
 }
 
 /** Reports theirs' references at once, and returns a function that reports ours' after the rows are written. */
@@ -96,7 +97,8 @@ function newReferences({ reference }: Link, child: TableMerge): string[] {
     queries.push(
       `SELECT ${[...new Set([...theirs.key, ...from].map(({ name }) => fold(name)))].map((name) => `t.${quote(name)}`)},
          ${isWritten} AS "is written"
-       FROM temp.${temp}_plan AS p CROSS JOIN ${theirs.ref} AS t ON ${onPlan(child, theirs, "t")} ${joinOnPlan(child, base, "b")}
+       FROM temp.${temp}_plan AS p CROSS JOIN ${theirs.ref} AS t ON ${onPlan(child, theirs, "t")}
+       ${joinOnPlan(child, base, "b")}
        WHERE iif(p.conflict IS NULL, NOT ${isOld}, ${isWritten})`,
     );
   }
@@ -119,9 +121,11 @@ function reportTheirReferences(link: Link, conflicts: ConflictList): void {
       joinOnPlan(parent, parent.ours, "o"),
       joinMigration(parent),
     ];
-    const parentRow = `SELECT ${selectKey(parent, "t")} FROM ${parent.theirs.ref} AS t WHERE ${refersTo(reference, "c", "t")}`;
+    const parentRow = `SELECT ${selectKey(parent, "t")} FROM ${parent.theirs.ref} AS t
+      WHERE ${refersTo(reference, "c", "t")}`;
     for (const rows of newReferences(link, child)) {
-      const from = `(${rows}) AS c WHERE EXISTS (SELECT 1 FROM (${parentRow}) AS p ${joins.join(" ")} WHERE ${isOtherRow})`;
+      const from = `(${rows}) AS c
+        WHERE EXISTS (SELECT 1 FROM (${parentRow}) AS p ${joins.join(" ")} WHERE ${isOtherRow})`;
       const shown = child.keyed ? child.ours : { ...child.ours, key: [], columns: child.columns };
       conflicts.addAll({ table: shown, side: "theirs", alias: "c", from }, "reference", messageFor(link, reason));
     }
@@ -190,7 +194,8 @@ function watchOurReferences(link: Link, conflicts: ConflictList): (() => void)[]
     const taken = `temp.${parent.temp}_${reason}`;
     db.run(`CREATE TABLE ${taken} AS ${query}`);
     if (!exists(db, taken)) return [];
-    const from = `${child.ref} AS c WHERE EXISTS (SELECT 1 FROM ${parent.ours.ref} AS o WHERE ${refersTo(reference, "c", "o")}
+    const from = `${child.ref} AS c
+      WHERE EXISTS (SELECT 1 FROM ${parent.ours.ref} AS o WHERE ${refersTo(reference, "c", "o")}
       AND (${parent.ours.key.map((part) => cellOf("o", part))}) IN ${taken}) AND NOT ${sharedWithTheirs}`;
     return [
       (): void =>

@@ -38,7 +38,8 @@ export function findReusedIds(subject: Subject, side: Side): string | undefined 
   let isReused = "edits > 1";
   if (old && now && findColumn(old, column.name)) {
     const referredBy = (condition: string): string =>
-      `(id IN (SELECT ${cellOf("c", column)} FROM ${old.ref} AS c WHERE ${cellOf("c", column)} IS NOT NULL AND ${condition}))`;
+      `(id IN (SELECT ${cellOf("c", column)} FROM ${old.ref} AS c
+        WHERE ${cellOf("c", column)} IS NOT NULL AND ${condition}))`;
     const unchanged = hasSameRow(
       old,
       now,
@@ -70,7 +71,8 @@ function rewrittenLastRows({ parent, triggers }: Subject, side: Side, temp: stri
     table ? `${how} JOIN ${table.ref} AS ${alias} ON ${sameKeyAs(parent, table, alias, "b")}` : "";
   const pairs = `${base.ref} AS b ${join("CROSS", parent[side], "n")} ${join("LEFT", second, "s")}`;
   const id = cellOf("b", ours.key[0] ?? { name: "" });
-  const lastSurvivor = `SELECT ${id} FROM ${pairs} WHERE ${anyOf(kept)} OR ${editCount} = 0 ORDER BY ${id} DESC LIMIT 1`;
+  const lastSurvivor = `SELECT ${id} FROM ${pairs} WHERE ${anyOf(kept)} OR ${editCount} = 0
+    ORDER BY ${id} DESC LIMIT 1`;
   // In ours, a row that a migration inserted can differ for another reason, which `isDisplaced` finds.
   const isExplained = side === "ours" ? isSeeded(parent) : "0";
   return `SELECT ${id} AS id, ${editCount} AS edits

@@ -1,8 +1,8 @@
 // A total that triggers keep is not added up here: that would be right only if no side had set it by hand, which
 // nothing records. If both sides changed one, that is a conflict.
 import type { Warning } from "../../protocol/schema.ts";
-import { cellOf } from "../rows/pair.ts";
-import { allOf, fold } from "../sql.ts";
+import { fold } from "../sql.ts";
+import { valueNames } from "./changes.ts";
 import type { ConflictList } from "./conflicts.ts";
 import type { TableMerge } from "./plan.ts";
 import { exists, hasUnkeyedRows } from "./sides.ts";
@@ -37,15 +37,16 @@ export function acceptEqualTotals(all: TableMerge[]): void {
   }
 }
 
-/** Without a key, a row that both sides changed shows as one that both have lost. */
+/** Without a key, a row that both sides changed shows as one that both have lost, or else that both have gained. */
 export function reportUnkeyedTotals(table: TableMerge, all: TableMerge[], conflicts: ConflictList): void {
-  const { base, columns, changes, temp } = table;
+  const { db, ours, columns, temp } = table;
   if (table.keyed || !hasNewInput(table, all)) return;
-  const same = allOf(columns.map((column, at) => `p.v${at} IS +${cellOf("b", column)}`));
-  const lostByBoth = `temp.${temp}_ours AS o JOIN temp.${temp}_add AS p ON p.rowid = o.id WHERE o.gained < 0 AND ${same}`;
-  const from = `${base.ref} AS b WHERE EXISTS (SELECT 1 FROM ${lostByBoth})`;
-  if (!exists(table.db, `${changes.tables}_delta WHERE copies < 0`)) return;
-  conflicts.addAll({ table: base, side: "base", alias: "b", from }, "cell", TOTAL_MESSAGE);
+  const changed = `temp.${temp}_add AS p JOIN temp.${temp}_ours AS o ON p.rowid = o.id`;
+  const lost = `${changed} WHERE p.in_theirs < 0 AND o.gained < 0`;
+  const gained = `${changed} WHERE p.in_theirs > 0 AND o.gained > 0`;
+  const [side, rows] = exists(db, lost) ? (["base", lost] as const) : (["theirs", gained] as const);
+  const query = `SELECT ${valueNames(table)} FROM ${rows}`;
+  conflicts.addSelected({ ...ours, key: [], columns }, side, query, "cell", TOTAL_MESSAGE);
 }
 
 /** For a merge whose conflicts `onConflict` settles. */
@@ -54,8 +55,8 @@ export function warnOfTotals(all: TableMerge[]): Warning[] {
     keyed && exists(db, `temp.${temp}_plan WHERE conflict IS NOT NULL`);
   return all
     .filter((table) => table.triggerColumns.totals.size > 0 && [table, ...sourcesOf(table, all)].some(wasSettled))
-    .map(({ name, triggerColumns }) => ({
-      code: "total_not_recomputed",
-      message: `Triggers keep totals in ${name} (${[...triggerColumns.totals].join(", ")}). Settling a conflict does not work them out again: check them.`,
-    }));
+    .map(({ name, triggerColumns }) => {
+      const subject = `Triggers keep totals in ${name} (${[...triggerColumns.totals].join(", ")}).`;
+      return { code: "total_not_recomputed", message: `${subject} A settled conflict may have left them wrong.` };
+    });
 }

@@ -1,8 +1,8 @@
 // Two kinds of column that triggers write need rules of their own. Both are read from the triggers' definitions.
 //
 // - A stamp is set from the clock. If both sides changed it, the later time is right.
-// - A total is worked out from its own old value or from other rows. If both sides changed it, neither value is
-//   right, even if they are equal.
+// - A total is worked out from its own old value, from other rows or from several cells. If both sides changed it,
+//   neither value is right, even if they are equal.
 import { Database } from "bun:sqlite";
 import { isUnsupported } from "../errors.ts";
 import { fold, literal, selectColumn, unquote } from "../sql.ts";
@@ -77,7 +77,8 @@ function isTotal({ column, expression }: Assignment): boolean {
   // `email = lower(new.email)` reads its own column too, but only tidies it.
   const accumulates =
     words.includes(column) && words.some((word) => ["+", "-", "*", "|"].includes(word) || /^json/.test(word));
-  return accumulates || words.includes("select");
+  const inputs = new Set(words.filter((_, at) => words[at - 1] === "." && words[at - 2] === "new"));
+  return accumulates || inputs.size > 1 || words.includes("select");
 }
 
 const CLOCK_FUNCTIONS = ["date", "time", "datetime", "julianday", "unixepoch", "strftime"];

@@ -38,6 +38,7 @@ function hasSameRows(db: Connection, catalog: Catalog, schema: SchemaName, name:
   if (!ours || !other || ours.sql !== other.sql) return false;
   const count = (from: string): number => selectNumber(db, `SELECT count(*) FROM ${from}`);
   const rows = count(ours.ref);
-  const match = `${matchKey(other, "x", (part) => cellOf("o", { name: part }))} AND ${sameCells(ours.columns, "o", "x")}`;
+  const match = `${matchKey(other, "x", (part) => cellOf("o", { name: part }))}
+    AND ${sameCells(ours.columns, "o", "x")}`;
   return rows === count(other.ref) && rows === count(`${ours.ref} AS o CROSS JOIN ${other.ref} AS x ON ${match}`);
 }

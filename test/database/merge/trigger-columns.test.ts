@@ -95,3 +95,22 @@ describe("equal rows that a trigger logged on both sides", () => {
     expect(merge("id INTEGER PRIMARY KEY, item", set("a", 1), set("b", 1)).kinds).toEqual(["key_collision log"]);
   });
 });
+
+test.each([
+  [
+    "from two cells",
+    `CREATE TABLE t (id INTEGER PRIMARY KEY, price, amount, cost); INSERT INTO t VALUES (1, 2, 2, 4);
+     CREATE TRIGGER costed AFTER UPDATE ON t BEGIN UPDATE t SET cost = new.price * new.amount WHERE id = new.id; END`,
+    "UPDATE t SET price = 3",
+    "UPDATE t SET amount = 3",
+  ],
+  [
+    "in a new row without a key",
+    `CREATE TABLE likes (id INTEGER PRIMARY KEY, post); CREATE TABLE t (post UNIQUE, n);
+     CREATE TRIGGER counted AFTER INSERT ON likes BEGIN INSERT INTO t VALUES (new.post, 1) ON CONFLICT DO UPDATE SET n = n + 1; END`,
+    "INSERT INTO likes VALUES (1, 7)",
+    "INSERT INTO likes VALUES (2, 7)",
+  ],
+])("a total %s is a conflict, though both sides reached the same value", (_, setup, ours, theirs) => {
+  expect(promoteRows({ setup, ours, theirs }).kinds).toEqual(["cell t"]);
+});

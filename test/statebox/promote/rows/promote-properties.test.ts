@@ -12,17 +12,23 @@ CREATE TABLE items (id INTEGER PRIMARY KEY, a, b);
 CREATE TABLE pairs (x TEXT, id INTEGER, a, b, PRIMARY KEY (x, id)) WITHOUT ROWID;
 CREATE TABLE loose (id, a, b);
 CREATE TABLE audit (item);
-CREATE TRIGGER audited AFTER DELETE ON items BEGIN INSERT INTO audit VALUES (old.id); END;
+CREATE TRIGGER audited AFTER DELETE ON items BEGIN INSERT INTO audit (item) VALUES (old.id); END;
 WITH RECURSIVE n (id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n WHERE id < 12) INSERT INTO items SELECT id, id, 'b' FROM n;
+CREATE TABLE stamped (id INTEGER PRIMARY KEY, a, b, at);
+CREATE TRIGGER touch AFTER UPDATE OF a, b ON stamped BEGIN
+  UPDATE stamped SET at = strftime('%Y-%m-%d %H:%M:%f', 'now') WHERE id = new.id; INSERT INTO audit (item) VALUES (new.id); END;
+INSERT INTO stamped SELECT *, NULL FROM items;
 INSERT INTO pairs SELECT 'x', * FROM items;
 INSERT INTO loose SELECT * FROM items;`;
 const MIGRATIONS = [
   undefined,
   "ALTER TABLE items ADD c; UPDATE items SET c = 1 WHERE id <= 12; INSERT INTO pairs VALUES ('seed', 0, 0, 0);",
+  "ALTER TABLE items ADD random_id; UPDATE items SET random_id = hex(randomblob(16));",
+  "ALTER TABLE audit ADD random_id; INSERT INTO audit VALUES ('migrated', hex(randomblob(16)));",
 ];
 
 const edit = fc.record({
-  table: fc.constantFrom("items", "pairs", "loose"),
+  table: fc.constantFrom("items", "pairs", "loose", "stamped"),
   kind: fc.constantFrom("insert", "update", "delete", "shared"),
   row: fc.integer({ min: 1, max: 4 }),
   value: fc.constantFrom("NULL", "1", "1.0", "'1'", "'it''s é'", "x'00ff'", "9007199254740993", "''"),
@@ -43,9 +49,13 @@ function script(edits, side) {
   return `SELECT 1; ${statements.join("\n")}`;
 }
 
+/** Without the columns whose values differ from run to run. */
 const contents = (path) =>
-  ["items", "pairs", "loose", "audit"].map((table) => {
-    const cells = column(path, `SELECT 'quote(' || name || ')' FROM pragma_table_info('${table}')`);
+  ["items", "pairs", "loose", "stamped", "audit"].map((table) => {
+    const cells = column(
+      path,
+      `SELECT 'quote(' || name || ')' FROM pragma_table_info('${table}') WHERE name NOT IN ('at', 'random_id')`,
+    );
     return column(path, `SELECT ${cells.join(" || ' ' || ")} FROM ${table} ORDER BY 1`);
   });
 
@@ -55,12 +65,8 @@ test.each([
   ["with the real database unchanged, its rows afterwards are the sandbox's", fc.constant([])],
   ["with disjoint edits on both sides, it holds both", edits],
 ])("%s", async (_, ourEdits) => {
-  const property = fc.asyncProperty(
-    edits,
-    ourEdits,
-    fc.constantFrom(...MIGRATIONS),
-    fc.boolean(),
-    async (theirs, ours, migration, wal) => {
+  const property = (migration) =>
+    fc.asyncProperty(edits, ourEdits, fc.boolean(), async (theirs, ours, wal) => {
       const app = makeApp({ rows: `PRAGMA journal_mode = ${wal ? "wal" : "delete"}; ${ROWS}` });
       const model = join(scratch(), "model.db");
       copyFileSync(app.db, model);
@@ -73,7 +79,9 @@ test.each([
       expect(contents(app.db)).toEqual(contents(ours.length > 0 ? model : db_path));
       await app.json("undo", "foo", "--yes");
       expect(contents(app.db)).toEqual(before);
-    },
-  );
-  await fc.assert(property, settings(4));
+    });
+  for (const [at, migration] of MIGRATIONS.entries()) {
+    const { seed, ...rest } = settings(1);
+    await fc.assert(property(migration), { ...rest, seed: seed + at });
+  }
 });
