@@ -41,7 +41,8 @@ export function findChanges(
 ): SandboxChanges {
   const none = sides.columns.map(() => false);
   const stable = noise?.deleted ? findRandomRows(sides, tables) : undefined;
-  const random = noise?.updated && sides.keyed ? findRandomColumns(sides) : none;
+  // The diff knows no key of a full-text table, and shows its updates as deletes and inserts.
+  const random = noise && sides.keyed ? findRandomColumns(sides) : none;
   const changes = { tables, edited: none, random, stable };
   // Random rows count as absent from the base, even on a page that theirs happens to share with it.
   const sources = stable ? wholeTables(sides) : sourcesOf(sides);

@@ -3,7 +3,7 @@ import type { Connection } from "../connection.ts";
 import { cellOf } from "../rows/pair.ts";
 import type { Column, SchemaObject } from "../schema.ts";
 import { fold, quote, selectNumber } from "../sql.ts";
-import { type Catalog, findTable, type Sides, sameCells, sameKeyAs } from "./sides.ts";
+import { type Catalog, findTable, matchKey, type Sides, sameCells, sameKeyAs } from "./sides.ts";
 import type { Trigger } from "./triggers.ts";
 
 const isIndex = (table: SchemaObject | undefined): boolean =>
@@ -49,11 +49,13 @@ export function appendCollisions(sides: Sides, all: Sides[]): void {
   if (ours.virtual?.kind !== "fts") return;
   const mirrors = all.filter((other) => other.keyed && other.ours.keyIsRowid && !other.ours.virtual);
   const unrelated = mirrors.map(
-    (other) => `AND k0 NOT IN (SELECT k0 FROM temp.${other.temp}_plan WHERE conflict = 'key_collision')`,
+    (other) =>
+      `AND k0 NOT IN (SELECT k0 FROM temp.${other.temp}_plan WHERE conflict IN ('key_collision', 'displaced'))`,
   );
+  const isNew = `NOT EXISTS (SELECT 1 FROM ${base.ref} AS b WHERE ${matchKey(base, "b", () => "k0")})`;
   db.run(
     `UPDATE temp.${temp}_plan SET op = 'append', conflict = NULL
-     WHERE conflict = 'key_collision' ${unrelated.join(" ")}`,
+     WHERE (conflict = 'key_collision' OR (conflict = 'displaced' AND ${isNew})) ${unrelated.join(" ")}`,
   );
   if (selectNumber(db, `SELECT count(*) FROM temp.${temp}_plan WHERE op = 'append'`) === 0) return;
   const [rowid, ...content] = columns;

@@ -143,3 +143,13 @@ test("what a synced migration wrote in the real database earlier is in use, and 
     expect(rows(targetPath, "SELECT name FROM notes JOIN users USING (uid)")).toEqual([["bob"]]);
   }
 });
+
+test("a full-text row that a migration gave a random value lands once beside both sides' new rows", () => {
+  const { read, counted } = promoteRows({
+    setup: "CREATE VIRTUAL TABLE notes USING fts5(title, body)",
+    migration: `INSERT INTO notes VALUES ('seed', ${UUID})`,
+    ours: "INSERT INTO notes VALUES ('ours', '')",
+    theirs: "INSERT INTO notes VALUES ('theirs', '')",
+  });
+  expect([read("SELECT title FROM notes"), counted()]).toEqual([["ours", "seed", "theirs"], [edits("notes", 1, 0, 0)]]);
+});
