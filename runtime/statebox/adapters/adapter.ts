@@ -29,15 +29,36 @@ export interface Tool {
   wasInterrupted?(db: Connection): boolean;
 }
 
+/** A database besides the main one. */
+export interface FurtherDatabase {
+  /** From the project's folder. */
+  path: string;
+  /** The environment variables in which the app finds it. Empty if it opens the path. */
+  variables: string[];
+  format: UrlFormat;
+}
+
 /** What a tool's configuration says, as far as can be told without running it. */
 export interface ToolSettings {
-  /** The environment variable that holds the database's location. */
-  variable?: string | undefined;
+  /** The environment variable that holds the database's location. Null if the app reads none. */
+  variable?: string | null | undefined;
+  /** What that variable must hold, if the configuration settles it. */
+  format?: UrlFormat | undefined;
+  /** The database's file from the project's folder, where the tool's own rules give it. Wins over `url`. */
+  path?: string | undefined;
   /** The location, if it is written out. */
   url?: string | undefined;
   /** The folder that a relative location starts from, if that is not the project's. */
   urlBase?: string | undefined;
   migrationsDir?: string | undefined;
+  /** For `migrations.apply`, if the adapter's own command does not suit this project. */
+  apply?: string | undefined;
+  /** For `databases`, by name. */
+  databases?: Record<string, FurtherDatabase> | undefined;
+  /** For `variables`: templates by name. */
+  variables?: Record<string, string> | undefined;
+  /** For `worktree.include`: ignored files that the tool needs. */
+  include?: string[] | undefined;
 }
 
 /** A rehearsal whose command has exited 0. */
@@ -63,8 +84,6 @@ export interface Adapter extends Tool {
   urlFormat: UrlFormat;
   /** For `init`: the tool's settings, or undefined if the project in `root` does not use it. */
   detect(root: string): ToolSettings | undefined;
-  /** For `init`: a command that suits this migrations folder better than the default. */
-  suggestCommand?(folder: string): string | undefined;
   /**
    * The name of the migration at `path`, or undefined if that file is none. `path` and its
    * `neighbours` start from `migrations.dir`. `command` is the one in effect.

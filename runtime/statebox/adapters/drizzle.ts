@@ -1,7 +1,7 @@
 // Drizzle has two ways to migrate. `drizzle-kit migrate` runs files and records them.
 // `drizzle-kit push` compares the app's schema with the database, and records nothing.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { resolve } from "node:path";
 import type { Adapter } from "./adapter.ts";
 import { readHistory } from "./history.ts";
 import { findSettings, readScript } from "./tool-config.ts";
@@ -17,10 +17,11 @@ export const drizzle: Adapter = {
 
   detect(root) {
     const script = readScript(root, "drizzle.config");
-    return script === undefined ? undefined : findSettings(script, "out");
+    if (script === undefined) return undefined;
+    const settings = findSettings(script, "out");
+    const hasJournal = existsSync(resolve(root, settings.migrationsDir ?? "drizzle", "meta", "_journal.json"));
+    return { ...settings, apply: hasJournal ? "npx drizzle-kit migrate" : undefined };
   },
-  suggestCommand: (folder) =>
-    existsSync(join(folder, "meta", "_journal.json")) ? "npx drizzle-kit migrate" : undefined,
 
   // NAME.sql before Drizzle 1.0, and NAME/migration.sql since.
   migrationName: (path) => /^([^/]+)(?:\/migration)?\.sql$/.exec(path)?.[1],

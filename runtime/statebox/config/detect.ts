@@ -3,6 +3,7 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import type { UrlFormat } from "../../protocol/request.ts";
+import type { FurtherDatabase } from "../adapters/adapter.ts";
 import { ADAPTER_NAMES, ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
 import { DEFAULT_INCLUDE, DEFAULT_VARIABLE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
 import { DOTENV_FILES, readDotenvFiles, SQLITE_SCHEME } from "./dotenv.ts";
@@ -13,11 +14,15 @@ const USUAL_FOLDERS = [".", "prisma", "db", "data", "database", "var", "storage"
 export interface Detected {
   /** The likeliest first. Empty if nothing points to a database. */
   databases: string[];
-  variable: string;
+  /** Null if the app reads none. */
+  variable: string | null;
   format: UrlFormat;
   migrationsDir: string;
   apply: string | null;
   include: string[];
+  furtherDatabases: Record<string, FurtherDatabase>;
+  /** Templates by name. */
+  variables: Record<string, string>;
 }
 
 export function detectAdapter(root: string): AdapterName {
@@ -58,7 +63,7 @@ export function portablePath(root: string, top: string, path: string): string {
 export function detectProject(root: string, top: string, adapter: AdapterName, database?: string): Detected {
   const tool = ADAPTERS[adapter].detect(root) ?? {};
   const locate = (path: string): string => resolve(root, tool.urlBase ?? ".", path);
-  const toolLiteral = pathInValue(tool.url ?? "");
+  const toolLiteral = tool.path ?? pathInValue(tool.url ?? "");
   const rank = (name: string): number => (name === tool.variable ? 0 : name === DEFAULT_VARIABLE ? 1 : 2);
   const settings = [...readDotenvFiles(root)]
     .filter(([name]) => VARIABLE_NAME.test(name) && !RESERVED_VARIABLES.includes(name))
@@ -79,13 +84,16 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
     tool.migrationsDir ?? usual.find((folder) => existsSync(join(root, folder))) ?? ADAPTERS[adapter].migrationsDir;
   const migrationsDir = relative(root, resolve(root, found)) || ".";
   const dotenvFiles = DOTENV_FILES.filter((name) => existsSync(join(root, name)));
+  const formatInUse = setting && (/^file:/i.test(setting.value) ? "file-url" : "path");
   return {
     databases: named ? [named] : onDisk,
-    variable: tool.variable ?? setting?.name ?? DEFAULT_VARIABLE,
-    format: setting ? (/^file:/i.test(setting.value) ? "file-url" : "path") : ADAPTERS[adapter].urlFormat,
+    variable: tool.variable === undefined ? (setting?.name ?? DEFAULT_VARIABLE) : tool.variable,
+    format: tool.format ?? formatInUse ?? ADAPTERS[adapter].urlFormat,
     migrationsDir,
-    apply: ADAPTERS[adapter].suggestCommand?.(join(root, migrationsDir)) ?? null,
-    include: [...new Set([...DEFAULT_INCLUDE, ...dotenvFiles, ...hoistedModules(root, top)])],
+    apply: tool.apply ?? null,
+    include: [...new Set([...DEFAULT_INCLUDE, ...dotenvFiles, ...hoistedModules(root, top), ...(tool.include ?? [])])],
+    furtherDatabases: tool.databases ?? {},
+    variables: tool.variables ?? {},
   };
 }
 

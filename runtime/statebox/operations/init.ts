@@ -119,14 +119,15 @@ async function gatherAnswers(root: string, top: string, given: Settings, prompts
       ? undefined
       : `"${name}" can't be the database's variable.`;
   const variable =
-    given.db_env?.trim() ?? (await ask("In which variable does the app find it?", detected.variable, badName));
-  const invalid = badName(variable);
+    given.db_env?.trim() ??
+    (detected.variable && (await ask("In which variable does the app find it?", detected.variable, badName)));
+  const invalid = variable !== null && badName(variable);
   if (invalid) throw usage("invalid_name", invalid, "Give a name such as DATABASE_URL.");
   return {
     adapter,
     database: {
       path: portablePath(root, top, database),
-      variables: [variable],
+      variables: variable === null ? [] : [variable],
       format: given.url_format ?? detected.format,
     },
     migrations: { dir: detected.migrationsDir, apply: detected.apply },
