@@ -88,15 +88,8 @@ export function applyMerge(db: Connection, plan: MergePlan, options: ApplyOption
   return writeRows(context, surveyTables(context));
 }
 
-/** Holds the target's write lock. Disposing of it rolls back whatever was not committed. */
-export interface OpenMerge extends Disposable {
-  result: MergeResult;
-  /** Writes nothing unless `result.applied`. */
-  commit(): void;
-}
-
-/** Plans, then takes the target's write lock and applies. */
-export function beginMerge(options: MergeRowsOptions): OpenMerge {
+/** Both halves, in a transaction of its own. */
+export function mergeRows(options: MergeRowsOptions): MergeResult {
   const { targetPath, oursPath } = options;
   using cleanup = new DisposableStack();
   const plan = cleanup.use(oursPath ? planMerge({ ...options, oursPath }) : emptyPlan(options));
@@ -105,25 +98,11 @@ export function beginMerge(options: MergeRowsOptions): OpenMerge {
     db.run("PRAGMA foreign_keys = OFF");
     // Exclusive, so that no reader can make the commit fail.
     db.run("BEGIN EXCLUSIVE");
-    const merged = applyMerge(db, plan, { mayDiffer: () => true });
-    const result = { ...merged, applied: merged.applied && !options.dryRun };
-    const held = cleanup.move();
-    const commit = (): void => {
-      using _ = held;
-      try {
-        db.run(result.applied ? "COMMIT" : "ROLLBACK");
-      } catch (error) {
-        throw databaseError(error, targetPath);
-      }
-    };
-    return { result, commit, [Symbol.dispose]: (): void => held.dispose() };
+    const result = applyMerge(db, plan, { mayDiffer: () => true });
+    const applied = result.applied && !options.dryRun;
+    db.run(applied ? "COMMIT" : "ROLLBACK");
+    return { ...result, applied };
   } catch (error) {
     throw databaseError(error, targetPath);
   }
-}
-
-export function mergeRows(options: MergeRowsOptions): MergeResult {
-  using merge = beginMerge(options);
-  merge.commit();
-  return merge.result;
 }

@@ -19,7 +19,7 @@ export interface SandboxFiles {
 export interface MergeOptions extends SandboxFiles {
   /** The real database as it was a moment ago, with the same migrations applied. */
   oursPath: string;
-  /** The base and ours as they were before the migrations, if there were any. */
+  /** The base and ours as they were before the migrations, if the base has had any. */
   unmigrated?: { basePath: string; oursPath: string } | undefined;
   /** Merges only these. */
   tables?: string[] | undefined;

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, makeRepository } from "../../support/programs.ts";
 import { projectRoot, scratch } from "../../support/scratch.ts";
-import { inTurns, ms, report, reportTimes, requireEqual, timeProgram } from "./measure.ts";
+import { inTurns, reportTimes, requireEqual, timeProgram } from "./measure.ts";
 
 const RELEASED_COMMIT = "9bd6327";
 const ROWS = 100_000;
@@ -97,14 +97,13 @@ export async function benchMerge(bin) {
     reportTimes(measure, await inTurns(lock(bin), lock(released)), "released", 0.33);
   }
 
-  const wide = async (binaries, columns) =>
-    (await promote(binaries, { rows: WIDE_ROWS, columns, migration: "ALTER TABLE items ADD note TEXT;" })).whole;
+  // The released binary takes minutes here, so the peer is a quarter of the columns.
+  const wide = async (columns) =>
+    (await promote(bin, { rows: WIDE_ROWS, columns, migration: "ALTER TABLE items ADD note TEXT;" })).whole;
   const times = await inTurns(
-    () => wide(bin, 1000),
-    () => wide(bin, 250),
+    () => wide(1000),
+    () => wide(250),
   );
   const measure = "`promote --data` with a migration, 1,000 rows of 1,000 columns";
   reportTimes(measure, times, "250 columns", 4);
-  const before = await wide(released, 1000);
-  report(measure, ms(times.ours), `released, one turn: ${ms(before)}`, (times.ours / before).toFixed(2), "", undefined);
 }

@@ -57,10 +57,14 @@ interface Ours {
 }
 
 export function planRows(project: Project, sandbox: Sandbox, choice: RowChoice, { ours, unmigrated }: Ours): MergePlan {
+  const sources = preparedSources(project, sandbox);
+  const baseline = baselineOf(project, sandbox);
+  // Migrations that came with a sync count too, although the real database has had them already.
+  const isMigrated = unmigrated !== undefined || sources.basePath !== baseline;
   return planMerge({
-    ...preparedSources(project, sandbox),
+    ...sources,
     oursPath: ours,
-    unmigrated: unmigrated === undefined ? undefined : { basePath: baselineOf(project, sandbox), oursPath: unmigrated },
+    unmigrated: isMigrated ? { basePath: baseline, oursPath: unmigrated ?? ours } : undefined,
     isBookkeeping: project.isBookkeeping,
     tables: choice.tables ?? undefined,
     onConflict: choice.on_conflict ?? undefined,

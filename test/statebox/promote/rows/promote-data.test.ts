@@ -155,6 +155,18 @@ test("a migration may build on one that came with a sync", async () => {
   expect([column(app.db, "SELECT age FROM users"), titles(app).length]).toEqual([[1, 9], 4]);
 });
 
+test("a reference to a row that a synced migration gave another id is refused", async () => {
+  const app = makeApp();
+  const { db_path } = await app.sandbox("foo");
+  await app.sandbox("a", "INSERT INTO users (name) VALUES ('admin');");
+  sql(app.db, "INSERT INTO users (name) VALUES ('guest')");
+  await app.json("promote", "a", "--yes");
+  await app.json("sync", "foo");
+  await app.json("migrate", "foo");
+  sql(db_path, "INSERT INTO posts (user_id, title) SELECT id, 'rules' FROM users WHERE name = 'admin'");
+  expect(await app.refused("row_conflict", ...DATA)).toContain("would come to mean another row of users");
+});
+
 /** An app whose migration command runs each file once, and `onReal` on the real database. */
 function withTool(onReal = "") {
   const script = `import { Database } from "bun:sqlite"; import { readdirSync, readFileSync } from "node:fs";
