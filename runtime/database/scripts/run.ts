@@ -5,8 +5,9 @@ import { execProgram } from "../../process/exec.ts";
 import { selfCommand } from "../../process/self.ts";
 import type { Code } from "../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import type { Connection } from "../connection.ts";
 import { databaseError } from "../errors.ts";
-import { asSqliteError, openUnguarded } from "../unguarded.ts";
+import { asConnection, asSqliteError, openUnguarded } from "../unguarded.ts";
 import { readStatements } from "./read.ts";
 import { fitsOneTransaction, runInTransaction, type Script } from "./transaction.ts";
 
@@ -50,11 +51,13 @@ export async function runSqlFiles(
   throw new TasukuError(failure.code, failure.message);
 }
 
-function runTogether(database: string, scripts: Script[]): void {
+/** For scripts that fit one transaction. `beforeCommit` can add to it. */
+export function runTogether(database: string, scripts: Script[], beforeCommit?: (db: Connection) => void): void {
   try {
     using db = openUnguarded(database);
     db.exec("PRAGMA temp_store = FILE; BEGIN IMMEDIATE");
     runInTransaction(db, scripts);
+    beforeCommit?.(asConnection(db));
     db.exec("COMMIT");
   } catch (error) {
     throw databaseError(asSqliteError(error), database);

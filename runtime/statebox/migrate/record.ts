@@ -5,10 +5,9 @@
 // had that migration, and one whose counter is still at the last stamp has not been restored since.
 import { randomInt } from "node:crypto";
 import type { Connection } from "../../database/connection.ts";
-import { databaseError } from "../../database/errors.ts";
 import { readDatabase } from "../../database/read.ts";
+import { runTogether } from "../../database/scripts/run.ts";
 import { selectNumber } from "../../database/sql.ts";
-import { asConnection, asSqliteError, openUnguarded } from "../../database/unguarded.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { AppliedMigration } from "../ledger/records.ts";
 import type { MigrationFile } from "./files.ts";
@@ -70,7 +69,7 @@ export function recordApplied(
 ): void {
   const { appliedMigrations } = ledger;
   const stamp = nextStamp(ledger, name, fork);
-  if (had.length > 0) inTransaction(fork, (db) => raiseCounter(db, stamp));
+  if (had.length > 0) runTogether(fork, [], (db) => raiseCounter(db, stamp));
   ledger.transaction(() => {
     for (const { file } of outdated) appliedMigrations.remove({ ...name, file });
     for (const { path, digest } of had) {
@@ -101,20 +100,8 @@ export function beginEntry(
   return {
     stampWithin,
     finish(): void {
-      if (state === "stepwise") inTransaction(fork, stampWithin);
+      if (state === "stepwise") runTogether(fork, [], stampWithin);
       ledger.appliedMigrations.update({ ...name, file }, { state: "done" });
     },
   };
-}
-
-/** Waits for the write lock, so it works beside a dev server that has the fork open. */
-export function inTransaction(fork: string, work: (db: Connection) => void): void {
-  try {
-    using db = openUnguarded(fork);
-    db.exec("BEGIN IMMEDIATE");
-    work(asConnection(db));
-    db.exec("COMMIT");
-  } catch (error) {
-    throw databaseError(asSqliteError(error), fork);
-  }
 }

@@ -4,11 +4,13 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
-import { runSqlFiles } from "../../database/scripts/run.ts";
+import { readScripts, runTogether } from "../../database/scripts/run.ts";
+import { fitsOneTransaction } from "../../database/scripts/transaction.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import type { Project } from "../project.ts";
+import { runMigrations } from "../promote/migrations.ts";
 import type { Claims } from "./claims.ts";
 import type { MigrationFile } from "./files.ts";
 import { type Evidence, findProgress, refuseDoubts } from "./progress.ts";
@@ -67,7 +69,7 @@ function evidenceFrom(project: Project, { fork, baseline, worktree, scratch }: F
   const replay: Replay = async (source, files) => {
     const copy = join(scratch, crypto.randomUUID());
     await forkDatabase(source, copy);
-    await runSqlFiles(copy, worktree, files);
+    await runFilesOn(project, copy, worktree, files);
     exportDatabase(copy, `${copy}.result`);
     rmSync(copy);
     return `${copy}.result`;
@@ -85,7 +87,16 @@ async function applyFile(
   { name, fork, worktree }: ForkToMigrate,
   file: MigrationFile,
 ): Promise<void> {
-  const entry = beginEntry(project.ledger, name, fork, file, "stepwise");
-  await runSqlFiles(fork, worktree, [file.path]);
+  const scripts = readScripts(worktree, [file.path]);
+  const isAtomic = fitsOneTransaction(scripts);
+  const entry = beginEntry(project.ledger, name, fork, file, isAtomic ? "atomic" : "stepwise");
+  if (isAtomic) runTogether(fork, scripts, entry.stampWithin);
+  else await runFilesOn(project, fork, worktree, [file.path]);
   entry.finish();
+}
+
+/** A script can name the real database, as in ATTACH, so it is guarded as in a rehearsal. */
+async function runFilesOn(project: Project, database: string, worktree: string, files: string[]): Promise<void> {
+  const plan = { command: null, files, warnings: [] };
+  await runMigrations(project, plan, { worktree, variables: { SANDBOX_DB_PATH: database } });
 }

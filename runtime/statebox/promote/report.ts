@@ -1,7 +1,6 @@
 // What a promote says of itself, before the user is asked and in --json.
 
 import type { MergeResult } from "../../database/merge/types.ts";
-import { fold } from "../../database/sql.ts";
 import { checkoutOf } from "../../git/worktree.ts";
 import type { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
@@ -69,10 +68,7 @@ export async function describePlan(
 ): Promise<PromoteReport> {
   const { sandbox, merge, staged, trial, choice, databases } = plan;
   const rehearsal = databases[0]?.rehearsal;
-  const isLeftOut = ({ name }: TableChange): boolean =>
-    !choice || (choice.tables?.every((chosen) => fold(chosen) !== fold(name)) ?? false);
-  const leftOut = staged.changes.tables.filter(isLeftOut);
-  const edits = await findHandEdits(project, sandbox, leftOut, { trial, rehearsal, claims });
+  const edits = await findHandEdits(project, sandbox, staged.changes.tables, { trial, rehearsal, choice, claims });
   const warnings = [...plan.warnings, ...edits.warnings];
   if (sandbox.exit_code) {
     warnings.push({

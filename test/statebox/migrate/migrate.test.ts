@@ -1,9 +1,9 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { copyFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { copyFileSync, existsSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { exec, statebox } from "../../support/programs.ts";
-import { writeFiles } from "../../support/scratch.ts";
+import { eventually, writeFiles } from "../../support/scratch.ts";
 import { ADD_AGE, column, columnsOf, makeApp, SCHEMA, sql } from "../../support/statebox.ts";
 
 const SHOUT = "UPDATE users SET name = name || '!';";
@@ -49,6 +49,7 @@ test("the record tells a seed that was deleted by hand from one that has not run
   sql(fork, "DELETE FROM posts WHERE title = 'seed'");
   expect(await migrate()).toMatchObject({ applied: [] });
   expect(await failure("--not-ran", SECOND)).toMatchObject({ status: 3, code: "migration_claim_contradicted" });
+  expect(await app.json("promote", "foo", "--dry-run")).toMatchObject({ rows_not_promoted: 1 });
   await app.json("promote", "foo", "--yes", "--data");
   expect(column(app.db, "SELECT title FROM posts")).toEqual(["one", "two", "three"]);
 });
@@ -119,6 +120,17 @@ test.each([
   expect([await migrate(), names()]).toMatchObject([{ applied: [] }, ["Ada!", "Bo!"]]);
 });
 
+test("a kill in the middle of a file leaves it not run, and not recorded", async () => {
+  const slow = `${SHOUT} WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1e9) SELECT max(i) FROM n;`;
+  const { app, fork, worktree, migrate, names } = await withFiles({ [SECOND]: slow });
+  const child = app.start(["migrate", "foo"]);
+  await eventually(() => existsSync(`${fork}-journal`));
+  child.kill("SIGKILL");
+  await child.exited;
+  writeFiles(worktree, { [SECOND]: SHOUT });
+  expect([await migrate(), names()]).toMatchObject([{ applied: [SECOND], warnings: [] }, ["Ada!", "Bo!"]]);
+});
+
 test("migrations that came with a sync run first, also in a sandbox that did not record its start", async () => {
   const { app, fork, migrate } = await withFiles({ [SECOND]: "UPDATE users SET age = 7;" });
   app.commit({ [THIRD]: ADD_AGE });
@@ -151,6 +163,12 @@ test("a tool is run in the sandbox, and what it skips or can't skip is an error"
   expect(await failure()).toMatchObject({ status: 1, code: "migration_incomplete" });
   writeFiles(worktree, { [SECOND]: SEED });
   expect([await failure(), names()]).toMatchObject([{ code: "migration_changed" }, ["Ada!", "Bo!"]]);
+});
+
+test("a script that attaches the real database is stopped", async () => {
+  const { app, worktree } = await withFiles({});
+  writeFiles(worktree, { [SECOND]: `ATTACH '${app.db}' AS real; DELETE FROM real.posts;` });
+  await app.refused("real_database_reached", "migrate", "foo");
 });
 
 test("a tool that goes for the real database is stopped", async () => {

@@ -1,5 +1,6 @@
 // Rows that were changed in the sandbox by something other than its migrations. Only --data carries them.
 
+import { existsSync } from "node:fs";
 import { exportDatabase } from "../../../database/export.ts";
 import { countHandEdits } from "../../../database/merge/hand-edits.ts";
 import { readDatabase } from "../../../database/read.ts";
@@ -9,10 +10,11 @@ import type { TableChange } from "../../../protocol/diff.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { ignoresFiles } from "../../adapters/migrations.ts";
-import type { Sandbox, TableCounts } from "../../ledger/records.ts";
+import type { RowChoice, Sandbox, TableCounts } from "../../ledger/records.ts";
 import { type Claims, resolveClaims } from "../../migrate/claims.ts";
 import { type MigrationFile, onlyAddsSchema } from "../../migrate/files.ts";
 import { describeDoubts } from "../../migrate/progress.ts";
+import { mainFork } from "../../migrate/record.ts";
 import type { Project } from "../../project.ts";
 import { sandboxPaths } from "../../sandboxes/lookup.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
@@ -29,27 +31,36 @@ export interface HandEdits {
 export interface HandEditSources {
   trial: Trial;
   rehearsal: Rehearsal | undefined;
+  /** What --data merges. Only the other tables are counted. */
+  choice?: RowChoice | undefined;
   claims?: Claims | undefined;
 }
 
 /** These stop the count, and never a promote without --data. */
 const COUNT_PROBLEMS = ["migration_failed", "invalid_encoding", "baseline_missing"];
 
-/** `changed` is the sandbox against its baseline, in the tables whose rows stay behind. */
+/** `changed` is the sandbox against its baseline. */
 export async function findHandEdits(
   project: Project,
   sandbox: Sandbox,
   changed: TableChange[],
   sources: HandEditSources,
 ): Promise<HandEdits> {
-  const { trial, claims = {} } = sources;
+  const { trial, choice, claims = {} } = sources;
   const { fork } = sandboxPaths(project, sandbox);
+  const hasClaims = Object.values(claims).some((files) => files?.length);
+  // Rows that are as in the baseline were changed by hand too, if a migration is known to have changed them.
+  const isAnyKnownRun = hasClaims || project.ledger.appliedMigrations.all(mainFork(sandbox.id)).length > 0;
+  const mayHaveEdits = changed.length > 0 || (isAnyKnownRun && existsSync(fork));
+  const mergesAll = choice !== undefined && choice.tables === null;
+  if (mergesAll || !mayHaveEdits) return { tables: [], exact: true, warnings: [] };
+
+  const merged = choice?.tables?.map(fold) ?? [];
+  const isLeftBehind = ({ name }: TableCounts): boolean => !merged.includes(fold(name));
   const mirrors = changed.length > 0 ? mirrorTables(fork) : [];
   const allChanges = changed
-    .filter(({ name }) => !project.isBookkeeping(name) && !mirrors.includes(name))
+    .filter((table) => isLeftBehind(table) && !project.isBookkeeping(table.name) && !mirrors.includes(table.name))
     .map(({ name, inserted, updated, deleted }) => ({ name, inserted, updated, deleted }));
-  const hasClaims = Object.values(claims).some((files) => files?.length);
-  if (allChanges.length === 0 && !hasClaims) return { tables: [], exact: true, warnings: [] };
   try {
     const files = await trialMigrations(project, sandbox, trial);
     resolveClaims(claims, files);
@@ -60,8 +71,6 @@ export async function findHandEdits(
     const copy = trial.copyPath("hand-edits");
     exportDatabase(fork, copy);
     const edits = await countEdits(mainDatabase(project, sandbox, sources, { fork: copy, files, claims }));
-    const isLeftBehind = ({ name }: TableCounts): boolean =>
-      allChanges.some((table) => fold(table.name) === fold(name));
     return { ...edits, tables: edits.tables.filter(isLeftBehind) };
   } catch (error) {
     if (!COUNT_PROBLEMS.includes(errorCode(error) ?? "")) throw error;

@@ -17,8 +17,6 @@ import type { Rehearsal } from "../checks/rehearse.ts";
 import type { Trial } from "../trial.ts";
 import { compareWithBaseline, mainDatabase, type SandboxDatabase, trialMigrations } from "./sandbox-progress.ts";
 
-export { baselineOf };
-
 type SourcePaths = Record<"base" | "secondBase" | "theirs", string>;
 
 /**

@@ -13,9 +13,10 @@ import type { Warning } from "../../../protocol/schema.ts";
 import { plural } from "../../../protocol/wording.ts";
 import type { RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
+import { baselineOf } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { rehearsalFiles } from "../files.ts";
-import { baselineOf, preparedSources } from "./row-sources.ts";
+import { preparedSources } from "./row-sources.ts";
 
 const MAX_CONFLICTS = 1000;
 
