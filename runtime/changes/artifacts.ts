@@ -3,12 +3,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
+import { MAIN_DATABASE } from "../protocol/databases.ts";
 import { type Changes, type Diff, summarize } from "../protocol/diff.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { redactEnvironment, redactUrls } from "../secrets/redact.ts";
 import type { SandboxChanges } from "./changes.ts";
+import type { DatabaseChanges } from "./database-changes.ts";
 import { renderReport } from "./report/html.ts";
 
 export const ARTIFACTS_VERSION = 1;
@@ -49,8 +51,10 @@ export async function writeChangeArtifacts(
   outcome: Outcome,
   report: { hasMigration?: boolean } = {},
 ): Promise<void> {
-  writeFileAtomic(join(folder, "schema.diff"), await schemaPatch(changes.schemaText));
-  writeJson(folder, "db.diff.json", { tables: changes.tables });
+  const patches = [...changes.comparisons].map(([name, { schemaText }]) => schemaPatch(name, schemaText));
+  writeFileAtomic(join(folder, "schema.diff"), (await Promise.all(patches)).join(""));
+  const others = changes.databases && Object.entries(changes.databases).map(([name, { tables }]) => [name, { tables }]);
+  writeJson(folder, "db.diff.json", { tables: changes.tables, databases: others && Object.fromEntries(others) });
   writeJson(folder, "summary.json", summarize(changes));
   const page = await renderReport({
     ...report,
@@ -63,8 +67,9 @@ export async function writeChangeArtifacts(
   writeFrozenChanges(folder, changes);
 }
 
-export function writeFrozenChanges(folder: string, { files, schema, tables, warnings }: FrozenChanges): void {
-  writeJson(folder, FROZEN_DIFF, { files, schema, tables, warnings });
+export function writeFrozenChanges(folder: string, changes: FrozenChanges): void {
+  const { files, schema, tables, databases, warnings } = changes;
+  writeJson(folder, FROZEN_DIFF, { files, schema, tables, databases, warnings });
 }
 
 export function readFrozenChanges(folder: string): FrozenChanges {
@@ -91,21 +96,29 @@ export function writeMetadata(folder: string, metadata: Metadata, secretNames: s
 }
 
 export function toDiff(
-  { files, schema, tables, warnings }: FrozenChanges,
+  { files, schema, tables, databases, warnings }: FrozenChanges,
   head: Pick<Diff, "id" | "state" | "live">,
 ): Diff {
-  return { ...head, files, schema, tables, ...(warnings.length > 0 ? { warnings } : {}) };
+  return {
+    ...head,
+    files,
+    schema,
+    tables,
+    ...(databases && { databases }),
+    ...(warnings.length > 0 ? { warnings } : {}),
+  };
 }
 
-async function schemaPatch({ before, after }: SandboxChanges["schemaText"]): Promise<string> {
+async function schemaPatch(database: string, { before, after }: DatabaseChanges["schemaText"]): Promise<string> {
   if (before === after) return "";
+  const file = database === MAIN_DATABASE ? "schema.sql" : `schema.${database}.sql`;
   const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
   const options = { context: 3, headerOptions: FILE_HEADERS_ONLY, timeout: SCHEMA_DIFF_TIMEOUT_MS };
-  const patch = createTwoFilesPatch("a/schema.sql", "b/schema.sql", before, after, undefined, undefined, options);
+  const patch = createTwoFilesPatch(`a/${file}`, `b/${file}`, before, after, undefined, undefined, options);
   if (patch !== undefined) return patch;
   // The search for a short patch is quadratic, and timed out. A patch that replaces every line is
   // longer, but still correct.
   const [removed, added] = [before, after].map((text) => text.replace(/\n$/, "").split("\n")) as [string[], string[]];
-  const header = ["--- a/schema.sql", "+++ b/schema.sql", `@@ -1,${removed.length} +1,${added.length} @@`];
+  const header = [`--- a/${file}`, `+++ b/${file}`, `@@ -1,${removed.length} +1,${added.length} @@`];
   return [...header, ...removed.map((line) => `-${line}`), ...added.map((line) => `+${line}`), ""].join("\n");
 }

@@ -1,14 +1,22 @@
 // Computes a sandbox's diff, for both statebox and the server: its files against the base commit,
-// and its database against the baseline.
+// and each database against its baseline.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { listFileChanges, type PatchText, readPatch } from "../git/changes.ts";
 import { type Checkout, EMPTY_TREE, snapshotTree, type TreeSnapshot } from "../git/tree.ts";
+import { aboutDatabase, MAIN_DATABASE } from "../protocol/databases.ts";
 import type { Changes } from "../protocol/diff.ts";
-import { compareDatabase, compareInHelper, type DatabaseChanges, NOT_COMPARED } from "./database-changes.ts";
+import type { Warning } from "../protocol/schema.ts";
+import {
+  compareDatabase,
+  compareInHelper,
+  type DatabaseChanges,
+  type DatabaseSite,
+  NOT_COMPARED,
+} from "./database-changes.ts";
 
-/** Where a sandbox's files and database are, and what to compare each with. */
+/** Where a sandbox's files and databases are, and what to compare each with. */
 export interface SandboxSite {
   checkout: Checkout;
   /** Null where the work began in an empty folder. */
@@ -19,7 +27,9 @@ export interface SandboxSite {
   exclude: string[];
   /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
-  database?: { baseline: string; fork: string } | undefined;
+  database?: DatabaseSite | undefined;
+  /** The databases besides the main one, by name. */
+  databases?: Record<string, DatabaseSite> | undefined;
   samples: number;
   maxFileBytes?: number | undefined;
   /**
@@ -28,22 +38,35 @@ export interface SandboxSite {
   mayUseHelper?: boolean | undefined;
 }
 
-export interface SandboxChanges extends DatabaseChanges {
-  files: Changes["files"];
+export interface SandboxChanges extends Changes {
+  warnings: Warning[];
   patch: PatchText;
   /** The git tree of the worktree's current files, to detect later edits. */
   tree: string;
-  /** True only if all of the database was compared, and nothing differs. */
+  /** The result for each database that the site names, the main one first. */
+  comparisons: Map<string, DatabaseChanges>;
+  /** False if there is no database, or if one could not be read. */
+  databaseCompared: boolean;
+  /** True only if all of every database was compared, and nothing differs. */
   databaseUnchanged: boolean;
 }
 
 export const NO_CHANGES: Readonly<SandboxChanges> = {
-  ...NOT_COMPARED,
+  ...combine(new Map()),
   files: [],
   patch: { text: "", truncated: false },
   tree: EMPTY_TREE,
-  databaseUnchanged: false,
 };
+
+/** Every database of the site by name, the main one first. */
+export function databaseSites({ database, databases = {} }: SandboxSite): Map<string, DatabaseSite> {
+  return new Map([...(database ? [[MAIN_DATABASE, database] as const] : []), ...Object.entries(databases)]);
+}
+
+/** True only if all of the database was compared, and nothing differs. */
+export function isUnchanged({ databaseCompared, schema, tables, warnings }: DatabaseChanges): boolean {
+  return databaseCompared && schema.length + tables.length + warnings.length === 0;
+}
 
 /**
  * The diff as it is now. Changes nothing: no index, object, ref or database. `patchBytes` 0 skips
@@ -64,9 +87,6 @@ export async function withChanges<T>(
   const scratch = mkdtempSync(join(tmpdir(), "tasuku-diff-"));
   try {
     const base = site.baseCommit ?? EMPTY_TREE;
-    const comparison = site.database && { ...site.database, samples: site.samples };
-    const helper = comparison && site.mayUseHelper ? compareInHelper(comparison) : undefined;
-    const compareHere = (): DatabaseChanges => (comparison ? compareDatabase(comparison) : NOT_COMPARED);
     const compareFiles = async (): Promise<[TreeSnapshot, Changes["files"], PatchText]> => {
       const snapshot = await snapshotTree(site.checkout, { ...site, base, scratch, keepObjects });
       const { tree, reader } = snapshot;
@@ -75,16 +95,42 @@ export async function withChanges<T>(
     };
     // Files come first, so that git is already searching while the database comparison blocks this
     // thread.
-    const [[snapshot, files, patch], database] = await Promise.all([
-      compareFiles().finally(() => helper),
-      helper?.then((changes) => changes ?? compareHere()) ?? compareHere(),
-    ]);
-    const { tree } = snapshot;
-    const warnings = [...snapshot.warnings, ...database.warnings];
-    const differences = database.schema.length + database.tables.length + database.warnings.length;
-    const databaseUnchanged = database.databaseCompared && differences === 0;
-    return await use({ ...database, databaseUnchanged, files, patch, tree, warnings }, snapshot);
+    const comparingFiles = compareFiles();
+    const comparingDatabases = compareDatabases(site);
+    await Promise.allSettled([comparingFiles, comparingDatabases]);
+    const [snapshot, files, patch] = await comparingFiles;
+    const databases = combine(await comparingDatabases);
+    const warnings = [...snapshot.warnings, ...databases.warnings];
+    return await use({ ...databases, files, patch, tree: snapshot.tree, warnings }, snapshot);
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
+}
+
+/** One at a time, so that several databases need no more memory or processes than one. */
+async function compareDatabases(site: SandboxSite): Promise<Map<string, DatabaseChanges>> {
+  const comparisons = new Map<string, DatabaseChanges>();
+  for (const [name, { baseline, fork }] of databaseSites(site)) {
+    const comparison = { baseline, fork, samples: site.samples };
+    const helper = site.mayUseHelper ? compareInHelper(comparison) : undefined;
+    comparisons.set(name, (helper && (await helper)) ?? compareDatabase(comparison));
+  }
+  return comparisons;
+}
+
+function combine(comparisons: Map<string, DatabaseChanges>): Omit<SandboxChanges, "files" | "patch" | "tree"> {
+  const all = [...comparisons];
+  const main = comparisons.get(MAIN_DATABASE) ?? NOT_COMPARED;
+  const others = all
+    .filter(([name]) => name !== MAIN_DATABASE)
+    .map(([name, { schema, tables }]) => [name, { schema, tables }]);
+  return {
+    schema: main.schema,
+    tables: main.tables,
+    ...(others.length > 0 ? { databases: Object.fromEntries(others) } : {}),
+    warnings: all.flatMap(([name, { warnings }]) => warnings.map((warning) => aboutDatabase(name, warning))),
+    comparisons,
+    databaseCompared: all.length > 0 && all.every(([, result]) => result.databaseCompared),
+    databaseUnchanged: all.length > 0 && all.every(([, result]) => isUnchanged(result)),
+  };
 }

@@ -10,9 +10,12 @@ import { selfCommand } from "../process/self.ts";
 import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 
-export interface Comparison {
+export interface DatabaseSite {
   baseline: string;
   fork: string;
+}
+
+export interface Comparison extends DatabaseSite {
   samples: number;
 }
 

@@ -1,6 +1,7 @@
 // The schemas of a diff (changed files, schema objects and rows) and of its summary. docs/diff.md
 // explains them.
 import { Type } from "@sinclair/typebox";
+import { MAIN_DATABASE } from "./databases.ts";
 import { Count, Nullable, OneOf, Warning } from "./schema.ts";
 
 export const CellValue = Type.Union([
@@ -63,6 +64,13 @@ export const FileChange = Type.Object({
 });
 export type FileChange = typeof FileChange.static;
 
+export const DatabaseChange = Type.Object({ schema: Type.Array(SchemaChange), tables: Type.Array(TableChange) });
+export type DatabaseChange = typeof DatabaseChange.static;
+
+export const OtherDatabases = Type.Record(Type.String(), DatabaseChange, {
+  description: "Each database besides the main one, changed or not; absent when there is none",
+});
+
 export const Diff = Type.Object({
   id: Type.String(),
   state: Type.String(),
@@ -70,6 +78,7 @@ export const Diff = Type.Object({
   files: Type.Array(FileChange),
   schema: Type.Array(SchemaChange),
   tables: Type.Array(TableChange),
+  databases: Type.Optional(OtherDatabases),
   warnings: Type.Optional(Type.Array(Warning, { description: "What could not be compared; absent when all was" })),
 });
 export type Diff = typeof Diff.static;
@@ -83,9 +92,34 @@ export const Summary = Type.Object({
 });
 export type Summary = typeof Summary.static;
 
-export type Changes = Pick<Diff, "files" | "schema" | "tables">;
+export type Changes = Pick<Diff, "files" | "schema" | "tables" | "databases">;
 
-export function summarize({ files, schema, tables }: Changes): Summary {
+export interface NamedChange extends DatabaseChange {
+  name: string;
+}
+
+/** Every database's changes, the main one's first. */
+export function changesByDatabase({ schema, tables, databases = {} }: Omit<Changes, "files">): NamedChange[] {
+  const others = Object.entries(databases).map(([name, change]) => ({ name, ...change }));
+  return [{ name: MAIN_DATABASE, schema, tables }, ...others];
+}
+
+/** The fields of a diff that describe databases, with `change` applied to each database. */
+export function mapDatabases(
+  changes: Omit<Changes, "files">,
+  change: (database: DatabaseChange) => DatabaseChange,
+): Omit<Changes, "files"> {
+  const main = change({ schema: changes.schema, tables: changes.tables });
+  if (!changes.databases) return main;
+  const others = Object.entries(changes.databases).map(([name, database]) => [name, change(database)]);
+  return { ...main, databases: Object.fromEntries(others) };
+}
+
+/** The counts are totals over all databases. */
+export function summarize(changes: Changes): Summary {
+  const { files } = changes;
+  const schema = changesByDatabase(changes).flatMap((database) => database.schema);
+  const tables = changesByDatabase(changes).flatMap((database) => database.tables);
   const filesWith = (status: FileChange["status"]): number => files.filter((file) => file.status === status).length;
   const objects = (change: SchemaChange["change"]): number => schema.filter((item) => item.change === change).length;
   const total = <Key extends string>(items: Record<Key, number>[], key: Key): number =>

@@ -20,6 +20,12 @@ function render(part: Part): string {
   return part ? part.html : "";
 }
 
+export interface SectionHeading {
+  /** The target of the link at the top of the page. */
+  id: string;
+  title: string;
+}
+
 export function badge(change: string): Markup {
   return html`<span class="badge ${change}">${change}</span>`;
 }

@@ -1,6 +1,6 @@
 import type { CellValue, RowSample, TableChange } from "../../protocol/diff.ts";
 import { plural } from "../../protocol/wording.ts";
-import { cutNote, html, type Markup, rowTally } from "./markup.ts";
+import { cutNote, html, type Markup, rowTally, type SectionHeading } from "./markup.ts";
 import { formatValue, type Grid, type GridCell, ROW_SIGNS, rowTotals, sampleGrid, unshownRows } from "./rows.ts";
 
 const MAX_TABLES = 300;
@@ -9,7 +9,7 @@ const MAX_TABLE_CELLS = 10_000;
 const OPEN_CELLS = 5000;
 const OPERATIONS = { insert: "inserted", update: "updated", delete: "deleted" } as const;
 
-export function rowsSection(tables: TableChange[]): Markup {
+export function rowsSection(tables: TableChange[], { id, title }: SectionHeading): Markup {
   let cells = 0;
   const blocks = tables.slice(0, MAX_TABLES).map((table) => {
     const { columns, rows: sampled } = sampleGrid(table.samples);
@@ -24,7 +24,7 @@ ${rows.length > 0 && grid(table.name, { columns, rows })}${cutNote(rest && `${re
   });
   const rest = tables.length - blocks.length;
   const note = cutNote(rest > 0 && `${plural(rest, "more table")} not shown. The artifact db.diff.json has them all.`);
-  return html`<section id="rows"><h2>Rows</h2>${note}${blocks}</section>`;
+  return html`<section id="${id}"><h2>${title}</h2>${note}${blocks}</section>`;
 }
 
 function grid(name: string, { columns, rows }: Grid): Markup {

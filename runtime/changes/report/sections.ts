@@ -1,11 +1,11 @@
-import type { Diff, FileChange, SchemaChange } from "../../protocol/diff.ts";
+import { changesByDatabase, type Diff, type FileChange, type SchemaChange } from "../../protocol/diff.ts";
 import { grouped, plural } from "../../protocol/wording.ts";
 import { type CodeRenderer, createCodeRenderer } from "./code.ts";
-import { badge, cutNote, html, lineTally, type Markup } from "./markup.ts";
+import { badge, cutNote, html, lineTally, type Markup, type SectionHeading } from "./markup.ts";
 import { type FilePatch, indexPatch } from "./patch.ts";
 import { rowsSection } from "./row-tables.ts";
 import { schemaLines } from "./schema-lines.ts";
-import { fileLabel } from "./text.ts";
+import { fileLabel, sectionTitle } from "./text.ts";
 
 const MAX_LISTED_FILES = 2000;
 const MAX_FILES_WITH_LINES = 300;
@@ -23,12 +23,20 @@ interface Sources {
 }
 
 export async function changeSections(sources: Sources): Promise<Markup> {
-  const { files, schema, tables } = sources.diff;
-  return html`${[
-    files.length > 0 && (await filesSection(sources)),
-    schema.length > 0 && (await schemaSection(schema)),
-    tables.length > 0 && rowsSection(tables),
-  ]}`;
+  const { diff } = sources;
+  const sections = diff.files.length > 0 ? [await filesSection(sources)] : [];
+  const linked = new Set<string>();
+  // The links at the top of the page lead to the first section of each kind.
+  const heading = (kind: "Schema" | "Rows", database: string): SectionHeading => {
+    const id = linked.has(kind) ? `${kind}-${database}` : kind;
+    linked.add(kind);
+    return { id: id.toLowerCase(), title: sectionTitle(kind, database, diff) };
+  };
+  for (const { name, schema, tables } of changesByDatabase(diff)) {
+    if (schema.length > 0) sections.push(await schemaSection(schema, heading("Schema", name)));
+    if (tables.length > 0) sections.push(rowsSection(tables, heading("Rows", name)));
+  }
+  return html`${sections}`;
 }
 
 async function filesSection({ diff: { files }, patch, patchTruncated }: Sources): Promise<Markup> {
@@ -63,7 +71,7 @@ function fileTitle(file: FileChange, part: FilePatch | undefined, remark: string
   return html`${badge(file.status)}<bdi class="name">${fileLabel(file)}</bdi>${notes && html`<small>${notes}</small>`}${lineTally(file)}`;
 }
 
-async function schemaSection(schema: SchemaChange[]): Promise<Markup> {
+async function schemaSection(schema: SchemaChange[], heading: SectionHeading): Promise<Markup> {
   const code = createCodeRenderer(SCHEMA_LINES);
   const blocks: Markup[] = [];
   for (const item of schema.slice(0, MAX_SCHEMA_CHANGES)) {
@@ -73,7 +81,7 @@ async function schemaSection(schema: SchemaChange[]): Promise<Markup> {
   }
   const rest = schema.length - blocks.length;
   const note = cutNote(rest > 0 && `${plural(rest, "more change")} not shown. The artifact schema.diff has them all.`);
-  return html`<section id="schema"><h2>Schema</h2>${note}${blocks}</section>`;
+  return html`<section id="${heading.id}"><h2>${heading.title}</h2>${note}${blocks}</section>`;
 }
 
 function statement(item: SchemaChange, code: CodeRenderer): Promise<Markup> {

@@ -1,5 +1,5 @@
 // Wording that the terminal and the page share.
-import type { Changes, FileChange, TableChange } from "../../protocol/diff.ts";
+import { type Changes, changesByDatabase, type FileChange, type TableChange } from "../../protocol/diff.ts";
 
 /**
  * Control characters, line separators, direction overrides and zero-width characters. Joiners are
@@ -31,8 +31,14 @@ export function changedRows({ inserted, updated, deleted }: TableChange): number
   return inserted + updated + deleted;
 }
 
-export function isEmpty({ files, schema, tables }: Changes): boolean {
-  return files.length + schema.length + tables.length === 0;
+export function isEmpty(changes: Changes): boolean {
+  const databases = changesByDatabase(changes);
+  return changes.files.length === 0 && databases.every(({ schema, tables }) => schema.length + tables.length === 0);
+}
+
+/** A section's title names its database only where there are several. */
+export function sectionTitle(title: "Schema" | "Rows", database: string, { databases }: Changes): string {
+  return databases ? `${title} of ${database}` : title;
 }
 
 /**

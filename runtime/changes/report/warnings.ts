@@ -1,4 +1,5 @@
-import type { Diff, TableChange } from "../../protocol/diff.ts";
+import { aboutDatabase } from "../../protocol/databases.ts";
+import { changesByDatabase, type DatabaseChange, type Diff, type TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { grouped, plural } from "../../protocol/wording.ts";
 
@@ -14,11 +15,14 @@ export interface WarningSources {
 
 /** What a reviewer should know before reading on: what was lost, what promote won't repeat, what was not compared. */
 export function reviewWarnings({ diff, warnings = [], hasMigration }: WarningSources): Warning[] {
-  const all = [...lostRows(diff), ...missingMigration(diff, hasMigration), ...(diff.warnings ?? []), ...warnings];
+  const lost = changesByDatabase(diff).flatMap((database) =>
+    lostRows(database).map((warning) => aboutDatabase(database.name, warning)),
+  );
+  const all = [...lost, ...missingMigration(diff, hasMigration), ...(diff.warnings ?? []), ...warnings];
   return [...new Map(all.map((warning) => [`${warning.code} ${warning.message}`, warning])).values()];
 }
 
-function lostRows({ tables, schema }: Diff): Warning[] {
+function lostRows({ tables, schema }: DatabaseChange): Warning[] {
   const dropped = new Set(schema.filter((item) => item.type === "table" && !item.after).map((item) => item.name));
   const describe = ({ name, deleted, inserted, rows_before, samples }: TableChange): string => {
     if (dropped.has(name)) return `Table ${name} was dropped with its ${plural(deleted, "row")}.`;
@@ -31,9 +35,9 @@ function lostRows({ tables, schema }: Diff): Warning[] {
   return tables.filter((table) => table.deleted > 0).map((table) => ({ code: "rows_lost", message: describe(table) }));
 }
 
-function missingMigration({ files, schema }: Diff, hasMigration: boolean | undefined): Warning[] {
-  if (schema.length === 0) return [];
-  if (hasMigration ?? files.some((file) => file.status !== "deleted" && MIGRATION_PATH.test(file.path))) return [];
+function missingMigration(diff: Diff, hasMigration: boolean | undefined): Warning[] {
+  if (changesByDatabase(diff).every(({ schema }) => schema.length === 0)) return [];
+  if (hasMigration ?? diff.files.some((file) => file.status !== "deleted" && MIGRATION_PATH.test(file.path))) return [];
   const message = "The schema changed with no migration among the files, so merging them won't repeat the change.";
   return [{ code: "schema_without_migration", message }];
 }

@@ -1,9 +1,16 @@
 import { type FilePatch, indexPatch } from "../../changes/report/patch.ts";
 import { rowTotals, unshownRows } from "../../changes/report/rows.ts";
 import { schemaLines } from "../../changes/report/schema-lines.ts";
-import { fileLabel, isEmpty } from "../../changes/report/text.ts";
+import { fileLabel, isEmpty, sectionTitle } from "../../changes/report/text.ts";
 import { reviewWarnings, type WarningSources } from "../../changes/report/warnings.ts";
-import { type Diff, type FileChange, type SchemaChange, summarize, type TableChange } from "../../protocol/diff.ts";
+import {
+  changesByDatabase,
+  type Diff,
+  type FileChange,
+  type SchemaChange,
+  summarize,
+  type TableChange,
+} from "../../protocol/diff.ts";
 import { renderSamples } from "./diff-rows.ts";
 import { paintPatch } from "./patch-lines.ts";
 import { type Colors, colors, grouped, plural, visible } from "./style.ts";
@@ -47,12 +54,14 @@ export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; 
   const blocks = [
     heading(diff, paint),
     ...section("Files", diff.files, () => (stat ? [fileStats(diff.files, paint)] : fileBlocks(input, paint))),
-    ...section("Schema", diff.schema, () =>
-      diff.schema.map((item) => (stat ? `  ${schemaTitle(item, paint)}` : schemaBlock(item, paint))),
-    ),
-    ...section("Rows", diff.tables, () =>
-      stat ? [tableStats(diff.tables, paint)] : diff.tables.map((table) => tableBlock(table, paint, width)),
-    ),
+    ...changesByDatabase(diff).flatMap(({ name, schema, tables }) => [
+      ...section(sectionTitle("Schema", name, diff), schema, () =>
+        schema.map((item) => (stat ? `  ${schemaTitle(item, paint)}` : schemaBlock(item, paint))),
+      ),
+      ...section(sectionTitle("Rows", name, diff), tables, () =>
+        stat ? [tableStats(tables, paint)] : tables.map((table) => tableBlock(table, paint, width)),
+      ),
+    ]),
     [...warnings, totals(diff, paint)].join("\n"),
   ];
   return `${blocks.join("\n\n")}\n`;
