@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import { Count, Nullable, OneOf, Strict, Warning } from "../../protocol/schema.ts";
 import { promote } from "../promote/promote.ts";
 import type { PromoteReport } from "../promote/report.ts";
@@ -54,6 +55,10 @@ export const promoteOperation = defineOperation({
   }),
   readOnly: false,
   async run(project, input, hooks: PromoteHooks) {
+    if (input.accept_loss?.length && input.rehearse === false) {
+      const message = "--accept-loss keeps the check for other losses, which --no-rehearse skips.";
+      throw new TasukuError("bad_usage", message, { hint: "Leave out one of the two.", kind: "usage" });
+    }
     const { id } = findSandbox(project, input.id);
     if (!input.dry_run) project.reporter.requireConfirmable?.(`Promote ${id}?`);
     const { data } = input;

@@ -84,7 +84,7 @@ async function runUnderKernelGuard(job: Job): Promise<Outcome> {
   const stampCopy = (): string | undefined => copy && stampDatabase(copy).text;
   const copyBefore = stampCopy();
   const outcome = await runShell(project, command, { ...options, start });
-  const leftCopyAlone = stampCopy() === copyBefore;
+  const leftCopyAlone = copy !== undefined && stampCopy() === copyBefore;
   for (const database of seen.leftSidecars) removeIdleSidecars(database);
 
   const [denial] = seen.denied;

@@ -100,7 +100,8 @@ describe("enforce", () => {
 
   test("once the result has landed, it is a failure with the caller's hint", () => {
     const error = thrownBy(() => enforce(findings, {}, { ...OCCASION, hasLanded: true, hint: "Undo it." }));
-    expect(error).toMatchObject({ code: "data_loss", kind: "failed", hint: "Undo it." });
+    expect(error).toMatchObject({ code: "data_loss", kind: "failed" });
+    expect(error.hint).toMatch(/^If the loss is meant, .*\nUndo it\.$/);
   });
 
   test("no flag lets another check's finding through", () => {
@@ -139,8 +140,18 @@ test("cleared values and a double-quoted text land, with a warning each", async 
   await app.sandbox("foo", 'UPDATE posts SET title = NULL WHERE title != "one";');
   const { warnings } = await app.json("promote", "foo", "--yes");
   expect(warnings).toEqual([
-    { code: "values_cleared", message: "In the migrations, column posts.title has 2 values set to NULL, of 3 values." },
     { code: "quoted_name_is_text", message: expect.stringContaining('"one"') },
+    { code: "values_cleared", message: "In the migrations, column posts.title has 2 values set to NULL, of 3 values." },
   ]);
   expect(column(app.db, "SELECT title FROM posts")).toEqual(["one", null, null]);
+});
+
+test("--accept-loss is never passed over in silence", async () => {
+  const app = makeApp();
+  await app.sandbox("foo", undefined, { "new.txt": "" });
+  const args = ["promote", "foo", "--yes", "--accept-loss", "users"];
+  expect((await app.run(...args, "--no-rehearse")).code).toBe(2);
+  expect((await app.json(...args)).warnings).toEqual([
+    { code: "loss_not_found", message: "--accept-loss users matches no loss." },
+  ]);
 });
