@@ -16,7 +16,7 @@ export default async function create(flags: CreateFlags): Promise<void> {
   const view = await createOperation.run(creationInput(flags), contextFor(flags));
   answer(flags, view, () => {
     const paint = colors(process.stdout);
-    const { id, base_branch, base_commit, project_path } = view;
+    const { id, base_branch, base_commit, project_path, env } = view;
     const steps = nextSteps(
       [
         ["Enter it", `cd ${visible(shellQuote(project_path))} && eval "$(statebox env ${id})"`],
@@ -25,6 +25,7 @@ export default async function create(flags: CreateFlags): Promise<void> {
       ],
       paint,
     );
-    return `Created sandbox ${paint.bold(id)} from ${visible(base_branch ?? "commit")} ${paint.dim(base_commit.slice(0, 8))}\n${steps}`;
+    const base = `${visible(base_branch ?? "commit")} ${paint.dim(base_commit.slice(0, 8))}`;
+    return `Created sandbox ${paint.bold(id)} from ${base}, with port ${env.PORT}\n${steps}`;
   });
 }

@@ -13,16 +13,18 @@ export default async function list(flags: Flags & { state?: Exclude<State, "crea
     const wanted = flags.state ? `${flags.state} sandboxes` : "sandboxes";
     if (views.length === 0) return `No ${wanted}. Make one: statebox sandbox create`;
     const paint = colors(process.stdout);
-    const rows = views.map(({ id, state, running, purged, base_branch, base_commit, created_at, command }) => {
+    const rows = views.map(({ id, state, running, purged, base_branch, base_commit, created_at, command, env }) => {
       const line = visible(command?.join(" ") ?? "");
       return [
         id,
         paintState(state, paint) + (running ? ", running" : purged ? paint.dim(", purged") : ""),
         visible(base_branch ?? base_commit.slice(0, 8)),
+        // A discarded sandbox's port may be another's by now.
+        state === "discarded" ? "" : (env.PORT ?? ""),
         ago(created_at),
         line.length > COMMAND_WIDTH ? `${line.slice(0, COMMAND_WIDTH - 1)}…` : line,
       ];
     });
-    return renderTable([["ID", "STATE", "FROM", "CREATED", "COMMAND"], ...rows], { header: paint.bold });
+    return renderTable([["ID", "STATE", "FROM", "PORT", "CREATED", "COMMAND"], ...rows], { header: paint.bold });
   });
 }

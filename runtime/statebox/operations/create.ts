@@ -1,5 +1,6 @@
 import { Strict } from "../../protocol/schema.ts";
 import { createSandbox } from "../sandboxes/create.ts";
+import { noteLeftOut, uncommittedWork } from "../sandboxes/left-out.ts";
 import { defineOperation } from "./operation.ts";
 import { creationFields, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -8,5 +9,10 @@ export const createOperation = defineOperation({
   input: Strict(creationFields),
   output: SandboxView,
   readOnly: false,
-  run: async (project, input) => viewOf(project, await createSandbox(project, input)),
+  async run(project, input) {
+    const uncommitted = uncommittedWork(project);
+    const sandbox = await createSandbox(project, input).finally(() => uncommitted);
+    noteLeftOut(project, await uncommitted, sandbox.excluded);
+    return viewOf(project, sandbox);
+  },
 });
