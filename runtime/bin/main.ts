@@ -8,6 +8,7 @@ const roles: Record<Role, () => Promise<unknown>> = {
   snapshot: () => import("../database/snapshot-process.ts"),
   replace: () => import("../database/live/replace-process.ts"),
   sql: () => import("../database/scripts/script-process.ts"),
+  query: () => import("../database/query/query-process.ts"),
   compare: () => import("../changes/compare-process.ts"),
   inspector: () => import("../runs/inspector/inspector-process.ts"),
   "write-guard": () => import("../process/write-guard/guard-process.ts"),

@@ -55,6 +55,18 @@ export const DATABASE = {
       cause: "The file of a baseline or snapshot is gone.",
       remedy: "Put it back from a backup. Otherwise discard the sandbox, or delete the snapshot.",
     },
+    sql_failed: {
+      cause: "SQLite rejected a statement of `statebox sql`, or its result was too large.",
+      remedy: "Fix the statement on the line that the message names.",
+    },
+    sql_read_only: {
+      cause: "A statement of `statebox sql` would write, and `--write` was not given.",
+      remedy: "Pass `--write`.",
+    },
+    sql_not_allowed: {
+      cause: "`statebox sql` would reach another file: by `ATTACH` or `VACUUM INTO`, or because the fork is a link.",
+      remedy: "Choose another database of the sandbox with `--db`. For other files, use `sqlite3`.",
+    },
     restore_failed: {
       cause: "The database could not be restored in place, and is unchanged.",
       remedy: "Stop the programs that use it, move it aside with its `-wal` and `-shm` files, and restore again.",

@@ -58,6 +58,7 @@ test("each command's --json is exactly what its operation's schema describes", a
   sql(db_path, "INSERT INTO posts (title) VALUES ('by hand')");
   await check("run", "agent run --name ran -- true", without("summary"));
   await check("exec", "exec foo -- true");
+  await check("sql", "sql foo SELECT(1),2.0,x'00'");
   await check("env", "env foo");
   await check("migrate", "migrate foo");
   await check("diff", "diff foo", (output) => output.properties.diff);

@@ -55,6 +55,14 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     "[id]",
     OPTIONAL_ID,
   );
+  add(program, "sql", "Query a sandbox's database", () => import("../sql.ts"), [
+    'sql foo "SELECT * FROM users LIMIT 5"',
+    "sql foo --write < seed.sql",
+  ])
+    .argument("[id]", OPTIONAL_ID)
+    .argument("[sql]", "one or more statements; read from stdin if not given")
+    .option("--db <name>", "which database; the main one if not given")
+    .option("--write", "let the SQL change it");
   add(program, "migrate", "Run a sandbox's pending migrations on its database", () => import("../migrate.ts"), [
     "migrate foo",
     "migrate foo --ran migrations/002_seed.sql",
