@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, scratch, writeFiles } from "../../support/scratch.ts";
-import { ADD_AGE, column, columnsOf, makeApp, onTerminal, read, sql } from "../../support/statebox.ts";
+import { eventually, scratch, writeFiles } from "../../../support/scratch.ts";
+import { ADD_AGE, column, columnsOf, makeApp, onTerminal, read, sql } from "../../../support/statebox.ts";
 
 test("a locked index is a refusal, not half a promote or undo", async () => {
   const app = makeApp();
