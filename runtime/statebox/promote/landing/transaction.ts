@@ -102,7 +102,7 @@ export async function beginTransactions(project: Project, work: Work): Promise<O
     names: namesOf(transactions),
     rows: transactions.flatMap(({ rows }) => rows ?? []),
     warnings,
-    commit: (promotion) => commitAll(project, promotion, transactions),
+    commit: async (promotion) => void warnings.push(...(await commitAll(project, promotion, transactions))),
     [Symbol.asyncDispose]: () => held.disposeAsync(),
   };
 }
@@ -144,25 +144,27 @@ function mergeRows(
   return { rows: refuseConflicts(id, result), tables: [...writes.tables] };
 }
 
-async function commitAll(project: Project, promotion: Promotion, transactions: Transaction[]): Promise<void> {
+async function commitAll(project: Project, promotion: Promotion, transactions: Transaction[]): Promise<Warning[]> {
   const databases = promotion.databases.map((entry) => {
     const own = transactions.find(({ name }) => name === entry.name);
     return own ? { ...entry, pending: own.pending, rows: own.rows?.tables ?? null } : entry;
   });
   journal(project, promotion, { step: "commit", databases });
   for (const { write } of transactions) await write.commit();
-  for (const { name, path } of transactions) leaveWalMode(project, path, keepResult(project, name));
+  const warnings = transactions.flatMap(({ name, path }) => leaveWalMode(path, keepResult(project, name)));
   journal(project, promotion, { step: "record" });
+  return warnings;
 }
 
 /** A copy that replaces a database can bring it into WAL mode, but can't take it out. */
-function leaveWalMode({ reporter }: Project, path: string, result: string): void {
-  if (peekHeader(result)?.wal || !peekHeader(path)?.wal) return;
+function leaveWalMode(path: string, result: string): Warning[] {
+  if (peekHeader(result)?.wal || !peekHeader(path)?.wal) return [];
   try {
     using db = openDatabase(path, "write");
     db.run("PRAGMA journal_mode = DELETE");
+    return [];
   } catch {
     const message = `A migration turns WAL mode off, but ${path} stays in it while another program has it open.`;
-    reporter.warn({ code: "journal_mode_kept", message });
+    return [{ code: "journal_mode_kept", message }];
   }
 }
