@@ -1,11 +1,20 @@
 import { dirname } from "node:path";
 import type { UrlFormat } from "../protocol/request.ts";
 
+/** Each `url_format`, and how it spells a database's absolute path. */
+const SPELLINGS: Record<UrlFormat, (path: string) => string> = {
+  path: (path) => path,
+  // Not percent-encoded: Prisma, like most drivers, only strips the prefix.
+  "file-url": (path) => `file:${path}`,
+  directory: dirname,
+};
+
+export const URL_FORMATS = Object.keys(SPELLINGS) as readonly UrlFormat[];
+
 /**
  * A database's location as the application expects it. `query` is kept as it is, with its question
  * mark.
  */
 export function databaseLocation(path: string, format: UrlFormat, query = ""): string {
-  // Not percent-encoded: Prisma, like most drivers, only strips the prefix.
-  return (format === "file-url" ? `file:${path}` : format === "directory" ? dirname(path) : path) + query;
+  return SPELLINGS[format](path) + query;
 }

@@ -11,6 +11,7 @@ export default async function show(id: string | undefined, flags: Flags): Promis
     const paint = colors(process.stdout);
     const exists = view.state !== "discarded";
     const remotely = view.origin === "remote" ? ", by a remote run" : "";
+    const others = Object.entries(view.databases).map(([name, { db_path }]) => `${db_path} (${name})`);
     const facts: Record<string, string[]> = {
       from: [`${view.base_branch ?? "commit"} ${view.base_commit.slice(0, 8)}${remotely}`],
       created: [ago(view.created_at)],
@@ -18,7 +19,7 @@ export default async function show(id: string | undefined, flags: Flags): Promis
       status: view.exit_code === null ? [] : [String(view.exit_code)],
       branch: exists ? [view.branch] : [],
       worktree: exists ? [view.worktree_path] : [],
-      database: exists ? [view.db_path] : [],
+      database: exists ? [view.db_path, ...others] : [],
       variables: exists ? Object.entries(view.env).map(([name, value]) => `${name}=${value}`) : [],
       artifacts: Object.values(view.artifacts),
     };

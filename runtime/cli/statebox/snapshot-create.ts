@@ -4,7 +4,7 @@ import { answer, contextFor, type Flags } from "./context.ts";
 
 export default async function createSnapshot(flags: Flags & { name?: string }): Promise<void> {
   const snapshot = await snapshotCreateOperation.run({ name: flags.name }, contextFor(flags));
-  const { name, sha256, bytes } = snapshot;
-  const label = [name, sha256.slice(0, 12)].filter(Boolean).join(", ");
+  const { name, digest, bytes } = snapshot;
+  const label = [name, digest.slice(0, 12)].filter(Boolean).join(", ");
   answer(flags, snapshot, () => `Stored snapshot ${label} (${formatBytes(bytes)})`);
 }

@@ -141,6 +141,10 @@ export const SANDBOXES = {
       cause: "There is no snapshot with this name or digest.",
       remedy: "`statebox snapshot list` shows them.",
     },
+    snapshot_databases_differ: {
+      cause: "A database was added to `statebox.yml`, or taken out of it, after the snapshot was taken.",
+      remedy: "Nothing: the message says what was used in its place. Take a new snapshot to cover them all.",
+    },
     snapshot_exists: {
       cause: "A snapshot with other content has this name already.",
       remedy: "Choose another name, or delete that snapshot.",

@@ -5,9 +5,10 @@ import type { UrlFormat } from "../../protocol/request.ts";
 import type { AdapterName } from "../adapters/adapters.ts";
 import type { Order } from "../adapters/order.ts";
 
+export { URL_FORMATS } from "../../changes/database-location.ts";
+
 export const CONFIG_FILE = "statebox.yml";
 export const CONFIG_VERSION = 1;
-export const URL_FORMATS: readonly UrlFormat[] = ["path", "file-url", "directory"];
 export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 export const MAX_SAMPLES = 1000;
 export const DEFAULT_SAMPLES = 5;
@@ -25,6 +26,10 @@ export interface DatabaseConfig {
 export interface Config {
   adapter: AdapterName;
   database: DatabaseConfig;
+  /** The other databases, by name. */
+  databases: Record<string, DatabaseConfig>;
+  /** More variables for a sandbox, each with its template. */
+  variables: Record<string, string>;
   migrations: { dir: string; apply: string | null; order: Order | null; bookkeepingTables: string[] };
   worktree: { include: string[]; setup: string | null };
   diff: { samples: number };

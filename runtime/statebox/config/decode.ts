@@ -12,6 +12,7 @@ import {
   DEFAULT_SAMPLES,
   DEFAULT_VARIABLE,
 } from "./config.ts";
+import { findConflicts } from "./conflicts.ts";
 import { ConfigFile } from "./schema.ts";
 import { findProblems, normalize } from "./validate.ts";
 
@@ -21,11 +22,15 @@ export function decodeConfig(document: unknown): Config {
   // This comes first: a later version may have keys that this one would call unknown.
   const { version } = file as { version?: unknown };
   if (Number.isInteger(version)) checkVersion(version as number);
-  const errors = findProblems(ConfigFile, file);
-  if (errors.length > 0) {
-    throw new TasukuError("invalid_config", `${CONFIG_FILE} is not valid.`, { errors, kind: "usage" });
-  }
-  return withDefaults(file as ConfigFile);
+  refuseProblems(findProblems(ConfigFile, file));
+  const config = withDefaults(file as ConfigFile);
+  refuseProblems(findConflicts(config));
+  return config;
+}
+
+function refuseProblems(errors: FieldError[]): void {
+  if (errors.length === 0) return;
+  throw new TasukuError("invalid_config", `${CONFIG_FILE} is not valid.`, { errors, kind: "usage" });
 }
 
 function checkVersion(version: number): void {
@@ -41,10 +46,10 @@ function checkVersion(version: number): void {
 /** The file may have been written on Windows. */
 const cleanPath = (path: string): string => path.trim().replaceAll("\\", "/");
 
-function databaseConfig(keys: ConfigFile["database"], adapter: Adapter): DatabaseConfig {
+function databaseConfig(keys: ConfigFile["database"], adapter: Adapter, defaultVariables: string[]): DatabaseConfig {
   return {
     path: cleanPath(keys.path),
-    variables: keys.sandbox_path_env ?? [DEFAULT_VARIABLE],
+    variables: keys.sandbox_path_env ?? defaultVariables,
     format: keys.url_format ?? adapter.urlFormat,
   };
 }
@@ -53,7 +58,11 @@ function withDefaults(file: ConfigFile): Config {
   const { adapter = "raw-sqlite", migrations = {}, worktree = {}, diff = {}, provider = {} } = file;
   return {
     adapter,
-    database: databaseConfig(file.database, ADAPTERS[adapter]),
+    database: databaseConfig(file.database, ADAPTERS[adapter], [DEFAULT_VARIABLE]),
+    databases: Object.fromEntries(
+      Object.entries(file.databases ?? {}).map(([name, keys]) => [name, databaseConfig(keys, ADAPTERS[adapter], [])]),
+    ),
+    variables: file.variables ?? {},
     migrations: {
       dir: cleanPath(migrations.dir ?? ADAPTERS[adapter].migrationsDir),
       apply: migrations.apply ?? null,

@@ -36,25 +36,36 @@ const Variable = Text({
   expected: `the name of a variable, and none of ${RESERVED_VARIABLES.join(", ")}`,
 });
 
-export const DatabaseKeys = Strict(
-  {
-    path: Text({
-      description: "The real SQLite file, relative to statebox.yml. It need not exist yet.",
-      pattern: `^(?!\\s*([A-Za-z][\\w+.-]*:|~[/\\\\]|\\$))${NOT_BLANK}`,
-      expected: "the plain path of a SQLite file, without a scheme, ~ or a variable",
-    }),
-    sandbox_path_env: Type.Optional(
-      Type.Array(Variable, {
-        description: "The variable in which the app finds its database, or a list of them.",
-        default: DEFAULT_VARIABLE,
+const databaseKeys = (description: string, defaultVariables: string | string[]) =>
+  Strict(
+    {
+      path: Text({
+        description: "The real SQLite file, relative to statebox.yml. It need not exist yet.",
+        pattern: `^(?!\\s*([A-Za-z][\\w+.-]*:|~[/\\\\]|\\$))${NOT_BLANK}`,
+        expected: "the plain path of a SQLite file, without a scheme, ~ or a variable",
       }),
-    ),
-    url_format: Type.Optional(
-      Choice(URL_FORMATS, { description: "What the variable holds: the path, a file: URL, or the file's folder." }),
-    ),
-  },
-  { description: "The database that sandboxes fork." },
-);
+      sandbox_path_env: Type.Optional(
+        Type.Array(Variable, {
+          description: "The variable in which the app finds its database, or a list of them, which may be empty.",
+          default: defaultVariables,
+        }),
+      ),
+      url_format: Type.Optional(
+        Choice(URL_FORMATS, { description: "What the variable holds: the path, a file: URL, or the file's folder." }),
+      ),
+    },
+    { description },
+  );
+
+export const DatabaseKeys = databaseKeys("The main database, which sandboxes fork.", DEFAULT_VARIABLE);
+
+const Databases = Type.Record(Type.String(), databaseKeys("Another database, which sandboxes fork too.", []), {
+  description: "More databases, each under a name of your choice.",
+});
+
+const Variables = Type.Record(Type.String(), Type.String(), {
+  description: `More variables for a sandbox. A value may hold \${PORT}, \${SANDBOX_ID} and \${DB_PATH}.`,
+});
 
 const migrations = {
   dir: Text({
@@ -96,6 +107,8 @@ export const ConfigFile = Strict(
       Choice(ADAPTER_NAMES, { description: "The tool that applies migrations.", default: "raw-sqlite" }),
     ),
     database: DatabaseKeys,
+    databases: Type.Optional(Databases),
+    variables: Type.Optional(Variables),
     migrations: Type.Optional(Section(migrations, "Where migrations are, and how they run.")),
     worktree: Type.Optional(Section(worktree, "What a sandbox needs besides the tracked files.")),
     diff: Type.Optional(Section(diff, "What diffs and reports show.")),

@@ -25,7 +25,9 @@ export function normalize(schema: TSchema, value: unknown): unknown {
   const entries = Object.entries(value).flatMap(([key, inner]) => {
     const known = schemaOfKey(schema, key);
     if (!known) return [[key, inner]];
-    return inner === null || inner === undefined ? [] : [[key, normalize(known, inner)]];
+    if (inner !== null && inner !== undefined) return [[key, normalize(known, inner)]];
+    // A name of the user's choice has no default to fall back on, so its missing keys are reported.
+    return !schema.properties && known.type === "object" ? [[key, {}]] : [];
   });
   return Object.fromEntries([...sections.map((key: string) => [key, {}]), ...entries]);
 }

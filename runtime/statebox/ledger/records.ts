@@ -6,6 +6,16 @@ export const STATES = ["active", "completed", "failed", "promoted", "discarded"]
 /** `creating` is hidden from users. It marks a sandbox to clean up if its create is interrupted. */
 export type State = "creating" | (typeof STATES)[number];
 
+/** A sandbox's fork of a database other than the main one. */
+export interface OtherFork {
+  name: string;
+  /** The real database's path as statebox.yml has it, by which a renamed database is recognised. */
+  path: string;
+  /** Relative to the sandbox's folder. */
+  file: string;
+  baseline_sha256: string | null;
+}
+
 export interface Sandbox {
   id: string;
   state: State;
@@ -21,6 +31,10 @@ export interface Sandbox {
   /** The commit that the baseline goes with: the base before any sync. Null if an earlier release made the sandbox. */
   baseline_commit: string | null;
   database_name: string;
+  /** Includes those that statebox.yml no longer names. Read it through `sandboxDatabases`. */
+  databases: OtherFork[];
+  /** A digest of the settings that `databases` and `env` were made for. Null if an earlier release made them. */
+  settings: string | null;
   env: Record<string, string>;
   /** Paths in the worktree that are the sandbox's own, and never merged. */
   excluded: string[];
@@ -38,7 +52,11 @@ export interface Sandbox {
 export interface Snapshot {
   /** Null for a baseline that was taken for a sandbox. */
   name: string | null;
+  /** Of the main database. */
   sha256: string;
+  /** The digests of the other databases, by name. */
+  databases: Record<string, string>;
+  /** Of all its databases together. */
   bytes: number;
   created_at: string;
 }

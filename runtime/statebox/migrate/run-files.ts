@@ -9,6 +9,7 @@ import { fitsOneTransaction } from "../../database/scripts/transaction.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { shellQuote } from "../../protocol/wording.ts";
+import { MAIN } from "../databases.ts";
 import type { Project } from "../project.ts";
 import { runMigrations } from "../promote/migrations.ts";
 import type { Claims } from "./claims.ts";
@@ -98,5 +99,5 @@ async function applyFile(
 /** A script can name the real database, as in ATTACH, so it is guarded as in a rehearsal. */
 async function runFilesOn(project: Project, database: string, worktree: string, files: string[]): Promise<void> {
   const plan = { command: null, files, warnings: [] };
-  await runMigrations(project, plan, { worktree, variables: { SANDBOX_DB_PATH: database } });
+  await runMigrations(project, plan, { worktree, target: { files: { [MAIN]: database }, variables: {} } });
 }

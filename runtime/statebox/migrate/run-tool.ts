@@ -1,17 +1,20 @@
 // Runs a migration tool's command in a sandbox. The tool decides what is pending. Our record of the
 // files is kept all the same, since most tools don't notice that a file was edited after it ran.
-import { join } from "node:path";
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { markInUse } from "../../files/lock.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
 import { findUnfinishedWork, SKIPPED_HINT, verifyMigrations } from "../adapters/verify.ts";
+import { copiesIn, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
-import { databaseVariables } from "../sandboxes/environment.ts";
+import { targetFor } from "../sandboxes/environment.ts";
+import { forkFiles, sandboxTarget } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
-import { restoreDatabaseLinks } from "../worktree/prepare.ts";
+import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { findProgress, refuseDoubts } from "./progress.ts";
 import { readRecord, recordApplied } from "./record.ts";
 import type { Applied, ForkToMigrate } from "./run-files.ts";
@@ -37,7 +40,7 @@ export async function applyWithTool(
   }
 
   using _ = markInUse(sandboxPaths(project, sandbox).runningMark);
-  restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
+  restoreDatabaseLinks(project, worktree, sandbox.excluded, forkFiles(project, sandbox));
   project.reporter.note(`Migrating the database of ${sandbox.id}: ${plan.command}`);
   const applied = pending.map(({ path }) => path);
   await runAndVerify(project, sandbox, { ...plan, files: applied }, job);
@@ -48,13 +51,13 @@ export async function applyWithTool(
 /** A tool can exit 0 with its work undone, and that must not be recorded as done. */
 async function runAndVerify(
   project: Project,
-  { env }: Sandbox,
+  sandbox: Sandbox,
   plan: MigrationPlan,
   { fork, worktree, scratch, warn }: ForkToMigrate,
 ): Promise<void> {
   const [before, after] = [join(scratch, "before"), join(scratch, "after")];
   exportDatabase(fork, before);
-  const output = await runMigrations(project, plan, { worktree, variables: env });
+  const output = await runMigrations(project, plan, { worktree, target: sandboxTarget(project, sandbox) });
   exportDatabase(fork, after);
   const { skipped, warnings } = verifyMigrations(project, plan, { worktree, before, after });
   // A file that the tool had run already is no news here.
@@ -64,8 +67,10 @@ async function runAndVerify(
     result: after,
     scratchPath: (name) => join(scratch, `${name}-${crypto.randomUUID()}`),
     migrate(path) {
-      const variables = { ...env, ...databaseVariables(project, path) };
-      return runMigrations(project, plan, { worktree, variables, onTerminal: false });
+      const files = { ...copiesIn(project, join(scratch, crypto.randomUUID())), [MAIN]: path };
+      for (const file of Object.values(files)) mkdirSync(dirname(file), { recursive: true });
+      const target = targetFor(project, files, { id: sandbox.id, port: sandbox.env.PORT ?? "" });
+      return runMigrations(project, plan, { worktree, target, onTerminal: false });
     },
   });
   if (skipped.length + unfinished.length === 0) return;

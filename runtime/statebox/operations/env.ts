@@ -1,5 +1,6 @@
 import { Strict } from "../../protocol/schema.ts";
 import { redirectedVariables } from "../sandboxes/environment.ts";
+import { forkFiles } from "../sandboxes/forks.ts";
 import { findSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId, Variables } from "./schemas.ts";
@@ -11,7 +12,7 @@ export const envOperation = defineOperation({
   async run(project, { id }) {
     const sandbox = findSandbox(project, id);
     refuseDiscarded(sandbox);
-    const { fork, worktree } = sandboxPaths(project, sandbox);
-    return { ...redirectedVariables(project, fork, worktree), ...sandbox.env };
+    const { worktree } = sandboxPaths(project, sandbox);
+    return { ...redirectedVariables(project, forkFiles(project, sandbox), worktree), ...sandbox.env };
   },
 });

@@ -6,6 +6,7 @@ import { CONFIG_FILE, type Config } from "../config/config.ts";
 import { decodeConfig } from "../config/decode.ts";
 import type { Context } from "../context.ts";
 import { locate, openProject, type Project } from "../project.ts";
+import { refuseSharedFiles } from "../sandboxes/database-paths.ts";
 import { sandboxesToRelocate } from "../sandboxes/lookup.ts";
 
 export function readConfig(root: string): Promise<Config> {
@@ -20,6 +21,7 @@ export async function loadProject(context: Context): Promise<Project> {
   const project = openProject({ ...location, root }, await readConfig(root), context);
   using onFailure = new DisposableStack();
   onFailure.use(project.ledger);
+  refuseSharedFiles(project);
   const moved = sandboxesToRelocate(project);
   if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);
   onFailure.move();

@@ -27,6 +27,11 @@ export const claimFields = {
   not_ran: Type.Optional(Type.Array(Type.String(), { description: "Migration files that have not been run" })),
 };
 
+export const DatabasePaths = Type.Record(Type.String(), Type.Object({ db_path: Type.String() }), {
+  description: "The databases besides the main one, by name",
+});
+export type DatabasePaths = typeof DatabasePaths.static;
+
 export const SandboxView = Type.Object({
   id: Type.String(),
   state: OneOf("creating", ...STATES),
@@ -36,6 +41,7 @@ export const SandboxView = Type.Object({
   worktree_path: Type.String(),
   project_path: Type.String({ description: "The project's folder in the worktree" }),
   db_path: Type.String(),
+  databases: DatabasePaths,
   env: Variables,
   created_at: Type.String(),
   finished_at: Nullable(Type.String()),
@@ -51,10 +57,14 @@ export type SandboxView = typeof SandboxView.static;
 
 export const SnapshotView = Type.Object({
   name: Nullable(Type.String()),
+  digest: Type.String({ description: "Of all its databases. With only one, the same as sha256" }),
   sha256: Sha256,
   bytes: Count,
   created_at: Type.String(),
   path: Type.String(),
+  databases: Type.Record(Type.String(), Type.Object({ sha256: Sha256, path: Type.String() }), {
+    description: "The databases besides the main one, by name",
+  }),
 });
 export type SnapshotView = typeof SnapshotView.static;
 

@@ -1,16 +1,22 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
+import { realDatabase } from "../databases.ts";
 import { lock } from "../project.ts";
 import { restoreRealDatabase } from "../promote/undo/restore.ts";
 import { noteRealDatabase, refuseRestoreInsideSandbox } from "../sandboxes/enclosing.ts";
-import { existingSnapshotPath, findSnapshot, snapshotLabel } from "../sandboxes/snapshots.ts";
+import { findSnapshot, snapshotFiles, snapshotLabel } from "../sandboxes/snapshots.ts";
 import { defineOperation } from "./operation.ts";
-import { Flag, SnapshotName, SnapshotView } from "./schemas.ts";
-import { snapshotView } from "./views.ts";
+import { DatabasePaths, Flag, SnapshotName, SnapshotView } from "./schemas.ts";
+import { otherDatabasePaths, snapshotView } from "./views.ts";
 
 export const snapshotRestoreOperation = defineOperation({
   input: Strict({ snapshot: SnapshotName, real: Flag("Needed inside a sandbox: the real database is meant") }),
-  output: Type.Object({ restored: SnapshotView, previous: SnapshotView, db_path: Type.String() }),
+  output: Type.Object({
+    restored: SnapshotView,
+    previous: SnapshotView,
+    db_path: Type.String(),
+    databases: DatabasePaths,
+  }),
   readOnly: false,
   async run(project, input) {
     if (!input.real) refuseRestoreInsideSandbox(project);
@@ -18,13 +24,17 @@ export const snapshotRestoreOperation = defineOperation({
     using _ = await lock(project, "promote");
     const snapshot = findSnapshot(project, input.snapshot);
     const label = snapshotLabel(snapshot);
-    const source = existingSnapshotPath(project, snapshot.sha256, label);
-    await project.reporter.confirm(`Replace everything in the real database, ${project.database}, with ${label}?`);
-    const previous = await restoreRealDatabase(project, source, { rescueName: "before-restore" });
+    const sources = snapshotFiles(project, snapshot, "It is left as it is.");
+    const replaced = Object.keys(sources).map((name) => realDatabase(project, name));
+    const paths = replaced.map(({ path }) => path);
+    const what = paths.length === 1 ? "database" : "databases";
+    await project.reporter.confirm(`Replace everything in the real ${what}, ${paths.join(", ")}, with ${label}?`);
+    const previous = await restoreRealDatabase(project, sources, { rescueName: "before-restore" });
     return {
       restored: snapshotView(project, snapshot),
       previous: snapshotView(project, previous),
       db_path: project.database,
+      databases: otherDatabasePaths(replaced),
     };
   },
 });

@@ -1,11 +1,13 @@
 // Ledger records in the form that operations return.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { MAIN } from "../databases.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
+import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { isRunning, sandboxPaths } from "../sandboxes/lookup.ts";
-import { snapshotPath } from "../sandboxes/snapshots.ts";
-import type { SandboxView, SnapshotView } from "./schemas.ts";
+import { snapshotDigest, snapshotPath } from "../sandboxes/snapshots.ts";
+import type { DatabasePaths, SandboxView, SnapshotView } from "./schemas.ts";
 
 export function viewOf(project: Project, sandbox: Sandbox, running = isRunning(project, sandbox)): SandboxView {
   const { id, state, base_branch, base_commit, env, created_at, exit_code } = sandbox;
@@ -20,6 +22,7 @@ export function viewOf(project: Project, sandbox: Sandbox, running = isRunning(p
     worktree_path: worktree,
     project_path: projectIn(project, worktree),
     db_path: fork,
+    databases: otherDatabasePaths(sandboxDatabases(project, sandbox).map(({ name, fork: path }) => ({ name, path }))),
     env,
     created_at,
     finished_at: sandbox.finished_at,
@@ -34,5 +37,19 @@ export function viewOf(project: Project, sandbox: Sandbox, running = isRunning(p
 }
 
 export function snapshotView(project: Project, snapshot: Snapshot): SnapshotView {
-  return { ...snapshot, path: snapshotPath(project, snapshot.sha256) };
+  const others = Object.entries(snapshot.databases).map(([name, sha256]) => [
+    name,
+    { sha256, path: snapshotPath(project, sha256) },
+  ]);
+  return {
+    ...snapshot,
+    digest: snapshotDigest(snapshot),
+    path: snapshotPath(project, snapshot.sha256),
+    databases: Object.fromEntries(others),
+  };
+}
+
+export function otherDatabasePaths(databases: { name: string; path: string }[]): DatabasePaths {
+  const others = databases.filter(({ name }) => name !== MAIN);
+  return Object.fromEntries(others.map(({ name, path }) => [name, { db_path: path }]));
 }

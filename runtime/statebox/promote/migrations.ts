@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { type RunHelper, runSqlFiles } from "../../database/scripts/run.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
+import { fileOf, MAIN } from "../databases.ts";
 import { type Project, projectIn } from "../project.ts";
-import { commandEnvironment } from "../sandboxes/environment.ts";
+import { commandEnvironment, type Target } from "../sandboxes/environment.ts";
 import { runShell } from "../sandboxes/shell.ts";
 import { runGuarded } from "./checks/guard.ts";
 
@@ -14,8 +15,8 @@ export const NO_TERMINAL_HINT =
 
 export interface MigrationRun {
   worktree: string;
-  /** They lead to the database to migrate, which is their SANDBOX_DB_PATH. */
-  variables: Record<string, string>;
+  /** The databases to migrate. */
+  target: Target;
   onStart?: ((pid: number) => void) | undefined;
   onTerminal?: boolean | undefined;
   /** SQL files to run in place of the plan's. */
@@ -26,19 +27,19 @@ export interface MigrationRun {
 
 /** Returns the end of the command's output, unless that went to the terminal. */
 export async function runMigrations(project: Project, plan: MigrationPlan, run: MigrationRun): Promise<string> {
-  const { worktree, variables, onStart, onTerminal = project.reporter.interactive } = run;
+  const { worktree, target, onStart, onTerminal = project.reporter.interactive } = run;
+  const database = fileOf(target.files, MAIN);
   if (plan.command === null) {
     const guarded: RunHelper = (argv, cwd) => runGuarded(project, argv, { cwd, env: {}, onTerminal: false });
-    const database = variables.SANDBOX_DB_PATH as string;
     await runSqlFiles(database, worktree, run.files ?? plan.files, run.isLockedOut ? undefined : guarded);
     return "";
   }
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };
-  const env = { ...commandEnvironment(project, variables, worktree), ...neverDownload };
+  const env = { ...commandEnvironment(project, target, worktree), ...neverDownload };
   // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.
   const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
   const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
-  const shell = variables.SANDBOX_DB_PATH === project.database ? runShell : runGuarded;
+  const shell = database === project.database ? runShell : runGuarded;
   const { code, output } = await shell(project, (onStart ? waiting : "") + plan.command, {
     cwd: projectIn(project, worktree),
     env: onStart ? { ...env, STATEBOX_GATE: gate } : env,

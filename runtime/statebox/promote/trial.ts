@@ -1,6 +1,6 @@
 // The trial merge: a scratch tree that holds the result, prepared like a sandbox.
 import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
 import { listFileChanges } from "../../git/changes.ts";
@@ -12,9 +12,10 @@ import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
+import { copiesIn, fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
-import { databaseVariables } from "../sandboxes/environment.ts";
+import { type Target, targetFor } from "../sandboxes/environment.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
 import { baseAfterUndo } from "../sandboxes/sync.ts";
 import { findIncludes } from "../worktree/includes.ts";
@@ -67,7 +68,7 @@ export interface Trial {
   /** A new place for a copy of the database, which no command left by a killed promote knows. */
   copyPath(name: string): string;
   /** Runs the migrations from the scratch tree, with all in it leading to `database`. */
-  migrate(database: string, options?: Omit<MigrationRun, "worktree" | "variables">): Promise<string>;
+  migrate(database: string, options?: Omit<MigrationRun, "worktree" | "target">): Promise<string>;
 }
 
 /** Runs the setup command, and so the sandbox's code, against a copy of `snapshot`. */
@@ -84,15 +85,16 @@ export async function prepareTrial(
     return join(folder, database_name);
   };
   const port = String(freePort());
-  const variablesFor = (path: string): Record<string, string> => ({
-    ...databaseVariables(project, path),
-    SANDBOX_ID: id,
-    PORT: port,
-  });
+  const throwaway = copiesIn(project, join(promoteFolder(project, id), `others-${crypto.randomUUID().slice(0, 8)}`));
+  const targetOf = (main: string): Target => {
+    for (const [name, path] of Object.entries(throwaway))
+      if (name !== MAIN) mkdirSync(dirname(path), { recursive: true });
+    return targetFor(project, { ...throwaway, [MAIN]: main }, { id, port });
+  };
   const files = await listFileChanges(merge.onto, merge.commit ?? merge.onto, inCheckout(scratch));
   const plan = planMigrations(project, files, merge.branch, { worktree, database: snapshot });
 
-  let target = copyPath("setup");
+  let target = targetOf(copyPath("setup"));
   const needsIncludes = plan.command !== null || project.config.worktree.setup !== null;
   const { dotenvFiles } = await prepareWorktree(
     project,
@@ -101,13 +103,14 @@ export async function prepareTrial(
     needsIncludes ? await findIncludes(project) : [],
   );
   if (project.config.worktree.setup !== null) {
-    await forkDatabase(snapshot, target);
-    await runSetup(project, worktree, variablesFor(target), runGuarded);
+    await forkDatabase(snapshot, fileOf(target.files, MAIN));
+    await runSetup(project, worktree, target, runGuarded);
   }
   const migrate: Trial["migrate"] = (database, options) => {
-    pointAt(project, worktree, dotenvFiles, { from: target, to: database });
-    target = database;
-    return runMigrations(project, plan, { ...options, worktree, variables: variablesFor(database) });
+    const from = target.files;
+    target = targetOf(database);
+    pointAt(project, worktree, dotenvFiles, { from, to: target });
+    return runMigrations(project, plan, { ...options, worktree, target });
   };
   return { plan, worktree, files, copyPath, migrate };
 }

@@ -3,14 +3,14 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { isEmpty } from "../../changes/report/text.ts";
 import { isLocked } from "../../files/lock.ts";
-import type { Sandbox } from "../ledger/records.ts";
+import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
 import { currentChanges } from "./diff.ts";
 import { discardClaimed, refuseRunning } from "./discard.ts";
 import { isRunning } from "./lookup.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
-import { snapshotPath } from "./snapshots.ts";
+import { baselineDigests, digestsOf, snapshotPath } from "./snapshots.ts";
 
 export interface Pruned {
   dry_run: boolean;
@@ -64,13 +64,15 @@ async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean):
   return `it is active and ${changes ? "has" : "may have"} changes (--force discards it)`;
 }
 
+const storedIn = (snapshot: Snapshot): string[] => Object.values(digestsOf(snapshot));
+
 /** Includes files that the ledger does not list, which a killed command can leave behind. */
 function storedBaselines(project: Project): string[] {
   const store = baselineStore(project);
   const files = (existsSync(store) ? readdirSync(store) : []).flatMap(
     (name) => /^[0-9a-f]{64}(?=\.sqlite$)/.exec(name) ?? [],
   );
-  return [...new Set([...files, ...project.ledger.snapshots.all().map(({ sha256 }) => sha256)])];
+  return [...new Set([...files, ...project.ledger.snapshots.all().flatMap(storedIn)])];
 }
 
 function unusedBaselines(project: Project, leaving: string[]): string[] {
@@ -83,15 +85,16 @@ function unusedBaselines(project: Project, leaving: string[]): string[] {
     .all()
     .filter(({ undo_step, snapshot_name }) => undo_step !== "done" && named.some(({ name }) => name === snapshot_name));
   const used = new Set([
-    ...named.map(({ sha256 }) => sha256),
-    ...staying.map(({ baseline_sha256 }) => baseline_sha256),
+    ...named.flatMap(storedIn),
+    ...staying.flatMap((sandbox) => Object.values(baselineDigests(sandbox))),
     ...undoable.flatMap(({ databases }) => databases.map(({ after_sha256 }) => after_sha256)),
   ]);
   return storedBaselines(project).filter((sha256) => !used.has(sha256));
 }
 
 function dropBaseline(project: Project, sha256: string): void {
-  project.ledger.snapshots.remove({ sha256 });
+  const { snapshots } = project.ledger;
+  for (const snapshot of snapshots.all()) if (storedIn(snapshot).includes(sha256)) snapshots.remove(snapshot);
   rmSync(snapshotPath(project, sha256), { force: true });
 }
 

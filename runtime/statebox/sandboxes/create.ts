@@ -1,4 +1,4 @@
-// Makes a sandbox: a branch and worktree from a commit, a fork of the database, and copies of the
+// Makes a sandbox: a branch and worktree from a commit, a fork of each database, and copies of the
 // ignored files that the app needs. These are made in parallel, and then the setup command runs.
 import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { basename, dirname } from "node:path";
@@ -12,15 +12,17 @@ import { checkOutFiles } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { redactUrls } from "../../secrets/redact.ts";
+import { databaseLabel, MAIN } from "../databases.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { lockSandbox, now, type Project, refusal } from "../project.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
-import { databaseVariables } from "./environment.ts";
+import { targetFor } from "./environment.ts";
+import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
 import { checkName, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forgetSandbox } from "./remove.ts";
-import { findSnapshot, snapshotPath, takeSnapshot } from "./snapshots.ts";
+import { digestsOf, findSnapshot, snapshotFiles, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
 export interface CreateOptions {
   name?: string | undefined;
@@ -45,26 +47,27 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const [base] = await allSettled([resolveBase(project, options.from), ensureNameIsFree(project, id)]);
   using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
-  const { worktree, branch, fork } = sandboxPaths(project, sandbox);
+  const { worktree, branch } = sandboxPaths(project, sandbox);
   try {
     const checkOut = async (): Promise<Checkout> => {
       const checkout = await registerWorktree(project, { id, path: worktree, commit: base.base_commit, branch });
       await checkOutFiles(checkout, project.reporter.warn);
       return checkout;
     };
-    const [checkout, baseline_sha256, includes] = await allSettled([
+    const [checkout, baselines, includes] = await allSettled([
       checkOut(),
-      forkBaseline(project, sandbox, snapshot),
+      forkBaselines(project, sandbox, snapshot),
       findIncludes(project),
     ]);
-    const { excluded } = await prepareWorktree(project, checkout, fork, includes);
+    const target = sandboxTarget(project, sandbox);
+    const { excluded } = await prepareWorktree(project, checkout, target, includes);
     markCheckout(checkout);
     project.signal.throwIfAborted();
-    await runSetup(project, worktree, sandbox.env);
+    await runSetup(project, worktree, target);
     project.signal.throwIfAborted();
     options.onReady?.(sandbox);
     return project.ledger.withoutSync(() =>
-      updateSandbox(project, sandbox, { state: "active", baseline_sha256, excluded }),
+      updateSandbox(project, sandbox, { state: "active", ...baselines, excluded }),
     );
   } catch (error) {
     // What can't be removed now stays in the ledger, where `status` finds it.
@@ -167,7 +170,6 @@ function renameDiscarded(project: Project, earlier: Sandbox): void {
 
 function register(project: Project, id: string, base: Base, { command, profile }: CreateOptions): Sandbox {
   const { ledger } = project;
-  const database_name = basename(project.database);
   const sandbox: Sandbox = {
     ...base,
     id,
@@ -177,8 +179,10 @@ function register(project: Project, id: string, base: Base, { command, profile }
     syncing_commit: null,
     baseline_sha256: null,
     baseline_commit: base.base_commit,
-    database_name,
-    env: { ...databaseVariables(project, sandboxPaths(project, { id, database_name }).fork), SANDBOX_ID: id },
+    database_name: basename(project.database),
+    databases: plannedForks(project),
+    settings: settingsDigest(project),
+    env: {},
     excluded: [],
     command: command?.map(redactUrls) ?? null,
     exit_code: null,
@@ -192,15 +196,26 @@ function register(project: Project, id: string, base: Base, { command, profile }
   ledger.transaction(() => {
     for (const earlier of ledger.sandboxes.all({ id })) renameDiscarded(project, earlier);
     const others = ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
-    sandbox.env.PORT = String(freePort(new Set(others.map(({ env }) => Number(env.PORT)))));
+    const port = String(freePort(new Set(others.map(({ env }) => Number(env.PORT)))));
+    sandbox.env = targetFor(project, forkFiles(project, sandbox), { id, port }).variables;
     ledger.sandboxes.insert(sandbox);
   });
   return sandbox;
 }
 
-async function forkBaseline(project: Project, sandbox: Sandbox, chosen: Snapshot | undefined): Promise<string> {
-  const { sha256 } = chosen ?? (await takeSnapshot(project));
-  const progress = project.reporter.progress("Forking the database");
-  await forkDatabase(snapshotPath(project, sha256), sandboxPaths(project, sandbox).fork).finally(progress.finish);
-  return sha256;
+type Baselines = Pick<Sandbox, "baseline_sha256" | "databases">;
+
+async function forkBaselines(project: Project, sandbox: Sandbox, chosen: Snapshot | undefined): Promise<Baselines> {
+  const forks = sandboxDatabases(project, sandbox);
+  const held = chosen ? snapshotFiles(project, chosen, "The sandbox gets it as it is now.") : {};
+  const present = Object.keys(held).length < forks.length ? digestsOf(await takeSnapshot(project)) : {};
+  const digests = { ...present, ...(chosen && digestsOf(chosen)) };
+  for (const { name, fork } of forks) {
+    const progress = project.reporter.progress(`Forking the ${databaseLabel(name)}`);
+    await forkDatabase(snapshotPath(project, digests[name] as string), fork).finally(progress.finish);
+  }
+  return {
+    baseline_sha256: digests[MAIN] as string,
+    databases: sandbox.databases.map((other) => ({ ...other, baseline_sha256: digests[other.name] as string })),
+  };
 }

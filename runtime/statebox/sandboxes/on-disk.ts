@@ -90,7 +90,9 @@ export function strayDatabase(project: Project, sandbox: Sandbox): string | unde
       isFolder(dirname(path)) && realpathSync(dirname(path)) === dirname(join(realpathSync(worktree), own));
     return isReal && lstatSync(path, { throwIfNoEntry: false })?.isFile() === true;
   };
-  const own = ownDatabasePaths(project).find(isStray);
+  const own = ownDatabasePaths(project)
+    .map(({ path }) => path)
+    .find(isStray);
   return own && join(worktree, own);
 }
 

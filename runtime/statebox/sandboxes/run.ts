@@ -6,8 +6,9 @@ import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
-import { restoreDatabaseLinks } from "../worktree/prepare.ts";
+import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { commandEnvironment } from "./environment.ts";
+import { sandboxTarget } from "./forks.ts";
 import { sandboxPaths } from "./lookup.ts";
 import { markRunning } from "./removal-guard.ts";
 import { runCommand } from "./shell.ts";
@@ -15,15 +16,16 @@ import { snapshotPath } from "./snapshots.ts";
 
 export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
   using _ = await markRunning(project, sandbox);
-  const { worktree, fork } = sandboxPaths(project, sandbox);
+  const { worktree } = sandboxPaths(project, sandbox);
   const cwd = projectIn(project, worktree);
   if (!isFolder(worktree) || !isFolder(cwd)) {
     throw new TasukuError("worktree_missing", `${cwd} is gone.`, {
       hint: `statebox discard ${sandbox.id} removes the rest.`,
     });
   }
-  restoreDatabaseLinks(project, worktree, sandbox.excluded, fork);
-  const env = commandEnvironment(project, sandbox.env, worktree);
+  const target = sandboxTarget(project, sandbox);
+  restoreDatabaseLinks(project, worktree, sandbox.excluded, target.files);
+  const env = commandEnvironment(project, target, worktree);
   return await runCommand(project, argv, { cwd, env }, project.stdio ?? ["ignore", "ignore", "ignore"]);
 }
 

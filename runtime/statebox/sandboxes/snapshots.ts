@@ -1,11 +1,11 @@
-// Stored copies of the real database. Each sandbox is forked from one, its baseline. A copy with a
+// Stored copies of the real databases. Each sandbox is forked from one set, its baseline. A set with a
 // name is a snapshot, which prune keeps until the name is deleted.
 
 import { existsSync, statSync } from "node:fs";
 import { baselinePath, captureBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { signalForChildren } from "../context.ts";
-import { MAIN } from "../databases.ts";
+import { type DatabaseFiles, databaseLabel, MAIN, realDatabases } from "../databases.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
 import { checkName } from "./lookup.ts";
@@ -18,12 +18,13 @@ export function asRefusal(error: unknown): unknown {
   return refusal(error.code, error.message, error.hint);
 }
 
-/** Stores the real database as it is now. */
+/** Stores the real databases as they are now. */
 export async function takeSnapshot(project: Project, name: string | null = null): Promise<Snapshot> {
   if (name !== null) checkName(name, "snapshot");
   using _ = await lock(project, "baselines");
-  const sha256 = await storeDatabase(project, project.database);
-  return recordSnapshot(project, snapshotOf(project, name, { [MAIN]: sha256 }));
+  const digests: Record<string, string> = {};
+  for (const database of realDatabases(project)) digests[database.name] = await storeDatabase(project, database.path);
+  return recordSnapshot(project, snapshotOf(project, name, digests));
 }
 
 /** Puts a compact copy of a database in the store, and returns its digest. Hold a lock that keeps `prune` out. */
@@ -41,8 +42,47 @@ export async function storeDatabase(project: Project, path: string): Promise<str
 
 /** `digests` has each database's stored copy, by the database's name. */
 function snapshotOf(project: Project, name: string | null, digests: Record<string, string>): Snapshot {
-  const sha256 = digests[MAIN] as string;
-  return { name, sha256, bytes: statSync(snapshotPath(project, sha256)).size, created_at: now() };
+  const { [MAIN]: sha256 = "", ...others } = digests;
+  // Sorted, because the ledger compares them as text.
+  const databases = Object.fromEntries(Object.entries(others).sort(([one], [other]) => (one < other ? -1 : 1)));
+  const bytes = Object.values(digests).reduce((sum, digest) => sum + statSync(snapshotPath(project, digest)).size, 0);
+  return { name, sha256, databases, bytes, created_at: now() };
+}
+
+/** Each database's stored copy, by the database's name. */
+export function digestsOf({ sha256, databases }: Snapshot): Record<string, string> {
+  return { [MAIN]: sha256, ...databases };
+}
+
+/** Tells snapshots apart by the content of all their databases. With only one, it is that one's digest. */
+export function snapshotDigest(snapshot: Snapshot): string {
+  if (Object.keys(snapshot.databases).length === 0) return snapshot.sha256;
+  return Bun.CryptoHasher.hash("sha256", JSON.stringify(digestsOf(snapshot)), "hex");
+}
+
+/**
+ * The snapshot's files of the databases that are configured now. It warns of each database that only one of
+ * the two has. `instead` says what becomes of a database that the snapshot lacks.
+ */
+export function snapshotFiles(project: Project, snapshot: Snapshot, instead: string): DatabaseFiles {
+  const label = snapshotLabel(snapshot);
+  const digests = new Map(Object.entries(digestsOf(snapshot)));
+  const configured = realDatabases(project).map(({ name }) => name);
+  const warn = (message: string): void => project.reporter.warn({ code: "snapshot_databases_differ", message });
+  const files: DatabaseFiles = {};
+  for (const name of new Set([...configured, ...digests.keys()])) {
+    const sha256 = digests.get(name);
+    if (sha256 === undefined) warn(`The database ${name} was not configured when ${label} was taken. ${instead}`);
+    else if (!configured.includes(name))
+      warn(`The database ${name} of ${label} is no longer in statebox.yml, and is left out.`);
+    else
+      files[name] = existingSnapshotPath(
+        project,
+        sha256,
+        name === MAIN ? label : `the ${databaseLabel(name)} of ${label}`,
+      );
+  }
+  return files;
 }
 
 /** Records stored copies as a snapshot, under the first free name that starts with `stem`. */
@@ -56,15 +96,15 @@ export function nameSnapshot(
 }
 
 export function recordSnapshot({ ledger }: Project, snapshot: Snapshot): Snapshot {
-  const { name, sha256 } = snapshot;
-  const [known] = ledger.snapshots.all(name === null ? { sha256 } : { name });
-  if (known?.sha256 === sha256) return known;
+  const { name, sha256, databases } = snapshot;
+  const [known] = ledger.snapshots.all(name === null ? { sha256, databases } : { name });
+  if (known && snapshotDigest(known) === snapshotDigest(snapshot)) return known;
   if (known) {
     const hint = `Choose another name, or run statebox snapshot delete ${name} first.`;
     throw refusal("snapshot_exists", `There is a snapshot ${name} already, with other content.`, hint);
   }
   ledger.transaction(() => {
-    ledger.snapshots.remove({ sha256, name: null });
+    ledger.snapshots.remove({ sha256, databases, name: null });
     ledger.snapshots.insert(snapshot);
   });
   return snapshot;
@@ -85,8 +125,12 @@ export function freeSnapshotName({ ledger }: Project, stem: string): string {
 /** By name, or by the start of its digest. */
 export function findSnapshot(project: Project, typed: string): Snapshot {
   const all = project.ledger.snapshots.all();
-  const byDigest = all.filter(({ sha256 }) => typed.length >= 4 && sha256.startsWith(typed));
-  const isUnique = new Set(byDigest.map(({ sha256 }) => sha256)).size === 1;
+  const starting = (digest: (snapshot: Snapshot) => string): Snapshot[] =>
+    all.filter((snapshot) => typed.length >= 4 && digest(snapshot).startsWith(typed));
+  const whole = starting(snapshotDigest);
+  // A sandbox's `baseline_sha256` is the digest of the main database alone.
+  const byDigest = whole.length > 0 ? whole : starting(({ sha256 }) => sha256);
+  const isUnique = new Set(byDigest.map(snapshotDigest)).size === 1;
   const found = all.find(({ name }) => name === typed) ?? (isUnique ? byDigest[0] : undefined);
   if (found) return found;
   const message = byDigest.length > 0 ? `${typed} is the start of several digests.` : `There is no snapshot ${typed}.`;
@@ -106,6 +150,11 @@ export function existingSnapshotPath(project: Project, sha256: string, label: st
   );
 }
 
-export function snapshotLabel({ name, sha256 }: Snapshot): string {
-  return `snapshot ${name ?? sha256.slice(0, 12)}`;
+export function snapshotLabel(snapshot: Snapshot): string {
+  return `snapshot ${snapshot.name ?? snapshotDigest(snapshot).slice(0, 12)}`;
+}
+
+/** The digests that a sandbox's forks are compared with, by the database's name. */
+export function baselineDigests({ baseline_sha256, databases }: Sandbox): Record<string, string | null> {
+  return { [MAIN]: baseline_sha256, ...Object.fromEntries(databases.map((fork) => [fork.name, fork.baseline_sha256])) };
 }

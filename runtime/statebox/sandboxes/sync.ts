@@ -12,11 +12,13 @@ import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { listMigrations } from "../adapters/plan.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
+import { realFiles } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
-import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { sandboxTarget } from "./forks.ts";
+import { claimSandbox, refuseDiscarded, updateSandbox } from "./lookup.ts";
 import { intactCheckout, siteOf, strayDatabase } from "./on-disk.ts";
 
 export interface Synced {
@@ -169,8 +171,8 @@ async function withTrackedOriginals(
   } finally {
     const dotenvFiles = files.filter((file) => isDotenvFile(file) && existsSync(file));
     pointAt(project, checkout.worktree, dotenvFiles, {
-      from: project.database,
-      to: sandboxPaths(project, sandbox).fork,
+      from: realFiles(project),
+      to: sandboxTarget(project, sandbox),
     });
   }
   await pinPaths(checkout, incoming, paths);

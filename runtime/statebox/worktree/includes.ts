@@ -21,6 +21,7 @@ import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
+import { realDatabases } from "../databases.ts";
 import { inRepository, type Project } from "../project.ts";
 import { ownDatabasePaths, pathsToDatabase } from "../sandboxes/database-paths.ts";
 
@@ -65,9 +66,11 @@ export function copyIncludes(
   worktree: string,
   paths: string[],
 ): { copied: string[]; dotenvFiles: string[] } {
-  const databases = pathsToDatabase(project.database);
-  const skipped = new Set(databases.flatMap(withSidecars));
-  const [ownDatabase] = ownDatabasePaths(project);
+  const databaseAt = new Map(
+    realDatabases(project).flatMap(({ name, path }) => pathsToDatabase(path).map((one) => [one, name] as const)),
+  );
+  const skipped = new Set([...databaseAt.keys()].flatMap(withSidecars));
+  const ownPaths = ownDatabasePaths(project);
   const dotenvFiles: string[] = [];
   const progress = project.reporter.progress("Copying included files");
 
@@ -88,7 +91,8 @@ export function copyIncludes(
       const written = readlinkSync(from);
       const target = resolve(dirname(from), written);
       // A link to the real database is pointed at the worktree's link to the fork, if there is one.
-      const isDatabase = databases.includes(target);
+      const isDatabase = databaseAt.has(target);
+      const ownDatabase = ownPaths.find(({ name }) => name === databaseAt.get(target))?.path;
       const inner = isDatabase ? ownDatabase : inRepository(project, target);
       if (isDatabase && inner === undefined) return;
       const staysInside = !isAbsolute(written) && inRepository({ top: source }, target) !== undefined;

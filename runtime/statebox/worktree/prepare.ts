@@ -1,6 +1,6 @@
 // Makes a fresh checkout ready for the app. It copies the included files, and points the dotenv files and
-// the database's relative path at the given database, so that the app can't reach the real one by them.
-import { lstatSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+// the databases' relative paths at the given copies, so that the app can't reach the real ones by them.
+import { mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
@@ -11,10 +11,12 @@ import { uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { pathInValue } from "../config/detect.ts";
 import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
+import { copiesIn, type DatabaseFiles, realDatabases, realFiles } from "../databases.ts";
 import { inRepository, type Project, projectIn } from "../project.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
-import { commandEnvironment, type Move, redirection } from "../sandboxes/environment.ts";
+import { commandEnvironment, type Move, redirection, type Target } from "../sandboxes/environment.ts";
 import { runShell, type ShellOptions } from "../sandboxes/shell.ts";
+import { linkDatabases } from "./database-links.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
 
 export interface PreparedWorktree {
@@ -23,21 +25,21 @@ export interface PreparedWorktree {
   dotenvFiles: string[];
 }
 
-/** The paths that no merge may change: the real database's files, and statebox's own. */
+/** The paths that no merge may change: the real databases' files, and statebox's own. */
 export function protectedPaths(project: Project): string[] {
   const own = inRepository(project, join(project.root, ".statebox"));
-  return [...ownDatabasePaths(project).flatMap(withSidecars), ...(own ? [own] : [])];
+  return [...ownDatabasePaths(project).flatMap(({ path }) => withSidecars(path)), ...(own ? [own] : [])];
 }
 
 export async function prepareWorktree(
   project: Project,
   checkout: Checkout,
-  database: string,
+  target: Target,
   includes: string[],
 ): Promise<PreparedWorktree> {
   const { worktree } = checkout;
   // Through a tracked link to another folder, the database's path would lead to the real one.
-  const links = ownDatabasePaths(project).flatMap((own) => linkOutOf(worktree, dirname(own)) ?? []);
+  const links = ownDatabasePaths(project).flatMap(({ path }) => linkOutOf(worktree, dirname(path)) ?? []);
   for (const link of links) rmSync(join(worktree, link), { force: true });
   mkdirSync(projectIn(project, worktree), { recursive: true });
   const { copied, dotenvFiles } = copyIncludes(project, worktree, includes);
@@ -61,7 +63,7 @@ export async function prepareWorktree(
     excluded: [...new Set([...reserved, ...copied, ...leaking])],
     dotenvFiles: [...dotenvFiles, ...leaking.map((path) => join(worktree, path))],
   };
-  pointAt(project, worktree, prepared.dotenvFiles, { from: project.database, to: database });
+  pointAt(project, worktree, prepared.dotenvFiles, { from: realFiles(project), to: target });
   // With skip-worktree, `git status` is clean, and `git add` or `git checkout` can't undo these changes.
   const overlaid = tracked.filter((path) => prepared.excluded.includes(path));
   if (overlaid.length > 0)
@@ -77,33 +79,27 @@ function pointsToRealDatabase(project: Project, file: string): boolean {
   ) {
     return false;
   }
-  const redirect = redirection(project, { from: project.database, to: "\0", checkouts: [project.top, "\0"] });
+  const to = copiesIn(project, "\0");
+  const redirect = redirection(project, { from: realFiles(project), to, checkouts: [project.top, "\0"] });
+  const variables = realDatabases(project).flatMap((database) => database.variables);
   let leads = false;
   rewriteDotenv(readFileSync(file), (name, value) => {
     const isAbsolute = /^(\/|~|\$\{?HOME)/.test(pathInValue(value) ?? value.replace(/^file:/i, ""));
-    leads ||= (isAbsolute && project.config.database.variables.includes(name)) || redirect("", value) !== value;
+    leads ||= (isAbsolute && variables.includes(name)) || redirect("", value) !== value;
     return value;
   });
   return leads;
 }
 
-/** Makes the dotenv files, and the database's own relative path, lead to `to`. */
+/** Makes the dotenv files, and the databases' own relative paths, lead to `to`. */
 export function pointAt(
   project: Project,
   worktree: string,
   dotenvFiles: string[],
-  { from, to }: { from: string; to: string },
+  { from, to }: { from: DatabaseFiles; to: Target },
 ): void {
-  rewriteDotenvFiles(project, dotenvFiles, { from, to, checkouts: [project.top, worktree] });
-  for (const own of ownDatabasePaths(project)) {
-    if (linkOutOf(worktree, dirname(own))) {
-      throw new TasukuError("link_out_of_sandbox", `${join(worktree, dirname(own))} is a link out of the worktree.`);
-    }
-    const path = join(worktree, own);
-    mkdirSync(dirname(path), { recursive: true });
-    rmSync(path, { force: true });
-    symlinkSync(to, path);
-  }
+  rewriteDotenvFiles(project, dotenvFiles, { from, to: to.files, checkouts: [project.top, worktree] });
+  linkDatabases(project, worktree, to.files);
 }
 
 export function rewriteDotenvFiles(project: Project, files: string[], move: Move): void {
@@ -116,20 +112,10 @@ export function rewriteDotenvFiles(project: Project, files: string[], move: Move
   }
 }
 
-/** Puts back a link to the fork that was deleted, as by `git clean`. Without it, the app would make a new database. */
-export function restoreDatabaseLinks(project: Project, worktree: string, excluded: string[], fork: string): void {
-  for (const own of ownDatabasePaths(project).filter((path) => excluded.includes(path))) {
-    const path = join(worktree, own);
-    if (linkOutOf(worktree, dirname(own)) || lstatSync(path, { throwIfNoEntry: false })) continue;
-    mkdirSync(dirname(path), { recursive: true });
-    symlinkSync(fork, path);
-  }
-}
-
 export async function runSetup(
   project: Project,
   worktree: string,
-  variables: Record<string, string>,
+  target: Target,
   shell: (project: Project, command: string, options: ShellOptions) => ReturnType<typeof runShell> = runShell,
 ): Promise<void> {
   const { setup } = project.config.worktree;
@@ -137,7 +123,7 @@ export async function runSetup(
   project.reporter.note(`Running setup: ${setup}`);
   const { code, output } = await shell(project, setup, {
     cwd: projectIn(project, worktree),
-    env: commandEnvironment(project, variables, worktree),
+    env: commandEnvironment(project, target, worktree),
     onTerminal: project.reporter.interactive,
   });
   if (code === 0) return;

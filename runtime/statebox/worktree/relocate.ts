@@ -1,17 +1,20 @@
 // Updates sandboxes after their repository was moved or renamed. Each step is safe to repeat, and the
 // ledger changes last, so the next command finishes a relocation that was interrupted.
-import { cpSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { cpSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
 import { removeTree } from "../../files/folders.ts";
 import { relinkSubmodules } from "../../git/submodules.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { isFolder, linkedGitDir, readGitFile, recordedPath, relinkWorktree } from "../../git/worktree.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
+import { copiesIn, fileOf } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, markWorktree, type Project, sandboxWorktrees } from "../project.ts";
 import { type Move, redirection } from "../sandboxes/environment.ts";
+import { forkFiles } from "../sandboxes/forks.ts";
 import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
+import { linkDatabase } from "./database-links.ts";
 import { linkOutOf } from "./includes.ts";
 import { rewriteDotenvFiles } from "./prepare.ts";
 import { removeEmptyParents } from "./worktrees.ts";
@@ -32,9 +35,13 @@ export async function followRepository(project: Project, sandboxes: Sandbox[]): 
 }
 
 async function follow(project: Project, sandbox: Sandbox): Promise<void> {
-  const { worktree, fork } = sandboxPaths(project, sandbox);
+  const { worktree, folder, fork } = sandboxPaths(project, sandbox);
   const known = sandboxWorktrees(project).find(({ id }) => id === sandbox.id);
-  const move = { from: sandbox.env.SANDBOX_DB_PATH ?? fork, to: fork };
+  const oldFolder = dirname(dirname(sandbox.env.SANDBOX_DB_PATH ?? fork));
+  // A database that was configured since the move has no fork yet.
+  const to = { ...copiesIn(project, folder), ...forkFiles(project, sandbox) };
+  const from = Object.entries(to).map(([name, path]) => [name, join(oldFolder, relative(folder, path))]);
+  const move = { from: Object.fromEntries(from), to };
   if (known && isOurs(known.worktree, known) && !lstatSync(worktree, { throwIfNoEntry: false })) {
     await moveFolder(known.worktree, worktree);
   }
@@ -86,9 +93,9 @@ function repoint(project: Project, { excluded }: Sandbox, worktree: string, move
     if (stats?.isDirectory() && basename(path) !== "node_modules") {
       for (const name of readdirSync(path)) visit(join(path, name));
     } else if (stats?.isFile() && isDotenvFile(path)) rewriteDotenvFiles(project, [path], move);
-    else if (stats?.isSymbolicLink() && readlinkSync(path) === move.from) {
-      rmSync(path);
-      symlinkSync(move.to, path);
+    else if (stats?.isSymbolicLink()) {
+      const name = Object.keys(move.from).find((candidate) => move.from[candidate] === readlinkSync(path));
+      if (name) linkDatabase(path, fileOf(move.to, name));
     }
   };
   for (const path of excluded) if (!linkOutOf(worktree, dirname(path))) visit(join(worktree, path));

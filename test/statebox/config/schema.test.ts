@@ -40,6 +40,8 @@ provider:`;
   expect(decode(yaml)).toEqual({
     adapter: "prisma",
     database: { path: "data/a.db", variables: ["DB"], format: "file-url" },
+    databases: {},
+    variables: {},
     migrations: { dir: "prisma/migrations", apply: null, order: "number", bookkeepingTables: ["migrations"] },
     worktree: { include: [".env"], setup: null },
     diff: { samples: 0 },

@@ -6,5 +6,6 @@ import type { Migration } from "../migrate.ts";
 import { firstTables } from "./001-first-tables.ts";
 import { appliedMigrations } from "./002-applied-migrations.ts";
 import { journalByDatabase } from "./003-journal-by-database.ts";
+import { severalDatabases } from "./004-several-databases.ts";
 
-export const MIGRATIONS: Migration[] = [firstTables, appliedMigrations, journalByDatabase];
+export const MIGRATIONS: Migration[] = [firstTables, appliedMigrations, journalByDatabase, severalDatabases];

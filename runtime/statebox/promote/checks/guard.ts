@@ -9,6 +9,7 @@ import { holdWriteLocks } from "../../../database/write-lock.ts";
 import type { GuardedDatabase, Observations } from "../../../process/write-guard/messages.ts";
 import { startGuarded } from "../../../process/write-guard/start.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
+import { realFiles } from "../../databases.ts";
 import { type Project, refusal } from "../../project.ts";
 import { runShell, type ShellOptions, type Start } from "../../sandboxes/shell.ts";
 
@@ -38,7 +39,7 @@ export async function runGuarded(
   command: string | string[],
   options: GuardOptions,
 ): Promise<Outcome> {
-  const job = { project, command, options, databases: options.databases ?? [project.database] };
+  const job = { project, command, options, databases: options.databases ?? Object.values(realFiles(project)) };
   const reason = reasonToLock(command);
   if (reason) return runUnderLock(job, reason);
   try {

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { beginRestore, type OpenRestore } from "../../../database/restore/whole.ts";
 import { removeTree } from "../../../files/folders.ts";
-import { MAIN, realDatabases } from "../../databases.ts";
+import { type DatabaseFiles, realDatabases } from "../../databases.ts";
 import type { Snapshot } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { asRefusal, nameSnapshot, storeDatabase } from "../../sandboxes/snapshots.ts";
@@ -11,10 +11,9 @@ import { landingFolder } from "../files.ts";
 /** Returns the snapshot of what it replaced. That is taken under the write lock, so it misses no write. */
 export async function restoreRealDatabase(
   project: Project,
-  source: string,
+  sources: DatabaseFiles,
   { rescueName }: { rescueName: string },
 ): Promise<Snapshot> {
-  const sources: Record<string, string> = { [MAIN]: source };
   const folder = landingFolder(project, "restore");
   await using locks = new AsyncDisposableStack();
   locks.defer(() => removeTree(folder));
@@ -22,7 +21,7 @@ export async function restoreRealDatabase(
   const restores: OpenRestore[] = [];
   const digests: Record<string, string> = {};
   for (const { name, path } of realDatabases(project)) {
-    const snapshot = sources[name];
+    const snapshot = Object.hasOwn(sources, name) ? sources[name] : undefined;
     const opening = snapshot === undefined ? undefined : beginRestore(snapshot, path, join(folder, name));
     const restore = locks.use(await opening?.catch((error: unknown) => Promise.reject(asRefusal(error))));
     if (restore) restores.push(restore);
