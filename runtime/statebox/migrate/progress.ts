@@ -49,7 +49,7 @@ export interface Progress {
 
 const REASONS = {
   partial: "the database has some of its changes, or ones like them, but not clearly all",
-  no_effect: "the baseline can't show what it does, and running it now would change the database or fail",
+  no_effect: "the baseline can't show what it does, and running it now would change the database",
   edited: "it was edited after it ran",
   undone: "it is recorded as run, but the database has none of its changes",
 };

@@ -21,7 +21,7 @@ export interface Search {
 }
 
 export interface Finding {
-  /** `harmless`: the file changes neither the baseline nor the fork, so it makes no difference whether it ran. */
+  /** `harmless`: the result is the same with and without the file, so it makes no difference whether it ran. */
   verdict: Verdict | "harmless";
   /** Whether the closest match to the fork has had the file. For a verdict that is not whole, it is only a guess. */
   inClosestMatch: boolean;
@@ -134,10 +134,12 @@ async function finalVerdict(search: Search, had: FileSet, { file, verdict }: Com
     // It needs an earlier file that has not run.
     if (withEarlier.includes(file)) return "not_ran";
   }
+  // A later file has overwritten what it did to the schema, or the baseline had that already.
+  if (verdict === "no_effect" && !writesRows(file)) return "harmless";
   // The baseline shows nothing, so see what the file would do to the fork.
   const result = await unlessFailing(replay(fork, [file.path]));
   // Running it is safe if it fails, and its own error says more than a question would.
-  if (result === undefined) return verdict === undefined ? "not_ran" : "no_effect";
+  if (result === undefined) return verdict === undefined ? "not_ran" : "harmless";
   if (!differs(fork, result)) return "harmless";
   const newSchema = structureDifferences(storedStructure(fork, isBookkeeping), storedStructure(result, isBookkeeping));
   return verdict === undefined && newSchema.length > 0 ? "not_ran" : "no_effect";

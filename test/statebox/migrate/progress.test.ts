@@ -115,6 +115,18 @@ test.each([
     "?",
   ],
   ["a file that touches no row at all", ["UPDATE empty SET cost = cost * 2;", OPEN], [1], "yy"],
+  [
+    "an index that the next file dropped",
+    ["CREATE INDEX i ON tasks (cost);", `DROP INDEX IF EXISTS i; ${OPEN}`],
+    [0, 1],
+    "yy",
+  ],
+  [
+    "an edited update, in a table that has random keys",
+    ["INSERT INTO tags VALUES ('a', 'A'), ('b', 'B');", "UPDATE tags SET label = label || '!';", RANDOM_KEY],
+    [0, 1, 2, "UPDATE tags SET label = 'edited' WHERE code = 'a'"],
+    "yyy",
+  ],
   ["a file that can't run", ["UPDATE nothing SET a = 1;"], [EDIT], "n"],
 ])("%s", async (_, migrations, done, expected) => {
   expect((await judge(migrations, done)).answers).toBe(expected);

@@ -34,15 +34,22 @@ const RECOGNISABLE_LENGTH = 8;
 export function tallyRows(versions: TableVersions): Tally {
   const evidence = prepare(versions);
   const { db, before, after, fork, random, randomBefore } = evidence;
-  const hasStableKey = after.key.every(({ name }) => !random.has(fold(name)) && !randomBefore.has(fold(name)));
-  const isKeyed = hasStableKey && haveSameKey(after, fork) && haveSameKey(after, before ?? after);
-  if (!isKeyed) return sumTallies([tallyContents(evidence, undefined)]);
+  if (!haveSameKey(after, fork) || !haveSameKey(after, before ?? after)) return sumTallies([tallyContents(evidence)]);
 
   const inserted = `NOT ${hasRow(before, "b", "a")}`;
+  const updates = before ? tallyUpdates(evidence, before) : {};
+  if (after.key.some(({ name }) => random.has(fold(name)) || randomBefore.has(fold(name)))) {
+    // A row with a random key has another one on each side, so only its content can be compared.
+    const deleted = before ? [contentsOf(evidence, before, "b", `NOT ${hasRow(after, "a", "b")}`)] : [];
+    const isFound = after.keyIsRowid ? "0" : hasRow(fork, "f", "a");
+    const made = selectNumber(db, `SELECT count(*) FROM ${after.ref} AS a WHERE ${inserted} AND ${isFound}`);
+    const among = [contentsOf(evidence, after, "a", `${inserted} AND NOT ${isFound}`), ...deleted].join(" UNION ");
+    return sumTallies([updates, { made }, tallyContents(evidence, { among })]);
+  }
   const insertsRows = selectNumber(db, `SELECT EXISTS (SELECT 1 FROM ${after.ref} AS a WHERE ${inserted})`) > 0;
   return sumTallies([
     insertsRows ? tallyInserts(evidence, inserted) : {},
-    before ? tallyUpdates(evidence, before) : {},
+    updates,
     before ? tallyDeletes(evidence, before) : {},
   ]);
 }
@@ -93,11 +100,19 @@ function contentOf(evidence: Evidence, table: Table, row: string): string {
   return joinTerms(cells, "|| ',' ||", "''");
 }
 
-/**
- * Counts how many rows have each content, on each side. `among` is SQL that picks the rows `a`
- * whose contents to look for. Without it, contents that the migration removes count as well.
- */
-function tallyContents(evidence: Evidence, among: string | undefined): Partial<Tally> {
+function contentsOf(evidence: Evidence, table: Table, row: string, condition: string): string {
+  return `SELECT ${contentOf(evidence, table, row)} FROM ${table.ref} AS ${row} WHERE ${condition}`;
+}
+
+interface ContentFilter {
+  /** A query for the contents to look for. By default, all. */
+  among?: string;
+  /** Leaves out contents of which the migration leaves fewer rows. */
+  onlyAdded?: boolean;
+}
+
+/** Counts how many rows have each content, on each side. */
+function tallyContents(evidence: Evidence, { among, onlyAdded }: ContentFilter = {}): Partial<Tally> {
   const { db, before, after, fork, columns } = evidence;
   const side = (table: Table, row: string, weights: string): string => {
     const telling = columns
@@ -108,13 +123,14 @@ function tallyContents(evidence: Evidence, among: string | undefined): Partial<T
     return `SELECT ${contentOf(evidence, table, row)}, ${anyOf(telling)}, ${weights} FROM ${table.ref} AS ${row}`;
   };
   const sides = [side(after, "a", "1, 0"), side(fork, "f", "0, 1"), ...(before ? [side(before, "b", "-1, -1")] : [])];
-  const wanted = `content IN (SELECT ${contentOf(evidence, after, "a")} FROM ${after.ref} AS a WHERE ${among})`;
+  const wanted = among ? `content IN (${among})` : "1";
+  const expected = onlyAdded ? "> 0" : "<> 0";
   const [tally] = selectAll<Partial<Tally>>(
     db,
     `WITH sides (content, telling, expected, found) AS (${sides.join(" UNION ALL ")}),
      net AS (
        SELECT max(telling) AS telling, abs(sum(expected)) AS expected, sum(found) * sign(sum(expected)) AS found
-       FROM sides WHERE ${among ? wanted : "1"} GROUP BY content HAVING sum(expected) ${among ? ">" : "<>"} 0)
+       FROM sides WHERE ${wanted} GROUP BY content HAVING sum(expected) ${expected})
      SELECT sum(found > 0 AND telling) AS made, sum(found > 0 AND NOT telling) AS maybeMade,
        sum(max(0, expected - max(0, found))) AS missing FROM net`,
   );
@@ -132,9 +148,10 @@ function tallyInserts(evidence: Evidence, inserted: string): Partial<Tally> {
 
   // An earlier seed moves a later one to another id, which looks like an update of that id.
   const isUntouched = hasRow(before, "b", "a", allOf(columns.map((column) => isAsBefore("a", column))));
-  const anywhere = sumTallies([tallyContents(evidence, `NOT ${isUntouched}`)]);
-  const seeds = sumTallies([tallyContents(evidence, inserted)]);
-  const contents = `SELECT ${contentOf(evidence, fork, "f")} FROM ${fork.ref} AS f`;
+  const tallyAdded = (condition: string): Tally =>
+    sumTallies([tallyContents(evidence, { among: contentsOf(evidence, after, "a", condition), onlyAdded: true })]);
+  const [anywhere, seeds] = [tallyAdded(`NOT ${isUntouched}`), tallyAdded(inserted)];
+  const contents = contentsOf(evidence, fork, "f", "1");
   const isNowhere = `${contentOf(evidence, after, "a")} NOT IN (${contents})`;
   const idTaken = seeds.missing > 0 ? count(`${isNowhere} AND ${hasRow(fork, "f", "a")}`) : 0;
   // Another row under a seeded row's id is that row edited, if it kept some of its text or the other seeds are there.
