@@ -1,0 +1,59 @@
+// What the model says of a case: the right result, and which refusals the case can excuse.
+import { countEdits, dumpAfter, hasMarker, idsDisagree, merge } from "./model.ts";
+
+/** Hand edits that blur what a migration did, so that a question about it is fair. */
+function blursEvidence({ migrations, sandbox, schema }) {
+  const has = (kind) => migrations.some((migration) => migration.kind === kind);
+  const edits = sandbox.filter(({ isEdit }) => isEdit);
+  const onUsers = edits.some(({ table }) => table === "users");
+  return (
+    edits.some(({ kind, onSeed }) => (kind === "mimic" && has("open_todos")) || (kind === "delete" && onSeed)) ||
+    (has("seed_random_keys") && edits.some(({ table, onSeed }) => table === "tags" && onSeed)) ||
+    (has("upper_names") && schema.includes("audit") && onUsers)
+  );
+}
+
+export function expectationsOf(example) {
+  const { migrations, synced, real, sandbox, pending, data, winner } = example;
+  const schema = { sql: example.schema };
+  const own = migrations.filter((migration) => migration !== synced);
+  const base = dumpAfter([schema, ...migrations]);
+  const ours = dumpAfter([schema, ...real, ...own]);
+  const theirs = dumpAfter([schema, ...sandbox, ...pending]);
+  const { result, conflicts } = data ? merge(base, ours, theirs, winner) : { result: ours, conflicts: [] };
+
+  const ranBase = dumpAfter([schema, ...sandbox.filter(({ isEdit }) => !isEdit)]);
+  const fork = dumpAfter([schema, ...sandbox]);
+  const edits = [...sandbox, ...real].filter(({ isEdit }) => isEdit);
+  const touchesRandomRow = edits.some(({ table, onSeed }) => table === "tags" && onSeed) && hasRandomKeys(base);
+  const hidesEdit = touchesRandomRow || edits.some(({ onRandomValue }) => onRandomValue);
+  return {
+    own,
+    result,
+    conflicts,
+    loses: own.some(({ loses }) => loses),
+    // A trigger then gives every row the same time, which counts as a loss if they had several.
+    mayLose: example.schema.includes("stamped") && own.some(({ kind }) => /^(double_scores|upper_names)$/.test(kind)),
+    // The drift gate stops a migration from removing what the sandbox still has.
+    drifts: pending.some((migration) => migration !== synced && /^(rename|drop)_column$/.test(migration.kind)),
+    mayAsk: blursEvidence(example),
+    // The merge knows rows by their keys alone, so it may refuse where those are in doubt.
+    mayConflict: idsDisagree(base, ours, theirs) || hidesEdit,
+    rowsLeft: idsDisagree(ranBase, fork) || hidesEdit ? undefined : countEdits(ranBase, fork),
+  };
+}
+
+const hasRandomKeys = ({ tables }) => Object.values(tables.tags).some(({ code }) => hasMarker(code));
+
+/** A random value that the real database had before the promote is no longer any value: it is that one. */
+export function withSettledValues(expected, before) {
+  const settled = structuredClone(expected);
+  for (const [name, rows] of Object.entries(settled.tables)) {
+    for (const [ref, row] of Object.entries(rows)) {
+      for (const [cell, value] of Object.entries(row)) {
+        if (hasMarker(value, "<random>")) row[cell] = before.tables[name]?.[ref]?.[cell] ?? value;
+      }
+    }
+  }
+  return settled;
+}
