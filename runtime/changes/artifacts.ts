@@ -30,6 +30,7 @@ export interface Outcome {
 export interface Metadata extends Outcome {
   head_commit: string | null;
   baseline_sha256: string | null;
+  databases?: Record<string, { baseline_sha256: string }> | undefined;
   created_at: string;
   finished_at: string;
   env: Record<string, string>;

@@ -8,16 +8,12 @@ import { type Checkout, EMPTY_TREE, snapshotTree, type TreeSnapshot } from "../g
 import { aboutDatabase, MAIN_DATABASE } from "../protocol/databases.ts";
 import type { Changes } from "../protocol/diff.ts";
 import type { Warning } from "../protocol/schema.ts";
-import {
-  compareDatabase,
-  compareInHelper,
-  type DatabaseChanges,
-  type DatabaseSite,
-  NOT_COMPARED,
-} from "./database-changes.ts";
+import { compareDatabase, compareInHelper, type DatabaseChanges, NOT_COMPARED } from "./database-changes.ts";
+
+import { databaseSites, type SiteDatabases } from "./database-sites.ts";
 
 /** Where a sandbox's files and databases are, and what to compare each with. */
-export interface SandboxSite {
+export interface SandboxSite extends SiteDatabases {
   checkout: Checkout;
   /** Null where the work began in an empty folder. */
   baseCommit: string | null;
@@ -27,9 +23,6 @@ export interface SandboxSite {
   exclude: string[];
   /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
-  database?: DatabaseSite | undefined;
-  /** The databases besides the main one, by name. */
-  databases?: Record<string, DatabaseSite> | undefined;
   samples: number;
   maxFileBytes?: number | undefined;
   /**
@@ -57,11 +50,6 @@ export const NO_CHANGES: Readonly<SandboxChanges> = {
   patch: { text: "", truncated: false },
   tree: EMPTY_TREE,
 };
-
-/** Every database of the site by name, the main one first. */
-export function databaseSites({ database, databases = {} }: SandboxSite): Map<string, DatabaseSite> {
-  return new Map([...(database ? [[MAIN_DATABASE, database] as const] : []), ...Object.entries(databases)]);
-}
 
 /** True only if all of the database was compared, and nothing differs. */
 export function isUnchanged({ databaseCompared, schema, tables, warnings }: DatabaseChanges): boolean {
@@ -110,8 +98,8 @@ export async function withChanges<T>(
 /** One at a time, so that several databases need no more memory or processes than one. */
 async function compareDatabases(site: SandboxSite): Promise<Map<string, DatabaseChanges>> {
   const comparisons = new Map<string, DatabaseChanges>();
-  for (const [name, { baseline, fork }] of databaseSites(site)) {
-    const comparison = { baseline, fork, samples: site.samples };
+  for (const [name, database] of databaseSites(site)) {
+    const comparison = { ...database, samples: site.samples };
     const helper = site.mayUseHelper ? compareInHelper(comparison) : undefined;
     comparisons.set(name, (helper && (await helper)) ?? compareDatabase(comparison));
   }

@@ -9,11 +9,7 @@ import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
 import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
-
-export interface DatabaseSite {
-  baseline: string;
-  fork: string;
-}
+import type { DatabaseSite } from "./database-sites.ts";
 
 export interface Comparison extends DatabaseSite {
   samples: number;
@@ -35,13 +31,18 @@ export const NOT_COMPARED: Readonly<DatabaseChanges> = {
   databaseCompared: false,
 };
 
+const OUT_OF_REACH: Warning = {
+  code: "database_not_a_file",
+  message: "The database's folder is gone or is now a link, so the database was not read.",
+};
+
 /** A smaller database is compared in less time than a process takes to start. */
 const HELPER_FROM_BYTES = 128 * 1024 * 1024;
 
 /** Blocks the thread. */
-export function compareDatabase({ baseline, fork, samples }: Comparison): DatabaseChanges {
+export function compareDatabase({ baseline, fork, samples, isOutOfReach }: Comparison): DatabaseChanges {
   try {
-    const problem = databaseFileProblem(fork);
+    const problem = isOutOfReach ? OUT_OF_REACH : databaseFileProblem(fork);
     if (problem) return { ...NOT_COMPARED, warnings: [problem] };
     return { ...diffDatabases(baseline, fork, { samples }), databaseCompared: true };
   } catch (thrown) {
@@ -55,7 +56,7 @@ export function compareDatabase({ baseline, fork, samples }: Comparison): Databa
  * small or the helper failed.
  */
 export function compareInHelper(comparison: Comparison): Promise<DatabaseChanges | undefined> | undefined {
-  if (Bun.file(comparison.fork).size < HELPER_FROM_BYTES) return undefined;
+  if (comparison.isOutOfReach || Bun.file(comparison.fork).size < HELPER_FROM_BYTES) return undefined;
   const options = { env: { TMPDIR: tmpdir() }, stdin: JSON.stringify(comparison) };
   return execProgram(selfCommand("compare"), options).then(
     ({ code, stdout }) => (code === 0 ? JSON.parse(stdout.toString()) : undefined),

@@ -8,6 +8,7 @@ import { sidecarsOf } from "../database/sidecars.ts";
 import { writeFileAtomic } from "../files/atomic-write.ts";
 import { nearestExisting } from "../files/missing.ts";
 import { sha256OfFile } from "../files/sha256.ts";
+import { databaseArtifact, isDatabaseArtifact } from "../protocol/databases.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import { relativePathProblem } from "../protocol/request-rules.ts";
@@ -17,19 +18,24 @@ import { fieldErrors } from "../protocol/validate.ts";
 
 const MANIFEST = ".tasuku-artifacts.json";
 const MANIFEST_VERSION = 1;
-const DATABASE = "sandbox.db";
 
-/** Call this before the run, so that an unusable folder fails early. It creates nothing. */
-export function checkOutFolder(folder: string, database: string | undefined): void {
+/**
+ * Call this before the run, so that an unusable folder fails early. It creates nothing.
+ * `databases` has the files that the run is given, by name.
+ */
+export function checkOutFolder(folder: string, databases: Map<string, string>): void {
   try {
     accessSync(`${nearestExisting(folder)}/`, constants.W_OK | constants.X_OK);
   } catch (error) {
     const message = `--out: ${folder} can't be written to: ${errorMessage(error)}`;
     throw new TasukuError("bad_usage", message, { kind: "usage" });
   }
-  const saved = join(folder, DATABASE);
-  if (database && existsSync(saved) && realpathSync(saved) === realpathSync(database)) {
-    const message = `--db: ${database} would be replaced by this run's artifacts.`;
+  const saved = [...databases.keys()]
+    .map((name) => join(folder, databaseArtifact(name)))
+    .filter((path) => existsSync(path));
+  for (const database of databases.values()) {
+    if (!saved.some((path) => realpathSync(path) === realpathSync(database))) continue;
+    const message = `The database ${database} would be replaced by this run's artifacts.`;
     throw new TasukuError("bad_usage", message, { kind: "usage", hint: "Give another --out." });
   }
   readManifest(folder);
@@ -49,18 +55,20 @@ function readManifest(folder: string): Artifact[] {
  * Returns the earlier ones that were kept because they have been modified.
  */
 export async function prepareOutFolder(run: Run, folder: string): Promise<string[]> {
-  const sidecars = sidecarsOf(join(folder, DATABASE));
-  const hasLog = sidecars.some((path) => !path.endsWith("-shm") && Bun.file(path).size > 0);
+  const hasLog = (name: string): boolean =>
+    isDatabaseArtifact(name) &&
+    sidecarsOf(join(folder, name)).some((path) => !path.endsWith("-shm") && Bun.file(path).size > 0);
   const isInThisRun = (name: string): boolean => run.artifacts.some((artifact) => artifact.name === name);
   const changed: string[] = [];
   for (const { name, sha256 } of readManifest(folder)) {
     const path = join(folder, name);
     if (!existsSync(path) || !lstatSync(path).isFile()) continue;
-    if (!(name === DATABASE && hasLog) && (await sha256OfFile(path)) === sha256) rmSync(path);
+    if (!hasLog(name) && (await sha256OfFile(path)) === sha256) rmSync(path);
     else if (!isInThisRun(name)) changed.push(name);
   }
   // SQLite would apply an earlier database's WAL or journal to the new one.
-  if (isInThisRun(DATABASE)) for (const path of sidecars) rmSync(path, { force: true });
+  const databases = run.artifacts.filter(({ name }) => isDatabaseArtifact(name));
+  for (const path of databases.flatMap(({ name }) => sidecarsOf(join(folder, name)))) rmSync(path, { force: true });
   if (run.artifacts.length > 0) {
     mkdirSync(folder, { recursive: true });
     const manifest = { version: MANIFEST_VERSION, id: run.id, artifacts: run.artifacts };

@@ -3,15 +3,14 @@
 
 export const MAIN_DATABASE = "main";
 export const DATABASE_NAME = /^[A-Za-z][A-Za-z0-9_-]{0,31}$/;
+export const DATABASE_NAME_RULE = "up to 32 letters, digits, dashes and underscores, starting with a letter";
 
 /**
  * Says what is wrong with `name` as one of `names`. Names become file names, and some file systems
  * ignore case.
  */
 export function databaseNameProblem(name: string, names: string[]): string | undefined {
-  if (!DATABASE_NAME.test(name)) {
-    return "must be up to 32 letters, digits, dashes and underscores, starting with a letter";
-  }
+  if (!DATABASE_NAME.test(name)) return `must be ${DATABASE_NAME_RULE}`;
   if (name.toLowerCase() === MAIN_DATABASE) return "is reserved for the main database";
   const twin = names.find((other) => other !== name && other.toLowerCase() === name.toLowerCase());
   return twin && `differs from ${twin} only in case`;

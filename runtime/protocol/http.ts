@@ -1,5 +1,6 @@
 // HTTP details that the server and the Worker share: the token check, size-limited bodies,
 // Content-Range, and the headers of streams and artifacts.
+import { isDatabaseArtifact } from "./databases.ts";
 import { TasukuError } from "./errors.ts";
 import type { RunEvent } from "./events.ts";
 
@@ -100,7 +101,6 @@ const ARTIFACT_TYPES: Record<string, string> = {
   "summary.json": "application/json",
   "metadata.json": "application/json",
   "report.html": "text/html; charset=utf-8",
-  "sandbox.db": "application/vnd.sqlite3",
 };
 
 /**
@@ -108,8 +108,9 @@ const ARTIFACT_TYPES: Record<string, string> = {
  * any page from running scripts as this origin.
  */
 export function artifactHeaders({ name, sha256 }: { name: string; sha256: string }): Record<string, string> {
+  const otherwise = isDatabaseArtifact(name) ? "application/vnd.sqlite3" : "application/octet-stream";
   return {
-    "content-type": Object.hasOwn(ARTIFACT_TYPES, name) ? String(ARTIFACT_TYPES[name]) : "application/octet-stream",
+    "content-type": Object.hasOwn(ARTIFACT_TYPES, name) ? String(ARTIFACT_TYPES[name]) : otherwise,
     "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
     "x-content-type-options": "nosniff",
     etag: `"${sha256}"`,

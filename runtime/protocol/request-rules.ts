@@ -1,8 +1,11 @@
 // Validates a run request: its schema first, then the rules that a schema can't express, such as
 // fields that exclude each other and paths that must stay inside the worktree.
+import { databaseNameProblem } from "./databases.ts";
 import type { FieldError } from "./errors.ts";
 import { isHostPattern } from "./hosts.ts";
 import { type RepositoryRequest, RunRequest } from "./request.ts";
+import { forkFile, type RequestedDatabase, requestedDatabases } from "./request-databases.ts";
+import { placeholdersIn, templateProblem } from "./templates.ts";
 import { decode, invalid } from "./validate.ts";
 
 /** The runtime sets these for every run. */
@@ -22,7 +25,9 @@ export function decodeRunRequest(body: unknown): RunRequest {
   checkProgram(request, report);
   if (request.repository) checkRepository(request.repository, report);
   checkFiles(request, report);
+  checkDatabases(request, report);
   checkVariables(request, report);
+  checkTemplates(request, report);
   checkHosts(request, report);
   if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
   return request;
@@ -52,24 +57,71 @@ function checkRepository({ url, bundle, ref, extra_refs = [], token }: Repositor
   for (const [index, extra] of extra_refs.entries()) report(`/repository/extra_refs/${index}`, refProblem(extra));
 }
 
-function checkFiles(
-  { database, repository, outputs = [], working_directory: folder }: RunRequest,
-  report: Report,
-): void {
+function checkFiles({ repository, outputs = [], working_directory: folder }: RunRequest, report: Report): void {
   if (folder !== undefined)
     report("/working_directory", repository ? relativePathProblem(folder) : "needs a repository");
   for (const [index, glob] of outputs.entries()) report(`/outputs/${index}`, globProblem(glob));
-  if (!database) return;
-  const { blob, path, env = "", aliases = [] } = database;
-  report("/database", (blob === undefined) === (path === undefined) && "needs exactly one of blob and path");
-  if (path !== undefined) report("/database/path", repository ? relativePathProblem(path) : "needs a repository");
-  report("/database/env", env === "SANDBOX_ID" && "is set by the runtime");
-  report("/database/aliases", aliases.includes("SANDBOX_ID") && "can't hold SANDBOX_ID, which is set by the runtime");
+}
+
+function checkDatabases(request: RunRequest, report: Report): void {
+  const names = Object.keys(request.databases ?? {});
+  for (const name of names) report(`/databases/${name}`, databaseNameProblem(name, names));
+  const all = requestedDatabases(request);
+  for (const [index, database] of all.entries()) {
+    const { pointer, blob, path, file, env = "", aliases = [] } = database;
+    report(pointer, (blob === undefined) === (path === undefined) && "needs exactly one of blob and path");
+    if (path !== undefined)
+      report(`${pointer}/path`, request.repository ? relativePathProblem(path) : "needs a repository");
+    if (file !== undefined) report(`${pointer}/file`, blob ? forkFileProblem(file) : "goes with blob");
+    const reserved = pointer === "/database" ? ["SANDBOX_ID"] : RESERVED_VARIABLES;
+    report(`${pointer}/env`, reserved.includes(env) && "is set by the runtime");
+    const alias = aliases.find((name) => reserved.includes(name));
+    report(`${pointer}/aliases`, alias && `can't hold ${alias}, which is set by the runtime`);
+    for (const earlier of all.slice(0, index)) report(pointer, clashBetween(database, earlier));
+  }
+}
+
+function forkFileProblem(file: string): string | undefined {
+  const isPlain = file.split("/").every((part) => part !== "" && part !== ".");
+  return relativePathProblem(file) ?? (isPlain ? undefined : 'must not have an empty or "." part');
+}
+
+function clashBetween(one: RequestedDatabase, other: RequestedDatabase): string | undefined {
+  // Case is ignored, as some file systems do.
+  const [first = "", second = ""] = [one, other].map((database) => {
+    const place = database.path === undefined ? `databases/${forkFile(database)}` : `worktree/${database.path}`;
+    return place
+      .toLowerCase()
+      .split("/")
+      .filter((part) => part !== "" && part !== ".")
+      .join("/");
+  });
+  const isTakenBy = (path: string, owner: string): boolean =>
+    path.startsWith(owner) && /^(-wal|-shm|-journal)?($|\/)/.test(path.slice(owner.length));
+  if (isTakenBy(first, second) || isTakenBy(second, first))
+    return `needs a file of its own, apart from ${other.pointer}`;
+  const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/"));
+  const nameOneFolder =
+    one.format === "directory" && other.format === "directory" && folderOf(first) === folderOf(second);
+  const shared = one.variables.find((name) => other.variables.includes(name));
+  return shared && !nameOneFolder ? `can't share the variable ${shared} with ${other.pointer}` : undefined;
+}
+
+function checkTemplates(request: RunRequest, report: Report): void {
+  const { variables = {}, env = {}, secrets = {}, database } = request;
+  const ofDatabases = requestedDatabases(request).flatMap((each) => each.variables);
+  for (const [name, template] of Object.entries(variables)) {
+    const path = `/variables/${name}`;
+    report(path, templateProblem(template));
+    report(path, !database && placeholdersIn(template).includes("DB_PATH") && "needs a database");
+    report(path, (Object.hasOwn(env, name) || Object.hasOwn(secrets, name)) && "is also in env or secrets");
+    report(path, ofDatabases.includes(name) && "is also the variable of a database");
+  }
 }
 
 function checkVariables(request: RunRequest, report: Report): void {
-  const { env = {}, secrets = {}, setup_secrets = [], secret_hosts = {} } = request;
-  for (const [field, variables] of Object.entries({ env, secrets })) {
+  const { env = {}, variables: templates = {}, secrets = {}, setup_secrets = [], secret_hosts = {} } = request;
+  for (const [field, variables] of Object.entries({ env, variables: templates, secrets })) {
     for (const [name, value] of Object.entries(variables)) {
       report(`/${field}/${name}`, RESERVED_VARIABLES.includes(name) && "is set by the runtime");
       report(`/${field}/${name}`, lengthProblem(`${name}=${value}`));

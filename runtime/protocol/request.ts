@@ -2,6 +2,7 @@
 
 import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
 import { AGENT_NAMES } from "./agents.ts";
+import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
 import { OneOf, Sha256, Strict } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
@@ -9,6 +10,7 @@ export const DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 export const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 export const DEFAULT_SAMPLES = 5;
 export const MAX_SAMPLES = 1000;
+export const MAX_OTHER_DATABASES = 32;
 export const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 
 export const RunId = Type.String({
@@ -58,6 +60,9 @@ export const DatabaseRequest = Strict(
   {
     blob: Type.Optional(Sha256),
     path: Type.Optional(Path),
+    file: Type.Optional(
+      Type.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" }),
+    ),
     env: Type.Optional(VariableName),
     aliases: Type.Optional(Type.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
     format: Type.Optional(UrlFormat),
@@ -65,6 +70,13 @@ export const DatabaseRequest = Strict(
   { description: "Exactly one of blob and path" },
 );
 export type DatabaseRequest = typeof DatabaseRequest.static;
+
+const OtherDatabases = Type.Record(Type.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
+  additionalProperties: false,
+  maxProperties: MAX_OTHER_DATABASES,
+  keys: DATABASE_NAME_RULE,
+  description: "More databases, by name. They have no variable unless env names one",
+});
 
 export const EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type.Optional(Hosts) });
 export type EgressPolicy = typeof EgressPolicy.static;
@@ -76,10 +88,14 @@ export const RunRequest = Strict(
     agent: Type.Optional(AgentRequest),
     repository: Type.Optional(RepositoryRequest),
     database: Type.Optional(DatabaseRequest),
+    databases: Type.Optional(OtherDatabases),
     working_directory: Type.Optional(Path),
     setup: Type.Optional(Type.Array(Argv, { maxItems: 64 })),
     setup_secrets: Type.Optional(Type.Array(VariableName, { maxItems: 1024 })),
     env: Type.Optional(ByVariable(Text, "Added to a clean environment")),
+    variables: Type.Optional(
+      ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in"),
+    ),
     stdin: Type.Optional(Type.String()),
     secrets: Type.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
     credential_mode: Type.Optional(OneOf("INLINE", "OUTBOUND")),

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { acquire, withSandbox } from "../../runtime/providers/index.ts";
 import { git, makeRepository } from "../support/programs.ts";
+import { makeNotesDatabase, sqlOn } from "../support/runs.ts";
 import { scratch } from "../support/scratch.ts";
 import { lacksWrangler } from "../system/cloudflare/support/wrangler.ts";
 import { makeDatabase, startCloudflare, startDaytonaHost, startExternal } from "./support/hosts.ts";
@@ -74,6 +75,30 @@ for (const [provider, start, skipped] of HOSTS) {
           expect(sha256(await (await client.artifact(id, artifact.name)).bytes())).toBe(artifact.sha256);
         }
         expect(await host.held()).toBe(1);
+      });
+    });
+
+    test("sends several databases together, and hands over each that changed", async () => {
+      const [main, queue] = [makeDatabase(), readFileSync(makeNotesDatabase())];
+      await sandbox(async ({ client }) => {
+        for (const blob of [main, queue]) await client.putBlob(sha256(blob), new Blob([blob]));
+        const { id } = await client.createRun({
+          command: ["sh", "-c", `echo "$NAME"; ${sqlOn("$QUEUE", "DELETE FROM notes")}`],
+          database: { blob: sha256(main) },
+          databases: { queue: { blob: sha256(queue), env: "QUEUE" }, cache: { blob: sha256(main) } },
+          variables: { NAME: "app-${SANDBOX_ID}" },
+        });
+        const run = await client.waitForRun(id);
+        expect(run).toMatchObject({ state: "completed", stdout: { tail: `app-${id}\n` } });
+        expect(await client.diff(id)).toMatchObject({
+          tables: [],
+          databases: { queue: { tables: [{ name: "notes", deleted: 2 }] }, cache: { tables: [] } },
+        });
+        const [artifact, ...more] = run.artifacts.filter(({ name }) => name.endsWith(".db"));
+        expect([artifact.name, more]).toEqual(["sandbox.queue.db", []]);
+        const response = await client.artifact(id, artifact.name);
+        expect(response.headers.get("content-type")).toBe("application/vnd.sqlite3");
+        expect(sha256(await response.bytes())).toBe(artifact.sha256);
       });
     });
 

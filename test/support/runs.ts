@@ -65,3 +65,6 @@ export async function filesHolding(folder, text) {
 
 export const warningCodes = (run) => run.warnings.map(({ code }) => code);
 export const artifactNames = (run) => run.artifacts.map(({ name }) => name);
+
+/** Like `sql`, on the database at `path`, which the shell expands. */
+export const sqlOn = (path, statements, ...values) => `SANDBOX_DB_PATH="${path}" ${sql(statements, ...values)}`;

@@ -2,6 +2,7 @@ import { mkdirSync, renameSync, rmSync, statfsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
+import { isDatabaseArtifact } from "../../protocol/databases.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { relativePathProblem } from "../../protocol/request-rules.ts";
 import { DEFAULT_RETRY, withRetries } from "../../protocol/retry.ts";
@@ -16,7 +17,8 @@ export async function downloadArtifacts(client: Client, { id, artifacts }: Run, 
   for (const artifact of artifacts) {
     if (relativePathProblem(artifact.name))
       throw new TasukuError("invalid_reply", `The server named an artifact ${JSON.stringify(artifact.name)}.`);
-    if (ARTIFACT_NAME.test(artifact.name)) await downloadArtifact(client, id, artifact, join(folder, artifact.name));
+    const isKnown = ARTIFACT_NAME.test(artifact.name) || isDatabaseArtifact(artifact.name);
+    if (isKnown) await downloadArtifact(client, id, artifact, join(folder, artifact.name));
   }
 }
 

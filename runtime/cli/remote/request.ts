@@ -63,7 +63,7 @@ async function readSchema(file: string): Promise<Record<string, unknown>> {
   }
 }
 
-function splitAssignment(text: string): [name: string, value: string | undefined] {
+export function splitAssignment(text: string): [name: string, value: string | undefined] {
   const at = text.indexOf("=");
   return at === -1 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
 }

@@ -21,7 +21,7 @@ export async function runAndWatch(
   const { dim, yellow } = colors(process.stderr);
   const note = (text: string): void => void process.stderr.write(`${text}\n`);
   const giveUp = new AbortController();
-  const created = client.createRun(request, { signal: giveUp.signal });
+  const created = client.createRun(request, { signal: giveUp.signal }).catch(explainOlderServer);
   let isCancelling = false;
   const cancel = async (): Promise<void> => {
     note(yellow("Cancelling the run; its work is kept. Press Ctrl-C again to stop waiting."));
@@ -52,6 +52,18 @@ export async function runAndWatch(
     }
   }
   throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
+}
+
+/** The request is valid in this version, so a server that does not know one of its fields or values is older. */
+function explainOlderServer(error: unknown): never {
+  if (!(error instanceof TasukuError) || error.code !== "invalid_request") throw error;
+  const unknown = (error.errors ?? []).filter(({ message }) => /^(is not a known field|must be one of)/.test(message));
+  if (unknown.length === 0) throw error;
+  const fields = unknown.map(({ path }) => path.slice(1).replaceAll("/", ".")).join(", ");
+  const message = `The server is too old for what this run needs (${fields}), so nothing was run.`;
+  throw new TasukuError("server_too_old", message, {
+    hint: "Update the server, or its image, to the version of this command.",
+  });
 }
 
 /** Waits for a slow pipe. A closed one, as after `| head`, is ignored so that the run goes on. */

@@ -62,6 +62,13 @@ export async function main(args: string[]): Promise<number> {
     .addOption(
       new Option("--db-format <format>", "how that variable spells it").choices(["path", "file-url", "directory"]),
     )
+    .option("--db-file <path>", "the name of --db's fork in the run's folder for databases (default: sandbox.db)")
+    .option(
+      "--extra-db <name=file>",
+      "another local database, with any of ,env=NAME ,format=FORMAT ,file=PATH after it; repeatable",
+      repeatable,
+    )
+    .option("--variable <name=template>", "a variable with placeholders that the server fills in; repeatable", repeatable)
     .option("--id <id>", "the run's id; the same id and request give the same run")
     .option("--stdin <file>", "the command's input; - for this command's own")
     .addOption(new Option("--credential-mode <mode>", "who holds the secrets").choices(["INLINE", "OUTBOUND"]))

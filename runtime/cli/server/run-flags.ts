@@ -1,8 +1,9 @@
 // Turns the flags of `tasuku-runtime run` into a run request.
 import { existsSync } from "node:fs";
-import type { RunRequest, UrlFormat } from "../../protocol/request.ts";
+import { MAIN_DATABASE } from "../../protocol/databases.ts";
+import type { DatabaseRequest, RunRequest, UrlFormat } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
-import { readInput, requestFromFlags, requireVariable, toNumber } from "../remote/request.ts";
+import { readInput, requestFromFlags, requireVariable, splitAssignment, toNumber } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { usageError } from "../usage.ts";
 
@@ -14,9 +15,12 @@ export interface RunFlags extends RequestFlags {
   repoTokenEnv?: string;
   db?: string;
   dbPath?: string;
+  dbFile?: string;
+  variable?: string[];
   workingDirectory?: string;
   dbEnv?: string[];
   dbFormat?: UrlFormat;
+  extraDb?: string[];
   id?: string;
   stdin?: string;
   credentialMode?: "INLINE" | "OUTBOUND";
@@ -36,25 +40,70 @@ export async function parseRunRequest(command: string[], flags: RunFlags): Promi
   return decodeRunRequest(JSON.parse(JSON.stringify(await buildRequest(command, flags))));
 }
 
+interface ExtraDatabase {
+  name: string;
+  file: string;
+  request: DatabaseRequest;
+}
+
+/** Reads `NAME=FILE[,env=VARIABLE]...[,format=FORMAT][,file=PATH]`. Any other comma is part of the file's name. */
+function extraDatabases({ extraDb = [] }: RunFlags): ExtraDatabase[] {
+  const all = extraDb.map((text): ExtraDatabase => {
+    const [source = "", ...settings] = text.split(/,(?=(?:env|format|file)=)/);
+    const [name, file] = splitAssignment(source);
+    if (!file) throw usageError(`--extra-db takes NAME=FILE, not "${text}".`);
+    if (!existsSync(file)) throw usageError(`--extra-db: there is no file ${file}.`);
+    const valuesOf = (key: string): string[] =>
+      settings.map(splitAssignment).flatMap(([found, value = ""]) => (found === key ? [value] : []));
+    const [env, ...aliases] = valuesOf("env");
+    const format = valuesOf("format").at(-1) as UrlFormat | undefined;
+    return {
+      name,
+      file,
+      request: { blob: PENDING_DIGEST, file: valuesOf("file").at(-1), env, aliases: aliases[0] ? aliases : undefined, format },
+    };
+  });
+  const repeated = all.find(({ name }, index) => all.findIndex((other) => other.name === name) < index);
+  if (repeated) throw usageError(`--extra-db: the name ${repeated.name} is given twice.`);
+  return all;
+}
+
+/** The local files to upload, by the name of their database. */
+export function databaseFiles(flags: RunFlags): Map<string, string> {
+  const files = new Map(flags.db ? [[MAIN_DATABASE, flags.db]] : []);
+  for (const { name, file } of extraDatabases(flags)) files.set(name, file);
+  return files;
+}
+
+function readTemplate(text: string): [name: string, template: string] {
+  const [name, template] = splitAssignment(text);
+  if (template === undefined) throw usageError("--variable takes NAME=TEMPLATE.");
+  return [name, template];
+}
+
 async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequest> {
-  const { repo, ref, extraRef, repoTokenEnv, db, dbPath, dbEnv, dbFormat } = flags;
+  const { repo, ref, extraRef, repoTokenEnv, db, dbPath, dbFile, dbEnv, dbFormat } = flags;
   if (!repo && (ref ?? extraRef ?? repoTokenEnv ?? dbPath) !== undefined) {
     throw usageError("--ref, --extra-ref, --repo-token-env and --db-path need --repo.");
   }
   if (!db && !dbPath && (dbEnv ?? dbFormat) !== undefined)
     throw usageError("--db-env and --db-format need --db or --db-path.");
+  if (!db && dbFile !== undefined) throw usageError("--db-file needs --db.");
   if (db && !existsSync(db)) throw usageError(`--db: there is no file ${db}.`);
   const isUrl = repo !== undefined && /^[a-z][\w+.-]*:|^[^/]+@[^/]+:/i.test(repo) && !existsSync(repo);
   const token = repoTokenEnv && requireVariable("--repo-token-env", repoTokenEnv);
   const source = isUrl ? { url: repo } : { bundle: PENDING_DIGEST };
   const aliases = dbEnv?.[1] ? dbEnv.slice(1) : undefined;
-  const database = { blob: db && PENDING_DIGEST, path: dbPath, env: dbEnv?.[0], aliases, format: dbFormat };
+  const database = { blob: db && PENDING_DIGEST, file: dbFile, path: dbPath, env: dbEnv?.[0], aliases, format: dbFormat };
+  const others = extraDatabases(flags).map(({ name, request }) => [name, request]);
   return {
     ...(await requestFromFlags(command, flags)),
     id: flags.id,
     working_directory: flags.workingDirectory,
     repository: repo ? { ...source, ref, extra_refs: extraRef, token } : undefined,
     database: db || dbPath ? database : undefined,
+    databases: others.length > 0 ? Object.fromEntries(others) : undefined,
+    variables: flags.variable && Object.fromEntries(flags.variable.map(readTemplate)),
     stdin: flags.stdin === undefined ? undefined : await readInput("--stdin", flags.stdin),
     credential_mode: flags.credentialMode,
     max_output_bytes: toNumber("--max-output-bytes", flags.maxOutputBytes),

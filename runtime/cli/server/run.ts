@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { checkOutFolder, prepareOutFolder } from "../../changes/out-folder.ts";
 import { exitStatusOf, NOT_RUN } from "../../process/exit-status.ts";
 import type { Client } from "../../protocol/client.ts";
+import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
 import { stateFolder } from "../../server/settings.ts";
@@ -16,7 +17,7 @@ import { runAndWatch } from "../remote/watch.ts";
 import { renderDiff } from "../terminal/diff.ts";
 import { reportError } from "../terminal/errors.ts";
 import { visible } from "../terminal/style.ts";
-import { parseRunRequest, type RunFlags } from "./run-flags.ts";
+import { databaseFiles, parseRunRequest, type RunFlags } from "./run-flags.ts";
 
 /** For a longer patch only the counts for each file are printed. The patch itself is in files.diff. */
 const SHOWN_PATCH_BYTES = 16 * 1024;
@@ -24,12 +25,16 @@ const SHOWN_PATCH_BYTES = 16 * 1024;
 export async function run(command: string[], flags: RunFlags): Promise<number> {
   try {
     const request = await parseRunRequest(command, flags);
-    if (flags.out !== undefined) checkOutFolder(resolve(flags.out), flags.db);
+    const files = databaseFiles(flags);
+    if (flags.out !== undefined) checkOutFolder(resolve(flags.out), files);
     const client = connect(flags.url, { needsToken: true });
     await client.health();
-    const { repository, database } = request;
+    const { repository } = request;
     if (repository?.bundle && flags.repo) request.repository = await uploadRepository(client, flags.repo, repository);
-    if (database && flags.db) database.blob = await uploadDatabase(client, flags.db);
+    for (const [name, file] of files) {
+      const database = name === MAIN_DATABASE ? request.database : request.databases?.[name];
+      if (database) database.blob = await uploadDatabase(client, file);
+    }
 
     const finished = await runAndWatch(client, request, { stdout: flags.json ? process.stderr : process.stdout });
     const folder = resolve(flags.out ?? join(stateFolder(process.env), "results", finished.id));

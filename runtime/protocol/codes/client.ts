@@ -19,6 +19,10 @@ export const CLIENT = {
       cause: "A token or header holds a character that HTTP can't carry, such as a line break.",
       remedy: "Set it again without that character.",
     },
+    server_too_old: {
+      cause: "The server does not know a field that the run needs, such as `databases`. Nothing was run.",
+      remedy: "Update the server, or its image, to the version of the command.",
+    },
     unreachable: {
       cause: "The connection failed, timed out or closed early.",
       remedy: "Check the URL and that the server is running, and try again.",

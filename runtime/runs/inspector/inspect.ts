@@ -2,13 +2,16 @@
 // artifacts. This code runs in the inspector process (inspector-process.ts), never in the server.
 import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { liveChanges, type SandboxChanges, type SandboxSite } from "../../changes/changes.ts";
+import { isUnchanged, liveChanges, type SandboxSite } from "../../changes/changes.ts";
+import { type DatabaseChanges, NOT_COMPARED } from "../../changes/database-changes.ts";
+import { databaseSites, type SiteDatabases, siteDatabases } from "../../changes/database-sites.ts";
 import { artifactTooLarge, finalizeSandbox } from "../../changes/finalize.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { bundleChanges } from "../../git/bundle.ts";
 import { createGitFolder, removeStaleLocks } from "../../git/git-folder.ts";
 import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from "../../git/run-checkout.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { databaseArtifact } from "../../protocol/databases.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { maskText } from "../../secrets/mask.ts";
@@ -35,9 +38,9 @@ export async function inspect(job: InspectorJob): Promise<Inspection> {
   }
 }
 
-async function inspectOnce({ site: given, secrets, finalize }: InspectorJob, found: Warning[]): Promise<Inspection> {
-  const { site, warnings } = withReachableDatabase({ ...given, force: await followIgnoredFiles(given.checkout) });
-  warnings.push(...found);
+async function inspectOnce(job: InspectorJob, warnings: Warning[]): Promise<Inspection> {
+  const { secrets, finalize } = job;
+  const site = { ...job.site, ...checkReach(job), force: await followIgnoredFiles(job.site.checkout) };
   if (finalize) return finish(site, warnings, finalize, secrets);
   const changes = await liveChanges(site, { patchBytes: 0 });
   changes.warnings.push(...warnings);
@@ -55,15 +58,14 @@ async function openTrustedGit({ gitDir, env }: Checkout): Promise<void> {
   renameSync(partial, gitDir);
 }
 
-/**
- * The run may have replaced a parent folder of a database in the worktree with a link, which must
- * not be followed.
- */
-function withReachableDatabase(site: SandboxSite): { site: SandboxSite; warnings: Warning[] } {
-  const path = site.database && relative(site.checkout.worktree, site.database.fork);
-  if (!path || path.startsWith("../") || !isBeyondLink(site.checkout.worktree, path)) return { site, warnings: [] };
-  const message = "The database's folder is gone or is now a link, so the database was not read.";
-  return { site: { ...site, database: undefined }, warnings: [{ code: "database_not_a_file", message }] };
+/** The run may have replaced a parent folder of a database with a link, which must not be followed. */
+function checkReach({ site, databaseFolder }: InspectorJob): SiteDatabases {
+  const sites = databaseSites(site);
+  for (const [name, database] of sites) {
+    const top = database.fork.startsWith(`${databaseFolder}/`) ? databaseFolder : site.checkout.worktree;
+    sites.set(name, { ...database, isOutOfReach: isBeyondLink(top, relative(top, database.fork)) });
+  }
+  return siteDatabases(sites);
 }
 
 async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, secrets: Secrets): Promise<Inspection> {
@@ -78,7 +80,9 @@ async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, sec
     const fits = await bundleChanges(commits, destination, inCheckout(site.checkout));
     if (!fits) warnings.push(artifactTooLarge("changes.bundle"));
   }
-  if (site.database) warnings.push(...keepDatabase(site.database.fork, changes, job));
+  for (const [name, { fork }] of databaseSites(site)) {
+    warnings.push(...keepDatabase(fork, databaseArtifact(name), changes.comparisons.get(name) ?? NOT_COMPARED, job));
+  }
   warnings.push(...collectOutputs(site.checkout.worktree, join(folder, "outputs"), job.outputs));
 
   const { spellings, withheld } = await withholdSecrets({ folder, site, headCommit, changes }, secrets);
@@ -94,12 +98,17 @@ async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, sec
  * The database is kept if it changed, and also if it could not be compared: a damaged file may
  * still be worth recovering.
  */
-function keepDatabase(fork: string, changes: SandboxChanges, { folder, maxArtifactBytes }: FinalizeJob): Warning[] {
+function keepDatabase(
+  fork: string,
+  artifact: string,
+  changes: DatabaseChanges,
+  { folder, maxArtifactBytes }: FinalizeJob,
+): Warning[] {
+  if (isUnchanged(changes) || changes.warnings.some(({ code }) => code === "database_not_a_file")) return [];
   const stats = lstatSync(fork, { throwIfNoEntry: false });
-  if (!stats?.isFile() || changes.warnings.some(({ code }) => code === "database_not_a_file")) return [];
-  if (changes.databaseUnchanged) return [];
-  if (stats.size > maxArtifactBytes) return [artifactTooLarge("sandbox.db")];
-  const destination = join(folder, "sandbox.db");
+  if (!stats?.isFile()) return [];
+  if (stats.size > maxArtifactBytes) return [artifactTooLarge(artifact)];
+  const destination = join(folder, artifact);
   if (changes.databaseCompared) exportDatabase(fork, destination);
   else if (stats.mode & 0o400) copyFileSync(fork, destination);
   return [];

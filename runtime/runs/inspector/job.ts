@@ -3,7 +3,7 @@
 import { Type } from "@sinclair/typebox";
 import type { Outcome } from "../../changes/artifacts.ts";
 import type { SandboxSite } from "../../changes/changes.ts";
-import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
+import { FileChange, OtherDatabases, SchemaChange, TableChange } from "../../protocol/diff.ts";
 import { Nullable, Warning } from "../../protocol/schema.ts";
 import type { SecretMarks } from "../../secrets/marks.ts";
 
@@ -26,6 +26,8 @@ export interface FinalizeJob {
 
 export interface InspectorJob {
   site: SandboxSite;
+  /** Holds the forks that are not in the worktree. */
+  databaseFolder: string;
   secrets: Secrets;
   /** Without it, the job is a live diff. */
   finalize?: FinalizeJob | undefined;
@@ -40,6 +42,7 @@ export const Inspection = Type.Object({
     files: Type.Array(FileChange),
     schema: Type.Array(SchemaChange),
     tables: Type.Array(TableChange),
+    databases: Type.Optional(OtherDatabases),
     warnings: Type.Array(Warning),
   }),
   head_commit: Nullable(Type.String({ pattern: "^[0-9a-f]{40,64}$" })),

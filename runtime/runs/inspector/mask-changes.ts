@@ -1,5 +1,5 @@
 import type { FrozenChanges } from "../../changes/artifacts.ts";
-import type { CellValue, RowSample } from "../../protocol/diff.ts";
+import { type CellValue, type DatabaseChange, mapDatabases, type RowSample } from "../../protocol/diff.ts";
 import { MASK, maskText, startOfPartialSecret } from "../../secrets/mask.ts";
 
 /** A shorter ending of a truncated value would often match the start of a secret by coincidence. */
@@ -9,11 +9,9 @@ const MIN_PREFIX_BYTES = 4;
  * The diff with every secret masked. That includes a secret cut short by the end of a truncated
  * value, and one inside a blob, which the diff shows in hex.
  */
-export function maskChanges(
-  { files, schema, tables, warnings }: FrozenChanges,
-  secrets: readonly Buffer[],
-): FrozenChanges {
-  if (secrets.length === 0) return { files, schema, tables, warnings };
+export function maskChanges(changes: FrozenChanges, secrets: readonly Buffer[]): FrozenChanges {
+  const { files, warnings } = changes;
+  if (secrets.length === 0) return { files, ...mapDatabases(changes, (same) => same), warnings };
   const text = (value: string): string => maskText(value, secrets);
   const partialAt = (bytes: Buffer): number | undefined => {
     const start = startOfPartialSecret(bytes, secrets);
@@ -35,13 +33,7 @@ export function maskChanges(
   };
   const row = (cells: RowSample["key"]): RowSample["key"] =>
     Object.fromEntries(Object.entries(cells).map(([column, value]) => [text(column), cell(value)]));
-
-  return {
-    files: files.map((file) => ({
-      ...file,
-      path: text(file.path),
-      ...(file.old_path ? { old_path: text(file.old_path) } : {}),
-    })),
+  const database = ({ schema, tables }: DatabaseChange): DatabaseChange => ({
     schema: schema.map((item) => ({
       ...item,
       name: text(item.name),
@@ -58,6 +50,15 @@ export function maskChanges(
         after: after && row(after),
       })),
     })),
+  });
+
+  return {
+    files: files.map((file) => ({
+      ...file,
+      path: text(file.path),
+      ...(file.old_path ? { old_path: text(file.old_path) } : {}),
+    })),
+    ...mapDatabases(changes, database),
     warnings: warnings.map(({ code, message }) => ({ code, message: text(message) })),
   };
 }

@@ -2,6 +2,7 @@
 // validates its reply.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { databaseSites, siteDatabases } from "../../changes/database-sites.ts";
 import { withSidecars } from "../../database/sidecars.ts";
 import { trustedCheckout } from "../../git/run-checkout.ts";
 import { selfCommand } from "../../process/self.ts";
@@ -9,8 +10,8 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { parseJson } from "../../protocol/transport.ts";
 import { fieldErrors } from "../../protocol/validate.ts";
 import type { Engine } from "../engine.ts";
+import { copiedBaseline, forkPath, plannedDatabases } from "../lifecycle/databases.ts";
 import { inheritedVariables } from "../lifecycle/environment.ts";
-import { forkPath } from "../lifecycle/prepare.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { type Inspection, type InspectorJob, InspectorReply } from "./job.ts";
 
@@ -21,10 +22,11 @@ export async function runInspector(
   engine: Engine,
   entry: RunEntry,
   plan: RunPlan,
-  { signal, ...task }: Omit<InspectorJob, "site"> & { signal?: AbortSignal },
+  { signal, ...task }: Omit<InspectorJob, "site" | "databaseFolder"> & { signal?: AbortSignal },
 ): Promise<Inspection> {
   const { paths } = entry;
   const site = siteOf(engine, entry, plan);
+  const baselines = [...databaseSites(site).values()].map(({ baseline }) => baseline);
   const { finalizeSeconds } = engine.settings;
   const stop = new AbortController();
   const timedOut = new TasukuError(
@@ -38,10 +40,10 @@ export async function runInspector(
   try {
     mkdirSync(paths.inspectorTmp, { recursive: true });
     const launcher = await engine.launchers.acquire({
-      read: [plan.mirror && join(engine.workspace.mirrors, plan.mirror, "objects"), site.database?.baseline].filter(
+      read: [plan.mirror && join(engine.workspace.mirrors, plan.mirror, "objects"), ...baselines].filter(
         (path) => typeof path === "string",
       ),
-      write: [paths.inspection, paths.worktree, ...(plan.database ? [paths.database] : [])],
+      write: [paths.inspection, paths.worktree, ...(baselines.length > 0 ? [paths.database] : [])],
     });
     const exit = await launcher
       .run({
@@ -53,7 +55,7 @@ export async function runInspector(
           TMPDIR: paths.inspectorTmp,
           BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
         },
-        stdin: JSON.stringify({ ...task, site } satisfies InspectorJob),
+        stdin: JSON.stringify({ ...task, site, databaseFolder: paths.database } satisfies InspectorJob),
         signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal,
         onOutput(stream, chunk) {
           bytes += chunk.length;
@@ -78,23 +80,20 @@ export async function runInspector(
   }
 }
 
-function siteOf(
-  { blobs, settings }: Engine,
-  { run, paths }: RunEntry,
-  { database, samples }: RunPlan,
-): InspectorJob["site"] {
-  const site = {
+function siteOf({ blobs, settings }: Engine, { run, paths }: RunEntry, plan: RunPlan): InspectorJob["site"] {
+  const planned = [...plannedDatabases(plan)];
+  const sites = planned.map(([name, database]) => {
+    const baseline = database.path === null ? blobs.path(database.sha256) : copiedBaseline(paths, name);
+    return [name, { baseline, fork: forkPath(paths, name, database) }] as const;
+  });
+  return {
     checkout: trustedCheckout(paths.worktree, paths.trustedGit),
     baseCommit: run.base_commit,
-    exclude: [],
-    samples,
+    // A database in the worktree is left out of the file diff: its changes are reported as rows,
+    // and it is saved as an artifact.
+    exclude: planned.flatMap(([, { path }]) => (path === null ? [] : withSidecars(path))),
+    ...siteDatabases(new Map(sites)),
+    samples: plan.samples,
     maxFileBytes: settings.maxFileBytes,
   };
-  if (!database) return site;
-  const fork = forkPath(paths, database);
-  if (database.path === null) return { ...site, database: { fork, baseline: blobs.path(database.sha256) } };
-  // A database in the worktree is left out of the file diff: its changes are reported as rows, and
-  // saved as sandbox.db.
-  const exclude = withSidecars(database.path);
-  return { ...site, exclude, database: { fork, baseline: paths.baseline } };
 }

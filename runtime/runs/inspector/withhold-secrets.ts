@@ -1,7 +1,7 @@
 // Finds the artifacts that contain a secret, and deletes them. Searching the artifact's own bytes
 // is not enough: a bundle is compressed, a patch may be escaped, and SQLite splits long values over
 // pages. So the plain content that each artifact was made from is searched too.
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { FROZEN_DIFF } from "../../changes/artifacts.ts";
 import type { SandboxChanges, SandboxSite } from "../../changes/changes.ts";
@@ -9,6 +9,8 @@ import { readValues } from "../../database/values.ts";
 import { readChunks } from "../../files/chunks.ts";
 import { readNewObjects } from "../../git/bundle.ts";
 import { inCheckout } from "../../git/tree.ts";
+import { databaseArtifact } from "../../protocol/databases.ts";
+import { type Changes, changesByDatabase, type TableChange } from "../../protocol/diff.ts";
 import { createMarkFinder } from "../../secrets/marks.ts";
 import { createMasker } from "../../secrets/mask.ts";
 import { knownSpellings, type Secrets } from "./job.ts";
@@ -32,6 +34,8 @@ const SHOWN_IN_REPORT = ["files.diff", "schema.diff", "db.diff.json"];
  */
 const NOT_SEARCHED = ["summary.json", "report.html", "db.diff.json", FROZEN_DIFF];
 
+const allTables = (changes: Changes): TableChange[] => changesByDatabase(changes).flatMap(({ tables }) => tables);
+
 export async function withholdSecrets(
   result: Result,
   secrets: Secrets,
@@ -45,7 +49,7 @@ export async function withholdSecrets(
       find(chunk);
       return true;
     };
-    find(Buffer.from(JSON.stringify([result.changes.tables, result.changes.warnings])));
+    find(Buffer.from(JSON.stringify([allTables(result.changes), result.changes.warnings])));
     for (const source of [...sources.values()].flat()) await source(take);
   }
 
@@ -53,7 +57,7 @@ export async function withholdSecrets(
   for (const [name, parts] of sources) if (await containsSecret(parts, spellings)) withheld.push(name);
   const { changes } = result;
   const masked = maskChanges(changes, spellings);
-  if (!Bun.deepEquals(masked.tables, changes.tables)) withheld.push("db.diff.json");
+  if (!Bun.deepEquals(allTables(masked), allTables(changes))) withheld.push("db.diff.json");
   const isShown = !Bun.deepEquals([masked.files, masked.warnings], [changes.files, changes.warnings]);
   if (isShown || withheld.some((name) => SHOWN_IN_REPORT.includes(name))) withheld.push("report.html");
   for (const name of withheld) rmSync(join(result.folder, name), { force: true });
@@ -83,10 +87,11 @@ function sourcesByArtifact({ folder, site, headCommit, changes }: Result): Map<s
   }
   sources.get("files.diff")?.push(objects(changes.tree));
   if (headCommit !== null && sources.has("changes.bundle")) sources.set("changes.bundle", [objects(headCommit)]);
-  const database = join(folder, "sandbox.db");
-  if (changes.databaseCompared && existsSync(database)) {
-    const tables = changes.tables.map(({ name }) => name);
-    sources.get("sandbox.db")?.push(async (take) => readValues(database, tables, take));
+  for (const [name, { databaseCompared, tables }] of changes.comparisons) {
+    if (!databaseCompared) continue;
+    const artifact = databaseArtifact(name);
+    const changed = tables.map((table) => table.name);
+    sources.get(artifact)?.push(async (take) => readValues(join(folder, artifact), changed, take));
   }
   return sources;
 }

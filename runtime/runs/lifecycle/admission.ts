@@ -1,6 +1,7 @@
 // Checks a request against this server's settings and blobs, before a run is created for it.
 import { TasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
+import { requestedBlobs } from "../../protocol/request-databases.ts";
 import { invalid } from "../../protocol/validate.ts";
 import type { Engine } from "../engine.ts";
 import type { RunSettings } from "../settings.ts";
@@ -22,11 +23,9 @@ export function requireAcceptable(
 }
 
 /** The paths of the blobs that a request names. Throws if one was not uploaded. */
-export function requireBlobs({ blobs }: Engine, { repository, database }: RunRequest): string[] {
-  const named = Object.entries({ "/repository/bundle": repository?.bundle, "/database/blob": database?.blob });
-  return named.flatMap(([path, sha256]) => {
-    if (sha256 === undefined) return [];
-    if (blobs.touch(sha256) !== undefined) return [blobs.path(sha256)];
+export function requireBlobs({ blobs }: Engine, request: RunRequest): string[] {
+  return [...requestedBlobs(request)].map(([path, sha256]) => {
+    if (blobs.touch(sha256) !== undefined) return blobs.path(sha256);
     throw new TasukuError("unknown_blob", `This server has no blob ${sha256}.`, {
       hint: "Upload it with PUT /v1/blobs/:sha256 first.",
       errors: [{ path, message: "names no uploaded blob" }],

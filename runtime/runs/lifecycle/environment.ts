@@ -2,7 +2,10 @@
 import { join } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
 import { ownPidLimit } from "../../process/pid-limit.ts";
-import { DEFAULT_DATABASE_ENV, type RunRequest } from "../../protocol/request.ts";
+import { MAIN_DATABASE } from "../../protocol/databases.ts";
+import type { RunRequest } from "../../protocol/request.ts";
+import { requestedDatabases } from "../../protocol/request-databases.ts";
+import { fillTemplates } from "../../protocol/templates.ts";
 import type { Engine } from "../engine.ts";
 import { parallelismVariables } from "../limits/parallelism.ts";
 import { toolFolders } from "../storage/paths.ts";
@@ -21,7 +24,8 @@ export function inheritedVariables(passEnv: readonly string[]): Record<string, s
 
 interface RunResources {
   port: number;
-  databasePath: string | undefined;
+  /** The path of each database's fork, by name. */
+  forks: Map<string, string>;
   proxyVariables: Record<string, string> | undefined;
 }
 
@@ -30,10 +34,15 @@ export function runEnvironment(
   engine: Engine,
   { run, paths }: RunEntry,
   request: RunRequest,
-  { port, databasePath, proxyVariables }: RunResources,
+  { port, forks, proxyVariables }: RunResources,
 ): Record<string, string> {
   const { settings } = engine;
   const { go, cache, codex } = toolFolders(paths, settings);
+  const values = {
+    PORT: request.env?.PORT ?? String(port),
+    SANDBOX_ID: run.id,
+    DB_PATH: forks.get(MAIN_DATABASE) ?? "",
+  };
   return {
     ...parallelismVariables(ownPidLimit()?.max, settings.maxRuns),
     ...inheritedVariables(settings.passEnv),
@@ -50,7 +59,8 @@ export function runEnvironment(
     ...(codex ? { CODEX_HOME: codex } : {}),
     ...proxyVariables,
     ...request.env,
-    ...sandboxVariables(run.id, request, databasePath),
+    ...fillTemplates(request.variables ?? {}, values),
+    ...sandboxVariables(run.id, request, forks),
   };
 }
 
@@ -58,19 +68,12 @@ export function runEnvironment(
  * These override the request's `env`, so that a copied `DATABASE_URL` can't point away from the
  * fork.
  */
-export function sandboxVariables(
-  id: string,
-  { database }: RunRequest,
-  databasePath: string | undefined,
-): Record<string, string> {
-  if (!database || databasePath === undefined) return { SANDBOX_ID: id };
-  const location = databaseLocation(databasePath, database.format ?? "path");
-  const names = [database.env ?? DEFAULT_DATABASE_ENV, ...(database.aliases ?? [])];
-  return {
-    ...Object.fromEntries(names.map((name) => [name, location])),
-    SANDBOX_ID: id,
-    SANDBOX_DB_PATH: databasePath,
-  };
+export function sandboxVariables(id: string, request: RunRequest, forks: Map<string, string>): Record<string, string> {
+  const locations = requestedDatabases(request).flatMap(({ name, format = "path", variables }) =>
+    variables.map((variable) => [variable, databaseLocation(forks.get(name) ?? "", format)]),
+  );
+  const main = forks.get(MAIN_DATABASE);
+  return { ...Object.fromEntries(locations), SANDBOX_ID: id, ...(main ? { SANDBOX_DB_PATH: main } : {}) };
 }
 
 function cacheVariables(cache: string): Record<string, string> {

@@ -18,9 +18,10 @@ import type { OutputSink } from "../events/output.ts";
 import { disposableFolders, toolFolders } from "../storage/paths.ts";
 import { type RunEntry, type RunPlan, saveRecord } from "../storage/run-record.ts";
 import type { AgentStep } from "./agent-step.ts";
+import { forkPath, plannedDatabases } from "./databases.ts";
 import { recordEgress } from "./egress-record.ts";
 import { runEnvironment, sandboxVariables } from "./environment.ts";
-import { forkPath, prepareSandbox } from "./prepare.ts";
+import { prepareSandbox } from "./prepare.ts";
 
 export interface Execution {
   engine: Engine;
@@ -54,12 +55,12 @@ export async function execute(execution: Execution): Promise<void> {
   const port = cleanup.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
   engine.ports.add(port);
   const proxy = cleanup.adopt(await openProxy(execution, port), (opened) => opened?.close());
-  const databasePath = sandbox.database ? forkPath(paths, sandbox.database) : undefined;
-  const env = runEnvironment(engine, entry, request, { port, databasePath, proxyVariables: proxy?.env });
+  const forks = new Map([...plannedDatabases(sandbox)].map(([name, each]) => [name, forkPath(paths, name, each)]));
+  const env = runEnvironment(engine, entry, request, { port, forks, proxyVariables: proxy?.env });
   const withSecrets = (names: string[]): Record<string, string> => ({
     ...env,
     ...Object.fromEntries(Object.entries(request.secrets ?? {}).filter(([name]) => names.includes(name))),
-    ...sandboxVariables(run.id, request, databasePath),
+    ...sandboxVariables(run.id, request, forks),
   });
   const commandEnv = withSecrets(Object.keys(request.secrets ?? {}));
   const agent = await openAgent(execution, commandEnv);
@@ -69,11 +70,7 @@ export async function execute(execution: Execution): Promise<void> {
     read: [sandbox.mirror && join(engine.workspace.mirrors, sandbox.mirror, "objects"), engine.caBundle].filter(
       (path) => typeof path === "string",
     ),
-    write: [
-      paths.worktree,
-      ...(request.database ? [paths.database] : []),
-      ...disposableFolders(paths, engine.settings),
-    ],
+    write: [paths.worktree, ...(forks.size > 0 ? [paths.database] : []), ...disposableFolders(paths, engine.settings)],
     proxyPort: proxy?.port,
   };
   const launcher = cleanup.adopt(await engine.launchers.acquire(confinement), (acquired) => acquired.close());
@@ -175,7 +172,7 @@ function storedPlan(
   { engine, entry, request, secrets }: Execution,
   argv: string[],
   env: Record<string, string>,
-): Omit<RunPlan, "mirror" | "database"> {
+): Omit<RunPlan, "mirror" | "database" | "databases"> {
   const mask = (text: string): string => maskText(text, secrets);
   const redacted = Object.entries(redactEnvironment(env, Object.keys(request.secrets ?? {})));
   return {

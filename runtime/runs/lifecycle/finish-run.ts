@@ -104,7 +104,8 @@ async function writeArtifacts(
     error: run.error?.message ?? null,
   };
   await Promise.all([paths.staging, paths.artifacts].map(removeTree));
-  const isUntouched = !plan.mirror && !plan.database && plan.outputs.length === 0 && isEmptyFolder(paths.worktree);
+  const hasInputs = plan.mirror || plan.database || plan.databases;
+  const isUntouched = !hasInputs && plan.outputs.length === 0 && isEmptyFolder(paths.worktree);
   const inspection = isUntouched
     ? await noChanges(paths.staging, outcome)
     : await inspectFinished(engine, entry, plan, outcome, secrets);
@@ -112,10 +113,23 @@ async function writeArtifacts(
 
   const finished_at = new Date().toISOString();
   const baseline_sha256 = plan.database?.sha256 ?? null;
+  const baselines = Object.entries(plan.databases ?? {}).map(([name, { sha256 }]) => [
+    name,
+    { baseline_sha256: sha256 },
+  ]);
+  const databases = plan.databases && Object.fromEntries(baselines);
   requireOnlyFiles(paths.staging);
   rmSync(join(paths.staging, FROZEN_DIFF), { force: true });
   writeFrozenChanges(paths.folder, changes);
-  writeMetadata(paths.staging, { ...outcome, head_commit, baseline_sha256, created_at, finished_at, env: plan.env });
+  writeMetadata(paths.staging, {
+    ...outcome,
+    head_commit,
+    baseline_sha256,
+    databases,
+    created_at,
+    finished_at,
+    env: plan.env,
+  });
   const artifacts = await describeArtifacts(paths.staging);
   renameSync(paths.staging, paths.artifacts);
 

@@ -1,28 +1,21 @@
 // Creates a run's sandbox: checks out its worktree from the repository's mirror, and forks its
-// database.
-import { existsSync, lstatSync, mkdirSync, renameSync, statSync, utimesSync } from "node:fs";
-import { join, normalize } from "node:path";
-import { captureBaseline } from "../../database/baseline.ts";
-import { checkDatabase } from "../../database/check.ts";
-import { forkDatabase } from "../../database/fork.ts";
-import { sidecarsOf } from "../../database/sidecars.ts";
+// databases.
+import { existsSync, mkdirSync, statSync, utimesSync } from "node:fs";
+import { join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
-import { sha256OfFile } from "../../files/sha256.ts";
 import { type MirrorSource, updateMirror } from "../../git/mirror.ts";
-import { checkOutRun, checkoutBytes, isBeyondLink, trustedCheckout } from "../../git/run-checkout.ts";
-import { errorMessage, TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { checkOutRun, checkoutBytes, trustedCheckout } from "../../git/run-checkout.ts";
+import { toTasukuError } from "../../protocol/errors.ts";
 import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
+import { requestedDatabases } from "../../protocol/request-databases.ts";
 import type { Engine } from "../engine.ts";
-import { disposableFolders, type RunPaths } from "../storage/paths.ts";
+import { disposableFolders } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
+import { type DatabasePlan, forkBlobs, planDatabases } from "./databases.ts";
 
 export function mirrorName({ url, bundle }: RepositoryRequest): string {
   if (url === undefined) return `bundle-${bundle}`;
   return `url-${Bun.SHA256.hash(new URL(url).href.replace(/\/+$/, ""), "hex")}`;
-}
-
-export function forkPath(paths: RunPaths, database: NonNullable<RunPlan["database"]>): string {
-  return database.path === null ? join(paths.database, "sandbox.db") : join(paths.worktree, database.path);
 }
 
 export async function prepareSandbox(
@@ -30,11 +23,16 @@ export async function prepareSandbox(
   entry: RunEntry,
   request: RunRequest,
   signal: AbortSignal,
-): Promise<Pick<RunPlan, "mirror" | "database">> {
+): Promise<Pick<RunPlan, "mirror"> & DatabasePlan> {
   const { paths } = entry;
-  const { repository, database } = request;
+  const { repository } = request;
+  const databases = requestedDatabases(request);
   await engine.makeRoom(0);
-  const folders = [paths.worktree, ...disposableFolders(paths, engine.settings), ...(database ? [paths.database] : [])];
+  const folders = [
+    paths.worktree,
+    ...disposableFolders(paths, engine.settings),
+    ...(databases.length > 0 ? [paths.database] : []),
+  ];
   for (const folder of folders) mkdirSync(folder, { recursive: true, mode: 0o700 });
 
   // If one step fails, wait for the other too, so that nothing is still writing when the folders
@@ -43,15 +41,13 @@ export async function prepareSandbox(
   const abortOrFailure = AbortSignal.any([signal, failed.signal]);
   const steps = [
     repository && checkOut(engine, entry, repository, abortOrFailure),
-    database?.blob === undefined ? undefined : forkBlob(engine, paths, database.blob),
+    forkBlobs(engine, paths, databases, abortOrFailure),
   ];
   await Promise.all(steps.map((step) => step?.catch((error: unknown) => failed.abort(error))));
   abortOrFailure.throwIfAborted();
 
   const mirror = repository ? mirrorName(repository) : null;
-  if (database?.path !== undefined)
-    return { mirror, database: await useWorktreeDatabase(engine, paths, normalize(database.path), signal) };
-  return { mirror, database: database?.blob === undefined ? null : { sha256: database.blob, path: null } };
+  return { mirror, ...(await planDatabases(engine, paths, databases, signal)) };
 }
 
 async function checkOut(
@@ -85,47 +81,4 @@ async function checkOut(
     mkdirSync(paths.worktree, { mode: 0o700 });
     await attempt();
   });
-}
-
-async function forkBlob(engine: Engine, paths: RunPaths, sha256: string): Promise<void> {
-  const baseline = engine.blobs.path(sha256);
-  requireDatabase(baseline, `The blob ${sha256}`);
-  await engine.makeRoom(statSync(baseline).size);
-  await forkDatabase(baseline, forkPath(paths, { sha256, path: null }));
-}
-
-/**
- * For a database inside the repository, the checked-out file is the fork, so an app that opens it
- * by a relative path gets the fork too. The baseline is a copy of it.
- */
-async function useWorktreeDatabase(
-  engine: Engine,
-  paths: RunPaths,
-  path: string,
-  signal: AbortSignal,
-): Promise<RunPlan["database"]> {
-  const fork = join(paths.worktree, path);
-  const stats = isBeyondLink(paths.worktree, path) ? undefined : lstatSync(fork, { throwIfNoEntry: false });
-  const sidecars = sidecarsOf(fork).flatMap(
-    (sidecar) => (stats && lstatSync(sidecar, { throwIfNoEntry: false })) ?? [],
-  );
-  if (!stats?.isFile() || sidecars.some((sidecar) => !sidecar.isFile())) {
-    throw new TasukuError(
-      "database_not_found",
-      `The repository has no regular file "${path}" at this commit; a link is not followed.`,
-    );
-  }
-  requireDatabase(fork, `"${path}"`);
-  await engine.makeRoom(stats.size);
-  if (sidecars.length === 0) await forkDatabase(fork, paths.baseline);
-  else renameSync((await captureBaseline(fork, join(paths.work, "capture"), { signal })).path, paths.baseline);
-  return { sha256: await sha256OfFile(paths.baseline), path };
-}
-
-function requireDatabase(path: string, what: string): void {
-  try {
-    checkDatabase(path);
-  } catch (error) {
-    throw new TasukuError(toTasukuError(error, "not_a_database").code, errorMessage(error).replaceAll(path, what));
-  }
 }

@@ -30,8 +30,6 @@ export interface RunPaths {
   trustedGit: string;
   inspectorTmp: string;
   staging: string;
-  /** The baseline of a database that is inside the repository. */
-  baseline: string;
 }
 
 export function runPaths(folder: string): RunPaths {
@@ -53,7 +51,6 @@ export function runPaths(folder: string): RunPaths {
     trustedGit: join(inspection, "git"),
     inspectorTmp: join(inspection, "tmp"),
     staging: join(inspection, "artifacts"),
-    baseline: join(work, "baseline.sqlite"),
   };
 }
 

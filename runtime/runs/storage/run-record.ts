@@ -12,6 +12,14 @@ import type { EventLog } from "../events/event-log.ts";
 import type { RunPaths } from "./paths.ts";
 import { WORKSPACE_VERSION } from "./workspace.ts";
 
+export interface PlannedDatabase {
+  /** Of the baseline. */
+  sha256: string;
+  /** Its place in the worktree, or null for the fork of a blob. */
+  path: string | null;
+  file?: string | undefined;
+}
+
 /**
  * Everything needed to write a run's artifacts, even for a later server after a crash. It contains
  * no secret. It also has no absolute path that the server uses, so a workspace can be moved.
@@ -19,7 +27,9 @@ import { WORKSPACE_VERSION } from "./workspace.ts";
 export interface RunPlan {
   /** The mirror's folder name. */
   mirror: string | null;
-  database: { sha256: string; path: string | null } | null;
+  database: PlannedDatabase | null;
+  /** Absent if the run has no database besides the main one. */
+  databases?: Record<string, PlannedDatabase> | undefined;
   samples: number;
   outputs: string[];
   /** For metadata.json. Secrets are masked here and in `env`. */

@@ -1,9 +1,9 @@
 // What `tasuku-runtime run` does with the folders that it is given.
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, exec, git, makeRepository, tasukuRuntime } from "../../support/programs.ts";
-import { makeNotesDatabase, sql } from "../../support/runs.ts";
+import { makeNotesDatabase, sql, sqlOn } from "../../support/runs.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { startServer } from "../../support/server.ts";
 
@@ -39,6 +39,17 @@ test("a new sandbox.db does not meet the log of an old one", async () => {
   expect(["sandbox.db", "sandbox.db-wal"].map((name) => existsSync(join(out, name)))).toEqual([true, false]);
 });
 
+test("--extra-db sends another database, whose result is saved beside the main one's", async () => {
+  const out = writeFiles(scratch(), { "sandbox.Queue_1.db-wal": "of another database" });
+  const queue = makeNotesDatabase(join(scratch(), "a,b.db"));
+  const flags = ["--db", makeNotesDatabase(), "--db-file", "app.db", "--variable", "WHERE=${DB_PATH}", "--out", out];
+  const extra = `Queue_1=${queue},env=FOLDER,format=directory,file=jobs.db`;
+  const script = `basename "$WHERE"; ${sqlOn("$FOLDER/jobs.db", "DELETE FROM notes")}`;
+  const result = await run([...flags, "--extra-db", extra], script);
+  expect(result).toMatchObject({ code: 0, stdout: "app.db\n", stderr: expect.stringContaining("Rows of Queue_1") });
+  expect(readdirSync(out).filter((name) => name.startsWith("sandbox"))).toEqual(["sandbox.Queue_1.db"]);
+});
+
 test("what would lose the result or an original is refused before anything runs", async () => {
   const [out, source, clone] = [writeFiles(scratch(), { file: "" }), makeRepository(), scratch()];
   git(source, "commit", "--quiet", "--allow-empty", "--message=Second");
@@ -46,6 +57,10 @@ test("what would lose the result or an original is refused before anything runs"
   for (const [flags, message] of [
     [["--out", join(out, "file", "below")], "can't be written to"],
     [["--out", out, "--db", makeNotesDatabase(join(out, "sandbox.db"))], "would be replaced"],
+    [["--out", out, "--extra-db", `q=${makeNotesDatabase(join(out, "sandbox.q.db"))}`], "would be replaced"],
+    [["--extra-db", `q=${out}/file`, "--extra-db", `q=${out}/file`], "given twice"],
+    [["--extra-db", `main=${out}/file`], "is reserved"],
+    [["--extra-db", "queue.db"], "takes NAME=FILE"],
     [["--repo", clone], "git fetch --unshallow"],
   ]) {
     const refused = await run([...flags, "--id", "refused"], "true");

@@ -1,6 +1,7 @@
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { INSTANCE_HEADER, instanceChanged, readJsonBody } from "../../../../runtime/protocol/http.ts";
 import { waitSeconds } from "../../../../runtime/protocol/parameters.ts";
+import { requestedBlobs } from "../../../../runtime/protocol/request-databases.ts";
 import { requestDigest } from "../../../../runtime/protocol/request-digest.ts";
 import { decodeRunRequest } from "../../../../runtime/protocol/request-rules.ts";
 import type { RouteInput } from "../../../../runtime/protocol/routes.ts";
@@ -33,7 +34,7 @@ export async function createRun(
   if (instance !== undefined && instance !== (await registry(env).overview()).instanceId) throw instanceChanged();
 
   const id = run.id ?? crypto.randomUUID();
-  const blobs = [run.repository?.bundle, run.database?.blob].filter((sha256) => sha256 !== undefined);
+  const blobs = [...new Set(requestedBlobs(run).values())];
   if (blobs.length > 0 && !(await registry(env).find(id))) await requireBlobs(env, blobs);
   const admissionRequest = {
     id,

@@ -1,8 +1,10 @@
 // Executes one run in its container: starts the container, submits the run, follows its events and
 // archives its results.
+
 import type { Code } from "../../../../runtime/protocol/codes/catalog.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
+import { requestedBlobs } from "../../../../runtime/protocol/request-databases.ts";
 import { newRun, type Run, type StreamInfo, type StreamName } from "../../../../runtime/protocol/run.ts";
 import type { Settings } from "../settings.ts";
 import { archiveRun } from "./archive.ts";
@@ -68,8 +70,8 @@ async function submit(attempt: Attempt, request: RunRequest): Promise<void> {
   const { signal } = attempt.abandon;
   const { containerToken, deadline, run } = journal.record;
   await startContainer(container, outbound, journal.record, settings, signal);
-  for (const sha256 of new Set([request.repository?.bundle, request.database?.blob])) {
-    if (sha256) await sendBlob(container, containerToken, store, sha256, signal);
+  for (const sha256 of new Set(requestedBlobs(request).values())) {
+    await sendBlob(container, containerToken, store, sha256, signal);
   }
   const timeout_seconds = Math.max(0.001, (deadline - Date.now()) / 1000);
   await containerClient(container, containerToken).createRun({ ...request, id: run.id, timeout_seconds }, { signal });
