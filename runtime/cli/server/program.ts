@@ -68,7 +68,11 @@ export async function main(args: string[]): Promise<number> {
       "another local database, with any of ,env=NAME ,format=FORMAT ,file=PATH after it; repeatable",
       repeatable,
     )
-    .option("--variable <name=template>", "a variable with placeholders that the server fills in; repeatable", repeatable)
+    .option(
+      "--variable <name=template>",
+      "a variable with placeholders that the server fills in; repeatable",
+      repeatable,
+    )
     .option("--id <id>", "the run's id; the same id and request give the same run")
     .option("--stdin <file>", "the command's input; - for this command's own")
     .addOption(new Option("--credential-mode <mode>", "who holds the secrets").choices(["INLINE", "OUTBOUND"]))

@@ -60,7 +60,13 @@ function extraDatabases({ extraDb = [] }: RunFlags): ExtraDatabase[] {
     return {
       name,
       file,
-      request: { blob: PENDING_DIGEST, file: valuesOf("file").at(-1), env, aliases: aliases[0] ? aliases : undefined, format },
+      request: {
+        blob: PENDING_DIGEST,
+        file: valuesOf("file").at(-1),
+        env,
+        aliases: aliases[0] ? aliases : undefined,
+        format,
+      },
     };
   });
   const repeated = all.find(({ name }, index) => all.findIndex((other) => other.name === name) < index);
@@ -94,7 +100,14 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
   const token = repoTokenEnv && requireVariable("--repo-token-env", repoTokenEnv);
   const source = isUrl ? { url: repo } : { bundle: PENDING_DIGEST };
   const aliases = dbEnv?.[1] ? dbEnv.slice(1) : undefined;
-  const database = { blob: db && PENDING_DIGEST, file: dbFile, path: dbPath, env: dbEnv?.[0], aliases, format: dbFormat };
+  const database = {
+    blob: db && PENDING_DIGEST,
+    file: dbFile,
+    path: dbPath,
+    env: dbEnv?.[0],
+    aliases,
+    format: dbFormat,
+  };
   const others = extraDatabases(flags).map(({ name, request }) => [name, request]);
   return {
     ...(await requestFromFlags(command, flags)),

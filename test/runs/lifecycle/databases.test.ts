@@ -19,7 +19,10 @@ afterAll(() => server.stop());
 
 const placeholder = (name) => `\${${name}}`;
 const databasesOf = (run) => artifactNames(run).filter((name) => name.endsWith(".db"));
-const withQueue = (sha256 = blob) => ({ database: { blob: sha256 }, databases: { queue: { blob: sha256, env: "QUEUE" } } });
+const withQueue = (sha256 = blob) => ({
+  database: { blob: sha256 },
+  databases: { queue: { blob: sha256, env: "QUEUE" } },
+});
 
 test("each database has a fork of its own, and those that changed come back", async () => {
   const folder = scratch();
@@ -79,7 +82,10 @@ test("a killed server's successor saves every database, within the limit for an 
   const settings = { WORKSPACE: scratch("ws"), MAX_ARTIFACT_BYTES: "64KiB" };
   const first = await startServer(settings);
   const script = `${sql("UPDATE notes SET body = zeroblob(99999)")}; ${sqlOn("$QUEUE", "DELETE FROM notes")}`;
-  const started = await first.start(`${script}; echo ready; sleep 100`, withQueue(await first.upload(makeNotesDatabase())));
+  const started = await first.start(
+    `${script}; echo ready; sleep 100`,
+    withQueue(await first.upload(makeNotesDatabase())),
+  );
   await printed(first, started, "ready");
   await first.stop("SIGKILL");
   await using second = await startServer(settings);
@@ -88,7 +94,7 @@ test("a killed server's successor saves every database, within the limit for an 
   expect(run.warnings.map(({ message }) => message.split(" ")[0])).toEqual(["sandbox.db"]);
 });
 
-test.skipIf(lacks(isLinux && probeKernel().landlockAbi > 0, "Landlock"))(
+test.skipIf(lacks(isLinux && probeKernel().lacking.length === 0, "a kernel that can confine runs"))(
   "a confined run can write to other databases, even with no main one",
   async () => {
     await using confined = await startServer({ ISOLATION: "enforce" });
