@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { errorCode } from "../protocol/errors.ts";
 
@@ -11,4 +11,22 @@ export function nearestExisting(path: string): string {
 export function ignoreMissing(error: unknown): undefined {
   if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
   throw error;
+}
+
+/** The names in a folder, sorted. None if it is missing or can't be read. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** A file's text, for a search in it. Empty if it is missing or can't be read. */
+export function textOf(path: string): string {
+  try {
+    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
 }

@@ -64,6 +64,18 @@ export const SANDBOXES = {
       cause: "A tracked dotenv file points to the real database. The sandbox's copy is rewritten, and is never merged.",
       remedy: "Make any change to that file in your own checkout.",
     },
+    virtualenv_shared: {
+      cause: "The shell's Python virtual environment is the checkout's or imports its code, and a sandbox has no copy.",
+      remedy: "Keep the environment inside the project, and add it to `worktree.include`.",
+    },
+    checkout_lacks_packages: {
+      cause: "The sandbox has packages that your checkout has not. A promote installs nothing there.",
+      remedy: "Run your package manager's install in the checkout after the promote.",
+    },
+    packages_missing: {
+      cause: "The project asks for a package, or a version of one, that its migrations will run without.",
+      remedy: "Install it in your checkout, or set `worktree.setup` to the command that installs packages.",
+    },
     dotenv_committed: {
       cause: "A commit in the sandbox holds a dotenv file, which a promote would bring into your history.",
       remedy: "Run the `git reset` in the message. It drops the commits and keeps their work.",

@@ -1,6 +1,7 @@
 import { Strict } from "../../protocol/schema.ts";
 import { createSandbox } from "../sandboxes/create.ts";
 import { noteLeftOut, uncommittedWork } from "../sandboxes/left-out.ts";
+import { sharedVirtualenv } from "../worktree/packages/activation.ts";
 import { defineOperation } from "./operation.ts";
 import { creationFields, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -13,6 +14,9 @@ export const createOperation = defineOperation({
     const uncommitted = uncommittedWork(project);
     const sandbox = await createSandbox(project, input).finally(() => uncommitted);
     noteLeftOut(project, await uncommitted, sandbox.excluded);
-    return viewOf(project, sandbox);
+    const view = viewOf(project, sandbox);
+    const shared = sharedVirtualenv(project, view.worktree_path);
+    if (shared) project.reporter.warn(shared);
+    return view;
   },
 });

@@ -1,4 +1,5 @@
 // The trial merge: a scratch tree that holds the result, prepared like a sandbox.
+
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
@@ -19,6 +20,7 @@ import { type Target, targetFor } from "../sandboxes/environment.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
 import { baseAfterUndo } from "../sandboxes/sync.ts";
 import { findIncludes } from "../worktree/includes.ts";
+import { combinePackages } from "../worktree/packages/combine.ts";
 import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
 import { runGuarded } from "./checks/guard.ts";
 import { type MigrationRun, runMigrations } from "./migrations.ts";
@@ -74,10 +76,11 @@ export interface Trial {
 /** Runs the setup command, and so the sandbox's code, against a copy of `snapshot`. */
 export async function prepareTrial(
   project: Project,
-  { id, database_name }: Sandbox,
+  sandbox: Sandbox,
   scratch: Checkout,
   { merge, snapshot }: { merge: Merge; snapshot: string },
 ): Promise<Trial> {
+  const { id, database_name } = sandbox;
   const { worktree } = scratch;
   const copyPath = (name: string): string => {
     const folder = join(promoteFolder(project, id), `${name}-${crypto.randomUUID().slice(0, 8)}`);
@@ -96,6 +99,8 @@ export async function prepareTrial(
 
   let target = targetOf(copyPath("setup"));
   const needsIncludes = plan.command !== null || project.config.worktree.setup !== null;
+  const merged = { worktree, changed: files.map(({ path }) => path), isUsed: needsIncludes };
+  plan.warnings.push(...(await combinePackages(project, sandbox, merged)));
   const { dotenvFiles } = await prepareWorktree(
     project,
     scratch,

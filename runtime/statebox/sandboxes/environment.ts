@@ -1,5 +1,6 @@
 // Environment variables for a sandbox. The configured ones are set to the fork's path, and so is any
 // other variable that holds the real database's path, so that the app can't reach the real one by it.
+
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
@@ -16,6 +17,7 @@ import {
   realFiles,
 } from "../databases.ts";
 import type { Project } from "../project.ts";
+import { activationVariables } from "../worktree/packages/activation.ts";
 import { ownDatabasePaths, pathsToDatabase } from "./database-paths.ts";
 
 type Redirect = (name: string, value: string) => string;
@@ -120,7 +122,7 @@ export function redirectedVariables(project: Project, to: DatabaseFiles, worktre
     const redirected = /^(PWD|OLDPWD|HOME|_)$/.test(name) ? value : redirect(name, value);
     return redirected === value ? [] : [[name, redirected]];
   });
-  return Object.fromEntries(changed);
+  return { ...Object.fromEntries(changed), ...(worktree ? activationVariables(project, worktree) : {}) };
 }
 
 /** The user's environment for a command that must reach only the databases of `target`. */

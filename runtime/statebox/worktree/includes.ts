@@ -1,4 +1,5 @@
 // Ignored files that a sandbox needs, such as .env and node_modules. Each worktree gets copies of its own.
+
 import {
   constants,
   copyFileSync,
@@ -13,6 +14,7 @@ import {
   type Stats,
   statSync,
   symlinkSync,
+  utimesSync,
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import ignore from "ignore";
@@ -24,6 +26,7 @@ import { isDotenvFile } from "../config/dotenv.ts";
 import { realDatabases } from "../databases.ts";
 import { inRepository, type Project } from "../project.ts";
 import { ownDatabasePaths, pathsToDatabase } from "../sandboxes/database-paths.ts";
+import { relocateVirtualenv, VIRTUALENV_MARKER } from "./packages/virtualenv.ts";
 
 const INCLUDE_FILE = ".worktreeinclude";
 
@@ -60,11 +63,19 @@ export async function findIncludes(project: Project): Promise<string[]> {
   return [...found].sort();
 }
 
+export interface CopyOptions {
+  /** The top of the checkout to copy from. By default, the project's own. */
+  origin?: string;
+  /** Whether one of `paths` that is a link is copied as a link. By default, what it leads to is copied. */
+  keepsLinks?: boolean;
+}
+
 /** Returns the paths that were copied, and the dotenv files among and below them. */
 export function copyIncludes(
   project: Project,
   worktree: string,
   paths: string[],
+  { origin = project.top, keepsLinks = false }: CopyOptions = {},
 ): { copied: string[]; dotenvFiles: string[] } {
   const databaseAt = new Map(
     realDatabases(project).flatMap(({ name, path }) => pathsToDatabase(path).map((one) => [one, name] as const)),
@@ -72,6 +83,7 @@ export function copyIncludes(
   const skipped = new Set([...databaseAt.keys()].flatMap(withSidecars));
   const ownPaths = ownDatabasePaths(project);
   const dotenvFiles: string[] = [];
+  const environments: string[] = [];
   const progress = project.reporter.progress("Copying included files");
 
   const copy = (from: string, to: string, kind: Dirent | Stats, source: string): void => {
@@ -86,6 +98,9 @@ export function copyIncludes(
     } else if (kind.isFile() || (isDotenv && statSync(from, { throwIfNoEntry: false })?.isFile())) {
       copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
       if (isDotenv) dotenvFiles.push(to);
+      if (basename(to) === VIRTUALENV_MARKER) environments.push(dirname(to));
+      // With a new time, Python would compile every module again.
+      if (to.endsWith(".py")) utimesSync(to, new Date(), statSync(from).mtime);
     } else if (kind.isSymbolicLink()) {
       // A link into the main checkout is pointed at the same place in the worktree. Others keep their target.
       const written = readlinkSync(from);
@@ -93,7 +108,7 @@ export function copyIncludes(
       // A link to the real database is pointed at the worktree's link to the fork, if there is one.
       const isDatabase = databaseAt.has(target);
       const ownDatabase = ownPaths.find(({ name }) => name === databaseAt.get(target))?.path;
-      const inner = isDatabase ? ownDatabase : inRepository(project, target);
+      const inner = isDatabase ? ownDatabase : inRepository({ top: origin }, target);
       if (isDatabase && inner === undefined) return;
       const staysInside = !isAbsolute(written) && inRepository({ top: source }, target) !== undefined;
       symlinkSync(
@@ -106,18 +121,19 @@ export function copyIncludes(
   const copied: string[] = [];
   try {
     for (const path of paths) {
-      const [from, to] = [join(project.top, path), join(worktree, path)];
+      const [from, to] = [join(origin, path), join(worktree, path)];
       // A path that exists in the worktree is tracked, or was copied with a folder above it.
       if (!existsSync(from) || skipped.has(from) || lstatSync(to, { throwIfNoEntry: false })) continue;
       if (linkOutOf(worktree, dirname(path))) continue;
       mkdirSync(dirname(to), { recursive: true });
-      const source = realpathSync(from);
-      copy(source, to, statSync(source), source);
+      const source = keepsLinks ? from : realpathSync(from);
+      copy(source, to, lstatSync(source), source);
       copied.push(path);
     }
   } finally {
     progress.finish();
   }
+  for (const environment of environments) relocateVirtualenv(environment, [origin, worktree]);
   return { copied, dotenvFiles };
 }
 

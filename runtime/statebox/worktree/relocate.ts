@@ -1,5 +1,6 @@
 // Updates sandboxes after their repository was moved or renamed. Each step is safe to repeat, and the
 // ledger changes last, so the next command finishes a relocation that was interrupted.
+
 import { cpSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { removeTree } from "../../files/folders.ts";
@@ -16,6 +17,7 @@ import { forkFiles } from "../sandboxes/forks.ts";
 import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
 import { linkDatabase } from "./database-links.ts";
 import { linkOutOf } from "./includes.ts";
+import { isVirtualenv, relocateVirtualenv } from "./packages/virtualenv.ts";
 import { rewriteDotenvFiles } from "./prepare.ts";
 import { removeEmptyParents } from "./worktrees.ts";
 
@@ -86,11 +88,12 @@ async function moveFolder(from: string, to: string): Promise<void> {
   }
 }
 
-/** Changes only the links and dotenv files that statebox set up. Any other file is the sandbox's work. */
+/** Changes only the links, dotenv files and virtual environments that statebox set up. Any other file is the sandbox's work. */
 function repoint(project: Project, { excluded }: Sandbox, worktree: string, move: Move): void {
   const visit = (path: string): void => {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (stats?.isDirectory() && basename(path) !== "node_modules") {
+      if (move.checkouts && isVirtualenv(path)) relocateVirtualenv(path, move.checkouts);
       for (const name of readdirSync(path)) visit(join(path, name));
     } else if (stats?.isFile() && isDotenvFile(path)) rewriteDotenvFiles(project, [path], move);
     else if (stats?.isSymbolicLink()) {
