@@ -122,6 +122,125 @@ export declare const FileChange: import("@sinclair/typebox").TObject<{
     binary: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
 }>;
 export type FileChange = typeof FileChange.static;
+export declare const DatabaseChange: import("@sinclair/typebox").TObject<{
+    schema: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"index" | "pragma" | "table" | "trigger" | "view">[]>;
+        name: import("@sinclair/typebox").TString;
+        change: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"altered" | "created" | "dropped">[]>;
+        before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+    }>>;
+    tables: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        name: import("@sinclair/typebox").TString;
+        rows_before: import("@sinclair/typebox").TInteger;
+        rows_after: import("@sinclair/typebox").TInteger;
+        inserted: import("@sinclair/typebox").TInteger;
+        updated: import("@sinclair/typebox").TInteger;
+        deleted: import("@sinclair/typebox").TInteger;
+        samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            op: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"delete" | "insert" | "update">[]>;
+            /** The primary key; empty for a table without one. */
+            key: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>;
+            /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+            before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>, import("@sinclair/typebox").TNull]>;
+            /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+            after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>, import("@sinclair/typebox").TNull]>;
+        }>>;
+    }>>;
+}>;
+export type DatabaseChange = typeof DatabaseChange.static;
+export declare const OtherDatabases: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+    schema: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"index" | "pragma" | "table" | "trigger" | "view">[]>;
+        name: import("@sinclair/typebox").TString;
+        change: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"altered" | "created" | "dropped">[]>;
+        before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+    }>>;
+    tables: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        name: import("@sinclair/typebox").TString;
+        rows_before: import("@sinclair/typebox").TInteger;
+        rows_after: import("@sinclair/typebox").TInteger;
+        inserted: import("@sinclair/typebox").TInteger;
+        updated: import("@sinclair/typebox").TInteger;
+        deleted: import("@sinclair/typebox").TInteger;
+        samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            op: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"delete" | "insert" | "update">[]>;
+            /** The primary key; empty for a table without one. */
+            key: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>;
+            /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+            before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>, import("@sinclair/typebox").TNull]>;
+            /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+            after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>, import("@sinclair/typebox").TNull]>;
+        }>>;
+    }>>;
+}>>;
 export declare const Diff: import("@sinclair/typebox").TObject<{
     id: import("@sinclair/typebox").TString;
     state: import("@sinclair/typebox").TString;
@@ -191,6 +310,65 @@ export declare const Diff: import("@sinclair/typebox").TObject<{
             }>]>>, import("@sinclair/typebox").TNull]>;
         }>>;
     }>>;
+    databases: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+        schema: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"index" | "pragma" | "table" | "trigger" | "view">[]>;
+            name: import("@sinclair/typebox").TString;
+            change: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"altered" | "created" | "dropped">[]>;
+            before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+            after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
+        }>>;
+        tables: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            name: import("@sinclair/typebox").TString;
+            rows_before: import("@sinclair/typebox").TInteger;
+            rows_after: import("@sinclair/typebox").TInteger;
+            inserted: import("@sinclair/typebox").TInteger;
+            updated: import("@sinclair/typebox").TInteger;
+            deleted: import("@sinclair/typebox").TInteger;
+            samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+                op: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"delete" | "insert" | "update">[]>;
+                /** The primary key; empty for a table without one. */
+                key: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                    integer: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    real: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    blob: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                }>, import("@sinclair/typebox").TObject<{
+                    text: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                    truncated: import("@sinclair/typebox").TLiteral<true>;
+                }>]>>;
+                /** The changed columns of an update, the whole row of a delete, and null for an insert. */
+                before: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                    integer: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    real: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    blob: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                }>, import("@sinclair/typebox").TObject<{
+                    text: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                    truncated: import("@sinclair/typebox").TLiteral<true>;
+                }>]>>, import("@sinclair/typebox").TNull]>;
+                /** The changed columns of an update, the whole row of an insert, and null for a delete. */
+                after: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                    integer: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    real: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    blob: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                }>, import("@sinclair/typebox").TObject<{
+                    text: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                    truncated: import("@sinclair/typebox").TLiteral<true>;
+                }>]>>, import("@sinclair/typebox").TNull]>;
+            }>>;
+        }>>;
+    }>>>;
     warnings: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
         code: import("@sinclair/typebox").TUnsafe<import("./codes/catalog.js").Code>;
         message: import("@sinclair/typebox").TString;
@@ -224,5 +402,13 @@ export declare const Summary: import("@sinclair/typebox").TObject<{
     }>;
 }>;
 export type Summary = typeof Summary.static;
-export type Changes = Pick<Diff, "files" | "schema" | "tables">;
-export declare function summarize({ files, schema, tables }: Changes): Summary;
+export type Changes = Pick<Diff, "files" | "schema" | "tables" | "databases">;
+export interface NamedChange extends DatabaseChange {
+    name: string;
+}
+/** Every database's changes, the main one's first. */
+export declare function changesByDatabase({ schema, tables, databases }: Omit<Changes, "files">): NamedChange[];
+/** The fields of a diff that describe databases, with `change` applied to each database. */
+export declare function mapDatabases(changes: Omit<Changes, "files">, change: (database: DatabaseChange) => DatabaseChange): Omit<Changes, "files">;
+/** The counts are totals over all databases. */
+export declare function summarize(changes: Changes): Summary;

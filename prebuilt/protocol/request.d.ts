@@ -4,6 +4,7 @@ export declare const DEFAULT_OUTPUT_BYTES: number;
 export declare const MAX_OUTPUT_BYTES: number;
 export declare const DEFAULT_SAMPLES = 5;
 export declare const MAX_SAMPLES = 1000;
+export declare const MAX_OTHER_DATABASES = 32;
 export declare const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 export declare const RunId: TString;
 export declare const AgentRequest: import("@sinclair/typebox").TObject<{
@@ -22,14 +23,15 @@ export declare const RepositoryRequest: import("@sinclair/typebox").TObject<{
     token: import("@sinclair/typebox").TOptional<TString>;
 }>;
 export type RepositoryRequest = typeof RepositoryRequest.static;
-export declare const UrlFormat: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>;
+export declare const UrlFormat: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path" | "sqlite-url" | "sqlite3-url">[]>;
 export type UrlFormat = typeof UrlFormat.static;
 export declare const DatabaseRequest: import("@sinclair/typebox").TObject<{
     blob: import("@sinclair/typebox").TOptional<TString>;
     path: import("@sinclair/typebox").TOptional<TString>;
+    file: import("@sinclair/typebox").TOptional<TString>;
     env: import("@sinclair/typebox").TOptional<TString>;
     aliases: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
-    format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>>;
+    format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path" | "sqlite-url" | "sqlite3-url">[]>>;
 }>;
 export type DatabaseRequest = typeof DatabaseRequest.static;
 export declare const EgressPolicy: import("@sinclair/typebox").TObject<{
@@ -57,14 +59,24 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
     database: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
         blob: import("@sinclair/typebox").TOptional<TString>;
         path: import("@sinclair/typebox").TOptional<TString>;
+        file: import("@sinclair/typebox").TOptional<TString>;
         env: import("@sinclair/typebox").TOptional<TString>;
         aliases: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
-        format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path">[]>>;
+        format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path" | "sqlite-url" | "sqlite3-url">[]>>;
     }>>;
+    databases: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TObject<{
+        blob: import("@sinclair/typebox").TOptional<TString>;
+        path: import("@sinclair/typebox").TOptional<TString>;
+        file: import("@sinclair/typebox").TOptional<TString>;
+        env: import("@sinclair/typebox").TOptional<TString>;
+        aliases: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+        format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path" | "sqlite-url" | "sqlite3-url">[]>>;
+    }>>>;
     working_directory: import("@sinclair/typebox").TOptional<TString>;
     setup: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TArray<TString>>>;
     setup_secrets: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     env: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+    variables: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
     stdin: import("@sinclair/typebox").TOptional<TString>;
     secrets: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
     credential_mode: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"INLINE" | "OUTBOUND">[]>>;

@@ -10,7 +10,7 @@ import {
   invalid,
   parseJson,
   createClient2
-} from "../chunk-j8hh9bkf.js";
+} from "../chunk-7jkj9e4t.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-9t4gvb3d.js";
+} from "../chunk-0dcwt62v.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["vyfsx2z8","bdky94dy","j8hh9bkf","9t4gvb3d"],[["./index.js",2,3],["../chunk-bdky94dy.js",2,3],["../chunk-j8hh9bkf.js"],["../chunk-9t4gvb3d.js",2]],0);
+__chunks(import.meta.url,["rp29p37s","qqjcj2g0","7jkj9e4t","0dcwt62v"],[["./index.js",2,3],["../chunk-qqjcj2g0.js",2,3],["../chunk-7jkj9e4t.js"],["../chunk-0dcwt62v.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("bdky94dy"), import("../chunk-bdky94dy.js"))).connectDaytona(config, context);
+  return (await (__preload("qqjcj2g0"), import("../chunk-qqjcj2g0.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

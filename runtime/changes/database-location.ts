@@ -7,6 +7,10 @@ const SPELLINGS: Record<UrlFormat, (path: string) => string> = {
   // Not percent-encoded: Prisma, like most drivers, only strips the prefix.
   "file-url": (path) => `file:${path}`,
   directory: dirname,
+  // Three slashes and then the path's own, as SQLAlchemy and dj-database-url want it.
+  "sqlite-url": (path) => `sqlite:///${path}`,
+  // Rails parses a URL strictly, and decodes its path.
+  "sqlite3-url": (path) => `sqlite3:${path.split("/").map(encodeURIComponent).join("/")}`,
 };
 
 export const URL_FORMATS = Object.keys(SPELLINGS) as readonly UrlFormat[];

@@ -53,7 +53,7 @@ export const RepositoryRequest = Strict(
 );
 export type RepositoryRequest = typeof RepositoryRequest.static;
 
-export const UrlFormat = OneOf("path", "file-url", "directory");
+export const UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
 export type UrlFormat = typeof UrlFormat.static;
 
 export const DatabaseRequest = Strict(

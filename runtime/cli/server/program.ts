@@ -1,4 +1,5 @@
 import { Command, CommanderError, Option } from "commander";
+import { URL_FORMATS } from "../../changes/database-location.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { addRequestFlags, repeatable } from "../remote/request-flags.ts";
 import type { RunFlags } from "./run-flags.ts";
@@ -59,9 +60,7 @@ export async function main(args: string[]): Promise<number> {
       "the variable that tells the app where its database is (default: DATABASE_URL); repeatable",
       repeatable,
     )
-    .addOption(
-      new Option("--db-format <format>", "how that variable spells it").choices(["path", "file-url", "directory"]),
-    )
+    .addOption(new Option("--db-format <format>", "how that variable spells it").choices(URL_FORMATS))
     .option("--db-file <path>", "the name of --db's fork in the run's folder for databases (default: sandbox.db)")
     .option(
       "--extra-db <name=file>",

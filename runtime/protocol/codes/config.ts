@@ -53,6 +53,11 @@ export const CONFIG = {
       cause: "The migration command succeeded, but no table that statebox knows shows that it ran a new migration.",
       remedy: "If the command keeps such a table, name it in `migrations.bookkeeping_tables`.",
     },
+    model_without_migration: {
+      cause:
+        "A file that describes the schema changed, such as `schema.prisma` or `models.py`, but no migration is new.",
+      remedy: "If a table should change, generate the migration in the sandbox. Otherwise there is nothing to do.",
+    },
     schema_without_migration: {
       cause: "The schema changed, but no changed file is a migration, so merging won't repeat the change.",
       remedy: "Add a migration in the sandbox.",

@@ -12,6 +12,21 @@ export interface Migration {
   name: string;
 }
 
+export interface MigrationOnDisk extends Migration {
+  /** Its absolute path in the checkout that the command ran in. */
+  file: string;
+}
+
+/** What a tool's history held before and after its command. */
+export interface Records {
+  before: string[];
+  after: string[];
+}
+
+/** From the best news to the worst. "unmatched": the tool added records, under names that we do not know. */
+export const OUTCOMES = ["ran", "had", "unmatched", "skipped"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
 /** How a tool records what it has run. We know this much also of tools that have no adapter. */
 export interface Tool {
   /** Its name in messages. */
@@ -22,9 +37,11 @@ export interface Tool {
    * Which migrations a database has had: for each, its name, file name, number or SHA-256.
    * Undefined if the database has no history of this tool. `known` are those in the folder.
    */
-  applied?(db: Connection, known: Migration[]): string[] | undefined;
+  applied?(db: Connection, known: MigrationOnDisk[]): string[] | undefined;
   /** Set if `applied` gives only the highest number, and the tool runs whatever is above it. */
   keepsOnlyLatest?: true;
+  /** For a history that is no list of migrations: what became of each of the `planned`, by its path. */
+  judge?(records: Records, planned: MigrationOnDisk[], known: MigrationOnDisk[]): Map<string, Outcome>;
   /** Whether the tables show a run that began and did not end. */
   wasInterrupted?(db: Connection): boolean;
 }
@@ -53,6 +70,8 @@ export interface ToolSettings {
   migrationsDir?: string | undefined;
   /** For `migrations.apply`, if the adapter's own command does not suit this project. */
   apply?: string | undefined;
+  /** For `migrations.bookkeeping_tables`, if the project has renamed the tool's tables. */
+  bookkeepingTables?: string[] | undefined;
   /** For `databases`, by name. */
   databases?: Record<string, FurtherDatabase> | undefined;
   /** For `variables`: templates by name. */
@@ -82,6 +101,12 @@ export interface Adapter extends Tool {
   migrationsDir: string;
   /** The default of `database.url_format`. */
   urlFormat: UrlFormat;
+  /** The default of `database.sandbox_path_env`, if that is not DATABASE_URL. */
+  variables?: string[];
+  /** Set if `migrations.dir` holds much else, so that a SQL file there is no misplaced migration. */
+  sharesFolder?: true;
+  /** Set if each migration names those that come before it, so that names and numbers decide nothing. */
+  ordersByDependency?: true;
   /** For `init`: the tool's settings, or undefined if the project in `root` does not use it. */
   detect(root: string): ToolSettings | undefined;
   /**
@@ -91,6 +116,10 @@ export interface Adapter extends Tool {
   migrationName(path: string, context: { neighbours: string[]; command: string | null }): string | undefined;
   /** Whether `command` takes the schema from the app's code, and runs no migration file. */
   ignoresFiles?(command: string): boolean;
+  /** Patterns, from the project in `root`, for the files that describe the schema besides the migrations. */
+  modelFiles?(root: string): string[];
+  /** Patterns, from the project in `root`, for SQLite files that the tool makes and that hold no data to keep. */
+  throwawayDatabases?(root: string): string[];
   /** For a tool that can exit 0 with its work undone: one line for each thing that is missing. */
   findUnfinished?(run: FinishedRun): Promise<string[]>;
 }

@@ -1,6 +1,7 @@
 import type { Adapter } from "./adapter.ts";
 import { hasRowWhere, readHistory } from "./history.ts";
-import { findSettings, readScript } from "./tool-config.ts";
+import { findLocation, literalPath, readScript, scriptNames } from "./javascript.ts";
+import { firstFile, valueOfKey } from "./tool-config.ts";
 
 /** The endings that knex loads by default, and .mjs, which projects commonly add. */
 const MIGRATION = /^[^./][^/]*(?<!\.d)\.([cm]?js|ts|co|coffee|eg|iced|litcoffee|ls)$/;
@@ -13,8 +14,17 @@ export const knex: Adapter = {
   bookkeepingTables: ["knex_migrations", "knex_migrations_lock"],
 
   detect(root) {
-    const script = readScript(root, "knexfile");
-    return script === undefined ? undefined : findSettings(script, "migrations[\"']?\\s*[:=]\\s*\\{[^}]*?\\bdirectory");
+    const file = firstFile(root, scriptNames("knexfile"));
+    if (file === undefined) return undefined;
+    const script = readScript(root, file);
+    const development = valueOfKey(script, "development");
+    const migrations = valueOfKey(development, "migrations") ?? valueOfKey(script, "migrations");
+    const table = literalPath(valueOfKey(migrations, "tableName"));
+    return {
+      ...findLocation(script, development, "filename"),
+      migrationsDir: literalPath(valueOfKey(migrations, "directory")),
+      bookkeepingTables: table && table !== "knex_migrations" ? [table, `${table}_lock`] : [],
+    };
   },
 
   migrationName: (path) => (MIGRATION.test(path) ? path : undefined),

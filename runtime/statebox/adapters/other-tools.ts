@@ -15,7 +15,7 @@ const GOOSE_APPLIED =
   "is_applied AND version_id > 0 AND id IN (SELECT max(id) FROM goose_db_version GROUP BY version_id)";
 
 export const OTHER_TOOLS: Tool[] = [
-  // Three tools use the name schema_migrations. Only golang-migrate's has the column `dirty`.
+  // Rails and these two use the name schema_migrations. Only golang-migrate's has the column `dirty`.
   {
     title: "golang-migrate",
     bookkeepingTables: ["schema_migrations"],
@@ -24,16 +24,13 @@ export const OTHER_TOOLS: Tool[] = [
     wasInterrupted: (db) => hasRowWhere(db, "schema_migrations", "dirty", "dirty"),
   },
   {
-    title: "dbmate or Rails",
-    bookkeepingTables: ["schema_migrations", "ar_internal_metadata"],
+    title: "dbmate",
+    bookkeepingTables: ["schema_migrations"],
     applied: (db) =>
       hasColumn(db, "schema_migrations", "dirty") ? undefined : readHistory(db, "schema_migrations", "version"),
   },
   tool("goose", ["goose_db_version"], "version_id", GOOSE_APPLIED),
   tool("sql-migrate", ["gorp_migrations"], "id"),
-  tool("Django", ["django_migrations"], "name"),
-  tool("Alembic", ["alembic_version"]),
-  tool("D1", ["d1_migrations"], "name"),
   tool("Diesel", ["__diesel_schema_migrations"], "version"),
   tool("sqlx", ["_sqlx_migrations"], "version", "success"),
   tool("Flyway", ["flyway_schema_history"], "script", "success"),

@@ -9,7 +9,14 @@ import { type Project, refusal } from "../project.ts";
 import type { Migration } from "./adapter.ts";
 import { ADAPTERS, KNOWN_TOOLS } from "./adapters.ts";
 import { columnNames } from "./history.ts";
-import { filesInFolder, ignoresFiles, migrationCommand, migrationsAmong, migrationsPrefix } from "./migrations.ts";
+import {
+  filesInFolder,
+  ignoresFiles,
+  migrationCommand,
+  migrationsAmong,
+  migrationsPrefix,
+  modelFilesAmong,
+} from "./migrations.ts";
 import { compareIn, isRepeatable, shareNumber } from "./order.ts";
 import { isRollback } from "./rollbacks.ts";
 
@@ -39,6 +46,7 @@ function sortChanges(project: Project, changes: FileChange[], branch: string, un
   const paths = [...changes.flatMap(({ path, old_path = path }) => [path, old_path]), ...unchanged];
   const migrations = new Map(migrationsAmong(project, paths).map((migration) => [migration.path, migration]));
   const prefix = migrationsPrefix(project);
+  const { sharesFolder } = ADAPTERS[project.config.adapter];
   const added: Migration[] = [];
   const warnings: Warning[] = [];
   for (const { path, old_path = path, status } of changes) {
@@ -48,12 +56,21 @@ function sortChanges(project: Project, changes: FileChange[], branch: string, un
       const message = `${old_path} is already on ${branch}, and was ${how}. That is merged, but not run: put it in a new migration.`;
       warnings.push({ code: "migration_edited", message });
     } else if (migration && !ignoresFiles(project)) added.push(migration);
-    else if (status !== "deleted" && path.startsWith(prefix) && /\.sql$/i.test(path)) {
+    else if (status !== "deleted" && !sharesFolder && path.startsWith(prefix) && /\.sql$/i.test(path)) {
       warnings.push({ code: "migration_skipped", message: whyNotRun(project, path, paths) });
     }
   }
   for (const { path } of added) migrations.delete(path);
+  if (added.length === 0 && !ignoresFiles(project)) warnings.push(...modelWarnings(project, changes));
   return { added: added.sort(orderOf(project)), existing: [...migrations.values()], warnings };
+}
+
+function modelWarnings(project: Project, changes: FileChange[]): Warning[] {
+  const paths = changes.map(({ path }) => path);
+  const models = modelFilesAmong(project, paths);
+  if (models.length === 0) return [];
+  const message = `${models.join(", ")} changed, but there is no new migration, so no table will change. If one should, generate the migration in the sandbox.`;
+  return [{ code: "model_without_migration", message }];
 }
 
 function whyNotRun(project: Project, path: string, paths: string[]): string {
@@ -80,7 +97,8 @@ export function listMigrations(project: Project, changes: FileChange[], branch =
 export function hasMigration(project: Project, changes: FileChange[]): boolean | undefined {
   if (listMigrations(project, changes).files.length > 0) return true;
   const { adapter, migrations } = project.config;
-  return ADAPTERS[adapter].ignoresFiles || migrations.apply !== null ? undefined : false;
+  const isUnknownCommand = adapter === "raw-sqlite" && migrations.apply !== null;
+  return isUnknownCommand || ignoresFiles(project) ? undefined : false;
 }
 
 export interface PlanSources {
@@ -120,6 +138,7 @@ function refuseUnclearOrder(byNumber: Migration[]): void {
 }
 
 function orderWarnings(project: Project, added: Migration, existing: Migration[], branch: string): Warning[] {
+  if (ADAPTERS[project.config.adapter].ordersByDependency) return [];
   // Where each part of an app has its own folder of migrations, each folder is numbered by itself.
   const folderOf = ({ name }: Migration): string => name.slice(0, name.lastIndexOf("/") + 1);
   const compare = orderOf(project);

@@ -2,6 +2,7 @@
 // With `migrations.apply`, this is also the adapter for any tool that has none of its own.
 import type { Adapter } from "./adapter.ts";
 import { isRollback } from "./rollbacks.ts";
+import { detectSqlRunner } from "./sql-runners.ts";
 
 const SQL_FILE = /^[^./][^/]*\.sql$/i;
 /** A folder for each migration, as Diesel and Prisma lay them out. */
@@ -15,8 +16,8 @@ export const rawSqlite: Adapter = {
   migrationsDir: "migrations",
   urlFormat: "path",
   bookkeepingTables: [],
-  // It is what `init` falls back on.
-  detect: () => undefined,
+  // It is also what `init` falls back on.
+  detect: detectSqlRunner,
 
   migrationName(path, { neighbours, command }) {
     if (isRollback(path, neighbours)) return undefined;

@@ -1,28 +1,69 @@
-// Reading a JavaScript tool's configuration for `init`. It is searched as text and never run, so
-// what is found is only a proposal.
-import { existsSync, readFileSync } from "node:fs";
+// Reading a tool's configuration, which is often a program. It is searched as text and never run,
+// so what is found is only a proposal.
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { ToolSettings } from "./adapter.ts";
 
-const SCRIPT_ENDINGS = ["ts", "js", "mjs", "cjs", "mts", "cts", "json"];
-
-/** The text of the first of `files` that exists. */
-export function readFirst(root: string, files: string[]): string | undefined {
-  const path = files.map((file) => join(root, file)).find(existsSync);
-  return path && readFileSync(path, "utf8");
+export function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
 }
 
-/** The text of `stem`.ts, `stem`.js or the like. */
-export function readScript(root: string, stem: string): string | undefined {
-  const files = SCRIPT_ENDINGS.map((ending) => `${stem}.${ending}`);
-  return readFirst(root, files);
+/** The first of `files` that exists. */
+export function firstFile(root: string, files: string[]): string | undefined {
+  return files.find((file) => isFile(join(root, file)));
 }
 
-/** `folderKey` is a pattern for the key under which the tool takes its migrations folder. */
-export function findSettings(text: string, folderKey: string): ToolSettings {
-  return {
-    variable: /(?:url|filename)\s*[:=]\s*(?:process\.env(?:\.|\[["'])|env\(\s*["'])(\w+)/.exec(text)?.[1],
-    url: /(?:url|filename)["']?\s*[:=]\s*["']([^"']+)/.exec(text)?.[1],
-    migrationsDir: new RegExp(`\\b${folderKey}["']?\\s*:\\s*["']([^"']+)`).exec(text)?.[1],
-  };
+/** Empty if there is no such file. */
+export function readText(...parts: string[]): string {
+  const path = join(...parts);
+  return isFile(path) ? new TextDecoder().decode(readFileSync(path)) : "";
+}
+
+/** Sorted, and empty if there is no such folder. */
+export function namesIn(...parts: string[]): string[] {
+  const path = join(...parts);
+  return existsSync(path) && statSync(path).isDirectory() ? readdirSync(path).sort() : [];
+}
+
+export const existing = (root: string, paths: string[]): string[] =>
+  paths.filter((path) => existsSync(join(root, path)));
+
+/** The innermost folder that holds all of these relative folders. */
+export function commonFolder([first = ".", ...others]: string[]): string {
+  const parts = join(first, ".").split("/");
+  const differs = (part: string, index: number): boolean =>
+    others.some((other) => join(other, ".").split("/")[index] !== part);
+  const end = parts.findIndex(differs);
+  return parts.slice(0, end === -1 ? undefined : end).join("/") || ".";
+}
+
+/** A string literal of JavaScript, Python or Ruby. */
+export const STRING = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`/;
+
+/** The contents of each string literal in `code`. */
+export function stringsIn(code: string): string[] {
+  return [...code.matchAll(new RegExp(STRING, "g"))].map(([literal]) => literal.slice(1, -1));
+}
+
+/** Takes out what `comment` matches, except inside strings. */
+export function withoutComments(code: string, comment: RegExp): string {
+  return code.replace(new RegExp(`(${STRING.source})|${comment.source}`, "g"), "$1");
+}
+
+/** The expression at the start of `code`: up to the comma, bracket or line break that ends it. */
+export function leadingExpression(code: string): string {
+  // A line that ends in an operator, or whose next line starts with one, goes on.
+  const tokens = new RegExp(`${STRING.source}|[|?:+]\\s*\\n|\\n\\s*[|?:+.]|[()[\\]{},;\\n]`, "g");
+  let depth = 0;
+  for (const { 0: token, index } of code.matchAll(tokens)) {
+    if (/^[([{]$/.test(token)) depth++;
+    else if (depth === 0 && /^[)\]},;\n]$/.test(token)) return code.slice(0, index).trim();
+    else if (/^[)\]}]$/.test(token)) depth--;
+  }
+  return code.trim();
+}
+
+/** The expression after the first `key:` or `key =`. `key` is a pattern. */
+export function valueOfKey(code: string | undefined, key: string): string | undefined {
+  const start = new RegExp(`(?<![\\w./-])(?:${key})["']?\\s*[:=](?!=)\\s*`).exec(code ?? "");
+  return code && start ? leadingExpression(code.slice(start.index + start[0].length)) : undefined;
 }

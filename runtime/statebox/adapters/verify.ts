@@ -8,19 +8,32 @@ import { readImmutable } from "../../database/read.ts";
 import { quote } from "../../database/sql.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Project } from "../project.ts";
-import type { FinishedRun, Migration, Tool } from "./adapter.ts";
+import {
+  type FinishedRun,
+  type Migration,
+  type MigrationOnDisk,
+  OUTCOMES,
+  type Outcome,
+  type Records,
+  type Tool,
+} from "./adapter.ts";
 import { ADAPTERS, KNOWN_TOOLS } from "./adapters.ts";
 import { columnNames, readHistory } from "./history.ts";
 import { filesInFolder, migrationsAmong } from "./migrations.ts";
 import { compareNumbers, numberOf } from "./order.ts";
 import type { MigrationPlan } from "./plan.ts";
 
-export interface MigratedFiles {
-  /** The checkout that the command ran in. */
-  worktree: string;
-  /** The database before and after it, as files that nothing writes to. */
+/** A database before and after the command, as files that nothing writes to. */
+interface States {
   before: string;
   after: string;
+}
+
+export interface MigratedFiles extends States {
+  /** The checkout that the command ran in. */
+  worktree: string;
+  /** The further databases. A migration may belong to any of them. */
+  others?: States[] | undefined;
 }
 
 export interface Verification {
@@ -33,17 +46,16 @@ export interface Verification {
 export const SKIPPED_HINT =
   "Tools skip a migration that is older than their last, or missing from their journal. Sync the sandbox, then generate the migration again.";
 
-/** From the best news to the worst. "unmatched": the tool added records, under names that we do not know. */
-const OUTCOMES = ["ran", "had", "unmatched", "skipped"] as const;
-type Outcome = (typeof OUTCOMES)[number];
-
 /** A migration, and everything that a history table might call it. */
-interface Known extends Migration {
+interface Known extends MigrationOnDisk {
   aliases: Set<string>;
 }
 
 interface History {
   tool: Tool;
+  /** As the tool wrote them. */
+  records: Records;
+  /** From here on, numbers are without their leading zeros. */
   before: string[];
   /** The records that the command added. */
   added: string[];
@@ -54,12 +66,17 @@ export function verifyMigrations(project: Project, plan: MigrationPlan, files: M
   // Without a command, statebox ran every statement itself, and stopped at any error.
   if (plan.command === null || plan.files.length === 0) return verification;
   const known = migrationsAmong(project, filesInFolder(project, files.worktree).concat(plan.files)).map(
-    (migration) => ({ ...migration, aliases: aliasesOf(project, migration, files.worktree) }),
+    (migration) => ({
+      ...migration,
+      file: join(files.worktree, migration.path),
+      aliases: aliasesOf(project, migration, files.worktree),
+    }),
   );
   const planned = known.filter(({ path }) => plan.files.includes(path));
-  const verdicts = historiesInUse(project, known, files).map((history) => ({
+  const histories = [files, ...(files.others ?? [])].flatMap((states) => historiesInUse(project, known, states));
+  const verdicts = histories.map((history) => ({
     table: history.tool.bookkeepingTables[0],
-    outcomes: (history.tool.keepsOnlyLatest ? judgeByLatest : judgeByRecords)(history, planned, known),
+    outcomes: judgeHistory(history, planned, known),
   }));
   const unverified: string[] = [];
   for (const path of plan.files) {
@@ -133,20 +150,21 @@ function configuredTools({ config }: Project, db: Connection): Tool[] {
 }
 
 /** Leaves out a table that has nothing to do with these migrations, as one from an earlier tool. */
-function historiesInUse(project: Project, known: Known[], files: MigratedFiles): History[] {
+function historiesInUse(project: Project, known: Known[], files: States): History[] {
   const adapter: Tool = ADAPTERS[project.config.adapter];
   const namesAFile = (record: string): boolean => known.some(({ aliases }) => aliases.has(record));
   return readImmutable(files.before, ({ db: dbBefore }) =>
     readImmutable(files.after, ({ db: dbAfter }) => {
       const configured = configuredTools(project, dbAfter);
       return [...KNOWN_TOOLS, ...configured].flatMap((tool) => {
-        const after = tool.applied?.(dbAfter, known)?.map(withoutPadding);
-        if (after === undefined) return [];
-        const before = tool.applied?.(dbBefore, known)?.map(withoutPadding) ?? [];
+        const recorded = tool.applied?.(dbAfter, known);
+        if (recorded === undefined) return [];
+        const records = { before: tool.applied?.(dbBefore, known) ?? [], after: recorded };
+        const [before, after] = [records.before.map(withoutPadding), records.after.map(withoutPadding)];
         const added = [...after];
         for (const record of before) take(added, (other) => other === record);
         const isActive = tool === adapter || (added.length > 0 && !configured.includes(tool));
-        return isActive || after.some(namesAFile) ? [{ tool, before, added }] : [];
+        return isActive || after.some(namesAFile) ? [{ tool, records, before, added }] : [];
       });
     }),
   );
@@ -157,6 +175,12 @@ function take(records: string[], matches: (record: string) => boolean): boolean 
   const at = records.findIndex(matches);
   if (at >= 0) records.splice(at, 1);
   return at >= 0;
+}
+
+function judgeHistory(history: History, planned: Known[], known: Known[]): Map<string, Outcome> {
+  const { tool, records } = history;
+  if (tool.judge) return tool.judge(records, planned, known);
+  return (tool.keepsOnlyLatest ? judgeByLatest : judgeByRecords)(history, planned, known);
 }
 
 function judgeByRecords(history: History, planned: Known[], known: Known[]): Map<string, Outcome> {

@@ -58,7 +58,7 @@ function withDefaults(file: ConfigFile): Config {
   const { adapter = "raw-sqlite", migrations = {}, worktree = {}, diff = {}, provider = {} } = file;
   return {
     adapter,
-    database: databaseConfig(file.database, ADAPTERS[adapter], [DEFAULT_VARIABLE]),
+    database: databaseConfig(file.database, ADAPTERS[adapter], ADAPTERS[adapter].variables ?? [DEFAULT_VARIABLE]),
     databases: Object.fromEntries(
       Object.entries(file.databases ?? {}).map(([name, keys]) => [name, databaseConfig(keys, ADAPTERS[adapter], [])]),
     ),

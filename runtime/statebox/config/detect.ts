@@ -19,6 +19,7 @@ export interface Detected {
   format: UrlFormat;
   migrationsDir: string;
   apply: string | null;
+  bookkeepingTables: string[];
   include: string[];
   furtherDatabases: Record<string, FurtherDatabase>;
   /** Templates by name. */
@@ -77,7 +78,8 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
   const onDisk = USUAL_FOLDERS.flatMap((folder) => filesIn(join(root, folder))).filter(
     (path) => SQLITE_NAME.test(path) && isSqliteFile(path),
   );
-  const named = setting?.path ?? (toolLiteral && locate(toolLiteral));
+  const fromTool = toolLiteral && locate(toolLiteral);
+  const named = tool.variable === null ? (fromTool ?? setting?.path) : (setting?.path ?? fromTool);
 
   const usual = [ADAPTERS[adapter].migrationsDir, "migrations", "db/migrations"];
   const found =
@@ -92,6 +94,7 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
     migrationsDir,
     apply: tool.apply ?? null,
     include: [...new Set([...DEFAULT_INCLUDE, ...dotenvFiles, ...hoistedModules(root, top), ...(tool.include ?? [])])],
+    bookkeepingTables: tool.bookkeepingTables ?? [],
     furtherDatabases: tool.databases ?? {},
     variables: tool.variables ?? {},
   };

@@ -51,7 +51,9 @@ const databaseKeys = (description: string, defaultVariables: string | string[]) 
         }),
       ),
       url_format: Type.Optional(
-        Choice(URL_FORMATS, { description: "What the variable holds: the path, a file: URL, or the file's folder." }),
+        Choice(URL_FORMATS, {
+          description: "What the variable holds: the path, the file's folder, or a URL with that scheme.",
+        }),
       ),
     },
     { description },

@@ -12,6 +12,7 @@ import { CONFIG_FILE, type Config, RESERVED_VARIABLES, VARIABLE_NAME } from "../
 import { detectAdapter, detectProject, pathInValue, portablePath } from "../config/detect.ts";
 import { type Answers, ignoreOwnFiles, writeConfig } from "../config/init.ts";
 import type { Context } from "../context.ts";
+import { realFiles } from "../databases.ts";
 import { locate, openProject, refusal } from "../project.ts";
 import { readConfig } from "./load-project.ts";
 import { defineWithoutProject } from "./operation.ts";
@@ -71,7 +72,7 @@ export const initOperation = defineWithoutProject({
       adapter: config.adapter,
       db_path: project.database,
       sandbox_path_env: config.database.variables,
-      gitignore_added: ignoreOwnFiles(root, project.database),
+      gitignore_added: ignoreOwnFiles(root, Object.values(realFiles(project))),
       configured_db_path: config.database.path,
       db_exists: existsSync(project.database),
       migrations_dir: config.migrations.dir,
@@ -123,6 +124,9 @@ async function gatherAnswers(root: string, top: string, given: Settings, prompts
     (detected.variable && (await ask("In which variable does the app find it?", detected.variable, badName)));
   const invalid = variable !== null && badName(variable);
   if (invalid) throw usage("invalid_name", invalid, "Give a name such as DATABASE_URL.");
+  const further = Object.entries(detected.furtherDatabases)
+    .filter(([, { path }]) => resolve(root, path) !== database)
+    .map(([name, keys]) => [name, { ...keys, path: portablePath(root, top, resolve(root, keys.path)) }]);
   return {
     adapter,
     database: {
@@ -130,7 +134,9 @@ async function gatherAnswers(root: string, top: string, given: Settings, prompts
       variables: variable === null ? [] : [variable],
       format: given.url_format ?? detected.format,
     },
-    migrations: { dir: detected.migrationsDir, apply: detected.apply },
+    databases: Object.fromEntries(further),
+    variables: detected.variables,
+    migrations: { dir: detected.migrationsDir, apply: detected.apply, bookkeepingTables: detected.bookkeepingTables },
     worktree: { include: detected.include, setup: null },
   };
 }

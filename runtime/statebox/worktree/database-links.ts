@@ -1,24 +1,36 @@
 // An app may open its database by a relative path. In a worktree, that path is a symbolic link to the
 // copy that the worktree is meant for. All such links are made here.
-import { lstatSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TasukuError } from "../../protocol/errors.ts";
+import { isOpenedByWorkerd } from "../adapters/d1.ts";
 import { type DatabaseFiles, fileOf } from "../databases.ts";
 import type { Project } from "../project.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
 import { linkOutOf } from "./includes.ts";
 
-/** Replaces whatever is at `path`. */
+/** What is made a link for the database at `path`: the file, or for D1 its folder. */
+export const linkedPart = (path: string): string => (isOpenedByWorkerd(path) ? dirname(path) : path);
+
+/** Makes `path` lead to `database`, whatever is there now. */
 export function linkDatabase(path: string, database: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  rmSync(path, { force: true });
-  symlinkSync(database, path);
+  const link = linkedPart(path);
+  mkdirSync(dirname(link), { recursive: true });
+  if (link !== path) {
+    mkdirSync(dirname(database), { recursive: true });
+    // A real folder may hold other databases, so it is kept beside the link.
+    const isFolder = lstatSync(link, { throwIfNoEntry: false })?.isDirectory();
+    if (isFolder) renameSync(link, `${link}.${crypto.randomUUID().slice(0, 8)}`);
+  }
+  rmSync(link, { force: true });
+  symlinkSync(link === path ? database : dirname(database), link);
 }
 
 export function linkDatabases(project: Project, worktree: string, files: DatabaseFiles): void {
   for (const { name, path } of ownDatabasePaths(project)) {
-    if (linkOutOf(worktree, dirname(path))) {
-      throw new TasukuError("link_out_of_sandbox", `${join(worktree, dirname(path))} is a link out of the worktree.`);
+    const folder = dirname(linkedPart(path));
+    if (linkOutOf(worktree, folder)) {
+      throw new TasukuError("link_out_of_sandbox", `${join(worktree, folder)} is a link out of the worktree.`);
     }
     linkDatabase(join(worktree, path), fileOf(files, name));
   }
@@ -31,9 +43,10 @@ export function restoreDatabaseLinks(
   excluded: string[],
   forks: DatabaseFiles,
 ): void {
-  for (const { name, path } of ownDatabasePaths(project).filter((own) => excluded.includes(own.path))) {
-    const link = join(worktree, path);
-    if (linkOutOf(worktree, dirname(path)) || lstatSync(link, { throwIfNoEntry: false })) continue;
-    linkDatabase(link, fileOf(forks, name));
+  for (const { name, path } of ownDatabasePaths(project)) {
+    const link = linkedPart(path);
+    if (!excluded.includes(link) || linkOutOf(worktree, dirname(link))) continue;
+    if (lstatSync(join(worktree, link), { throwIfNoEntry: false })) continue;
+    linkDatabase(join(worktree, path), fileOf(forks, name));
   }
 }

@@ -16,7 +16,7 @@ import { inRepository, type Project, projectIn } from "../project.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
 import { commandEnvironment, type Move, redirection, type Target } from "../sandboxes/environment.ts";
 import { runShell, type ShellOptions } from "../sandboxes/shell.ts";
-import { linkDatabases } from "./database-links.ts";
+import { linkDatabases, linkedPart } from "./database-links.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
 
 export interface PreparedWorktree {
@@ -28,7 +28,7 @@ export interface PreparedWorktree {
 /** The paths that no merge may change: the real databases' files, and statebox's own. */
 export function protectedPaths(project: Project): string[] {
   const own = inRepository(project, join(project.root, ".statebox"));
-  return [...ownDatabasePaths(project).flatMap(({ path }) => withSidecars(path)), ...(own ? [own] : [])];
+  return [...ownDatabasePaths(project).flatMap(({ path }) => withSidecars(linkedPart(path))), ...(own ? [own] : [])];
 }
 
 export async function prepareWorktree(

@@ -49,7 +49,7 @@ test.each([
   ["Adapter: knex\n", "line 4: Adapter: unknown key; did you mean adapter?"],
   ["samples: 1\n", "it belongs at diff.samples"],
   ["diff: {samples: -1}\n", "line 4: diff.samples: must be a whole number"],
-  ["adapter: rails\n", "must be one of raw-sqlite, prisma, drizzle, knex"],
+  ["adapter: ecto\n", "must be one of raw-sqlite, d1, prisma, drizzle, knex, django, alembic, rails"],
 ])("statebox.yml with %j is an error that names line and cause", async (config, message) => {
   expect(await makeApp({ config }).run("list")).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
 });

@@ -5,7 +5,7 @@ import {
   fieldErrors,
   isHostPattern,
   normalizeHost
-} from "./chunk-j8hh9bkf.js";
+} from "./chunk-7jkj9e4t.js";
 // package.json
 var package_default = {
   version: "0.1.0"

@@ -1,6 +1,10 @@
 // runtime/protocol/diff.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
+// runtime/protocol/databases.ts
+var DATABASE_NAME = /^[A-Za-z][A-Za-z0-9_-]{0,31}$/;
+var DATABASE_NAME_RULE = "up to 32 letters, digits, dashes and underscores, starting with a letter";
+
 // runtime/protocol/schema.ts
 import { Type } from "@sinclair/typebox";
 function Strict(properties, options = {}) {
@@ -58,6 +62,10 @@ var FileChange = Type2.Object({
   old_path: Type2.Optional(Type2.String({ description: "Where a renamed file was" })),
   binary: Type2.Optional(Type2.Boolean())
 });
+var DatabaseChange = Type2.Object({ schema: Type2.Array(SchemaChange), tables: Type2.Array(TableChange) });
+var OtherDatabases = Type2.Record(Type2.String(), DatabaseChange, {
+  description: "Each database besides the main one, changed or not; absent when there is none"
+});
 var Diff = Type2.Object({
   id: Type2.String(),
   state: Type2.String(),
@@ -65,6 +73,7 @@ var Diff = Type2.Object({
   files: Type2.Array(FileChange),
   schema: Type2.Array(SchemaChange),
   tables: Type2.Array(TableChange),
+  databases: Type2.Optional(OtherDatabases),
   warnings: Type2.Optional(Type2.Array(Warning, { description: "What could not be compared; absent when all was" }))
 });
 var Summary = Type2.Object({
@@ -178,6 +187,7 @@ var DEFAULT_TIMEOUT_SECONDS = 1800;
 var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 var MAX_SAMPLES = 1000;
+var MAX_OTHER_DATABASES = 32;
 var RunId = Type3.String({
   pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
   expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit"
@@ -206,14 +216,21 @@ var RepositoryRequest = Strict({
   extra_refs: Type3.Optional(Type3.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
   token: Type3.Optional(Type3.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
 }, { description: "Exactly one of url and bundle" });
-var UrlFormat = OneOf("path", "file-url", "directory");
+var UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
 var DatabaseRequest = Strict({
   blob: Type3.Optional(Sha256),
   path: Type3.Optional(Path),
+  file: Type3.Optional(Type3.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
   env: Type3.Optional(VariableName),
   aliases: Type3.Optional(Type3.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
   format: Type3.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
+var OtherDatabases2 = Type3.Record(Type3.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
+  additionalProperties: false,
+  maxProperties: MAX_OTHER_DATABASES,
+  keys: DATABASE_NAME_RULE,
+  description: "More databases, by name. They have no variable unless env names one"
+});
 var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type3.Optional(Hosts) });
 var RunRequest = Strict({
   id: Type3.Optional(RunId),
@@ -221,10 +238,12 @@ var RunRequest = Strict({
   agent: Type3.Optional(AgentRequest),
   repository: Type3.Optional(RepositoryRequest),
   database: Type3.Optional(DatabaseRequest),
+  databases: Type3.Optional(OtherDatabases2),
   working_directory: Type3.Optional(Path),
   setup: Type3.Optional(Type3.Array(Argv, { maxItems: 64 })),
   setup_secrets: Type3.Optional(Type3.Array(VariableName, { maxItems: 1024 })),
   env: Type3.Optional(ByVariable(Text, "Added to a clean environment")),
+  variables: Type3.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
   stdin: Type3.Optional(Type3.String()),
   secrets: Type3.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
   credential_mode: Type3.Optional(OneOf("INLINE", "OUTBOUND")),
