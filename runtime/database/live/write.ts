@@ -4,9 +4,8 @@ import type { DatabaseSync } from "node:sqlite";
 import { closeParked } from "../descriptors.ts";
 import { databaseError } from "../errors.ts";
 import { realDatabasePath } from "../fingerprint.ts";
-import { readImmutable } from "../read.ts";
 import { asConnection, asSqliteError, openUnguarded } from "../unguarded.ts";
-import { type CommitMark, markTransaction, schemaCookie } from "./commit-mark.ts";
+import { type CommitMark, markReplacement, markTransaction, schemaCookie } from "./commit-mark.ts";
 import { commitAndCopy } from "./own-commit.ts";
 import { copyLiveDatabase, peekHeader } from "./page-copy.ts";
 import { lockForReplace, requireSamePageSize } from "./replace.ts";
@@ -94,9 +93,7 @@ async function lockOnCopy(path: string, files: WriteFiles): Promise<OpenWrite> {
       if (db?.isTransaction) db.exec("COMMIT");
       disconnect();
       requireSamePageSize(files.after, path);
-      // A backup raises the cookie by one, whatever its source has.
-      const from = readImmutable(files.before, (reading) => schemaCookie(reading.db));
-      return { from, to: (from + 1) | 0 };
+      return markReplacement(files.before, files.after);
     },
     commit: () => lock.replaceWith(files.after, { wal: peekHeader(files.after)?.wal ?? false }),
     async [Symbol.asyncDispose](): Promise<void> {

@@ -57,6 +57,18 @@ test.each(WAYS)("the mark tells whether a write committed, whatever rows came si
   }
 });
 
+test.each(WAYS)("the app's own schema change is not taken for the commit (%s, %s)", async (mode, method) => {
+  const path = create(`PRAGMA journal_mode = ${mode}; CREATE TABLE t (a)`);
+  let mark;
+  {
+    await using write = await prepareWrite(path, files())(method);
+    write.connection().exec("ALTER TABLE t ADD b");
+    mark = write.seal();
+  }
+  run(path, "CREATE INDEX i ON t (a)");
+  expect(wasCommitted(path, mark)).toBe(false);
+});
+
 test.each(["in_place", "on_copy"])("a missing database is made only by a commit (%s)", async (method) => {
   const path = join(scratch(), "new", "dev.db");
   for (const commits of [false, true]) {
