@@ -76,6 +76,7 @@ export function runInTransaction(db: DatabaseSync, scripts: Script[]): Set<strin
     }
     if (isInTransaction) throw uncommitted(file);
     dropTemporaryObjects(db);
+    forgetLastInsert(db);
   }
   db.exec(SHELL_SETTINGS);
   return writes.tables;
@@ -91,6 +92,12 @@ function isAddingColumn({ sql, words }: Statement): boolean {
 function dropTemporaryObjects(db: DatabaseSync): void {
   const query = "SELECT type, name FROM temp.sqlite_master WHERE type <> 'index' AND name NOT LIKE 'sqlite_%'";
   for (const { type, name } of db.prepare(query).all()) db.exec(`DROP ${type} IF EXISTS temp.${quote(String(name))}`);
+}
+
+/** On a new connection, `last_insert_rowid()` and `changes()` are 0. Else they would tell of the file before. */
+function forgetLastInsert(db: DatabaseSync): void {
+  db.exec(`CREATE TEMP TABLE forgetting (nothing_kept); INSERT INTO temp.forgetting (rowid) VALUES (0);
+    DELETE FROM temp.forgetting WHERE 0; DROP TABLE temp.forgetting`);
 }
 
 /** https://sqlite.org/c3ref/c_alter_table.html: create, delete, drop, insert, update, and the two for virtual tables. */

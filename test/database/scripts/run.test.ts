@@ -51,3 +51,12 @@ test("a pragma ends with its file", async () => {
   await run();
   expect(column(db, "SELECT p FROM c")).toEqual([1, 2]);
 });
+
+test("a file does not see the last insert of the file before, as in the shell", async () => {
+  const { db, run } = migrate(
+    "CREATE TABLE a (id INTEGER PRIMARY KEY); INSERT INTO a VALUES (8), (9);",
+    "CREATE TABLE seen AS SELECT last_insert_rowid() || ' ' || changes() AS state;",
+  );
+  await run();
+  expect(column(db, "SELECT state FROM seen")).toEqual(["0 0"]);
+});
