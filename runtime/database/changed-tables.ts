@@ -28,14 +28,23 @@ export function compareStates(before: string, after: string): StateChanges {
   const unsure: string[] = [];
   const diff = diffDatabases(before, after, { samples: 0, onNotCompared: (name) => unsure.push(name) });
   const tables = diff.tables.map(({ name, inserted, updated, deleted }) => ({ name, inserted, updated, deleted }));
-  // A contentless full-text table shows only its rowids.
-  const contentless = objectsIn(after).filter(({ virtual }) => virtual?.content === "");
-  for (const name of new Set([...unsure, ...contentless.map((table) => table.name)])) {
+  const isNew = (name: string): boolean =>
+    diff.schema.some((change) => change.type === "table" && change.change === "created" && change.name === name);
+  const hidden = objectsIn(after)
+    .filter(({ name }) => !isNew(name))
+    .flatMap(hiddenStore);
+  for (const { name, store } of [...unsure.map((table) => ({ name: table, store: table })), ...hidden]) {
     const isListed = tables.some((table) => fold(table.name) === fold(name));
-    if (isListed || isSameDigest(before, after, name)) continue;
+    if (isListed || isSameDigest(before, after, store)) continue;
     tables.push({ name, inserted: 0, updated: 0, deleted: 0 });
   }
   return { schema: diff.schema, tables };
+}
+
+/** What a full-text table holds and a diff does not show: its settings, such as the ranking, or a contentless index. */
+function hiddenStore({ name, virtual }: SchemaObject): { name: string; store: string }[] {
+  if (virtual?.content === "") return [{ name, store: name }];
+  return virtual?.module === "fts5" ? [{ name, store: `${name}_config` }] : [];
 }
 
 export function compareSchemas(before: string, after: string): SchemaChange[] {

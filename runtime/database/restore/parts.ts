@@ -3,6 +3,7 @@ import type { Connection } from "../connection.ts";
 import { isSqliteError } from "../errors.ts";
 import { readObjects, readTable, type SchemaObject } from "../schema.ts";
 import { fold, quote, runOne, selectNumber } from "../sql.ts";
+import { mayBeStorageOf } from "../virtual.ts";
 
 export interface Parts {
   /** Folded names. Each comes with its rows, indexes and triggers, or goes if the source lacks it. */
@@ -18,8 +19,9 @@ const PRAGMAS = ["user_version", "application_id"];
 const RECORDS = { sqlite_sequence: "name", sqlite_stat1: "tbl" };
 
 /**
- * `db` is unguarded, and in a write transaction with foreign keys off. Returns the tables that were left alone but
- * whose rows don't fit a UNIQUE index of the source's. Throws as unsupported if a part needs the app's own functions.
+ * `db` is unguarded, and in a write transaction with foreign keys off. Returns what must be chosen too for the
+ * result to stand: tables whose rows don't fit a UNIQUE index of the source's, and tables or views that are gone but
+ * still have a trigger. Throws as unsupported if a part needs the app's own functions.
  */
 export function restoreParts(db: Connection, source: string, parts: Parts): string[] {
   const [present, wanted] = [readObjects(db), readObjects(db, source)];
@@ -46,8 +48,11 @@ export function restoreParts(db: Connection, source: string, parts: Parts): stri
   const unfit = stored(wanted, "index").flatMap((index) => (createIndex(db, index, tables) ? [] : index.table));
   for (const { name } of stored(wanted, "table")) copyRecords(db, source, name);
 
+  // SQLite takes a trigger without its table or view for a corrupt schema.
+  const owners = new Set([...readObjects(db), ...rootless].filter(canHaveTriggers).map(({ name }) => fold(name)));
   for (const { type, name, table, sql } of rootless) {
-    runOne(db, "INSERT INTO main.sqlite_master VALUES (?, ?, ?, 0, ?)", type, name, table, sql);
+    if (!owners.has(fold(table)) && !tables.has(fold(table))) unfit.push(table);
+    else runOne(db, "INSERT INTO main.sqlite_master VALUES (?, ?, ?, 0, ?)", type, name, table, sql);
   }
   for (const table of wanted.filter((object) => object.type === "table" && parts.objects.has(objectKey(object)))) {
     runOne(db, "UPDATE main.sqlite_master SET sql = ? WHERE type = 'table' AND name = ?", table.sql, table.name);
@@ -59,6 +64,8 @@ export function restoreParts(db: Connection, source: string, parts: Parts): stri
   return unfit;
 }
 
+const canHaveTriggers = ({ type }: SchemaObject): boolean => type === "table" || type === "view";
+
 /** A virtual table and the tables that hold its data only make sense together. */
 export function withShadows(names: ReadonlySet<string>, objects: SchemaObject[]): Set<string> {
   const tables = new Set(names);
@@ -66,7 +73,7 @@ export function withShadows(names: ReadonlySet<string>, objects: SchemaObject[])
     if (!virtual) continue;
     const isShadow = (other: SchemaObject): boolean =>
       virtual.kind === "foreign"
-        ? other.type === "table" && !other.virtual && fold(other.name).startsWith(`${fold(name)}_`)
+        ? other.type === "table" && !other.virtual && mayBeStorageOf(other.name, name, virtual)
         : other.role === "shadow" && virtual.shadows.map(fold).includes(fold(other.name));
     const unit = [name, ...objects.filter(isShadow).map((shadow) => shadow.name)].map(fold);
     if (unit.some((member) => tables.has(member))) for (const member of unit) tables.add(member);
@@ -74,11 +81,12 @@ export function withShadows(names: ReadonlySet<string>, objects: SchemaObject[])
   return tables;
 }
 
-/** Triggers fire in the order of the schema. What the source lacks comes last. */
+/** Triggers fire in the order of the schema. What the source lacks comes last, and a trigger after its view. */
 function inSourceOrder(objects: SchemaObject[], source: SchemaObject[]): SchemaObject[] {
   const places = new Map(source.map((object, place) => [objectKey(object), place]));
   const placeOf = (object: SchemaObject): number => places.get(objectKey(object)) ?? source.length;
-  return objects.toSorted((one, other) => placeOf(one) - placeOf(other));
+  const rankOf = ({ type }: SchemaObject): number => Number(type === "trigger");
+  return objects.toSorted((one, other) => rankOf(one) - rankOf(other) || placeOf(one) - placeOf(other));
 }
 
 function copyTable(db: Connection, source: string, object: SchemaObject): void {

@@ -1,8 +1,8 @@
 // What ties restored tables to tables that kept their later rows: foreign keys, and full-text indexes.
 import type { Connection } from "../connection.ts";
 import { isUnsupported } from "../errors.ts";
-import { pragmaRows, readObjects } from "../schema.ts";
-import { fold, literal, quote, selectNumber } from "../sql.ts";
+import { pragmaRows, readObjects, type SchemaObject } from "../schema.ts";
+import { fold, literal, quote, selectNumber, tokenize, unquote } from "../sql.ts";
 
 /**
  * The `kept` tables that have a foreign key to or from a `restored` one which is now broken. A reference that was
@@ -43,19 +43,31 @@ function isNewlyBroken(db: Connection, earlier: string[], child: string, parent:
 }
 
 /**
- * An external-content full-text table indexes another table's rows. If that table has changed since and one of the two
- * was restored, the index is built anew. Returns the folded names of all such tables.
+ * An external-content full-text table indexes the rows of a table or view. If those have changed since and either
+ * side was restored, the index is built anew. Returns the folded names of all such tables.
  */
 export function rebuildMirrors(
   db: Connection,
   restored: ReadonlySet<string>,
   changed: ReadonlySet<string>,
 ): Set<string> {
-  const mirrors = readObjects(db).filter(({ virtual }) => virtual?.content);
+  const objects = readObjects(db);
+  const mirrors = objects.filter(({ virtual }) => virtual?.content);
   for (const { name, virtual } of mirrors) {
-    const pair = [fold(name), fold(virtual?.content ?? "")];
-    if (!pair.some((table) => restored.has(table)) || !pair.some((table) => changed.has(table))) continue;
+    const unit = namesBehind(virtual?.content ?? "", objects).add(fold(name));
+    if (unit.isDisjointFrom(restored) || unit.isDisjointFrom(changed)) continue;
     db.run(`INSERT INTO main.${quote(name)} (${quote(name)}) VALUES ('rebuild')`);
   }
   return new Set(mirrors.map(({ name }) => fold(name)));
+}
+
+/** The folded name of a table or view and, for a view, every word of its SQL: its tables are among those. */
+function namesBehind(name: string, objects: SchemaObject[]): Set<string> {
+  const names = new Set([fold(name)]);
+  // The loop also visits what it adds.
+  for (const next of names) {
+    const view = objects.find((object) => object.type === "view" && fold(object.name) === next);
+    for (const token of tokenize(view?.sql ?? "")) names.add(fold(unquote(token)));
+  }
+  return names;
 }
