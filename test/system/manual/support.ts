@@ -3,7 +3,7 @@ import { projectRoot } from "../../support/scratch.ts";
 import { read } from "../../support/statebox.ts";
 
 const inDocs = readdirSync(`${projectRoot}/docs`).filter((name) => name.endsWith(".md"));
-export const PAGES = ["README.md", "examples/README.md", ...inDocs.map((name) => `docs/${name}`)];
+export const PAGES = ["README.md", "CONTRIBUTING.md", "examples/README.md", ...inDocs.map((name) => `docs/${name}`)];
 
 export const page = (path) => read(projectRoot, path);
 
