@@ -1,9 +1,10 @@
 // Prints the conflicts of a row merge.
+
 import { formatValue } from "../../changes/report/rows.ts";
-import type { Conflict } from "../../database/merge/types.ts";
 import type { JsonRow } from "../../database/rows/values.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import type { Conflicts } from "../../statebox/promote/rows/rows.ts";
+import { qualified } from "../../statebox/promote/table-names.ts";
 import { reportError } from "../terminal/errors.ts";
 import { type Colors, colors, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
@@ -28,10 +29,14 @@ export function reportConflicts(error: TasukuError, { conflicts, conflictCount }
 }
 
 /** A column for each side if that fits in `width`, and otherwise a line, so that no value is cut. */
-function renderConflict(conflict: Conflict, { bold, dim, yellow }: Colors, width: number): string {
-  const { table, key, message } = conflict;
+function renderConflict(
+  conflict: Conflicts["conflicts"][number],
+  { bold, dim, yellow }: Colors,
+  width: number,
+): string {
+  const { database, table, key, message } = conflict;
   const keyText = Object.entries(key).map(([name, value]) => `${visible(name)} = ${formatValue(value)}`);
-  const title = `${bold([visible(table), keyText.join(", ")].join(" ").trim())}  ${visible(message)}`;
+  const title = `${bold([visible(qualified(database, table)), keyText.join(", ")].join(" ").trim())}  ${visible(message)}`;
   // A column may be called `constructor`.
   const cell = (row: JsonRow | null, name: string): string =>
     row === null ? dim("(no row)") : Object.hasOwn(row, name) ? formatValue(row[name] ?? null) : "";

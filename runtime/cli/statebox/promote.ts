@@ -1,4 +1,5 @@
 import { fileLabel } from "../../changes/report/text.ts";
+import { changesByDatabase } from "../../protocol/diff.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { promoteOperation } from "../../statebox/operations/promote.ts";
@@ -6,6 +7,7 @@ import type { Allowances } from "../../statebox/promote/checks/gates.ts";
 import { describeCounts } from "../../statebox/promote/counts.ts";
 import type { PromoteReport } from "../../statebox/promote/report.ts";
 import { conflictsBehind } from "../../statebox/promote/rows/rows.ts";
+import { qualified } from "../../statebox/promote/table-names.ts";
 import { type Colors, colors, grouped, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { usageError } from "../usage.ts";
@@ -100,10 +102,10 @@ function renderPlan(report: PromoteReport, flags: PromoteFlags, { bold, dim, yel
     ...lines.slice(0, MAX_LINES).map((line) => ["", dim(visible(line))]),
     ...(lines.length > MAX_LINES ? [["", dim(`and ${grouped(lines.length - MAX_LINES)} more`)]] : []),
   ];
-  const effects = [
-    ...(rehearsal?.schema ?? []).map(({ type, name, change }) => `${type} ${name}: ${change}`),
-    ...(rehearsal?.tables ?? []).map((table) => `rows of ${describeCounts(table)}`),
-  ];
+  const effects = (rehearsal ? changesByDatabase(rehearsal) : []).flatMap(({ name: database, schema, tables }) => [
+    ...schema.map(({ type, name, change }) => `${type} ${qualified(database, name)}: ${change}`),
+    ...tables.map((table) => `rows of ${describeCounts({ ...table, database })}`),
+  ]);
   const migrate = migration_command ?? (migrations.length > 0 ? plural(migrations.length, "file") : "no new migration");
   const about = report.rows_not_promoted_exact ? "" : "about ";
   const left = `${about}${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${flags.data ? "" : " without --data"}`;

@@ -97,10 +97,6 @@ export function verifyMigrations(project: Project, plan: MigrationPlan, files: M
   return verification;
 }
 
-export function findSkippedMigrations(project: Project, plan: MigrationPlan, files: MigratedFiles): string[] {
-  return verifyMigrations(project, plan, files).skipped;
-}
-
 /** What a command that exited 0 left undone. Every adapter is asked, as `migrations.apply` may name any tool. */
 export async function findUnfinishedWork(
   project: Project,

@@ -71,7 +71,8 @@ export type UndoStep = "restore" | "revert" | "done";
 
 export type RowCounts = Record<"inserted" | "updated" | "deleted", number>;
 
-export type TableCounts = RowCounts & { name: string };
+/** `database` is given in reports, for a table outside the main one. */
+export type TableCounts = RowCounts & { name: string; database?: string };
 
 /** What --data was asked to merge. */
 export interface RowChoice {

@@ -1,6 +1,6 @@
 // Runs a migration tool's command in a sandbox. The tool decides what is pending. Our record of the
 // files is kept all the same, since most tools don't notice that a file was edited after it ran.
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { markInUse } from "../../files/lock.ts";
@@ -12,7 +12,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
 import { targetFor } from "../sandboxes/environment.ts";
-import { forkFiles, sandboxTarget } from "../sandboxes/forks.ts";
+import { forkFiles, sandboxDatabases, sandboxTarget } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { findProgress, refuseDoubts } from "./progress.ts";
@@ -56,10 +56,14 @@ async function runAndVerify(
   { fork, worktree, scratch, warn }: ForkToMigrate,
 ): Promise<void> {
   const [before, after] = [join(scratch, "before"), join(scratch, "after")];
-  exportDatabase(fork, before);
+  const others = sandboxDatabases(project, sandbox)
+    .filter((other) => other.name !== MAIN && existsSync(other.fork))
+    .map((other) => ({ fork: other.fork, before: `${before}-${other.name}`, after: `${after}-${other.name}` }));
+  const all = [{ fork, before, after }, ...others];
+  for (const copies of all) exportDatabase(copies.fork, copies.before);
   const output = await runMigrations(project, plan, { worktree, target: sandboxTarget(project, sandbox) });
-  exportDatabase(fork, after);
-  const { skipped, warnings } = verifyMigrations(project, plan, { worktree, before, after });
+  for (const copies of all) exportDatabase(copies.fork, copies.after);
+  const { skipped, warnings } = verifyMigrations(project, plan, { worktree, before, after, others });
   // A file that the tool had run already is no news here.
   warnings.filter(({ code }) => code !== "migration_already_run").forEach(warn);
   const unfinished = await findUnfinishedWork(project, plan, {

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
+import { DatabaseChange, FileChange, OtherDatabases } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { Count, Nullable, OneOf, Strict, Warning } from "../../protocol/schema.ts";
 import { promote } from "../promote/promote.ts";
@@ -44,7 +44,7 @@ export const promoteOperation = defineOperation({
     files: Type.Array(FileChange),
     migrations: Names,
     migration_command: Nullable(Type.String()),
-    rehearsal: Nullable(Type.Object({ schema: Type.Array(SchemaChange), tables: Type.Array(TableChange) })),
+    rehearsal: Nullable(Type.Object({ ...DatabaseChange.properties, databases: Type.Optional(OtherDatabases) })),
     rows_promoted: Count,
     tables_promoted: RowCounts,
     conflicts_settled: Count,

@@ -69,5 +69,11 @@ export const SnapshotView = Type.Object({
 export type SnapshotView = typeof SnapshotView.static;
 
 export const RowCounts = Type.Array(
-  Type.Object({ name: Type.String(), inserted: Count, updated: Count, deleted: Count }),
+  Type.Object({
+    database: Type.Optional(Type.String()),
+    name: Type.String(),
+    inserted: Count,
+    updated: Count,
+    deleted: Count,
+  }),
 );

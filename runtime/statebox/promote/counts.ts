@@ -1,6 +1,8 @@
 // Counts of changed rows, as promote and undo report them.
+
 import { grouped } from "../../protocol/wording.ts";
 import type { RowCounts, TableCounts } from "../ledger/records.ts";
+import { qualified } from "./table-names.ts";
 
 export const OPERATIONS = ["inserted", "updated", "deleted"] as const;
 
@@ -11,7 +13,7 @@ export const totalRows = (tables: RowCounts[]): number =>
 export function describeCounts(table: TableCounts): string {
   const operations = OPERATIONS.filter((operation) => table[operation] > 0);
   const counts = operations.map((operation) => `${grouped(table[operation])} ${operation}`);
-  return `${table.name}: ${counts.join(", ") || "changed"}`;
+  return `${qualified(table.database, table.name)}: ${counts.join(", ") || "changed"}`;
 }
 
 /** One entry for each table. */

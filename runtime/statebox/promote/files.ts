@@ -1,8 +1,14 @@
 // Where a promote and an undo keep their copies of the real databases while they are under way.
+
 import { join } from "node:path";
+import type { DatabaseFiles } from "../databases.ts";
 import { MAIN } from "../databases.ts";
 import type { Project } from "../project.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
+
+export function databaseFolder(project: Project, id: string, name: string): string {
+  return name === MAIN ? promoteFolder(project, id) : join(promoteFolder(project, id), "databases", name);
+}
 
 /** The copies that a rehearsal makes. They go when the promote is finished, or the sandbox is discarded. */
 export function rehearsalFiles(
@@ -10,7 +16,7 @@ export function rehearsalFiles(
   id: string,
   name: string,
 ): Record<"source" | "migrated" | "merged", string> {
-  const folder = name === MAIN ? promoteFolder(project, id) : join(promoteFolder(project, id), "databases", name);
+  const folder = databaseFolder(project, id, name);
   return {
     source: join(folder, "source.sqlite"),
     migrated: join(folder, "rehearsed.sqlite"),
@@ -38,4 +44,9 @@ export function landingFiles(
     partial: join(folder, "partial.sqlite"),
     after: join(folder, "after.sqlite"),
   };
+}
+
+/** One file for each of `databases`, by name. */
+export function filesOf<T extends { name: string }>(databases: T[], fileFor: (database: T) => string): DatabaseFiles {
+  return Object.fromEntries(databases.map((database) => [database.name, fileFor(database)]));
 }

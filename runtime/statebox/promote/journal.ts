@@ -1,5 +1,8 @@
 // The journal of promotes and undos: each step is written down before it is taken.
+
 import type { Code } from "../../protocol/codes/catalog.ts";
+import { TasukuError } from "../../protocol/errors.ts";
+import { MAIN } from "../databases.ts";
 import type { DatabaseJournal, Promotion, RowCounts, TableCounts } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 
@@ -60,4 +63,12 @@ export function describeUnfinished(
 export function refuseUnfinished(project: Project, promotion: Promotion): never {
   const { code, message, fix } = describeUnfinished(project, promotion);
   throw refusal(code, message, fix);
+}
+
+/** A journal names its databases, and statebox.yml may have changed since. */
+export function requireConfigured({ config }: Project, databases: { name: string }[]): void {
+  const missing = databases.find(({ name }) => name !== MAIN && !Object.hasOwn(config.databases, name));
+  if (!missing) return;
+  const message = `That promote covered the database ${missing.name}, which statebox.yml no longer names.`;
+  throw new TasukuError("invalid_config", message, { hint: "Put it back under databases.", kind: "usage" });
 }

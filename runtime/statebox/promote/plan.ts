@@ -1,11 +1,12 @@
 // The plan of a promote: the merge, the migrations and the rows, each tried out on a copy. It changes nothing.
+
 import { knownBaseline } from "../../database/baseline.ts";
 import { copyLiveDatabase, type PageCopy } from "../../database/live/page-copy.ts";
 import { checkAdvance } from "../../git/merge.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { type RealDatabase, realDatabases } from "../databases.ts";
-import type { Allowed, DatabaseJournal, Promotion, RowChoice, Sandbox } from "../ledger/records.ts";
+import type { Allowed, Promotion, RowChoice, Sandbox } from "../ledger/records.ts";
 import type { Claims } from "../migrate/claims.ts";
 import { baselineStore, type Project, refusal } from "../project.ts";
 import { refuseUnsettled, type StagedWork, stageWork } from "../sandboxes/finalize.ts";
@@ -15,12 +16,13 @@ import { baseBranchOf } from "../sandboxes/sync.ts";
 import { protectedPaths } from "../worktree/prepare.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
 import { type Rehearsal, rehearse, type Source } from "./checks/rehearse.ts";
-import { rehearsalFiles } from "./files.ts";
+import { filesOf, rehearsalFiles } from "./files.ts";
 import { awaitCheckout } from "./landing/orphans.ts";
 import type { Resumption } from "./landing/resume.ts";
 import { stateBefore } from "./landing/states.ts";
-import { prepareRowSources } from "./rows/row-sources.ts";
-import { type RehearsedRows, rehearseRows } from "./rows/rows.ts";
+import { hasRowSources, prepareRowSources } from "./rows/row-sources.ts";
+import { type RehearsedRows, refuseConflicts, rehearseRows } from "./rows/rows.ts";
+import { chosenTables } from "./table-names.ts";
 import { type Merge, mergeOnTrial, prepareTrial, type Trial } from "./trial.ts";
 
 export interface PlanOptions extends Allowed {
@@ -92,7 +94,10 @@ export async function planPromote(
 
   const databases = realDatabases(project).map((database) => copyForPlan(project, id, database));
   stack.defer(() => databases.forEach(dropRows));
-  const trial = await prepareTrial(project, sandbox, scratch, { merge, snapshot: databases[0]?.source ?? "" });
+  const trial = await prepareTrial(project, sandbox, scratch, {
+    merge,
+    sources: filesOf(databases, ({ source }) => source),
+  });
   for (const warning of trial.plan.warnings) reporter.warn(warning);
   const { allowDrift, allowDataLoss, acceptLoss } = options;
   const plan: Draft = {
@@ -111,8 +116,13 @@ export async function planPromote(
   if (options.rehearse || choice) {
     if (trial.plan.command) reporter.note(`Rehearsing on a copy of the database: ${trial.plan.command}`);
     await rehearseMigrations(project, plan);
-    const main = databases[0]?.rehearsal as Rehearsal;
-    if (choice) plan.warnings.push(...(await prepareRowSources(project, sandbox, trial, main, options.claims)));
+    const sources = {
+      trial,
+      rehearsals: databases.flatMap(({ rehearsal }) => rehearsal ?? []),
+      claims: options.claims,
+    };
+    if (choice)
+      plan.warnings.push(...(await prepareRowSources(project, sandbox, sources, chosenDatabases(project, choice))));
     await rehearseAllRows(project, plan);
   }
   if (trial.plan.command !== null && databases.some(({ copy }) => copy.isStale())) warnOfWriter(project, plan);
@@ -145,6 +155,12 @@ function copyForPlan(project: Project, id: string, database: RealDatabase): Data
   }
 }
 
+/** All, unless --tables names none of a database's tables. */
+function chosenDatabases(project: Project, choice: RowChoice): string[] {
+  const names = realDatabases(project).map(({ name }) => name);
+  return names.filter((name) => chosenTables(project, choice, name)?.length !== 0);
+}
+
 function dropRows(database: DatabasePlan): void {
   database.rows?.[Symbol.dispose]();
   database.rows = undefined;
@@ -159,11 +175,15 @@ async function rehearseMigrations(project: Project, plan: Draft): Promise<void> 
 
 async function rehearseAllRows(project: Project, { sandbox, databases, choice, warnings }: Draft): Promise<void> {
   for (const database of databases) {
-    if (!choice || !database.rehearsal) continue;
+    if (!choice || !database.rehearsal || !hasRowSources(project, sandbox.id, database.name)) continue;
     dropRows(database);
     database.rows = await rehearseRows(project, sandbox, database.rehearsal, choice);
     warnings.push(...database.rows.warnings);
   }
+  refuseConflicts(
+    sandbox.id,
+    databases.flatMap(({ rows }) => rows?.result ?? []),
+  );
 }
 
 export function warnOfWriter({ reporter }: Project, plan: Draft): void {
@@ -210,8 +230,8 @@ export async function trialOfLanded(
   await using stack = new AsyncDisposableStack();
   const scratch = stack.use(await scratchWorktree(project, sandbox.id, "merge", resultOf(promotion)));
   await checkOutFiles(scratch, project.reporter.warn);
-  const snapshot = stateBefore(project, promotion, promotion.databases[0] as DatabaseJournal);
-  const trial = await prepareTrial(project, sandbox, scratch, { merge: mergeOf(promotion), snapshot });
+  const sources = filesOf(promotion.databases, (entry) => stateBefore(project, promotion, entry));
+  const trial = await prepareTrial(project, sandbox, scratch, { merge: mergeOf(promotion), sources });
   const held = stack.move();
   return { ...trial, [Symbol.asyncDispose]: () => held.disposeAsync() };
 }

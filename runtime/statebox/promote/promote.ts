@@ -111,9 +111,9 @@ async function finishPromotion(
   if (options.rows && !hasRowsLeft && !coversTables(data, options.rows)) throw tooLateForRows(id, "has all but landed");
   const choice = hasRowsLeft ? resumedChoice(data, options.rows) : undefined;
   project.reporter.note(`All of ${id} has landed already${choice ? ", except its rows" : ""}.`);
-  const written = databases.map(({ rows }) => ({ tables: rows ?? [], settledCount: 0 }));
+  const written = databases.map(({ name, rows }) => ({ database: name, handEdits: rows ?? [], settledCount: 0 }));
   const preview = choice ? await previewRemainingRows(project, sandbox, promotion, choice) : [];
-  for (const result of preview) refuseConflicts(id, result);
+  refuseConflicts(id, preview);
   const report = { ...reportOf(promotion, "dry_run"), ...mergedRows([...written, ...preview]) };
   if (options.dryRun) return { sandbox, report };
   const merging = choice ? `, merging ${plural(report.rows_promoted, "row")}` : "";

@@ -1,15 +1,18 @@
 // What a promote says of itself, before the user is asked and in --json.
 
-import type { MergeResult } from "../../database/merge/types.ts";
 import { checkoutOf } from "../../git/worktree.ts";
-import type { FileChange, SchemaChange, TableChange } from "../../protocol/diff.ts";
+import type { FileChange } from "../../protocol/diff.ts";
+import { type Changes, changesByDatabase } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Promotion, TableCounts } from "../ledger/records.ts";
 import type { Claims } from "../migrate/claims.ts";
 import type { Project } from "../project.ts";
+import type { Rehearsal } from "./checks/rehearse.ts";
 import { totalRows } from "./counts.ts";
 import type { PromotePlan } from "./plan.ts";
 import { findHandEdits } from "./rows/hand-edits.ts";
+import type { DatabaseMerge } from "./rows/rows.ts";
+import { countsIn } from "./table-names.ts";
 
 export interface PromoteReport {
   /** `unchanged`: it had been promoted already. */
@@ -21,7 +24,7 @@ export interface PromoteReport {
   migrations: string[];
   migration_command: string | null;
   /** What the migrations did to a copy of the real database. */
-  rehearsal: { schema: SchemaChange[]; tables: TableChange[] } | null;
+  rehearsal: Omit<Changes, "files"> | null;
   /** With the next two, what --data merged, or would. */
   rows_promoted: number;
   tables_promoted: TableCounts[];
@@ -34,9 +37,9 @@ export interface PromoteReport {
 
 /** Over all databases. */
 export function mergedRows(
-  results: Pick<MergeResult, "tables" | "settledCount">[],
+  results: Pick<DatabaseMerge, "database" | "handEdits" | "settledCount">[],
 ): Pick<PromoteReport, "rows_promoted" | "tables_promoted" | "conflicts_settled"> {
-  const tables = results.flatMap((result) => result.tables);
+  const tables = results.flatMap(({ database, handEdits }) => countsIn(database, handEdits));
   const conflicts_settled = results.reduce((sum, { settledCount }) => sum + settledCount, 0);
   return { rows_promoted: totalRows(tables), tables_promoted: tables, conflicts_settled };
 }
@@ -67,8 +70,13 @@ export async function describePlan(
   claims: Claims | undefined,
 ): Promise<PromoteReport> {
   const { sandbox, merge, staged, trial, choice, databases } = plan;
-  const rehearsal = databases[0]?.rehearsal;
-  const edits = await findHandEdits(project, sandbox, staged.changes.tables, { trial, rehearsal, choice, claims });
+  const rehearsals = databases.flatMap(({ rehearsal }) => rehearsal ?? []);
+  const edits = await findHandEdits(project, sandbox, changesByDatabase(staged.changes), {
+    trial,
+    rehearsals,
+    choice,
+    claims,
+  });
   const warnings = [...plan.warnings, ...edits.warnings];
   if (sandbox.exit_code) {
     warnings.push({
@@ -89,11 +97,18 @@ export async function describePlan(
     files: trial.files,
     migrations: trial.plan.files,
     migration_command: trial.plan.command,
-    rehearsal: rehearsal ? { schema: rehearsal.schema, tables: rehearsal.tables } : null,
+    rehearsal: describeRehearsals(rehearsals),
     ...mergedRows(databases.flatMap(({ rows }) => rows?.result ?? [])),
     rows_not_promoted: totalRows(edits.tables),
     rows_not_promoted_exact: edits.exact,
     tables_not_promoted: edits.tables,
     warnings: [...staged.changes.warnings, ...trial.plan.warnings, ...warnings],
   };
+}
+
+/** In the shape of a diff. */
+function describeRehearsals([main, ...others]: Rehearsal[]): PromoteReport["rehearsal"] {
+  if (!main) return null;
+  const databases = Object.fromEntries(others.map(({ name, schema, tables }) => [name, { schema, tables }]));
+  return { schema: main.schema, tables: main.tables, ...(others.length > 0 && { databases }) };
 }

@@ -1,9 +1,9 @@
 // The trial merge: a scratch tree that holds the result, prepared like a sandbox.
 
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
+import { readScripts } from "../../database/scripts/run.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { commitTree } from "../../git/commit.ts";
 import { listPaths, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
@@ -13,6 +13,7 @@ import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
+import type { DatabaseFiles } from "../databases.ts";
 import { copiesIn, fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
@@ -67,37 +68,34 @@ export interface Trial {
   /** The scratch tree. */
   worktree: string;
   files: FileChange[];
-  /** A new place for a copy of the database, which no command left by a killed promote knows. */
-  copyPath(name: string): string;
-  /** Runs the migrations from the scratch tree, with all in it leading to `database`. */
-  migrate(database: string, options?: Omit<MigrationRun, "worktree" | "target">): Promise<string>;
+  /** The databases that the migrations can write to. */
+  reach: string[];
+  /** New places for a copy of each database, which no command left by a killed promote knows. */
+  newCopies(label: string): Promise<DatabaseFiles>;
+  /** Runs the migrations from the scratch tree, with all in it leading to `databases`. */
+  migrate(databases: DatabaseFiles, options?: Omit<MigrationRun, "worktree" | "target">): Promise<string>;
 }
 
-/** Runs the setup command, and so the sandbox's code, against a copy of `snapshot`. */
+/** Runs the setup command, and so the sandbox's code, against copies of `sources`. */
 export async function prepareTrial(
   project: Project,
   sandbox: Sandbox,
   scratch: Checkout,
-  { merge, snapshot }: { merge: Merge; snapshot: string },
+  { merge, sources }: { merge: Merge; sources: DatabaseFiles },
 ): Promise<Trial> {
-  const { id, database_name } = sandbox;
+  const { id } = sandbox;
   const { worktree } = scratch;
-  const copyPath = (name: string): string => {
-    const folder = join(promoteFolder(project, id), `${name}-${crypto.randomUUID().slice(0, 8)}`);
-    mkdirSync(folder, { recursive: true });
-    return join(folder, database_name);
+  const newCopies = async (label: string): Promise<DatabaseFiles> => {
+    const copies = copiesIn(project, join(promoteFolder(project, id), `${label}-${crypto.randomUUID().slice(0, 8)}`));
+    for (const copy of Object.values(copies)) mkdirSync(dirname(copy), { recursive: true });
+    return copies;
   };
   const port = String(freePort());
-  const throwaway = copiesIn(project, join(promoteFolder(project, id), `others-${crypto.randomUUID().slice(0, 8)}`));
-  const targetOf = (main: string): Target => {
-    for (const [name, path] of Object.entries(throwaway))
-      if (name !== MAIN) mkdirSync(dirname(path), { recursive: true });
-    return targetFor(project, { ...throwaway, [MAIN]: main }, { id, port });
-  };
+  const targetOf = (databases: DatabaseFiles): Target => targetFor(project, databases, { id, port });
   const files = await listFileChanges(merge.onto, merge.commit ?? merge.onto, inCheckout(scratch));
-  const plan = planMigrations(project, files, merge.branch, { worktree, database: snapshot });
+  const plan = planMigrations(project, files, merge.branch, { worktree, database: fileOf(sources, MAIN) });
 
-  let target = targetOf(copyPath("setup"));
+  let target = targetOf(await newCopies("setup"));
   const needsIncludes = plan.command !== null || project.config.worktree.setup !== null;
   const merged = { worktree, changed: files.map(({ path }) => path), isUsed: needsIncludes };
   plan.warnings.push(...(await combinePackages(project, sandbox, merged)));
@@ -108,24 +106,25 @@ export async function prepareTrial(
     needsIncludes ? await findIncludes(project) : [],
   );
   if (project.config.worktree.setup !== null) {
-    await forkDatabase(snapshot, fileOf(target.files, MAIN));
+    for (const [name, source] of Object.entries(sources)) await forkDatabase(source, fileOf(target.files, name));
     await runSetup(project, worktree, target, runGuarded);
   }
-  const migrate: Trial["migrate"] = (database, options) => {
+  const migrate: Trial["migrate"] = (databases, options) => {
     const from = target.files;
-    target = targetOf(database);
+    target = targetOf(databases);
     pointAt(project, worktree, dotenvFiles, { from, to: target });
     return runMigrations(project, plan, { ...options, worktree, target });
   };
-  return { plan, worktree, files, copyPath, migrate };
+  const reach = plan.command !== null || attachesAny(worktree, plan.files) ? Object.keys(sources) : [MAIN];
+  return { plan, worktree, files, reach, newCopies, migrate };
 }
 
-/** Migrates a copy of `source`, with `files` if given. Returns the result, as a file that nothing writes to. */
-export async function replay(trial: Trial, source: string, files?: string[]): Promise<string> {
-  const copy = trial.copyPath("replay");
-  await forkDatabase(source, copy);
-  await trial.migrate(copy, { files });
-  exportDatabase(copy, `${copy}.result`);
-  rmSync(copy);
-  return `${copy}.result`;
+/** SQL files run on the main database, and reach another only by ATTACH. */
+function attachesAny(worktree: string, files: string[]): boolean {
+  try {
+    return readScripts(worktree, files).some(({ statements }) => statements.some(({ words }) => words[0] === "ATTACH"));
+  } catch {
+    // Running a file that can't be read says what is wrong with it.
+    return false;
+  }
 }

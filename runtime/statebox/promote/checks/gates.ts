@@ -1,6 +1,7 @@
 // The gates: what migrations did to a database that nobody may have meant. `judge` finds it, and `enforce` decides
 // what the user's flags let through. They are separate because the same findings are made three times: on a rehearsed
 // copy, in the open transaction on the real database, and after a migration command has run for real.
+
 import type { Connection } from "../../../database/connection.ts";
 import { findBrokenKeys } from "../../../database/loss/foreign-keys.ts";
 import { findLosses } from "../../../database/loss/losses.ts";
@@ -11,6 +12,7 @@ import type { Code } from "../../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { shellQuote } from "../../../protocol/wording.ts";
+import { MAIN } from "../../databases.ts";
 import { findNamed, nameOfLoss } from "./accept-loss.ts";
 import { findDrift } from "./drift.ts";
 
@@ -20,6 +22,8 @@ export interface Finding {
   blocks: boolean;
   /** A clause without a full stop, such as "column users.email is dropped, with its 2 values". */
   message: string;
+  /** Unset for the main database. */
+  database?: string | undefined;
   table?: string | undefined;
   column?: string | undefined;
   count?: number | undefined;
@@ -53,6 +57,12 @@ export function judge(db: Connection, scope: Scope): Finding[] {
     ...drift.map((message): Finding => ({ code: "schema_drift", blocks: true, message })),
     ...losses.map(asFinding),
   ];
+}
+
+/** Says which database the findings are about, unless that is the main one. */
+export function findingsIn(database: string, findings: Finding[]): Finding[] {
+  if (database === MAIN) return findings;
+  return findings.map((finding) => ({ ...finding, database, message: `${finding.message} (database ${database})` }));
 }
 
 const WARNING_CODES: Partial<Record<Loss["kind"], Code>> = {

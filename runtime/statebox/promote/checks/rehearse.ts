@@ -1,26 +1,28 @@
 // The rehearsal: the migrations on a copy of the real database, and every check of what they did there.
 
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { type DatabaseDiff, diffDatabases } from "../../../database/diff.ts";
-import { exportDatabase } from "../../../database/export.ts";
-import { forkDatabase } from "../../../database/fork.ts";
 import { attachImmutable } from "../../../database/open.ts";
 import { readImmutable } from "../../../database/read.ts";
 import { fold } from "../../../database/sql.ts";
 import { liveStructure, storedStructure } from "../../../database/structure.ts";
+import { aboutDatabase } from "../../../protocol/databases.ts";
 import type { SchemaChange, TableChange } from "../../../protocol/diff.ts";
 import { type TasukuError, toTasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { hasWork } from "../../adapters/plan.ts";
 import { findUnfinishedWork, SKIPPED_HINT, verifyMigrations } from "../../adapters/verify.ts";
+import { type DatabaseFiles, fileOf, MAIN } from "../../databases.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
-import { sandboxPaths } from "../../sandboxes/lookup.ts";
+import { sandboxDatabases } from "../../sandboxes/forks.ts";
 import { snapshotPath } from "../../sandboxes/snapshots.ts";
-import { rehearsalFiles } from "../files.ts";
+import { filesOf, rehearsalFiles } from "../files.ts";
 import { NO_TERMINAL_HINT } from "../migrations.ts";
+import { replay } from "../replay.ts";
 import type { Trial } from "../trial.ts";
-import { type Allowances, enforce, type Finding, judge, type Scope } from "./gates.ts";
+import { type Allowances, enforce, type Finding, findingsIn, judge, type Scope } from "./gates.ts";
 import { checkQuotedNames } from "./quoted-names.ts";
 
 /** A copy of a real database as it was a moment ago. */
@@ -52,26 +54,27 @@ export async function rehearse(
   const { id } = sandbox;
   const findings: Finding[] = [];
   const warnings: Warning[] = [];
-  const results = sources.map((source) => ({
-    ...source,
-    path: hasWork(trial.plan) ? rehearsalFiles(project, id, source.name).migrated : source.source,
-  }));
-  const [main] = results as [(typeof results)[number]];
+  const before = filesOf(sources, ({ source }) => source);
+  let after = before;
   if (hasWork(trial.plan)) {
-    const output = await migrateCopies(trial, main).catch((thrown: unknown) => {
+    const destinations = filesOf(sources, ({ name }) => rehearsalFiles(project, id, name).migrated);
+    const { results, output } = await replay(trial, before, { destinations }).catch((thrown: unknown) => {
       throw failedMigrations(id, toTasukuError(thrown), "on a copy of the real database, and nothing was changed");
     });
-    const history = checkHistory(project, trial, { before: main.source, after: main.path });
-    findings.push(...history.findings, ...(await findIncomplete(project, trial, main.path, output)));
-    findings.push(...checkQuotedNames(main.source, trial.worktree, trial.plan.files));
+    after = results;
+    const history = checkHistory(project, trial, before, after);
+    findings.push(...history.findings, ...(await findIncomplete(project, trial, fileOf(after, MAIN), output)));
+    findings.push(...checkQuotedNames(fileOf(before, MAIN), trial.worktree, trial.plan.files));
     warnings.push(...history.warnings);
   }
-  const rehearsals = results.map((result) => {
-    const diff = diffDatabases(result.source, result.path, { samples: project.config.diff.samples });
-    const schemas = sandboxSchemas(project, sandbox, allowances);
-    findings.push(...judgeFiles(project, { before: result.source, after: result.path, diff }, schemas));
-    warnings.push(...diff.warnings);
-    return { ...result, schema: diff.schema, tables: diff.tables, sandbox: schemas };
+  const rehearsals = sources.map((source) => {
+    const { name } = source;
+    const states = { before: source.source, after: fileOf(after, name) };
+    const diff = diffDatabases(states.before, states.after, { samples: project.config.diff.samples });
+    const schemas = sandboxSchemas(project, sandbox, name, allowances);
+    findings.push(...findingsIn(name, judgeFiles(project, { ...states, diff }, schemas)));
+    warnings.push(...diff.warnings.map((warning) => aboutDatabase(name, warning)));
+    return { ...source, path: states.after, schema: diff.schema, tables: diff.tables, sandbox: schemas };
   });
   const hasDrift = findings.some(({ code }) => code === "schema_drift");
   const allowed = enforce(findings, allowances, {
@@ -83,25 +86,17 @@ export async function rehearse(
   return { rehearsals, warnings: [...allowed, ...warnings] };
 }
 
-async function migrateCopies(trial: Trial, { source, path }: { source: string; path: string }): Promise<string> {
-  const copy = trial.copyPath("rehearsal");
-  await forkDatabase(source, copy);
-  const output = await trial.migrate(copy);
-  exportDatabase(copy, path);
-  rmSync(copy);
-  return output;
-}
-
 const mayHaveAsked = ({ reporter }: Project, { plan }: Trial): boolean =>
   plan.command !== null && !reporter.interactive;
 
 /** What a command that exited 0 left undone. */
 async function findIncomplete(project: Project, trial: Trial, result: string, output: string): Promise<Finding[]> {
+  const copies = await trial.newCopies("unfinished");
   const undone = await findUnfinishedWork(project, trial.plan, {
     output,
     result,
-    scratchPath: trial.copyPath,
-    migrate: (database) => trial.migrate(database, { onTerminal: false }),
+    scratchPath: (name) => join(dirname(fileOf(copies, MAIN)), `${name}-${crypto.randomUUID()}.sqlite`),
+    migrate: (database) => trial.migrate({ ...copies, [MAIN]: database }, { onTerminal: false }),
   });
   const hint = mayHaveAsked(project, trial) ? NO_TERMINAL_HINT : "Promote again, and answer its questions.";
   return undone.map((message) => ({ code: "migration_incomplete", blocks: true, message, hint }));
@@ -117,9 +112,18 @@ interface States {
 export function checkHistory(
   project: Project,
   trial: Trial,
-  { before, after }: States,
+  before: DatabaseFiles,
+  after: DatabaseFiles,
 ): { findings: Finding[]; warnings: Warning[] } {
-  const { skipped, warnings } = verifyMigrations(project, trial.plan, { worktree: trial.worktree, before, after });
+  const statesOf = (name: string): States => ({ before: fileOf(before, name), after: fileOf(after, name) });
+  const others = Object.keys(before)
+    .filter((name) => name !== MAIN)
+    .map(statesOf);
+  const { skipped, warnings } = verifyMigrations(project, trial.plan, {
+    worktree: trial.worktree,
+    ...statesOf(MAIN),
+    others,
+  });
   return {
     findings: skipped.map((message) => ({ code: "migration_not_run", blocks: true, message, hint: SKIPPED_HINT })),
     warnings,
@@ -146,12 +150,19 @@ export function failedMigrations(id: string, error: TasukuError, where: string):
   return refusal("migration_failed", `The migrations failed ${where}.\n${error.message}`, error.hint ?? retry);
 }
 
-function sandboxSchemas(project: Project, sandbox: Sandbox, { allowDrift }: Allowances): Scope["sandbox"] {
-  const { fork } = sandboxPaths(project, sandbox);
+function sandboxSchemas(
+  project: Project,
+  sandbox: Sandbox,
+  name: string,
+  { allowDrift }: Allowances,
+): Scope["sandbox"] {
+  const forked = sandboxDatabases(project, sandbox).find((database) => database.name === name);
+  if (!forked) return undefined;
+  const { fork, baseline_sha256 } = forked;
   try {
     if (!existsSync(fork)) throw new Error(`${fork} is gone.`);
     return {
-      baseline: storedStructure(snapshotPath(project, sandbox.baseline_sha256 ?? ""), project.isBookkeeping),
+      baseline: storedStructure(snapshotPath(project, baseline_sha256 ?? ""), project.isBookkeeping),
       fork: liveStructure(fork, project.isBookkeeping),
     };
   } catch (thrown) {

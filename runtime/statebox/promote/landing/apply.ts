@@ -1,8 +1,6 @@
 // Applying a plan: the steps that change the user's branch and the real databases. Each is journalled first.
 
-import { existsSync } from "node:fs";
 import { redefinedTables } from "../../../database/changed-tables.ts";
-import type { MergeResult } from "../../../database/merge/types.ts";
 import { removeTree } from "../../../files/folders.ts";
 import { advanceBranch, checkAdvance } from "../../../git/merge.ts";
 import { TasukuError, toTasukuError } from "../../../protocol/errors.ts";
@@ -18,19 +16,20 @@ import { protectedPaths } from "../../worktree/prepare.ts";
 import { landingFolder } from "../files.ts";
 import { countsByTable, journal } from "../journal.ts";
 import type { DatabasePlan, PromotePlan } from "../plan.ts";
+import type { DatabaseMerge } from "../rows/rows.ts";
 import { runCommand, type Verification, verifyCommand } from "./command.ts";
 import { awaitWriters } from "./orphans.ts";
 import { isMerged, migrationProgress, remedies } from "./progress.ts";
 import { recordCommits } from "./record.ts";
 import { beginRemainingRows } from "./remaining-rows.ts";
 import { storeSnapshotBefore } from "./states.ts";
-import { beginTransactions, type DatabaseWork } from "./transaction.ts";
+import { beginTransactions, type DatabaseWork, isInvolved } from "./transaction.ts";
 
 export interface Landed {
   sandbox: Sandbox;
   promotion: Promotion;
   /** What this call merged, for each database. */
-  rows: MergeResult[];
+  rows: DatabaseMerge[];
   warnings: Warning[];
 }
 
@@ -80,9 +79,10 @@ function workOf({ name, path, source, rehearsal, rows }: DatabasePlan): Database
 /** A database that nothing will be written to needs no lock, so its part of the snapshot is taken as usual. */
 async function storeUntouched(project: Project, { trial, databases }: PromotePlan): Promise<Record<string, string>> {
   const stored: Record<string, string> = {};
-  if (hasWork(trial.plan)) return stored;
-  for (const { name, path, rows } of databases)
-    if (!rows || !existsSync(path)) stored[name] = await storeDatabase(project, path);
+  for (const database of databases) {
+    if (isInvolved(workOf(database), hasWork(trial.plan) ? trial : undefined)) continue;
+    stored[database.name] = await storeDatabase(project, database.path);
+  }
   return stored;
 }
 
@@ -159,7 +159,7 @@ export async function finishLanding(
   try {
     const warnings = verification ? await verifyCommand(project, promotion, verification) : [];
     await recordCommits(project, promotion);
-    let rows: MergeResult[] = [];
+    let rows: DatabaseMerge[] = [];
     if (choice) {
       journal(project, promotion, { step: "rows", data: choice });
       await using open = await beginRemainingRows(project, sandbox, promotion, choice);

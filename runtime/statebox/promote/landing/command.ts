@@ -1,5 +1,6 @@
 // Landing a migration command. It opens the real database itself, so no lock of ours can keep the app out, and
 // nothing can be rolled back. The databases are copied right before and right after it, and the gates judge those.
+
 import { mkdirSync, renameSync } from "node:fs";
 import { dirname } from "node:path";
 import { diffDatabases } from "../../../database/diff.ts";
@@ -8,16 +9,17 @@ import { storedStructure, structureDifferences } from "../../../database/structu
 import { errorCode, TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { ignoresFiles } from "../../adapters/migrations.ts";
-import { realDatabase } from "../../databases.ts";
+import { databaseLabel, realDatabase, realFiles } from "../../databases.ts";
 import type { Allowed, DatabaseJournal, Promotion } from "../../ledger/records.ts";
 import { untilNextSecond } from "../../migrate/replays.ts";
 import type { Project } from "../../project.ts";
-import { enforce, type Finding } from "../checks/gates.ts";
+import { enforce, type Finding, findingsIn } from "../checks/gates.ts";
 import { checkHistory, judgeFiles } from "../checks/rehearse.ts";
-import { landingFiles, rehearsalFiles } from "../files.ts";
+import { filesOf, landingFiles, rehearsalFiles } from "../files.ts";
 import { journal } from "../journal.ts";
 import { type PromotePlan, warnOfWriter } from "../plan.ts";
-import { replay, type Trial } from "../trial.ts";
+import { type ReplayOne, replayByDatabase } from "../replay.ts";
+import type { Trial } from "../trial.ts";
 import { amongNames, type Expectation, joinEffects, namesOf, ownEffects, sharedEffects } from "./effects.ts";
 import { ifPresent, recordEffects } from "./record.ts";
 import { clearLandingFiles, copyPresent, keepResult, stateAfter, stateBefore, storeSnapshotBefore } from "./states.ts";
@@ -41,7 +43,7 @@ export async function runCommand(project: Project, promotion: Promotion, plan: P
   if (!isRehearsalExact) warnOfWriter(project, plan);
   project.reporter.note(`Migrating the real database: ${plan.trial.plan.command}`);
   journal(project, promotion, { step: "migrate" });
-  await plan.trial.migrate(project.database, {
+  await plan.trial.migrate(realFiles(project), {
     onStart: (command_pid) => journal(project, promotion, { command_pid }),
   });
   for (const { name } of plan.databases) captureResult(project, name);
@@ -69,7 +71,7 @@ export async function verifyCommand(
 ): Promise<Warning[]> {
   const { trial, allowed } = verification;
   const findings: Finding[] = [];
-  const warnings: Warning[] = [];
+  const results: { name: string; expected: string | undefined; actual: string }[] = [];
   const states = promotion.databases.map((entry) => {
     const { before, after } = landingFiles(project, "promote", entry.name);
     const recorded = entry.after_sha256 === null ? undefined : stateAfter(project, promotion, entry);
@@ -82,22 +84,27 @@ export async function verifyCommand(
     };
   });
   await storeSnapshotBefore(project, promotion);
+  const [before, after] = [filesOf(states, (state) => state.before), filesOf(states, (state) => state.after)];
+  const replayOne = replayByDatabase(trial, [before]);
   for (const [index, state] of states.entries()) {
     const entry = promotion.databases[index] as DatabaseJournal;
-    const expected = await expectationOf(project, promotion, entry, state.before, verification);
-    findings.push(...(await judgeResult(project, promotion, entry, state, expected, verification)));
-    if (index > 0 || entry.rehearsed === null) continue;
-    const history = checkHistory(project, trial, state);
-    findings.push(...history.findings);
-    warnings.push(...history.warnings);
+    const expected = await expectationOf(project, promotion, entry, state.before, verification, replayOne);
+    findings.push(
+      ...findingsIn(entry.name, await judgeResult(project, promotion, entry, state, expected, verification)),
+    );
+    results.push({ name: entry.name, expected: expected.result, actual: state.after });
   }
+  // Only now that every database's changes are recorded, for an undo.
+  for (const result of results) requireSameSchema(project, result);
+  const isRehearsed = promotion.databases[0]?.rehearsed !== null;
+  const history = isRehearsed ? checkHistory(project, trial, before, after) : { findings: [], warnings: [] };
   const occasion = {
     id: promotion.sandbox_id,
     opening: "The migration command has run on the real database, with another result than in the rehearsal:",
     closing: "Either the command did that, or another program did while it ran.",
     hasLanded: true,
   };
-  warnings.push(...enforce(findings, allowed, occasion));
+  const warnings = [...enforce([...findings, ...history.findings], allowed, occasion), ...history.warnings];
   for (const { name } of states) clearLandingFiles(project, name);
   return warnings;
 }
@@ -108,7 +115,8 @@ async function expectationOf(
   { sandbox_id }: Promotion,
   { name, rehearsed }: DatabaseJournal,
   before: string,
-  { trial, surroundings }: Verification,
+  { surroundings }: Verification,
+  replayOne: ReplayOne,
 ): Promise<Expectation> {
   // After --no-rehearse the command is never run on a copy: that may be just what it can't do.
   if (rehearsed === null) return { tables: null };
@@ -116,7 +124,7 @@ async function expectationOf(
   const runOnCopy = async (): Promise<string | undefined> => {
     if (wouldAskAgain) return undefined;
     project.reporter.note("Running the migration command on a copy once more, to tell its changes from others'.");
-    return replay(trial, before).catch((error: unknown) =>
+    return replayOne(name, before).catch((error: unknown) =>
       errorCode(error) === "migration_failed" ? undefined : Promise.reject(error),
     );
   };
@@ -168,7 +176,6 @@ async function judgeResult(
     { changed: blamed, written_by_others: [] },
   );
   await recordEffects(project, promotion, entry, { after, effects: settled });
-  if (result) requireSameSchema(project, result, after);
   return findings;
 }
 
@@ -197,10 +204,14 @@ function tablesWithRows(before: string, after: string): { name: string }[] {
   return diffDatabases(before, after, { samples: 0 }).tables.filter(({ rows_after }) => rows_after > 0);
 }
 
-function requireSameSchema({ isBookkeeping }: Project, expected: string, actual: string): void {
+function requireSameSchema(
+  { isBookkeeping }: Project,
+  { name, expected, actual }: { name: string; expected: string | undefined; actual: string },
+): void {
+  if (expected === undefined) return;
   const [wanted, found] = [storedStructure(expected, isBookkeeping), storedStructure(actual, isBookkeeping)];
   const differences = structureDifferences(wanted, found);
   if (differences.length === 0) return;
-  const message = `The real database's schema is not the rehearsal's in: ${differences.join(", ")}.`;
+  const message = `The schema of the real ${databaseLabel(name)} is not the rehearsal's in: ${differences.join(", ")}.`;
   throw new TasukuError("schema_mismatch", message);
 }

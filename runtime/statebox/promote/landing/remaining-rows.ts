@@ -1,12 +1,9 @@
-// The rows of a promote whose migrations have landed already, as after a migration command.
-import { existsSync } from "node:fs";
-import type { MergeResult } from "../../../database/merge/types.ts";
 import { realDatabase } from "../../databases.ts";
 import type { DatabaseJournal, Promotion, RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { rehearsalFiles } from "../files.ts";
-import { rowSourcePaths } from "../rows/row-sources.ts";
-import { mergeIntoCopy, planRows } from "../rows/rows.ts";
+import { hasRowSources } from "../rows/row-sources.ts";
+import { type DatabaseMerge, mergeIntoCopy, planRows } from "../rows/rows.ts";
 import { copyPresent, stateBefore } from "./states.ts";
 import { beginTransactions, type DatabaseWork, type OpenTransactions } from "./transaction.ts";
 
@@ -20,10 +17,12 @@ function planAgainstPresent(
 ): NonNullable<DatabaseWork["rows"]> {
   const source = copyPresent(project, entry.name, rehearsalFiles(project, sandbox.id, entry.name).source);
   const unmigrated = promotion.migrations ? stateBefore(project, promotion, entry) : undefined;
-  return { source, plan: planRows(project, sandbox, choice, { ours: source, unmigrated }) };
+  return { source, plan: planRows(project, sandbox, choice, { name: entry.name, ours: source, unmigrated }) };
 }
 
-const remaining = ({ databases }: Promotion): DatabaseJournal[] => databases.filter(({ rows }) => rows === null);
+function remaining(project: Project, { sandbox_id, databases }: Promotion): DatabaseJournal[] {
+  return databases.filter(({ name, rows }) => rows === null && hasRowSources(project, sandbox_id, name));
+}
 
 export async function beginRemainingRows(
   project: Project,
@@ -32,7 +31,7 @@ export async function beginRemainingRows(
   choice: RowChoice,
 ): Promise<OpenTransactions> {
   using plans = new DisposableStack();
-  const databases = remaining(promotion).map((entry) => {
+  const databases = remaining(project, promotion).map((entry) => {
     const rows = planAgainstPresent(project, sandbox, promotion, entry, choice);
     plans.use(rows.plan);
     return { ...realDatabase(project, entry.name), rows };
@@ -46,13 +45,14 @@ export async function previewRemainingRows(
   sandbox: Sandbox,
   promotion: Promotion,
   choice: RowChoice,
-  entries = remaining(promotion),
-): Promise<MergeResult[]> {
-  const results: MergeResult[] = [];
+  entries = remaining(project, promotion),
+): Promise<DatabaseMerge[]> {
+  const results: DatabaseMerge[] = [];
   for (const entry of entries) {
     const rows = planAgainstPresent(project, sandbox, promotion, entry, choice);
     using plan = rows.plan;
-    results.push(await mergeIntoCopy(plan, rows.source, rehearsalFiles(project, sandbox.id, entry.name).merged));
+    const { merged } = rehearsalFiles(project, sandbox.id, entry.name);
+    results.push({ ...(await mergeIntoCopy(plan, rows.source, merged)), database: entry.name });
   }
   return results;
 }
@@ -68,7 +68,7 @@ export async function wereRowsCommitted(
   entry: DatabaseJournal,
 ): Promise<boolean | undefined> {
   if (!promotion.data || !entry.rows?.length) return true;
-  if (!existsSync(rowSourcePaths(project, sandbox.id).theirs)) return undefined;
+  if (!hasRowSources(project, sandbox.id, entry.name)) return undefined;
   const [again] = await previewRemainingRows(project, sandbox, promotion, promotion.data, [entry]);
   if (!again || again.conflictCount > 0) return undefined;
   if (again.tables.length === 0) return true;

@@ -1,7 +1,7 @@
 // Taking up a promote that failed or was killed.
 import type { Promotion, Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
-import { refuseUnfinished, unfinishedPromotions } from "../journal.ts";
+import { refuseUnfinished, requireConfigured, unfinishedPromotions } from "../journal.ts";
 import { awaitOrphans } from "./orphans.ts";
 import { asReached, isMerged, remedies } from "./progress.ts";
 
@@ -19,6 +19,7 @@ export async function findResumption(project: Project, sandbox: Sandbox): Promis
   const [journalled] = unfinishedPromotions(project);
   if (!journalled) return { from: "start" };
   if (journalled.sandbox_id !== id || journalled.undo_step !== null) refuseUnfinished(project, journalled);
+  requireConfigured(project, journalled.databases);
   await awaitOrphans(project, journalled);
   const merged = await isMerged(project, journalled);
   const promotion = await asReached(project, sandbox, journalled);

@@ -1,5 +1,6 @@
 // Landing SQL files and rows. Each real database gets one transaction, which holds the write lock from before its
 // snapshot until its commit. The gates judge that very transaction, so no write of the app's can slip past them.
+
 import { existsSync } from "node:fs";
 import { compareStates, redefinedTables } from "../../../database/changed-tables.ts";
 import { databaseError } from "../../../database/errors.ts";
@@ -7,21 +8,21 @@ import { peekHeader } from "../../../database/live/page-copy.ts";
 import { type OpenWrite, prepareWrite } from "../../../database/live/write.ts";
 import { BEFORE } from "../../../database/loss/versions.ts";
 import { applyMerge, type MergePlan } from "../../../database/merge/merge.ts";
-import type { MergeResult } from "../../../database/merge/types.ts";
 import { attachImmutable, openDatabase } from "../../../database/open.ts";
 import { readScripts } from "../../../database/scripts/run.ts";
 import { fitsOneTransaction, runInTransaction, watchWrites } from "../../../database/scripts/transaction.ts";
 import { asConnection, asSqliteError } from "../../../database/unguarded.ts";
 import { toTasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
-import { MAIN, type RealDatabase } from "../../databases.ts";
+import type { RealDatabase } from "../../databases.ts";
 import type { Allowed, PendingWrite, Promotion } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { asRefusal } from "../../sandboxes/snapshots.ts";
-import { enforce, judge, type Scope } from "../checks/gates.ts";
+import { enforce, type Finding, findingsIn, judge, type Scope } from "../checks/gates.ts";
 import { failedMigrations } from "../checks/rehearse.ts";
-import { landingFiles } from "../files.ts";
+import { filesOf, landingFiles } from "../files.ts";
 import { journal } from "../journal.ts";
+import type { DatabaseMerge } from "../rows/rows.ts";
 import { refuseConflicts } from "../rows/rows.ts";
 import type { Trial } from "../trial.ts";
 import { amongNames, namesOf } from "./effects.ts";
@@ -46,15 +47,19 @@ export interface Work {
 interface Transaction extends RealDatabase {
   write: OpenWrite;
   pending: PendingWrite;
-  rows: MergeResult | undefined;
+  rows: DatabaseMerge | undefined;
 }
 
 /** The work is done and judged, and the locks are held. Disposing of it rolls back whatever was not committed. */
 export interface OpenTransactions extends AsyncDisposable {
   names: string[];
-  rows: MergeResult[];
+  rows: DatabaseMerge[];
   warnings: Warning[];
   commit(promotion: Promotion): Promise<void>;
+}
+
+export function isInvolved({ name, path, rows }: DatabaseWork, trial: Trial | undefined): boolean {
+  return (trial?.reach.includes(name) ?? false) || (rows !== undefined && existsSync(path));
 }
 
 /** Changes nothing, so whatever it throws about a lock, a migration, a gate or a conflict is a refusal. */
@@ -62,10 +67,8 @@ export async function beginTransactions(project: Project, work: Work): Promise<O
   const { trial } = work;
   const scripts = trial ? readScripts(trial.worktree, trial.plan.files) : [];
   const isOnCopy = !fitsOneTransaction(scripts);
-  const migrates = ({ name }: RealDatabase): boolean => trial !== undefined && (isOnCopy || name === MAIN);
-  const involved = work.databases.filter(
-    (database) => migrates(database) || (database.rows && existsSync(database.path)),
-  );
+  const migrates = ({ name }: RealDatabase): boolean => trial?.reach.includes(name) ?? false;
+  const involved = work.databases.filter((database) => isInvolved(database, trial));
 
   await using locks = new AsyncDisposableStack();
   const transactions: Transaction[] = [];
@@ -77,21 +80,42 @@ export async function beginTransactions(project: Project, work: Work): Promise<O
       const { before, partial } = landingFiles(project, "promote", database.name);
       return { database, lock: prepareWrite(database.path, { before, after: partial }) };
     });
-    const open: { database: DatabaseWork; write: OpenWrite }[] = [];
+    const open: { name: string; database: DatabaseWork; write: OpenWrite }[] = [];
     for (const { database, lock } of prepared) {
-      open.push({ database, write: locks.use(await lock(isOnCopy ? "on_copy" : "in_place", project.signal)) });
+      const method = isOnCopy && migrates(database) ? "on_copy" : "in_place";
+      open.push({ name: database.name, database, write: locks.use(await lock(method, project.signal)) });
     }
-    if (isOnCopy) await trial?.migrate(open[0]?.write.after ?? "", { isLockedOut: true });
-    for (const { database, write } of open) {
+    if (trial && isOnCopy) {
+      const copies = filesOf(
+        open.filter(({ database }) => migrates(database)),
+        ({ write }) => write.after,
+      );
+      await trial.migrate({ ...(await trial.newCopies("unreached")), ...copies }, { isLockedOut: true });
+    }
+    const findings: Finding[] = [];
+    const migratedTables = open.map(({ name, database, write }) => {
       current = database.path;
-      let migrated: string[] = [];
-      if (isOnCopy) migrated = changedBetween(write.before, write.after);
-      else if (migrates(database)) migrated = [...runInTransaction(write.connection(), scripts)];
-      if (migrates(database)) warnings.push(...judgeMigrations(project, work, database, write, migrated));
-      const { rows, tables } = mergeRows(work.id, database, write, migrated);
+      if (!migrates(database)) return [];
+      const tables = isOnCopy
+        ? changedBetween(write.before, write.after)
+        : [...runInTransaction(write.connection(), scripts)];
+      findings.push(...findingsIn(name, judgeMigrations(project, database, write, tables)));
+      return tables;
+    });
+    const opening = "The real database has changed since the rehearsal. On its present rows:";
+    if (trial)
+      warnings.push(...enforce(findings, work.allowed, { id: work.id, opening, closing: "Nothing was changed." }));
+    for (const [index, { name, database, write }] of open.entries()) {
+      current = database.path;
+      const migrated = migratedTables[index] ?? [];
+      const { rows, tables } = mergeRows(database, write, migrated);
       const pending = { mark: write.seal(), tables: [...migrated, ...tables], migrates: migrates(database) };
-      transactions.push({ name: database.name, path: database.path, write, pending, rows });
+      transactions.push({ name, path: database.path, write, pending, rows });
     }
+    refuseConflicts(
+      work.id,
+      transactions.flatMap(({ rows }) => rows ?? []),
+    );
   } catch (thrown) {
     project.signal.throwIfAborted();
     const error = databaseError(asSqliteError(thrown), current);
@@ -114,40 +138,34 @@ function changedBetween(before: string, after: string): string[] {
 
 function judgeMigrations(
   { isBookkeeping }: Project,
-  { id, allowed }: Work,
   { gates }: DatabaseWork,
   write: OpenWrite,
   migrated: string[],
-): Warning[] {
+): Finding[] {
   if (!gates) return [];
   const db = asConnection(write.connection());
   // Only now: while the migrations ran, the name of a table that they dropped would have led into this copy.
   attachImmutable(db, write.before, BEFORE);
-  return enforce(judge(db, { ...gates, isBookkeeping, mayHaveChanged: amongNames(migrated) }), allowed, {
-    id,
-    opening: "The real database has changed since the rehearsal. On its present rows:",
-    closing: "Nothing was changed.",
-  });
+  return judge(db, { ...gates, isBookkeeping, mayHaveChanged: amongNames(migrated) });
 }
 
 function mergeRows(
-  id: string,
-  { rows }: DatabaseWork,
+  { name, rows }: DatabaseWork,
   write: OpenWrite,
   migrated: string[],
-): { rows: MergeResult | undefined; tables: string[] } {
+): { rows: DatabaseMerge | undefined; tables: string[] } {
   if (!rows) return { rows: undefined, tables: [] };
   const mayDiffer = amongNames([...migrated, ...changedBetween(rows.source, write.before)]);
   const unmigratedOursPath = migrated.length > 0 ? write.before : undefined;
   using writes = watchWrites(write.connection());
   const result = applyMerge(asConnection(write.connection()), rows.plan, { mayDiffer, unmigratedOursPath });
-  return { rows: refuseConflicts(id, result), tables: [...writes.tables] };
+  return { rows: { ...result, database: name }, tables: [...writes.tables] };
 }
 
 async function commitAll(project: Project, promotion: Promotion, transactions: Transaction[]): Promise<Warning[]> {
   const databases = promotion.databases.map((entry) => {
     const own = transactions.find(({ name }) => name === entry.name);
-    return own ? { ...entry, pending: own.pending, rows: own.rows?.tables ?? null } : entry;
+    return own ? { ...entry, pending: own.pending, rows: own.rows?.handEdits ?? null } : entry;
   });
   journal(project, promotion, { step: "commit", databases });
   for (const { write } of transactions) await write.commit();

@@ -1,7 +1,6 @@
 // Rows that were changed in the sandbox by something other than its migrations. Only --data carries them.
 
 import { existsSync } from "node:fs";
-import { exportDatabase } from "../../../database/export.ts";
 import { countHandEdits } from "../../../database/merge/hand-edits.ts";
 import { readDatabase } from "../../../database/read.ts";
 import { readObjects } from "../../../database/schema.ts";
@@ -10,16 +9,23 @@ import type { TableChange } from "../../../protocol/diff.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { ignoresFiles } from "../../adapters/migrations.ts";
+import { fileOf } from "../../databases.ts";
 import type { RowChoice, Sandbox, TableCounts } from "../../ledger/records.ts";
-import { type Claims, resolveClaims } from "../../migrate/claims.ts";
+import { resolveClaims } from "../../migrate/claims.ts";
 import { type MigrationFile, onlyAddsSchema } from "../../migrate/files.ts";
 import { describeDoubts } from "../../migrate/progress.ts";
 import { mainFork } from "../../migrate/record.ts";
 import type { Project } from "../../project.ts";
-import { sandboxPaths } from "../../sandboxes/lookup.ts";
-import type { Rehearsal } from "../checks/rehearse.ts";
-import type { Trial } from "../trial.ts";
-import { compareWithBaseline, mainDatabase, type SandboxDatabase, trialMigrations } from "./sandbox-progress.ts";
+import { forkFiles } from "../../sandboxes/forks.ts";
+import { chosenTables, countsIn } from "../table-names.ts";
+import {
+  compareWithBaseline,
+  isChangedByAttach,
+  readSandboxDatabases,
+  type SandboxDatabase,
+  type SandboxSources,
+  trialMigrations,
+} from "./sandbox-progress.ts";
 
 export interface HandEdits {
   tables: TableCounts[];
@@ -28,39 +34,42 @@ export interface HandEdits {
   warnings: Warning[];
 }
 
-export interface HandEditSources {
-  trial: Trial;
-  rehearsal: Rehearsal | undefined;
+export interface HandEditSources extends SandboxSources {
   /** What --data merges. Only the other tables are counted. */
   choice?: RowChoice | undefined;
-  claims?: Claims | undefined;
 }
 
 /** These stop the count, and never a promote without --data. */
 const COUNT_PROBLEMS = ["migration_failed", "invalid_encoding", "baseline_missing"];
 
-/** `changed` is the sandbox against its baseline. */
+/** `changes` are the sandbox's databases against their baselines. */
 export async function findHandEdits(
   project: Project,
   sandbox: Sandbox,
-  changed: TableChange[],
+  changes: { name: string; tables: TableChange[] }[],
   sources: HandEditSources,
 ): Promise<HandEdits> {
   const { trial, choice, claims = {} } = sources;
-  const { fork } = sandboxPaths(project, sandbox);
+  const forks = forkFiles(project, sandbox);
   const hasClaims = Object.values(claims).some((files) => files?.length);
   // Rows that are as in the baseline were changed by hand too, if a migration is known to have changed them.
   const isAnyKnownRun = hasClaims || project.ledger.appliedMigrations.all(mainFork(sandbox.id)).length > 0;
-  const mayHaveEdits = changed.length > 0 || (isAnyKnownRun && existsSync(fork));
+  const candidates = changes.filter(
+    ({ name, tables }) => (tables.length > 0 || isAnyKnownRun) && existsSync(forks[name] ?? ""),
+  );
   const mergesAll = choice !== undefined && choice.tables === null;
-  if (mergesAll || !mayHaveEdits) return { tables: [], exact: true, warnings: [] };
+  if (mergesAll || candidates.length === 0) return { tables: [], exact: true, warnings: [] };
 
-  const merged = choice?.tables?.map(fold) ?? [];
-  const isLeftBehind = ({ name }: TableCounts): boolean => !merged.includes(fold(name));
-  const mirrors = changed.length > 0 ? mirrorTables(fork) : [];
-  const allChanges = changed
-    .filter((table) => isLeftBehind(table) && !project.isBookkeeping(table.name) && !mirrors.includes(table.name))
-    .map(({ name, inserted, updated, deleted }) => ({ name, inserted, updated, deleted }));
+  const leftBehind = (database: string, tables: TableCounts[]): TableCounts[] => {
+    const merged = (choice && chosenTables(project, choice, database))?.map(fold) ?? [];
+    return countsIn(
+      database,
+      tables.filter(({ name }) => !merged.includes(fold(name))),
+    );
+  };
+  const allChanges = candidates.flatMap(({ name, tables }) =>
+    leftBehind(name, appTables(project, fileOf(forks, name), tables)),
+  );
   try {
     const files = await trialMigrations(project, sandbox, trial);
     resolveClaims(claims, files);
@@ -68,30 +77,49 @@ export async function findHandEdits(
     if (trial.plan.command !== null && !mayRunToolAgain(project, sources)) {
       return inexact(allChanges, "it includes those that the migration command changed.");
     }
-    const copy = trial.copyPath("hand-edits");
-    exportDatabase(fork, copy);
-    const edits = await countEdits(mainDatabase(project, sandbox, sources, { fork: copy, files, claims }));
-    return { ...edits, tables: edits.tables.filter(isLeftBehind) };
+    if (candidates.some(({ name }) => isChangedByAttach(sources, name))) {
+      return inexact(allChanges, "it includes those that the migrations changed.");
+    }
+    const copies = await trial.newCopies("hand-edits");
+    const found: HandEdits = { tables: [], exact: true, warnings: [] };
+    for (const database of await readSandboxDatabases(project, sandbox, sources, (name) => fileOf(copies, name))) {
+      if (!candidates.some(({ name }) => name === database.name)) continue;
+      const { tables, exact, warnings } = await countEdits(database);
+      found.tables.push(...leftBehind(database.name, tables));
+      found.exact &&= exact;
+      found.warnings.push(
+        ...warnings.filter(({ message }) => found.warnings.every((other) => other.message !== message)),
+      );
+    }
+    return found;
   } catch (error) {
     if (!COUNT_PROBLEMS.includes(errorCode(error) ?? "")) throw error;
     return inexact(allChanges, `it includes those that the migrations changed. ${errorMessage(error)}`);
   }
 }
 
-/** An external-content full-text table shows another table's rows, which would then be counted twice. */
-function mirrorTables(path: string): string[] {
-  return readDatabase(path, ({ db }) => readObjects(db).flatMap(({ name, virtual }) => (virtual?.content ? name : [])));
+/** Without a tool's own tables, and external-content full-text ones, which show another table's rows once more. */
+function appTables({ isBookkeeping }: Project, fork: string, changed: TableChange[]): TableCounts[] {
+  if (changed.length === 0) return [];
+  const mirrors = readDatabase(fork, ({ db }) =>
+    readObjects(db).flatMap(({ name, virtual }) => (virtual?.content ? name : [])),
+  );
+  return changed
+    .filter(({ name }) => !isBookkeeping(name) && !mirrors.includes(name))
+    .map(({ name, inserted, updated, deleted }) => ({ name, inserted, updated, deleted }));
 }
 
-function mayWriteRows(project: Project, files: MigrationFile[], { trial, rehearsal }: HandEditSources): boolean {
+function mayWriteRows(project: Project, files: MigrationFile[], { trial, rehearsals }: HandEditSources): boolean {
   if (trial.plan.command === null) return !files.every(onlyAddsSchema);
-  const wroteRows = rehearsal?.tables.some(({ name }) => !project.isBookkeeping(name)) ?? true;
+  const wroteRows =
+    rehearsals.length === 0 ||
+    rehearsals.flatMap(({ tables }) => tables).some(({ name }) => !project.isBookkeeping(name));
   return wroteRows || files.some(({ synced }) => synced);
 }
 
 /** Not after --no-rehearse, and not if it would ask the user its questions again. */
-function mayRunToolAgain(project: Project, { rehearsal }: HandEditSources): boolean {
-  return rehearsal !== undefined && !(project.reporter.interactive && ignoresFiles(project));
+function mayRunToolAgain(project: Project, { rehearsals }: HandEditSources): boolean {
+  return rehearsals.length > 0 && !(project.reporter.interactive && ignoresFiles(project));
 }
 
 async function countEdits(database: SandboxDatabase): Promise<HandEdits> {

@@ -1,21 +1,25 @@
 // The base and the sandbox's side of a row merge. Both must have had the same migrations: whatever
 // one of them did to the base alone would pass for an edit that takes it back.
-import { existsSync, renameSync, rmSync } from "node:fs";
+
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { exportDatabase } from "../../../database/export.ts";
 import { forkDatabase } from "../../../database/fork.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { databaseLabel, fileOf } from "../../databases.ts";
 import type { Sandbox } from "../../ledger/records.ts";
-import type { Claims } from "../../migrate/claims.ts";
 import { refuseDoubts } from "../../migrate/progress.ts";
 import { type Project, refusal } from "../../project.ts";
-import { sandboxPaths } from "../../sandboxes/lookup.ts";
-import { promoteFolder } from "../../sandboxes/remove.ts";
-import { baselineOf } from "../../sandboxes/snapshots.ts";
-import type { Rehearsal } from "../checks/rehearse.ts";
-import type { Trial } from "../trial.ts";
-import { compareWithBaseline, mainDatabase, type SandboxDatabase, trialMigrations } from "./sandbox-progress.ts";
+import { sandboxDatabases } from "../../sandboxes/forks.ts";
+import { databaseFolder } from "../files.ts";
+import {
+  baselineFile,
+  compareWithBaseline,
+  isChangedByAttach,
+  readSandboxDatabases,
+  type SandboxDatabase,
+  type SandboxSources,
+} from "./sandbox-progress.ts";
 
 type SourcePaths = Record<"base" | "secondBase" | "theirs", string>;
 
@@ -23,8 +27,8 @@ type SourcePaths = Record<"base" | "secondBase" | "theirs", string>;
  * They stay until the promote is finished. `base` is there only if the sandbox has migrations, its own or synced
  * ones, and `secondBase` only if those may write random values or timestamps.
  */
-export function rowSourcePaths(project: Project, id: string): SourcePaths {
-  const folder = promoteFolder(project, id);
+export function rowSourcePaths(project: Project, id: string, name: string): SourcePaths {
+  const folder = databaseFolder(project, id, name);
   return {
     base: join(folder, "base.sqlite"),
     secondBase: join(folder, "second-base.sqlite"),
@@ -36,34 +40,50 @@ export function rowSourcePaths(project: Project, id: string): SourcePaths {
 export function preparedSources(
   project: Project,
   sandbox: Sandbox,
+  name: string,
 ): { basePath: string; secondBasePath: string | undefined; theirsPath: string } {
-  const { base, secondBase, theirs } = rowSourcePaths(project, sandbox.id);
+  const { base, secondBase, theirs } = rowSourcePaths(project, sandbox.id, name);
   return {
-    basePath: existsSync(base) ? base : baselineOf(project, sandbox),
+    basePath: existsSync(base) ? base : baselineFile(project, sandbox, name),
     secondBasePath: existsSync(secondBase) ? secondBase : undefined,
     theirsPath: theirs,
   };
 }
 
+/** Whether `prepareRowSources` found rows to merge in that database. */
+export const hasRowSources = (project: Project, id: string, name: string): boolean =>
+  existsSync(rowSourcePaths(project, id, name).theirs);
+
+/** `wanted` are the databases whose rows are to be merged. */
 export async function prepareRowSources(
   project: Project,
   sandbox: Sandbox,
-  trial: Trial,
-  rehearsal: Rehearsal,
-  claims: Claims = {},
+  sources: SandboxSources,
+  wanted: string[],
 ): Promise<Warning[]> {
   const { id } = sandbox;
-  const { fork } = sandboxPaths(project, sandbox);
-  if (!existsSync(fork)) throw refusal("database_missing", `The database of ${id} is gone.`, "Promote without --data.");
-  const paths = rowSourcePaths(project, id);
-  exportDatabase(fork, paths.theirs);
-  const files = await trialMigrations(project, sandbox, trial);
-  const database = mainDatabase(project, sandbox, { trial, rehearsal }, { fork: paths.theirs, files, claims });
-  if (database.byTool) {
-    project.reporter.note(`Migrating copies of the sandbox's database and baseline: ${trial.plan.command}`);
+  for (const { name, fork } of sandboxDatabases(project, sandbox)) {
+    // A promote that was cut off may have left its own.
+    for (const path of Object.values(rowSourcePaths(project, id, name))) rmSync(path, { force: true });
+    if (!wanted.includes(name)) continue;
+    if (!existsSync(fork))
+      throw refusal("database_missing", `The ${databaseLabel(name)} of ${id} is gone.`, "Promote without --data.");
+    if (isChangedByAttach(sources, name)) {
+      const message = `The migrations change the database ${name} through ATTACH, so its rows can't be told from theirs.`;
+      throw refusal("rows_not_comparable", message, "Leave its tables out with --tables, or promote without --data.");
+    }
   }
+  const { command } = sources.trial.plan;
+  if (command !== null) project.reporter.note(`Migrating copies of the sandbox's database and baseline: ${command}`);
+  const copies = await sources.trial.newCopies("forks");
+  const warnings: Warning[] = [];
   try {
-    return await writeSources(id, database, paths);
+    for (const database of await readSandboxDatabases(project, sandbox, sources, (name) => fileOf(copies, name))) {
+      if (!wanted.includes(database.name)) continue;
+      const found = await writeSources(id, database, rowSourcePaths(project, id, database.name));
+      warnings.push(...found.filter(({ message }) => warnings.every((other) => other.message !== message)));
+    }
+    return warnings;
   } catch (error) {
     if (errorCode(error) !== "migration_failed") throw error;
     const message = `The rows of ${id} can't be told from the migrations' own, as those fail on a copy of its database or baseline.\n${errorMessage(error)}`;
@@ -77,10 +97,9 @@ async function writeSources(id: string, database: SandboxDatabase, paths: Source
   refuseDoubts(id, comparison.doubts);
   const { base, theirs, warnings } = await comparison.migrated();
   const second = await base.secondRun();
-  // A promote that was cut off may have left its own.
-  for (const path of [paths.base, paths.secondBase]) rmSync(path, { force: true });
   if (base.path !== database.baseline) await forkDatabase(base.path, paths.base);
-  if (second) renameSync(second, paths.secondBase);
-  if (theirs !== paths.theirs) renameSync(theirs, paths.theirs);
+  // Copied and not moved: a run for the next database may still start from these.
+  if (second) await forkDatabase(second, paths.secondBase);
+  await forkDatabase(theirs, paths.theirs);
   return warnings;
 }

@@ -4,23 +4,35 @@ import { objectsIn } from "../../../database/changed-tables.ts";
 import { databaseError } from "../../../database/errors.ts";
 import { forkDatabase } from "../../../database/fork.ts";
 import { applyMerge, type MergePlan, planMerge } from "../../../database/merge/merge.ts";
+import type { Conflict } from "../../../database/merge/types.ts";
 import { type MergeResult, SETTLED_KINDS } from "../../../database/merge/types.ts";
 import { readImmutable } from "../../../database/read.ts";
 import { quote, selectNumber } from "../../../database/sql.ts";
 import { asConnection, asSqliteError, openUnguarded } from "../../../database/unguarded.ts";
+import { aboutDatabase } from "../../../protocol/databases.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { plural } from "../../../protocol/wording.ts";
+import { MAIN } from "../../databases.ts";
 import type { RowChoice, Sandbox } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { baselineOf } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { rehearsalFiles } from "../files.ts";
+import { chosenTables, qualified } from "../table-names.ts";
 import { preparedSources } from "./row-sources.ts";
+import { baselineFile } from "./sandbox-progress.ts";
 
 const MAX_CONFLICTS = 1000;
 
-export type Conflicts = Pick<MergeResult, "conflicts" | "conflictCount">;
+export interface Conflicts {
+  /** `database` is unset for the main one. */
+  conflicts: (Conflict & { database?: string })[];
+  conflictCount: number;
+}
+
+export interface DatabaseMerge extends MergeResult {
+  database: string;
+}
 
 class RowConflictError extends TasukuError {
   readonly found: Conflicts;
@@ -37,9 +49,14 @@ export function conflictsBehind(error: unknown): Conflicts | undefined {
   return error instanceof TasukuError ? conflictsBehind(error.cause) : undefined;
 }
 
-export function refuseConflicts(id: string, result: MergeResult): MergeResult {
-  const { conflicts, conflictCount } = result;
-  if (conflictCount === 0) return result;
+export function refuseConflicts(id: string, results: DatabaseMerge[]): void {
+  const conflictCount = results.reduce((sum, result) => sum + result.conflictCount, 0);
+  if (conflictCount === 0) return;
+  const conflicts = results
+    .flatMap(({ database, conflicts }) =>
+      conflicts.map((conflict) => (database === MAIN ? conflict : { ...conflict, database })),
+    )
+    .slice(0, MAX_CONFLICTS);
   const constraints = conflicts.filter(({ kind }) => !SETTLED_KINDS.includes(kind)).length;
   const ways = [
     constraints < conflicts.length && "To let one side win, pass --data --on-conflict ours (real) or theirs (sandbox).",
@@ -53,13 +70,19 @@ export function refuseConflicts(id: string, result: MergeResult): MergeResult {
 
 /** Both are files that nothing writes to. `unmigrated` is `ours` before the migrations, if there were any. */
 interface Ours {
+  name: string;
   ours: string;
   unmigrated: string | undefined;
 }
 
-export function planRows(project: Project, sandbox: Sandbox, choice: RowChoice, { ours, unmigrated }: Ours): MergePlan {
-  const sources = preparedSources(project, sandbox);
-  const baseline = baselineOf(project, sandbox);
+export function planRows(
+  project: Project,
+  sandbox: Sandbox,
+  choice: RowChoice,
+  { name, ours, unmigrated }: Ours,
+): MergePlan {
+  const sources = preparedSources(project, sandbox, name);
+  const baseline = baselineFile(project, sandbox, name);
   // Migrations that came with a sync count too, although the real database has had them already.
   const isMigrated = unmigrated !== undefined || sources.basePath !== baseline;
   return planMerge({
@@ -67,7 +90,7 @@ export function planRows(project: Project, sandbox: Sandbox, choice: RowChoice, 
     oursPath: ours,
     unmigrated: isMigrated ? { basePath: baseline, oursPath: unmigrated ?? ours } : undefined,
     isBookkeeping: project.isBookkeeping,
-    tables: choice.tables ?? undefined,
+    tables: chosenTables(project, choice, name) ?? undefined,
     onConflict: choice.on_conflict ?? undefined,
     maxConflicts: MAX_CONFLICTS,
   });
@@ -89,7 +112,7 @@ export async function mergeIntoCopy(plan: MergePlan, ours: string, copy: string)
 
 export interface RehearsedRows extends Disposable {
   plan: MergePlan;
-  result: MergeResult;
+  result: DatabaseMerge;
   warnings: Warning[];
 }
 
@@ -102,9 +125,9 @@ export async function rehearseRows(
 ): Promise<RehearsedRows> {
   using onFailure = new DisposableStack();
   const unmigrated = path === source ? undefined : source;
-  const plan = onFailure.use(planRows(project, sandbox, choice, { ours: path, unmigrated }));
+  const plan = onFailure.use(planRows(project, sandbox, choice, { name, ours: path, unmigrated }));
   const { merged } = rehearsalFiles(project, sandbox.id, name);
-  const result = refuseConflicts(sandbox.id, await mergeIntoCopy(plan, path, merged));
+  const result = { ...(await mergeIntoCopy(plan, path, merged)), database: name };
   const isEmpty = (table: string): boolean =>
     readImmutable(merged, ({ db }) => selectNumber(db, `SELECT NOT EXISTS (SELECT 1 FROM ${quote(table)})`) === 1);
   const lacksModule = (table: string): boolean =>
@@ -114,9 +137,14 @@ export async function rehearseRows(
     .map(
       (table): Warning => ({
         code: "table_emptied",
-        message: `The sandbox deleted every row of ${table.name}, and the merge does too (${plural(table.deleted, "row")}).`,
+        message: `The sandbox deleted every row of ${qualified(name, table.name)}, and the merge does too (${plural(table.deleted, "row")}).`,
       }),
     );
   const held = onFailure.move();
-  return { plan, result, warnings: [...result.warnings, ...emptied], [Symbol.dispose]: () => held.dispose() };
+  return {
+    plan,
+    result,
+    warnings: [...result.warnings.map((warning) => aboutDatabase(name, warning)), ...emptied],
+    [Symbol.dispose]: () => held.dispose(),
+  };
 }

@@ -1,19 +1,26 @@
 // How far a sandbox's database has got with the migrations, as a promote sees them: from the trial
 // tree. The rules are in ../../migrate/progress.ts.
+import { existsSync } from "node:fs";
+import { exportDatabase } from "../../../database/export.ts";
 import type { Warning } from "../../../protocol/schema.ts";
+import { fileOf, MAIN } from "../../databases.ts";
 import type { Sandbox } from "../../ledger/records.ts";
 import type { Claims } from "../../migrate/claims.ts";
 import type { Outcome } from "../../migrate/evidence/weigh.ts";
 import { type MigrationFile, migrationsSinceBaseline, readMigrationFiles } from "../../migrate/files.ts";
 import { type Doubt, findProgress } from "../../migrate/progress.ts";
 import { type ForkRecord, mainFork, readRecord } from "../../migrate/record.ts";
-import { type Replay, replaysOf, runnable } from "../../migrate/replays.ts";
+import { outcomeOf, type Replay, replaysOf, runnable } from "../../migrate/replays.ts";
 import { differs } from "../../migrate/search.ts";
 import { catchUpWithTool } from "../../migrate/tool-progress.ts";
 import type { Project } from "../../project.ts";
-import { baselineOf } from "../../sandboxes/snapshots.ts";
+import { sandboxDatabases } from "../../sandboxes/forks.ts";
+import { existingSnapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
-import { replay, type Trial } from "../trial.ts";
+import { filesOf } from "../files.ts";
+import { replayByDatabase } from "../replay.ts";
+import { qualified } from "../table-names.ts";
+import type { Trial } from "../trial.ts";
 
 /** The sandbox's own migrations, after those that reached the trial tree in another way. */
 export async function trialMigrations(project: Project, sandbox: Sandbox, trial: Trial): Promise<MigrationFile[]> {
@@ -26,6 +33,7 @@ export async function trialMigrations(project: Project, sandbox: Sandbox, trial:
 
 /** One database of a sandbox. No path here names a file that anything writes to. */
 export interface SandboxDatabase {
+  name: string;
   baseline: string;
   fork: string;
   record: ForkRecord;
@@ -38,23 +46,56 @@ export interface SandboxDatabase {
   isBookkeeping(table: string): boolean;
 }
 
-export function mainDatabase(
+export interface SandboxSources {
+  trial: Trial;
+  /** One for each database, or none. */
+  rehearsals: Rehearsal[];
+  claims?: Claims | undefined;
+}
+
+export function baselineFile(project: Project, sandbox: Sandbox, name: string): string {
+  const digest = sandboxDatabases(project, sandbox).find((database) => database.name === name)?.baseline_sha256;
+  return existingSnapshotPath(project, digest ?? "", `the baseline of ${qualified(name, sandbox.id)}`);
+}
+
+/** Copies each fork that is there to `copyFor(name)`. The main database is the first. */
+export async function readSandboxDatabases(
   project: Project,
   sandbox: Sandbox,
-  { trial, rehearsal }: { trial: Trial; rehearsal: Rehearsal | undefined },
-  { fork, files, claims }: Pick<SandboxDatabase, "fork" | "files" | "claims">,
-): SandboxDatabase {
-  return {
-    baseline: baselineOf(project, sandbox),
-    fork,
-    record: readRecord(project.ledger, mainFork(sandbox.id), fork),
+  { trial, rehearsals, claims = {} }: SandboxSources,
+  copyFor: (name: string) => string,
+): Promise<SandboxDatabase[]> {
+  const all = sandboxDatabases(project, sandbox);
+  const present = all.filter(({ name, fork }) => name === MAIN || existsSync(fork));
+  const baselines = filesOf(all, ({ name }) => baselineFile(project, sandbox, name));
+  const forks = { ...baselines, ...filesOf(present, ({ name }) => copyFor(name)) };
+  for (const { name, fork } of present) exportDatabase(fork, fileOf(forks, name));
+  const rehearsedBaselines = all.every(({ name, baseline_sha256 }) =>
+    rehearsals.some((rehearsal) => rehearsal.name === name && rehearsal.sha256 === baseline_sha256),
+  );
+  const rehearsed = rehearsedBaselines ? filesOf(rehearsals, ({ path }) => path) : undefined;
+  const replayOne = replayByDatabase(trial, [baselines, forks, ...(rehearsed ? [rehearsed] : [])]);
+  const files = await trialMigrations(project, sandbox, trial);
+  const record = readRecord(project.ledger, mainFork(sandbox.id), fileOf(forks, MAIN));
+  return present.map(({ name }) => ({
+    name,
+    baseline: fileOf(baselines, name),
+    fork: fileOf(forks, name),
+    record,
     files,
     claims,
     byTool: trial.plan.command !== null,
-    replay: (source, chosen) => replay(trial, source, chosen),
-    rehearsed: rehearsal?.sha256 === sandbox.baseline_sha256 ? rehearsal.path : undefined,
+    replay: (source, chosen) => replayOne(name, source, chosen),
+    rehearsed: rehearsed?.[name],
     isBookkeeping: project.isBookkeeping,
-  };
+  }));
+}
+
+/** Whether SQL files have written to another database than the main one, by ATTACH. Nothing records if a fork has had that. */
+export function isChangedByAttach({ trial, rehearsals }: SandboxSources, name: string): boolean {
+  if (name === MAIN || trial.plan.command !== null || !trial.reach.includes(name)) return false;
+  const rehearsal = rehearsals.find((other) => other.name === name);
+  return !rehearsal || rehearsal.schema.length + rehearsal.tables.length > 0;
 }
 
 /** A baseline and a fork that have had the same migrations, so that they differ only by hand edits. */
@@ -79,7 +120,18 @@ const caughtUp = (what: string): Warning => ({
 });
 
 export function compareWithBaseline(database: SandboxDatabase): Promise<Comparison> {
-  return database.byTool ? compareByTool(database) : compareByFiles(database);
+  if (database.byTool) return compareByTool(database);
+  return database.name === MAIN ? compareByFiles(database) : Promise.resolve(compareUnmigrated(database));
+}
+
+/** SQL files are the main database's migrations. */
+function compareUnmigrated({ baseline, fork }: SandboxDatabase): Comparison {
+  const sides = async (): Promise<Sides> => ({
+    base: outcomeOf(baseline, async () => undefined),
+    theirs: fork,
+    warnings: [],
+  });
+  return { doubts: [], asItIs: sides, migrated: sides };
 }
 
 async function compareByTool(database: SandboxDatabase): Promise<Comparison> {

@@ -1,5 +1,6 @@
 // What an undo restores in each database: the tables and schema objects that the promote changed, and no others.
 // Whatever anyone else has written to those is a loss, which needs the user's flag.
+
 import { join } from "node:path";
 import {
   compareSchemas,
@@ -24,6 +25,7 @@ import { type Effects, joinEffects, sharedEffects } from "../landing/effects.ts"
 import { awaitWriters } from "../landing/orphans.ts";
 import { ifPresent, recordedEffects } from "../landing/record.ts";
 import { copyPresent, stateAfter, stateBefore } from "../landing/states.ts";
+import { qualified } from "../table-names.ts";
 
 export interface Reversal extends RealDatabase {
   /** The promote's snapshot. */
@@ -128,7 +130,7 @@ export interface Choice {
 }
 
 /** `tied` are tables that the promote left alone, but whose later rows can't stay without its changes. */
-export function chooseParts({ before, present, own, later }: Reversal, tied: string[] = []): Choice {
+export function chooseParts({ name: database, before, present, own, later }: Reversal, tied: string[] = []): Choice {
   const [old, now] = [objectsIn(before), objectsIn(present)];
   const all = [...old, ...now];
   const redefinedTwice = later.schema.filter((change) => change.type === "table" && own.objects.has(objectKey(change)));
@@ -160,8 +162,8 @@ export function chooseParts({ before, present, own, later }: Reversal, tied: str
   return {
     parts: { tables, objects: new Set([...own.objects, ...lostSchema.map(objectKey)]) },
     losses: [
-      ...inOrder.map((table) => describeCounts(table) + reasonFor(table.name)),
-      ...lostSchema.map(({ type, name, change }) => `${type} ${name}: ${change}`),
+      ...inOrder.map((table) => describeCounts({ ...table, database }) + reasonFor(table.name)),
+      ...lostSchema.map(({ type, name, change }) => `${type} ${qualified(database, name)}: ${change}`),
     ],
   };
 }

@@ -1,4 +1,5 @@
 // Carrying out an undo's reversals. Each database gets one transaction, under whose lock the losses are checked again.
+
 import { chmodSync, copyFileSync } from "node:fs";
 import { compareStates } from "../../../database/changed-tables.ts";
 import type { Connection } from "../../../database/connection.ts";
@@ -18,6 +19,7 @@ import { asRefusal, nameSnapshot, storeDatabase } from "../../sandboxes/snapshot
 import { sumByTable } from "../counts.ts";
 import { landingFiles } from "../files.ts";
 import { journal } from "../journal.ts";
+import { countsIn } from "../table-names.ts";
 import { chooseParts, partsOf, type Reversal, refuseLosses, type UndoOptions } from "./reversal.ts";
 
 const [SNAPSHOT, PRESENT] = ["snapshot", "present"];
@@ -45,7 +47,7 @@ export async function reverseDatabases(
   }));
   journal(project, promotion, { undo_step: "restore", databases });
   for (const reversal of open) await reversal.commit();
-  return open.flatMap(({ kept }) => kept);
+  return open.flatMap(({ name, kept }) => countsIn(name, kept));
 }
 
 /** Stores what the undo replaced, and moves the journal on. Returns the snapshot's name, if anything was restored. */

@@ -12,7 +12,7 @@ import { promoteFolder } from "../../sandboxes/remove.ts";
 import { protectedPaths } from "../../worktree/prepare.ts";
 import { removeWorktree, scratchPath } from "../../worktree/worktrees.ts";
 import { landingFolder } from "../files.ts";
-import { journal, standingPromotions } from "../journal.ts";
+import { journal, requireConfigured, standingPromotions } from "../journal.ts";
 import { awaitCheckout, awaitOrphans } from "../landing/orphans.ts";
 import { asReached } from "../landing/progress.ts";
 import { planReversals } from "./reversal.ts";
@@ -56,6 +56,7 @@ export async function undo(
   const later = standingPromotions(project).findLast(({ number }) => number > promotion.number)?.sandbox_id;
   if (later) throw refusal("later_promote", `${later} was promoted after ${id}.`, `Run statebox undo ${later} first.`);
 
+  requireConfigured(project, promotion.databases);
   const revert = await prepareRevert(project, promotion);
   const reached = (promotion.undo_step === null && (await asReached(project, sandbox, promotion))) || promotion;
   await using _copies = { [Symbol.asyncDispose]: () => removeUnneededCopies(project, promotion) };
