@@ -1,6 +1,6 @@
 // Runs a migration tool's command in a sandbox. The tool decides what is pending. Our record of the
 // files is kept all the same, since most tools don't notice that a file was edited after it ran.
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { markInUse } from "../../files/lock.ts";
@@ -70,16 +70,21 @@ async function runAndVerify(
     output,
     result: after,
     scratchPath: (name) => join(scratch, `${name}-${crypto.randomUUID()}`),
-    migrate(path) {
+    async migrate(path) {
       const files = { ...copiesIn(project, join(scratch, crypto.randomUUID())), [MAIN]: path };
       for (const file of Object.values(files)) mkdirSync(dirname(file), { recursive: true });
       const target = targetFor(project, files, { id: sandbox.id, port: sandbox.env.PORT ?? "" });
-      return runMigrations(project, plan, { worktree, target, onTerminal: false });
+      await runMigrations(project, plan, { worktree, target, onTerminal: false });
+      if (statSync(path).size > 0) return;
+      // The sandbox's dotenv files must go on leading to the fork, since a dev server may be reading them.
+      const message = `${plan.command} exited 0, but it does not take its database from the environment, so statebox can't check that it applied everything. Check with statebox diff.`;
+      warn({ code: "migration_unverified", message });
     },
   });
   if (skipped.length + unfinished.length === 0) return;
   const lines = [...skipped, ...unfinished].map((line) => `\n  - ${line}`).join("");
-  throw new TasukuError("migration_incomplete", `${plan.command} exited 0, but left work undone:${lines}`, {
+  const code = skipped.length > 0 ? "migration_not_run" : "migration_incomplete";
+  throw new TasukuError(code, `${plan.command} exited 0, but left work undone:${lines}`, {
     hint: skipped.length > 0 ? SKIPPED_HINT : NO_TERMINAL_HINT,
   });
 }

@@ -160,7 +160,7 @@ test("a tool is run in the sandbox, and what it skips or can't skip is an error"
   expect(await failure("--ran", SECOND)).toMatchObject({ status: 2, code: "migration_claim_invalid" });
   expect(await migrate()).toMatchObject({ applied: [SECOND], migration_command: "bun tool.ts" });
   writeFiles(worktree, { "migrations/003_skipped.sql": SEED });
-  expect(await failure()).toMatchObject({ status: 1, code: "migration_incomplete" });
+  expect(await failure()).toMatchObject({ status: 1, code: "migration_not_run" });
   writeFiles(worktree, { [SECOND]: SEED });
   expect([await failure(), names()]).toMatchObject([{ code: "migration_changed" }, ["Ada!", "Bo!"]]);
 });
