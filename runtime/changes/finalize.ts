@@ -5,8 +5,11 @@ import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { writePatch } from "../git/changes.ts";
 import { commitWork } from "../git/commit.ts";
+import { plaintextInCommits, refusePlaintextTree } from "../git/encryption.ts";
 import { EMPTY_TREE } from "../git/tree.ts";
 import type { Code } from "../protocol/codes/catalog.ts";
+import type { Warning } from "../protocol/schema.ts";
+import { someOf } from "../protocol/wording.ts";
 import { type Outcome, writeChangeArtifacts } from "./artifacts.ts";
 import { type SandboxChanges, type SandboxSite, withChanges } from "./changes.ts";
 
@@ -21,6 +24,8 @@ export interface FinalizeOptions {
    * moves no ref.
    */
   onCommit?: ((commit: string) => Promise<void>) | undefined;
+  /** For a server, which has no keys: warns of files that git-crypt should encrypt, instead of refusing. */
+  allowPlaintext?: boolean | undefined;
   hasMigration?: ((changes: SandboxChanges) => boolean) | undefined;
   maxArtifactBytes?: number | undefined;
 }
@@ -38,7 +43,12 @@ export function finalizeSandbox(site: SandboxSite, options: FinalizeOptions): Pr
   const { head, folder, outcome, maxArtifactBytes: maxBytes } = options;
   return withChanges(site, { keepObjects: true, patchBytes: REPORT_PATCH_BYTES }, async (changes, { tree, reader }) => {
     const message = `Work of sandbox ${outcome.id}`;
-    const headCommit = await commitWork({ tree, base: site.baseCommit, head, message }, reader);
+    const { baseCommit: base } = site;
+    if (!options.allowPlaintext) await refusePlaintextTree(head ?? base ?? EMPTY_TREE, tree, reader);
+    const headCommit = await commitWork({ tree, base, head, message }, reader);
+    if (options.allowPlaintext && headCommit !== null && headCommit !== base) {
+      changes.warnings.push(...plaintextWarnings(await plaintextInCommits(base, headCommit, reader)));
+    }
     if (headCommit !== null) await options.onCommit?.(headCommit);
 
     mkdirSync(folder, { recursive: true });
@@ -50,6 +60,11 @@ export function finalizeSandbox(site: SandboxSite, options: FinalizeOptions): Pr
     await writeChangeArtifacts(folder, changes, outcome, hasMigration === undefined ? {} : { hasMigration });
     return { headCommit, changes };
   });
+}
+
+function plaintextWarnings(paths: string[]): Warning[] {
+  const message = `The host's commits hold the plaintext of files that git-crypt should encrypt: ${someOf(paths)}.`;
+  return paths.length > 0 ? [{ code: "unencrypted_file", message }] : [];
 }
 
 export function artifactTooLarge(name: string): { code: Code; message: string } {

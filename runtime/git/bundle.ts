@@ -5,6 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
 import { type Destination, gitToFile } from "./changes.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
+import { fetchMissingObjects } from "./partial-clone.ts";
 import { checkedGit, type GitOptions, git } from "./run.ts";
 
 /**
@@ -24,7 +25,7 @@ export async function bundleChanges(
 
 /**
  * The whole history of `refs` (commits by full ref name), with `branch` as HEAD. The refs are made
- * in a scratch folder, so the repository is only read.
+ * in a scratch folder, so the repository's own stay as they are.
  */
 export async function bundleHistory(
   repository: string,
@@ -44,6 +45,7 @@ export async function bundleHistory(
       },
     );
   }
+  await fetchMissingObjects(repository, Object.values(refs));
   const gitDir = mkdtempSync(join(dirname(path), "bundling-"));
   try {
     const borrowedObjects = resolve(repository, objects);

@@ -89,6 +89,10 @@ export function gitFailure(args: string[], { code, stderr }: { code: number; std
       hint: "Free some space and try again.",
     });
   }
+  if (/from promisor remote/.test(stderr)) {
+    const message = `This is a partial clone, and git ${command} could not fetch the objects that it lacks: ${reason}`;
+    return new TasukuError("partial_clone", message, { hint: "Make sure that git fetch works there, and try again." });
+  }
   return new TasukuError("git_failed", `git ${command} failed: ${reason}`);
 }
 

@@ -1,6 +1,6 @@
 // Adds, finds and removes linked worktrees. Callers must not add or remove two at once, because git
 // does not lock its own records of them.
-import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
@@ -83,7 +83,31 @@ export async function addWorktree(
   const args = ["worktree", "add", "--quiet", "--no-checkout", ...head, "--", worktree, commit];
   requireRoom(repository.commonDir, []);
   await git(args, uninterrupted({ cwd: repository.top }));
-  return { worktree, gitDir: linkedGitDir(worktree) ?? worktree };
+  const gitDir = linkedGitDir(worktree) ?? worktree;
+  await undoSparseCheckout(gitDir);
+  copyEncryptionKeys(repository, gitDir);
+  return { worktree, gitDir };
+}
+
+/**
+ * A new worktree inherits a sparse checkout's patterns. Ours need every file: a migration outside
+ * the patterns would be merged without having run.
+ */
+async function undoSparseCheckout(gitDir: string): Promise<void> {
+  const [patterns, config] = [join(gitDir, "info", "sparse-checkout"), join(gitDir, "config.worktree")];
+  if (!existsSync(patterns)) return;
+  rmSync(patterns);
+  if (existsSync(config)) await git(["config", "--file", config, "core.sparseCheckout", "false"], { cwd: gitDir });
+}
+
+/**
+ * git-crypt looks for its keys in each worktree's own git folder. They are copied and not linked,
+ * because `git-crypt lock` in a sandbox would delete the user's keys through a link.
+ */
+function copyEncryptionKeys({ top, commonDir }: Repository, gitDir: string): void {
+  const keysIn = (folder: string): string => join(folder, "git-crypt", "keys");
+  const keys = [linkedGitDir(top) ?? commonDir, commonDir].map(keysIn).find((folder) => existsSync(folder));
+  if (keys) cpSync(keys, keysIn(gitDir), { recursive: true, dereference: true });
 }
 
 export function checkOutFiles(checkout: Checkout, warn: (warning: Warning) => void): Promise<string> {

@@ -1,7 +1,7 @@
-// The templates of `variables`, in statebox.yml and in a run request.
+// The templates of `variables` in statebox.yml and in a run request, such as http://localhost:${PORT}.
 
 export const PLACEHOLDERS = ["PORT", "SANDBOX_ID", "DB_PATH"] as const;
-export type TemplateValues = Record<(typeof PLACEHOLDERS)[number], string>;
+export type Placeholder = (typeof PLACEHOLDERS)[number];
 
 const PLACEHOLDER = /\$\{([^}]*)\}/g;
 
@@ -9,15 +9,16 @@ export function placeholdersIn(template: string): string[] {
   return [...template.matchAll(PLACEHOLDER)].map(([, name = ""]) => name);
 }
 
-export function templateProblem(template: string): string | undefined {
-  const known: readonly string[] = PLACEHOLDERS;
-  if (placeholdersIn(template).every((name) => known.includes(name))) return undefined;
-  return `may hold only these placeholders: ${known.map((name) => `\${${name}}`).join(", ")}`;
+export function fillTemplate(template: string, values: Record<Placeholder, string>): string {
+  return template.replace(PLACEHOLDER, (_, name: Placeholder) => values[name]);
 }
 
-/** A value is inserted as it is, and is not searched for placeholders in turn. */
-export function fillTemplates(templates: Record<string, string>, values: TemplateValues): Record<string, string> {
-  const fill = (template: string): string =>
-    template.replace(PLACEHOLDER, (_, name: keyof TemplateValues) => values[name]);
-  return Object.fromEntries(Object.entries(templates).map(([name, template]) => [name, fill(template)]));
+/** The message does not quote the template, which may hold a secret. */
+export function templateProblem(template: string): string | undefined {
+  const known = PLACEHOLDERS.map((name) => `\${${name}}`);
+  const rest = known.reduce((text, placeholder) => text.replaceAll(placeholder, " "), template);
+  if (rest.includes("${")) return `has an unknown placeholder; use ${known.join(", ")}`;
+  const bare = PLACEHOLDERS.find((name) => new RegExp(`\\$${name}\\b`).test(rest));
+  if (bare) return `has $${bare} without braces; write \${${bare}}`;
+  return /[\0\r\n]/.test(template) ? "must be one line of text" : undefined;
 }

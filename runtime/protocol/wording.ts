@@ -10,3 +10,9 @@ export function plural(count: number, noun: string): string {
 export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+/** "a, b, c", or the first ten and how many more there are. */
+export function someOf(names: string[]): string {
+  const shown = names.slice(0, 10);
+  return shown.join(", ") + (names.length > shown.length ? ` and ${grouped(names.length - shown.length)} more` : "");
+}

@@ -6,11 +6,13 @@ import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts"
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import type { Run } from "../../protocol/run.ts";
+import { databaseLabel } from "../../statebox/databases.ts";
 import type { Sandbox } from "../../statebox/ledger/records.ts";
 import { type RemoteHost, runRemoteOperation } from "../../statebox/operations/run-remote.ts";
 import type { Project } from "../../statebox/project.ts";
 import { artifactsToImport } from "../../statebox/remote/import.ts";
 import { remoteRequest } from "../../statebox/remote/request.ts";
+import { sandboxDatabases } from "../../statebox/sandboxes/forks.ts";
 import { snapshotPath } from "../../statebox/sandboxes/snapshots.ts";
 import { downloadArtifact } from "../remote/download.ts";
 import { reportOutcome } from "../remote/outcome.ts";
@@ -66,9 +68,11 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
   const giveUp = (): void => stop.abort(new TasukuError("interrupted", "Stopped, with no result."));
   using beforeRun = onInterrupt(giveUp);
   return await host.use(asked, signal, async (client: Client) => {
-    const baseline = sandbox.baseline_sha256 ?? "";
     const repository = await uploadRepository(client, project.top, { ref: sandbox.base_commit, signal });
-    await uploadFile(client, "database", snapshotPath(project, baseline), baseline, signal);
+    for (const { name, baseline_sha256 } of sandboxDatabases(project, sandbox)) {
+      const baseline = baseline_sha256 ?? "";
+      await uploadFile(client, databaseLabel(name), snapshotPath(project, baseline), baseline, signal);
+    }
     signal.throwIfAborted();
     beforeRun[Symbol.dispose]();
 
@@ -77,7 +81,7 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
     using _ = onInterrupt(giveUp);
     reportOutcome(run);
     if (!run.summary) throw new TasukuError(run.error?.code ?? "no_result", "The run left no result to download.");
-    for (const artifact of artifactsToImport(run)) {
+    for (const artifact of artifactsToImport(project, run)) {
       await downloadArtifact(client, run.id, artifact, join(folder, artifact.name), signal);
     }
     return run;

@@ -55,6 +55,10 @@ export const CLIENT = {
       cause: "A remote run's result failed the checks that are made before it enters your repository.",
       remedy: "Read the reason in the message. Nothing of the result was applied.",
     },
+    not_sent: {
+      cause: "A remote run lacks something that a local sandbox has, such as the other files of a data folder.",
+      remedy: "If the run needs it, make it with `--setup`, or run locally.",
+    },
     own_files_kept: {
       cause:
         "A remote run changed files that belong to the local sandbox, such as its dotenv files. Those changes were left out.",

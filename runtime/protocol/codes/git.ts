@@ -31,6 +31,15 @@ export const GIT = {
       cause: "The repository is a shallow clone, and a bundle needs the whole history.",
       remedy: "Run `git fetch --unshallow`.",
     },
+    partial_clone: {
+      cause: "The repository is a partial clone, and objects that it lacks could not be fetched from its remote.",
+      remedy: "Make sure that `git fetch` works there, and try again.",
+    },
+    unencrypted_file: {
+      cause: "A file that git-crypt should encrypt was written where its filter did not run.",
+      remedy:
+        "Unlock the repository, and make that change in a new local sandbox. Push no commit that holds the plaintext.",
+    },
     checkout_busy: {
       cause: "A merge or rebase is under way in the checkout, or another git process has locked it.",
       remedy: "Finish or abort it, and try again.",

@@ -71,7 +71,13 @@ function checkReach({ site, databaseFolder }: InspectorJob): SiteDatabases {
 async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, secrets: Secrets): Promise<Inspection> {
   const { folder, outcome, maxArtifactBytes } = job;
   const { head, warnings } = await importRunHead(site.checkout, site.baseCommit);
-  const { headCommit, changes } = await finalizeSandbox(site, { head, folder, outcome, maxArtifactBytes });
+  const { headCommit, changes } = await finalizeSandbox(site, {
+    head,
+    folder,
+    outcome,
+    maxArtifactBytes,
+    allowPlaintext: true,
+  });
   changes.warnings.push(...found);
 
   if (headCommit !== null && headCommit !== site.baseCommit) {

@@ -5,7 +5,7 @@ import { ownPidLimit } from "../../process/pid-limit.ts";
 import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { requestedDatabases } from "../../protocol/request-databases.ts";
-import { fillTemplates } from "../../protocol/templates.ts";
+import { fillTemplate } from "../../protocol/templates.ts";
 import type { Engine } from "../engine.ts";
 import { parallelismVariables } from "../limits/parallelism.ts";
 import { toolFolders } from "../storage/paths.ts";
@@ -43,6 +43,7 @@ export function runEnvironment(
     SANDBOX_ID: run.id,
     DB_PATH: forks.get(MAIN_DATABASE) ?? "",
   };
+  const filled = Object.entries(request.variables ?? {}).map(([name, text]) => [name, fillTemplate(text, values)]);
   return {
     ...parallelismVariables(ownPidLimit()?.max, settings.maxRuns),
     ...inheritedVariables(settings.passEnv),
@@ -59,7 +60,7 @@ export function runEnvironment(
     ...(codex ? { CODEX_HOME: codex } : {}),
     ...proxyVariables,
     ...request.env,
-    ...fillTemplates(request.variables ?? {}, values),
+    ...Object.fromEntries(filled),
     ...sandboxVariables(run.id, request, forks),
   };
 }

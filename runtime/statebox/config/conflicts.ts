@@ -3,8 +3,8 @@
 import { dirname, normalize } from "node:path";
 import { databaseNameProblem, MAIN_DATABASE as MAIN } from "../../protocol/databases.ts";
 import type { FieldError } from "../../protocol/errors.ts";
+import { templateProblem } from "../../protocol/templates.ts";
 import { type Config, type DatabaseConfig, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
-import { templateProblem } from "./templates.ts";
 
 type Named = DatabaseConfig & { name: string };
 

@@ -13,6 +13,7 @@ import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { importResult } from "../remote/import.ts";
+import { remoteWarnings } from "../remote/not-sent.ts";
 import { createRunningSandbox } from "../sandboxes/create.ts";
 import { finalize } from "../sandboxes/finalize.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
@@ -43,6 +44,7 @@ export const runRemoteOperation = defineOperation({
     using running = await createRunningSandbox(project, { ...creation, command, profile: host.name });
     const { sandbox } = running;
     project.reporter.note(`Running sandbox ${sandbox.id} on ${host.name}`);
+    (await remoteWarnings(project, sandbox)).forEach(project.reporter.warn);
     const folder = join(sandboxPaths(project, sandbox).folder, "incoming");
     const run = await host.run(sandbox, request, folder).catch(async (error: unknown) => {
       await forgetSandbox(project, sandbox);

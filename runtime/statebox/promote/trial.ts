@@ -6,6 +6,7 @@ import { forkDatabase } from "../../database/fork.ts";
 import { readScripts } from "../../database/scripts/run.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { commitTree } from "../../git/commit.ts";
+import { refusePlaintextCommits } from "../../git/encryption.ts";
 import { listPaths, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
 import { git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
@@ -58,6 +59,7 @@ export async function mergeOnTrial(
     throw refusal("merge_conflict", `${sandbox.id} conflicts with ${branch} in:${listPaths(tree)}`, hint);
   }
   if (head === onto) return { branch, onto, commit: null };
+  await refusePlaintextCommits(onto, head, options);
   const commit = await commitTree(tree, [onto, head], `Merge sandbox ${sandbox.id} into ${branch}`, options);
   await git(["update-ref", "--no-deref", "HEAD", commit], options);
   return { branch, onto, commit };

@@ -7,22 +7,29 @@ import { applyToTree, importBundle, untrustedResult, withoutChangesTo } from "..
 import { type GitOptions, git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
+import { databaseArtifact, isDatabaseArtifact } from "../../protocol/databases.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
+import { someOf } from "../../protocol/wording.ts";
+import { realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { inRepository, type Project } from "../project.ts";
+import type { Project } from "../project.ts";
+import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
+import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { claimSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
+import { encryptedChanges } from "./encrypted-files.ts";
 
 /** The artifacts that an import reads. The patch is used only if the host withheld the bundle. */
-export function artifactsToImport({ artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
+export function artifactsToImport(project: Project, { artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
   const named = (wanted: string): Run["artifacts"][number] | undefined => artifacts.find(({ name }) => name === wanted);
   const patch = head_commit === base_commit ? undefined : named("files.diff");
-  return [named("changes.bundle") ?? patch, named("sandbox.db")].filter((artifact) => artifact !== undefined);
+  const databases = realDatabases(project).map(({ name }) => named(databaseArtifact(name)));
+  return [named("changes.bundle") ?? patch, ...databases].filter((artifact) => artifact !== undefined);
 }
 
-/** `folder` holds those artifacts, and is on the same file system as the sandbox's database. */
+/** `folder` holds those artifacts, and is on the same file system as the sandbox's databases. */
 export async function importResult(project: Project, id: string, run: Run, folder: string): Promise<void> {
   using claim = await claimSandbox(project, id);
   const { sandbox } = claim;
@@ -30,14 +37,18 @@ export async function importResult(project: Project, id: string, run: Run, folde
     throw untrustedResult(`Its run did not start from ${sandbox.base_commit}.`);
   const checkout = intactCheckout(project, sandbox);
   if (!checkout) throw new TasukuError("worktree_missing", `The worktree of ${id} was removed during the run.`);
-  const names = artifactsToImport(run).map(({ name, bytes }) => (bytes > 0 || name === "sandbox.db" ? name : ""));
+  const names = artifactsToImport(project, run).flatMap(({ name, bytes }) =>
+    bytes > 0 || isDatabaseArtifact(name) ? name : [],
+  );
   await importFiles(project, sandbox, checkout, { run, folder, names });
 
-  // Replace the fork even if the run did not change its database: the local setup may have changed ours.
-  const { fork } = sandboxPaths(project, sandbox);
-  for (const path of withSidecars(fork)) rmSync(path, { force: true });
-  if (names.includes("sandbox.db")) renameSync(join(folder, "sandbox.db"), fork);
-  else await forkDatabase(snapshotPath(project, sandbox.baseline_sha256 ?? ""), fork);
+  // Replace a fork even if the run did not change that database: the local setup may have changed ours.
+  for (const { name, fork, baseline_sha256 } of sandboxDatabases(project, sandbox)) {
+    const artifact = databaseArtifact(name);
+    for (const path of withSidecars(fork)) rmSync(path, { force: true });
+    if (names.includes(artifact)) renameSync(join(folder, artifact), fork);
+    else await forkDatabase(snapshotPath(project, baseline_sha256 ?? ""), fork);
+  }
 }
 
 async function importFiles(
@@ -56,16 +67,24 @@ async function importFiles(
     commit = await withoutLooseWork(result, base, run.id, options);
   } else if (names.includes("files.diff")) result = await applyToTree(base, join(folder, "files.diff"), scratch);
 
-  const { tree, dropped } = await withoutChangesTo(sandbox.excluded, { base, tree: result }, scratch);
-  // The link to the database is always left out, so it needs no warning.
-  const notable = dropped.filter((path) => path !== inRepository(project, project.database));
+  const { tree: wanted, dropped } = await withoutChangesTo(sandbox.excluded, { base, tree: result }, scratch);
+  // The links to the databases are always left out, so they need no warning.
+  const links = ownDatabasePaths(project).map(({ path }) => path);
+  const notable = dropped.filter((path) => !links.includes(path));
   if (notable.length > 0) {
-    const message = `The run changed what is this sandbox's own, which was left out: ${notable.slice(0, 10).join(", ")}.`;
+    const message = `The run changed what is this sandbox's own, which was left out: ${someOf(notable)}.`;
     project.reporter.warn({ code: "own_files_kept", message });
   }
+  const encrypted = await encryptedChanges({ base, commit, tree: wanted }, scratch);
+  encrypted.warnings.forEach(project.reporter.warn);
+  if (encrypted.isInCommits) commit = base;
+  const { tree } = await withoutChangesTo(encrypted.edited, { base, tree: wanted }, scratch);
   const checkOut = (usable: Checkout): Promise<string> =>
     git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree], uninterrupted(inCheckout(usable)));
   await despiteFilters(checkout, project.reporter.warn, checkOut);
+  // Git trusts a file that it has just checked out. Out of the index, finalize passes it through the filter.
+  const stdin = encrypted.plaintext.map((path) => `${path}\0`).join("");
+  if (stdin) await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin });
   await git(
     ["update-ref", "--no-deref", "-m", "statebox", `refs/heads/${sandboxPaths(project, sandbox).branch}`, commit],
     options,

@@ -1,33 +1,72 @@
-import { relative } from "node:path";
-import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
+import { dirname, relative } from "node:path";
+import type { DatabaseRequest, RepositoryRequest, RunRequest } from "../../protocol/request.ts";
+import { decodeRunRequest } from "../../protocol/request-rules.ts";
+import { MAIN, realDatabase, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../project.ts";
+import { type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
+import { sandboxPaths } from "../sandboxes/lookup.ts";
 
-const LINK_DATABASE = 'mkdir -p -- "$(dirname -- "$1")" && rm -f -- "$1" && ln -s -- "$SANDBOX_DB_PATH" "$1"';
+/** Links $1 to the main fork or, if $2 is given, to that path from the main fork's folder. */
+const LINK_DATABASE = `fork=$SANDBOX_DB_PATH; [ -z "$2" ] || fork=$(dirname -- "$fork")/$2
+mkdir -p -- "$(dirname -- "$1")" && rm -f -- "$1" && ln -s -- "$fork" "$1"`;
 
-/** Makes the remote sandbox look to the app as a local one does: its folder, its variables and its database's path. */
 export function remoteRequest(
   project: Project,
   sandbox: Sandbox,
   asked: RunRequest,
   repository: RepositoryRequest,
 ): RunRequest {
-  const { variables, format } = project.config.database;
-  const [env, ...aliases] = variables;
   const folder = relative(project.top, project.root);
-  const isInside = inRepository(project, project.database) !== undefined;
-  const link = isInside ? [["sh", "-c", LINK_DATABASE, "link-database", relative(project.root, project.database)]] : [];
   const name = sandbox.id
     .replace(/[^A-Za-z0-9]+/g, "-")
     .replace(/^-/, "")
     .slice(0, 40);
-  return {
+  const { [MAIN]: database, ...databases } = Object.fromEntries(
+    sandboxDatabases(project, sandbox).map((fork) => [fork.name, databaseRequest(project, sandbox, fork)]),
+  );
+  const fromFlags = { ...asked.env, ...asked.secrets };
+  const variables = Object.entries(project.config.variables).filter(([name]) => !Object.hasOwn(fromFlags, name));
+  // Fields that the project does not need are left out, so that an older server can still run it.
+  return decodeRunRequest({
     ...asked,
     id: `${name || "sandbox"}-${crypto.randomUUID().slice(-12)}`,
     repository,
-    database: { blob: sandbox.baseline_sha256 ?? "", env, format, ...(aliases.length > 0 ? { aliases } : {}) },
-    setup: [...link, ...(asked.setup ?? [])],
+    database,
+    ...(Object.keys(databases).length > 0 ? { databases } : {}),
+    ...(variables.length > 0 ? { variables: Object.fromEntries(variables) } : {}),
+    setup: [...linkSteps(project, sandbox), ...(asked.setup ?? [])],
     samples: project.config.diff.samples,
     ...(folder ? { working_directory: folder } : {}),
+  });
+}
+
+function databaseRequest(
+  project: Project,
+  sandbox: Sandbox,
+  { name, fork, baseline_sha256 }: SandboxDatabase,
+): DatabaseRequest {
+  const { variables, format } = realDatabase(project, name);
+  // The server always sets SANDBOX_DB_PATH. Naming it keeps the server from setting its default variable.
+  const [env = name === MAIN ? "SANDBOX_DB_PATH" : undefined, ...aliases] = variables;
+  // An app may look for a database by its name in a folder, or beside another one.
+  const needsLayout = format === "directory" || realDatabases(project).length > 1;
+  return {
+    blob: baseline_sha256 ?? "",
+    format,
+    ...(env ? { env } : {}),
+    ...(aliases.length > 0 ? { aliases } : {}),
+    ...(needsLayout ? { file: relative(sandboxPaths(project, sandbox).folder, fork) } : {}),
   };
+}
+
+/** The setup steps that make each database's usual path lead to its fork. */
+function linkSteps(project: Project, sandbox: Sandbox): string[][] {
+  const mainFolder = dirname(sandboxPaths(project, sandbox).fork);
+  return sandboxDatabases(project, sandbox).flatMap(({ name, fork }) => {
+    const { path } = realDatabase(project, name);
+    if (inRepository(project, path) === undefined) return [];
+    const target = name === MAIN ? "" : relative(mainFolder, fork);
+    return [["sh", "-c", LINK_DATABASE, "link-database", relative(project.root, path), target]];
+  });
 }

@@ -5,8 +5,8 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
 import { withoutRepositoryVariables } from "../../git/run.ts";
+import { fillTemplate, placeholdersIn } from "../../protocol/templates.ts";
 import { readDotenvFiles, SQLITE_SCHEME } from "../config/dotenv.ts";
-import { fillTemplate, placeholdersIn } from "../config/templates.ts";
 import {
   type ConfiguredDatabase,
   copiesIn,

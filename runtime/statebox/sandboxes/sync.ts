@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { withChanges } from "../../changes/changes.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { commitWork } from "../../git/commit.ts";
+import { refusePlaintextTree } from "../../git/encryption.ts";
 import { listPaths, nulSeparated, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
 import { git, isAncestor, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
@@ -119,9 +120,10 @@ async function commitLooseWork(
   const base = site.baseCommit;
   const head = await headOf(project, sandbox, checkout);
   const commit = await despiteFilters(checkout, project.reporter.warn, (usable) =>
-    withChanges({ ...site, checkout: usable }, { keepObjects: true, patchBytes: 0 }, (_, { tree, reader }) =>
-      commitWork({ tree, base, head, message }, reader),
-    ),
+    withChanges({ ...site, checkout: usable }, { keepObjects: true, patchBytes: 0 }, async (_, { tree, reader }) => {
+      await refusePlaintextTree(head ?? base, tree, reader);
+      return commitWork({ tree, base, head, message }, reader);
+    }),
   );
   await moveBranch(project, sandbox, checkout, commit ?? base);
   // Refresh the index, or the merge would take files with stale timestamps for uncommitted edits.
