@@ -2,7 +2,7 @@
 // run writes to their paths as it is. Those changes are kept out of the sandbox's commits here.
 import { markedForEncryption, plaintextInCommits, plaintextInTree } from "../../git/encryption.ts";
 import { nulSeparated } from "../../git/merge.ts";
-import { type GitOptions, git } from "../../git/run.ts";
+import { type GitOptions, git, tryGit } from "../../git/run.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { someOf } from "../../protocol/wording.ts";
 
@@ -39,4 +39,24 @@ export async function encryptedChanges(
   ];
   const warnings = messages.flatMap((message): Warning[] => (message ? [{ code: "unencrypted_file", message }] : []));
   return { edited, plaintext: plaintext.filter((path) => !edited.includes(path)), isInCommits, warnings };
+}
+
+/**
+ * Writes `paths` as they are in `tree`, and takes them out of the sandbox's own index, so that
+ * finalize passes them through the filter. An ordinary checkout won't do: git-crypt tries to decrypt
+ * them, which empties a short file.
+ */
+export async function leaveForEncryption(
+  tree: string,
+  paths: string[],
+  { own, scratch }: Record<"own" | "scratch", GitOptions>,
+): Promise<void> {
+  if (paths.length === 0) return;
+  const query = ["config", "--name-only", "--get-regexp", "^filter\\.git-crypt.*\\.(smudge|required)$"];
+  const keys = (await tryGit(query, own)).stdout.split("\n").filter(Boolean);
+  const unfiltered = keys.flatMap((key) => ["-c", `${key}=`]);
+  const stdin = paths.map((path) => `${path}\0`).join("");
+  await git(["read-tree", tree], scratch);
+  await git([...unfiltered, "checkout-index", "--force", "-z", "--stdin"], { ...scratch, stdin });
+  await git(["update-index", "--force-remove", "-z", "--stdin"], { ...own, stdin });
 }

@@ -1,5 +1,5 @@
 // Puts a remote run's result into the local sandbox that was made for it. Finalize then computes the diff anew.
-import { renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
 import { withSidecars } from "../../database/sidecars.ts";
@@ -19,7 +19,7 @@ import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { claimSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
-import { encryptedChanges } from "./encrypted-files.ts";
+import { encryptedChanges, leaveForEncryption } from "./encrypted-files.ts";
 
 /** The artifacts that an import reads. The patch is used only if the host withheld the bundle. */
 export function artifactsToImport(project: Project, { artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
@@ -40,6 +40,8 @@ export async function importResult(project: Project, id: string, run: Run, folde
   const names = artifactsToImport(project, run).flatMap(({ name, bytes }) =>
     bytes > 0 || isDatabaseArtifact(name) ? name : [],
   );
+  // A run that changed nothing had nothing to download.
+  mkdirSync(folder, { recursive: true });
   await importFiles(project, sandbox, checkout, { run, folder, names });
 
   // Replace a fork even if the run did not change that database: the local setup may have changed ours.
@@ -82,9 +84,7 @@ async function importFiles(
   const checkOut = (usable: Checkout): Promise<string> =>
     git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree], uninterrupted(inCheckout(usable)));
   await despiteFilters(checkout, project.reporter.warn, checkOut);
-  // Git trusts a file that it has just checked out. Out of the index, finalize passes it through the filter.
-  const stdin = encrypted.plaintext.map((path) => `${path}\0`).join("");
-  if (stdin) await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin });
+  await leaveForEncryption(tree, encrypted.plaintext, { own: options, scratch });
   await git(
     ["update-ref", "--no-deref", "-m", "statebox", `refs/heads/${sandboxPaths(project, sandbox).branch}`, commit],
     options,
