@@ -12,6 +12,7 @@ import { type RemoteHost, runRemoteOperation } from "../../statebox/operations/r
 import type { Project } from "../../statebox/project.ts";
 import { artifactsToImport } from "../../statebox/remote/import.ts";
 import { remoteRequest } from "../../statebox/remote/request.ts";
+import { withoutOutputWarnings } from "../../statebox/remote/returned-databases.ts";
 import { sandboxDatabases } from "../../statebox/sandboxes/forks.ts";
 import { snapshotPath } from "../../statebox/sandboxes/snapshots.ts";
 import { downloadArtifact } from "../remote/download.ts";
@@ -77,7 +78,8 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
     beforeRun[Symbol.dispose]();
 
     const stdout = flags.json ? process.stderr : process.stdout;
-    const run = await runAndWatch(client, remoteRequest(project, sandbox, asked, repository), { stdout });
+    const request = remoteRequest(project, sandbox, asked, repository);
+    const run = withoutOutputWarnings(await runAndWatch(client, request, { stdout }));
     using _ = onInterrupt(giveUp);
     reportOutcome(run);
     if (!run.summary) throw new TasukuError(run.error?.code ?? "no_result", "The run left no result to download.");

@@ -1,31 +1,28 @@
 // Puts a remote run's result into the local sandbox that was made for it. Finalize then computes the diff anew.
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { forkDatabase } from "../../database/fork.ts";
 import { withSidecars } from "../../database/sidecars.ts";
 import { applyToTree, importBundle, untrustedResult, withoutChangesTo } from "../../git/import.ts";
 import { type GitOptions, git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
-import { databaseArtifact, isDatabaseArtifact } from "../../protocol/databases.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
 import { someOf } from "../../protocol/wording.ts";
-import { realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
-import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { claimSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
-import { snapshotPath } from "../sandboxes/snapshots.ts";
+import { linkedPart } from "../worktree/database-links.ts";
 import { encryptedChanges, leaveForEncryption } from "./encrypted-files.ts";
+import { databaseArtifacts, importDatabases } from "./returned-databases.ts";
 
 /** The artifacts that an import reads. The patch is used only if the host withheld the bundle. */
 export function artifactsToImport(project: Project, { artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
   const named = (wanted: string): Run["artifacts"][number] | undefined => artifacts.find(({ name }) => name === wanted);
   const patch = head_commit === base_commit ? undefined : named("files.diff");
-  const databases = realDatabases(project).map(({ name }) => named(databaseArtifact(name)));
+  const databases = databaseArtifacts(project).map(named);
   return [named("changes.bundle") ?? patch, ...databases].filter((artifact) => artifact !== undefined);
 }
 
@@ -37,20 +34,11 @@ export async function importResult(project: Project, id: string, run: Run, folde
     throw untrustedResult(`Its run did not start from ${sandbox.base_commit}.`);
   const checkout = intactCheckout(project, sandbox);
   if (!checkout) throw new TasukuError("worktree_missing", `The worktree of ${id} was removed during the run.`);
-  const names = artifactsToImport(project, run).flatMap(({ name, bytes }) =>
-    bytes > 0 || isDatabaseArtifact(name) ? name : [],
-  );
+  const names = artifactsToImport(project, run).flatMap(({ name, bytes }) => (bytes > 0 ? name : []));
   // A run that changed nothing had nothing to download.
   mkdirSync(folder, { recursive: true });
   await importFiles(project, sandbox, checkout, { run, folder, names });
-
-  // Replace a fork even if the run did not change that database: the local setup may have changed ours.
-  for (const { name, fork, baseline_sha256 } of sandboxDatabases(project, sandbox)) {
-    const artifact = databaseArtifact(name);
-    for (const path of withSidecars(fork)) rmSync(path, { force: true });
-    if (names.includes(artifact)) renameSync(join(folder, artifact), fork);
-    else await forkDatabase(snapshotPath(project, baseline_sha256 ?? ""), fork);
-  }
+  await importDatabases(project, sandbox, folder);
 }
 
 async function importFiles(
@@ -71,7 +59,7 @@ async function importFiles(
 
   const { tree: wanted, dropped } = await withoutChangesTo(sandbox.excluded, { base, tree: result }, scratch);
   // The links to the databases are always left out, so they need no warning.
-  const links = ownDatabasePaths(project).map(({ path }) => path);
+  const links = ownDatabasePaths(project).flatMap(({ path }) => withSidecars(linkedPart(path)));
   const notable = dropped.filter((path) => !links.includes(path));
   if (notable.length > 0) {
     const message = `The run changed what is this sandbox's own, which was left out: ${someOf(notable)}.`;

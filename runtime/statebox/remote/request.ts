@@ -6,6 +6,8 @@ import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../project.ts";
 import { type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
+import { linkedPart } from "../worktree/database-links.ts";
+import { databaseOutputs } from "./returned-databases.ts";
 
 /** Links $1 to the main fork or, if $2 is given, to that path from the main fork's folder. */
 const LINK_DATABASE = `fork=$SANDBOX_DB_PATH; [ -z "$2" ] || fork=$(dirname -- "$fork")/$2
@@ -36,6 +38,7 @@ export function remoteRequest(
     ...(Object.keys(databases).length > 0 ? { databases } : {}),
     ...(variables.length > 0 ? { variables: Object.fromEntries(variables) } : {}),
     setup: [...linkSteps(project, sandbox), ...(asked.setup ?? [])],
+    outputs: databaseOutputs(project),
     samples: project.config.diff.samples,
     ...(folder ? { working_directory: folder } : {}),
   });
@@ -46,11 +49,11 @@ function databaseRequest(
   sandbox: Sandbox,
   { name, fork, baseline_sha256 }: SandboxDatabase,
 ): DatabaseRequest {
-  const { variables, format } = realDatabase(project, name);
+  const { path, variables, format } = realDatabase(project, name);
   // The server always sets SANDBOX_DB_PATH. Naming it keeps the server from setting its default variable.
   const [env = name === MAIN ? "SANDBOX_DB_PATH" : undefined, ...aliases] = variables;
   // An app may look for a database by its name in a folder, or beside another one.
-  const needsLayout = format === "directory" || realDatabases(project).length > 1;
+  const needsLayout = format === "directory" || linkedPart(path) !== path || realDatabases(project).length > 1;
   return {
     blob: baseline_sha256 ?? "",
     format,
@@ -66,7 +69,9 @@ function linkSteps(project: Project, sandbox: Sandbox): string[][] {
   return sandboxDatabases(project, sandbox).flatMap(({ name, fork }) => {
     const { path } = realDatabase(project, name);
     if (inRepository(project, path) === undefined) return [];
-    const target = name === MAIN ? "" : relative(mainFolder, fork);
-    return [["sh", "-c", LINK_DATABASE, "link-database", relative(project.root, path), target]];
+    const link = linkedPart(path);
+    const toFork = name === MAIN ? "" : relative(mainFolder, fork);
+    const target = link === path ? toFork : dirname(toFork);
+    return [["sh", "-c", LINK_DATABASE, "link-database", relative(project.root, link), target]];
   });
 }

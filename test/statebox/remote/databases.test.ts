@@ -38,7 +38,7 @@ test("all databases go there, by variable or by their usual path, and come back"
     sqlOn("${CACHE#file:}", "DELETE FROM notes"),
   ];
   const result = await remotely(app, script.join(" && "));
-  expect([result.code, /left out|not sent|On the host/.test(result.stderr)], result.stderr).toEqual([0, false]);
+  expect([result.code, /warning/i.test(result.stderr)], result.stderr).toEqual([0, false]);
   expect(await app.json("diff", "far")).toMatchObject({
     files: [],
     tables: [{ name: "posts", deleted: 1 }],
@@ -73,6 +73,35 @@ test("a data folder has its databases under their own names, and what stays behi
   const result = await remotely(app, `ls "$DATA"; ${sqlOn("$DATA/data.db", "DELETE FROM notes")}`);
   expect([result.code, result.stdout], result.stderr).toEqual([0, "data.db\nlogs.db\n"]);
   expect(result.stderr).toContain("Of the folder data, only databases are sent. The run lacks uploads,");
+  expect(await app.json("diff", "far")).toMatchObject({ files: [], tables: [{ deleted: 2 }] });
+});
+
+test("a database that the run makes anew at its usual path comes back, with what is still in its log", async () => {
+  const app = withQueue();
+  const anew = "PRAGMA journal_mode = WAL; CREATE TABLE fresh (id); INSERT INTO fresh VALUES (7)";
+  const killed = `bun -e 'new (require("bun:sqlite").Database)("dev.db").run("${anew}"); process.kill(process.pid, 9)'`;
+  const queue = `${sqlOn("queue.db", "DELETE FROM notes")}; rm queue.db; ${sqlOn("queue.db", anew)}`;
+  const result = await remotely(app, `rm dev.db; ${killed}; ${queue}`);
+  const { db_path, databases } = await app.json("show", "far");
+  expect([db_path, databases.queue.db_path].map((path) => column(path, "SELECT id FROM fresh"))).toEqual([[7], [7]]);
+  const [, other] = /changed its database queue.* the other is (.*)\.$/m.exec(result.stderr);
+  expect(column(other, "SELECT count(*) FROM notes")).toEqual([0]);
+});
+
+test("D1's files are reached through a link to their folder, and URL formats hold the host's paths", async () => {
+  const folder = ".wrangler/state/v3/d1/miniflare-D1DatabaseObject";
+  const app = makeApp();
+  const main = `database: {path: ${folder}/a.sqlite, sandbox_path_env: ALCHEMY, url_format: sqlite-url}`;
+  const other = `databases: {b: {path: ${folder}/b.sqlite, sandbox_path_env: RAILS, url_format: sqlite3-url}}`;
+  writeFiles(app.root, {
+    "statebox.yml": `${main}\n${other}\n`,
+    [`${folder}/a.sqlite`]: "",
+    [`${folder}/b.sqlite`]: "",
+  });
+  for (const name of ["a", "b"]) makeNotesDatabase(join(app.root, folder, `${name}.sqlite`));
+  const checks = `[ ! -L ${folder}/b.sqlite ] && [ "\${RAILS#sqlite3:}" -ef ${folder}/b.sqlite ] && [ "$ALCHEMY" = "sqlite:///$SANDBOX_DB_PATH" ]`;
+  const result = await remotely(app, `${checks} && ${sqlOn(`${folder}/a.sqlite`, "DELETE FROM notes")}`);
+  expect([result.code, /warning/i.test(result.stderr)], result.stderr).toEqual([0, false]);
   expect(await app.json("diff", "far")).toMatchObject({ files: [], tables: [{ deleted: 2 }] });
 });
 
