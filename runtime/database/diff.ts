@@ -40,23 +40,28 @@ const CACHE_KIB = 8192;
 
 /** `before` must not be written to. `after` may be, and is left exactly as it was. */
 export function diffDatabases(beforePath: string, afterPath: string, options: DiffOptions): DatabaseDiff {
-  return readImmutable(beforePath, (before) => {
-    const oldObjects = readObjects(before.db);
-    const oldEntries = schemaEntries(before.db, oldObjects);
-    return readDatabase(afterPath, (after): DatabaseDiff => {
-      const newObjects = readObjects(after.db);
-      const newEntries = schemaEntries(after.db, newObjects);
-      // Where one side has no tables, no statement needs both, and their text encodings may differ.
-      const joined = oldObjects.length > 0 && newObjects.length > 0;
-      if (joined) attachImmutable(after.db, beforePath, BEFORE);
-      const sides = { before, after, oldTables: tablesByName(oldObjects), newTables: tablesByName(newObjects) };
-      return {
-        schema: diffSchemas(oldEntries, newEntries),
-        ...diffTables(sides, joined, options),
-        schemaText: { before: dumpSchema(oldEntries), after: dumpSchema(newEntries) },
-      };
-    });
-  });
+  const attach: Attach = (db, schema) => attachImmutable(db, beforePath, schema);
+  return readImmutable(beforePath, (before) =>
+    readDatabase(afterPath, (after) => diffReadings(before, after, attach, options)),
+  );
+}
+
+/** Attaches the earlier database to `db`, under the name `schema`. */
+type Attach = (db: Connection, schema: string) => void;
+
+/** The same for two databases that are open already. */
+export function diffReadings(before: Reading, after: Reading, attach: Attach, options: DiffOptions): DatabaseDiff {
+  const [oldObjects, newObjects] = [readObjects(before.db), readObjects(after.db)];
+  const [oldEntries, newEntries] = [schemaEntries(before.db, oldObjects), schemaEntries(after.db, newObjects)];
+  // Where one side has no tables, no statement needs both, and their text encodings may differ.
+  const joined = oldObjects.length > 0 && newObjects.length > 0;
+  if (joined) attach(after.db, BEFORE);
+  const sides = { before, after, oldTables: tablesByName(oldObjects), newTables: tablesByName(newObjects) };
+  return {
+    schema: diffSchemas(oldEntries, newEntries),
+    ...diffTables(sides, joined, options),
+    schemaText: { before: dumpSchema(oldEntries), after: dumpSchema(newEntries) },
+  };
 }
 
 interface Sides {

@@ -30,8 +30,17 @@ export function openDatabase(path: string, mode: OpenMode, busyTimeoutMs = DEFAU
 
 /** Attaches a file that nothing writes to, creating nothing beside it. */
 export function attachImmutable(db: Connection, path: string, schema: string): void {
+  attach(db, path, schema, fileUri(path, true));
+}
+
+/** Attaches a file with its WAL, and can write to neither, whatever `db` itself may do. */
+export function attachReadOnly(db: Connection, path: string, schema: string): void {
+  attach(db, path, schema, `${fileUri(path, false)}?mode=ro`);
+}
+
+function attach(db: Connection, path: string, schema: string, uri: string): void {
   try {
-    runOne(db, `ATTACH ? AS ${quote(schema)}`, fileUri(path, true));
+    runOne(db, `ATTACH ? AS ${quote(schema)}`, uri);
   } catch (error) {
     // SQLite has no code of its own for this.
     if (!errorMessage(error).includes("same text encoding")) throw error;

@@ -11,8 +11,8 @@ export interface WalView {
   pending: boolean;
 }
 
-const LOG_HEADER_BYTES = 32;
-const FRAME_HEADER_BYTES = 24;
+export const LOG_HEADER_BYTES = 32;
+export const FRAME_HEADER_BYTES = 24;
 /** The index starts with two copies of its header, and then the number of frames already checkpointed. */
 const INDEX_HEADER_BYTES = 48;
 const PIN_ATTEMPTS = 200;

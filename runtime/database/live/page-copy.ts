@@ -157,7 +157,7 @@ function writeChangedPages(view: RawView | undefined, bytes: number, pageSize: n
   return changed;
 }
 
-function readChunk({ path, descriptor, wal }: RawView, chunk: Buffer, position: number, pageSize: number): void {
+export function readChunk({ path, descriptor, wal }: RawView, chunk: Buffer, position: number, pageSize: number): void {
   chunk.fill(0, readSync(descriptor, chunk, 0, chunk.length, position));
   if (!wal?.offsets.size) return;
   for (let start = 0; start < chunk.length; start += pageSize) {
