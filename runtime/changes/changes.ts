@@ -45,7 +45,7 @@ export interface SandboxChanges extends Changes {
 }
 
 export const NO_CHANGES: Readonly<SandboxChanges> = {
-  ...combine(new Map()),
+  ...combineComparisons(new Map()),
   files: [],
   patch: { text: "", truncated: false },
   tree: EMPTY_TREE,
@@ -87,7 +87,7 @@ export async function withChanges<T>(
     const comparingDatabases = compareDatabases(site);
     await Promise.allSettled([comparingFiles, comparingDatabases]);
     const [snapshot, files, patch] = await comparingFiles;
-    const databases = combine(await comparingDatabases);
+    const databases = combineComparisons(await comparingDatabases);
     const warnings = [...snapshot.warnings, ...databases.warnings];
     return await use({ ...databases, files, patch, tree: snapshot.tree, warnings }, snapshot);
   } finally {
@@ -106,7 +106,9 @@ async function compareDatabases(site: SandboxSite): Promise<Map<string, Database
   return comparisons;
 }
 
-function combine(comparisons: Map<string, DatabaseChanges>): Omit<SandboxChanges, "files" | "patch" | "tree"> {
+export function combineComparisons(
+  comparisons: Map<string, DatabaseChanges>,
+): Omit<SandboxChanges, "files" | "patch" | "tree"> {
   const all = [...comparisons];
   const main = comparisons.get(MAIN_DATABASE) ?? NOT_COMPARED;
   const others = all

@@ -43,12 +43,18 @@ const HELPER_FROM_BYTES = 128 * 1024 * 1024;
 export function compareDatabase({ baseline, fork, samples, isOutOfReach }: Comparison): DatabaseChanges {
   try {
     const problem = isOutOfReach ? OUT_OF_REACH : databaseFileProblem(fork);
-    if (problem) return { ...NOT_COMPARED, warnings: [problem] };
+    if (problem) return notCompared(problem);
     return { ...diffDatabases(baseline, fork, { samples }), databaseCompared: true };
   } catch (thrown) {
-    const { code, message } = toTasukuError(thrown, "database_unreadable");
-    return { ...NOT_COMPARED, warnings: [{ code, message: `The database could not be compared: ${message}` }] };
+    return failedComparison(thrown);
   }
+}
+
+export const notCompared = (reason: Warning): DatabaseChanges => ({ ...NOT_COMPARED, warnings: [reason] });
+
+export function failedComparison(thrown: unknown): DatabaseChanges {
+  const { code, message } = toTasukuError(thrown, "database_unreadable");
+  return notCompared({ code, message: `The database could not be compared: ${message}` });
 }
 
 /**
@@ -64,7 +70,7 @@ export function compareInHelper(comparison: Comparison): Promise<DatabaseChanges
   );
 }
 
-function databaseFileProblem(fork: string): Warning | undefined {
+export function databaseFileProblem(fork: string): Warning | undefined {
   if (!lstatSync(fork, { throwIfNoEntry: false })) {
     return { code: "database_missing", message: "The database was deleted, so it could not be compared." };
   }

@@ -110,9 +110,9 @@ function copyEncryptionKeys({ top, commonDir }: Repository, gitDir: string): voi
   if (keys) cpSync(keys, keysIn(gitDir), { recursive: true, dereference: true });
 }
 
-export function checkOutFiles(checkout: Checkout, warn: (warning: Warning) => void): Promise<string> {
+export function checkOutFiles(checkout: Checkout, warn: (warning: Warning) => void, tree = "HEAD"): Promise<string> {
   const workers = `checkout.workers=${Math.min(8, availableParallelism() * 2)}`;
-  const args = ["-c", workers, "read-tree", "-u", "--reset", "--no-recurse-submodules", "HEAD"];
+  const args = ["-c", workers, "read-tree", "-u", "--reset", "--no-recurse-submodules", tree];
   return despiteFilters(checkout, warn, (usable) => git(args, inCheckout(usable)));
 }
 

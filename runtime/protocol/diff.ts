@@ -75,6 +75,9 @@ export const Diff = Type.Object({
   id: Type.String(),
   state: Type.String(),
   live: Type.Boolean(),
+  range: Type.Optional(
+    Type.Object({ from: Type.String(), to: Type.String() }, { description: "Only in a diff between two points" }),
+  ),
   files: Type.Array(FileChange),
   schema: Type.Array(SchemaChange),
   tables: Type.Array(TableChange),

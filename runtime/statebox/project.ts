@@ -111,11 +111,12 @@ export function worktreesFolder({ top }: Project): string {
 
 export const baselineStore = ({ home }: Project): string => join(home, "baselines");
 
-/** To avoid deadlock, take locks in this order, with a sandbox's own lock right after `promote`. */
+/** To avoid deadlock, take locks in this order, with a sandbox's own lock right after `promote`, and its `timeline` lock before `chunks`. */
 const LOCKS = {
   promote: "another promote, undo or restore",
   baselines: "another copy of the database",
   worktrees: "another change to the worktrees",
+  chunks: "another checkpoint",
 };
 
 export const lockPath = ({ home }: Project, name: string): string => join(home, "locks", name.toLowerCase());
@@ -128,11 +129,11 @@ export function lock(project: Project, name: keyof typeof LOCKS): Promise<Dispos
   return takeLock(path, LOCKS[name], waiting(project));
 }
 
-/** `sandbox` is the lock of every command that changes one. removal-guard.ts explains the other two. */
+/** `sandbox` is the lock of every command that changes one. removal-guard.ts and timeline/timeline.ts explain the others. */
 export function lockSandbox(
   project: Project,
   id: string,
-  kind: "sandbox" | "starting" | "removing" = "sandbox",
+  kind: "sandbox" | "starting" | "removing" | "timeline" = "sandbox",
 ): Promise<Disposable> {
   return takeLock(lockPath(project, `${kind}-${id}`), `another command on ${id}`, waiting(project));
 }

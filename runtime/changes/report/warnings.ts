@@ -36,6 +36,8 @@ function lostRows({ tables, schema }: DatabaseChange): Warning[] {
 }
 
 function missingMigration(diff: Diff, hasMigration: boolean | undefined): Warning[] {
+  // The migration may have been written in one step, and run in another.
+  if (diff.range) return [];
   if (changesByDatabase(diff).every(({ schema }) => schema.length === 0)) return [];
   if (hasMigration ?? diff.files.some((file) => file.status !== "deleted" && MIGRATION_PATH.test(file.path))) return [];
   const message = "The schema changed with no migration among the files, so merging them won't repeat the change.";

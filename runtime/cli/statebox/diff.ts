@@ -6,6 +6,8 @@ import { usageError } from "../usage.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
 
 interface DiffFlags extends Flags {
+  from?: string;
+  to?: string;
   stat?: boolean;
   samples?: number;
   html?: string | true;
@@ -23,7 +25,8 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
   }
   const asPage = flags.html !== undefined || flags.open;
   const patch_bytes = asPage || !(flags.json || flags.stat) ? PATCH_BYTES : 0;
-  const result = await diffOperation.run({ id, samples: flags.samples, patch_bytes }, context);
+  const { from, to, samples } = flags;
+  const result = await diffOperation.run({ id, from, to, samples, patch_bytes }, context);
   const { sandbox, diff } = result;
   const input = {
     diff,

@@ -30,3 +30,9 @@ export function nextSteps(steps: [purpose: string, command: string][], { dim }: 
   const width = Math.max(...steps.map(([purpose]) => purpose.length));
   return steps.map(([purpose, command]) => `  ${dim(purpose.padEnd(width))}  ${command}`).join("\n");
 }
+
+/** Such as "checkpoint 3 (seeded)". */
+export function checkpointLabel({ number, name }: { number: number; name: string | null }): string {
+  const label = number === 0 ? "its start" : `checkpoint ${number}`;
+  return name === null ? label : `${label} (${name})`;
+}

@@ -1,4 +1,5 @@
 // The tree of commands, in the order of the help. Each group's flags are in declarations/.
+
 import { type Argument, Command } from "commander";
 import { VERSION } from "../../protocol/version.ts";
 import { declareCleanup } from "./declarations/cleanup.ts";
@@ -7,6 +8,7 @@ import { declarePromote } from "./declarations/promote.ts";
 import { declareReview } from "./declarations/review.ts";
 import { declareSetup } from "./declarations/setup.ts";
 import { declareSnapshots } from "./declarations/snapshots.ts";
+import { declareTimeline } from "./declarations/timeline.ts";
 import { declareShortForms, declareWork } from "./declarations/work.ts";
 
 export function buildProgram(setStatus: (status: number) => void): Command {
@@ -42,6 +44,9 @@ export function buildProgram(setStatus: (status: number) => void): Command {
     .description("Create, run, finalize, diff, promote, discard, list and show sandboxes");
   const tree = { program, sandbox, add };
   declareWork(tree);
+
+  program.commandsGroup("Go back in time:");
+  declareTimeline(tree);
 
   program.commandsGroup("Review and land:");
   declareReview(tree);

@@ -2,6 +2,7 @@
 // in its area's file and run `bun run build:errors`, which writes docs/errors.md.
 //
 // Import this module with `import type` only, so that no program loads the texts.
+
 import { AGENTS } from "./agents.ts";
 import { CLIENT } from "./client.ts";
 import { COMMON } from "./common.ts";
@@ -15,6 +16,7 @@ import { PROVIDERS } from "./providers.ts";
 import { RUNS } from "./runs.ts";
 import { SANDBOXES } from "./sandboxes.ts";
 import { SERVER } from "./server.ts";
+import { TIMELINE } from "./timeline.ts";
 
 /** In the order of the page. */
 export const AREAS = [
@@ -28,6 +30,7 @@ export const AREAS = [
   DATABASE,
   CONFIG,
   SANDBOXES,
+  TIMELINE,
   PROMOTE_CHECKS,
   PROMOTE_ROWS,
   PROMOTE_LANDING,

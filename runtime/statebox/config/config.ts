@@ -33,5 +33,6 @@ export interface Config {
   migrations: { dir: string; apply: string | null; order: Order | null; bookkeepingTables: string[] };
   worktree: { include: string[]; setup: string | null };
   diff: { samples: number };
+  checkpoints: { auto: boolean };
   provider: { default: string | null; kinds: Record<string, string> };
 }

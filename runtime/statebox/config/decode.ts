@@ -71,6 +71,7 @@ function withDefaults(file: ConfigFile): Config {
     },
     worktree: { include: worktree.include ?? DEFAULT_INCLUDE, setup: worktree.setup ?? null },
     diff: { samples: diff.samples ?? DEFAULT_SAMPLES },
+    checkpoints: { auto: file.checkpoints?.auto ?? true },
     provider: { default: provider.default ?? null, kinds: provider.kinds ?? {} },
   };
 }

@@ -97,6 +97,14 @@ const diff = {
   }),
 };
 
+const checkpoints = {
+  auto: Type.Boolean({
+    description: "Whether run, exec, migrate and sync make checkpoints by themselves.",
+    default: true,
+    expected: "true or false",
+  }),
+};
+
 const provider = {
   default: Text({ description: "The name of a sandbox profile in providers.yml." }),
   kinds: Type.Record(Type.String(), Text(), { description: "A profile for each kind of run." }),
@@ -114,6 +122,7 @@ export const ConfigFile = Strict(
     migrations: Type.Optional(Section(migrations, "Where migrations are, and how they run.")),
     worktree: Type.Optional(Section(worktree, "What a sandbox needs besides the tracked files.")),
     diff: Type.Optional(Section(diff, "What diffs and reports show.")),
+    checkpoints: Type.Optional(Section(checkpoints, "When a sandbox's state is recorded.")),
     provider: Type.Optional(Section(provider, "Where remote runs go.")),
   },
   { title: "statebox.yml" },

@@ -1,15 +1,17 @@
 // The ledger, .statebox/ledger.db, records sandboxes, snapshots and the journal of promotes. Opening it
 // migrates an older format. Apart from that, reading it writes nothing.
+
 import { Database, type SQLQueryBindings } from "bun:sqlite";
 import { databaseError } from "../../database/errors.ts";
 import { runOne, selectAll } from "../../database/sql.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import type { Checkpoint } from "./checkpoints.ts";
 import { migrateLedger } from "./migrate.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import type { AppliedMigration, Promotion, Sandbox, Snapshot } from "./records.ts";
 
 /** Columns, of any table, that hold JSON text. */
-const JSON_COLUMNS = new Set(["env", "excluded", "command", "data", "allowed", "databases"]);
+const JSON_COLUMNS = new Set(["env", "excluded", "command", "data", "allowed", "databases", "names", "changes"]);
 
 export interface Records<T> {
   /** Oldest first. */
@@ -24,6 +26,7 @@ export interface Ledger extends Disposable {
   snapshots: Records<Snapshot>;
   promotions: Records<Promotion>;
   appliedMigrations: Records<AppliedMigration>;
+  checkpoints: Records<Checkpoint>;
   transaction(work: () => void): void;
   /**
    * Skips the fsync, which would also wait for every file that was just written. Use it only for a
@@ -45,6 +48,7 @@ export function openLedger(path: string): Ledger {
       snapshots: records(db, "snapshots"),
       promotions: records(db, "promotions"),
       appliedMigrations: records(db, "applied_migrations"),
+      checkpoints: records(db, "checkpoints"),
       transaction: (work) => db.transaction(work).immediate(),
       [Symbol.dispose]: () => db.close(),
       withoutSync(work) {

@@ -55,13 +55,14 @@ export async function migrationsSinceBaseline(
   revision: string,
   options: GitOptions = { cwd: project.top },
 ): Promise<string[]> {
-  const start = sandbox.baseline_commit ?? (await firstCommitInReflog(project, sandbox));
+  const start = await baselineCommit(project, sandbox);
   if (start === revision) return [];
   return listMigrations(project, await listFileChanges(start, revision, options)).files;
 }
 
-/** For a sandbox from a release that did not record where it started. */
-async function firstCommitInReflog(project: Project, sandbox: Sandbox): Promise<string> {
+/** The commit that the baseline goes with. An earlier release did not record it, but the branch's reflog has it. */
+export async function baselineCommit(project: Project, sandbox: Sandbox): Promise<string> {
+  if (sandbox.baseline_commit !== null) return sandbox.baseline_commit;
   const branch = `refs/heads/${sandboxPaths(project, sandbox).branch}`;
   const log = await tryGit(["rev-list", "--walk-reflogs", branch], { cwd: project.top });
   return log.stdout.trim().split("\n").at(-1) || sandbox.base_commit;

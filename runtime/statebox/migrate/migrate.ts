@@ -10,7 +10,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { refuseUnsettled } from "../sandboxes/finalize.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
-import { forkIsInPlace, intactCheckout, siteOf, strayDatabase } from "../sandboxes/on-disk.ts";
+import { forkIsInPlace, intactCheckout, refuseStrayDatabase, siteOf } from "../sandboxes/on-disk.ts";
 import { baselineOf } from "../sandboxes/snapshots.ts";
 import type { Claims } from "./claims.ts";
 import { type MigrationFile, migrationsSinceBaseline, readMigrationFiles } from "./files.ts";
@@ -66,13 +66,9 @@ async function usableCheckout(project: Project, sandbox: Sandbox): Promise<Check
   if (!checkout) {
     throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
   }
-  await refuseUnsettled(sandbox, checkout);
+  await refuseUnsettled(project, sandbox, checkout);
   const { fork } = sandboxPaths(project, sandbox);
-  const stray = strayDatabase(project, sandbox);
-  if (stray) {
-    const message = `${stray} is a file of its own, not a link to the sandbox's database, so it would not be migrated.`;
-    throw refusal("database_link_replaced", message, `Move it to ${fork}, or delete it.`);
-  }
+  refuseStrayDatabase(project, sandbox, "migrated");
   // A link in the fork's place could lead to the real database.
   if (!existsSync(fork) || !forkIsInPlace(project, sandbox) || !lstatSync(fork).isFile()) {
     throw refusal(

@@ -3,11 +3,13 @@
 // value that SQLite's schema counter in the fork's header jumped to when the migration ran. That
 // counter only grows, and means nothing to an app. A fork whose counter is below a stamp has not
 // had that migration, and one whose counter is still at the last stamp has not been restored since.
+
 import { randomInt } from "node:crypto";
 import type { Connection } from "../../database/connection.ts";
 import { readDatabase } from "../../database/read.ts";
 import { runTogether } from "../../database/scripts/run.ts";
 import { selectNumber } from "../../database/sql.ts";
+import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import type { AppliedMigration } from "../ledger/records.ts";
 import type { MigrationFile } from "./files.ts";
@@ -19,6 +21,9 @@ const LEAST_JUMP = 50_000;
 export type ForkName = Pick<AppliedMigration, "sandbox_id" | "database">;
 
 export const mainFork = (id: string): ForkName => ({ sandbox_id: id, database: "" });
+
+export const forkNamed = (id: string, name: string): ForkName =>
+  name === MAIN_DATABASE ? mainFork(id) : { sandbox_id: id, database: name };
 
 export interface ForkRecord {
   /** What the fork has had, in the order in which it ran. */

@@ -5,6 +5,8 @@ import { Strict, Warning } from "../../protocol/schema.ts";
 import { hasMigration, listMigrations } from "../adapters/plan.ts";
 import { diffSandbox } from "../sandboxes/diff.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
+import { diffPoints } from "../timeline/diff.ts";
+import { Point } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -12,6 +14,8 @@ import { viewOf } from "./views.ts";
 export const diffOperation = defineOperation({
   input: Strict({
     id: OptionalSandboxId,
+    from: Type.Optional(Point),
+    to: Type.Optional(Point),
     samples: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_SAMPLES, description: "Rows for each table" })),
     patch_bytes: Type.Optional(Type.Integer({ minimum: 0, description: "The most patch text; none by default" })),
   }),
@@ -24,9 +28,10 @@ export const diffOperation = defineOperation({
     migration_warnings: Type.Array(Warning),
   }),
   readOnly: true,
-  async run(project, { id, samples, patch_bytes = 0 }) {
+  async run(project, { id, from, to, samples, patch_bytes = 0 }) {
     const sandbox = findSandbox(project, id);
-    const { diff, patch } = await diffSandbox(project, sandbox, { samples, patchBytes: patch_bytes });
+    const compare = from === undefined && to === undefined ? diffSandbox : diffPoints;
+    const { diff, patch } = await compare(project, sandbox, { from, to, samples, patchBytes: patch_bytes });
     return {
       sandbox: viewOf(project, sandbox),
       diff,

@@ -2,6 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { Nullable, Strict, Warning } from "../../protocol/schema.ts";
 import { migrate } from "../migrate/migrate.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
+import { asStep } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
 import { claimFields, Names, OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -18,7 +19,10 @@ export const migrateOperation = defineOperation({
   readOnly: false,
   async run(project, { id, ran, not_ran }) {
     const claims = { ran, notRan: not_ran };
-    const { sandbox, command, ...result } = await migrate(project, findSandbox(project, id).id, claims);
+    const found = findSandbox(project, id);
+    const { sandbox, command, ...result } = await asStep(project, found, "migrate", () =>
+      migrate(project, found.id, claims),
+    );
     return { ...viewOf(project, sandbox), ...result, migration_command: command };
   },
 });

@@ -1,5 +1,6 @@
 // A run on another machine, whose result arrives as an ordinary local sandbox. The caller provides the
 // connection, because providers and tokens belong to the user and not to the project.
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
@@ -18,6 +19,7 @@ import { createRunningSandbox } from "../sandboxes/create.ts";
 import { finalize } from "../sandboxes/finalize.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { forgetSandbox } from "../sandboxes/remove.ts";
+import { autoCheckpoint, describeCommand } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
 import { creationFields, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -54,6 +56,7 @@ export const runRemoteOperation = defineOperation({
     await importOrKeep(uncancellable(project), sandbox, run, folder);
     using _ = project.processSignals?.defer();
     const finalized = await finalize(uncancellable(project), sandbox.id, exitStatusOf(run));
+    await autoCheckpoint(project, sandbox, describeCommand(command));
     running.end();
     const view = viewOf(project, finalized.sandbox);
     return { ...view, warnings: run.warnings, run, summary: summarize(finalized.changes) };

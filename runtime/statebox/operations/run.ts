@@ -1,4 +1,5 @@
 // Create a sandbox, run a command in it, and finalize it. However the command ends, its work is saved.
+
 import { Type } from "@sinclair/typebox";
 import { NOT_RUN } from "../../process/exit-status.ts";
 import { Summary, summarize } from "../../protocol/diff.ts";
@@ -7,6 +8,7 @@ import { uncancellable } from "../context.ts";
 import { createRunningSandbox } from "../sandboxes/create.ts";
 import { finalize } from "../sandboxes/finalize.ts";
 import { runInSandbox, watchRealDatabase } from "../sandboxes/run.ts";
+import { autoCheckpoint, describeCommand } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
 import { CommandLine, creationFields, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -26,8 +28,12 @@ export const runOperation = defineOperation({
     using running = await createRunningSandbox(project, input);
     const { sandbox } = running;
     project.reporter.note(`Running in sandbox ${sandbox.id}`);
-    const realBaseline = input.snapshot === undefined ? sandbox.baseline_sha256 : null;
+    // Only a sandbox that was forked from a point has a checkpoint this early.
+    const isFromPoint = project.ledger.checkpoints.all({ sandbox_id: sandbox.id }).length > 0;
+    const isFromRealDatabase = input.snapshot === undefined && !isFromPoint;
+    const realBaseline = isFromRealDatabase ? sandbox.baseline_sha256 : null;
     const checkRealDatabase = await watchRealDatabase(project, realBaseline);
+    if (project.config.worktree.setup !== null) await autoCheckpoint(project, sandbox, "setup");
     const status = await runInSandbox(project, sandbox, input.command).catch((error: unknown) => {
       hooks.onStartFailure?.(error);
       return NOT_RUN;
@@ -39,6 +45,7 @@ export const runOperation = defineOperation({
     const warnings = [checkRealDatabase() ?? []].flat();
     for (const warning of warnings) project.reporter.warn(warning);
     const finalized = await finalize(uncancellable(project), sandbox.id, status);
+    await autoCheckpoint(project, sandbox, describeCommand(input.command));
     running.end();
     return { ...viewOf(project, finalized.sandbox), warnings, summary: summarize(finalized.changes) };
   },

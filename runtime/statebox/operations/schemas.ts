@@ -18,7 +18,7 @@ export function Flag(description: string) {
 
 export const creationFields = {
   name: Type.Optional(Type.String({ description: "The sandbox's id; made up if not given" })),
-  from: Type.Optional(Type.String({ description: "The branch or commit to start from; HEAD if not given" })),
+  from: Type.Optional(Type.String({ description: "The branch, commit or ID:POINT to start from; HEAD if not given" })),
   snapshot: Type.Optional(Type.String({ description: "The snapshot to fork; the real database if not given" })),
 };
 

@@ -1,13 +1,16 @@
 import { Type } from "@sinclair/typebox";
 import { queryDatabase, type StatementResult } from "../../database/query/query.ts";
 import { CellValue } from "../../protocol/diff.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import { Count, Strict } from "../../protocol/schema.ts";
 import { MAIN } from "../databases.ts";
 import { forkToQuery } from "../sandboxes/fork-to-query.ts";
-import { findSandbox } from "../sandboxes/lookup.ts";
+import { findFork } from "../sandboxes/forks.ts";
 import { markRunning } from "../sandboxes/removal-guard.ts";
+import { findSandboxAt, NOW } from "../timeline/points.ts";
+import { openPastDatabase } from "../timeline/read.ts";
 import { defineOperation } from "./operation.ts";
-import { Flag, Names, OptionalSandboxId } from "./schemas.ts";
+import { Flag, Names } from "./schemas.ts";
 
 export interface SqlHooks {
   /** Takes the rows while they are still on disk, so that there may be any number. The output then has none. */
@@ -19,7 +22,9 @@ const MAX_RETURNED_BYTES = 50e6;
 
 export const sqlOperation = defineOperation({
   input: Strict({
-    id: OptionalSandboxId,
+    id: Type.Optional(
+      Type.String({ description: "A sandbox's id, or ID:POINT. Inside a sandbox, that one by default" }),
+    ),
     sql: Type.String({ description: "One or more statements" }),
     db: Type.Optional(Type.String({ description: "The name of a database; the main one if not given" })),
     write: Flag("Let the SQL change the sandbox's database"),
@@ -40,9 +45,17 @@ export const sqlOperation = defineOperation({
   }),
   readOnly: false,
   async run(project, { id, sql, db = MAIN, write, max_rows }, { readRows }: SqlHooks) {
-    const sandbox = findSandbox(project, id);
+    const { sandbox, point } = await findSandboxAt(project, id);
+    if (write && point !== NOW) {
+      const hint = `Rewind to it, or start from it: statebox create --from ${id}`;
+      throw new TasukuError("bad_usage", "A checkpoint never changes, so --write can't apply.", {
+        hint,
+        kind: "usage",
+      });
+    }
+    using past = point === NOW ? undefined : await openPastDatabase(project, point, findFork(project, sandbox, db));
     using running = new DisposableStack();
-    const path = forkToQuery(project, sandbox, db);
+    const path = past?.path ?? forkToQuery(project, sandbox, db);
     if (write) running.use(await markRunning(project, sandbox));
     running.use(project.processSignals?.defer());
     using result = await queryDatabase({

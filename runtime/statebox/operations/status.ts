@@ -9,6 +9,7 @@ import { STATES } from "../ledger/records.ts";
 import { baselineStore } from "../project.ts";
 import { listSandboxes, sandboxPaths } from "../sandboxes/lookup.ts";
 import { findProblems } from "../sandboxes/status.ts";
+import { checkpointStore } from "../timeline/storage.ts";
 import { defineOperation } from "./operation.ts";
 import { Names } from "./schemas.ts";
 
@@ -26,7 +27,14 @@ export const statusOperation = defineOperation({
     }),
     baselines: Type.Object({ count: Count, names: Names }),
     sandboxes: Type.Record(Type.String(), Names, { description: "The ids in each state" }),
-    disk_bytes: Type.Object({ worktrees: Count, databases: Count, baselines: Count, artifacts: Count, total: Count }),
+    disk_bytes: Type.Object({
+      worktrees: Count,
+      databases: Count,
+      baselines: Count,
+      checkpoints: Count,
+      artifacts: Count,
+      total: Count,
+    }),
     problems: Type.Array(
       Type.Object({ code: Type.String(), id: Nullable(Type.String()), message: Type.String(), fix: Type.String() }),
     ),
@@ -48,6 +56,7 @@ export const statusOperation = defineOperation({
       worktrees: await bytesOnDisk(...all.map((sandbox) => sandboxPaths(project, sandbox).worktree)),
       databases: await bytesOnDisk(join(home, "sandboxes"), join(home, "promotes")),
       baselines: await bytesOnDisk(baselineStore(project)),
+      checkpoints: await bytesOnDisk(checkpointStore(project)),
       artifacts: await bytesOnDisk(join(home, "runs")),
     };
     const total = Object.values(parts).reduce((sum, bytes) => sum + bytes);

@@ -2,16 +2,37 @@ import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { sync } from "../sandboxes/sync.ts";
+import { asStep } from "../timeline/automatic.ts";
+import { checkpoint } from "../timeline/checkpoint.ts";
+import { refork } from "../timeline/refork.ts";
+import { CheckpointView, checkpointView } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
-import { Names, OptionalSandboxId, SandboxView } from "./schemas.ts";
+import { Flag, Names, OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
 
 export const syncOperation = defineOperation({
-  input: Strict({ id: OptionalSandboxId }),
-  output: Type.Object({ ...SandboxView.properties, moved: Type.Boolean(), migrations: Names }),
+  input: Strict({
+    id: OptionalSandboxId,
+    refork: Flag("Also fork the real databases anew, and run the sandbox's migrations"),
+  }),
+  output: Type.Object({
+    ...SandboxView.properties,
+    moved: Type.Boolean(),
+    migrations: Names,
+    reforked: Type.Optional(Type.Object({ saved: CheckpointView, applied: Names })),
+  }),
   readOnly: false,
-  async run(project, { id }) {
-    const { sandbox, moved, migrations } = await sync(project, findSandbox(project, id).id);
-    return { ...viewOf(project, sandbox), moved, migrations };
+  async run(project, input) {
+    const found = findSandbox(project, input.id);
+    if (!input.refork) {
+      const { sandbox, moved, migrations } = await asStep(project, found, "sync", () => sync(project, found.id));
+      return { ...viewOf(project, sandbox), moved, migrations };
+    }
+    const { checkpoint: saved } = await checkpoint(project, found, { message: "Before sync --refork" });
+    return await asStep(project, found, "sync --refork", async () => {
+      const { moved, migrations } = await sync(project, found.id);
+      const { sandbox, applied } = await refork(project, found.id);
+      return { ...viewOf(project, sandbox), moved, migrations, reforked: { saved: checkpointView(saved), applied } };
+    });
   },
 });

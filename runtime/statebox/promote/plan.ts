@@ -65,7 +65,7 @@ export async function planPromote(
   const { id } = sandbox;
   await using stack = new AsyncDisposableStack();
   const checkout = stack.use(await readableCheckout(project, sandbox));
-  await refuseUnsettled(sandbox, checkout);
+  await refuseUnsettled(project, sandbox, checkout);
   const staged = stack.use(await stageWork(project, sandbox, checkout));
   const { branch, tip } = await baseBranchOf(project, sandbox);
   const landed = resumption.from === "migrate" ? resumption.promotion : undefined;

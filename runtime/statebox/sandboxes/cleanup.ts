@@ -1,11 +1,13 @@
 // Removes many sandboxes at once. `prune` discards old ones and saves their work, and `reset` wipes all.
 // Both then drop the baselines that nothing uses any more.
+
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { isEmpty } from "../../changes/report/text.ts";
 import { isLocked } from "../../files/lock.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
+import { baselinesOfCheckpoints, freeUnusedChunks } from "../timeline/storage.ts";
 import { currentChanges } from "./diff.ts";
 import { discardClaimed, refuseRunning } from "./discard.ts";
 import { isRunning } from "./lookup.ts";
@@ -43,6 +45,7 @@ export async function prune(project: Project, { olderThanMs, dryRun, force }: Pr
   using _baselines = await lock(project, "baselines");
   pruned.baselines = unusedBaselines(project, pruned.discarded);
   if (!dryRun) for (const sha256 of pruned.baselines) dropBaseline(project, sha256);
+  if (!dryRun) await freeUnusedChunks(project);
   return pruned;
 }
 
@@ -87,6 +90,7 @@ function unusedBaselines(project: Project, leaving: string[]): string[] {
   const used = new Set([
     ...named.flatMap(storedIn),
     ...staying.flatMap((sandbox) => Object.values(baselineDigests(sandbox))),
+    ...staying.flatMap(({ id }) => baselinesOfCheckpoints(project, id)),
     ...undoable.flatMap(({ databases }) => databases.map(({ after_sha256 }) => after_sha256)),
   ]);
   return storedBaselines(project).filter((sha256) => !used.has(sha256));

@@ -1,5 +1,6 @@
 // Makes a sandbox: a branch and worktree from a commit, a fork of each database, and copies of the
 // ignored files that the app needs. These are made in parallel, and then the setup command runs.
+
 import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
@@ -15,6 +16,7 @@ import { redactUrls } from "../../secrets/redact.ts";
 import { databaseLabel, MAIN } from "../databases.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { lockSandbox, now, type Project, refusal } from "../project.ts";
+import { checkOutPoint, findOrigin, forkPoint, inheritedFields, rewriteForks } from "../timeline/origin.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
@@ -44,19 +46,22 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   checkName(id, "sandbox");
   const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
   using _ = await lockSandbox(project, id);
-  const [base] = await allSettled([resolveBase(project, options.from), ensureNameIsFree(project, id)]);
+  const origin = await findOrigin(project, options);
+  const findBase = async (): Promise<Base> => (origin ? inheritedFields(origin) : resolveBase(project, options.from));
+  const [base] = await allSettled([findBase(), ensureNameIsFree(project, id)]);
   using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
   const { worktree, branch } = sandboxPaths(project, sandbox);
   try {
     const checkOut = async (): Promise<Checkout> => {
-      const checkout = await registerWorktree(project, { id, path: worktree, commit: base.base_commit, branch });
-      await checkOutFiles(checkout, project.reporter.warn);
+      const commit = origin?.point.head_commit ?? base.base_commit;
+      const checkout = await registerWorktree(project, { id, path: worktree, commit, branch });
+      await (origin ? checkOutPoint(project, checkout, origin) : checkOutFiles(checkout, project.reporter.warn));
       return checkout;
     };
     const [checkout, baselines, includes] = await allSettled([
       checkOut(),
-      forkBaselines(project, sandbox, snapshot),
+      origin ? forkPoint(project, sandbox, origin) : forkBaselines(project, sandbox, snapshot),
       findIncludes(project),
     ]);
     const target = sandboxTarget(project, sandbox);
@@ -64,6 +69,8 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     markCheckout(checkout);
     project.signal.throwIfAborted();
     await runSetup(project, worktree, target);
+    // The point's databases have had the setup already, and running it again may have changed them.
+    if (origin && project.config.worktree.setup !== null) await rewriteForks(project, sandbox);
     project.signal.throwIfAborted();
     options.onReady?.(sandbox);
     return project.ledger.withoutSync(() =>
@@ -99,7 +106,7 @@ async function allSettled<T extends Promise<unknown>[]>(work: [...T]): Promise<{
   return Promise.all(work) as Promise<{ [K in keyof T]: Awaited<T[K]> }>;
 }
 
-type Base = Pick<Sandbox, "base_branch" | "base_commit">;
+type Base = Pick<Sandbox, "base_branch" | "base_commit"> & Partial<Sandbox>;
 
 /** A sandbox comes from the local branch that `from` names, or else from the branch that is checked out. */
 async function resolveBase({ top: cwd }: Project, from = "HEAD"): Promise<Base> {
@@ -171,7 +178,6 @@ function renameDiscarded(project: Project, earlier: Sandbox): void {
 function register(project: Project, id: string, base: Base, { command, profile }: CreateOptions): Sandbox {
   const { ledger } = project;
   const sandbox: Sandbox = {
-    ...base,
     id,
     state: "creating",
     origin: profile === undefined ? "local" : "remote",
@@ -192,6 +198,7 @@ function register(project: Project, id: string, base: Base, { command, profile }
     final_tree: null,
     final_fingerprint: null,
     purged_at: null,
+    ...base,
   };
   ledger.transaction(() => {
     for (const earlier of ledger.sandboxes.all({ id })) renameDiscarded(project, earlier);

@@ -1,6 +1,7 @@
 // Finalize commits a sandbox's uncommitted work and writes its artifacts. It has two steps. Staging
 // prepares both and changes nothing that the user can see, so a promote can still be refused after it.
 // Adopting then moves the branch and updates the ledger.
+
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeMetadata } from "../../changes/artifacts.ts";
@@ -17,6 +18,7 @@ import { hasMigration } from "../adapters/plan.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
+import { refuseUnfinishedRewind } from "../timeline/unfinished.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { readableCheckout, siteOf, unseenWorkWarnings, unsettledConflicts } from "./on-disk.ts";
 
@@ -29,7 +31,9 @@ export interface StagedWork extends Disposable {
   adopt(): Promise<Sandbox>;
 }
 
-export async function refuseUnsettled({ id }: Sandbox, checkout: Checkout): Promise<void> {
+export async function refuseUnsettled(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<void> {
+  const { id } = sandbox;
+  refuseUnfinishedRewind(project, sandbox);
   const paths = await unsettledConflicts(checkout);
   if (paths.length === 0) return;
   const hint = `Edit and git add them in ${checkout.worktree}, or run git merge --abort there.`;
@@ -175,7 +179,7 @@ export async function finalize(project: Project, id: string, exitCode?: number):
     const message = `${worktree} is gone, so only what was committed there is kept.`;
     project.reporter.warn({ code: "worktree_missing", message });
   }
-  if (exitCode === undefined) await refuseUnsettled(sandbox, checkout);
+  if (exitCode === undefined) await refuseUnsettled(project, sandbox, checkout);
   using staged = await stageWork(project, sandbox, checkout);
   return { sandbox: await staged.adopt(), changes: staged.changes };
 }

@@ -1,21 +1,18 @@
 // Which file `statebox sql` opens.
+
 import { lstatSync, statSync } from "node:fs";
 import { TasukuError } from "../../protocol/errors.ts";
 import { MAIN, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
-import { refuseDiscarded, sandboxPaths } from "./lookup.ts";
+import { findFork } from "./forks.ts";
+import { refuseDiscarded } from "./lookup.ts";
 import { forkIsInPlace } from "./on-disk.ts";
 
 /** Refuses a fork that was replaced by a link, through which a write could reach a real database. */
 export function forkToQuery(project: Project, sandbox: Sandbox, name = MAIN): string {
   refuseDiscarded(sandbox);
-  const forks = [{ name: MAIN, fork: sandboxPaths(project, sandbox).fork }];
-  const fork = forks.find((database) => database.name === name)?.fork;
-  if (fork === undefined) {
-    const hint = `It has: ${forks.map((database) => database.name).join(", ")}.`;
-    throw new TasukuError("database_not_found", `${sandbox.id} has no database ${name}.`, { hint, kind: "usage" });
-  }
+  const { fork } = findFork(project, sandbox, name);
   const stats = lstatSync(fork, { throwIfNoEntry: false });
   if (!stats) {
     const hint = `Start the app or run statebox migrate ${sandbox.id}, to make it again.`;

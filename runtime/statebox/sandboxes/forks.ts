@@ -1,6 +1,8 @@
 // A sandbox's forks: one for each of the project's databases.
+
 import { join, relative } from "node:path";
 import { stampDatabase, takeFingerprint } from "../../database/fingerprint.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import { copiesIn, type DatabaseFiles, fileOf, MAIN } from "../databases.ts";
 import type { OtherFork, Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -31,6 +33,15 @@ export function sandboxDatabases(project: Project, sandbox: Forked): SandboxData
   const forks = allForks(project, sandbox);
   const names = [MAIN, ...Object.keys(project.config.databases)];
   return names.flatMap((name) => forks.find((fork) => fork.name === name) ?? []);
+}
+
+/** The fork that `--db` names. */
+export function findFork(project: Project, sandbox: Forked, name: string = MAIN): SandboxDatabase {
+  const forks = sandboxDatabases(project, sandbox);
+  const found = forks.find((database) => database.name === name);
+  if (found) return found;
+  const hint = `It has: ${forks.map((database) => database.name).join(", ")}.`;
+  throw new TasukuError("database_not_found", `${sandbox.id} has no database ${name}.`, { hint, kind: "usage" });
 }
 
 export function forkFiles(project: Project, sandbox: Forked): DatabaseFiles {

@@ -103,3 +103,11 @@ export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {
     purged_at ? undefined : `statebox show ${id} lists what was saved.`,
   );
 }
+
+/** A promote that is unfinished counts too, and one that was undone does not. */
+export function refusePromoted({ ledger }: Project, { id }: Sandbox): void {
+  const last = ledger.promotions.all({ sandbox_id: id }).at(-1);
+  if (!last || last.undo_step === "done") return;
+  const hint = `Start from the result with statebox sandbox create, or run statebox undo ${id} first.`;
+  throw refusal("sandbox_promoted", `${id} has been promoted.`, hint);
+}

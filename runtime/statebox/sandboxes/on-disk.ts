@@ -10,7 +10,7 @@ import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import type { Project } from "../project.ts";
+import { type Project, refusal } from "../project.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
 import { ownDatabasePaths } from "./database-paths.ts";
 import { sandboxPaths } from "./lookup.ts";
@@ -94,6 +94,14 @@ export function strayDatabase(project: Project, sandbox: Sandbox): string | unde
     .map(({ path }) => path)
     .find(isStray);
   return own && join(worktree, own);
+}
+
+/** `action` is what would not be done to it, such as "migrated". */
+export function refuseStrayDatabase(project: Project, sandbox: Sandbox, action: string): void {
+  const stray = strayDatabase(project, sandbox);
+  if (!stray) return;
+  const message = `${stray} is a file of its own, not a link to the sandbox's database, so it would not be ${action}.`;
+  throw refusal("database_link_replaced", message, `Move it to ${sandboxPaths(project, sandbox).fork}, or delete it.`);
 }
 
 /** Work that the diff does not show. */

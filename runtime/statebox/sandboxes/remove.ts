@@ -5,19 +5,21 @@ import { checkoutOf, uninterrupted } from "../../git/worktree.ts";
 import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, type Project } from "../project.ts";
+import { removeTimeline } from "../timeline/storage.ts";
 import { removeWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { sandboxPaths } from "./lookup.ts";
 
 /** Where a promote keeps its copies of the database while it is under way. */
 export const promoteFolder = ({ home }: Project, id: string): string => join(home, "promotes", id);
 
-/** Removes whatever is left of a sandbox's worktree, branch and database. Follows no link. */
+/** Removes whatever is left of a sandbox's worktree, branch, checkpoints and databases. Follows no link. */
 export async function removeParts(project: Project, sandbox: Sandbox): Promise<void> {
   const { worktree, branch, folder } = sandboxPaths(project, sandbox);
   const scratches = [scratchPath(project, sandbox.id, "merge"), scratchPath(project, sandbox.id, "rescue")];
   for (const path of [worktree, ...scratches]) await removeWorktree(project, path);
   // A renamed sandbox (name@1) has no branch, and its id may not be a valid branch name.
   if (!sandbox.id.includes("@")) await removeBranch(project, branch);
+  await removeTimeline(project, sandbox.id);
   await removeTree(promoteFolder(project, sandbox.id));
   // Removed last, so that `status` can tell from this folder that a removal was interrupted.
   await removeTree(folder);

@@ -12,6 +12,7 @@ import { toTasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
+import { unfinishedRewind } from "../timeline/unfinished.ts";
 import { scratchPath } from "../worktree/worktrees.ts";
 import { isBusy } from "./cleanup.ts";
 import { isRunning, sandboxPaths } from "./lookup.ts";
@@ -91,7 +92,9 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
     ? undefined
     : sandboxWorktrees(project).find((known) => known.id === id && isFolder(known.worktree))?.worktree;
   const stray = strayDatabase(project, sandbox);
+  const rewind = unfinishedRewind(project, sandbox);
   return [
+    ...(rewind ? [{ code: "rewind_unfinished" as const, id, ...rewind }] : []),
     ...when(!isFolder(worktree) && !elsewhere, "worktree_missing", `The worktree of ${id} is missing: ${worktree}`),
     ...when(
       elsewhere,

@@ -7,7 +7,7 @@ import { listFileChanges } from "../../git/changes.ts";
 import { commitWork } from "../../git/commit.ts";
 import { refusePlaintextTree } from "../../git/encryption.ts";
 import { listPaths, nulSeparated, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
-import { git, isAncestor, resolveCommit } from "../../git/run.ts";
+import { git, isAncestor, resolveCommit, tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -19,7 +19,7 @@ import { type Project, refusal } from "../project.ts";
 import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
 import { sandboxTarget } from "./forks.ts";
-import { claimSandbox, refuseDiscarded, updateSandbox } from "./lookup.ts";
+import { claimSandbox, refuseDiscarded, refusePromoted, updateSandbox } from "./lookup.ts";
 import { intactCheckout, siteOf, strayDatabase } from "./on-disk.ts";
 
 export interface Synced {
@@ -52,11 +52,8 @@ export async function baseBranchOf(
  * After an undo, git considers the sandbox's commits merged already, so the merge base must be given. It
  * is that of the first merge, or the sandbox's own base if it was synced since. Undefined if never undone.
  */
-export async function baseAfterUndo(
-  { ledger, top: cwd }: Project,
-  id: string,
-  base: string,
-): Promise<string | undefined> {
+export async function baseAfterUndo(project: Project, id: string, base: string): Promise<string | undefined> {
+  const { ledger, top: cwd } = project;
   const merges = ledger.promotions
     .all({ sandbox_id: id, undo_step: "done" })
     .flatMap(({ merge_commit }) => merge_commit ?? []);
@@ -65,21 +62,27 @@ export async function baseAfterUndo(
     if (isKnown && (await isAncestor(base, merge, { cwd })))
       return git(["merge-base", `${merge}^1`, `${merge}^2`], { cwd });
   }
-  return merges.length > 0 ? base : undefined;
+  return merges.length > 0 || (await sharesUndoneCommits(project, id, base)) ? base : undefined;
+}
+
+/** A sandbox that was forked from another has that one's commits, which its undone promote may have merged. */
+async function sharesUndoneCommits({ ledger, top: cwd }: Project, id: string, base: string): Promise<boolean> {
+  for (const { merge_commit } of ledger.promotions.all({ undo_step: "done" })) {
+    if (merge_commit === null) continue;
+    const shared = await tryGit(["merge-base", `refs/heads/statebox/${id}`, `${merge_commit}^2`], { cwd });
+    if (shared.code === 0 && !(await isAncestor(shared.stdout.trim(), base, { cwd }))) return true;
+  }
+  return false;
 }
 
 export async function sync(project: Project, id: string): Promise<Synced> {
   using claim = await claimSandbox(project, id);
   refuseDiscarded(claim.sandbox);
-  const last = project.ledger.promotions.all({ sandbox_id: id }).at(-1);
-  if (last && last.undo_step !== "done") {
-    const hint = `Start from the result with statebox sandbox create, or run statebox undo ${id} first.`;
-    throw refusal("sandbox_promoted", `${id} has been promoted.`, hint);
-  }
+  refusePromoted(project, claim.sandbox);
   const checkout = intactCheckout(project, claim.sandbox);
   if (!checkout)
     throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
-  await refuseUnsettled(claim.sandbox, checkout);
+  await refuseUnsettled(project, claim.sandbox, checkout);
   const { branch, tip } = await baseBranchOf(project, claim.sandbox);
   let sandbox = await commitLooseWork(project, claim.sandbox, checkout, `Work of sandbox ${id}`);
   const options = inCheckout(checkout);

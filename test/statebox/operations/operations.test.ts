@@ -61,10 +61,14 @@ test("each command's --json is exactly what its operation's schema describes", a
   await check("sql", "sql foo SELECT(1),2.0,x'00'");
   await check("env", "env foo");
   await check("migrate", "migrate foo");
+  await check("checkpoint", "checkpoint foo --name good", (output) => output.properties.checkpoint);
+  await check("log", "log foo", (output) => Type.Array(output.properties.steps.items.properties.checkpoint));
+  await check("rewind", "rewind foo good");
+  await check("export", `export foo:good ${join(scratch(), "good.db")}`);
   await check("diff", "diff foo", (output) => output.properties.diff);
   await check("finalize", "finalize foo", without("summary"));
   await check("promote", "promote foo --yes --data");
-  await check("sync", "sync plain");
+  await check("sync", "sync plain --refork");
   await check("undo", "undo foo --yes");
   await check("list", "list");
   await check("show", "show foo");

@@ -20,9 +20,12 @@ export function declareReview({ program, sandbox, add }: CommandTree): void {
     add(parent, "diff", "Show what a sandbox changed in files, schema and rows", () => import("../diff.ts"), [
       "diff foo",
       "diff foo --stat",
+      "diff foo --from 2 --to 3",
       "diff foo --html review.html --open",
     ])
       .argument("[id]", OPTIONAL_ID)
+      .option("--from <point>", "compare from this checkpoint; with only --to, from the start")
+      .option("--to <point>", "compare up to this checkpoint; with only --from, up to now")
       .option("--stat", "only names and counts")
       .option("--samples <n>", "changed rows to show for each table; diff.samples if not given", sampleCount)
       .option("--html [file]", "write the diff as one web page, and print its path")

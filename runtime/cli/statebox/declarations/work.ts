@@ -7,7 +7,7 @@ const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent clau
 const withCreateFlags = (command: Command): Command =>
   command
     .option("--name <name>", "the sandbox's id; made up if not given")
-    .option("--from <ref>", "the branch or commit to start from; HEAD if not given")
+    .option("--from <ref>", "the branch, commit or ID:POINT to start from; HEAD if not given")
     .option("--snapshot <snapshot>", "the snapshot to fork; the database as it is now if not given");
 
 export function declareWork({ program, sandbox, add }: CommandTree): void {
@@ -59,7 +59,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     'sql foo "SELECT * FROM users LIMIT 5"',
     "sql foo --write < seed.sql",
   ])
-    .argument("[id]", OPTIONAL_ID)
+    .argument("[id]", `${OPTIONAL_ID}; ID:POINT for a checkpoint`)
     .argument("[sql]", "one or more statements; read from stdin if not given")
     .option("--db <name>", "which database; the main one if not given")
     .option("--write", "let the SQL change it");
@@ -72,7 +72,10 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     .option(...NOT_RAN);
   add(program, "sync", "Merge the base branch into a sandbox, to settle a conflict there", () => import("../sync.ts"), [
     "sync foo",
-  ]).argument("[id]", OPTIONAL_ID);
+    "sync foo --refork",
+  ])
+    .argument("[id]", OPTIONAL_ID)
+    .option("--refork", "also fork the real database anew, and run the sandbox's migrations on it");
 }
 
 /** `create` and `finalize` without `sandbox` before them. */

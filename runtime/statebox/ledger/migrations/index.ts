@@ -7,5 +7,12 @@ import { firstTables } from "./001-first-tables.ts";
 import { appliedMigrations } from "./002-applied-migrations.ts";
 import { journalByDatabase } from "./003-journal-by-database.ts";
 import { severalDatabases } from "./004-several-databases.ts";
+import { checkpoints } from "./005-checkpoints.ts";
 
-export const MIGRATIONS: Migration[] = [firstTables, appliedMigrations, journalByDatabase, severalDatabases];
+export const MIGRATIONS: Migration[] = [
+  firstTables,
+  appliedMigrations,
+  journalByDatabase,
+  severalDatabases,
+  checkpoints,
+];

@@ -1,0 +1,47 @@
+import { Type } from "@sinclair/typebox";
+import { SchemaChange } from "../../protocol/diff.ts";
+import { Count, Nullable, Strict } from "../../protocol/schema.ts";
+import { findSandbox } from "../sandboxes/lookup.ts";
+import { readLog } from "../timeline/log.ts";
+import { CheckpointView, checkpointView } from "./checkpoint-view.ts";
+import { defineOperation } from "./operation.ts";
+import { Names, OptionalSandboxId } from "./schemas.ts";
+
+const ChangedTable = Type.Object({
+  database: Type.String(),
+  name: Type.String(),
+  inserted: Count,
+  updated: Count,
+  deleted: Count,
+  schema: Nullable(SchemaChange.properties.change),
+});
+
+export const logOperation = defineOperation({
+  input: Strict({
+    id: OptionalSandboxId,
+    table: Type.Optional(Type.String({ minLength: 1, description: "Only steps that changed TABLE or DATABASE.TABLE" })),
+    file: Type.Optional(Type.String({ minLength: 1, description: "Only steps that changed this file or folder" })),
+  }),
+  output: Type.Object({
+    id: Type.String(),
+    steps: Type.Array(
+      Type.Object({
+        checkpoint: CheckpointView,
+        names: Names,
+        files: Type.Array(Type.String(), { description: "The changed files; with a filter, those that match it" }),
+        tables: Type.Array(ChangedTable, { description: "The changed tables; with a filter, those that match it" }),
+        incomplete: Type.Boolean({ description: "Whether some tables could not be compared" }),
+      }),
+      { description: "Oldest first" },
+    ),
+  }),
+  readOnly: true,
+  async run(project, { id, ...filters }) {
+    const sandbox = findSandbox(project, id);
+    const steps = readLog(project, sandbox, filters).map(({ checkpoint, files, tables }) => {
+      const { names, changes } = checkpoint;
+      return { checkpoint: checkpointView(checkpoint), names, files, tables, incomplete: changes.incomplete };
+    });
+    return { id: sandbox.id, steps };
+  },
+});

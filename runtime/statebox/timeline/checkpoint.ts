@@ -1,0 +1,144 @@
+// Adds a checkpoint. Its databases and files are stored first, and one write to the ledger then makes
+// it exist, so a kill or a full disk leaves either a whole checkpoint or none.
+import type { DatabaseChanges } from "../../changes/database-changes.ts";
+import { listFileChanges } from "../../git/changes.ts";
+import { inCheckout } from "../../git/tree.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { DatabaseFiles } from "../databases.ts";
+import type { Checkpoint, SavedDatabase, SavedState } from "../ledger/checkpoints.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { baselineCommit } from "../migrate/files.ts";
+import { forkNamed } from "../migrate/record.ts";
+import { lock, now, type Project, refusal } from "../project.ts";
+import { sandboxDatabases } from "../sandboxes/forks.ts";
+import { strayDatabase } from "../sandboxes/on-disk.ts";
+import { type SavedFiles, saveFiles } from "./files.ts";
+import { refuseLinkedFolder } from "./fork-files.ts";
+import { checkCheckpointName, listCheckpoints, savedDatabase } from "./points.ts";
+import { hasSameBytes, saveDatabase } from "./save-database.ts";
+import { describeStep } from "./steps.ts";
+import { pinStates } from "./storage.ts";
+import { openTimeline, type Timeline } from "./timeline.ts";
+
+export interface CheckpointOptions {
+  name?: string | undefined;
+  message?: string | undefined;
+  /** How long to wait for a writer that has a database locked. */
+  busyTimeoutMs?: number | undefined;
+  /** The files, if they have been saved already. */
+  files?: SavedFiles | undefined;
+  /** Exact copies to read in place of forks that the caller has locked. */
+  copies?: DatabaseFiles | undefined;
+}
+
+export interface Checkpointed {
+  checkpoint: Checkpoint;
+  /** False if nothing had changed. `checkpoint` is then the last one. */
+  added: boolean;
+  /** What was left out, or not compared. */
+  warnings: Warning[];
+}
+
+export async function checkpoint(
+  project: Project,
+  sandbox: Sandbox,
+  options: CheckpointOptions,
+): Promise<Checkpointed> {
+  using timeline = await openTimeline(project, sandbox);
+  return await addCheckpoint(timeline, options);
+}
+
+export async function addCheckpoint(timeline: Timeline, options: CheckpointOptions): Promise<Checkpointed> {
+  const { project, sandbox, checkout } = timeline;
+  const { name, message } = options;
+  if (name !== undefined) checkCheckpointName(name);
+  const earlier = await listCheckpoints(project, sandbox);
+  const last = earlier.at(-1) as Checkpoint;
+  const baseline_commit = await baselineCommit(project, sandbox);
+
+  // Until the ledger lists the new chunks, a discard of another sandbox would take them for unused.
+  using _ = await lock(project, "chunks");
+  // Files come first, so that git is already searching while the databases block this thread.
+  const saving = [options.files ?? saveFiles(timeline), saveDatabases(timeline, last, options)] as const;
+  await Promise.allSettled(saving);
+  const [files, { databases, comparisons }] = await Promise.all(saving);
+  const { head_commit, tree, base_commit } = files;
+  const state: SavedState = { head_commit, tree, base_commit, baseline_commit, databases };
+  const warnings = [...files.warnings, ...strayWarnings(timeline)];
+
+  const added = !isSameState(timeline, state, last);
+  const namesake = name === undefined ? undefined : earlier.find(({ names }) => names.includes(name));
+  if (namesake && (added || namesake !== last)) {
+    const taken = `Checkpoint ${namesake.number} of ${sandbox.id} is called ${name} already.`;
+    throw refusal("checkpoint_exists", taken, "Choose another name.");
+  }
+  const newNames = name === undefined || namesake ? [] : [name];
+  if (!added) {
+    // Its message says what made it, so it is never replaced. The fingerprints spare the next call the reading.
+    const labels = name === undefined ? {} : { message: last.message ?? message ?? null };
+    const relabelled = { ...last, ...labels, names: [...last.names, ...newNames], databases };
+    if (!Bun.deepEquals(relabelled, last)) writeRecords(project, [relabelled]);
+    return { checkpoint: relabelled, added, warnings };
+  }
+
+  const [changedFiles] = await Promise.all([
+    tree === last.tree ? [] : listFileChanges(last.tree, tree, inCheckout(checkout)),
+    pinStates(project, sandbox.id, [last, state]),
+  ]);
+  const changes = describeStep(changedFiles, comparisons, warnings);
+  const labels = { number: last.number + 1, names: newNames, message: message ?? null, created_at: now() };
+  const record = { sandbox_id: sandbox.id, ...labels, ...state, changes };
+  writeRecords(project, [last, record]);
+  return { checkpoint: record, added, warnings: changes.warnings };
+}
+
+/** Point 0 may not be in the ledger yet. */
+function writeRecords({ ledger }: Project, records: Checkpoint[]): void {
+  ledger.transaction(() => {
+    for (const record of records) {
+      const key = { sandbox_id: record.sandbox_id, number: record.number };
+      if (ledger.checkpoints.all(key).length > 0) ledger.checkpoints.update(key, record);
+      else ledger.checkpoints.insert(record);
+    }
+  });
+}
+
+async function saveDatabases(
+  { project, sandbox, store, scratch }: Timeline,
+  last: Checkpoint,
+  { copies = {}, busyTimeoutMs }: CheckpointOptions,
+): Promise<{ databases: SavedDatabase[]; comparisons: Map<string, DatabaseChanges> }> {
+  const comparisons = new Map<string, DatabaseChanges>();
+  const databases = sandboxDatabases(project, sandbox).map((database): SavedDatabase => {
+    const { name, fork, baseline_sha256 } = database;
+    refuseLinkedFolder(project, sandbox, fork);
+    const earlier = savedDatabase(last, database);
+    const path = Object.hasOwn(copies, name) ? (copies[name] as string) : fork;
+    const { content, changes } = saveDatabase({ store, path, baseline_sha256, earlier, scratch, busyTimeoutMs });
+    if (changes) comparisons.set(name, changes);
+    // Read after the fork, because an entry is written before the fork is stamped.
+    const migrations = project.ledger.appliedMigrations
+      .all(forkNamed(sandbox.id, name))
+      .map(({ file, digest, stamp, state }) => ({ file, digest, stamp, state }));
+    return { ...content, name, baseline_sha256, migrations };
+  });
+  return { databases, comparisons };
+}
+
+function isSameState({ project, sandbox }: Timeline, one: SavedState, other: SavedState): boolean {
+  const commits = (state: SavedState): string[] => [state.head_commit, state.tree, state.base_commit];
+  const isSameDatabase = (ours: SavedDatabase, theirs: SavedDatabase): boolean =>
+    hasSameBytes(ours, theirs) && Bun.deepEquals(ours.migrations, theirs.migrations);
+  return (
+    Bun.deepEquals(commits(one), commits(other)) &&
+    sandboxDatabases(project, sandbox).every((fork) =>
+      isSameDatabase(savedDatabase(one, fork), savedDatabase(other, fork)),
+    )
+  );
+}
+
+function strayWarnings({ project, sandbox }: Timeline): Warning[] {
+  const stray = strayDatabase(project, sandbox);
+  const message = `${stray} is a file of its own, not a link to the sandbox's database. No checkpoint holds it.`;
+  return stray ? [{ code: "database_link_replaced", message }] : [];
+}

@@ -1,0 +1,104 @@
+// The diff between two points of a sandbox's timeline. It adds no checkpoint.
+import { join } from "node:path";
+import { toDiff } from "../../changes/artifacts.ts";
+import { combineComparisons, NO_CHANGES } from "../../changes/changes.ts";
+import {
+  compareDatabase,
+  type DatabaseChanges,
+  databaseFileProblem,
+  failedComparison,
+  notCompared,
+} from "../../changes/database-changes.ts";
+import { exportDatabase } from "../../database/export.ts";
+import { listFileChanges, type PatchText, readPatch } from "../../git/changes.ts";
+import { snapshotTree, type TreeSnapshot } from "../../git/tree.ts";
+import { despiteFilters } from "../../git/worktree.ts";
+import type { Diff } from "../../protocol/diff.ts";
+import { errorCode, TasukuError } from "../../protocol/errors.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import type { Project } from "../project.ts";
+import type { DiffRequest } from "../sandboxes/diff.ts";
+import { type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
+import { currentBase, intactCheckout, unseenWorkWarnings } from "../sandboxes/on-disk.ts";
+import { refuseLinkedFolder } from "./fork-files.ts";
+import { findPoint, NOW, type Point, pointLabel, pointName, savedDatabase } from "./points.ts";
+import { openPastDatabase } from "./read.ts";
+import { makeScratch } from "./storage.ts";
+
+export interface RangeRequest extends DiffRequest {
+  /** The start, if not given. */
+  from?: string | undefined;
+  /** The present, if not given. */
+  to?: string | undefined;
+}
+
+export async function diffPoints(
+  project: Project,
+  sandbox: Sandbox,
+  { from = "0", to = NOW, samples = project.config.diff.samples, patchBytes }: RangeRequest,
+): Promise<{ diff: Diff; patch: PatchText }> {
+  const [before, after] = [await findPoint(project, sandbox, from), await findPoint(project, sandbox, to)];
+  using scratch = await makeScratch(project);
+  const present: TreeSnapshot = [before, after].includes(NOW)
+    ? await presentFiles(project, sandbox, scratch.path)
+    : { tree: "", reader: { cwd: project.top }, warnings: [] };
+  const treeAt = (point: Point): string => (point === NOW ? present.tree : point.tree);
+  const [files, patch] = await Promise.all([
+    listFileChanges(treeAt(before), treeAt(after), present.reader),
+    patchBytes > 0 ? readPatch(treeAt(before), treeAt(after), patchBytes, present.reader) : NO_CHANGES.patch,
+  ]);
+  const comparisons = new Map<string, DatabaseChanges>();
+  for (const database of sandboxDatabases(project, sandbox)) {
+    if ([before, after].includes(NOW)) refuseLinkedFolder(project, sandbox, database.fork);
+    const range = { before, after, samples, scratch: scratch.path };
+    comparisons.set(database.name, await compareAt(project, database, range));
+  }
+  const databases = combineComparisons(comparisons);
+  const changes = { ...databases, files, warnings: [...present.warnings, ...databases.warnings] };
+  const diff = toDiff(changes, { id: sandbox.id, state: sandbox.state, live: after === NOW });
+  return { diff: { ...diff, range: { from: pointName(before), to: pointName(after) } }, patch };
+}
+
+async function presentFiles(project: Project, sandbox: Sandbox, scratch: string): Promise<TreeSnapshot> {
+  const checkout = intactCheckout(project, sandbox);
+  if (!checkout) {
+    const hint = "Give checkpoints to both --from and --to.";
+    throw new TasukuError("worktree_missing", `The worktree of ${sandbox.id} is gone.`, { hint });
+  }
+  const options = {
+    scratch,
+    keepObjects: false,
+    base: await currentBase(sandbox, checkout),
+    exclude: sandbox.excluded,
+  };
+  const snapshot = await despiteFilters(checkout, project.reporter.warn, (usable) => snapshotTree(usable, options));
+  return { ...snapshot, warnings: [...snapshot.warnings, ...(await unseenWorkWarnings(project, sandbox, checkout))] };
+}
+
+async function compareAt(
+  project: Project,
+  database: SandboxDatabase,
+  { before, after, samples, scratch }: { before: Point; after: Point; samples: number; scratch: string },
+): Promise<DatabaseChanges> {
+  for (const point of [before, after]) {
+    const problem = point === NOW ? databaseFileProblem(database.fork) : savedDatabase(point, database).problem;
+    if (!problem) continue;
+    const when = point === NOW ? "" : `At ${pointLabel(point)}: `;
+    return notCompared({ code: problem.code, message: when + problem.message });
+  }
+  using copies = new DisposableStack();
+  const fileAt = async (point: Point): Promise<string> =>
+    point === NOW ? database.fork : copies.use(await openPastDatabase(project, point, database)).path;
+  let baseline = await fileAt(before);
+  if (before === NOW) {
+    // The earlier side of a comparison must be a file that nothing writes to.
+    baseline = join(scratch, `now-${database.name}`);
+    try {
+      exportDatabase(database.fork, baseline);
+    } catch (error) {
+      if (errorCode(error) === "disk_full") throw error;
+      return failedComparison(error);
+    }
+  }
+  return compareDatabase({ baseline, fork: await fileAt(after), samples });
+}

@@ -1,0 +1,89 @@
+// Writes a sandbox's database, as it is or was, to a file of the user's.
+import { chmodSync, copyFileSync, existsSync, lstatSync, renameSync, rmSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { databaseFileProblem } from "../../changes/database-changes.ts";
+import { checkReading } from "../../database/check.ts";
+import { vacuumInto } from "../../database/copy.ts";
+import { exportDatabase } from "../../database/export.ts";
+import { readDatabase } from "../../database/read.ts";
+import { withSidecars } from "../../database/sidecars.ts";
+import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { databaseLabel, realDatabases } from "../databases.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, refusal } from "../project.ts";
+import { pathsToDatabase } from "../sandboxes/database-paths.ts";
+import type { SandboxDatabase } from "../sandboxes/forks.ts";
+import { refuseDiscarded } from "../sandboxes/lookup.ts";
+import { refuseLinkedFolder } from "./fork-files.ts";
+import { NOW, type Point } from "./points.ts";
+import { openPastDatabase } from "./read.ts";
+
+/** `destination` is absolute. Nothing is ever overwritten. */
+export async function exportAt(
+  project: Project,
+  { sandbox, point, database }: { sandbox: Sandbox; point: Point; database: SandboxDatabase },
+  destination: string,
+): Promise<void> {
+  refuseDiscarded(sandbox);
+  refuseTaken(project, destination);
+  if (point === NOW) refuseUnreadableFork(project, sandbox, database);
+  using past = point === NOW ? undefined : await openPastDatabase(project, point, database);
+  const source = past?.path ?? database.fork;
+  const temporary = `${destination}.${process.pid}.tmp`;
+  try {
+    writeCopy(project, source, temporary);
+    chmodSync(temporary, (statSync(source).mode & 0o666) | 0o600);
+    refuseTaken(project, destination);
+    for (const suffix of ["-wal", ""])
+      if (existsSync(temporary + suffix)) renameSync(temporary + suffix, destination + suffix);
+  } finally {
+    for (const path of withSidecars(temporary)) rmSync(path, { force: true });
+  }
+}
+
+function refuseTaken(project: Project, destination: string): void {
+  if (!statSync(dirname(destination), { throwIfNoEntry: false })?.isDirectory()) {
+    throw new TasukuError("bad_usage", `There is no folder ${dirname(destination)}.`, { kind: "usage" });
+  }
+  const real = realDatabases(project).flatMap(({ path }) => pathsToDatabase(path).flatMap(withSidecars));
+  if (pathsToDatabase(destination).some((path) => real.includes(path))) {
+    const hint = "Choose another file. To bring a sandbox's rows there, use statebox promote --data.";
+    throw refusal("export_exists", `${destination} belongs to a real database.`, hint);
+  }
+  // SQLite would apply a log that lies beside the new file to it.
+  const taken = withSidecars(destination).find((path) => lstatSync(path, { throwIfNoEntry: false }));
+  if (taken) throw refusal("export_exists", `${taken} exists already.`, "Choose another file, or remove that first.");
+}
+
+function refuseUnreadableFork(project: Project, sandbox: Sandbox, { name, fork }: SandboxDatabase): void {
+  refuseLinkedFolder(project, sandbox, fork);
+  const problem = databaseFileProblem(fork);
+  if (!problem) return;
+  const message = `The ${databaseLabel(name)} of ${sandbox.id} is gone, or is not a regular file: ${fork}.`;
+  throw refusal("database_missing", message, `Export a checkpoint: statebox log ${sandbox.id} lists them.`);
+}
+
+/** A compact copy where SQLite can make one, because a copy of the pages still holds deleted rows. */
+function writeCopy({ reporter }: Project, source: string, destination: string): void {
+  const attempt = (copy: () => void): unknown => {
+    try {
+      copy();
+    } catch (error) {
+      if (["disk_full", "database_locked"].includes(errorCode(error) ?? "")) throw error;
+      return error;
+    }
+  };
+  const failure = attempt(() =>
+    readDatabase(source, (reading) => {
+      checkReading(reading, source);
+      vacuumInto(reading, destination);
+    }),
+  );
+  if (!failure) return;
+  if (attempt(() => exportDatabase(source, destination))) {
+    for (const suffix of ["", "-wal"])
+      if (existsSync(source + suffix)) copyFileSync(source + suffix, destination + suffix);
+  }
+  const message = `SQLite could not rebuild the database, so it was written byte for byte, and may hold deleted rows. ${errorMessage(failure)}`;
+  reporter.warn({ code: "database_unreadable", message });
+}

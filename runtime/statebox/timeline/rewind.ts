@@ -1,0 +1,159 @@
+// Puts a sandbox back to a saved state. All that can fail without harm comes first: the present is
+// checkpointed, the databases are written out and verified, and the forks are locked.
+import { lstatSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { readDatabase } from "../../database/read.ts";
+import { beginRestore, type OpenRestore } from "../../database/restore/whole.ts";
+import { selectNumber } from "../../database/sql.ts";
+import { aboutDatabase } from "../../protocol/databases.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { Checkpoint, SavedDatabase, SavedState } from "../ledger/checkpoints.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, refusal } from "../project.ts";
+import { forkFiles, type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
+import { claimSandbox, isRunning, refusePromoted, updateSandbox } from "../sandboxes/lookup.ts";
+import { refuseStrayDatabase } from "../sandboxes/on-disk.ts";
+import { asRefusal } from "../sandboxes/snapshots.ts";
+import { restoreDatabaseLinks } from "../worktree/database-links.ts";
+import { addCheckpoint } from "./checkpoint.ts";
+import { planFiles, saveFiles } from "./files.ts";
+import { moveIntoPlace, restoreMigrationRecord, withBaselines, writeSaved } from "./fork-files.ts";
+import { findPoint, NOW, savedDatabase } from "./points.ts";
+import { hasSameBytes } from "./save-database.ts";
+import { openTimeline, type Timeline } from "./timeline.ts";
+import { noteRewind, type Part } from "./unfinished.ts";
+
+type SavedData = Pick<SavedState, "databases" | "baseline_commit">;
+
+export interface Restored {
+  sandbox: Sandbox;
+  /** The checkpoint of the state that was replaced. */
+  saved: Checkpoint;
+}
+
+export async function rewind(
+  project: Project,
+  id: string,
+  typed: string,
+  only: Part | undefined,
+): Promise<Restored & { target: Checkpoint }> {
+  using claim = await claimSandbox(project, id);
+  const target = await findPoint(project, claim.sandbox, typed);
+  if (target === NOW) {
+    const hint = `Name a checkpoint: statebox log ${id} lists them.`;
+    throw new TasukuError("bad_usage", `${id} is at ${NOW} already.`, { hint, kind: "usage" });
+  }
+  using timeline = await openTimeline(project, claim.sandbox);
+  const parts = only ? { [only]: target } : { files: target, data: target };
+  return { ...(await restoreState(timeline, parts, `Before the rewind to ${typed}`)), target };
+}
+
+/** The caller holds the sandbox's lock. `message` is for the checkpoint of the present. */
+export async function restoreState(
+  timeline: Timeline,
+  target: { files?: SavedState; data?: SavedData },
+  message: string,
+): Promise<Restored> {
+  const { project, sandbox } = timeline;
+  const { data } = target;
+  refusePromoted(project, sandbox);
+  refuseRemoteRun(project, sandbox);
+  if (data) refuseStrayDatabase(project, sandbox, "restored");
+  const filesPlan = target.files && (await planFiles(timeline, target.files));
+  const files = filesPlan?.present ?? (await saveFiles(timeline));
+  for (const warning of files.warnings) project.reporter.warn(warning);
+
+  await using locks = new AsyncDisposableStack();
+  const prepare = async (): Promise<{ saved: Checkpoint; restores: DatabaseRestore[] }> => {
+    const { checkpoint: present } = await addCheckpoint(timeline, { message, files });
+    const restores = data
+      ? sandboxDatabases(project, sandbox).map((fork) => writeOut(timeline, fork, present, data))
+      : [];
+    for (const restore of restores) if (restore.method === "sqlite") restore.lock = locks.use(await lockFork(restore));
+    // The app may have written since. Those rows must be saved too, or the rewind could not be rewound.
+    const copies = Object.fromEntries(
+      restores.flatMap(({ wanted, lock }) => (lock ? [[wanted.name, lock.present]] : [])),
+    );
+    return { saved: (await addCheckpoint(timeline, { message, files, copies })).checkpoint, restores };
+  };
+  const { saved, restores } = await prepare().catch((error: unknown) => Promise.reject(asRefusal(error)));
+  project.signal.throwIfAborted();
+
+  using _ = project.processSignals?.defer();
+  const finish = noteRewind(project, sandbox, { parts: Object.keys(target) as Part[], saved: saved.number });
+  try {
+    const counters = new Map<DatabaseRestore, number>();
+    for (const restore of restores) counters.set(restore, await replaceFork(project, restore));
+    await filesPlan?.apply();
+    restoreDatabaseLinks(project, timeline.checkout.worktree, sandbox.excluded, forkFiles(project, sandbox));
+    const change: Partial<Sandbox> = {
+      ...(target.files && { base_commit: target.files.base_commit, syncing_commit: null }),
+      ...(data && { ...withBaselines(sandbox, data.databases), baseline_commit: data.baseline_commit }),
+    };
+    project.ledger.transaction(() => {
+      for (const [{ wanted }, counter] of counters) restoreMigrationRecord(project, sandbox.id, wanted, counter);
+      updateSandbox(project, sandbox, change);
+    });
+    finish();
+    return { sandbox: { ...sandbox, ...change }, saved };
+  } catch (error) {
+    const { code, message: reason } = toTasukuError(error);
+    const hint = `Fix that, and rewind again. For the state from before: statebox rewind ${sandbox.id} ${saved.number}`;
+    throw new TasukuError(code, `${sandbox.id} may be only partly restored. ${reason}`, { hint, cause: error });
+  }
+}
+
+/** The run's result is about to be put on top of the sandbox's start. */
+function refuseRemoteRun(project: Project, sandbox: Sandbox): void {
+  const isAwaited = sandbox.origin === "remote" && sandbox.command !== null && sandbox.finished_at === null;
+  if (!isAwaited || !isRunning(project, sandbox)) return;
+  throw refusal("sandbox_running", `${sandbox.id} is waiting for the result of a remote run.`, "Let it end first.");
+}
+
+interface DatabaseRestore {
+  fork: string;
+  wanted: SavedDatabase;
+  /**
+   * `sqlite` is one transaction, which a program that has the fork open sees like any other. `file` is for
+   * a database that SQLite can't read, now or at the target. `none`: it has the right bytes already.
+   */
+  method: "none" | "sqlite" | "file";
+  /** Holds the wanted database as the file `wanted`. */
+  folder: string;
+  lock?: OpenRestore;
+}
+
+const wantedFile = ({ folder }: DatabaseRestore): string => join(folder, "wanted");
+
+function writeOut(timeline: Timeline, database: SandboxDatabase, now: SavedData, target: SavedData): DatabaseRestore {
+  const { fork } = database;
+  const [present, wanted] = [savedDatabase(now, database), savedDatabase(target, database)];
+  const folder = mkdtempSync(join(timeline.scratch, "restore-"));
+  if (!present.problem && hasSameBytes(present, wanted)) return { fork, wanted, method: "none", folder };
+  // Never write through a hard link: its other name could be a real database.
+  const isUsable = !present.problem && !wanted.problem && lstatSync(fork).nlink === 1;
+  const restore: DatabaseRestore = { fork, wanted, method: isUsable ? "sqlite" : "file", folder };
+  writeSaved(timeline.store, wanted, wantedFile(restore));
+  return restore;
+}
+
+function lockFork(restore: DatabaseRestore): Promise<OpenRestore> {
+  return beginRestore(wantedFile(restore), restore.fork, restore.folder);
+}
+
+/** Returns the fork's schema counter. */
+async function replaceFork({ reporter }: Project, restore: DatabaseRestore): Promise<number> {
+  const { fork, wanted, method, lock } = restore;
+  if (lock) {
+    await lock.commit();
+    return readDatabase(fork, ({ db }) => selectNumber(db, "PRAGMA schema_version"));
+  }
+  if (method === "file") {
+    moveIntoPlace(wantedFile(restore), fork);
+    const message = wanted.problem
+      ? "The database was missing or damaged at that point, and now is again."
+      : "The database was missing or damaged, so it is now a new file. Restart any program that had the old one open.";
+    reporter.warn(aboutDatabase(wanted.name, { code: "database_file_replaced", message }));
+  }
+  return wanted.schema_counter;
+}

@@ -1,0 +1,35 @@
+// What a checkpoint changed from the one before. It is worked out once, when the checkpoint is made,
+// so that `log` reads no database.
+import { combineComparisons } from "../../changes/changes.ts";
+import type { DatabaseChanges } from "../../changes/database-changes.ts";
+import { type FileChange, summarize } from "../../protocol/diff.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Step, StepTable } from "../ledger/checkpoints.ts";
+
+export const NO_STEP: Step = describeStep([], new Map(), []);
+
+/** `comparisons` has the databases that changed, by name. */
+export function describeStep(
+  files: FileChange[],
+  comparisons: Map<string, DatabaseChanges>,
+  fileWarnings: Warning[],
+): Step {
+  const databases = combineComparisons(comparisons);
+  return {
+    summary: summarize({ ...databases, files }),
+    files: files.flatMap(({ path, old_path }) => (old_path === undefined ? path : [old_path, path])),
+    tables: [...comparisons].flatMap(([database, changes]) => changedTables(database, changes)),
+    incomplete: databases.warnings.length > 0,
+    warnings: [...fileWarnings, ...databases.warnings],
+  };
+}
+
+function changedTables(database: string, { schema, tables }: DatabaseChanges): StepTable[] {
+  const definitions = schema.filter(({ type }) => type === "table");
+  const names = new Set([...tables, ...definitions].map(({ name }) => name));
+  return [...names].map((name) => {
+    const { inserted = 0, updated = 0, deleted = 0 } = tables.find((table) => table.name === name) ?? {};
+    const change = definitions.find((table) => table.name === name)?.change ?? null;
+    return { database, name, inserted, updated, deleted, schema: change };
+  });
+}

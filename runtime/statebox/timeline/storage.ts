@@ -1,0 +1,90 @@
+// Where checkpoints are kept, and how that space is freed. The ledger lists them, the project's one
+// chunk store holds their databases, and git holds their files.
+import { existsSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { makeCaptureFolder, removeDeadCaptures } from "../../database/baseline-store.ts";
+import { openChunkStore } from "../../database/images/chunks.ts";
+import { type ImageStore, keepOnlyImages } from "../../database/images/image.ts";
+import { withSidecars } from "../../database/sidecars.ts";
+import { git } from "../../git/run.ts";
+import { uninterrupted } from "../../git/worktree.ts";
+import { errorCode, errorMessage } from "../../protocol/errors.ts";
+import { uncancellable } from "../context.ts";
+import type { SavedState } from "../ledger/checkpoints.ts";
+import { baselineStore, lock, lockSandbox, type Project } from "../project.ts";
+
+export const checkpointStore = ({ home }: Project): string => join(home, "checkpoints");
+const chunksFile = (project: Project): string => join(checkpointStore(project), "chunks.db");
+
+export function openImageStore(project: Project): ImageStore & Disposable {
+  const chunks = openChunkStore(chunksFile(project));
+  return { chunks, baselines: baselineStore(project), [Symbol.dispose]: () => chunks[Symbol.dispose]() };
+}
+
+const scratchInUse = new Set<string>();
+
+/** An empty folder on the same file system as the baselines and forks. Removes those of killed commands. */
+export async function makeScratch(project: Project): Promise<Disposable & { path: string }> {
+  await removeDeadCaptures(checkpointStore(project), scratchInUse);
+  const path = makeCaptureFolder(checkpointStore(project));
+  scratchInUse.add(basename(path));
+  return {
+    path,
+    [Symbol.dispose](): void {
+      rmSync(path, { recursive: true, force: true });
+      scratchInUse.delete(basename(path));
+    },
+  };
+}
+
+/** Like the branch statebox/ID, this is unique among all the projects of a repository. */
+const refsOf = (id: string): string => `refs/statebox-checkpoints/${id}/`;
+
+/**
+ * Keeps the states' commits and trees from `git gc`. Each ref is named after its object. It points to a
+ * tree where it can, because `git log --all` would show a commit.
+ */
+export async function pinStates(project: Project, id: string, states: SavedState[]): Promise<void> {
+  const objects = states.flatMap((state) => [state.tree, state.head_commit, state.base_commit, state.baseline_commit]);
+  const stdin = [...new Set(objects)].map((object) => `update ${refsOf(id)}${object} ${object}\n`).join("");
+  await git(["update-ref", "--stdin"], uninterrupted({ cwd: project.top, stdin }));
+}
+
+/** The baselines that a sandbox's checkpoints are stored against, or would go back to. */
+export function baselinesOfCheckpoints({ ledger }: Project, id: string): string[] {
+  return ledger.checkpoints
+    .all({ sandbox_id: id })
+    .flatMap(({ databases }) => databases.flatMap(({ baseline_sha256 }) => baseline_sha256 ?? []));
+}
+
+/** A sandbox that was forked from this one has its own record and refs, so what it uses stays. */
+export async function removeTimeline(cancellable: Project, id: string): Promise<void> {
+  const project = uncancellable(cancellable);
+  using _ = await lockSandbox(project, id, "timeline");
+  project.ledger.checkpoints.remove({ sandbox_id: id });
+  const stdin = await git(["for-each-ref", "--format=delete %(refname)", refsOf(id)], { cwd: project.top });
+  if (stdin) await git(["update-ref", "--stdin"], uninterrupted({ cwd: project.top, stdin: `${stdin}\n` }));
+  await freeUnusedChunks(project);
+}
+
+/** Also frees what a killed checkpoint stored and never recorded. */
+export async function freeUnusedChunks(project: Project): Promise<void> {
+  await removeDeadCaptures(checkpointStore(project), scratchInUse);
+  if (!existsSync(chunksFile(project))) return;
+  using _ = await lock(project, "chunks");
+  const images = project.ledger.checkpoints
+    .all()
+    .flatMap(({ databases }) => databases.flatMap(({ image, wal }) => [image ?? [], wal ?? []].flat()));
+  if (images.every(({ root }) => root === null)) {
+    for (const path of withSidecars(chunksFile(project)).reverse()) rmSync(path, { force: true });
+    return;
+  }
+  try {
+    using store = openImageStore(project);
+    keepOnlyImages(store, images);
+  } catch (error) {
+    if (errorCode(error) !== "checkpoint_damaged") throw error;
+    const message = `The space of removed checkpoints was not freed. ${errorMessage(error)}`;
+    project.reporter.warn({ code: "checkpoint_damaged", message });
+  }
+}

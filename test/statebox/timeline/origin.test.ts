@@ -1,0 +1,69 @@
+import { expect, test } from "bun:test";
+import { git } from "../../support/programs.ts";
+import { writeFiles } from "../../support/scratch.ts";
+import { ADD_AGE, column, columnsOf, makeApp, read, sql } from "../../support/statebox.ts";
+
+async function withWork(options) {
+  const app = makeApp(options);
+  const foo = await app.sandbox("foo", undefined, { "committed.txt": "a\n", "migrations/002_age.sql": ADD_AGE });
+  git(foo.worktree_path, "add", "committed.txt");
+  git(foo.worktree_path, "commit", "-qm", "First half");
+  await app.json("migrate", "foo");
+  sql(foo.db_path, "INSERT INTO posts (title) VALUES ('by hand')");
+  await app.json("checkpoint", "foo", "--name", "half");
+  return { app, foo };
+}
+
+test("a fork has the point's commits, files and rows, and its promote covers all the work", async () => {
+  const { app, foo } = await withWork();
+  writeFiles(foo.worktree_path, { "later.txt": "x" });
+  sql(foo.db_path, "DELETE FROM posts");
+  app.commit({ "theirs.txt": "x" });
+  sql(app.db, "UPDATE users SET name = 'Al' WHERE id = 1");
+  const command = ["sh", "-c", "git log -1 --format=%s; git status -s; echo b > second.txt"];
+  const ran = await app.run("agent", "run", "--name", "bar", "--from", "foo:half", "--", ...command);
+  expect(ran.stdout).toBe("First half\n?? migrations/002_age.sql\n");
+  const { base_commit, base_branch, baseline_sha256 } = foo;
+  expect(await app.json("show", "bar")).toMatchObject({ base_commit, base_branch, baseline_sha256 });
+  expect((await app.json("log", "bar")).map(({ summary }) => summary.files.changed)).toEqual([1]);
+
+  await app.json("discard", "foo");
+  await app.json("promote", "bar", "--yes", "--data");
+  expect(app.git("ls-files").split("\n")).toEqual(expect.arrayContaining(["committed.txt", "second.txt"]));
+  expect(app.git("ls-files")).not.toContain("later.txt");
+  expect(columnsOf(app.db, "users")).toContain("age");
+  expect(column(app.db, "SELECT title FROM posts")).toEqual(["one", "two", "three", "by hand"]);
+});
+
+test("commits that an undone promote of the first sandbox merged still land with its fork", async () => {
+  const { app } = await withWork();
+  await app.json("create", "--name", "bar", "--from", "foo:now");
+  await app.json("promote", "foo", "--yes");
+  await app.json("undo", "foo", "--yes");
+  await app.json("promote", "bar", "--yes");
+  expect(read(app.root, "committed.txt")).toBe("a\n");
+});
+
+test("the setup runs in a fork, and does not change its data a second time", async () => {
+  const setup = `touch node_modules; bun -e 'new (require("bun:sqlite").Database)("dev.db").run("INSERT INTO posts (id) VALUES (NULL)")'`;
+  const app = makeApp({ config: `worktree:\n  setup: ${JSON.stringify(setup)}\n` });
+  await app.sandbox("foo");
+  const bar = await app.json("create", "--name", "bar", "--from", "foo:now");
+  expect([read(bar.worktree_path, "node_modules"), column(bar.db_path, "SELECT count(*) FROM posts")]).toEqual(["", [4]]);
+});
+
+test("a git revision with a colon keeps its meaning, and what can't be honoured is refused", async () => {
+  const app = makeApp();
+  await app.sandbox("main");
+  const { base_commit } = await app.json("create", "--from", "main@{2099-01-01 10:00:00}");
+  expect(base_commit).toBe(app.git("rev-parse", "main"));
+  await app.json("snapshot", "create", "--name", "seeded");
+  const failure = async (...args) => {
+    const { code, stdout } = await app.run("--json", ...args);
+    return [code, JSON.parse(stdout).error.code];
+  };
+  expect(await failure("create", "--from", "none:1")).toEqual([2, "ref_not_found"]);
+  expect(await failure("create", "--from", "main:1")).toEqual([2, "checkpoint_not_found"]);
+  expect(await failure("create", "--from", "main:0", "--snapshot", "seeded")).toEqual([2, "bad_usage"]);
+  expect(await app.json("list")).toHaveLength(2);
+});
