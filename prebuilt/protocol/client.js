@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-7jkj9e4t.js";
+} from "../chunk-7dxqqv8q.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

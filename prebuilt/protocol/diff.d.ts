@@ -245,6 +245,10 @@ export declare const Diff: import("@sinclair/typebox").TObject<{
     id: import("@sinclair/typebox").TString;
     state: import("@sinclair/typebox").TString;
     live: import("@sinclair/typebox").TBoolean;
+    range: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        from: import("@sinclair/typebox").TString;
+        to: import("@sinclair/typebox").TString;
+    }>>;
     files: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
         path: import("@sinclair/typebox").TString;
         status: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"added" | "deleted" | "modified" | "renamed">[]>;

@@ -10,7 +10,7 @@ import {
   invalid,
   parseJson,
   createClient2
-} from "../chunk-7jkj9e4t.js";
+} from "../chunk-7dxqqv8q.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-0dcwt62v.js";
+} from "../chunk-gh8qrpmm.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["rp29p37s","qqjcj2g0","7jkj9e4t","0dcwt62v"],[["./index.js",2,3],["../chunk-qqjcj2g0.js",2,3],["../chunk-7jkj9e4t.js"],["../chunk-0dcwt62v.js",2]],0);
+__chunks(import.meta.url,["fpewmn5j","mzgan5te","7dxqqv8q","gh8qrpmm"],[["./index.js",2,3],["../chunk-mzgan5te.js",2,3],["../chunk-7dxqqv8q.js"],["../chunk-gh8qrpmm.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("qqjcj2g0"), import("../chunk-qqjcj2g0.js"))).connectDaytona(config, context);
+  return (await (__preload("mzgan5te"), import("../chunk-mzgan5te.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -109,19 +109,20 @@ async function saveDatabases(
   { copies = {}, busyTimeoutMs }: CheckpointOptions,
 ): Promise<{ databases: SavedDatabase[]; comparisons: Map<string, DatabaseChanges> }> {
   const comparisons = new Map<string, DatabaseChanges>();
-  const databases = sandboxDatabases(project, sandbox).map((database): SavedDatabase => {
+  const databases: SavedDatabase[] = [];
+  for (const database of sandboxDatabases(project, sandbox)) {
     const { name, fork, baseline_sha256 } = database;
     refuseLinkedFolder(project, sandbox, fork);
     const earlier = savedDatabase(last, database);
     const path = Object.hasOwn(copies, name) ? (copies[name] as string) : fork;
-    const { content, changes } = saveDatabase({ store, path, baseline_sha256, earlier, scratch, busyTimeoutMs });
+    const { content, changes } = await saveDatabase({ store, path, baseline_sha256, earlier, scratch, busyTimeoutMs });
     if (changes) comparisons.set(name, changes);
     // Read after the fork, because an entry is written before the fork is stamped.
     const migrations = project.ledger.appliedMigrations
       .all(forkNamed(sandbox.id, name))
       .map(({ file, digest, stamp, state }) => ({ file, digest, stamp, state }));
-    return { ...content, name, baseline_sha256, migrations };
-  });
+    databases.push({ ...content, name, baseline_sha256, migrations });
+  }
   return { databases, comparisons };
 }
 

@@ -47,7 +47,7 @@ export function hasSameBytes(one: Content, other: Content): boolean {
 }
 
 /** Blocks the thread. A file that is missing or corrupt is recorded as such, and is no error. */
-export function saveDatabase(job: SaveJob): SavedContent {
+export async function saveDatabase(job: SaveJob): Promise<SavedContent> {
   const { path, earlier } = job;
   const fileProblem = databaseFileProblem(path);
   if (fileProblem) return saveUnreadable(job, fileProblem);
@@ -55,7 +55,7 @@ export function saveDatabase(job: SaveJob): SavedContent {
   const stamp = stampDatabase(path);
   if (stamp.text === earlier.fingerprint) return { content: earlier, changes: undefined };
   // A write within one tick of the file system's clock could leave the stamp as it is.
-  Bun.sleepSync(Math.min(stamp.unsettledMs, MAX_SETTLING_MS));
+  if (stamp.unsettledMs > 0) await Bun.sleep(Math.min(stamp.unsettledMs, MAX_SETTLING_MS));
   const fingerprint = stamp.unsettledMs <= MAX_SETTLING_MS ? stamp.text : null;
   try {
     return readDatabase(path, (reading) => saveReading(job, reading, fingerprint), job.busyTimeoutMs);

@@ -59,7 +59,9 @@ test("any image reads back byte for byte, and its view diffs as its copy does", 
       expect(readFileSync(site.written(image)).equals(readFileSync(copy))).toBe(true);
       const view = viewImage(site.store, image, scratch());
       const options = { samples: 3 };
-      const viewed = readDatabase(site.fork, (after) => view.read((before) => diffReadings(before, after, view.attach, options)));
+      const viewed = readDatabase(site.fork, (after) =>
+        view.read((before) => diffReadings(before, after, view.attach, options)),
+      );
       expect(viewed).toEqual(diffDatabases(copy, site.fork, options));
     }
     expect(readFileSync(site.baseline.path).equals(original)).toBe(true);

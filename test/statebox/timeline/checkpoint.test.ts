@@ -19,7 +19,12 @@ test("a checkpoint records what changed, touches no branch or index, and is not 
   expect(await app.json("log", "foo")).toEqual([]);
   sql(db_path, "DELETE FROM posts WHERE id < 3");
   const index = join(git(tree, "rev-parse", "--absolute-git-dir"), "index");
-  const gitState = () => [readFileSync(index), app.git("branch", "-v"), app.git("log", "--all", "--format=%H"), app.state()];
+  const gitState = () => [
+    readFileSync(index),
+    app.git("branch", "-v"),
+    app.git("log", "--all", "--format=%H"),
+    app.state(),
+  ];
   const before = gitState();
   const first = await app.json("checkpoint", "foo", "-m", "Tidy up");
   expect(first).toEqual({
@@ -37,7 +42,9 @@ test("a checkpoint records what changed, touches no branch or index, and is not 
     },
   });
   expect(gitState()).toEqual(before);
-  expect((await app.run("checkpoint", "foo", "-m", "Other")).stdout).toBe("Nothing has changed in foo since checkpoint 1.\n");
+  expect((await app.run("checkpoint", "foo", "-m", "Other")).stdout).toBe(
+    "Nothing has changed in foo since checkpoint 1.\n",
+  );
   await app.json("checkpoint", "foo", "--name", "tidy");
   expect(await app.json("checkpoint", "foo", "--name", "clean")).toEqual({ ...first, name: "clean" });
   expect(await app.json("log", "foo")).toEqual([{ ...first, name: "clean" }]);
@@ -70,7 +77,10 @@ test("log finds the step that changed a table or a file, and diff shows any rang
   expect(await numbers(app, "foo", "--table", "users")).toEqual([3]);
   expect(await numbers(app, "foo", "--file", "src/")).toEqual([1]);
   expect(await numbers(app, "foo", "--file", "sr")).toEqual([]);
-  const inside = await exec([statebox, "log", "--file", "../app.txt", "--json"], { cwd: join(tree, "src"), env: app.env });
+  const inside = await exec([statebox, "log", "--file", "../app.txt", "--json"], {
+    cwd: join(tree, "src"),
+    env: app.env,
+  });
   expect(JSON.parse(inside.stdout).map(({ number }) => number)).toEqual([3]);
   expect((await app.run("log", "foo")).stdout).toBe(`POINT  NAME  MADE      STEP
 1            just now  src/a.txt
@@ -166,7 +176,8 @@ test("export writes an ordinary file without deleted rows, and overwrites nothin
     ["Ada", "Bo"],
   ]);
   expect(read(folder, "now.db")).not.toContain("bo@example.com");
-  for (const file of [join(folder, "now.db"), "dev.db", "dev.db-wal"]) await app.refused("export_exists", "export", "foo", file);
+  for (const file of [join(folder, "now.db"), "dev.db", "dev.db-wal"])
+    await app.refused("export_exists", "export", "foo", file);
   expect(await failure(app, "export", "foo", "no/such/folder.db")).toEqual([2, "bad_usage"]);
 });
 

@@ -49,7 +49,10 @@ test("the setup runs in a fork, and does not change its data a second time", asy
   const app = makeApp({ config: `worktree:\n  setup: ${JSON.stringify(setup)}\n` });
   await app.sandbox("foo");
   const bar = await app.json("create", "--name", "bar", "--from", "foo:now");
-  expect([read(bar.worktree_path, "node_modules"), column(bar.db_path, "SELECT count(*) FROM posts")]).toEqual(["", [4]]);
+  expect([read(bar.worktree_path, "node_modules"), column(bar.db_path, "SELECT count(*) FROM posts")]).toEqual([
+    "",
+    [4],
+  ]);
 });
 
 test("a git revision with a colon keeps its meaning, and what can't be honoured is refused", async () => {

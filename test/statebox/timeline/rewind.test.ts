@@ -46,7 +46,9 @@ test("every row that a busy app wrote before the rewind is in the checkpoint tha
   await using _ = await otherProcess(db_path, "", loop);
   const { saved } = await app.json("rewind", "foo", "0");
   const one = async (id, query) => (await app.json("sql", id, query)).results[0].rows[0][0];
-  expect(await one("foo", "SELECT min(i) FROM ticks")).toBe(await one(`foo:${saved.number}`, "SELECT count(*) FROM ticks"));
+  expect(await one("foo", "SELECT min(i) FROM ticks")).toBe(
+    await one(`foo:${saved.number}`, "SELECT count(*) FROM ticks"),
+  );
 });
 
 test("a rewind loses no ignored file, and leaves the sandbox's own files alone", async () => {
@@ -166,7 +168,11 @@ test("every database is recorded, rewound, forked and exported", async () => {
 
 test("sync --refork is the way out after a migration was renumbered, and can be rewound after a prune", async () => {
   const app = makeApp();
-  const { worktree_path: tree, db_path, baseline_sha256 } = await app.sandbox("foo", undefined, {
+  const {
+    worktree_path: tree,
+    db_path,
+    baseline_sha256,
+  } = await app.sandbox("foo", undefined, {
     "migrations/002_age.sql": ADD_AGE,
   });
   await app.json("migrate", "foo");
@@ -179,7 +185,10 @@ test("sync --refork is the way out after a migration was renumbered, and can be 
 
   const { reforked } = await app.json("sync", "foo", "--refork");
   expect(reforked.applied).toEqual(["migrations/003_age.sql"]);
-  expect([columnsOf(db_path, "users").slice(3), posts(db_path)]).toEqual([["city", "age"], [1, 2, 3, 4]]);
+  expect([columnsOf(db_path, "users").slice(3), posts(db_path)]).toEqual([
+    ["city", "age"],
+    [1, 2, 3, 4],
+  ]);
   const { tables, files } = await app.json("diff", "foo");
   expect([tables, files.map(({ path }) => path), app.state()]).toEqual([[], ["migrations/003_age.sql"], real]);
   expect((await app.json("migrate", "foo")).applied).toEqual([]);

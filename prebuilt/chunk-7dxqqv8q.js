@@ -70,6 +70,7 @@ var Diff = Type2.Object({
   id: Type2.String(),
   state: Type2.String(),
   live: Type2.Boolean(),
+  range: Type2.Optional(Type2.Object({ from: Type2.String(), to: Type2.String() }, { description: "Only in a diff between two points" })),
   files: Type2.Array(FileChange),
   schema: Type2.Array(SchemaChange),
   tables: Type2.Array(TableChange),
