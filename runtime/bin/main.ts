@@ -12,7 +12,7 @@ const roles: Record<Role, () => Promise<unknown>> = {
   compare: () => import("../changes/compare-process.ts"),
   inspector: () => import("../runs/inspector/inspector-process.ts"),
   "write-guard": () => import("../process/write-guard/guard-process.ts"),
-  "write-lock": () => import("../database/write-lock-process.ts"),
+  "write-lock": () => import("../database/live/held-locks-process.ts"),
 };
 
 if (process.argv[2] === ROLE_FLAG) await roles[process.argv[3] as Role]();

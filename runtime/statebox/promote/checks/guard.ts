@@ -2,10 +2,10 @@
 // the copy. The kernel denies it that where it can, and the app goes on writing. Elsewhere the write lock is held.
 import { statSync } from "node:fs";
 import { realDatabasePath, stampDatabase } from "../../../database/fingerprint.ts";
+import { holdWriteLocks } from "../../../database/live/held-locks.ts";
 import { openDatabase } from "../../../database/open.ts";
 import { sidecarsOf } from "../../../database/sidecars.ts";
 import { selectNumber } from "../../../database/sql.ts";
-import { holdWriteLocks } from "../../../database/write-lock.ts";
 import type { GuardedDatabase, Observations } from "../../../process/write-guard/messages.ts";
 import { startGuarded } from "../../../process/write-guard/start.ts";
 import { TasukuError } from "../../../protocol/errors.ts";

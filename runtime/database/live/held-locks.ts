@@ -1,7 +1,7 @@
 // Keeps every writer out of a database for a while, without writing to it.
 // A helper process holds the lock. In this process, closing any descriptor of the file would drop it unnoticed.
-import { selfCommand } from "../process/self.ts";
-import { TasukuError } from "../protocol/errors.ts";
+import { selfCommand } from "../../process/self.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 
 export interface WriteLock extends AsyncDisposable {
   /** Should this process be killed, the lock is then held until process `pid` has ended too. */

@@ -1,7 +1,7 @@
 // The process behind `holdWriteLocks`. It locks the databases in its arguments, says so, and waits for its stdin to end.
-import { databaseError } from "./errors.ts";
-import { openDatabase } from "./open.ts";
-import type { LockReply } from "./write-lock.ts";
+import { databaseError } from "../errors.ts";
+import { openDatabase } from "../open.ts";
+import type { LockReply } from "./held-locks.ts";
 
 const CHECK_EVERY_MS = 50;
 
