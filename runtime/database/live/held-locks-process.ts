@@ -1,7 +1,8 @@
 // The process behind `holdWriteLocks`. It locks the databases in its arguments, says so, and waits for its stdin to end.
+
 import { databaseError } from "../errors.ts";
-import { openDatabase } from "../open.ts";
 import type { LockReply } from "./held-locks.ts";
+import { takeWriteLock } from "./write-lock.ts";
 
 const CHECK_EVERY_MS = 50;
 
@@ -18,7 +19,7 @@ async function hold(paths: string[]): Promise<void> {
   const reply: LockReply = {};
   for (const path of paths) {
     try {
-      connections.use(openDatabase(path, "write")).run("BEGIN IMMEDIATE");
+      connections.use(await takeWriteLock(path, undefined, "IMMEDIATE"));
     } catch (thrown) {
       const { code, message, hint } = databaseError(thrown, path);
       reply.error = { code, message, hint };

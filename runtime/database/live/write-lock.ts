@@ -14,10 +14,14 @@ import { asSqliteError, openUnguarded } from "../unguarded.ts";
 const waitOfAttempt = (attempt: number): number => (attempt % 100 === 0 ? 500 : 2);
 
 /**
- * Returns a connection in a write transaction, which closing it rolls back. The lock
- * is exclusive, so that no reader can make the commit fail.
+ * Returns a connection in a write transaction, which closing it rolls back. An exclusive lock
+ * keeps readers from making the commit fail.
  */
-export async function takeWriteLock(path: string, signal?: AbortSignal): Promise<DatabaseSync> {
+export async function takeWriteLock(
+  path: string,
+  signal?: AbortSignal,
+  kind: "EXCLUSIVE" | "IMMEDIATE" = "EXCLUSIVE",
+): Promise<DatabaseSync> {
   const deadline = Date.now() + DEFAULT_BUSY_TIMEOUT_MS;
   let db: DatabaseSync | undefined;
   try {
@@ -25,7 +29,7 @@ export async function takeWriteLock(path: string, signal?: AbortSignal): Promise
     for (let attempt = 1; ; attempt++) {
       signal?.throwIfAborted();
       try {
-        db.exec(`PRAGMA busy_timeout = ${waitOfAttempt(attempt)}; BEGIN EXCLUSIVE`);
+        db.exec(`PRAGMA busy_timeout = ${waitOfAttempt(attempt)}; BEGIN ${kind}`);
         db.exec(`PRAGMA busy_timeout = ${DEFAULT_BUSY_TIMEOUT_MS}`);
         return db;
       } catch (error) {

@@ -9,7 +9,7 @@ import { join } from "node:path";
 import type { Connection } from "../connection.ts";
 import { closeParked } from "../descriptors.ts";
 import { databaseError } from "../errors.ts";
-import { attachImmutable, fileUri, openDatabase } from "../open.ts";
+import { attachImmutable, fileUri } from "../open.ts";
 import { runOne } from "../sql.ts";
 import { attachFiles, sourceFinder } from "./files.ts";
 import {
@@ -21,7 +21,7 @@ import {
   type SurveyContext,
   surveyTables,
 } from "./survey.ts";
-import type { ApplyOptions, MergeOptions, MergeResult, MergeRowsOptions } from "./types.ts";
+import type { ApplyOptions, MergeOptions, MergeResult } from "./types.ts";
 import { writeRows } from "./write.ts";
 
 /** Good for any number of `applyMerge` calls, each on a connection of its own. `oursPath` is not read again. */
@@ -29,16 +29,16 @@ export interface MergePlan extends Disposable {
   settings: Settings;
   differences: Differences;
   saved: Saved;
-  /** The scratch database. Undefined if nothing was planned ahead. */
-  path: string | undefined;
+  /** The scratch database. */
+  path: string;
 }
 
-function emptyPlan(settings: Settings): MergePlan {
-  const saved = { tables: new Map(), units: new Map() };
-  return { settings, differences: findDifferences(settings), saved, path: undefined, [Symbol.dispose]: closeParked };
-}
-
-function attachPlan(db: Connection, plan: MergePlan, options: ApplyOptions, cleanup: DisposableStack): SurveyContext {
+function attachPlan(
+  db: Connection,
+  plan: Pick<MergePlan, "settings" | "differences" | "saved">,
+  options: ApplyOptions,
+  cleanup: DisposableStack,
+): SurveyContext {
   const { settings, differences, saved } = plan;
   const { basePath: base, secondBasePath, theirsPath: theirs, unmigrated } = settings;
   const catalog = attachFiles(db, {
@@ -54,7 +54,8 @@ function attachPlan(db: Connection, plan: MergePlan, options: ApplyOptions, clea
 
 /** Does the work that needs no lock on the real database. The scratch database is in a folder beside `theirsPath`. */
 export function planMerge(options: MergeOptions): MergePlan {
-  const plan = emptyPlan(options);
+  const saved = { tables: new Map(), units: new Map() };
+  const plan = { settings: options, differences: findDifferences(options), saved };
   const folder = mkdtempSync(`${options.theirsPath}.plan-`);
   const path = join(folder, "plan.sqlite");
   const remove = (): void => {
@@ -83,26 +84,7 @@ export function planMerge(options: MergeOptions): MergePlan {
  */
 export function applyMerge(db: Connection, plan: MergePlan, options: ApplyOptions): MergeResult {
   using cleanup = new DisposableStack();
-  if (plan.path && plan.saved.tables.size > 0) attachImmutable(db, plan.path, SAVED);
+  if (plan.saved.tables.size > 0) attachImmutable(db, plan.path, SAVED);
   const context = attachPlan(db, plan, options, cleanup);
   return writeRows(context, surveyTables(context));
-}
-
-/** Both halves, in a transaction of its own. */
-export function mergeRows(options: MergeRowsOptions): MergeResult {
-  const { targetPath, oursPath } = options;
-  using cleanup = new DisposableStack();
-  const plan = cleanup.use(oursPath ? planMerge({ ...options, oursPath }) : emptyPlan(options));
-  try {
-    const db = cleanup.adopt(openDatabase(targetPath, "write", options.busyTimeoutMs), (opened) => opened.close(true));
-    db.run("PRAGMA foreign_keys = OFF");
-    // Exclusive, so that no reader can make the commit fail.
-    db.run("BEGIN EXCLUSIVE");
-    const result = applyMerge(db, plan, { mayDiffer: () => true });
-    const applied = result.applied && !options.dryRun;
-    db.run(applied ? "COMMIT" : "ROLLBACK");
-    return { ...result, applied };
-  } catch (error) {
-    throw databaseError(error, targetPath);
-  }
 }

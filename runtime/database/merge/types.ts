@@ -36,17 +36,6 @@ export interface ApplyOptions {
   unmigratedOursPath?: string | undefined;
 }
 
-/** For a merge that opens the database and runs a transaction of its own. */
-export interface MergeRowsOptions extends Omit<MergeOptions, "oursPath"> {
-  /** The database to write to, with the migrations applied. Other processes may have it open. */
-  targetPath: string;
-  /** A copy of it to plan on. Without one, the planning is done under the lock. */
-  oursPath?: string | undefined;
-  /** Does all the work, then rolls it back. */
-  dryRun?: boolean | undefined;
-  busyTimeoutMs?: number | undefined;
-}
-
 export type ConflictKind =
   "cell" | "update_delete" | "key_collision" | "constraint" | "reference" | "random_rows" | "virtual_table";
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import * as fc from "fast-check";
-import { mergeRows } from "../../../runtime/database/merge/merge.ts";
 import { database, edit, editSql, movesPages, settings, setupSql } from "../random.ts";
 import { codeOf, copyOf, create, diffBothWays, otherProcess, rows, run, series } from "../support.ts";
+import { mergeRows } from "./merge-rows.ts";
 
 const isBookkeeping = (table) => table === "_prisma_migrations";
 

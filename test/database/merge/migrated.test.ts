@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { mergeRows } from "../../../runtime/database/merge/merge.ts";
 import { copyOf, create, rows } from "../support.ts";
+import { mergeRows } from "./merge-rows.ts";
 import { promoteRows } from "./support.ts";
 
 const setup = `CREATE TABLE users (id INTEGER PRIMARY KEY, name, city);
