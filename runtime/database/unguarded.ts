@@ -46,7 +46,8 @@ export function asSqliteError(error: unknown): unknown {
 /** The same, but only if the cause is the file and not the SQL. */
 export function asFileError(error: unknown): Error | undefined {
   const known = asSqliteError(error);
-  const isAboutFile = known instanceof Error && /^SQLITE_(BUSY|CORRUPT|FULL|NOTADB)/.test(errorCode(known) ?? "");
+  const isAboutFile =
+    known instanceof Error && /^SQLITE_(BUSY|CORRUPT|FULL|IOERR|NOTADB|READONLY)/.test(errorCode(known) ?? "");
   return isAboutFile ? known : undefined;
 }
 

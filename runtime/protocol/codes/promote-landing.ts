@@ -39,6 +39,10 @@ export const PROMOTE_LANDING = {
       cause: "Another sandbox was promoted after this one.",
       remedy: "Undo the later promote first.",
     },
+    merge_gone: {
+      cause: "The branch's history was rewritten, and git has since dropped the promote's merge commit.",
+      remedy: "Take the sandbox's changes out of the branch by hand, if they are still there.",
+    },
     revert_conflict: {
       cause: "Later commits conflict with reverting the promote.",
       remedy: "Run the `git revert` in the hint, resolve the conflict and commit. Then undo again.",

@@ -1,5 +1,7 @@
 // What the ledger holds. Each field is a column of the same name.
+
 import type { CommitMark } from "../../database/live/commit-mark.ts";
+import type { SchemaChange } from "../../protocol/diff.ts";
 
 export const STATES = ["active", "completed", "failed", "promoted", "discarded"] as const;
 
@@ -109,6 +111,8 @@ export interface DatabaseJournal {
   changed: string[] | null;
   /** Changes between those two states that are not known to be the promote's. */
   written_by_others: TableCounts[];
+  /** The same for the schema. */
+  schema_by_others?: SchemaChange[] | undefined;
   /** The tables that the rehearsal changed, by name. Null if there was none. */
   rehearsed: Record<string, RowCounts> | null;
   /** What --data wrote. Null until its transaction is ready to commit. */

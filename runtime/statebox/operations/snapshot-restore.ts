@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
 import { realDatabase } from "../databases.ts";
 import { lock } from "../project.ts";
-import { restoreRealDatabase } from "../promote/undo/restore.ts";
+import { refuseRestoreMidPromote, restoreRealDatabase } from "../promote/undo/restore.ts";
 import { noteRealDatabase, refuseRestoreInsideSandbox } from "../sandboxes/enclosing.ts";
 import { findSnapshot, snapshotFiles, snapshotLabel } from "../sandboxes/snapshots.ts";
 import { defineOperation } from "./operation.ts";
@@ -22,6 +22,7 @@ export const snapshotRestoreOperation = defineOperation({
     if (!input.real) refuseRestoreInsideSandbox(project);
     noteRealDatabase(project);
     using _ = await lock(project, "promote");
+    refuseRestoreMidPromote(project);
     const snapshot = findSnapshot(project, input.snapshot);
     const label = snapshotLabel(snapshot);
     const sources = snapshotFiles(project, snapshot, "It is left as it is.");

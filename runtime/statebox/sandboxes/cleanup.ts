@@ -125,6 +125,9 @@ export async function reset(project: Project, { all, force }: { all: boolean; fo
   }
   const what = `every sandbox (${sandboxes.length}) with its artifacts${all ? ", and every snapshot" : ""}`;
   await project.reporter.confirm(`Remove ${what}, for good?`);
+  if (unfinishedPromotions(project).length > 0) {
+    await (await import("../promote/undo/restore.ts")).keepUnfinishedCopies(project);
+  }
   const removed: string[] = [];
   for (const { id, created_at } of sandboxes) {
     using claim = claims.get(id) ?? (await claimForRemoval(project, id));

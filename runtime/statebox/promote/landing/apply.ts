@@ -17,13 +17,14 @@ import { landingFolder } from "../files.ts";
 import { countsByTable, journal } from "../journal.ts";
 import type { DatabasePlan, PromotePlan } from "../plan.ts";
 import type { DatabaseMerge } from "../rows/rows.ts";
-import { runCommand, type Verification, verifyCommand } from "./command.ts";
+import { runCommand } from "./command.ts";
 import { awaitWriters } from "./orphans.ts";
 import { isMerged, migrationProgress, remedies } from "./progress.ts";
 import { recordCommits } from "./record.ts";
 import { beginRemainingRows } from "./remaining-rows.ts";
 import { storeSnapshotBefore } from "./states.ts";
 import { beginTransactions, type DatabaseWork, isInvolved } from "./transaction.ts";
+import { type Verification, verifyCommand } from "./verify.ts";
 
 export interface Landed {
   sandbox: Sandbox;

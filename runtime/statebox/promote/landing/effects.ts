@@ -1,8 +1,13 @@
 // Who changed what while a promote was under way. An undo takes back the promote's changes and keeps everyone else's,
 // so each change between the states before and after is put down to one or the other, or else counted as in doubt.
-import { compareStates, objectsIn, redefinedTables } from "../../../database/changed-tables.ts";
+
+import { compareSchemas, compareStates, objectsIn, redefinedTables } from "../../../database/changed-tables.ts";
 import { countHandEdits } from "../../../database/merge/hand-edits.ts";
+import { readImmutable } from "../../../database/read.ts";
+import { objectKey } from "../../../database/restore/parts.ts";
+import { readObjects, readTable } from "../../../database/schema.ts";
 import { fold } from "../../../database/sql.ts";
+import type { SchemaChange } from "../../../protocol/diff.ts";
 import type { DatabaseJournal, RowCounts, TableCounts } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { OPERATIONS } from "../counts.ts";
@@ -10,6 +15,7 @@ import { OPERATIONS } from "../counts.ts";
 export interface Effects {
   changed: string[];
   written_by_others: TableCounts[];
+  schema_by_others?: SchemaChange[] | undefined;
 }
 
 /** What the promote is known to do when nobody else writes. */
@@ -33,6 +39,7 @@ export function joinEffects(...parts: Effects[]): Effects {
   return {
     changed: [...new Set(parts.flatMap(({ changed }) => changed))],
     written_by_others: parts.flatMap(({ written_by_others }) => written_by_others),
+    schema_by_others: parts.flatMap(({ schema_by_others = [] }) => schema_by_others),
   };
 }
 
@@ -62,7 +69,36 @@ export async function sharedEffects(
       ...tables.filter((table) => !mayBeOurs(table)),
       ...(await unexplained(project, inDoubt, { from, to }, expected)),
     ],
+    schema_by_others: expected.result ? unexpectedObjects(schema, compareSchemas(from, expected.result)) : [],
   };
+}
+
+/** Indexes, triggers and views that appeared, though the promote alone does not make them. */
+function unexpectedObjects(found: SchemaChange[], expected: SchemaChange[]): SchemaChange[] {
+  const keys = new Set(expected.map(objectKey));
+  return found.filter(
+    (change) => change.type !== "table" && change.change === "created" && !keys.has(objectKey(change)),
+  );
+}
+
+/** Each ordinary table's columns, as one text. */
+function columnsByTable(path: string): Map<string, string> {
+  return readImmutable(path, ({ db }) => {
+    const tables = readObjects(db).filter(({ type, virtual }) => type === "table" && !virtual);
+    return new Map(
+      tables.map((table) => [table.name, JSON.stringify(readTable(db, table).columns.map(({ name }) => name))]),
+    );
+  });
+}
+
+/** The tables that a rebuild makes on its way: they are in neither state, and have the columns of one that is. */
+function rebuildTables(from: string, to: string, result: string): string[] {
+  const known = [...columnsByTable(from), ...columnsByTable(result)];
+  return [...columnsByTable(to)]
+    .filter(
+      ([name, columns]) => known.every(([other]) => other !== name) && known.some(([, theirs]) => theirs === columns),
+    )
+    .map(([name]) => name);
 }
 
 /** How those of `tables` differ from what the promote alone leaves in them. */
@@ -73,9 +109,8 @@ async function unexplained(
   { result, runAgain }: Expectation,
 ): Promise<TableCounts[]> {
   if (!result || tables.length === 0) return tables;
-  // A table that is in neither state is one that a rebuild makes on its way, and the app does not know it.
-  const isKnown = amongNames(namesOf([...objectsIn(from), ...objectsIn(result)]));
-  const isInDoubt = amongNames(namesOf(tables).filter(isKnown));
+  const isRebuilding = amongNames(rebuildTables(from, to, result));
+  const isInDoubt = amongNames(namesOf(tables).filter((name) => !isRebuilding(name)));
   const differing = compareStates(result, to).tables.filter(({ name }) => isInDoubt(name));
   const secondBasePath = differing.length > 0 ? await runAgain?.() : undefined;
   if (!secondBasePath) return differing;

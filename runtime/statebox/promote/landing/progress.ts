@@ -4,7 +4,7 @@ import { diffDatabases } from "../../../database/diff.ts";
 import { wasCommitted } from "../../../database/live/commit-mark.ts";
 import { readImmutable } from "../../../database/read.ts";
 import { storedStructure, structureDifferences } from "../../../database/structure.ts";
-import { isAncestor, resolveCommit } from "../../../git/run.ts";
+import { git, isAncestor, resolveCommit } from "../../../git/run.ts";
 import { hasOpenBookkeeping } from "../../adapters/verify.ts";
 import { realDatabase } from "../../databases.ts";
 import type { DatabaseJournal, Promotion, Sandbox } from "../../ledger/records.ts";
@@ -23,6 +23,18 @@ export async function isMerged({ top: cwd }: Project, { branch, merge_commit }: 
     [`refs/heads/${branch}`, merge_commit].map((name) => name && resolveCommit(name, { cwd })),
   );
   return !!tip && !!merge && isAncestor(merge, tip, { cwd });
+}
+
+/** Whether the branch has a commit that says it reverts the merge, as `git revert` writes. */
+export async function isRevertedByHand({ top: cwd }: Project, { branch, merge_commit }: Promotion): Promise<boolean> {
+  if (!merge_commit) return false;
+  const search = [
+    "log",
+    "--format=%H",
+    `--grep=This reverts commit ${merge_commit}`,
+    `${merge_commit}..refs/heads/${branch}`,
+  ];
+  return (await git(search, { cwd })) !== "";
 }
 
 export function remedies(

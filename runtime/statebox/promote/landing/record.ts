@@ -16,8 +16,9 @@ export async function recordedEffects(
   promotion: Promotion,
   entry: DatabaseJournal,
 ): Promise<Effects> {
-  const { changed, written_by_others, rehearsed } = entry;
-  if (changed !== null || entry.after_sha256 === null) return { changed: changed ?? [], written_by_others };
+  const { changed, written_by_others, schema_by_others, rehearsed } = entry;
+  if (changed !== null || entry.after_sha256 === null)
+    return { changed: changed ?? [], written_by_others, schema_by_others };
   return effectsByCounts(
     project,
     stateBefore(project, promotion, entry),
@@ -37,7 +38,7 @@ export async function recordEffects(
   const isIdle =
     effects.changed.length === 0 && compareSchemas(stateBefore(project, promotion, entry), after).length === 0;
   const result = isIdle
-    ? { after_sha256: null, changed: [], written_by_others: [] }
+    ? { after_sha256: null, changed: [], written_by_others: [], schema_by_others: [] }
     : { after_sha256: await storeDatabase(project, after), ...effects };
   journalDatabase(project, promotion, entry.name, { ...result, pending: null });
 }
@@ -52,14 +53,20 @@ export async function recordCommits(project: Project, promotion: Promotion): Pro
     const files = landingFiles(project, "promote", name);
     const earlier = await recordedEffects(project, promotion, entry);
     // Between a migration command and the rows, only others wrote.
-    const between = isFirstWrite ? [] : compareStates(stateAfter(project, promotion, entry), files.before).tables;
+    const between = isFirstWrite
+      ? { schema: [], tables: [] }
+      : compareStates(stateAfter(project, promotion, entry), files.before);
     const exact = ifPresent(files.after);
     const after = exact ?? copyPresent(project, name, files.partial);
     // Without its exact result, as after a kill, the transaction's changes have to be told from later ones.
     const { migrated, merged } = rehearsalFiles(project, promotion.sandbox_id, name);
     const expected = { tables: pending.tables, result: ifPresent(entry.rows ? merged : migrated) };
     const own = exact ? ownEffects(files.before, after) : await sharedEffects(project, files.before, after, expected);
-    const effects = joinEffects(earlier, { changed: [], written_by_others: between }, own);
+    const effects = joinEffects(
+      earlier,
+      { changed: [], written_by_others: between.tables, schema_by_others: between.schema },
+      own,
+    );
     await recordEffects(project, promotion, entry, { after, effects });
     clearLandingFiles(project, name);
   }

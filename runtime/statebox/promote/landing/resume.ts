@@ -3,7 +3,7 @@ import type { Promotion, Sandbox } from "../../ledger/records.ts";
 import { type Project, refusal } from "../../project.ts";
 import { refuseUnfinished, requireConfigured, unfinishedPromotions } from "../journal.ts";
 import { awaitOrphans } from "./orphans.ts";
-import { asReached, isMerged, remedies } from "./progress.ts";
+import { asReached, isMerged, isRevertedByHand, remedies } from "./progress.ts";
 
 export type Resumption =
   /** Nothing had changed. `stale` is the journal entry that the new one replaces. */
@@ -22,6 +22,10 @@ export async function findResumption(project: Project, sandbox: Sandbox): Promis
   requireConfigured(project, journalled.databases);
   await awaitOrphans(project, journalled);
   const merged = await isMerged(project, journalled);
+  if (merged && (await isRevertedByHand(project, journalled))) {
+    const hint = `Run statebox undo ${id}. A new promote then lands all of it again.`;
+    throw refusal("promote_half_done", `The promote of ${id} is unfinished, and its merge has been reverted.`, hint);
+  }
   const promotion = await asReached(project, sandbox, journalled);
   if (promotion?.step === "merge" || promotion?.step === "rolled_back") {
     return merged ? { from: "migrate", promotion } : { from: "start", stale: promotion };

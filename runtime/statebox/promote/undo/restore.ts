@@ -1,4 +1,5 @@
 // `snapshot restore`: putting a whole snapshot back. Programs may keep the real databases open meanwhile.
+
 import { join } from "node:path";
 import { beginRestore, type OpenRestore } from "../../../database/restore/whole.ts";
 import { removeTree } from "../../../files/folders.ts";
@@ -7,6 +8,9 @@ import type { Snapshot } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
 import { asRefusal, nameSnapshot, storeDatabase } from "../../sandboxes/snapshots.ts";
 import { landingFolder } from "../files.ts";
+import { refuseUnfinished, unfinishedPromotions } from "../journal.ts";
+import { storeSnapshotBefore } from "../landing/states.ts";
+import { storeSnapshotBeforeUndo } from "./reverse.ts";
 
 /** Returns the snapshot of what it replaced. That is taken under the write lock, so it misses no write. */
 export async function restoreRealDatabase(
@@ -30,4 +34,22 @@ export async function restoreRealDatabase(
   const rescue = nameSnapshot(project, rescueName, digests);
   for (const restore of restores) await restore.commit();
   return rescue;
+}
+
+/** At these steps the journal alone says what has landed, and would go on saying so of a restored database. */
+export function refuseRestoreMidPromote(project: Project): void {
+  for (const promotion of unfinishedPromotions(project)) {
+    const { step, undo_step } = promotion;
+    const reliesOnJournal = undo_step === null ? ["rows", "commit", "record"].includes(step) : undo_step === "restore";
+    if (reliesOnJournal) refuseUnfinished(project, promotion);
+  }
+}
+
+/** Before a reset drops the journal: the only exact copies from before an unfinished promote or undo become snapshots. */
+export async function keepUnfinishedCopies(project: Project): Promise<void> {
+  for (const promotion of unfinishedPromotions(project)) {
+    await storeSnapshotBefore(project, promotion);
+    if (promotion.undo_step === "restore") await storeSnapshotBeforeUndo(project, promotion);
+  }
+  for (const of of ["promote", "undo"] as const) await removeTree(landingFolder(project, of));
 }

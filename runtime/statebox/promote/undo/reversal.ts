@@ -2,45 +2,20 @@
 // Whatever anyone else has written to those is a loss, which needs the user's flag.
 
 import { join } from "node:path";
-import {
-  compareSchemas,
-  compareStates,
-  objectsIn,
-  redefinedTables,
-  type StateChanges,
-} from "../../../database/changed-tables.ts";
+import { compareSchemas, compareStates, redefinedTables } from "../../../database/changed-tables.ts";
 import { wasCommitted } from "../../../database/live/commit-mark.ts";
-import { tablesWrittenBy } from "../../../database/merge/triggers.ts";
-import { objectKey, type Parts, withShadows } from "../../../database/restore/parts.ts";
-import type { SchemaObject } from "../../../database/schema.ts";
-import { fold, tokenize, unquote } from "../../../database/sql.ts";
-import { listPaths } from "../../../git/merge.ts";
+import { objectKey, type Parts } from "../../../database/restore/parts.ts";
+import { fold } from "../../../database/sql.ts";
 import type { SchemaChange } from "../../../protocol/diff.ts";
-import { type RealDatabase, realDatabase } from "../../databases.ts";
+import { realDatabase } from "../../databases.ts";
 import type { DatabaseJournal, Promotion } from "../../ledger/records.ts";
-import { type Project, refusal } from "../../project.ts";
-import { describeCounts, sumByTable } from "../counts.ts";
+import type { Project } from "../../project.ts";
 import { landingFolder, rehearsalFiles } from "../files.ts";
 import { type Effects, joinEffects, sharedEffects } from "../landing/effects.ts";
 import { awaitWriters } from "../landing/orphans.ts";
 import { ifPresent, recordedEffects } from "../landing/record.ts";
 import { copyPresent, stateAfter, stateBefore } from "../landing/states.ts";
-import { qualified } from "../table-names.ts";
-
-export interface Reversal extends RealDatabase {
-  /** The promote's snapshot. */
-  before: string;
-  /** A copy of the real database, up to which `later` goes. */
-  present: string;
-  /** What the promote changed. */
-  own: Parts;
-  /** What others have changed since the promote began. */
-  later: StateChanges;
-}
-
-export interface UndoOptions {
-  allowDataLoss?: boolean | undefined;
-}
+import { chooseParts, type Reversal, refuseLosses, type UndoOptions } from "./losses.ts";
 
 /** For the databases that have something to restore. Refuses if that would lose a later write. */
 export async function planReversals(project: Project, promotion: Promotion, options: UndoOptions): Promise<Reversal[]> {
@@ -83,9 +58,13 @@ async function planReversal(
   const reversal = {
     ...realDatabase(project, name),
     before,
+    recorded: isHalfDone ? present : recorded,
     present,
     own: partsOf(effects.changed, compareSchemas(before, isHalfDone ? present : recorded)),
-    later: { schema: since.schema, tables: [...effects.written_by_others, ...since.tables] },
+    later: {
+      schema: [...(effects.schema_by_others ?? []), ...since.schema],
+      tables: [...effects.written_by_others, ...since.tables],
+    },
   };
   return chooseParts(reversal).losses.length > 0 ? withoutRestoredParts(reversal) : reversal;
 }
@@ -121,72 +100,4 @@ function withoutRestoredParts(reversal: Reversal): Reversal {
     objects: new Set(schema.map(objectKey)).intersection(reversal.own.objects),
   };
   return { ...reversal, own };
-}
-
-export interface Choice {
-  parts: Parts;
-  /** A line for each later change that restoring those parts takes away. */
-  losses: string[];
-}
-
-/** `tied` are tables that the promote left alone, but whose later rows can't stay without its changes. */
-export function chooseParts({ name: database, before, present, own, later }: Reversal, tied: string[] = []): Choice {
-  const [old, now] = [objectsIn(before), objectsIn(present)];
-  const all = [...old, ...now];
-  const redefinedTwice = later.schema.filter((change) => change.type === "table" && own.objects.has(objectKey(change)));
-  const chosen = [...own.tables, ...tied, ...redefinedTwice.map(({ name }) => name)].map(fold);
-  // An external-content full-text table holds no rows of its own, and is rebuilt if need be.
-  const written = sumByTable(later.tables).filter(
-    ({ name }) => !all.some((object) => object.name === name && object.virtual?.content),
-  );
-  const isWritten = (table: string): boolean => written.some(({ name }) => fold(name) === table);
-  const direct = withShadows(new Set(chosen), all);
-  const tables = withShadows(withTriggerEffects(direct, now, isWritten), all);
-
-  const isDropped = (word: string): boolean => tables.has(word) && !old.some(({ name }) => fold(name) === word);
-  const needsDroppedTable = ({ type, after }: SchemaChange): boolean =>
-    (type === "view" || type === "trigger") && tokenize(after ?? "").some((token) => isDropped(fold(unquote(token))));
-  const tableOf = (change: SchemaChange): string =>
-    fold(all.find((object) => objectKey(object) === objectKey(change))?.table ?? change.name);
-  const lostSchema = later.schema.filter(
-    (change) => own.objects.has(objectKey(change)) || tables.has(tableOf(change)) || needsDroppedTable(change),
-  );
-  const reasonFor = (name: string): string => {
-    if (tied.map(fold).includes(fold(name))) return ", which would not fit the restored tables";
-    return direct.has(fold(name)) ? "" : ", which triggers tie to the above";
-  };
-  const lostRows = written.filter(({ name }) => tables.has(fold(name)));
-  const inOrder = lostRows.toSorted(
-    (one, other) => Number(!direct.has(fold(one.name))) - Number(!direct.has(fold(other.name))),
-  );
-  return {
-    parts: { tables, objects: new Set([...own.objects, ...lostSchema.map(objectKey)]) },
-    losses: [
-      ...inOrder.map((table) => describeCounts({ ...table, database }) + reasonFor(table.name)),
-      ...lostSchema.map(({ type, name, change }) => `${type} ${qualified(database, name)}: ${change}`),
-    ],
-  };
-}
-
-/** When later writes to a table are taken away, so is what their triggers wrote, such as a total or a search index. */
-function withTriggerEffects(
-  chosen: Set<string>,
-  objects: SchemaObject[],
-  isWritten: (table: string) => boolean,
-): Set<string> {
-  const tables = new Set(chosen);
-  // The loop also visits what it adds.
-  for (const table of tables) {
-    const triggers = objects.filter((object) => object.type === "trigger" && fold(object.table) === table);
-    if (isWritten(table)) for (const target of triggers.flatMap(tablesWrittenBy).filter(isWritten)) tables.add(target);
-  }
-  return tables;
-}
-
-export function refuseLosses(losses: string[], { allowDataLoss }: UndoOptions): void {
-  if (losses.length === 0 || allowDataLoss) return;
-  const message = `An undo would lose changes that are not known to be the promote's:${listPaths(losses)}`;
-  const hint =
-    "Pass --allow-data-loss to undo all the same. Other tables keep their later rows, and the present database is kept as a snapshot.";
-  throw refusal("data_loss", message, hint);
 }

@@ -7,6 +7,8 @@ import { databaseError, isUnsupported } from "../../../database/errors.ts";
 import type { CommitMark } from "../../../database/live/commit-mark.ts";
 import { type OpenWrite, prepareWrite } from "../../../database/live/write.ts";
 import { attachImmutable } from "../../../database/open.ts";
+import { readImmutable } from "../../../database/read.ts";
+import { type Counters, readCounters, writeCounters } from "../../../database/restore/counters.ts";
 import { objectKey, type Parts, restoreParts } from "../../../database/restore/parts.ts";
 import { findBrokenTies, rebuildMirrors } from "../../../database/restore/ties.ts";
 import { readObjects } from "../../../database/schema.ts";
@@ -20,7 +22,8 @@ import { sumByTable } from "../counts.ts";
 import { landingFiles } from "../files.ts";
 import { journal } from "../journal.ts";
 import { countsIn } from "../table-names.ts";
-import { chooseParts, partsOf, type Reversal, refuseLosses, type UndoOptions } from "./reversal.ts";
+import { chooseParts, type Reversal, refuseLosses, type UndoOptions } from "./losses.ts";
+import { partsOf } from "./reversal.ts";
 
 const [SNAPSHOT, PRESENT] = ["snapshot", "present"];
 
@@ -137,6 +140,7 @@ function reverse(
     const unfit = way === "restore_parts" ? restoreParts(db, SNAPSHOT, parts) : bringLaterParts(db, parts, kept);
     const broken = [...unfit, ...findBrokenTies(db, [SNAPSHOT, PRESENT], parts.tables, kept.tables)];
     if (broken.length === 0) {
+      writeCounters(db, countersAfterUndo(reversal, kept));
       const mirrors = rebuildMirrors(db, parts.tables, changedLater.tables);
       return sumByTable(later.tables).filter(({ name }) => kept.tables.has(fold(name)) && !mirrors.has(fold(name)));
     }
@@ -147,10 +151,20 @@ function reverse(
 
 /** `main` is the snapshot. A table comes over with its present indexes and triggers, so the promote's are taken off again. */
 function bringLaterParts(db: Connection, restored: Parts, kept: Parts): string[] {
-  restoreParts(db, PRESENT, kept);
+  const orphaned = restoreParts(db, PRESENT, kept);
   const onKeptTables = [...readObjects(db), ...readObjects(db, SNAPSHOT)].filter(({ table }) =>
     kept.tables.has(fold(table)),
   );
   const objects = new Set(onKeptTables.map(objectKey)).intersection(restored.objects);
-  return restoreParts(db, SNAPSHOT, { tables: new Set(), objects });
+  return [...orphaned, ...restoreParts(db, SNAPSHOT, { tables: new Set(), objects })];
+}
+
+/** A counter goes back only if nobody else has moved it, or written to its table. */
+function countersAfterUndo({ before, recorded, present }: Reversal, kept: Parts): Counters {
+  const countersIn = (path: string): Counters => readImmutable(path, ({ db }) => readCounters(db));
+  const [old, promoted] = [countersIn(before), countersIn(recorded)];
+  const moved = [...countersIn(present)].filter(
+    ([name, seq]) => seq !== promoted.get(name) || kept.tables.has(fold(name)),
+  );
+  return new Map([...old, ...moved]);
 }

@@ -85,3 +85,39 @@ test.each([
   await app.json(...PROMOTE, ...flags);
   expect(await app.refused("data_loss", "undo", "foo", "--yes")).toMatch(/users: \d updated/);
 });
+
+test("an accepted loss does not hide the app's edit of the same table from an undo", async () => {
+  const app = appWithTool("UPDATE users SET name = 'Ann' WHERE id = 1");
+  await app.sandbox("foo", undefined, { "migrations/002.sql": "ALTER TABLE users DROP COLUMN email;" });
+  await app.json(...PROMOTE, "--accept-loss", "users.email", "--allow-drift");
+  expect(await app.refused("data_loss", "undo", "foo", "--yes")).toContain("users: 1 updated");
+});
+
+test("a promote whose merge was reverted by hand is not finished without its code", async () => {
+  const app = appWithTool("SELECT missing");
+  await app.sandbox("foo", undefined, { "app.txt": "two\n" });
+  expect((await app.run(...PROMOTE)).code).toBe(1);
+  app.git("revert", "-m", "1", "--no-edit", "HEAD");
+  expect(await app.refused("promote_half_done", ...PROMOTE)).toContain("statebox undo foo");
+  expect(await app.json("undo", "foo", "--yes")).toMatchObject({ revert_commit: null });
+});
+
+async function stoppedAtRows() {
+  const app = appWithTool("UPDATE users SET name = 'Ann' WHERE id = 1");
+  const { db_path } = await app.sandbox("foo", undefined, { "migrations/002.sql": "CREATE TABLE tags (name);" });
+  sql(db_path, "UPDATE users SET name = 'Al' WHERE id = 1");
+  expect((await app.run(...PROMOTE, "--data")).stderr).toContain('step "rows"');
+  return app;
+}
+
+test("no snapshot is restored under a promote that would then be finished as migrated", async () => {
+  const app = await stoppedAtRows();
+  await app.refused("promote_interrupted", "snapshot", "restore", "before-promote-foo", "--yes");
+});
+
+test("an index that was made while the promote was half done is not undone unasked", async () => {
+  const app = await stoppedAtRows();
+  sql(app.db, "CREATE INDEX mine ON posts (title)");
+  await app.json(...PROMOTE, "--data", "--on-conflict", "ours");
+  expect(await app.refused("data_loss", "undo", "foo", "--yes")).toContain("index mine: created");
+});

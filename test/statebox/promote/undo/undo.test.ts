@@ -156,3 +156,38 @@ test("where both tables need it, only the whole snapshot can come back, and that
   await app.json(...UNDO, "--allow-data-loss");
   expect([schemaOf(app.db), app.sessions()]).toEqual([app.schema, []]);
 });
+
+test("a later view that uses a column of the promote's is a loss, and one that does not stays", async () => {
+  const app = await promoted(ADD_AGE);
+  sql(app.db, "CREATE VIEW ages AS SELECT age FROM users; CREATE VIEW names AS SELECT name FROM users");
+  expect(await app.refused("data_loss", ...UNDO)).toContain("view ages: created");
+  await app.json(...UNDO, "--allow-data-loss");
+  expect(column(app.db, "SELECT name FROM sqlite_master WHERE type = 'view'")).toEqual(["names"]);
+});
+
+test.each([
+  ["goes back with the promote's rows", "", 1],
+  ["stays where the app has moved it", "INSERT INTO tags DEFAULT VALUES; DELETE FROM tags WHERE id = 3", 3],
+])("an AUTOINCREMENT counter %s", async (_, later, counter) => {
+  const app = await promoted(
+    "INSERT INTO tags DEFAULT VALUES;",
+    "CREATE TABLE tags (id INTEGER PRIMARY KEY AUTOINCREMENT); INSERT INTO tags DEFAULT VALUES;",
+  );
+  if (later) sql(app.db, later);
+  await app.json(...UNDO);
+  expect([column(app.db, "SELECT id FROM tags"), column(app.db, "SELECT seq FROM sqlite_sequence")]).toEqual([
+    [1],
+    [counter],
+  ]);
+});
+
+test("the code is reverted after a rebase too, and a renamed branch is refused", async () => {
+  const app = await promoted(ADD_AGE);
+  app.git("branch", "-m", "trunk");
+  await app.refused("no_base_branch", ...UNDO);
+  app.git("branch", "-m", "main");
+  app.git("rebase", "--quiet", "--force-rebase", "HEAD^1");
+  expect(app.git("rev-list", "--merges", "HEAD")).toBe("");
+  await app.json(...UNDO);
+  expect([app.git("ls-files", "migrations"), schemaOf(app.db)]).toEqual(["migrations/001_start.sql", app.schema]);
+});

@@ -126,3 +126,19 @@ test.skipIf(lacks(isLinux && isRoot, "root on Linux, to mount a tmpfs"))(
     }
   },
 );
+
+test("a reset keeps the copy from before a killed promote as a snapshot", async () => {
+  const app = await killedAfter(1);
+  await app.json("reset", "--yes");
+  await app.json("snapshot", "restore", "before-promote-foo", "--yes");
+  expect([column(app.db, "SELECT name FROM users"), existsSync(join(app.root, ".statebox/landing/promote"))]).toEqual([
+    ["Ada", "Bo"],
+    false,
+  ]);
+});
+
+test("a table that the app made while a promote was half done is not undone unasked", async () => {
+  const app = await killedAfter(1);
+  sql(app.db, "CREATE TABLE cache (key, value); INSERT INTO cache VALUES (1, 2)");
+  expect(await app.refused("data_loss", "undo", "foo", "--yes")).toContain("cache: 1 inserted");
+});
