@@ -1,7 +1,11 @@
+import { realpathSync } from "node:fs";
+import { dirname, relative } from "node:path";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { UrlFormat } from "../../protocol/request.ts";
+import { shellQuote } from "../../protocol/wording.ts";
 import type { AdapterName } from "../../statebox/adapters/adapters.ts";
-import { initOperation, type Prompts } from "../../statebox/operations/init.ts";
+import type { Prompts } from "../../statebox/config/answers.ts";
+import { initOperation } from "../../statebox/operations/init.ts";
 import { refusal } from "../../statebox/project.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
@@ -25,19 +29,30 @@ export default async function init(flags: InitFlags): Promise<void> {
     { ...contextFor(flags), openPrompts: () => openPrompts(flags) },
   );
   answer(flags, result, () => {
-    const { dim } = colors(process.stdout);
+    const { dim, yellow } = colors(process.stdout);
+    const row = (label: string, key: string, value: string): string[] => {
+      const reason = result.guesses.find((guess) => guess.key === key)?.reason;
+      return [dim(label), visible(value) + (reason ? yellow(` (a guess: ${visible(reason)})`) : "")];
+    };
+    const absence = db_exists ? "" : " (not there yet: sandboxes start empty)";
     const rows = [
-      ["adapter", result.adapter],
-      ["database", configured_db_path + (db_exists ? "" : " (not there yet: sandboxes start empty)")],
-      ["variable", result.sandbox_path_env.join(", ")],
-      ["migrations", migrations_dir],
-    ].map(([name = "", value = ""]) => [dim(name), visible(value)]);
+      row("adapter", "adapter", result.adapter),
+      row("database", "database.path", configured_db_path + absence),
+      row("variable", "database.sandbox_path_env", result.sandbox_path_env.join(", ") || "none"),
+      ...Object.entries(result.databases).map(([name, path]) => row(`database ${name}`, `databases.${name}`, path)),
+      row("migrations", "migrations.dir", migrations_dir),
+    ];
     const verb = result.created ? "Wrote" : "Kept";
     return `${verb} ${visible(result.config_path)}\n${renderTable(rows, { indent: "  " })}`;
   });
   if (flags.json) return;
+  const folder = relative(realpathSync("."), dirname(result.config_path));
+  const isBelow = folder !== "" && !folder.startsWith("..");
+  const enter: [string, string][] = isBelow ? [["Go to the project", `cd ${visible(shellQuote(folder))}`]] : [];
   const steps = nextSteps(
     [
+      ...enter,
+      ["Prove the set-up", "statebox doctor"],
       ["Run an agent", "statebox agent run -- COMMAND"],
       ["Or work by hand", "statebox sandbox create --name NAME"],
     ],

@@ -23,6 +23,34 @@ export const CONFIG = {
       cause: "`statebox init` could not tell which file is the database.",
       remedy: "Name it with `--db-path`. It need not exist yet.",
     },
+    fork_not_reached: {
+      cause: "`statebox doctor` ran the migration command, and it never opened the sandbox's database.",
+      remedy: "Configure the path that the tool opens, or the `sandbox_path_env` and `url_format` that it reads.",
+    },
+    migrations_pending: {
+      cause: "The migration command changed a copy of the real database, though no sandbox had added a migration.",
+      remedy: "Migrate the real database. Otherwise the next promote runs those migrations too.",
+    },
+    migrations_folder_missing: {
+      cause: "The last commit has no folder at `migrations.dir`.",
+      remedy: "If your migrations are elsewhere, set `migrations.dir`. If they are not committed, commit them.",
+    },
+    include_missing: {
+      cause: "`worktree.include` names a file that is not there, or leaves out one that the app probably needs.",
+      remedy: "Create or install it in your checkout, or correct `worktree.include`.",
+    },
+    database_not_created: {
+      cause: "There is no file at a configured database's path, so sandboxes start with an empty one.",
+      remedy: "If the app has a database already, correct the path in `statebox.yml`.",
+    },
+    database_tracked: {
+      cause: "Git tracks the real database, so a checkout, stash or reset can overwrite it.",
+      remedy: "Run `git rm --cached` on it, and commit.",
+    },
+    work_left_out: {
+      cause: "The checkout has uncommitted work, and a sandbox starts from a commit.",
+      remedy: "Commit what a sandbox needs.",
+    },
     invalid_name: {
       cause: "The name of a sandbox, snapshot or variable has a form that is not allowed.",
       remedy: "Choose a name as the hint describes.",

@@ -84,6 +84,10 @@ export const SANDBOXES = {
       cause: "The link to the sandbox's database was replaced by a separate file, which no diff shows.",
       remedy: "Move that file over the sandbox's database, or delete it.",
     },
+    database_not_configured: {
+      cause: "A sandbox or a rehearsal made or changed a SQLite file that `statebox.yml` does not name.",
+      remedy: "If the app uses it, add the lines in the message. Existing sandboxes then get it too.",
+    },
     real_database_changed: {
       cause:
         "The real database changed during a run, or its schema did during a rehearsal. Your app did it, or a command that found it by a fixed path.",

@@ -152,7 +152,7 @@ function orderWarnings(project: Project, added: Migration, existing: Migration[]
   return [{ code: "migration_out_of_order", message }];
 }
 
-function otherToolWarnings(database: string): Warning[] {
+export function otherToolWarnings(database: string): Warning[] {
   const histories = Map.groupBy(KNOWN_TOOLS, ({ bookkeepingTables }) => bookkeepingTables[0]);
   return readImmutable(database, ({ db }) =>
     [...histories].flatMap(([table, tools]) => {

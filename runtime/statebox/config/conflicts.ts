@@ -43,7 +43,7 @@ function databaseConflict(database: Named, earlier: Named[]): FieldError | undef
 }
 
 /** One variable can then lead to both. */
-function shareFolder(one: DatabaseConfig, other: DatabaseConfig): boolean {
+export function shareFolder(one: DatabaseConfig, other: DatabaseConfig): boolean {
   const areFolders = one.format === "directory" && other.format === "directory";
   return areFolders && dirname(normalize(one.path)) === dirname(normalize(other.path));
 }

@@ -1,18 +1,23 @@
-// Works out the settings that `init` proposes, from the project's dotenv files, its migration tool's
-// configuration (which the adapter reads) and the SQLite files in the usual folders.
-import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+// Works out the settings that `init` proposes, from what the migration tool's adapter reads in its
+// configuration, and from where the project names SQLite files (detection/). It also says which are guesses.
+import { existsSync } from "node:fs";
+import { basename, join, relative, resolve } from "node:path";
+import { namesIn } from "../../files/missing.ts";
 import type { UrlFormat } from "../../protocol/request.ts";
-import type { FurtherDatabase } from "../adapters/adapter.ts";
+import type { FurtherDatabase, ToolSettings } from "../adapters/adapter.ts";
 import { ADAPTER_NAMES, ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
-import { DEFAULT_INCLUDE, DEFAULT_VARIABLE, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
-import { DOTENV_FILES, readDotenvFiles, SQLITE_SCHEME } from "./dotenv.ts";
+import { isVirtualenv } from "../worktree/packages/virtualenv.ts";
+import { DEFAULT_INCLUDE, DEFAULT_VARIABLE } from "./config.ts";
+import { suggestName } from "./database-names.ts";
+import { chooseMain, type Evidence, furtherMentions, gatherEvidence, mentionOf } from "./detection/databases.ts";
+import { foldersUpTo } from "./detection/mentions.ts";
+import { DOTENV_FILES, readDotenvFiles } from "./dotenv.ts";
 
-const SQLITE_NAME = /\.(db|sqlite3?|db3)$/i;
-const USUAL_FOLDERS = [".", "prisma", "db", "data", "database", "var", "storage", "instance"];
+const USUAL_MIGRATIONS = ["migrations", "db/migrations", "database/migrations", "sql/migrations", "src/migrations"];
+const OTHER_SERVER = /^(postgres|mysql|mariadb|mongodb|redis|sqlserver|mssql)[\w+]*:/i;
 
 export interface Detected {
-  /** The likeliest first. Empty if nothing points to a database. */
+  /** Empty if nothing points to a database, and several if nothing tells them apart. */
   databases: string[];
   /** Null if the app reads none. */
   variable: string | null;
@@ -24,34 +29,14 @@ export interface Detected {
   furtherDatabases: Record<string, FurtherDatabase>;
   /** Templates by name. */
   variables: Record<string, string>;
+  /** The project's SQLite files, whether or not anything names them. */
+  onDisk: string[];
+  /** For each value that is a guess, what it rests on, by its key in statebox.yml. */
+  guesses: Record<string, string | undefined>;
 }
 
 export function detectAdapter(root: string): AdapterName {
   return ADAPTER_NAMES.find((name) => ADAPTERS[name].detect(root) !== undefined) ?? "raw-sqlite";
-}
-
-function isSqliteFile(path: string): boolean {
-  try {
-    const header = Buffer.alloc(15);
-    const descriptor = openSync(path, "r");
-    const length = readSync(descriptor, header);
-    closeSync(descriptor);
-    return length === 0 || header.toString() === "SQLite format 3";
-  } catch {
-    return false;
-  }
-}
-
-/** The file that a variable's value names, if it looks like a SQLite database. */
-export function pathInValue(value: string): string | undefined {
-  const [prefix = "", scheme, slashes = ""] = SQLITE_SCHEME.exec(value) ?? /^(file:)(\/*)/i.exec(value) ?? [];
-  const rest = value.slice(prefix.length).replace(/\?.*$/s, "");
-  if (/^[a-z][\w+.-]*:|^:|\$/i.test(rest)) return undefined;
-  if (scheme === undefined) return SQLITE_NAME.test(rest) ? rest : undefined;
-  // After sqlite:/// SQLAlchemy reads a relative path, and other drivers an absolute one.
-  const isThere = existsSync(`/${rest}`) || (/^[^.][^/]*\/[^/]+\//.test(rest) && existsSync(dirname(`/${rest}`)));
-  const isRelative = [0, 2].includes(slashes.length) || (slashes.length === 3 && !/^file/i.test(scheme) && !isThere);
-  return rest && !isRelative ? `/${rest}` : rest || undefined;
 }
 
 /** As statebox.yml should hold it: relative, unless it lies outside the repository. */
@@ -61,61 +46,88 @@ export function portablePath(root: string, top: string, path: string): string {
   return fromRoot.startsWith("../") ? fromRoot : `./${fromRoot}`;
 }
 
+/** `database` is the main one, if that is settled. */
 export function detectProject(root: string, top: string, adapter: AdapterName, database?: string): Detected {
-  const tool = ADAPTERS[adapter].detect(root) ?? {};
-  const locate = (path: string): string => resolve(root, tool.urlBase ?? ".", path);
-  const toolLiteral = tool.path ?? pathInValue(tool.url ?? "");
-  const rank = (name: string): number => (name === tool.variable ? 0 : name === DEFAULT_VARIABLE ? 1 : 2);
-  const settings = [...readDotenvFiles(root)]
-    .filter(([name]) => VARIABLE_NAME.test(name) && !RESERVED_VARIABLES.includes(name))
-    .flatMap(([name, value]) => {
-      const path = pathInValue(value);
-      return path ? [{ name, value, path: locate(path) }] : [];
-    })
-    .sort((left, right) => rank(left.name) - rank(right.name));
-  const setting =
-    settings.find(({ path }) => path === database) ?? settings.find(({ name }) => !database || rank(name) < 2);
-  const onDisk = USUAL_FOLDERS.flatMap((folder) => filesIn(join(root, folder))).filter(
-    (path) => SQLITE_NAME.test(path) && isSqliteFile(path),
-  );
-  const fromTool = toolLiteral && locate(toolLiteral);
-  const named = tool.variable === null ? (fromTool ?? setting?.path) : (setting?.path ?? fromTool);
+  const detected = ADAPTERS[adapter].detect(root);
+  const tool = detected ?? {};
+  const evidence = gatherEvidence(root, top, tool);
+  const { candidates, doubt } = chooseMain(root, tool, evidence);
+  const main = database ?? candidates[0];
+  const variable = chooseVariable(root, tool, evidence, main);
+  const further = findFurther(root, tool, evidence, main);
 
-  const usual = [ADAPTERS[adapter].migrationsDir, "migrations", "db/migrations"];
-  const found =
-    tool.migrationsDir ?? usual.find((folder) => existsSync(join(root, folder))) ?? ADAPTERS[adapter].migrationsDir;
-  const migrationsDir = relative(root, resolve(root, found)) || ".";
-  const dotenvFiles = DOTENV_FILES.filter((name) => existsSync(join(root, name)));
-  const formatInUse = setting && (/^file:/i.test(setting.value) ? "file-url" : "path");
+  const usual = [ADAPTERS[adapter].migrationsDir, ...USUAL_MIGRATIONS];
+  const folder = tool.migrationsDir ?? usual.find((name) => existsSync(join(root, name)));
+  // A tool that was found has told its folder, or uses its default.
+  const folderDoubt = folder ? "it has the usual name" : "no folder of migrations was found";
   return {
-    databases: named ? [named] : onDisk,
-    variable: tool.variable === undefined ? (setting?.name ?? DEFAULT_VARIABLE) : tool.variable,
-    format: tool.format ?? formatInUse ?? ADAPTERS[adapter].urlFormat,
-    migrationsDir,
+    databases: candidates,
+    variable: variable.name,
+    format: tool.format ?? variable.format ?? ADAPTERS[adapter].urlFormat,
+    migrationsDir: relative(root, resolve(root, folder ?? ADAPTERS[adapter].migrationsDir)) || ".",
     apply: tool.apply ?? null,
-    include: [...new Set([...DEFAULT_INCLUDE, ...dotenvFiles, ...hoistedModules(root, top), ...(tool.include ?? [])])],
+    include: [...new Set([...DEFAULT_INCLUDE, ...ignoredNeeds(root, top), ...(tool.include ?? [])])],
     bookkeepingTables: tool.bookkeepingTables ?? [],
-    furtherDatabases: tool.databases ?? {},
+    furtherDatabases: further.databases,
     variables: tool.variables ?? {},
+    onDisk: evidence.onDisk,
+    guesses: {
+      adapter: detected ? undefined : "no migration tool was recognised",
+      "database.path": doubt,
+      "database.sandbox_path_env": variable.doubt,
+      ...further.guesses,
+      "migrations.dir": detected ? undefined : folderDoubt,
+    },
   };
 }
 
-function filesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder)
-      .sort()
-      .map((name) => join(folder, name));
-  } catch {
-    return [];
+function chooseVariable(
+  root: string,
+  tool: ToolSettings,
+  { mentions }: Evidence,
+  main: string | undefined,
+): { name: string | null; format?: UrlFormat | undefined; doubt?: string | undefined } {
+  const settingOf = (name: string | null) => mentions.find(({ variable }) => variable?.name === name);
+  if (tool.variable !== undefined) return { name: tool.variable, format: settingOf(tool.variable)?.variable?.format };
+  const { variable, source } = (main && mentionOf(mentions, main)) || {};
+  if (variable) return { ...variable, doubt: source && `${source} has it beside the database's path` };
+  const usual = settingOf(DEFAULT_VARIABLE);
+  if ((usual && existsSync(usual.path)) || OTHER_SERVER.test(readDotenvFiles(root).get(DEFAULT_VARIABLE) ?? "")) {
+    return { name: null, doubt: `no variable names the database, and ${DEFAULT_VARIABLE} leads to another` };
   }
+  return { name: DEFAULT_VARIABLE, format: usual?.variable?.format, doubt: "no variable names the database" };
 }
 
-/** A package of a monorepo finds some of its dependencies in the folders above it. */
-function hoistedModules(root: string, top: string): string[] {
-  const found: string[] = [];
-  for (let folder = root; folder.length > top.length && existsSync(join(root, "package.json")); ) {
-    folder = dirname(folder);
-    if (existsSync(join(folder, "node_modules"))) found.push(relative(root, join(folder, "node_modules")));
+function findFurther(
+  root: string,
+  tool: ToolSettings,
+  evidence: Evidence,
+  main: string | undefined,
+): { databases: Detected["furtherDatabases"]; guesses: Detected["guesses"] } {
+  const databases = { ...tool.databases };
+  const guesses: Detected["guesses"] = {};
+  const known = [...Object.values(databases).map(({ path }) => resolve(root, path)), ...(main ? [main] : [])];
+  for (const { path, variable, source } of furtherMentions(root, evidence, known)) {
+    // A missing file of the main one's name is the main one, read from another folder.
+    if (!existsSync(path) && (variable?.name === DEFAULT_VARIABLE || basename(path) === basename(main ?? ""))) continue;
+    const name = suggestName(path, Object.keys(databases));
+    const variables = variable ? [variable.name] : [];
+    databases[name] = { path: relative(root, path), variables, format: variable?.format ?? "path" };
+    guesses[`databases.${name}`] = source && `${source} names it`;
   }
-  return found;
+  return { databases, guesses };
+}
+
+/** Dotenv files and installed packages. A package of a monorepo finds some of them in the folders above it. */
+function ignoredNeeds(root: string, top: string): string[] {
+  const isNode = existsSync(join(root, "package.json"));
+  const isPython = ["pyproject.toml", "requirements.txt", "setup.py"].some((name) => existsSync(join(root, name)));
+  const paths = foldersUpTo(root, top).flatMap((folder) => {
+    const present = [...DOTENV_FILES, ...(isNode ? ["node_modules"] : [])].map((name) => join(folder, name));
+    const environments = folder === root || isPython ? namesIn(folder).map((name) => join(folder, name)) : [];
+    return [...present.filter(existsSync), ...environments.filter(isVirtualenv)];
+  });
+  // setuptools keeps an editable install's metadata beside the code.
+  const hasEggInfo = [root, join(root, "src")].flatMap(namesIn).some((name) => name.endsWith(".egg-info"));
+  return [...paths.map((path) => relative(root, path)), ...(hasEggInfo ? ["*.egg-info"] : [])];
 }

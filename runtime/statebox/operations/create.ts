@@ -1,6 +1,6 @@
 import { Strict } from "../../protocol/schema.ts";
 import { createSandbox } from "../sandboxes/create.ts";
-import { noteLeftOut, uncommittedWork } from "../sandboxes/left-out.ts";
+import { describeLeftOut, uncommittedWork } from "../sandboxes/left-out.ts";
 import { sharedVirtualenv } from "../worktree/packages/activation.ts";
 import { defineOperation } from "./operation.ts";
 import { creationFields, SandboxView } from "./schemas.ts";
@@ -13,7 +13,8 @@ export const createOperation = defineOperation({
   async run(project, input) {
     const uncommitted = uncommittedWork(project);
     const sandbox = await createSandbox(project, input).finally(() => uncommitted);
-    noteLeftOut(project, await uncommitted, sandbox.excluded);
+    const leftOut = describeLeftOut(await uncommitted, sandbox.excluded);
+    if (leftOut) project.reporter.note(leftOut);
     const view = viewOf(project, sandbox);
     const shared = sharedVirtualenv(project, view.worktree_path);
     if (shared) project.reporter.warn(shared);

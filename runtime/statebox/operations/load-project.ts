@@ -1,9 +1,10 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { join, relative } from "node:path";
 import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { CONFIG_FILE, type Config } from "../config/config.ts";
 import { decodeConfig } from "../config/decode.ts";
+import { listProjectFiles } from "../config/detection/project-files.ts";
 import type { Context } from "../context.ts";
 import { locate, openProject, type Project } from "../project.ts";
 import { refuseSharedFiles } from "../sandboxes/database-paths.ts";
@@ -31,6 +32,10 @@ export async function loadProject(context: Context): Promise<Project> {
 function notInitialized(cwd: string): TasukuError {
   const message = `There is no ${CONFIG_FILE} in this folder, or above it in the repository.`;
   const misnamed = readdirSync(cwd).find((name) => /^\.?statebox\.ya?ml(\.txt)?$/i.test(name));
-  const hint = misnamed ? `Rename ${misnamed} to ${CONFIG_FILE}.` : "Run statebox init in your project's folder.";
+  const below = listProjectFiles(cwd).packages.find((folder) => existsSync(join(folder, CONFIG_FILE)));
+  const elsewhere = below
+    ? `Go to ${relative(cwd, below)}, which has one.`
+    : "Run statebox init in your project's folder.";
+  const hint = misnamed ? `Rename ${misnamed} to ${CONFIG_FILE}.` : elsewhere;
   return new TasukuError("not_initialized", message, { hint, kind: "usage" });
 }

@@ -8,7 +8,7 @@ import { fileOf, MAIN } from "../databases.ts";
 import { type Project, projectIn } from "../project.ts";
 import { commandEnvironment, type Target } from "../sandboxes/environment.ts";
 import { runShell } from "../sandboxes/shell.ts";
-import { runGuarded } from "./checks/guard.ts";
+import { type GuardOptions, runGuarded } from "./checks/guard.ts";
 
 export const NO_TERMINAL_HINT =
   "If the tool has a question, as Drizzle has about renames and drops, run promote in a terminal.";
@@ -18,6 +18,7 @@ export interface MigrationRun {
   /** The databases to migrate. */
   target: Target;
   onStart?: ((pid: number) => void) | undefined;
+  onRealOpened?: GuardOptions["onRealOpened"];
   onTerminal?: boolean | undefined;
   /** SQL files to run in place of the plan's. */
   files?: string[] | undefined;
@@ -39,7 +40,7 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
   // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.
   const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
   const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
-  const shell = database === project.database ? runShell : runGuarded;
+  const shell: typeof runGuarded = database === project.database ? runShell : runGuarded;
   const { code, output } = await shell(project, (onStart ? waiting : "") + plan.command, {
     cwd: projectIn(project, worktree),
     env: onStart ? { ...env, STATEBOX_GATE: gate } : env,
@@ -53,6 +54,7 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
         throw error;
       }
     },
+    onRealOpened: run.onRealOpened,
     onTerminal,
   });
   if (code === 0) return output;

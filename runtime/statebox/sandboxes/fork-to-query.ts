@@ -16,7 +16,7 @@ export function forkToQuery(project: Project, sandbox: Sandbox, name = MAIN): st
   const stats = lstatSync(fork, { throwIfNoEntry: false });
   if (!stats) {
     const hint = `Start the app or run statebox migrate ${sandbox.id}, to make it again.`;
-    throw new TasukuError("database_not_found", `The database of ${sandbox.id}, ${fork}, is gone.`, { hint });
+    throw new TasukuError("database_missing", `The database of ${sandbox.id}, ${fork}, is gone.`, { hint });
   }
   const isReal = realDatabases(project).some(({ path }) => {
     const real = statSync(path, { throwIfNoEntry: false });

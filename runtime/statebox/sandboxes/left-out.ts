@@ -22,10 +22,10 @@ export async function uncommittedWork(project: Project): Promise<string[]> {
 }
 
 /** `provided` are the paths that the sandbox got in another way: its databases and the included files. */
-export function noteLeftOut({ reporter }: Project, uncommitted: string[], provided: string[]): void {
+export function describeLeftOut(uncommitted: string[], provided: string[]): string | undefined {
   const paths = uncommitted.filter((path) => !provided.includes(path.replace(/\/$/, "")));
-  if (paths.length === 0) return;
+  if (paths.length === 0) return undefined;
   const rest = paths.length > NAMED_PATHS ? ` and ${plural(paths.length - NAMED_PATHS, "other")}` : "";
   const names = paths.slice(0, NAMED_PATHS).join(", ") + rest;
-  reporter.note(`Uncommitted work was left out, since a sandbox starts from a commit: ${names}`);
+  return `Uncommitted work was left out, since a sandbox starts from a commit: ${names}`;
 }

@@ -9,7 +9,7 @@ import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { pathInValue } from "../config/detect.ts";
+import { pathInValue } from "../config/detection/values.ts";
 import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
 import { copiesIn, type DatabaseFiles, realDatabases, realFiles } from "../databases.ts";
 import { inRepository, type Project, projectIn } from "../project.ts";

@@ -1,7 +1,8 @@
 import { Database } from "bun:sqlite";
 import { beforeAll, expect, test } from "bun:test";
 import { linkSync, rmSync, symlinkSync } from "node:fs";
-import { appAt, column, makeApp } from "../../support/statebox.ts";
+import { join } from "node:path";
+import { appAt, column, makeApp, sql } from "../../support/statebox.ts";
 
 let app;
 let foo;
@@ -63,4 +64,16 @@ test.each([symlinkSync, linkSync])("a fork that became a link to the real databa
   rmSync(db_path);
   link(app.db, db_path);
   await app.refused("sql_not_allowed", "sql", id, "--write", "DELETE FROM users");
+});
+
+test("--db chooses among the sandbox's databases", async () => {
+  const two = makeApp({ config: "databases:\n  queue: {path: queue.db}\n" });
+  sql(join(two.root, "queue.db"), "CREATE TABLE jobs (n); INSERT INTO jobs VALUES (1)");
+  await two.sandbox("foo");
+  const query = "DELETE FROM jobs; SELECT count(*) n FROM jobs";
+  expect(await two.run("sql", "foo", "--db", "queue", "--write", query)).toMatchObject({
+    stdout: "n\n0\n",
+    stderr: "1 row changed in foo.\n",
+  });
+  expect(column(join(two.root, "queue.db"), "SELECT n FROM jobs")).toEqual([1]);
 });

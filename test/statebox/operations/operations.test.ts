@@ -53,6 +53,7 @@ test("each command's --json is exactly what its operation's schema describes", a
     return value;
   };
   await check("init", "init", without("configured_db_path", "db_exists", "migrations_dir"));
+  await check("doctor", "doctor");
   await check("create", "create --name plain");
   const { db_path } = await app.sandbox("foo", ADD_AGE);
   sql(db_path, "INSERT INTO posts (title) VALUES ('by hand')");

@@ -13,8 +13,15 @@ export function declareSetup({ program, add }: Pick<CommandTree, "program" | "ad
     .option("--db-path <path>", "the SQLite file; it need not exist yet")
     .option("--db-env <name>", "the variable in which the app finds its database")
     .addOption(new Option("--url-format <format>", "how that variable spells it").choices(URL_FORMATS))
-    .option("--here", "make this folder a project of its own, though one above it has a statebox.yml")
+    .option("--here", "make this folder the project, and not one above or below it")
     .option("--force", "replace an existing statebox.yml");
+  add(
+    program,
+    "doctor",
+    "Prove the set-up, by running the migrations on a throwaway copy",
+    () => import("../doctor.ts"),
+    ["doctor"],
+  );
   add(
     program,
     "status",

@@ -16,6 +16,8 @@ import { runShell, type ShellOptions, type Start } from "../../sandboxes/shell.t
 export interface GuardOptions extends ShellOptions {
   /** The real databases. By default, the project's. */
   databases?: string[] | undefined;
+  /** Called with each real database that the command opened. Only the kernel's guard can tell. */
+  onRealOpened?: ((database: string) => void) | undefined;
 }
 
 type Outcome = Awaited<ReturnType<typeof runShell>>;
@@ -88,6 +90,7 @@ async function runUnderKernelGuard(job: Job): Promise<Outcome> {
   const leftCopyAlone = copy !== undefined && stampCopy() === copyBefore;
   for (const database of seen.leftSidecars) removeIdleSidecars(database);
 
+  for (const database of seen.opened) options.onRealOpened?.(database);
   const [denial] = seen.denied;
   if (denial) {
     const { action, file, database } = denial;
