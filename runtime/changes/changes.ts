@@ -24,6 +24,8 @@ export interface SandboxSite extends SiteDatabases {
   /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
   samples: number;
+  /** Looks for what neither comparison sees, while they run. */
+  moreWarnings?: ((files: Promise<Changes["files"]>) => Promise<Warning[]>) | undefined;
   maxFileBytes?: number | undefined;
   /**
    * Whether a large database may be compared in a second process. A server saves its pids for runs.
@@ -84,11 +86,12 @@ export async function withChanges<T>(
     // Files come first, so that git is already searching while the database comparison blocks this
     // thread.
     const comparingFiles = compareFiles();
+    const looking = site.moreWarnings?.(comparingFiles.then(([, files]) => files));
     const comparingDatabases = compareDatabases(site);
-    await Promise.allSettled([comparingFiles, comparingDatabases]);
+    await Promise.allSettled([comparingFiles, comparingDatabases, looking]);
     const [snapshot, files, patch] = await comparingFiles;
     const databases = combineComparisons(await comparingDatabases);
-    const warnings = [...snapshot.warnings, ...databases.warnings];
+    const warnings = [...snapshot.warnings, ...databases.warnings, ...((await looking) ?? [])];
     return await use({ ...databases, files, patch, tree: snapshot.tree, warnings }, snapshot);
   } finally {
     rmSync(scratch, { recursive: true, force: true });

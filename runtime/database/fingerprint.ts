@@ -76,3 +76,10 @@ export async function takeFingerprint(path: string): Promise<string> {
 export function hasChangedSince(path: string, fingerprint: string | null): boolean {
   return stampDatabase(path).text !== fingerprint;
 }
+
+/** When the database or its WAL was last written, or the file was put in its place. 0 if there is none. */
+export function lastChangedMs(path: string): number {
+  const real = realDatabasePath(path);
+  const wal = statOf(`${real}-wal`);
+  return Math.max(Number(statOf(real)?.ctimeNs ?? 0), Number(wal?.size ? wal.mtimeNs : 0)) / 1e6;
+}

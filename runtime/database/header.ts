@@ -1,5 +1,5 @@
 // The first 100 bytes of a database file: https://sqlite.org/fileformat2.html#the_database_header
-import { readSync } from "node:fs";
+import { closeSync, lstatSync, openSync, readSync } from "node:fs";
 import { notADatabase } from "./errors.ts";
 
 export interface Header {
@@ -18,12 +18,31 @@ export function parseHeader(bytes: Buffer): Header {
   return { pageSize, usableSize: pageSize - bytes.readUInt8(20), wal: bytes[WAL_FLAG.offset + 1] === 2 };
 }
 
+const startsLikeDatabase = (bytes: Buffer): boolean => bytes.toString("latin1", 0, 16) === "SQLite format 3\0";
+
+/**
+ * Whether `path` is a regular file with SQLite's header. It opens and closes the file, which drops any lock
+ * that this process has on it.
+ */
+export function hasSqliteHeader(path: string): boolean {
+  try {
+    const stats = lstatSync(path);
+    if (!stats.isFile() || stats.size < HEADER_BYTES) return false;
+    using open = new DisposableStack();
+    const bytes = Buffer.alloc(HEADER_BYTES);
+    readSync(open.adopt(openSync(path, "r"), closeSync), bytes);
+    return startsLikeDatabase(bytes);
+  } catch {
+    return false;
+  }
+}
+
 /** Undefined for a file of no bytes, which is an empty database. */
 export function readHeader(descriptor: number, path: string): Header | undefined {
   const bytes = Buffer.alloc(HEADER_BYTES);
   const length = readSync(descriptor, bytes, 0, HEADER_BYTES, 0);
   if (length === 0) return undefined;
-  if (length < HEADER_BYTES || bytes.toString("latin1", 0, 16) !== "SQLite format 3\0") {
+  if (length < HEADER_BYTES || !startsLikeDatabase(bytes)) {
     throw notADatabase(path, "it does not start with SQLite's header");
   }
   return parseHeader(bytes);

@@ -1,3 +1,4 @@
+import { dirname, relative } from "node:path";
 import { STATES } from "../../statebox/ledger/records.ts";
 import { statusOperation } from "../../statebox/operations/status.ts";
 import { colors, formatBytes, visible } from "../terminal/style.ts";
@@ -12,7 +13,9 @@ export default async function status(flags: Flags): Promise<void> {
   answer(flags, result, () => {
     const { config, baselines, sandboxes, problems } = result;
     const { total, ...parts } = result.disk_bytes;
-    const databaseSize = config.db_bytes === null ? "not there yet" : formatBytes(config.db_bytes);
+    const others = Object.entries(config.databases).map(
+      ([name, database]) => `${name}: ${databaseLine(relative(dirname(config.path), database.db_path), database)}`,
+    );
     const paint = colors(process.stdout);
     const some = (names: string[]): string =>
       `${names.length > MAX_IDS ? "…, " : ""}${names.slice(-MAX_IDS).join(", ")}`;
@@ -23,7 +26,8 @@ export default async function status(flags: Flags): Promise<void> {
     const sizes = Object.entries(parts).map(([name, size]) => `${name} ${formatBytes(size)}`);
     const sections: Record<string, string[]> = {
       Project: [visible(config.path)],
-      Database: [`${visible(configured_db_path)} (${databaseSize}), in ${config.sandbox_path_env.join(", ")}`],
+      Database: [databaseLine(configured_db_path, config), ...others],
+      Variables: config.variables.length > 0 ? [config.variables.join(", ")] : [],
       Migrations: [visible(`${config.adapter}, in ${config.migrations_dir}`)],
       Baselines: [`${baselines.count}${baselines.names.length > 0 ? `; named: ${some(baselines.names)}` : ""}`],
       Sandboxes: states.length > 0 ? states : ["none"],
@@ -42,4 +46,9 @@ export default async function status(flags: Flags): Promise<void> {
       ),
     );
   });
+}
+
+function databaseLine(path: string, database: { db_bytes: number | null; sandbox_path_env: string[] }): string {
+  const size = database.db_bytes === null ? "not there yet" : formatBytes(database.db_bytes);
+  return `${visible(path)} (${size}), in ${database.sandbox_path_env.join(", ") || "no variable"}`;
 }

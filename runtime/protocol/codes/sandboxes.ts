@@ -81,12 +81,29 @@ export const SANDBOXES = {
       remedy: "Run the `git reset` in the message. It drops the commits and keeps their work.",
     },
     database_link_replaced: {
-      cause: "The link to the sandbox's database was replaced by a separate file, which no diff shows.",
+      cause:
+        "The link to the sandbox's database was replaced by a separate file, which could not be adopted, so no diff shows it.",
       remedy: "Move that file over the sandbox's database, or delete it.",
     },
     database_not_configured: {
       cause: "A sandbox or a rehearsal made or changed a SQLite file that `statebox.yml` does not name.",
       remedy: "If the app uses it, add the lines in the message. Existing sandboxes then get it too.",
+    },
+    database_set_aside: {
+      cause: "A sandbox had its own file for a database that was configured later, and the real one has changed since.",
+      remedy: "Repeat that work on the new fork. The message says where the file is kept.",
+    },
+    data_folder_changed: {
+      cause: "Files changed in the sandbox's copy of a database's folder. A promote leaves them out.",
+      remedy: "Copy over those that you need. A discard saves them among the artifacts.",
+    },
+    data_folder_incomplete: {
+      cause: "Files in a database's folder were not copied: they can't be read, or the folder holds the whole project.",
+      remedy: "If the app needs them, make them readable, or give the database a folder of its own.",
+    },
+    settings_not_applied: {
+      cause: "`statebox.yml` has changed, and a sandbox could not be updated to match.",
+      remedy: "Fix the cause in the message, or discard the sandbox.",
     },
     real_database_changed: {
       cause:

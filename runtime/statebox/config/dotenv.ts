@@ -88,16 +88,27 @@ export function parseDotenv(bytes: Buffer): Map<string, string> {
   );
 }
 
-export function rewriteDotenv(bytes: Buffer, change: (name: string, value: string) => string): Buffer {
+/** An entry for which `change` returns null is removed. */
+export function rewriteDotenv(bytes: Buffer, change: (name: string, value: string) => string | null): Buffer {
   const { text, toText, fromText, toBytes } = codecFor(bytes);
   const rewritten = text.replace(ENTRY, (entry, start: string, name: string, quoted?: string, bare?: string) => {
     const { mark, value: held, rest } = splitValue(quoted, bare);
     const value = toText(held);
     const changed = change(name, value);
     if (changed === value) return entry;
+    if (changed === null) return /^(\ufeff|\xef\xbb\xbf)/.exec(start)?.[0] ?? "";
     return start + fromText(withQuotes(value, changed, mark)) + (rest.startsWith("#") ? " " : "") + rest;
   });
   return toBytes(rewritten);
+}
+
+/** Adds entries at the end, in the file's own encoding and line ending. */
+export function appendToDotenv(bytes: Buffer, entries: [name: string, value: string][]): Buffer {
+  if (entries.length === 0) return bytes;
+  const { text, fromText, toBytes } = codecFor(bytes);
+  const newline = /\r\n?|\n/.exec(text)?.[0] ?? "\n";
+  const lines = entries.map(([name, value]) => `${name}=${withQuotes("", value, "")}${newline}`);
+  return toBytes(text + (/(^|[\r\n])$/.test(text) ? "" : newline) + fromText(lines.join("")));
 }
 
 /** What an application started in `folder` would load. */

@@ -9,9 +9,11 @@ import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { refuseUnsettled } from "../sandboxes/finalize.ts";
+import { forkIsInPlace } from "../sandboxes/forks.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
-import { forkIsInPlace, intactCheckout, refuseStrayDatabase, siteOf } from "../sandboxes/on-disk.ts";
+import { filesSiteOf, intactCheckout } from "../sandboxes/on-disk.ts";
 import { baselineOf } from "../sandboxes/snapshots.ts";
+import { adoptStraysOrRefuse } from "../sandboxes/strays.ts";
 import type { Claims } from "./claims.ts";
 import { type MigrationFile, migrationsSinceBaseline, readMigrationFiles } from "./files.ts";
 import { mainFork } from "./record.ts";
@@ -68,7 +70,7 @@ async function usableCheckout(project: Project, sandbox: Sandbox): Promise<Check
   }
   await refuseUnsettled(project, sandbox, checkout);
   const { fork } = sandboxPaths(project, sandbox);
-  refuseStrayDatabase(project, sandbox, "migrated");
+  await adoptStraysOrRefuse(project, sandbox, "migrated");
   // A link in the fork's place could lead to the real database.
   if (!existsSync(fork) || !forkIsInPlace(project, sandbox) || !lstatSync(fork).isFile()) {
     throw refusal(
@@ -87,7 +89,7 @@ async function findMigrations(
   baseline: string,
 ): Promise<{ plan: MigrationPlan; files: MigrationFile[] }> {
   const { worktree } = checkout;
-  const site = { ...(await siteOf(project, sandbox, checkout)), database: undefined };
+  const site = await filesSiteOf(project, sandbox, checkout);
   const changes = await despiteFilters(checkout, project.reporter.warn, (usable) =>
     liveChanges({ ...site, checkout: usable }, { patchBytes: 0 }),
   );

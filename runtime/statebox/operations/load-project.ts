@@ -8,6 +8,7 @@ import { listProjectFiles } from "../config/detection/project-files.ts";
 import type { Context } from "../context.ts";
 import { locate, openProject, type Project } from "../project.ts";
 import { refuseSharedFiles } from "../sandboxes/database-paths.ts";
+import { outdatedSandboxes } from "../sandboxes/forks.ts";
 import { sandboxesToRelocate } from "../sandboxes/lookup.ts";
 
 export function readConfig(root: string): Promise<Config> {
@@ -25,6 +26,8 @@ export async function loadProject(context: Context): Promise<Project> {
   refuseSharedFiles(project);
   const moved = sandboxesToRelocate(project);
   if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);
+  const outdated = outdatedSandboxes(project);
+  if (outdated.length > 0) await (await import("../sandboxes/settings.ts")).applySettings(project, outdated);
   onFailure.move();
   return project;
 }

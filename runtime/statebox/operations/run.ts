@@ -7,7 +7,8 @@ import { Strict, Warning } from "../../protocol/schema.ts";
 import { uncancellable } from "../context.ts";
 import { createRunningSandbox } from "../sandboxes/create.ts";
 import { finalize } from "../sandboxes/finalize.ts";
-import { runInSandbox, watchRealDatabase } from "../sandboxes/run.ts";
+import { runInSandbox, watchRealDatabases } from "../sandboxes/run.ts";
+import { baselineDigests } from "../sandboxes/snapshots.ts";
 import { autoCheckpoint, describeCommand } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
 import { CommandLine, creationFields, SandboxView } from "./schemas.ts";
@@ -31,8 +32,8 @@ export const runOperation = defineOperation({
     // Only a sandbox that was forked from a point has a checkpoint this early.
     const isFromPoint = project.ledger.checkpoints.all({ sandbox_id: sandbox.id }).length > 0;
     const isFromRealDatabase = input.snapshot === undefined && !isFromPoint;
-    const realBaseline = isFromRealDatabase ? sandbox.baseline_sha256 : null;
-    const checkRealDatabase = await watchRealDatabase(project, realBaseline);
+    const baselines = isFromRealDatabase ? baselineDigests(sandbox) : {};
+    const checkRealDatabases = await watchRealDatabases(project, baselines);
     if (project.config.worktree.setup !== null) await autoCheckpoint(project, sandbox, "setup");
     const status = await runInSandbox(project, sandbox, input.command).catch((error: unknown) => {
       hooks.onStartFailure?.(error);
@@ -42,7 +43,7 @@ export const runOperation = defineOperation({
     // The terminal may be gone, or a second Ctrl-C on its way, and the work must still be saved.
     using _ = project.processSignals?.defer();
     hooks.onExit?.(status);
-    const warnings = [checkRealDatabase() ?? []].flat();
+    const warnings = checkRealDatabases();
     for (const warning of warnings) project.reporter.warn(warning);
     const finalized = await finalize(uncancellable(project), sandbox.id, status);
     await autoCheckpoint(project, sandbox, describeCommand(input.command));

@@ -5,6 +5,7 @@ import { bytesOnDisk } from "../../files/folders.ts";
 import { UrlFormat } from "../../protocol/request.ts";
 import { Count, Nullable, Strict } from "../../protocol/schema.ts";
 import { CONFIG_FILE } from "../config/config.ts";
+import { type ConfiguredDatabase, MAIN, realDatabase, realDatabases } from "../databases.ts";
 import { STATES } from "../ledger/records.ts";
 import { baselineStore } from "../project.ts";
 import { listSandboxes, sandboxPaths } from "../sandboxes/lookup.ts";
@@ -13,16 +14,27 @@ import { checkpointStore } from "../timeline/storage.ts";
 import { defineOperation } from "./operation.ts";
 import { Names } from "./schemas.ts";
 
+const DatabaseStatus = Type.Object({
+  db_path: Type.String(),
+  db_bytes: Nullable(Count),
+  sandbox_path_env: Names,
+  url_format: UrlFormat,
+});
+
+function databaseStatus({ path, variables, format }: ConfiguredDatabase): typeof DatabaseStatus.static {
+  const db_bytes = statSync(path, { throwIfNoEntry: false })?.size ?? null;
+  return { db_path: path, db_bytes, sandbox_path_env: variables, url_format: format };
+}
+
 export const statusOperation = defineOperation({
   input: Strict({}),
   output: Type.Object({
     config: Type.Object({
       path: Type.String(),
       adapter: Type.String(),
-      db_path: Type.String(),
-      db_bytes: Nullable(Count),
-      sandbox_path_env: Names,
-      url_format: UrlFormat,
+      ...DatabaseStatus.properties,
+      databases: Type.Record(Type.String(), DatabaseStatus, { description: "The databases besides the main one" }),
+      variables: Type.Array(Type.String(), { description: "The names under `variables`" }),
       migrations_dir: Type.String(),
     }),
     baselines: Type.Object({ count: Count, names: Names }),
@@ -42,7 +54,7 @@ export const statusOperation = defineOperation({
   }),
   readOnly: true,
   async run(project) {
-    const { config, home, database } = project;
+    const { config, home } = project;
     const all = listSandboxes(project);
     const sandboxes = Object.fromEntries(
       STATES.map((name) => [name, all.filter(({ state }) => state === name).map(({ id }) => id)]),
@@ -61,14 +73,13 @@ export const statusOperation = defineOperation({
     };
     const total = Object.values(parts).reduce((sum, bytes) => sum + bytes);
     const problems = await findProblems(project);
-    const bytes = statSync(database, { throwIfNoEntry: false })?.size ?? null;
+    const others = realDatabases(project).slice(1);
     const configuration = {
       path: join(project.root, CONFIG_FILE),
       adapter: config.adapter,
-      db_path: database,
-      db_bytes: bytes,
-      sandbox_path_env: config.database.variables,
-      url_format: config.database.format,
+      ...databaseStatus(realDatabase(project, MAIN)),
+      databases: Object.fromEntries(others.map((database) => [database.name, databaseStatus(database)])),
+      variables: Object.keys(config.variables),
       migrations_dir: config.migrations.dir,
     };
 

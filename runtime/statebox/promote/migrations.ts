@@ -6,6 +6,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { MigrationPlan } from "../adapters/plan.ts";
 import { fileOf, MAIN } from "../databases.ts";
 import { type Project, projectIn } from "../project.ts";
+import { fillDataFolders } from "../sandboxes/data-folders.ts";
 import { commandEnvironment, type Target } from "../sandboxes/environment.ts";
 import { runShell } from "../sandboxes/shell.ts";
 import { type GuardOptions, runGuarded } from "./checks/guard.ts";
@@ -35,6 +36,7 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
     await runSqlFiles(database, worktree, run.files ?? plan.files, run.isLockedOut ? undefined : guarded);
     return "";
   }
+  fillDataFolders(project, target.files);
   const neverDownload = { npm_config_yes: "false", npm_config_offline: "true", npm_config_update_notifier: "false" };
   const env = { ...commandEnvironment(project, target, worktree), ...neverDownload };
   // It starts only once `onStart` has noted its process, so that no kill leaves it running unknown.

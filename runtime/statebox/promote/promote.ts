@@ -1,7 +1,6 @@
 // Promote has two halves. The plan merges on trial and rehearses, and changes nothing. Once the user agrees, the plan is
 // applied to the branch and the real databases. A promote that was interrupted is taken up where it stopped.
 
-import { hasChangedSince } from "../../database/fingerprint.ts";
 import { fold } from "../../database/sql.ts";
 import { removeTree } from "../../files/folders.ts";
 import { git } from "../../git/run.ts";
@@ -13,7 +12,8 @@ import type { Allowed, Promotion, RowChoice, Sandbox } from "../ledger/records.t
 import { lock, type Project, refusal } from "../project.ts";
 import { currentChanges } from "../sandboxes/diff.ts";
 import { refuseRunning } from "../sandboxes/discard.ts";
-import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
+import { forksChangedSince } from "../sandboxes/forks.ts";
+import { claimSandbox, refuseDiscarded } from "../sandboxes/lookup.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
 import { removeWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { landingFolder } from "./files.ts";
@@ -67,7 +67,7 @@ async function alreadyPromoted(project: Project, sandbox: Sandbox, rows: RowChoi
     throw refusal("sandbox_promoted", `${id} has been promoted already, and was edited since.`, hint);
   }
   if (rows && changes?.tables.length !== 0) {
-    const isEdited = hasChangedSince(sandboxPaths(project, sandbox).fork, sandbox.final_fingerprint);
+    const isEdited = forksChangedSince(project, sandbox, sandbox.final_fingerprint);
     if (isEdited || !coversTables(promotion.data, rows)) throw tooLateForRows(id, "has been promoted already");
   }
   return { sandbox, report: reportOf(promotion, "unchanged") };

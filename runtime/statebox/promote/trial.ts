@@ -13,6 +13,7 @@ import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
 import type { FileChange } from "../../protocol/diff.ts";
+import type { Warning } from "../../protocol/schema.ts";
 import { type MigrationPlan, planMigrations } from "../adapters/plan.ts";
 import type { DatabaseFiles } from "../databases.ts";
 import { copiesIn, fileOf, MAIN } from "../databases.ts";
@@ -21,6 +22,7 @@ import { type Project, refusal } from "../project.ts";
 import { type Target, targetFor } from "../sandboxes/environment.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
 import { baseAfterUndo } from "../sandboxes/sync.ts";
+import { unconfiguredDatabases } from "../sandboxes/unconfigured.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { combinePackages } from "../worktree/packages/combine.ts";
 import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
@@ -74,6 +76,8 @@ export interface Trial {
   reach: string[];
   /** New places for a copy of each database, which no command left by a killed promote knows. */
   newCopies(label: string): Promise<DatabaseFiles>;
+  /** Warns of SQLite files that the runs so far wrote to, and that are none of the databases. */
+  unconfigured(): Promise<Warning[]>;
   /** Runs the migrations from the scratch tree, with all in it leading to `databases`. */
   migrate(databases: DatabaseFiles, options?: Omit<MigrationRun, "worktree" | "target">): Promise<string>;
 }
@@ -117,8 +121,9 @@ export async function prepareTrial(
     pointAt(project, worktree, dotenvFiles, { from, to: target });
     return runMigrations(project, plan, { ...options, worktree, target });
   };
+  const unconfigured = (): Promise<Warning[]> => unconfiguredDatabases(project, scratch, target.files);
   const reach = plan.command !== null || attachesAny(worktree, plan.files) ? Object.keys(sources) : [MAIN];
-  return { plan, worktree, files, reach, newCopies, migrate };
+  return { plan, worktree, files, reach, newCopies, migrate, unconfigured };
 }
 
 /** SQL files run on the main database, and reach another only by ATTACH. */

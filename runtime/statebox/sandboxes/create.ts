@@ -20,6 +20,7 @@ import { checkOutPoint, findOrigin, forkPoint, inheritedFields, rewriteForks } f
 import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
+import { fillDataFolders } from "./data-folders.ts";
 import { targetFor } from "./environment.ts";
 import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
 import { checkName, sandboxPaths, updateSandbox } from "./lookup.ts";
@@ -67,6 +68,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     const target = sandboxTarget(project, sandbox);
     const { excluded } = await prepareWorktree(project, checkout, target, includes);
     markCheckout(checkout);
+    fillDataFolders(project, target.files);
     project.signal.throwIfAborted();
     await runSetup(project, worktree, target);
     // The point's databases have had the setup already, and running it again may have changed them.

@@ -4,15 +4,16 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { FROZEN_DIFF, readFrozenChanges, toDiff } from "../../changes/artifacts.ts";
 import { liveChanges, type SandboxChanges } from "../../changes/changes.ts";
-import { hasChangedSince } from "../../database/fingerprint.ts";
 import type { PatchText } from "../../git/changes.ts";
 import { despiteFilters } from "../../git/worktree.ts";
-import type { Changes, Diff } from "../../protocol/diff.ts";
+import { type Changes, changesByDatabase, type Diff, mapDatabases, type NamedChange } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
+import { forksChangedSince } from "./forks.ts";
 import { sandboxPaths } from "./lookup.ts";
 import { intactCheckout, siteOf, unseenWorkWarnings } from "./on-disk.ts";
+import { strayDatabases } from "./strays.ts";
 
 export interface DiffRequest {
   samples?: number | undefined;
@@ -36,17 +37,29 @@ export async function currentChanges(
 }
 
 function wasEditedSinceFinalize(project: Project, sandbox: Sandbox, changes: SandboxChanges): boolean {
-  const { fork, artifacts } = sandboxPaths(project, sandbox);
+  const { artifacts } = sandboxPaths(project, sandbox);
   if (changes.tree !== sandbox.final_tree) return true;
-  if (!hasChangedSince(fork, sandbox.final_fingerprint)) return false;
+  const wasMadeAnew = strayDatabases(project, sandbox).some(({ obstacle }) => !obstacle);
+  if (!wasMadeAnew && !forksChangedSince(project, sandbox, sandbox.final_fingerprint)) return false;
   if (!existsSync(join(artifacts, FROZEN_DIFF))) return true;
   // The file also changes when a reader checkpoints the WAL, so compare the content.
   const frozen = readFrozenChanges(artifacts);
-  const comparable = (one: Changes, other: Changes): unknown => [
-    one.schema,
-    one.tables.map((table, at) => ({ ...table, samples: table.samples.slice(0, other.tables[at]?.samples.length) })),
-  ];
   return !Bun.deepEquals(comparable(frozen, changes), comparable(changes, frozen));
+}
+
+/** The databases that changed in `one`, with no more samples than `other` has. */
+function comparable(one: Changes, other: Changes): NamedChange[] {
+  const theirs = changesByDatabase(other);
+  return changesByDatabase(one)
+    .filter(({ schema, tables }) => schema.length + tables.length > 0)
+    .map(({ name, schema, tables }) => {
+      const counterparts = theirs.find((database) => database.name === name)?.tables;
+      const cut = tables.map((table, at) => ({
+        ...table,
+        samples: table.samples.slice(0, counterparts?.[at]?.samples.length),
+      }));
+      return { name, schema, tables: cut };
+    });
 }
 
 export async function diffSandbox(
@@ -70,10 +83,13 @@ export async function diffSandbox(
     throw new TasukuError("worktree_missing", `The worktree of ${id} is gone.`, { hint });
   }
   const frozen = readFrozenChanges(artifacts);
-  const tables = frozen.tables.map((table) => ({ ...table, samples: table.samples.slice(0, request.samples) }));
+  const sampled = mapDatabases(frozen, ({ schema, tables }) => ({
+    schema,
+    tables: tables.map((table) => ({ ...table, samples: table.samples.slice(0, request.samples) })),
+  }));
   const file = Bun.file(join(artifacts, "files.diff"));
   const truncated = request.patchBytes > 0 && file.size > request.patchBytes;
   const text = request.patchBytes > 0 && file.size > 0 ? await file.slice(0, request.patchBytes).text() : "";
   const patch = { text: truncated ? text.slice(0, text.lastIndexOf("\n") + 1) : text, truncated };
-  return { diff: toDiff({ ...frozen, tables }, { id, state, live: false }), patch };
+  return { diff: toDiff({ ...frozen, ...sampled }, { id, state, live: false }), patch };
 }

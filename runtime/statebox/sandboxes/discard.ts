@@ -1,21 +1,26 @@
 // Removes one sandbox. Unless it is purged, its work is first saved to its artifacts.
-import { copyFileSync, lstatSync, mkdirSync } from "node:fs";
+import { lstatSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { exportDatabase } from "../../database/export.ts";
-import { withSidecars } from "../../database/sidecars.ts";
+import { isUnchanged, type SandboxChanges } from "../../changes/changes.ts";
+import { saveDatabase } from "../../database/rescue.ts";
 import { regainAccess, removeTree } from "../../files/folders.ts";
 import { copySubmodule, submodulesWithWork } from "../../git/submodules.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { isFolder } from "../../git/worktree.ts";
-import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { databaseArtifact } from "../../protocol/databases.ts";
+import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
+import { copyDataFile } from "./data-folders.ts";
 import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
+import { allForks, forkIsInPlace } from "./forks.ts";
 import { isRunning, sandboxPaths, updateSandbox } from "./lookup.ts";
-import { forkIsInPlace, readableCheckout, strayDatabase } from "./on-disk.ts";
+import { changedDataFolders, readableCheckout } from "./on-disk.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
 import { removeParts } from "./remove.ts";
+import { strayDatabases } from "./strays.ts";
 
 export interface DiscardOptions {
   purge?: boolean | undefined;
@@ -46,8 +51,8 @@ export async function discardClaimed(
   const hasParts = sandbox.state !== "discarded" || lstatSync(folder, { throwIfNoEntry: false });
   if (sandbox.state !== "discarded") markForRemoval(folder);
   if (purge) {
-    // The database goes first: on a full disk, the ledger can't be written until there is room.
-    if (isFolder(folder)) await removeTree(dirname(fork));
+    // The databases go first: on a full disk, the ledger can't be written until there is room.
+    if (isFolder(folder)) for (const path of [dirname(fork), join(folder, "databases")]) await removeTree(path);
     sandbox = updateSandbox(project, sandbox, { state: "discarded", purged_at: sandbox.purged_at ?? now() });
   } else if (sandbox.state !== "discarded") {
     sandbox = recordOutcome(project, hasWork ? await saveWork(project, sandbox) : sandbox, { state: "discarded" });
@@ -78,15 +83,15 @@ async function stageAll(project: Project, sandbox: Sandbox, checkout: Checkout):
 
 async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
   try {
+    const unreadable = changedDataFolders(project, sandbox).filter(({ changes }) =>
+      changes.some(({ status }) => status === "unreadable"),
+    );
+    for (const { copy } of unreadable) await regainAccess(copy);
     await using checkout = await readableCheckout(project, sandbox);
     using staged = await stageAll(project, sandbox, checkout);
     const saved = await staged.adopt();
-    const { fork, artifacts } = sandboxPaths(project, sandbox);
-    const { schema, tables, warnings, databaseCompared } = staged.changes;
-    const mayDiffer = schema.length + tables.length + warnings.length > 0 || !databaseCompared;
-    if (mayDiffer && forkIsInPlace(project, sandbox)) saveDatabase(fork, join(artifacts, "sandbox.db"));
-    const stray = strayDatabase(project, sandbox);
-    if (stray && stray !== fork) saveDatabase(stray, join(artifacts, "worktree.db"));
+    const { artifacts } = sandboxPaths(project, sandbox);
+    saveData(project, sandbox, staged.changes);
     for (const path of await submodulesWithWork(checkout)) {
       await copySubmodule(join(checkout.worktree, path), join(artifacts, "submodules", path));
     }
@@ -100,18 +105,19 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
   }
 }
 
-function saveDatabase(source: string, destination: string): void {
-  const kinds = withSidecars(source).map((path) => lstatSync(path, { throwIfNoEntry: false }));
-  if (!kinds[0]?.isFile()) return;
-  try {
-    if (kinds.every((stats) => !stats || stats.isFile())) {
-      exportDatabase(source, destination);
-      return;
-    }
-  } catch (error) {
-    if (errorCode(error) === "disk_full") throw error;
+/** Every fork that may differ from its baseline, and the files around them that changed. */
+function saveData(project: Project, sandbox: Sandbox, { comparisons }: SandboxChanges): void {
+  const { artifacts } = sandboxPaths(project, sandbox);
+  for (const { name, fork } of allForks(project, sandbox)) {
+    const comparison = comparisons.get(name);
+    if ((comparison && isUnchanged(comparison)) || !forkIsInPlace(project, sandbox, fork)) continue;
+    saveDatabase(fork, join(artifacts, databaseArtifact(name)));
   }
-  // SQLite can't read the file. Keep its bytes, from which data may still be recovered.
-  copyFileSync(source, destination);
-  if (kinds[1]?.isFile()) copyFileSync(`${source}-wal`, `${destination}-wal`);
+  for (const { name, path } of strayDatabases(project, sandbox)) {
+    saveDatabase(path, join(artifacts, name === MAIN ? "worktree.db" : `worktree.${name}.db`));
+  }
+  for (const { name, copy, changes } of changedDataFolders(project, sandbox)) {
+    const present = changes.filter(({ status }) => status !== "deleted");
+    for (const { path } of present) copyDataFile(join(copy, path), join(artifacts, "data", name, path));
+  }
 }

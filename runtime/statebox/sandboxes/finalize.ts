@@ -7,7 +7,6 @@ import { join } from "node:path";
 import { writeMetadata } from "../../changes/artifacts.ts";
 import type { SandboxChanges } from "../../changes/changes.ts";
 import { finalizeSandbox } from "../../changes/finalize.ts";
-import { takeFingerprint } from "../../database/fingerprint.ts";
 import { commitTree } from "../../git/commit.ts";
 import { listPaths } from "../../git/merge.ts";
 import { git, isAncestor, resolveCommit } from "../../git/run.ts";
@@ -19,8 +18,10 @@ import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { refuseUnfinishedRewind } from "../timeline/unfinished.ts";
+import { fingerprintForks } from "./forks.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { readableCheckout, siteOf, unseenWorkWarnings, unsettledConflicts } from "./on-disk.ts";
+import { adoptStrays } from "./strays.ts";
 
 export interface StagedWork extends Disposable {
   /** Holds all the sandbox's work. No ref leads to it until `adopt`. */
@@ -42,15 +43,16 @@ export async function refuseUnsettled(project: Project, sandbox: Sandbox, checko
 
 /** The sandbox's lock must be held. */
 export async function stageWork(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<StagedWork> {
-  const { fork, artifacts } = sandboxPaths(project, sandbox);
+  const { artifacts } = sandboxPaths(project, sandbox);
   const { id, command, exit_code } = sandbox;
   const state = sandbox.state !== "active" ? sandbox.state : exit_code ? "failed" : "completed";
   const folder = join(project.home, "runs", `.${id}`);
   const clear = (): void => rmSync(folder, { recursive: true, force: true });
   clear();
   try {
+    await adoptStrays(project, sandbox);
     // Taken first: a write during the diff then counts as an edit since.
-    const final_fingerprint = await takeFingerprint(fork);
+    const final_fingerprint = await fingerprintForks(project, sandbox);
     const site = await siteOf(project, sandbox, checkout);
     const base = site.baseCommit;
     const head = await headOf(project, sandbox, checkout);

@@ -5,9 +5,8 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { MAIN, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
-import { findFork } from "./forks.ts";
+import { findFork, forkIsInPlace } from "./forks.ts";
 import { refuseDiscarded } from "./lookup.ts";
-import { forkIsInPlace } from "./on-disk.ts";
 
 /** Refuses a fork that was replaced by a link, through which a write could reach a real database. */
 export function forkToQuery(project: Project, sandbox: Sandbox, name = MAIN): string {
@@ -22,6 +21,6 @@ export function forkToQuery(project: Project, sandbox: Sandbox, name = MAIN): st
     const real = statSync(path, { throwIfNoEntry: false });
     return real?.dev === stats.dev && real.ino === stats.ino;
   });
-  if (stats.isFile() && !isReal && forkIsInPlace(project, sandbox)) return fork;
+  if (stats.isFile() && !isReal && forkIsInPlace(project, sandbox, fork)) return fork;
   throw refusal("sql_not_allowed", `${fork} was replaced by a link, so it is not the sandbox's own database.`);
 }

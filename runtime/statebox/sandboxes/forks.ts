@@ -1,13 +1,14 @@
 // A sandbox's forks: one for each of the project's databases.
-
-import { join, relative } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { stampDatabase, takeFingerprint } from "../../database/fingerprint.ts";
+import { nearestExisting } from "../../files/missing.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { copiesIn, type DatabaseFiles, fileOf, MAIN } from "../databases.ts";
 import type { OtherFork, Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import type { Target } from "./environment.ts";
-import { sandboxPaths } from "./lookup.ts";
+import { listSandboxes, sandboxPaths } from "./lookup.ts";
 
 export interface SandboxDatabase {
   name: string;
@@ -52,6 +53,13 @@ export function sandboxTarget(project: Project, sandbox: Sandbox): Target {
   return { files: forkFiles(project, sandbox), variables: sandbox.env };
 }
 
+/** False if a folder on the way to the fork was replaced by a link. By default, the main database's fork. */
+export function forkIsInPlace(project: Project, sandbox: Sandbox, fork = sandboxPaths(project, sandbox).fork): boolean {
+  const sandboxes = join(project.home, "sandboxes");
+  const folder = nearestExisting(dirname(fork));
+  return !existsSync(sandboxes) || realpathSync(folder) === join(realpathSync(sandboxes), relative(sandboxes, folder));
+}
+
 /** The records of a new sandbox's other forks, before they are made. */
 export function plannedForks(project: Project): OtherFork[] {
   const files = copiesIn(project, "/");
@@ -77,4 +85,13 @@ export function forksChangedSince(project: Project, sandbox: Sandbox, fingerprin
 /** Changes with any setting that shapes a sandbox's forks or variables. */
 export function settingsDigest({ config }: Project): string {
   return Bun.CryptoHasher.hash("sha256", JSON.stringify([config.database, config.databases, config.variables]), "hex");
+}
+
+/** The sandboxes that were made for other settings. One that has yet to follow a moved repository must wait. */
+export function outdatedSandboxes(project: Project): Sandbox[] {
+  const settings = settingsDigest(project);
+  const outdated = listSandboxes(project).filter(
+    (sandbox) => sandbox.state !== "discarded" && sandbox.settings !== settings,
+  );
+  return outdated.filter((sandbox) => sandbox.env.SANDBOX_DB_PATH === sandboxPaths(project, sandbox).fork);
 }

@@ -1,20 +1,24 @@
 // Reads what is really in a sandbox's folders, for diff and finalize. A user or an agent may have
 // deleted or replaced any part, so nothing here assumes that the sandbox is intact.
-import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { lstatSync, readFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import type { SandboxSite } from "../../changes/changes.ts";
-import { unmergedPaths } from "../../git/merge.ts";
+import { listPaths, unmergedPaths } from "../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../git/run.ts";
 import { submodulesWithWork } from "../../git/submodules.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { type Project, refusal } from "../project.ts";
+import type { Project } from "../project.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
-import { ownDatabasePaths } from "./database-paths.ts";
+import { type DataChange, type DataFolder, dataChanges, dataFolders } from "./data-folders.ts";
+import { allForks, forkFiles, forkIsInPlace, sandboxDatabases } from "./forks.ts";
 import { sandboxPaths } from "./lookup.ts";
 import { snapshotPath } from "./snapshots.ts";
+import { describeStray, strayDatabases } from "./strays.ts";
+import { unconfiguredDatabases } from "./unconfigured.ts";
 
 export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | undefined {
   const { worktree } = sandboxPaths(project, sandbox);
@@ -55,13 +59,14 @@ export async function unsettledConflicts(checkout: Checkout): Promise<string[]> 
   });
 }
 
-/** False if a folder on the way to the fork was replaced by a link. */
-export function forkIsInPlace(project: Project, sandbox: Sandbox): boolean {
-  const folder = dirname(sandboxPaths(project, sandbox).fork);
-  return (
-    !existsSync(folder) ||
-    realpathSync(folder) === join(realpathSync(join(project.home, "sandboxes")), sandbox.id, basename(folder))
-  );
+/** For comparing the files alone. */
+export async function filesSiteOf(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+): Promise<SandboxSite & { baseCommit: string }> {
+  const baseCommit = await currentBase(sandbox, checkout);
+  return { checkout, baseCommit, exclude: sandbox.excluded, samples: project.config.diff.samples };
 }
 
 export async function siteOf(
@@ -70,47 +75,58 @@ export async function siteOf(
   checkout: Checkout,
   samples = project.config.diff.samples,
 ): Promise<SandboxSite & { baseCommit: string }> {
-  const { baseline_sha256, excluded } = sandbox;
-  const { fork } = sandboxPaths(project, sandbox);
-  const database =
-    baseline_sha256 && forkIsInPlace(project, sandbox)
-      ? { baseline: snapshotPath(project, baseline_sha256), fork }
-      : undefined;
-  const baseCommit = await currentBase(sandbox, checkout);
-  return { checkout, baseCommit, exclude: excluded, database, samples, mayUseHelper: true };
-}
-
-/** A file that took the place of the link to the fork, as when an app deletes its database and makes a new one. */
-export function strayDatabase(project: Project, sandbox: Sandbox): string | undefined {
-  const { worktree } = sandboxPaths(project, sandbox);
-  if (!isFolder(worktree)) return undefined;
-  const isStray = (own: string): boolean => {
-    const path = join(worktree, own);
-    const isReal =
-      isFolder(dirname(path)) && realpathSync(dirname(path)) === dirname(join(realpathSync(worktree), own));
-    return isReal && lstatSync(path, { throwIfNoEntry: false })?.isFile() === true;
+  const strays = strayDatabases(project, sandbox);
+  const sites = sandboxDatabases(project, sandbox).flatMap(({ name, fork, baseline_sha256 }) => {
+    if (!baseline_sha256 || !forkIsInPlace(project, sandbox, fork)) return [];
+    // A diff writes nothing, so a file that is yet to be adopted is compared where it lies.
+    const successor = strays.find((stray) => stray.name === name && !stray.obstacle)?.path;
+    return [[name, { baseline: snapshotPath(project, baseline_sha256), fork: successor ?? fork }] as const];
+  });
+  const { [MAIN]: database, ...databases } = Object.fromEntries(sites);
+  const moreWarnings: SandboxSite["moreWarnings"] = async (files) => {
+    const changed = files.then((all) => all.map(({ path }) => path));
+    const unconfigured = await unconfiguredDatabases(project, checkout, forkFiles(project, sandbox), changed);
+    return [
+      ...changedDataFolders(project, sandbox).map((folder) => dataFolderWarning(project, folder)),
+      ...unconfigured,
+    ];
   };
-  const own = ownDatabasePaths(project)
-    .map(({ path }) => path)
-    .find(isStray);
-  return own && join(worktree, own);
+  return {
+    ...(await filesSiteOf(project, sandbox, checkout)),
+    database,
+    databases,
+    samples,
+    moreWarnings,
+    mayUseHelper: true,
+  };
 }
 
-/** `action` is what would not be done to it, such as "migrated". */
-export function refuseStrayDatabase(project: Project, sandbox: Sandbox, action: string): void {
-  const stray = strayDatabase(project, sandbox);
-  if (!stray) return;
-  const message = `${stray} is a file of its own, not a link to the sandbox's database, so it would not be ${action}.`;
-  throw refusal("database_link_replaced", message, `Move it to ${sandboxPaths(project, sandbox).fork}, or delete it.`);
+type ChangedFolder = DataFolder & { changes: DataChange[] };
+
+export function changedDataFolders(project: Project, sandbox: Sandbox): ChangedFolder[] {
+  const forks = allForks(project, sandbox).map(({ fork }) => fork);
+  const files = forkFiles(project, sandbox);
+  return dataFolders(project, files)
+    .filter(({ name }) => forkIsInPlace(project, sandbox, fileOf(files, name)))
+    .map((folder) => ({ ...folder, changes: dataChanges(folder, forks) }))
+    .filter(({ changes }) => changes.length > 0);
+}
+
+function dataFolderWarning({ root }: Project, { real, changes }: ChangedFolder): Warning {
+  const list = listPaths(changes.map(({ path, status }) => `${path} (${status})`));
+  const folder = relative(root, real) || ".";
+  const message = `Files changed in the sandbox's copy of the folder ${folder}. A promote leaves them out, and a discard saves them:${list}`;
+  return { code: "data_folder_changed", message };
 }
 
 /** Work that the diff does not show. */
 export async function unseenWorkWarnings(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<Warning[]> {
-  const stray = strayDatabase(project, sandbox);
-  const message = `${stray} is now a file of its own, not a link to the sandbox's database. It was not compared.`;
+  const strays: Warning[] = strayDatabases(project, sandbox)
+    .filter(({ obstacle }) => obstacle)
+    .map((stray) => ({ code: "database_link_replaced", message: describeStray(stray) }));
   const inSubmodules: Warning[] = (await submodulesWithWork(checkout)).map((path) => ({
     code: "submodule_changed",
     message: `The work inside the submodule ${path} is neither shown nor promoted: commit and push it there. A discard keeps a copy.`,
   }));
-  return stray ? [{ code: "database_link_replaced", message }, ...inSubmodules] : inSubmodules;
+  return [...strays, ...inSubmodules];
 }

@@ -1,9 +1,11 @@
-// Runs the user's command in a sandbox, and warns if the real database changed meanwhile.
+// Runs the user's command in a sandbox, and warns if a real database changed meanwhile.
 import { diffDatabases } from "../../database/diff.ts";
 import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { uncancellable } from "../context.ts";
+import { databaseLabel, type RealDatabase, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
@@ -12,9 +14,18 @@ import { sandboxTarget } from "./forks.ts";
 import { sandboxPaths } from "./lookup.ts";
 import { markRunning } from "./removal-guard.ts";
 import { runCommand } from "./shell.ts";
-import { snapshotPath } from "./snapshots.ts";
+import { digestsOf, snapshotDigest, snapshotPath } from "./snapshots.ts";
+import { adoptStrays } from "./strays.ts";
 
 export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
+  await adoptStrays(project, sandbox);
+  const status = await runMarked(project, sandbox, argv);
+  // The command's status must get out. If this fails, the next command tries again and says why.
+  await adoptStrays(uncancellable(project), sandbox).catch(() => {});
+  return status;
+}
+
+async function runMarked(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
   using _ = await markRunning(project, sandbox);
   const { worktree } = sandboxPaths(project, sandbox);
   const cwd = projectIn(project, worktree);
@@ -30,26 +41,42 @@ export async function runInSandbox(project: Project, sandbox: Sandbox, argv: str
 }
 
 /**
- * Returns a check for writes to the real database from now on. `baseline` is the digest of its present content, if
- * that is known: it tells a write from a mere checkpoint, and names the tables.
+ * Returns a check for writes to the real databases from now on. `baselines` has the digests of their present content,
+ * where that is known: one tells a write from a mere checkpoint, and names the tables.
  */
-export async function watchRealDatabase(project: Project, baseline: string | null): Promise<() => Warning | undefined> {
-  const fingerprint = await takeFingerprint(project.database);
-  return () => {
-    if (!hasChangedSince(project.database, fingerprint)) return undefined;
-    let detail = "";
-    try {
-      if (baseline) {
-        const { schema, tables } = diffDatabases(snapshotPath(project, baseline), project.database, { samples: 0 });
-        const names = new Set([...schema, ...tables].map(({ name }) => name));
-        if (names.size === 0) return undefined;
-        detail = ` (${[...names].join(", ")}). Snapshot ${baseline.slice(0, 12)} holds it as it was`;
-      }
-    } catch (error) {
-      detail = ` (${errorMessage(error)})`;
+export async function watchRealDatabases(
+  project: Project,
+  baselines: Record<string, string | null>,
+): Promise<() => Warning[]> {
+  const databases = realDatabases(project);
+  const fingerprints = await Promise.all(databases.map(({ path }) => takeFingerprint(path)));
+  return () =>
+    databases
+      .filter(({ path }, index) => hasChangedSince(path, fingerprints[index] ?? null))
+      .flatMap((database) => describeWrite(project, database, baselines) ?? []);
+}
+
+function describeWrite(
+  project: Project,
+  { name, path }: RealDatabase,
+  baselines: Record<string, string | null>,
+): Warning | undefined {
+  const baseline = Object.hasOwn(baselines, name) ? baselines[name] : null;
+  let detail = "";
+  try {
+    if (baseline) {
+      const { schema, tables } = diffDatabases(snapshotPath(project, baseline), path, { samples: 0 });
+      const names = new Set([...schema, ...tables].map((item) => item.name));
+      if (names.size === 0) return undefined;
+      const snapshot = project.ledger.snapshots.all().find((one) => Bun.deepEquals(digestsOf(one), baselines));
+      const holder = snapshot ? `Snapshot ${snapshotDigest(snapshot).slice(0, 12)}` : snapshotPath(project, baseline);
+      detail = ` (${[...names].join(", ")}). ${holder} holds it as it was`;
     }
-    const cause =
-      "Either another program wrote to it, or the command found it by a path that statebox does not redirect.";
-    return { code: "real_database_changed", message: `The real database changed during the run${detail}. ${cause}` };
-  };
+  } catch (error) {
+    detail = ` (${errorMessage(error)})`;
+  }
+  const cause =
+    "Either another program wrote to it, or the command found it by a path that statebox does not redirect.";
+  const message = `The real ${databaseLabel(name)} changed during the run${detail}. ${cause}`;
+  return { code: "real_database_changed", message };
 }

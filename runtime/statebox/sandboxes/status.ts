@@ -9,15 +9,18 @@ import { git } from "../../git/run.ts";
 import { isFolder } from "../../git/worktree.ts";
 import type { Code } from "../../protocol/codes/catalog.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
+import { databaseLabel, MAIN, type RealDatabase, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
 import { unfinishedRewind } from "../timeline/unfinished.ts";
 import { scratchPath } from "../worktree/worktrees.ts";
 import { isBusy } from "./cleanup.ts";
+import { sandboxDatabases } from "./forks.ts";
 import { isRunning, sandboxPaths } from "./lookup.ts";
-import { intactCheckout, strayDatabase } from "./on-disk.ts";
-import { snapshotPath } from "./snapshots.ts";
+import { intactCheckout } from "./on-disk.ts";
+import { digestsOf, snapshotPath } from "./snapshots.ts";
+import { describeStray, strayDatabases } from "./strays.ts";
 
 export interface Problem {
   code: Code;
@@ -31,11 +34,12 @@ export async function findProblems(project: Project): Promise<Problem[]> {
   const format = "--format=%(refname:lstrip=2)";
   const branches = new Set((await git(["for-each-ref", format, "refs/heads/"], { cwd: project.top })).split("\n"));
   const promotions = isLocked(lockPath(project, "promote")) ? [] : unfinishedPromotions(project);
+  const isGone = (sha256: string): boolean => !existsSync(snapshotPath(project, sha256));
   const lost = project.ledger.snapshots
     .all()
-    .filter(({ name, sha256 }) => name && !existsSync(snapshotPath(project, sha256)));
+    .filter((snapshot) => snapshot.name && Object.values(digestsOf(snapshot)).some(isGone));
   return [
-    ...databaseProblems(project),
+    ...realDatabases(project).flatMap(databaseProblems),
     ...promotions.map((promotion) => ({ id: promotion.sandbox_id, ...describeUnfinished(project, promotion) })),
     ...project.ledger.sandboxes.all().flatMap((sandbox) => sandboxProblems(project, sandbox, branches)),
     ...unlistedWorktrees(project),
@@ -63,20 +67,21 @@ function unlistedWorktrees(project: Project): Problem[] {
     }));
 }
 
-function databaseProblems({ database }: Project): Problem[] {
+function databaseProblems({ name, path }: RealDatabase): Problem[] {
   try {
-    if (existsSync(database)) checkDatabase(database);
+    if (existsSync(path)) checkDatabase(path);
     return [];
   } catch (thrown) {
     const { code, message } = toTasukuError(thrown);
-    return [{ code, id: null, message, fix: "Check database.path in statebox.yml." }];
+    const key = name === MAIN ? "database" : `databases.${name}`;
+    return [{ code, id: null, message, fix: `Check ${key}.path in statebox.yml.` }];
   }
 }
 
 function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<string>): Problem[] {
   if (isBusy(project, sandbox)) return [];
-  const { id, state, base_branch, baseline_sha256 } = sandbox;
-  const { worktree, branch, folder, fork, artifacts } = sandboxPaths(project, sandbox);
+  const { id, state, base_branch } = sandbox;
+  const { worktree, branch, folder, artifacts } = sandboxPaths(project, sandbox);
   const discard = `statebox discard ${id}`;
   const when = (condition: unknown, code: Code, message: string, fix = discard): Problem[] =>
     condition ? [{ code, id, message, fix }] : [];
@@ -91,7 +96,7 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
   const elsewhere = isFolder(worktree)
     ? undefined
     : sandboxWorktrees(project).find((known) => known.id === id && isFolder(known.worktree))?.worktree;
-  const stray = strayDatabase(project, sandbox);
+  const strays = strayDatabases(project, sandbox);
   const rewind = unfinishedRewind(project, sandbox);
   return [
     ...(rewind ? [{ code: "rewind_unfinished" as const, id, ...rewind }] : []),
@@ -102,11 +107,13 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
       `The worktree of ${id} is in ${elsewhere}, not in ${worktree}: it was moved, or this repository is a copy.`,
       `Move it back with git worktree move. Or, leaving that folder alone: ${discard}`,
     ),
-    ...when(
-      stray,
-      "database_link_replaced",
-      `${stray} is a file of its own, not a link to the database of ${id}, so no diff shows it.`,
-      `Move it over ${fork}, or delete it. The next statebox exec makes the link again.`,
+    ...strays.flatMap((stray) =>
+      when(
+        stray.obstacle,
+        "database_link_replaced",
+        describeStray(stray),
+        `Move it over ${stray.fork}, or delete it. The next statebox exec makes the link again.`,
+      ),
     ),
     ...when(
       isFolder(worktree) && !(gitDir && existsSync(join(worktree, ".git"))),
@@ -119,12 +126,18 @@ function sandboxProblems(project: Project, sandbox: Sandbox, branches: Set<strin
       `The branch ${branch} of ${id} is missing.`,
       `statebox finalize ${id} makes it again, or: ${discard}`,
     ),
-    ...when(!existsSync(fork), "database_missing", `The database of ${id} is missing: ${fork}`),
-    ...when(
-      !existsSync(snapshotPath(project, baseline_sha256 ?? "")),
-      "baseline_missing",
-      `The baseline of ${id} is missing, so its database can't be compared.`,
-    ),
+    ...sandboxDatabases(project, sandbox).flatMap(({ name, fork, baseline_sha256 }) => [
+      ...when(
+        !existsSync(fork) && !strays.some((stray) => stray.name === name && !stray.obstacle),
+        "database_missing",
+        `The ${databaseLabel(name)} of ${id} is missing: ${fork}`,
+      ),
+      ...when(
+        !existsSync(snapshotPath(project, baseline_sha256 ?? "")),
+        "baseline_missing",
+        `The baseline of ${id} is missing, so its ${databaseLabel(name)} can't be compared.`,
+      ),
+    ]),
     ...when(
       base_branch && !branches.has(base_branch) && state !== "promoted",
       "base_branch_missing",

@@ -1,5 +1,5 @@
 // Merges the base branch into a sandbox, so that conflicts can be resolved there before a promote.
-// Only files are merged: the sandbox's database is not migrated.
+// Only files are merged: the sandbox's databases are not migrated.
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { withChanges } from "../../changes/changes.ts";
@@ -20,7 +20,8 @@ import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
 import { sandboxTarget } from "./forks.ts";
 import { claimSandbox, refuseDiscarded, refusePromoted, updateSandbox } from "./lookup.ts";
-import { intactCheckout, siteOf, strayDatabase } from "./on-disk.ts";
+import { filesSiteOf, intactCheckout } from "./on-disk.ts";
+import { adoptStraysOrRefuse } from "./strays.ts";
 
 export interface Synced {
   sandbox: Sandbox;
@@ -119,7 +120,7 @@ async function commitLooseWork(
   checkout: Checkout,
   message: string,
 ): Promise<Sandbox> {
-  const site = { ...(await siteOf(project, sandbox, checkout)), database: undefined };
+  const site = await filesSiteOf(project, sandbox, checkout);
   const base = site.baseCommit;
   const head = await headOf(project, sandbox, checkout);
   const commit = await despiteFilters(checkout, project.reporter.warn, (usable) =>
@@ -159,9 +160,7 @@ async function withTrackedOriginals(
   ];
   const paths = sandbox.excluded.length > 0 ? nulSeparated(await git(query, options)) : [];
   if (paths.length === 0) return merge();
-  const stray = strayDatabase(project, sandbox);
-  if (stray)
-    throw refusal("database_link_replaced", `${stray} would be overwritten by the merge.`, "Move it away first.");
+  await adoptStraysOrRefuse(project, sandbox, "kept");
   const literal = (args: string[]): Promise<string> => git(["--literal-pathspecs", ...args], options);
   const tracked = async (): Promise<string[]> => nulSeparated(await literal(["ls-files", "-z", "--", ...paths]));
   const files = paths.map((path) => join(checkout.worktree, path));

@@ -11,7 +11,7 @@ import { baselineCommit } from "../migrate/files.ts";
 import { forkNamed } from "../migrate/record.ts";
 import { lock, now, type Project, refusal } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
-import { strayDatabase } from "../sandboxes/on-disk.ts";
+import { adoptStrays, strayDatabases } from "../sandboxes/strays.ts";
 import { type SavedFiles, saveFiles } from "./files.ts";
 import { refuseLinkedFolder } from "./fork-files.ts";
 import { checkCheckpointName, listCheckpoints, savedDatabase } from "./points.ts";
@@ -52,6 +52,7 @@ export async function addCheckpoint(timeline: Timeline, options: CheckpointOptio
   const { project, sandbox, checkout } = timeline;
   const { name, message } = options;
   if (name !== undefined) checkCheckpointName(name);
+  await adoptStrays(project, sandbox);
   const earlier = await listCheckpoints(project, sandbox);
   const last = earlier.at(-1) as Checkpoint;
   const baseline_commit = await baselineCommit(project, sandbox);
@@ -139,7 +140,8 @@ function isSameState({ project, sandbox }: Timeline, one: SavedState, other: Sav
 }
 
 function strayWarnings({ project, sandbox }: Timeline): Warning[] {
-  const stray = strayDatabase(project, sandbox);
-  const message = `${stray} is a file of its own, not a link to the sandbox's database. No checkpoint holds it.`;
-  return stray ? [{ code: "database_link_replaced", message }] : [];
+  return strayDatabases(project, sandbox).map(({ path }) => ({
+    code: "database_link_replaced",
+    message: `${path} is a file of its own, not a link to the sandbox's database. No checkpoint holds it.`,
+  }));
 }

@@ -12,8 +12,8 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { forkFiles, type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
 import { claimSandbox, isRunning, refusePromoted, updateSandbox } from "../sandboxes/lookup.ts";
-import { refuseStrayDatabase } from "../sandboxes/on-disk.ts";
 import { asRefusal } from "../sandboxes/snapshots.ts";
+import { adoptStraysOrRefuse } from "../sandboxes/strays.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { addCheckpoint } from "./checkpoint.ts";
 import { planFiles, saveFiles } from "./files.ts";
@@ -58,7 +58,7 @@ export async function restoreState(
   const { data } = target;
   refusePromoted(project, sandbox);
   refuseRemoteRun(project, sandbox);
-  if (data) refuseStrayDatabase(project, sandbox, "restored");
+  if (data) await adoptStraysOrRefuse(project, sandbox, "restored");
   const filesPlan = target.files && (await planFiles(timeline, target.files));
   const files = filesPlan?.present ?? (await saveFiles(timeline));
   for (const warning of files.warnings) project.reporter.warn(warning);

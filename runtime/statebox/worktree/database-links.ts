@@ -1,7 +1,7 @@
 // An app may open its database by a relative path. In a worktree, that path is a symbolic link to the
 // copy that the worktree is meant for. All such links are made here.
-import { lstatSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { lstatSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { TasukuError } from "../../protocol/errors.ts";
 import { isOpenedByWorkerd } from "../adapters/d1.ts";
 import { type DatabaseFiles, fileOf } from "../databases.ts";
@@ -22,17 +22,40 @@ export function linkDatabase(path: string, database: string): void {
     const isFolder = lstatSync(link, { throwIfNoEntry: false })?.isDirectory();
     if (isFolder) renameSync(link, `${link}.${crypto.randomUUID().slice(0, 8)}`);
   }
-  rmSync(link, { force: true });
-  symlinkSync(link === path ? database : dirname(database), link);
+  // By rename, so that a running app never finds the path empty and makes a new database there.
+  const temporary = `${link}.${crypto.randomUUID().slice(0, 8)}.tmp`;
+  symlinkSync(link === path ? database : dirname(database), temporary);
+  try {
+    renameSync(temporary, link);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
 }
 
-export function linkDatabases(project: Project, worktree: string, files: DatabaseFiles): void {
+/** With `keepFiles`, a regular file in a link's place stays, since it may hold the sandbox's work. */
+export function linkDatabases(
+  project: Project,
+  worktree: string,
+  files: DatabaseFiles,
+  { keepFiles = false } = {},
+): void {
   for (const { name, path } of ownDatabasePaths(project)) {
     const folder = dirname(linkedPart(path));
     if (linkOutOf(worktree, folder)) {
       throw new TasukuError("link_out_of_sandbox", `${join(worktree, folder)} is a link out of the worktree.`);
     }
-    linkDatabase(join(worktree, path), fileOf(files, name));
+    const link = join(worktree, path);
+    if (!(keepFiles && lstatSync(link, { throwIfNoEntry: false })?.isFile())) linkDatabase(link, fileOf(files, name));
+  }
+}
+
+/** Changes a link only if it leads to one of `from`. */
+export function repointLink(link: string, { from, to }: Record<"from" | "to", DatabaseFiles>): void {
+  const target = readlinkSync(link);
+  for (const [name, old] of Object.entries(from)) {
+    const inFolder = join(link, basename(old));
+    if (target === old) linkDatabase(link, fileOf(to, name));
+    else if (target === dirname(old) && linkedPart(inFolder) === link) linkDatabase(inFolder, fileOf(to, name));
   }
 }
 

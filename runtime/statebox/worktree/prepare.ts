@@ -1,9 +1,8 @@
 // Makes a fresh checkout ready for the app. It copies the included files, and points the dotenv files and
 // the databases' relative paths at the given copies, so that the app can't reach the real ones by them.
-import { mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
-import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
@@ -13,11 +12,16 @@ import { pathInValue } from "../config/detection/values.ts";
 import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
 import { copiesIn, type DatabaseFiles, realDatabases, realFiles } from "../databases.ts";
 import { inRepository, type Project, projectIn } from "../project.ts";
+import { fillDataFolders } from "../sandboxes/data-folders.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
-import { commandEnvironment, type Move, redirection, type Target } from "../sandboxes/environment.ts";
+import { commandEnvironment, redirection, type Target } from "../sandboxes/environment.ts";
 import { runShell, type ShellOptions } from "../sandboxes/shell.ts";
 import { linkDatabases, linkedPart } from "./database-links.ts";
+import { rewriteDotenvFiles, setDotenvVariables } from "./dotenv-copies.ts";
 import { copyIncludes, linkOutOf } from "./includes.ts";
+
+/** An empty file in the git folder of the worktree. Only its time counts. */
+const PREPARED_MARK = "statebox-prepared";
 
 export interface PreparedWorktree {
   /** Paths from the top of the worktree that are its own, and never merged. */
@@ -37,33 +41,53 @@ export async function prepareWorktree(
   target: Target,
   includes: string[],
 ): Promise<PreparedWorktree> {
-  const { worktree } = checkout;
-  // Through a tracked link to another folder, the database's path would lead to the real one.
-  const links = ownDatabasePaths(project).flatMap(({ path }) => linkOutOf(worktree, dirname(path)) ?? []);
-  for (const link of links) rmSync(join(worktree, link), { force: true });
-  mkdirSync(projectIn(project, worktree), { recursive: true });
-  const { copied, dotenvFiles } = copyIncludes(project, worktree, includes);
+  const links = removeLinksOut(project, checkout.worktree);
+  mkdirSync(projectIn(project, checkout.worktree), { recursive: true });
+  const { copied, dotenvFiles } = copyIncludes(project, checkout.worktree, includes);
+  const prepared = await claimOwnPaths(project, checkout, { excluded: [...links, ...copied], dotenvFiles });
+  pointAt(project, checkout.worktree, prepared.dotenvFiles, { from: realFiles(project), to: target });
+  writeFileSync(join(checkout.gitDir, PREPARED_MARK), "");
+  return prepared;
+}
 
-  const reserved = [...protectedPaths(project), ...links];
-  const query = [
-    "ls-files",
-    "-z",
-    "--",
-    ":(icase)*.env*",
-    "*.dev.vars*",
-    ...reserved.map((path) => `:(literal)${path}`),
-  ];
+/** By the file system's clock: any file that is newer was written by a command. Undefined for an earlier release's. */
+export function preparedAt({ gitDir }: Checkout): number | undefined {
+  const stats = statSync(join(gitDir, PREPARED_MARK), { bigint: true, throwIfNoEntry: false });
+  return stats && Number(stats.mtimeNs) / 1e6;
+}
+
+/** Through a tracked link to another folder, a database's path would lead to the real one. Returns the links. */
+export function removeLinksOut(project: Project, worktree: string): string[] {
+  const links = ownDatabasePaths(project).flatMap(({ path }) => linkOutOf(worktree, dirname(linkedPart(path))) ?? []);
+  for (const link of links) rmSync(join(worktree, link), { force: true });
+  return links;
+}
+
+/** Adds to `own` the databases' paths and the tracked dotenv files that must be rewritten, and hides them from git. */
+export async function claimOwnPaths(
+  project: Project,
+  checkout: Checkout,
+  own: PreparedWorktree,
+): Promise<PreparedWorktree> {
+  const { worktree } = checkout;
+  const databases = protectedPaths(project);
+  const reserved = [...databases, ...own.excluded];
+  // An included file is never tracked, and there may be too many of them for a command line.
+  const aboveDatabases = own.excluded.filter((folder) => databases.some((path) => path.startsWith(`${folder}/`)));
+  const literals = [...databases, ...aboveDatabases].map((path) => `:(literal)${path}`);
+  const query = ["ls-files", "-z", "--", ":(icase)*.env*", "*.dev.vars*", ...literals];
   const tracked = nulSeparated(await git(query, inCheckout(checkout)));
-  const leaking = tracked.filter((path) => isDotenvFile(path) && pointsToRealDatabase(project, join(worktree, path)));
+  const leaking = tracked.filter(
+    (path) => isDotenvFile(path) && !reserved.includes(path) && pointsToRealDatabase(project, join(worktree, path)),
+  );
   for (const path of leaking) {
     const message = `${path} is tracked and leads to the real database. The sandbox's copy is rewritten, and is never merged.`;
     project.reporter.warn({ code: "tracked_dotenv_rewritten", message });
   }
   const prepared = {
-    excluded: [...new Set([...reserved, ...copied, ...leaking])],
-    dotenvFiles: [...dotenvFiles, ...leaking.map((path) => join(worktree, path))],
+    excluded: [...new Set([...reserved, ...leaking])],
+    dotenvFiles: [...own.dotenvFiles, ...leaking.map((path) => join(worktree, path))],
   };
-  pointAt(project, worktree, prepared.dotenvFiles, { from: realFiles(project), to: target });
   // With skip-worktree, `git status` is clean, and `git add` or `git checkout` can't undo these changes.
   const overlaid = tracked.filter((path) => prepared.excluded.includes(path));
   if (overlaid.length > 0)
@@ -99,17 +123,8 @@ export function pointAt(
   { from, to }: { from: DatabaseFiles; to: Target },
 ): void {
   rewriteDotenvFiles(project, dotenvFiles, { from, to: to.files, checkouts: [project.top, worktree] });
+  setDotenvVariables(project, worktree, dotenvFiles, to, Object.keys(project.config.variables));
   linkDatabases(project, worktree, to.files);
-}
-
-export function rewriteDotenvFiles(project: Project, files: string[], move: Move): void {
-  const redirect = redirection(project, move);
-  for (const file of files) {
-    const stats = statSync(file, { throwIfNoEntry: false });
-    // By rename, so that a link is replaced and not written through.
-    if (stats?.isFile())
-      writeFileAtomic(file, rewriteDotenv(readFileSync(file), redirect), { mode: stats.mode & 0o777 });
-  }
 }
 
 export async function runSetup(
@@ -120,6 +135,7 @@ export async function runSetup(
 ): Promise<void> {
   const { setup } = project.config.worktree;
   if (setup === null) return;
+  fillDataFolders(project, target.files);
   project.reporter.note(`Running setup: ${setup}`);
   const { code, output } = await shell(project, setup, {
     cwd: projectIn(project, worktree),

@@ -1,24 +1,22 @@
 // Updates sandboxes after their repository was moved or renamed. Each step is safe to repeat, and the
 // ledger changes last, so the next command finishes a relocation that was interrupted.
 
-import { cpSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync } from "node:fs";
+import { cpSync, lstatSync, mkdirSync, renameSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { removeTree } from "../../files/folders.ts";
 import { relinkSubmodules } from "../../git/submodules.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { isFolder, linkedGitDir, readGitFile, recordedPath, relinkWorktree } from "../../git/worktree.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
-import { isDotenvFile } from "../config/dotenv.ts";
-import { copiesIn, fileOf } from "../databases.ts";
+import { copiesIn } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lock, markWorktree, type Project, sandboxWorktrees } from "../project.ts";
 import { type Move, redirection } from "../sandboxes/environment.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
 import { claimSandbox, isRunning, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
-import { linkDatabase } from "./database-links.ts";
-import { linkOutOf } from "./includes.ts";
+import { repointLink } from "./database-links.ts";
+import { findOwnFiles, rewriteDotenvFiles } from "./dotenv-copies.ts";
 import { isVirtualenv, relocateVirtualenv } from "./packages/virtualenv.ts";
-import { rewriteDotenvFiles } from "./prepare.ts";
 import { removeEmptyParents } from "./worktrees.ts";
 
 /** A sandbox that can't be updated is left as it is, and `status` reports it. */
@@ -54,7 +52,8 @@ async function follow(project: Project, sandbox: Sandbox): Promise<void> {
   }
   const redirect = redirection(project, move);
   const env = Object.fromEntries(Object.entries(sandbox.env).map(([name, value]) => [name, redirect(name, value)]));
-  updateSandbox(project, sandbox, { env });
+  // Without a digest, the templates of `variables` are filled in again, with the new paths.
+  updateSandbox(project, sandbox, { env, settings: null });
 }
 
 /** False for a worktree that another repository still uses: the original's, if this one is a copy. */
@@ -90,16 +89,8 @@ async function moveFolder(from: string, to: string): Promise<void> {
 
 /** Changes only the links, dotenv files and virtual environments that statebox set up. Any other file is the sandbox's work. */
 function repoint(project: Project, { excluded }: Sandbox, worktree: string, move: Move): void {
-  const visit = (path: string): void => {
-    const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats?.isDirectory() && basename(path) !== "node_modules") {
-      if (move.checkouts && isVirtualenv(path)) relocateVirtualenv(path, move.checkouts);
-      for (const name of readdirSync(path)) visit(join(path, name));
-    } else if (stats?.isFile() && isDotenvFile(path)) rewriteDotenvFiles(project, [path], move);
-    else if (stats?.isSymbolicLink()) {
-      const name = Object.keys(move.from).find((candidate) => move.from[candidate] === readlinkSync(path));
-      if (name) linkDatabase(path, fileOf(move.to, name));
-    }
-  };
-  for (const path of excluded) if (!linkOutOf(worktree, dirname(path))) visit(join(worktree, path));
+  const { dotenvFiles, links, folders } = findOwnFiles(worktree, excluded);
+  if (move.checkouts) for (const folder of folders.filter(isVirtualenv)) relocateVirtualenv(folder, move.checkouts);
+  rewriteDotenvFiles(project, dotenvFiles, move);
+  for (const link of links) repointLink(link, move);
 }

@@ -71,3 +71,19 @@ test.each([
 test("all problems are reported at once", () => {
   expect(problems("adapter: x\ndiff: {samples: -1}\nwork: 1")).toHaveLength(3);
 });
+
+test.each([
+  ["databases: {Main: {path: b}}", "/databases/Main: the name is reserved"],
+  ["databases: {1st: {path: b}}", "/databases/1st: the name must be up to 32"],
+  ["databases: {q: {path: b}, Q: {path: c}}", "/databases/Q: the name differs from q only in case"],
+  ["databases: {q: {path: ./x/../a.db}}", "/databases/q/path: is the file of the database main"],
+  ["databases: {q: }", "/databases/q/path: is required"],
+  ["databases: {q: {path: b, sandbox_path_env: DATABASE_URL}}", "/databases/q/sandbox_path_env: DATABASE_URL leads"],
+  ["variables: {PORT: a}", "/variables/PORT: must be the name of a variable"],
+  ["variables: {DATABASE_URL: a}", "/variables/DATABASE_URL: leads to a database already"],
+  [`variables: {A: '\${HOST}'}`, "/variables/A: has an unknown placeholder"],
+  [`variables: {A: 'x:\${PORT'}`, "/variables/A: has an unknown placeholder"],
+  ["variables: {A: 'x:$PORT'}", "/variables/A: has $PORT without braces"],
+])("%j is refused", (yaml, problem) => {
+  expect(problems(`database: {path: a.db}\n${yaml}`)).toEqual([expect.stringContaining(problem)]);
+});

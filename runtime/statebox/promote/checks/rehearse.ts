@@ -62,6 +62,7 @@ export async function rehearse(
       throw failedMigrations(id, toTasukuError(thrown), "on a copy of the real database, and nothing was changed");
     });
     after = results;
+    warnings.push(...(await trial.unconfigured()));
     const history = checkHistory(project, trial, before, after);
     findings.push(...history.findings, ...(await findIncomplete(project, trial, fileOf(after, MAIN), output)));
     findings.push(...checkQuotedNames(fileOf(before, MAIN), trial.worktree, trial.plan.files));

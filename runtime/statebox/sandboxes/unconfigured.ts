@@ -1,0 +1,148 @@
+// Finds SQLite files that a sandbox or a rehearsal made or changed, and that statebox.yml does not name.
+// Such a database is not forked, compared or migrated, so the user must hear of it.
+import { type Dirent, existsSync, lstatSync, readdirSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { lastChangedMs } from "../../database/fingerprint.ts";
+import { hasSqliteHeader } from "../../database/header.ts";
+import { nulSeparated } from "../../git/merge.ts";
+import { tryGit } from "../../git/run.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { databaseNameProblem } from "../../protocol/databases.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import { ADAPTERS } from "../adapters/adapters.ts";
+import { CONFIG_FILE } from "../config/config.ts";
+import { type DatabaseFiles, realDatabases } from "../databases.ts";
+import type { Project } from "../project.ts";
+import { preparedAt } from "../worktree/prepare.ts";
+import { dataChanges, dataFolders } from "./data-folders.ts";
+import { pathsToDatabase } from "./database-paths.ts";
+
+/** Folders of packages, build output, editors and agents. Many keep a cache in SQLite. */
+const TOOL_FOLDERS = `node_modules site-packages __pycache__ __pypackages__ .git .statebox .venv .tox .nox .hypothesis
+  .cache cache .next .nuxt .output .svelte-kit .angular .astro .turbo .nx .yarn .pnpm-store .gradle .terraform .direnv
+  .dart_tool .build .vs .vscode .idea .ropeproject .claude .codex .cursor .opencode .crush`.split(/\s+/);
+const TOOL_PATTERN = /^(\.\w+[_-]cache|\.aider.*|\.coverage(\..*)?|\.testmondata|\.?mutmut-cache)$/;
+/** Cargo, pytest and others tag their caches, and Python marks a virtual environment. */
+const TOOL_MARKS = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/** Wrangler keeps its own state in SQLite too. Only D1's files are an app's databases. */
+const WRANGLER_OWN = /(^|\/)\.wrangler\/(?!.*\/d1\/(?!.*\bmetadata\.sqlite$))/;
+/** Skipped by name, which saves a system call for most files. */
+const NEVER_DATABASE =
+  /\.([cm]?[jt]sx?|map|json|css|html|md|pyc?|rb|go|rs|[cho]|class|png|jpe?g|gif|svg|webp|log|tmp)$/i;
+/** Keeps a diff quick beside a huge ignored folder. The search is breadth first, so deep files are the ones missed. */
+const MAX_ENTRIES = 20_000;
+const MAX_WARNINGS = 10;
+
+const belongsToTool = (name: string): boolean => TOOL_FOLDERS.includes(name) || TOOL_PATTERN.test(name);
+const isCandidate = (path: string): boolean => !NEVER_DATABASE.test(path) && !WRANGLER_OWN.test(path);
+
+/**
+ * One warning for each file, with the lines to add. `files` are the copies that the worktree leads to.
+ * A sandbox's diff passes the files that it found `changed`. A rehearsal has no such list, so every tracked
+ * file is looked at.
+ */
+export async function unconfiguredDatabases(
+  project: Project,
+  checkout: Checkout,
+  files: DatabaseFiles,
+  changed?: Promise<string[]>,
+): Promise<Warning[]> {
+  const which = changed ? ["--ignored", "--exclude-standard"] : ["--cached"];
+  const listing = tryGit(["ls-files", "-z", "--others", "--directory", ...which], inCheckout(checkout));
+  const [{ stdout }, alsoChanged = []] = await Promise.all([listing, changed]);
+  const since = preparedAt(checkout);
+  const wasWritten = (path: string): boolean =>
+    since === undefined ? !existsSync(join(project.top, path)) : lastChangedMs(join(checkout.worktree, path)) > since;
+  const isDatabase = (path: string): boolean => hasSqliteHeader(join(checkout.worktree, path));
+  const isFile = (path: string): boolean =>
+    lstatSync(join(checkout.worktree, path), { throwIfNoEntry: false })?.isFile() === true;
+  const inWorktree = [
+    ...filesBelow(checkout.worktree, nulSeparated(stdout)).filter((path) => isFile(path) && wasWritten(path)),
+    ...filesBelow(checkout.worktree, alsoChanged),
+  ].filter(isDatabase);
+  const throwaway = (ADAPTERS[project.config.adapter].throwawayDatabases?.(project.root) ?? []).map(
+    (pattern) => new Bun.Glob(pattern),
+  );
+  const isKept = (path: string): boolean => !throwaway.some((pattern) => pattern.match(path));
+  const asReal = inWorktree.map((path) => join(project.top, path));
+  const configured = realDatabases(project).flatMap(({ path }) => pathsToDatabase(path));
+  const found = new Set([
+    ...asReal.filter((path) => isKept(relative(project.root, path))),
+    ...besideCopies(project, files).filter((path) => isKept(basename(path))),
+  ]);
+  const names = realDatabases(project).map(({ name }) => name);
+  const paths = [...found].filter((path) => !configured.includes(path)).sort();
+  return paths.slice(0, MAX_WARNINGS).map((path) => {
+    const name = suggestName(path, names);
+    names.push(name);
+    return warningFor(project, relative(project.root, path), name, changed ? "the sandbox" : "the rehearsal");
+  });
+}
+
+/** `paths` as git lists them, with a slash after a folder. Follows no link. */
+function filesBelow(top: string, paths: string[]): string[] {
+  const listed = paths.filter((path) => !path.split("/").some(belongsToTool));
+  const files = listed.filter((path) => !path.endsWith("/"));
+  const folders = listed.filter((path) => path.endsWith("/"));
+  let budget = MAX_ENTRIES;
+  for (const folder of folders) {
+    if (budget <= 0) break;
+    const entries = entriesOf(join(top, folder));
+    if (entries.some(({ name }) => TOOL_MARKS.includes(name))) continue;
+    for (const entry of entries.slice(0, budget).filter(({ name }) => !belongsToTool(name))) {
+      if (entry.isDirectory()) folders.push(join(folder, entry.name));
+      else if (entry.isFile()) files.push(join(folder, entry.name));
+    }
+    budget -= entries.length;
+  }
+  return files.filter(isCandidate);
+}
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}
+
+/** An app may derive a second database's path from the first one's. Returns where the real ones would be. */
+function besideCopies(project: Project, files: DatabaseFiles): string[] {
+  const copies = Object.values(files);
+  const filled = dataFolders(project, files);
+  return realDatabases(project).flatMap(({ name, path: real }) => {
+    const copy = dirname(files[name] ?? real);
+    if (copy === dirname(real)) return [];
+    const folder = filled.find((candidate) => candidate.copy === copy);
+    const written = folder
+      ? dataChanges(folder, copies).map(({ path }) => path)
+      : entriesOf(copy).map((entry) => entry.name);
+    return filesBelow(copy, written)
+      .filter((path) => !copies.includes(join(copy, path)) && hasSqliteHeader(join(copy, path)))
+      .map((path) => join(dirname(real), path));
+  });
+}
+
+function suggestName(path: string, taken: string[]): string {
+  const words = basename(path)
+    .replace(/\.[^.]*$/, "")
+    .replace(/[^\w-]+/g, "_");
+  const stem = words.replace(/^[^A-Za-z]+/, "").slice(0, 28) || "other";
+  for (let number = 1; ; number++) {
+    const name = number === 1 ? stem : `${stem}${number}`;
+    if (!taken.includes(name) && !databaseNameProblem(name, taken)) return name;
+  }
+}
+
+function warningFor({ config }: Project, path: string, name: string, writer: string): Warning {
+  const hasOthers = Object.keys(config.databases).length > 0;
+  const place = hasOthers ? `under databases in ${CONFIG_FILE}` : `to ${CONFIG_FILE}`;
+  const value = /^[\w./-]+$/.test(path) ? `./${path}` : JSON.stringify(`./${path}`);
+  const lines = [
+    `${path} is a SQLite database that ${writer} made or changed. It is not configured, so it is not forked, compared or migrated. If the app uses it, add ${place}:`,
+    ...(hasOthers ? [] : ["databases:"]),
+    `  ${name}:`,
+    `    path: ${value}`,
+  ];
+  return { code: "database_not_configured", message: lines.join("\n") };
+}
