@@ -9,7 +9,7 @@ import { tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { databaseNameProblem } from "../../protocol/databases.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { ADAPTERS } from "../adapters/adapters.ts";
+import { isThrowawayDatabase } from "../adapters/migrations.ts";
 import { CONFIG_FILE } from "../config/config.ts";
 import { type DatabaseFiles, realDatabases } from "../databases.ts";
 import type { Project } from "../project.ts";
@@ -60,10 +60,7 @@ export async function unconfiguredDatabases(
     ...filesBelow(checkout.worktree, nulSeparated(stdout)).filter((path) => isFile(path) && wasWritten(path)),
     ...filesBelow(checkout.worktree, alsoChanged),
   ].filter(isDatabase);
-  const throwaway = (ADAPTERS[project.config.adapter].throwawayDatabases?.(project.root) ?? []).map(
-    (pattern) => new Bun.Glob(pattern),
-  );
-  const isKept = (path: string): boolean => !throwaway.some((pattern) => pattern.match(path));
+  const isKept = (path: string): boolean => !isThrowawayDatabase(project, path);
   const asReal = inWorktree.map((path) => join(project.top, path));
   const configured = realDatabases(project).flatMap(({ path }) => pathsToDatabase(path));
   const found = new Set([

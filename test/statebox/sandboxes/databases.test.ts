@@ -63,7 +63,7 @@ test("a snapshot covers all databases and outlives a prune, and an older one say
 test("run names the real database that changed, and status the fork that is gone", async () => {
   const app = withQueue();
   const write = `new (require("bun:sqlite").Database)(${JSON.stringify(app.queue)}).run("DELETE FROM jobs")`;
-  const { warnings, databases } = await app.json("run", "--", process.execPath, "-e", write);
+  const { warnings, databases } = await app.json("sandbox", "run", "--", process.execPath, "-e", write);
   const [{ digest }] = await app.json("snapshot", "list");
   expect(warnings[0].message).toStartWith(
     `The real database queue changed during the run (jobs). Snapshot ${digest.slice(0, 12)} holds`,
@@ -111,7 +111,8 @@ test("a SQLite file that is not configured gets the lines that configure it, and
   const app = withQueue("worktree: {include: [var]}\n");
   makeDatabase(join(app.root, "var/untouched.db"));
   const { worktree_path, db_path } = await app.sandbox("foo");
-  for (const cache of [".coverage", ".mypy_cache/3/a.db", "node_modules/a/a.db"]) makeDatabase(join(worktree_path, cache));
+  for (const cache of [".coverage", ".mypy_cache/3/a.db", "node_modules/a/a.db"])
+    makeDatabase(join(worktree_path, cache));
   writeFiles(worktree_path, { "notes.db": "text ".repeat(200) });
   expect(codes(await app.json("diff", "foo"))).toEqual([]);
 
@@ -130,7 +131,11 @@ test("a SQLite file that is not configured gets the lines that configure it, and
   const diff = await app.json("diff", "foo");
   expect([codes(diff), diff.files]).toEqual([[], []]);
   const created = { schema: [{ name: "jobs", change: "created" }] };
-  expect(diff.databases).toMatchObject({ main2: created, seen: created, queue: { tables: [{ inserted: 1, deleted: 0 }] } });
+  expect(diff.databases).toMatchObject({
+    main2: created,
+    seen: created,
+    queue: { tables: [{ inserted: 1, deleted: 0 }] },
+  });
 });
 
 test("a rehearsal warns of a database that only the migrations make", async () => {
@@ -152,7 +157,10 @@ test("a database that is added later never makes the app's newer rows look delet
   const { stdout, stderr } = await app.run("--json", "show", "foo");
   const { databases, artifacts } = JSON.parse(stdout);
   expect(stderr).toContain(artifacts["earlier.queue.db"]);
-  expect([jobsIn(artifacts["earlier.queue.db"]), jobsIn(join(worktree_path, "var/queue.db"))]).toEqual([[1, 2], [1, 3]]);
+  expect([jobsIn(artifacts["earlier.queue.db"]), jobsIn(join(worktree_path, "var/queue.db"))]).toEqual([
+    [1, 2],
+    [1, 3],
+  ]);
   expect(read(worktree_path, ".env")).toStartWith(`COPY=${databases.queue.db_path}\n`);
 
   sql(databases.queue.db_path, "INSERT INTO jobs VALUES (4)");
