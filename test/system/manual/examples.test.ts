@@ -68,6 +68,13 @@ test("configuration.md's file is the one that needs only a path", async () => {
   expect((await app.json("status")).config).toEqual(config);
 });
 
+test("databases.md's file gives a sandbox two forks and a URL", async () => {
+  const app = makeApp();
+  writeFiles(app.root, { "statebox.yml": blockWith("docs/databases.md", "yaml", "queue") });
+  const { env, databases } = await app.sandbox("foo");
+  expect(env).toMatchObject({ QUEUE_URL: databases.queue.db_path, APP_URL: `http://localhost:${env.PORT}` });
+});
+
 test("server.md's run brings its work home", async () => {
   const app = makeApp({ files: { "package.json": '{"scripts": {"test": "echo tested > report.txt"}}' } });
   // Not every machine that runs these tests has npm.
