@@ -51,6 +51,8 @@ test("all databases go there, by variable or by their usual path, and come back"
     [1, 2],
     [1, 2],
   ]);
+  await app.json("promote", "far", "--data", "--yes");
+  expect([ids(join(app.root, "queue.db")), ids(outside), ids(idle)]).toEqual([[1], [], [2]]);
 });
 
 test("variables get the host's values, a flag overrides one, and an app may have none for its database", async () => {
