@@ -32,7 +32,11 @@ function lostRows({ tables, schema }: DatabaseChange): Warning[] {
       ? `Table ${name} lost or changed ${share}: without a primary key, the two look alike.`
       : `Table ${name} lost ${share}.`;
   };
-  return tables.filter((table) => table.deleted > 0).map((table) => ({ code: "rows_lost", message: describe(table) }));
+  // Alembic replaces its row with each migration.
+  const isReplaced = ({ name, inserted }: TableChange): boolean => name === "alembic_version" && inserted > 0;
+  return tables
+    .filter((table) => table.deleted > 0 && !isReplaced(table))
+    .map((table) => ({ code: "rows_lost", message: describe(table) }));
 }
 
 function missingMigration(diff: Diff, hasMigration: boolean | undefined): Warning[] {

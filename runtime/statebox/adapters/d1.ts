@@ -83,7 +83,5 @@ export const d1: Adapter = {
   },
 
   migrationName: (path) => (MIGRATION.test(path) ? path : undefined),
-  // Wrangler's own state, and that of KV, R2 and the cache.
-  throwawayDatabases: () => [".wrangler/**", "**/metadata.sqlite"],
   applied: (db) => readHistory(db, HISTORY, "name"),
 };

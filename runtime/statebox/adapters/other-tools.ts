@@ -37,7 +37,7 @@ export const OTHER_TOOLS: Tool[] = [
   tool("Sequelize", ["SequelizeMeta", "SequelizeData"], "name"),
   tool("Kysely", ["kysely_migration", "kysely_migration_lock"], "name"),
   tool("MikroORM", ["mikro_orm_migrations"], "name"),
-  tool("Atlas", ["atlas_schema_revisions"], "version"),
+  tool("Atlas", ["atlas_schema_revisions"], "version", "applied >= total"),
   tool("refinery", ["refinery_schema_history"], "version"),
   tool("SeaORM", ["seaql_migrations"]),
   tool("yoyo", ["_yoyo_migration", "_yoyo_log", "_yoyo_version", "yoyo_lock"], "migration_id"),

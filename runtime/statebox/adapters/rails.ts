@@ -34,22 +34,25 @@ interface Found extends Omit<FurtherDatabase, "path"> {
   migrationFolders: string[];
 }
 
-/** Stands for a variable in a value. It is plain text to YAML, whether or not the value is quoted. */
-const VARIABLE_MARK = /ENV=(\w+)=/;
+/** Stands for a variable and its fallback in a value. It is plain text to YAML, whether or not the value is quoted. */
+const VARIABLE_MARK = /ENV=(\w+)=(.*?)=END/;
 
 /** Replaces each ERB tag by the variable that it reads and the text that it falls back on. */
-function withoutErb(text: string): string {
-  return text.replace(/<%(=?)([\s\S]*?)%>/g, (_, prints: string, code: string) => {
+function withoutErb(text: string, environment: string): string {
+  const known = text
+    .replace(/(<%=\s*Rails\.root\s*%>|#\{Rails\.root\})\//g, "")
+    .replace(/<%=\s*Rails\.env\s*%>|#\{Rails\.env\}/g, environment);
+  return known.replace(/<%(=?)([\s\S]*?)%>/g, (_, prints: string, code: string) => {
     if (!prints) return "";
     const [reading = "", variable] = /ENV(?:\.fetch)?\s*[[(]\s*["'](\w+)["']/.exec(code) ?? [];
     const fallback = stringsIn(code.replace(reading, "")).join("/");
-    return (variable ? `ENV=${variable}=` : "") + fallback.replaceAll("#{Rails.root}/", "");
+    return variable ? `ENV=${variable}=${fallback}=END` : fallback;
   });
 }
 
 /** The SQLite databases of one environment, the primary one first. */
 function databasesOf(root: string, environment: string): Found[] {
-  const text = withoutErb(readText(root, DATABASE_YML).replace(/<%=\s*Rails\.root\s*%>\//g, ""));
+  const text = withoutErb(readText(root, DATABASE_YML), environment);
   let section: Entry | Record<string, Entry>;
   try {
     section = (Bun.YAML.parse(text) as Record<string, Entry>)[environment] ?? {};
@@ -67,14 +70,14 @@ function databasesOf(root: string, environment: string): Found[] {
 function describe(name: string, { adapter, database, url, migrations_paths = "db/migrate" }: Entry): Found[] {
   if (!/sqlite|litedb/.test(`${adapter} ${url}`)) return [];
   const value = String(url ?? database ?? "");
-  const variable = VARIABLE_MARK.exec(value)?.[1];
-  const path = value.replace(VARIABLE_MARK, "").replace(/^sqlite3:(\/\/)?|\?.*$/g, "");
-  // A variable that gives only a part of the path can't be set to the whole of it.
-  const isWhole = value.startsWith("ENV=") && !path.startsWith("/");
+  const [mark, variable, fallback] = VARIABLE_MARK.exec(value) ?? [];
+  const path = value.replace(VARIABLE_MARK, "$2").replace(/^sqlite3:(\/\/)?|\?.*$/g, "");
+  const isKnown = fallback !== "" && path !== "" && path !== ":memory:";
   const found: Found = {
     name,
-    path: path && path !== ":memory:" && (isWhole || !variable) ? path : undefined,
-    variables: variable && isWhole ? [variable] : [],
+    path: isKnown ? path : undefined,
+    // A variable that gives only a part of the path can't be set to the whole of it.
+    variables: variable && mark === value ? [variable] : [],
     format: url === undefined ? "path" : "sqlite3-url",
     migrationFolders: [migrations_paths].flat(),
   };

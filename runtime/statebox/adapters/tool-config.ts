@@ -29,9 +29,9 @@ export const existing = (root: string, paths: string[]): string[] =>
 
 /** The innermost folder that holds all of these relative folders. */
 export function commonFolder([first = ".", ...others]: string[]): string {
-  const parts = join(first, ".").split("/");
-  const differs = (part: string, index: number): boolean =>
-    others.some((other) => join(other, ".").split("/")[index] !== part);
+  const partsOf = (folder: string): string[] => folder.split("/").filter((part) => part !== "" && part !== ".");
+  const parts = partsOf(first);
+  const differs = (part: string, index: number): boolean => others.some((other) => partsOf(other)[index] !== part);
   const end = parts.findIndex(differs);
   return parts.slice(0, end === -1 ? undefined : end).join("/") || ".";
 }

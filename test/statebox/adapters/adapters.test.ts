@@ -2,12 +2,12 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { cleanEnv, exec, makeRepository } from "../../support/programs.ts";
-import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
+import { exec, makeRepository } from "../../support/programs.ts";
+import { scratch, writeFiles } from "../../support/scratch.ts";
 import { appAt, column, columnsOf, makeApp, onTerminal, read, sql } from "../../support/statebox.ts";
 import { installTools } from "../../support/tools.ts";
+import { lacksNode22, offlinePrisma } from "./support.ts";
 
-const hasNode22 = Bun.which("npx") && Number(/\d+/.exec(Bun.spawnSync(["node", "--version"]).stdout.toString())) >= 22;
 let modules;
 
 /** Its node_modules holds links to the installed tools, which spares each sandbox a copy of them all. */
@@ -19,10 +19,7 @@ async function toolApp(files, dotenv, firstMigration) {
     symlinkSync(join(modules, name), join(root, "node_modules", name));
   }
   writeFiles(root, { ".env": dotenv.replace("ROOT", root) });
-  // Told that it has its native engines, Prisma downloads none. It then runs the WebAssembly one of its npm package.
-  const unused = join(root, "package.json");
-  const offline = { CHECKPOINT_DISABLE: "1", PRISMA_SCHEMA_ENGINE_BINARY: unused, PRISMA_QUERY_ENGINE_LIBRARY: unused };
-  const app = appAt(root, cleanEnv(offline));
+  const app = appAt(root, offlinePrisma());
   const first = await exec(["sh", "-c", firstMigration], { cwd: root, env: app.env });
   expect(first.code, first.stdout + first.stderr).toBe(0);
   sql(app.db, "INSERT INTO users (id, name, email) VALUES (1, 'Ada', 'ada@example.com')");
@@ -59,7 +56,7 @@ const drizzleApp = (first = "npx drizzle-kit push") => {
   );
 };
 
-describe.skipIf(lacks(hasNode22, "Node 22 with npx"))("adapters", () => {
+describe.skipIf(lacksNode22)("adapters", () => {
   beforeAll(() => {
     modules = join(installTools("test/statebox/adapters/tools"), "node_modules");
   });

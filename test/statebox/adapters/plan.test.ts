@@ -148,3 +148,42 @@ test("a promote refuses 9 and 10 until the order is set, then runs only the up h
   });
   expect(column(app.db, "SELECT name FROM users")).toEqual(["ADA", "BO", "CY"]);
 });
+
+test.each([
+  [
+    "django",
+    "shop/migrations/0002_a.py",
+    ["shop/migrations/__init__.py", "shop/migrations/__pycache__/0002_a.pyc", "a.sql"],
+  ],
+  ["alembic", "9f_a.py", ["__init__.py", "__pycache__/9f_a.cpython-311.pyc", "README"]],
+  ["rails", "queue_migrate/20250101000000_a.rb", ["seeds.rb", "seeds/01_users.rb", "structure.sql"]],
+  ["d1", "0002_a.sql", ["meta/_journal.json"]],
+])("%s runs %s, and says nothing of the files around it", (adapter, migration, others) => {
+  expect(plan([migration, ...others], { adapter })).toEqual({ files: [migration], warnings: [] });
+});
+
+test("an Alembic revision's name says nothing of its order", () => {
+  expect(plan(["1a_new.py"], { adapter: "alembic", onBranch: ["1f_old.py", "9f_old.py"] }).warnings).toEqual([]);
+});
+
+test.each([
+  [{ adapter: "prisma" }, "prisma/schema.prisma", "1_a/migration.sql"],
+  [{ adapter: "django" }, "shop/models/order.py", "shop/migrations/0002_a.py"],
+  [{ adapter: "alembic" }, "models.py", "9f_a.py"],
+  [{ adapter: "rails" }, "db/schema.rb", "migrate/1_a.rb"],
+  [{ adapter: "drizzle", apply: "drizzle-kit migrate" }, "src/tables/users.ts", "0001_a.sql"],
+  [{ adapter: "d1" }, "src/tables/users.ts", "0001_a.sql"],
+])("with %j, a change to %s needs a migration", (settings, model, migration) => {
+  const project = projectWith([], settings);
+  writeFiles(project.root, { "drizzle.config.ts": 'export default { schema: ["./src/tables"] };' });
+  const codes = (...changes) => listMigrations(project, changes).warnings.map(({ code }) => code);
+  const changed = { path: model, status: "modified" };
+  expect(codes(changed)).toEqual(["model_without_migration"]);
+  expect(codes(changed, ...adding([migration]))).toEqual([]);
+  expect(codes({ path: "src/app.ts", status: "modified" })).toEqual([]);
+});
+
+test("a push needs no migration for a changed schema", () => {
+  const project = projectWith([], { adapter: "prisma", apply: "npx prisma db push" });
+  expect(listMigrations(project, [{ path: "schema.prisma", status: "modified" }]).warnings).toEqual([]);
+});

@@ -1,8 +1,10 @@
-// Reading the history of tools that have no adapter. Their tables are made here by hand;
-// adapters.test.ts does the same with the real Prisma, Drizzle and knex.
+// Reading the history of migration tools. Their tables are made here by hand; adapters.test.ts
+// and recipes/ run the real tools.
 import { expect, test } from "bun:test";
+import { join } from "node:path";
 import { readImmutable } from "../../../runtime/database/read.ts";
 import { hasOpenBookkeeping, verifyMigrations } from "../../../runtime/statebox/adapters/verify.ts";
+import { writeFiles } from "../../support/scratch.ts";
 import { databaseWith, projectWith } from "./support.ts";
 
 /** What is said of the file `added`, if the command turns the state `before` into `after`. */
@@ -65,4 +67,45 @@ test.each([
 ])("%s shows an interrupted run", (definition, open, closed) => {
   const isOpen = (row) => readImmutable(databaseWith(table(definition, row)), ({ db }) => hasOpenBookkeeping(db));
   expect([isOpen(open), isOpen(closed)]).toEqual([true, false]);
+});
+
+/** As `verdict`, for a project whose `files` have the given text. The `added` ones are new. */
+function verdictOn(adapter, files, added, before, after) {
+  const project = projectWith([], { adapter });
+  writeFiles(join(project.root, "m"), files);
+  const plan = { command: "migrate", files: added.map((name) => `m/${name}`), warnings: [] };
+  const states = { worktree: project.root, before: databaseWith(before), after: databaseWith(after) };
+  const { skipped, warnings } = verifyMigrations(project, plan, states);
+  return [...skipped.map((line) => `skipped ${/m\/(\S+):/.exec(line)[1]}`), ...warnings.map(({ code }) => code)];
+}
+
+test("Alembic's one row stands for a revision and its ancestors", () => {
+  const revision = (id, parents) =>
+    `"""Revises: z"""\nrevision: str = '${id}'\ndown_revision: Union[str, None] = ${parents}\n`;
+  const at = (...ids) => table("alembic_version (version_num)", ...ids.map((id) => `'${id}'`));
+  const chain = { "a.py": revision("001", "None"), "b.py": revision("b", '"001"'), "c.py": revision("c", "'b'") };
+  const judge = (added, before, after, more = {}) => verdictOn("alembic", { ...chain, ...more }, added, before, after);
+  expect(judge(["b.py", "c.py"], at("001"), at("c"))).toEqual([]);
+  expect(judge(["a.py", "b.py", "c.py"], "", at("c"))).toEqual([]);
+  expect(judge(["b.py", "c.py"], at("001"), at("b"))).toEqual(["skipped c.py"]);
+  expect(judge(["c.py"], at("c"), at("c"))).toEqual(["migration_already_run"]);
+  // b is put between two revisions that the database has had.
+  expect(judge(["b.py"], at("c"), at("c"))).toEqual(["skipped b.py"]);
+  const branch = { "d.py": revision("d", "'001'") };
+  expect(judge(["c.py", "d.py"], at("b"), at("c"), branch)).toEqual(["skipped d.py"]);
+  const merge = { ...branch, "e.py": revision("e", "(\n  'c',\n  'd',\n)") };
+  expect(judge(["d.py", "e.py"], at("c"), at("e"), merge)).toEqual([]);
+  expect(judge(["f.py"], at("c"), at("f"), { "f.py": "revision = make_id()" })).toEqual(["migration_unverified"]);
+});
+
+test("Django's records are matched by the app's label", () => {
+  const files = {
+    "a/migrations/0001_x.py": "",
+    "b/migrations/0001_x.py": "",
+    "b/apps.py": 'class B:\n  label = "bee"',
+  };
+  const had = (...apps) => table("django_migrations (app, name)", ...apps.map((app) => `'${app}', '0001_x'`));
+  const judge = (before, after) => verdictOn("django", files, ["b/migrations/0001_x.py"], before, after);
+  expect(judge(had("a"), had("a", "bee"))).toEqual([]);
+  expect(judge(had("a", "auth"), had("a", "auth"))).toEqual(["skipped b/migrations/0001_x.py"]);
 });
