@@ -1,8 +1,8 @@
 // Alembic records only the newest revision of each branch. Every revision's file names its parents,
 // so the revisions that a database has had are the recorded ones and their ancestors.
 import type { MigrationOnDisk, Outcome, Records } from "./adapter.ts";
-import { readPython } from "./python.ts";
-import { leadingExpression, stringsIn } from "./tool-config.ts";
+import { assigned, readPython } from "./python.ts";
+import { stringsIn } from "./tool-config.ts";
 
 interface Revision {
   path: string;
@@ -14,10 +14,7 @@ interface Revision {
 
 function readRevision({ path, file }: MigrationOnDisk): Revision[] {
   const code = readPython(file);
-  const valuesOf = (name: string): string[] => {
-    const start = new RegExp(`^${name}\\s*(?::[^=]+)?=\\s*`, "m").exec(code);
-    return start ? stringsIn(leadingExpression(code.slice(start.index + start[0].length))) : [];
-  };
+  const valuesOf = (name: string): string[] => stringsIn(assigned(code, name) ?? "");
   const parents = [...valuesOf("down_revision"), ...valuesOf("depends_on")];
   return valuesOf("revision").map((id) => ({ path, id, labels: valuesOf("branch_labels"), parents }));
 }

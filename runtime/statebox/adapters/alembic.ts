@@ -2,7 +2,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import type { Adapter } from "./adapter.ts";
 import { judgeByAncestry } from "./alembic-revisions.ts";
 import { readHistory } from "./history.ts";
-import { FROM_ENVIRONMENT, findVirtualEnvironment, MODEL_FILES, pythonSettings, readPython } from "./python.ts";
+import { FROM_ENVIRONMENT, findVirtualEnvironment, MODEL_FILES, pythonVariables, readPython } from "./python.ts";
 import { commonFolder, firstFile, isFile, readText, stringsIn, valueOfKey } from "./tool-config.ts";
 
 const HISTORY = "alembic_version";
@@ -65,7 +65,7 @@ export const alembic: Adapter = {
       ? `${program(root, "flask")} db upgrade`
       : `${program(root, "alembic")}${configFlag} upgrade head`;
     return {
-      ...pythonSettings(root),
+      variables: pythonVariables(root),
       variable,
       format: variable && /PATH|FILE/.test(variable) ? "path" : undefined,
       path: file && relative(root, resolve(root, file)),

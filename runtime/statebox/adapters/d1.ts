@@ -1,9 +1,10 @@
 // Cloudflare D1, as `wrangler dev` runs it on this machine. The hosted database is never touched.
 import { basename, dirname, join } from "node:path";
+import { namesIn } from "../../files/missing.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import type { Adapter, FurtherDatabase } from "./adapter.ts";
 import { readHistory } from "./history.ts";
-import { commonFolder, firstFile, namesIn, readText } from "./tool-config.ts";
+import { commonFolder, firstFile, readText } from "./tool-config.ts";
 
 const HISTORY = "d1_migrations";
 const NAMESPACE = "miniflare-D1DatabaseObject";

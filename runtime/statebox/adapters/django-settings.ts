@@ -1,7 +1,7 @@
 // Finds the SQLite databases in a Django project's settings, for `init`.
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { FurtherDatabase, ToolSettings } from "./adapter.ts";
-import { FROM_ENVIRONMENT, formatByName, readPython } from "./python.ts";
+import { assigned, FROM_ENVIRONMENT, formatByName, readPython } from "./python.ts";
 import { existing, isFile, leadingExpression, stringsIn, valueOfKey } from "./tool-config.ts";
 
 interface DjangoSettings {
@@ -24,7 +24,7 @@ export function readDjangoSettings(root: string, folder: string): DjangoSettings
   const home = isFile(join(root, `${stem}.py`)) ? dirname(stem) : stem;
   const inHome = (names: string[]): string[] => names.map((name) => join(home, name));
   const files = existing(root, [`${stem}.py`, ...inHome(SPLIT_FILES)]).map((file) => join(root, file));
-  const databases = files.map((file) => assigned(file, "DATABASES")).find(Boolean) ?? "";
+  const databases = files.map((file) => assigned(readPython(file), "DATABASES")).find(Boolean) ?? "";
 
   const settings: DjangoSettings = { main: {}, further: {}, localFiles: existing(root, inHome(LOCAL_FILES)) };
   const anchors = { root, files };
@@ -37,13 +37,6 @@ export function readDjangoSettings(root: string, folder: string): DjangoSettings
     }
   }
   return settings;
-}
-
-/** The expression that a module assigns to `name`. */
-function assigned(file: string, name: string): string | undefined {
-  const code = readPython(file);
-  const start = new RegExp(`^[ \\t]*${name}\\s*(?::[^=\\n]+)?=\\s*`, "m").exec(code);
-  return start ? leadingExpression(code.slice(start.index + start[0].length)) : undefined;
 }
 
 /** The keys of a dictionary literal, each with its expression. */
@@ -93,9 +86,9 @@ function evaluatePath(expression: string, anchors: Anchors, file = "", seen: str
   const constant = /\b[A-Z][A-Z_]+\b/.exec(code)?.[0];
   let start = code.includes("__file__") ? file : "";
   if (constant !== undefined) {
-    const source = anchors.files.find((candidate) => assigned(candidate, constant) !== undefined);
+    const source = anchors.files.find((candidate) => assigned(readPython(candidate), constant) !== undefined);
     if (source === undefined || seen.includes(constant)) return undefined;
-    const value = evaluatePath(assigned(source, constant) ?? "", anchors, source, [...seen, constant]);
+    const value = evaluatePath(assigned(readPython(source), constant) ?? "", anchors, source, [...seen, constant]);
     if (value === undefined) return undefined;
     start = value;
   } else if (start === "" && isAbsolute(parts[0] ?? "")) start = "/";

@@ -1,11 +1,12 @@
 // Django keeps migrations in each app's own folder, so `migrations.dir` is the whole project.
 import { basename, dirname, join } from "node:path";
+import { namesIn } from "../../files/missing.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import type { Adapter, MigrationOnDisk } from "./adapter.ts";
 import { readDjangoSettings } from "./django-settings.ts";
 import { readHistory } from "./history.ts";
-import { findVirtualEnvironment, MODEL_FILES, pythonSettings, readPython } from "./python.ts";
-import { isFile, namesIn, readText } from "./tool-config.ts";
+import { findVirtualEnvironment, MODEL_FILES, pythonVariables, readPython } from "./python.ts";
+import { isFile, readText } from "./tool-config.ts";
 
 const HISTORY = "django_migrations";
 const COMMAND = "python3 manage.py migrate --noinput";
@@ -45,14 +46,13 @@ export const django: Adapter = {
     // One command migrates one database.
     const others = Object.keys(further).map((alias) => `${migrate} --database ${shellQuote(alias)}`);
     const apply = [migrate, ...others].join(" && ");
-    const { include = [], variables } = pythonSettings(root);
     return {
       ...main,
       migrationsDir: ".",
       apply: apply === COMMAND ? undefined : apply,
       databases: further,
-      variables,
-      include: [...include, ...localFiles],
+      variables: pythonVariables(root),
+      include: localFiles,
     };
   },
 

@@ -1,10 +1,11 @@
 // Drizzle has two ways to migrate. `drizzle-kit migrate` runs files and records them.
 // `drizzle-kit push` compares the app's schema with the database, and records nothing.
 import { join, resolve } from "node:path";
+import { namesIn } from "../../files/missing.ts";
 import type { Adapter } from "./adapter.ts";
 import { readHistory } from "./history.ts";
 import { findLocation, literalPath, readScript, scriptNames } from "./javascript.ts";
-import { firstFile, isFile, namesIn, stringsIn, valueOfKey } from "./tool-config.ts";
+import { firstFile, isFile, stringsIn, valueOfKey } from "./tool-config.ts";
 
 const isPush = (command: string): boolean => /\bdrizzle-kit\s+push\b/.test(command);
 

@@ -1,8 +1,9 @@
 import { dirname, join, relative, resolve } from "node:path";
+import { namesIn } from "../../files/missing.ts";
 import type { Adapter } from "./adapter.ts";
 import { hasRowWhere, readHistory } from "./history.ts";
 import { findLocation, literalPath, readScript, scriptNames } from "./javascript.ts";
-import { firstFile, namesIn, readText, valueOfKey } from "./tool-config.ts";
+import { firstFile, readText, valueOfKey } from "./tool-config.ts";
 
 const HISTORY = "_prisma_migrations";
 /** In the order in which Prisma looks for them. */
@@ -17,7 +18,7 @@ const CONFIG_FILES = scriptNames(
 /** A schema is one file, or a folder of them. */
 function schemaFiles(root: string, configured: string | undefined): { file: string; text: string }[] {
   const schema = configured ?? firstFile(root, ["prisma/schema.prisma", "schema.prisma"]) ?? "prisma/schema";
-  const inFolder = namesIn(root, schema).map((name) => join(schema, name));
+  const inFolder = namesIn(join(root, schema)).map((name) => join(schema, name));
   return [schema, ...inFolder]
     .filter((file) => file.endsWith(".prisma") && firstFile(root, [file]))
     .map((file) => ({ file, text: readScript(root, file) }));

@@ -1,14 +1,19 @@
 // What Python's migration tools have in common.
 import { join } from "node:path";
 import type { UrlFormat } from "../../protocol/request.ts";
-import type { ToolSettings } from "./adapter.ts";
-import { isFile, readText, withoutComments } from "./tool-config.ts";
+import { isFile, leadingExpression, readText, withoutComments } from "./tool-config.ts";
 
 export const MODEL_FILES = ["**/models.py", "**/models/**/*.py"];
 
 /** Without comments and docstrings, which often hold examples of the very settings that are sought. */
 export function readPython(...parts: string[]): string {
   return withoutComments(readText(...parts), /#.*/).replace(/"""[\s\S]*?"""|'''[\s\S]*?'''/g, '""');
+}
+
+/** The expression that `code` first assigns to `name`. */
+export function assigned(code: string, name: string): string | undefined {
+  const start = new RegExp(`^[ \\t]*${name}\\s*(?::[^=\\n]+)?=\\s*`, "m").exec(code);
+  return start ? leadingExpression(code.slice(start.index + start[0].length)) : undefined;
 }
 
 export function findVirtualEnvironment(root: string): string | undefined {
@@ -22,13 +27,8 @@ export const FROM_ENVIRONMENT =
 /** What a variable of this name is likely to hold. */
 export const formatByName = (variable: string): UrlFormat => (/UR[LI]|DSN/.test(variable) ? "sqlite-url" : "path");
 
-/** What any Python project needs in a sandbox. */
-export function pythonSettings(root: string): Required<Pick<ToolSettings, "include" | "variables">> {
-  const environment = findVirtualEnvironment(root);
-  // Compiled files that git does not ignore would be promoted with the code.
+/** Compiled files that git does not ignore would be promoted with the code, so a sandbox then writes none. */
+export function pythonVariables(root: string): Record<string, string> {
   const ignoresCompiled = /__pycache__|\*\.py[c[]/.test(readText(root, ".gitignore"));
-  return {
-    include: environment ? [environment] : [],
-    variables: ignoresCompiled ? {} : { PYTHONDONTWRITEBYTECODE: "1" },
-  };
+  return ignoresCompiled ? {} : { PYTHONDONTWRITEBYTECODE: "1" };
 }

@@ -1,8 +1,11 @@
 // goose and dbmate run plain SQL files, and keep a table of what they ran. They need no adapter of
 // their own: `init` recognises them by the markers in those files, and writes their command.
+
+import { join } from "node:path";
+import { namesIn } from "../../files/missing.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import type { ToolSettings } from "./adapter.ts";
-import { namesIn, readText } from "./tool-config.ts";
+import { readText } from "./tool-config.ts";
 
 const USUAL_FOLDERS = [
   "migrations",
@@ -16,7 +19,7 @@ const USUAL_FOLDERS = [
 
 function goose(root: string, folder: string): string {
   const isGoTool = /^(tool)?\s+github\.com\/pressly\/goose\/v3\/cmd\/goose\s*$/m.test(readText(root, "go.mod"));
-  // Given as variables, these win over the same ones in a .env, and goose then takes no such arguments.
+  // As arguments, these would clash with the same variables in a .env, which goose loads.
   const target = 'GOOSE_DRIVER=sqlite3 GOOSE_DBSTRING="$SANDBOX_DB_PATH"';
   return `${target} ${isGoTool ? "go tool goose" : "goose"} -dir ${shellQuote(folder)} up`;
 }
@@ -28,7 +31,7 @@ function dbmate(root: string, folder: string): string {
 
 export function detectSqlRunner(root: string): ToolSettings | undefined {
   for (const migrationsDir of USUAL_FOLDERS) {
-    const first = namesIn(root, migrationsDir).find((name) => name.endsWith(".sql"));
+    const first = namesIn(join(root, migrationsDir)).find((name) => name.endsWith(".sql"));
     const text = first ? readText(root, migrationsDir, first) : "";
     if (/^--\s*\+goose\s+up\b/im.test(text)) return { migrationsDir, apply: goose(root, migrationsDir) };
     if (/^--\s*migrate:up\b/m.test(text)) return { migrationsDir, apply: dbmate(root, migrationsDir) };

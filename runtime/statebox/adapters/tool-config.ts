@@ -1,6 +1,6 @@
 // Reading a tool's configuration, which is often a program. It is searched as text and never run,
 // so what is found is only a proposal.
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 export function isFile(path: string): boolean {
@@ -16,12 +16,6 @@ export function firstFile(root: string, files: string[]): string | undefined {
 export function readText(...parts: string[]): string {
   const path = join(...parts);
   return isFile(path) ? new TextDecoder().decode(readFileSync(path)) : "";
-}
-
-/** Sorted, and empty if there is no such folder. */
-export function namesIn(...parts: string[]): string[] {
-  const path = join(...parts);
-  return existsSync(path) && statSync(path).isDirectory() ? readdirSync(path).sort() : [];
 }
 
 export const existing = (root: string, paths: string[]): string[] =>

@@ -104,7 +104,11 @@ function findFurther(
   evidence: Evidence,
   main: string | undefined,
 ): { databases: Detected["furtherDatabases"]; guesses: Detected["guesses"] } {
-  const databases = { ...tool.databases };
+  const databases: Detected["furtherDatabases"] = {};
+  // A tool may allow a name that statebox.yml does not, such as main.
+  for (const [name, database] of Object.entries(tool.databases ?? {})) {
+    databases[suggestName(name, Object.keys(databases))] = database;
+  }
   const guesses: Detected["guesses"] = {};
   const known = [...Object.values(databases).map(({ path }) => resolve(root, path)), ...(main ? [main] : [])];
   for (const { path, variable, source } of furtherMentions(root, evidence, known)) {

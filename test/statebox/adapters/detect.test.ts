@@ -97,7 +97,7 @@ describe("Django", () => {
     expect(settings).toMatchObject({
       path: "src/a.db",
       apply: `${migrate} && ${migrate} --database log`,
-      include: ["venv", "src/site/settings/local.py"],
+      include: ["src/site/settings/local.py"],
     });
     expect(settings.databases).toEqual({ log: { path: "src/b.db", variables: [], format: "path" } });
   });
