@@ -25,7 +25,7 @@ export function namesIn(folder: string): string[] {
 /** A file's text, for a search in it. Empty if it is missing or can't be read. */
 export function textOf(path: string): string {
   try {
-    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
+    return statSync(path).isFile() ? new TextDecoder().decode(readFileSync(path)) : "";
   } catch {
     return "";
   }

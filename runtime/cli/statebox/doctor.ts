@@ -21,7 +21,9 @@ export default async function doctor(flags: Flags): Promise<number> {
     ]);
     const described = (label: string, findings: typeof problems): string[] =>
       findings.map(({ message, fix }) => `${bold(label)} ${visibleLines(message)}\n  ${cyan("fix:")} ${visible(fix)}`);
-    const verdict = ok ? green("The set-up works.") : red(`${plural(problems.length, "problem")} to fix.`);
+    // Without a command, nothing was measured.
+    const success = command === null ? "No problem was found." : "The set-up works.";
+    const verdict = ok ? green(success) : red(`${plural(problems.length, "problem")} to fix.`);
     return [table, ...described(yellow("warning:"), warnings), ...described(red("problem:"), problems), verdict].join(
       "\n\n",
     );

@@ -2,7 +2,7 @@
 // promote would, with copies of the databases, and runs the setup and migration commands there with the real
 // files guarded. The tree is in no ledger and on no branch, and the next doctor removes one that a kill left.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { removeTree } from "../../files/folders.ts";
 import { takeLock } from "../../files/lock.ts";
@@ -14,11 +14,11 @@ import type { Warning } from "../../protocol/schema.ts";
 import { migrationCommand } from "../adapters/migrations.ts";
 import { otherToolWarnings } from "../adapters/plan.ts";
 import { type Detected, detectProject } from "../config/detect.ts";
-import { isSqliteFile, listProjectFiles, SQLITE_NAME } from "../config/detection/project-files.ts";
 import { copiesIn, fileOf, MAIN, realDatabases } from "../databases.ts";
 import { lockPath, type Project, projectIn } from "../project.ts";
 import { runGuarded } from "../promote/checks/guard.ts";
 import { type Target, targetFor } from "../sandboxes/environment.ts";
+import { unconfiguredDatabases } from "../sandboxes/unconfigured.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { sharedVirtualenv } from "../worktree/packages/activation.ts";
 import { missingPackages } from "../worktree/packages/combine.ts";
@@ -92,20 +92,11 @@ async function tryInSandbox(project: Project, commit: string, detected: Detected
   if (command === null) return;
 
   project.reporter.note(`Running on a copy: ${command}`);
-  const before = databasesIn(root);
   const attempt = await tryCommand(project, command, worktree, target);
   diagnosis.reached = attempt.reached;
-  findings.push(...attempt.findings);
-  for (const path of databasesIn(root).filter((made) => !before.includes(made))) {
-    const message = `${command} made the SQLite file ${relative(root, path)}, which is not configured.`;
-    const fix =
-      "If that is the app's database, make it database.path in statebox.yml. If it is a further one, add it to databases.";
-    findings.push(warning("database_not_configured", message, fix));
-  }
+  const made = await unconfiguredDatabases(project, checkout, target.files);
+  findings.push(...attempt.findings, ...made.map(fromWarning));
 }
-
-const databasesIn = (root: string): string[] =>
-  listProjectFiles(root).files.filter((path) => SQLITE_NAME.test(path) && isSqliteFile(path));
 
 function copyDatabases(project: Project, folder: string): Target {
   const copies = copiesIn(project, folder);

@@ -1,5 +1,6 @@
 // Finds SQLite files that a sandbox or a rehearsal made or changed, and that statebox.yml does not name.
 // Such a database is not forked, compared or migrated, so the user must hear of it.
+
 import { type Dirent, existsSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { lastChangedMs } from "../../database/fingerprint.ts";
@@ -7,10 +8,10 @@ import { hasSqliteHeader } from "../../database/header.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
-import { databaseNameProblem } from "../../protocol/databases.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { isThrowawayDatabase } from "../adapters/migrations.ts";
 import { CONFIG_FILE } from "../config/config.ts";
+import { suggestName } from "../config/database-names.ts";
 import { type DatabaseFiles, realDatabases } from "../databases.ts";
 import type { Project } from "../project.ts";
 import { preparedAt } from "../worktree/prepare.ts";
@@ -118,17 +119,6 @@ function besideCopies(project: Project, files: DatabaseFiles): string[] {
       .filter((path) => !copies.includes(join(copy, path)) && hasSqliteHeader(join(copy, path)))
       .map((path) => join(dirname(real), path));
   });
-}
-
-function suggestName(path: string, taken: string[]): string {
-  const words = basename(path)
-    .replace(/\.[^.]*$/, "")
-    .replace(/[^\w-]+/g, "_");
-  const stem = words.replace(/^[^A-Za-z]+/, "").slice(0, 28) || "other";
-  for (let number = 1; ; number++) {
-    const name = number === 1 ? stem : `${stem}${number}`;
-    if (!taken.includes(name) && !databaseNameProblem(name, taken)) return name;
-  }
 }
 
 function warningFor({ config }: Project, path: string, name: string, writer: string): Warning {

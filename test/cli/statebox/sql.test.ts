@@ -77,3 +77,10 @@ test("--db chooses among the sandbox's databases", async () => {
   });
   expect(column(join(two.root, "queue.db"), "SELECT n FROM jobs")).toEqual([1]);
 });
+
+test("a database that the app made anew is the one queried", async () => {
+  const { project_path } = await app.sandbox("anew");
+  rmSync(join(project_path, "dev.db"));
+  sql(join(project_path, "dev.db"), "CREATE TABLE fresh (n)");
+  expect((await app.run("sql", "anew", "SELECT name FROM sqlite_schema")).stdout).toBe("name\nfresh\n");
+});

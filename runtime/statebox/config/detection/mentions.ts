@@ -31,7 +31,7 @@ const COMMENT_LINE = /^[ \t]*(#|\/\/|;|\/?\*).*/gm;
 const QUOTED = /(["'`])([^"'`\n]{1,300})\1/g;
 /** In a configuration file, also what follows a key without quotes. */
 const QUOTED_OR_BARE = new RegExp(
-  `${QUOTED.source}|[=:][ \\t]*([^\\s"'\`{[][^\\s;,]{0,300})(?=[ \\t]*(?:[#;\\r\\n]|$))`,
+  `${QUOTED.source}|[=:][^\\S\\n]*([^\\s"'\`{[][^\\s;,]{0,300})(?=[ \\t]*(?:[#;\\r\\n]|$))`,
   "g",
 );
 /** Reading a variable in JavaScript, Python, Ruby, Go, PHP or Rust, and then the sign that starts its default. */

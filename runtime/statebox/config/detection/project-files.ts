@@ -1,7 +1,8 @@
 // The files of a project in which `init` looks for its databases. The search is bounded, and nearer files come first.
-import { type Dirent, existsSync, readdirSync, readSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { closeRaw, openRaw } from "../../../database/descriptors.ts";
+import { realDatabasePath } from "../../../database/fingerprint.ts";
+import { hasSqliteHeader } from "../../../database/header.ts";
 import { isVirtualenv } from "../../worktree/packages/virtualenv.ts";
 import { CONFIG_FILE } from "../config.ts";
 
@@ -9,7 +10,6 @@ export const SQLITE_NAME = /\.(db|sqlite3?|db3)$/i;
 
 const MAX_DEPTH = 4;
 const MAX_FILES = 5000;
-const SQLITE_HEADER = "SQLite format 3\0";
 /** Other people's code, build output, and what only tests or readers use. */
 const SKIPPED_FOLDER =
   /^(\.(?!(tmp|data|config|local)$).*|node_modules|vendor|dist|build|target|coverage|__\w+__|tests?|spec|e2e|fixtures|testdata|docs?|examples?|backups?)$/;
@@ -55,10 +55,7 @@ export function isSqliteFile(path: string): boolean {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) return false;
     if (stats.size === 0) return SQLITE_NAME.test(path);
-    using files = new DisposableStack();
-    const header = Buffer.alloc(SQLITE_HEADER.length);
-    readSync(files.adopt(openRaw(path), closeRaw), header, 0, header.length, 0);
-    return header.toString("latin1") === SQLITE_HEADER;
+    return hasSqliteHeader(realDatabasePath(path));
   } catch {
     // It can't be read, or the text that was taken for a path is none.
     return false;

@@ -27,7 +27,7 @@ export const pythonName = (name: string): string => name.toLowerCase().replace(/
 /** Empty if the file is missing or is not JSON. */
 export function readPackageJson(folder: string): Record<string, unknown> {
   try {
-    return { ...JSON.parse(textOf(join(folder, "package.json")).trim()) };
+    return { ...JSON.parse(textOf(join(folder, "package.json"))) };
   } catch {
     return {};
   }

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { scratch, writeFiles } from "../../../support/scratch.ts";
-import { makeApp, read } from "../../../support/statebox.ts";
+import { makeApp, read, sql } from "../../../support/statebox.ts";
 
 const manifest = (...names) => JSON.stringify({ dependencies: Object.fromEntries(names.map((name) => [name, "*"])) });
 const nodePackage = (path, version) => ({
@@ -55,4 +55,12 @@ test("a sandbox may have the project's first packages", async () => {
   const { app, promote } = nodeApp(["old"], {});
   await app.sandbox("s", undefined, { "app.txt": "two\n", ...nodePackage("old", "1") });
   expect(await promote()).toEqual({ seen: ["1"], warnings: [expect.stringContaining("changed no list of packages")] });
+});
+
+test("for a remote run's packages, promote points to worktree.setup", async () => {
+  const { app } = nodeApp(["new"]);
+  await app.sandbox("s", undefined, { "package.json": manifest("old", "new") });
+  sql(join(app.root, ".statebox/ledger.db"), "UPDATE sandboxes SET origin = 'remote'");
+  const { code, stderr } = await app.run("promote", "s", "--yes");
+  expect([code, stderr]).toEqual([3, expect.stringContaining("is not on this machine. Set worktree.setup")]);
 });
