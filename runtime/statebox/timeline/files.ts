@@ -1,6 +1,8 @@
 // The files' half of a checkpoint and of a rewind.
+
 import { lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { refusePlaintextTree } from "../../git/encryption.ts";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { requireRoom } from "../../git/room.ts";
@@ -28,13 +30,15 @@ export async function saveFiles(timeline: Timeline, force: string[] = []): Promi
   const { project, sandbox, checkout } = timeline;
   const base = sandbox.syncing_commit === null ? sandbox.base_commit : await currentBase(sandbox, checkout);
   const scratch = mkdtempSync(join(timeline.scratch, "files-"));
-  const [{ tree, warnings }, head] = await Promise.all([
+  const [{ tree, reader, warnings }, head] = await Promise.all([
     despiteFilters(checkout, project.reporter.warn, (usable) =>
       snapshotTree(usable, { scratch, keepObjects: true, base, exclude: sandbox.excluded, force }),
     ),
     resolveCommit("HEAD", inCheckout(checkout)),
   ]);
   const head_commit = head ?? (await headOf(project, sandbox, checkout)) ?? base;
+  // A ref will keep this tree, and `git push --mirror` would publish it.
+  await refusePlaintextTree(head_commit, tree, reader);
   return { head_commit, tree, base_commit: base, index: join(scratch, "index"), warnings };
 }
 
