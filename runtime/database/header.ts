@@ -1,5 +1,6 @@
 // The first 100 bytes of a database file: https://sqlite.org/fileformat2.html#the_database_header
-import { closeSync, lstatSync, openSync, readSync } from "node:fs";
+import { lstatSync, readSync } from "node:fs";
+import { closeRaw, openRaw } from "./descriptors.ts";
 import { notADatabase } from "./errors.ts";
 
 export interface Header {
@@ -20,17 +21,14 @@ export function parseHeader(bytes: Buffer): Header {
 
 const startsLikeDatabase = (bytes: Buffer): boolean => bytes.toString("latin1", 0, 16) === "SQLite format 3\0";
 
-/**
- * Whether `path` is a regular file with SQLite's header. It opens and closes the file, which drops any lock
- * that this process has on it.
- */
+/** Whether `path` is a regular file, not a link, with SQLite's header. */
 export function hasSqliteHeader(path: string): boolean {
   try {
     const stats = lstatSync(path);
     if (!stats.isFile() || stats.size < HEADER_BYTES) return false;
     using open = new DisposableStack();
     const bytes = Buffer.alloc(HEADER_BYTES);
-    readSync(open.adopt(openSync(path, "r"), closeSync), bytes);
+    readSync(open.adopt(openRaw(path), closeRaw), bytes, 0, HEADER_BYTES, 0);
     return startsLikeDatabase(bytes);
   } catch {
     return false;

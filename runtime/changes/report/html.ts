@@ -4,7 +4,7 @@ import { plural } from "../../protocol/wording.ts";
 import changeStyles from "./changes.css" with { type: "text" };
 import { cutNote, html, lineTally, type Markup, rowTally, tally } from "./markup.ts";
 import pageStyles from "./page.css" with { type: "text" };
-import { isEmpty } from "./text.ts";
+import { isEmpty, warningLines } from "./text.ts";
 import { reviewWarnings, type WarningSources } from "./warnings.ts";
 
 export interface ReportOutcome {
@@ -97,7 +97,10 @@ function counts(diff: Diff): Markup {
 function warnings(input: ReportInput): Markup | undefined {
   const all = reviewWarnings(input);
   if (all.length === 0) return undefined;
-  const items = all.slice(0, MAX_WARNINGS).map(({ message }) => html`<li>${message}</li>`);
+  const items = all.slice(0, MAX_WARNINGS).map((warning) => {
+    const [first, ...more] = warningLines(warning);
+    return html`<li>${first}${more.length > 0 && html`<pre>${more.map((line) => html`${line}\n`)}</pre>`}</li>`;
+  });
   const rest = all.length - items.length;
   return html`<section id="warnings"><h2>${plural(all.length, "warning")}</h2><ul>${items}</ul>
 ${cutNote(rest > 0 && `${plural(rest, "more warning")} not shown.`)}</section>`;

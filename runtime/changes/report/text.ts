@@ -23,6 +23,14 @@ export function visibleCode(line: string): string {
   return line.split("\t").map(visible).join("\t");
 }
 
+/** These lay out a list on lines of their own, and have escaped the names in it. */
+const LAID_OUT = ["database_not_configured", "data_folder_changed"];
+
+/** A warning's lines, not yet escaped. In most warnings, a line break can only come from a user's text. */
+export function warningLines({ code, message }: { code: string; message: string }): string[] {
+  return LAID_OUT.includes(code) ? message.split("\n") : [message];
+}
+
 export function fileLabel({ path, old_path }: FileChange): string {
   return old_path === undefined ? path : `${old_path} → ${path}`;
 }

@@ -4,7 +4,7 @@ import type { Context, Reporter } from "../../statebox/context.ts";
 import { refusal } from "../../statebox/project.ts";
 import { createProcessSignals } from "../signals.ts";
 import { createProgress } from "../terminal/progress.ts";
-import { colors, visible } from "../terminal/style.ts";
+import { colors, visible, warningText } from "../terminal/style.ts";
 
 export interface Flags {
   json?: boolean;
@@ -36,8 +36,8 @@ function createReporter(flags: Flags): Reporter {
     interactive: hasTerminal(),
     progress: createProgress,
     note: (message) => note(dim(visible(message))),
-    warn({ message }) {
-      if (!warned.has(message)) note(`${bold(yellow("warning:"))} ${visible(message)}`);
+    warn({ code, message }) {
+      if (!warned.has(message)) note(`${bold(yellow("warning:"))} ${warningText({ code, message })}`);
       warned.add(message);
     },
     requireConfirmable: (question) => requireConsent(flags, question),

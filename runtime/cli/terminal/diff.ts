@@ -13,7 +13,7 @@ import {
 } from "../../protocol/diff.ts";
 import { renderSamples } from "./diff-rows.ts";
 import { paintPatch } from "./patch-lines.ts";
-import { type Colors, colors, grouped, plural, visible } from "./style.ts";
+import { type Colors, colors, grouped, plural, visible, warningText } from "./style.ts";
 import { renderTable } from "./table.ts";
 
 export interface DiffInput extends WarningSources {
@@ -48,7 +48,7 @@ export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; 
     return [`${paint.bold(title)} ${paint.dim(rule)}`, ...blocks()];
   };
   const warnings = reviewWarnings(input).map(
-    ({ message }) => `${paint.bold(paint.yellow("warning:"))} ${visible(message)}`,
+    (warning) => `${paint.bold(paint.yellow("warning:"))} ${warningText(warning)}`,
   );
   if (input.patchTruncated && !stat) warnings.push(paint.dim("The patch is too long to show whole; its end is cut."));
   const blocks = [

@@ -1,5 +1,5 @@
 import picocolors from "picocolors";
-import { visibleCode } from "../../changes/report/text.ts";
+import { visible, visibleCode, warningLines } from "../../changes/report/text.ts";
 
 export { visible } from "../../changes/report/text.ts";
 export { grouped, plural } from "../../protocol/wording.ts";
@@ -20,6 +20,10 @@ export function isCapableTerminal(stream: NodeJS.WriteStream): boolean {
 /** Like `visible`, for text whose line breaks and tabs are its layout, such as a tool's message. */
 export function visibleLines(text: string): string {
   return text.split(/\r?\n/).map(visibleCode).join("\n");
+}
+
+export function warningText(warning: { code: string; message: string }): string {
+  return warningLines(warning).map(visible).join("\n");
 }
 
 export function formatBytes(bytes: number): string {

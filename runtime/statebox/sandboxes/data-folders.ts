@@ -148,7 +148,6 @@ function contentsOf(top: string, onUnreadable: (path: string) => void): { paths:
   return { paths: paths.sort(), folders };
 }
 
-/** Goes by the name alone. Opening the database to check would drop our locks, if it is a real one. */
 function isSidecar(path: string): boolean {
   const database = path.slice(0, path.lastIndexOf("-"));
   return sidecarsOf(database).includes(path) && lstatSync(database, { throwIfNoEntry: false })?.isFile() === true;

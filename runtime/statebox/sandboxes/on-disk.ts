@@ -3,6 +3,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { SandboxSite } from "../../changes/changes.ts";
+import { visible } from "../../changes/report/text.ts";
 import { listPaths, unmergedPaths } from "../../git/merge.ts";
 import { isAncestor, resolveCommit } from "../../git/run.ts";
 import { submodulesWithWork } from "../../git/submodules.ts";
@@ -113,9 +114,9 @@ export function changedDataFolders(project: Project, sandbox: Sandbox): ChangedF
 }
 
 function dataFolderWarning({ root }: Project, { real, changes }: ChangedFolder): Warning {
-  const list = listPaths(changes.map(({ path, status }) => `${path} (${status})`));
+  const list = listPaths(changes.map(({ path, status }) => `${visible(path)} (${status})`));
   const folder = relative(root, real) || ".";
-  const message = `Files changed in the sandbox's copy of the folder ${folder}. A promote leaves them out, and a discard saves them:${list}`;
+  const message = `Files changed in the sandbox's copy of the folder ${visible(folder)}. A promote leaves them out, and a discard saves them:${list}`;
   return { code: "data_folder_changed", message };
 }
 

@@ -3,6 +3,7 @@
 
 import { type Dirent, existsSync, lstatSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { visible } from "../../changes/report/text.ts";
 import { lastChangedMs } from "../../database/fingerprint.ts";
 import { hasSqliteHeader } from "../../database/header.ts";
 import { nulSeparated } from "../../git/merge.ts";
@@ -31,7 +32,8 @@ const WRANGLER_OWN = /(^|\/)\.wrangler\/(?!.*\/d1\/(?!.*\bmetadata\.sqlite$))/;
 const NEVER_DATABASE =
   /\.([cm]?[jt]sx?|map|json|css|html|md|pyc?|rb|go|rs|[cho]|class|png|jpe?g|gif|svg|webp|log|tmp)$/i;
 /** Keeps a diff quick beside a huge ignored folder. The search is breadth first, so deep files are the ones missed. */
-const MAX_ENTRIES = 20_000;
+const MAX_ENTRIES = 10_000;
+const SMALLEST_PAGE = 512;
 const MAX_WARNINGS = 10;
 
 const belongsToTool = (name: string): boolean => TOOL_FOLDERS.includes(name) || TOOL_PATTERN.test(name);
@@ -55,10 +57,13 @@ export async function unconfiguredDatabases(
   const wasWritten = (path: string): boolean =>
     since === undefined ? !existsSync(join(project.top, path)) : lastChangedMs(join(checkout.worktree, path)) > since;
   const isDatabase = (path: string): boolean => hasSqliteHeader(join(checkout.worktree, path));
-  const isFile = (path: string): boolean =>
-    lstatSync(join(checkout.worktree, path), { throwIfNoEntry: false })?.isFile() === true;
+  // A database is a whole number of pages, which rules out nearly every other file with one system call.
+  const hasWholePages = (path: string): boolean => {
+    const size = sizeOf(join(checkout.worktree, path));
+    return size > 0 && size % SMALLEST_PAGE === 0;
+  };
   const inWorktree = [
-    ...filesBelow(checkout.worktree, nulSeparated(stdout)).filter((path) => isFile(path) && wasWritten(path)),
+    ...filesBelow(checkout.worktree, nulSeparated(stdout)).filter((path) => hasWholePages(path) && wasWritten(path)),
     ...filesBelow(checkout.worktree, alsoChanged),
   ].filter(isDatabase);
   const isKept = (path: string): boolean => !isThrowawayDatabase(project, path);
@@ -96,6 +101,16 @@ function filesBelow(top: string, paths: string[]): string[] {
   return files.filter(isCandidate);
 }
 
+/** 0 for anything but a regular file that can be reached. */
+function sizeOf(path: string): number {
+  try {
+    const stats = lstatSync(path);
+    return stats.isFile() ? stats.size : 0;
+  } catch {
+    return 0;
+  }
+}
+
 function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
@@ -126,7 +141,7 @@ function warningFor({ config }: Project, path: string, name: string, writer: str
   const place = hasOthers ? `under databases in ${CONFIG_FILE}` : `to ${CONFIG_FILE}`;
   const value = /^[\w./-]+$/.test(path) ? `./${path}` : JSON.stringify(`./${path}`);
   const lines = [
-    `${path} is a SQLite database that ${writer} made or changed. It is not configured, so it is not forked, compared or migrated. If the app uses it, add ${place}:`,
+    `${visible(path)} is a SQLite database that ${writer} made or changed. It is not configured, so it is not forked, compared or migrated. If the app uses it, add ${place}:`,
     ...(hasOthers ? [] : ["databases:"]),
     `  ${name}:`,
     `    path: ${value}`,

@@ -127,6 +127,10 @@ test("a SQLite file that is not configured gets the lines that configure it, and
     "databases:\n  queue:\n    path: ./var/queue.db",
   ]);
 
+  expect((await app.run("diff", "foo", "--stat")).stdout).toContain(`\n${lines[2]}\n`);
+  const page = read((await app.json("finalize", "foo")).artifacts["report.html"]);
+  expect(page).toContain(`<pre>${lines[2]}\n</pre>`);
+
   app.configure(`databases:${lines.join("\n").replaceAll("databases:", "")}`);
   const diff = await app.json("diff", "foo");
   expect([codes(diff), diff.files]).toEqual([[], []]);
