@@ -12,7 +12,7 @@ export function firstFile(root: string, files: string[]): string | undefined {
   return files.find((file) => isFile(join(root, file)));
 }
 
-/** Empty if there is no such file. */
+/** Without a byte order mark, and empty if there is no such file. */
 export function readText(...parts: string[]): string {
   const path = join(...parts);
   return isFile(path) ? new TextDecoder().decode(readFileSync(path)) : "";
