@@ -1,4 +1,5 @@
-// bun run bench [create] [diff] [merge] [checks] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [diff] [timeline] [merge] [checks] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+import { benchTimeline } from "./timeline.ts";
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { projectRoot, scratch } from "../../support/scratch.ts";
@@ -15,6 +16,7 @@ const PARTS = {
   server: benchServer,
   create: async (bin) => benchCreate(bin, await standard()),
   diff: async (bin) => benchDiff(bin, await standard()),
+  timeline: async (bin) => benchTimeline(bin, await standard()),
   merge: benchMerge,
   checks: benchChecks,
   repeat: async (bin) => benchRepeatedRun(bin, await standard()),

@@ -7,7 +7,7 @@ import { applyStandardChange, changeEveryRow, STANDARD_CHANGE, vacuumDatabase } 
 
 const MEMORY_TARGET_MB = 150;
 
-async function open(bin, { folder, database }) {
+export async function open(bin, { folder, database }) {
   const options = { cwd: folder, env: cleanEnv() };
   const statebox = (...args) => timeProgram([join(bin, "statebox"), ...args], options);
   await statebox("init", "--non-interactive", "--adapter", "raw-sqlite", "--db-path", database);

@@ -41,14 +41,15 @@ export function buildStandardDatabase(path: string, { scale = 1 }: { scale?: num
 }
 
 /** 100 scattered updates, 11 deletes and 1 insert. */
-export function applyStandardChange(path: string): void {
+/** Each `turn` picks other rows, on other pages. */
+export function applyStandardChange(path: string, turn = 0): void {
   const step = (parts: number): string => `(SELECT max(id) / ${parts} FROM events)`;
   edit(path, (db) =>
     db.run(`
       BEGIN;
-      ${upTo(100)} UPDATE events SET amount = amount + 1 WHERE id IN (SELECT i * ${step(101)} FROM n);
-      ${upTo(11)} DELETE FROM events WHERE id IN (SELECT i * 9 * ${step(101)} + 1 FROM n);
-      INSERT INTO users (email, name, created_at) VALUES ('new@example.com', 'New', 1800000000);
+      ${upTo(100)} UPDATE events SET amount = amount + 1 WHERE id IN (SELECT i * ${step(101)} + ${turn * 100} FROM n);
+      ${upTo(11)} DELETE FROM events WHERE id IN (SELECT i * 9 * ${step(101)} + ${turn * 100 + 1} FROM n);
+      INSERT INTO users (email, name, created_at) VALUES ('new${turn || ""}@example.com', 'New', 1800000000);
       COMMIT`),
   );
 }
