@@ -8,6 +8,7 @@ import { isUnsupported } from "./errors.ts";
 import { attachImmutable } from "./open.ts";
 import { openPages } from "./pages/file.ts";
 import { type FindTable, narrowByPages } from "./pages/scope.ts";
+import type { KnownSame } from "./pages/twins.ts";
 import { type Reading, readDatabase, readImmutable } from "./read.ts";
 import { compareTables, compareWithNothing } from "./rows/compare.ts";
 import type { Context } from "./rows/pair.ts";
@@ -29,6 +30,8 @@ export interface DiffOptions {
   samples: number;
   /** Both give the same result. `pages`, the default, compares only the rows on pages that differ. */
   method?: DiffMethod | undefined;
+  /** Spares the page comparison from reading these parts twice. */
+  isKnownSame?: KnownSame | undefined;
   /** Told how each table that both sides have was compared. */
   onTable?: ((name: string, method: DiffMethod) => void) | undefined;
   /** Told of each table that gets the warning `table_not_compared`. */
@@ -85,7 +88,9 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
     return [old && readTable(db, old, BEFORE), now && readTable(db, now)];
   };
   const narrow =
-    joined && options.method !== "full" ? narrowByPages(db, openPages(before), openPages(after), find) : undefined;
+    joined && options.method !== "full"
+      ? narrowByPages(db, openPages(before), openPages(after), find, options.isKnownSame)
+      : undefined;
 
   const compare = (old: SchemaObject | undefined, now: SchemaObject | undefined): TableChange | undefined => {
     if (!old) return now && compareWithNothing(context, readTable(db, now), "created");

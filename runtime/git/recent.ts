@@ -3,8 +3,10 @@
 // of them. Sub-second times show which of those really changed, without reading any.
 import { lstatSync, type PathLike, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeFileAtomic } from "../files/atomic-write.ts";
 
 const MARK = "statebox-checkout";
+const CLEAN = "clean";
 
 function stampOf(gitDir: string): string | undefined {
   const stats = statSync(join(gitDir, "index"), { bigint: true, throwIfNoEntry: false });
@@ -23,24 +25,41 @@ export function markCheckout({ worktree, gitDir }: { worktree: string; gitDir: s
   writeFileSync(join(gitDir, MARK), (sharesClock && stampOf(gitDir)) || "");
 }
 
+export interface SecondLook {
+  /** Whether git would miss an edit to this file. */
+  isMissed(file: PathLike): boolean;
+  /** Call it if no file was missed. If the second is over, none ever will be, and later calls need no look. */
+  recordClean(): void;
+}
+
 /**
  * If the index has not changed since the checkout, makes git trust the file times in `copy`, a
  * fresh copy of that index. Returns a test for the files that git would then miss: those edited
  * later in the same second.
  */
-export function trustCheckout(gitDir: string, copy: string): ((file: PathLike) => boolean) | undefined {
+export function trustCheckout(gitDir: string, copy: string): SecondLook | undefined {
   const mark = join(gitDir, MARK);
-  if (!statSync(mark, { throwIfNoEntry: false })?.isFile() || readFileSync(mark, "utf8") !== stampOf(gitDir))
-    return undefined;
+  if (!statSync(mark, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const [stamp, clean] = readFileSync(mark, "utf8").split("\n");
+  if (stamp !== stampOf(gitDir)) return undefined;
   const written = statSync(join(gitDir, "index")).mtimeMs;
   const nextSecond = Math.floor(written / 1000) + 1;
   utimesSync(copy, nextSecond, nextSecond);
-  return (file) => {
-    try {
-      const { ctimeMs, mtimeMs } = lstatSync(file);
-      return ctimeMs >= written && mtimeMs < nextSecond * 1000;
-    } catch {
-      return false;
-    }
+  if (clean === CLEAN) return undefined;
+  // By the file system's clock, which may not be ours. The copy's change time was set just now.
+  const copied = statSync(copy);
+  const isOver = copied.dev === statSync(gitDir).dev && copied.ctimeMs >= nextSecond * 1000;
+  return {
+    isMissed(file) {
+      try {
+        const { ctimeMs, mtimeMs } = lstatSync(file);
+        return ctimeMs >= written && mtimeMs < nextSecond * 1000;
+      } catch {
+        return false;
+      }
+    },
+    recordClean(): void {
+      if (isOver) writeFileAtomic(mark, `${stamp}\n${CLEAN}`);
+    },
   };
 }

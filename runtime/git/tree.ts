@@ -81,7 +81,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   const edit = (args: string[], stdin?: Buffer): Promise<ExecResult> =>
     checkedGit(["-c", "core.splitIndex=false", ...args], { ...reader, stdin });
   if (!copyIndex(checkout.gitDir, options.scratch)) await edit(["read-tree", options.base]);
-  const isMissedByGit = trustCheckout(checkout.gitDir, join(options.scratch, "index"));
+  const secondLook = trustCheckout(checkout.gitDir, join(options.scratch, "index"));
   const folderBytes = Buffer.from(`${checkout.worktree}/`);
   // This may run for every file, and a string is cheaper than a buffer.
   const onDisk = (path: string): PathLike =>
@@ -102,10 +102,15 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
     list(["diff-files", "-z", "--ignore-submodules=dirty"]).then(parseRaw),
     list(untrackedArgs),
     options.exclude.length > 0 ? list(stagedArgs).then(parseRaw) : [],
-    isMissedByGit
-      ? list(["ls-files", "-z", "--stage"]).then((all) => all.filter((entry) => isMissedByGit(onDisk(pathOf(entry)))))
+    secondLook
+      ? list(["ls-files", "-z", "--stage"]).then((all) =>
+          all.filter((entry) => secondLook.isMissed(onDisk(pathOf(entry)))),
+        )
       : [],
   ]);
+
+  // A diff writes nothing, not even this.
+  if (options.keepObjects && missed.length === 0) secondLook?.recordClean();
 
   const excluded = options.exclude.map(fromText);
   const isExcluded = (path: string): boolean => excluded.some((item) => path === item || path.startsWith(`${item}/`));

@@ -4,11 +4,13 @@
 // baseline are stored. A segment's list of those is stored as a chunk too, and so is the root, which
 // lists the segments. So images share all that they have in common, none depends on another, and the
 // root's digest names an image and vouches for every byte of it.
+
 import { closeSync, openSync, readSync, rmSync } from "node:fs";
 import { errorCode } from "../../protocol/errors.ts";
 import { baselinePath } from "../baseline.ts";
 import { closeRaw, openRaw } from "../descriptors.ts";
 import { writeAt } from "../live/page-copy.ts";
+import type { KnownSame } from "../pages/twins.ts";
 import { type ChunkStore, damagedImage, digestOf } from "./chunks.ts";
 
 export const CHUNK_BYTES = 4096;
@@ -81,6 +83,19 @@ export function listChunks(store: ImageStore, root: string): { bytes: number; di
   const { bytes, segments } = readRoot(store, root);
   const entries = Object.entries(segments).flatMap(([number, list]) => readSegment(store, Number(number), list));
   return { bytes, digests: new Map(entries) };
+}
+
+/** Tells where two images hold the same bytes, from their lists alone. Undefined if their baselines differ. */
+export function sameRanges(store: ImageStore, one: Image, other: Image): KnownSame | undefined {
+  if (one.baseline !== other.baseline) return undefined;
+  const digestsOf = ({ root }: Image): Map<number, string> => (root ? listChunks(store, root).digests : new Map());
+  const [ours, theirs] = [digestsOf(one), digestsOf(other)];
+  return (start, end) => {
+    for (let position = start - (start % CHUNK_BYTES); position < end; position += CHUNK_BYTES) {
+      if (ours.get(position) !== theirs.get(position)) return false;
+    }
+    return true;
+  };
 }
 
 /**

@@ -6,7 +6,7 @@ import { fold, quote, selectColumn, selectNumber } from "../sql.ts";
 import { cellCount, keyFields, rowidOf } from "./btree.ts";
 import { type ChangedPages, findChangedPages, visitPages } from "./changed.ts";
 import { type PageFile, Unproven } from "./file.ts";
-import { compareFiles, type Twins } from "./twins.ts";
+import { compareFiles, type KnownSame, type Twins } from "./twins.ts";
 
 /** Undefined where pages prove nothing. A scope is good until the next is asked for. */
 export type Narrow = (before: Table, after: Table) => Scope | "unchanged" | undefined;
@@ -26,9 +26,10 @@ export function narrowByPages(
   old: PageFile | undefined,
   now: PageFile | undefined,
   find: FindTable,
+  isKnownSame?: KnownSame,
 ): Narrow | undefined {
   if (!old || !now || old.pageSize !== now.pageSize || old.usableSize !== now.usableSize) return undefined;
-  const files = { db, twins: compareFiles(old, now), find };
+  const files = { db, twins: compareFiles(old, now, isKnownSame), find };
   return (oldTable, newTable) => {
     try {
       return (oldTable.virtual || newTable.virtual ? narrowVirtual : narrowOrdinary)(files, oldTable, newTable);

@@ -17,7 +17,10 @@ export interface Twins {
   sameCells(number: number, type: number): number;
 }
 
-export function compareFiles(before: PageFile, after: PageFile): Twins {
+/** Whether both files are known to hold the same bytes from `start` up to `end`. */
+export type KnownSame = (start: number, end: number) => boolean;
+
+export function compareFiles(before: PageFile, after: PageFile, isKnownSame?: KnownSame): Twins {
   const { pageSize, usableSize } = before;
   const last = Math.min(before.pageCount, after.pageCount);
   const runPages = RUN_BYTES / pageSize;
@@ -30,8 +33,9 @@ export function compareFiles(before: PageFile, after: PageFile): Twins {
   const readRun = (first: number): void => {
     const count = Math.min(runPages, last - first + 1);
     readPages(before, first, count, old);
-    readPages(after, first, count, now);
-    const allSame = old.compare(now, 0, count * pageSize, 0, count * pageSize) === 0;
+    const isKnown = isKnownSame?.((first - 1) * pageSize, (first - 1 + count) * pageSize);
+    if (!isKnown) readPages(after, first, count, now);
+    const allSame = isKnown || old.compare(now, 0, count * pageSize, 0, count * pageSize) === 0;
     for (let number = first, start = 0; number < first + count; number++, start += pageSize) {
       const end = start + pageSize;
       if (!allSame && old.compare(now, start, end, start, end) !== 0) states[number] = DIFFERENT;

@@ -13,7 +13,14 @@ import { checkReading } from "../../database/check.ts";
 import { diffReadings } from "../../database/diff.ts";
 import { isUnsupported } from "../../database/errors.ts";
 import { stampDatabase } from "../../database/fingerprint.ts";
-import { type ByteSource, type Image, type ImageStore, isSameImage, storeImage } from "../../database/images/image.ts";
+import {
+  type ByteSource,
+  type Image,
+  type ImageStore,
+  isSameImage,
+  sameRanges,
+  storeImage,
+} from "../../database/images/image.ts";
 import { fileSource, readingSource } from "../../database/images/sources.ts";
 import { viewImage } from "../../database/images/view.ts";
 import { type Reading, readDatabase } from "../../database/read.ts";
@@ -23,7 +30,6 @@ import type { Warning } from "../../protocol/schema.ts";
 import type { SavedDatabase } from "../ledger/checkpoints.ts";
 
 const MAX_SETTLING_MS = 20;
-const NO_ROWS = { samples: 0 };
 
 type Content = Pick<SavedDatabase, "image" | "problem" | "wal" | "schema_counter" | "fingerprint">;
 
@@ -103,9 +109,10 @@ function storeAndCompare(
     const image = storeImage(store, source, baseline, earlier.image);
     if (isSameImage(image, earlier.image)) return { image, changes: undefined };
     const view = viewImage(store, earlier.image, folder);
+    const options = { samples: 0, isKnownSame: sameRanges(store, earlier.image, image) };
     return {
       image,
-      changes: compare(() => view.read((before) => diffReadings(before, reading, view.attach, NO_ROWS))),
+      changes: compare(() => view.read((before) => diffReadings(before, reading, view.attach, options))),
     };
   } catch (error) {
     if (errorCode(error) !== "checkpoint_damaged") throw error;

@@ -7,7 +7,7 @@ import { diffDatabases, diffReadings } from "../../../runtime/database/diff.ts";
 import { exportDatabase } from "../../../runtime/database/export.ts";
 import { forkDatabase } from "../../../runtime/database/fork.ts";
 import { openChunkStore } from "../../../runtime/database/images/chunks.ts";
-import { keepOnlyImages, storeImage, writeImage } from "../../../runtime/database/images/image.ts";
+import { keepOnlyImages, sameRanges, storeImage, writeImage } from "../../../runtime/database/images/image.ts";
 import { readingSource } from "../../../runtime/database/images/sources.ts";
 import { viewImage } from "../../../runtime/database/images/view.ts";
 import { readDatabase } from "../../../runtime/database/read.ts";
@@ -58,11 +58,11 @@ test("any image reads back byte for byte, and its view diffs as its copy does", 
     for (const { image, copy } of saved) {
       expect(readFileSync(site.written(image)).equals(readFileSync(copy))).toBe(true);
       const view = viewImage(site.store, image, scratch());
-      const options = { samples: 3 };
+      const options = { samples: 3, isKnownSame: sameRanges(site.store, image, saved.at(-1).image) };
       const viewed = readDatabase(site.fork, (after) =>
         view.read((before) => diffReadings(before, after, view.attach, options)),
       );
-      expect(viewed).toEqual(diffDatabases(copy, site.fork, options));
+      expect(viewed).toEqual(diffDatabases(copy, site.fork, { samples: 3, method: "full" }));
     }
     expect(readFileSync(site.baseline.path).equals(original)).toBe(true);
   });

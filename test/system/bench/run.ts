@@ -1,5 +1,5 @@
 // bun run bench [create] [diff] [timeline] [merge] [checks] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
-import { benchTimeline } from "./timeline.ts";
+
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { projectRoot, scratch } from "../../support/scratch.ts";
@@ -9,6 +9,7 @@ import { benchMerge } from "./merge.ts";
 import { makeProject } from "./project.ts";
 import { benchRepeatedRun, benchServer } from "./server.ts";
 import { benchCreate, benchDiff, benchLargeDiff } from "./statebox.ts";
+import { benchTimeline } from "./timeline.ts";
 
 let project;
 const standard = () => (project ??= makeProject());

@@ -32,11 +32,29 @@ export async function benchTimeline(bin, project) {
   };
   await json("checkpoint", "diffed");
   const megabytes = (await stored()) / 1e6;
-  reportTimes("`checkpoint`, standard change", await inTurns((round) => checkpointOfChange(few, round), diff), "`diff`", 1.5);
-  report("What it stores", `${megabytes.toFixed(1)} MB`, "", "", `under ${STORED_TARGET_MB} MB`, megabytes < STORED_TARGET_MB);
+  reportTimes(
+    "`checkpoint`, standard change",
+    await inTurns((round) => checkpointOfChange(few, round), diff),
+    "`diff`",
+    1.5,
+  );
+  report(
+    "What it stores",
+    `${megabytes.toFixed(1)} MB`,
+    "",
+    "",
+    `under ${STORED_TARGET_MB} MB`,
+    megabytes < STORED_TARGET_MB,
+  );
   reportTimes("`checkpoint`, nothing changed", await inTurns(() => time("checkpoint", "few"), diff), "`diff`", 0.5);
   applyStandardChange(diffed.db_path, 1);
-  report("Peak memory of a checkpoint", mb((await measureMemory([join(bin, "statebox"), "checkpoint", "diffed"], options)).megabytes), "", "", "");
+  report(
+    "Peak memory of a checkpoint",
+    mb((await measureMemory([join(bin, "statebox"), "checkpoint", "diffed"], options)).megabytes),
+    "",
+    "",
+    "",
+  );
 
   for (let step = 1; step <= MANY; step++) {
     writeFileSync(join(many.worktree_path, "step.txt"), `${step}\n`);
@@ -47,7 +65,10 @@ export async function benchTimeline(bin, project) {
     requireEqual((await json("checkpoint", "many")).number, step, "The checkpoint's number");
   }
   const compare = async (command, measure) => {
-    const times = await inTurns((round) => measure(many, round), (round) => measure(few, round));
+    const times = await inTurns(
+      (round) => measure(many, round),
+      (round) => measure(few, round),
+    );
     reportTimes(`\`${command}\` after ${MANY} checkpoints`, times, "after a few", 1.5);
   };
   await compare("log", ({ id }) => time("log", id));

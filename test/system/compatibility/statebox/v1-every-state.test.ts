@@ -89,3 +89,15 @@ test("it can be undone, as can the finished promote of a migration command", asy
   expect(column(app.db, "SELECT name FROM schema_migrations")).toEqual(["001_users.sql"]);
   expect([migrationsOf(app), await app.problems()]).toEqual([["001_users.sql"], []]);
 });
+
+test("its sandboxes gain a timeline", async () => {
+  const app = await unpack("plain");
+  const { worktree_path, db_path } = await app.json("show", "active");
+  const worked = [read(worktree_path, "loose.txt"), usersIn(db_path)];
+  expect(await app.json("log", "active")).toEqual([]);
+  expect((await app.json("checkpoint", "active")).summary).toMatchObject({ files: { added: 1 }, rows: { updated: 1 } });
+  await app.json("rewind", "active", "0");
+  expect(await app.json("diff", "active")).toMatchObject({ files: [], schema: [], tables: [] });
+  const fork = await app.json("create", "--from", "active:1");
+  expect([read(fork.worktree_path, "loose.txt"), usersIn(fork.db_path)]).toEqual(worked);
+});
