@@ -52,6 +52,8 @@ export interface TreeSnapshot {
   tree: string;
   /** Git options under which `tree` can be read. */
   reader: GitOptions;
+  /** Whether the real index has unmerged paths. */
+  hasConflicts: boolean;
   warnings: Warning[];
 }
 
@@ -160,7 +162,8 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
       warn("unreadable_file", `${JSON.stringify(path)} has a name that git refuses, and was left out.`);
     }
   }
-  return { tree: (await edit(["write-tree"])).stdout.toString().trim(), reader, warnings };
+  const tree = (await edit(["write-tree"])).stdout.toString().trim();
+  return { tree, reader, hasConflicts: tracked.some(({ status }) => status === "U"), warnings };
 }
 
 function scratchOptions(checkout: Checkout, { scratch, keepObjects }: TreeOptions): GitOptions {

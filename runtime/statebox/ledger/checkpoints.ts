@@ -26,6 +26,8 @@ export interface SavedState {
   head_commit: string;
   /** Every file that git doesn't ignore, committed or not. */
   tree: string;
+  /** The index's unmerged entries, as `git ls-files --unmerged` prints them. */
+  conflicts: string[];
   base_commit: string;
   baseline_commit: string;
   databases: SavedDatabase[];

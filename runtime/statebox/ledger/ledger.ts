@@ -11,7 +11,17 @@ import { MIGRATIONS } from "./migrations/index.ts";
 import type { AppliedMigration, Promotion, Sandbox, Snapshot } from "./records.ts";
 
 /** Columns, of any table, that hold JSON text. */
-const JSON_COLUMNS = new Set(["env", "excluded", "command", "data", "allowed", "databases", "names", "changes"]);
+const JSON_COLUMNS = new Set([
+  "env",
+  "excluded",
+  "command",
+  "data",
+  "allowed",
+  "databases",
+  "names",
+  "conflicts",
+  "changes",
+]);
 
 export interface Records<T> {
   /** Oldest first. */

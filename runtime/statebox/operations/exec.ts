@@ -1,7 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
-import { markRunning } from "../sandboxes/removal-guard.ts";
 import { runInSandbox } from "../sandboxes/run.ts";
 import { asStep, describeCommand } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
@@ -13,7 +12,6 @@ export const execOperation = defineOperation({
   readOnly: false,
   async run(project, { id, command }) {
     const sandbox = findSandbox(project, id);
-    using _ = await markRunning(project, sandbox);
     const run = (): Promise<number> => runInSandbox(project, sandbox, command);
     return { id: sandbox.id, exit_code: await asStep(project, sandbox, describeCommand(command), run) };
   },

@@ -3,8 +3,7 @@ import { Strict } from "../../protocol/schema.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { sync } from "../sandboxes/sync.ts";
 import { asStep } from "../timeline/automatic.ts";
-import { checkpoint } from "../timeline/checkpoint.ts";
-import { refork } from "../timeline/refork.ts";
+import { syncAndRefork } from "../timeline/refork.ts";
 import { CheckpointView, checkpointView } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
 import { Flag, Names, OptionalSandboxId, SandboxView } from "./schemas.ts";
@@ -28,11 +27,7 @@ export const syncOperation = defineOperation({
       const { sandbox, moved, migrations } = await asStep(project, found, "sync", () => sync(project, found.id));
       return { ...viewOf(project, sandbox), moved, migrations };
     }
-    const { checkpoint: saved } = await checkpoint(project, found, { message: "Before sync --refork" });
-    return await asStep(project, found, "sync --refork", async () => {
-      const { moved, migrations } = await sync(project, found.id);
-      const { sandbox, applied } = await refork(project, found.id);
-      return { ...viewOf(project, sandbox), moved, migrations, reforked: { saved: checkpointView(saved), applied } };
-    });
+    const { sandbox, moved, migrations, saved, applied } = await syncAndRefork(project, found);
+    return { ...viewOf(project, sandbox), moved, migrations, reforked: { saved: checkpointView(saved), applied } };
   },
 });

@@ -1,6 +1,7 @@
 // Brings existing sandboxes in line after `database`, `databases` or `variables` changed in statebox.yml.
 // Each step is safe to repeat, and the digest of the settings is recorded last, so the next command
 // finishes an update that was interrupted.
+
 import { existsSync, lstatSync, rmSync } from "node:fs";
 import { basename, join, normalize } from "node:path";
 import { lastChangedMs } from "../../database/fingerprint.ts";
@@ -12,6 +13,7 @@ import { errorMessage } from "../../protocol/errors.ts";
 import { realDatabase, realDatabases, realFiles } from "../databases.ts";
 import type { OtherFork, Sandbox } from "../ledger/records.ts";
 import { lock, type Project } from "../project.ts";
+import { renameSavedDatabase } from "../timeline/storage.ts";
 import { linkDatabases } from "../worktree/database-links.ts";
 import { findOwnFiles, rewriteDotenvFiles, setDotenvVariables } from "../worktree/dotenv-copies.ts";
 import { claimOwnPaths, preparedAt, removeLinksOut } from "../worktree/prepare.ts";
@@ -60,6 +62,7 @@ function renameFork(project: Project, sandbox: Sandbox, known: OtherFork, { name
   const databases = sandbox.databases.map((fork) => (fork === known ? { ...fork, name, path } : fork));
   project.ledger.transaction(() => {
     project.ledger.appliedMigrations.update({ sandbox_id: sandbox.id, database: known.name }, { database: name });
+    renameSavedDatabase(project, sandbox.id, known.name, name);
     updateSandbox(project, sandbox, { databases });
   });
   return { ...sandbox, databases };

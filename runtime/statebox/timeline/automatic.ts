@@ -1,5 +1,6 @@
 // The checkpoints that `run`, `exec`, `migrate` and `sync` make by themselves. They never print anything
 // or fail the command. If one can't be made, the reason is kept for `log` to show.
+
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
@@ -9,6 +10,7 @@ import { redactUrls } from "../../secrets/redact.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project } from "../project.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
+import { adoptStrays } from "../sandboxes/strays.ts";
 import { checkpoint } from "./checkpoint.ts";
 
 /** How long the user's command may be held up by a locked database, and by other checkpoints. */
@@ -30,6 +32,8 @@ export async function autoCheckpoint(project: Project, sandbox: Sandbox, message
   const reporter = { ...project.reporter, note(): void {}, warn(): void {} };
   const quiet = { ...project, reporter, signal: AbortSignal.timeout(LOCK_TIMEOUT_MS) };
   try {
+    // The user must hear of an adoption, so it can't be left to the quiet checkpoint.
+    await adoptStrays({ ...quiet, reporter: project.reporter }, sandbox);
     await checkpoint(quiet, sandbox, { message, busyTimeoutMs: BUSY_TIMEOUT_MS });
   } catch (error) {
     if (errorCode(error) === "sandbox_discarded") return;

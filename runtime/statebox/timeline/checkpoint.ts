@@ -15,7 +15,7 @@ import { adoptStrays, strayDatabases } from "../sandboxes/strays.ts";
 import { type SavedFiles, saveFiles } from "./files.ts";
 import { refuseLinkedFolder } from "./fork-files.ts";
 import { checkCheckpointName, listCheckpoints, savedDatabase } from "./points.ts";
-import { hasSameBytes, saveDatabase } from "./save-database.ts";
+import { hasSameBytes, storeFork } from "./save-database.ts";
 import { describeStep } from "./steps.ts";
 import { pinStates } from "./storage.ts";
 import { openTimeline, type Timeline } from "./timeline.ts";
@@ -63,8 +63,8 @@ export async function addCheckpoint(timeline: Timeline, options: CheckpointOptio
   const saving = [options.files ?? saveFiles(timeline), saveDatabases(timeline, last, options)] as const;
   await Promise.allSettled(saving);
   const [files, { databases, comparisons }] = await Promise.all(saving);
-  const { head_commit, tree, base_commit } = files;
-  const state: SavedState = { head_commit, tree, base_commit, baseline_commit, databases };
+  const { head_commit, tree, conflicts, base_commit } = files;
+  const state: SavedState = { head_commit, tree, conflicts, base_commit, baseline_commit, databases };
   const warnings = [...files.warnings, ...strayWarnings(timeline)];
 
   const added = !isSameState(timeline, state, last);
@@ -116,7 +116,7 @@ async function saveDatabases(
     refuseLinkedFolder(project, sandbox, fork);
     const earlier = savedDatabase(last, database);
     const path = Object.hasOwn(copies, name) ? (copies[name] as string) : fork;
-    const { content, changes } = await saveDatabase({ store, path, baseline_sha256, earlier, scratch, busyTimeoutMs });
+    const { content, changes } = await storeFork({ store, path, baseline_sha256, earlier, scratch, busyTimeoutMs });
     if (changes) comparisons.set(name, changes);
     // Read after the fork, because an entry is written before the fork is stamped.
     const migrations = project.ledger.appliedMigrations
@@ -128,11 +128,11 @@ async function saveDatabases(
 }
 
 function isSameState({ project, sandbox }: Timeline, one: SavedState, other: SavedState): boolean {
-  const commits = (state: SavedState): string[] => [state.head_commit, state.tree, state.base_commit];
+  const filesOf = (state: SavedState): unknown => [state.head_commit, state.tree, state.conflicts, state.base_commit];
   const isSameDatabase = (ours: SavedDatabase, theirs: SavedDatabase): boolean =>
     hasSameBytes(ours, theirs) && Bun.deepEquals(ours.migrations, theirs.migrations);
   return (
-    Bun.deepEquals(commits(one), commits(other)) &&
+    Bun.deepEquals(filesOf(one), filesOf(other)) &&
     sandboxDatabases(project, sandbox).every((fork) =>
       isSameDatabase(savedDatabase(one, fork), savedDatabase(other, fork)),
     )

@@ -20,7 +20,7 @@ import type { Project } from "../project.ts";
 import type { DiffRequest } from "../sandboxes/diff.ts";
 import { type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
 import { currentBase, intactCheckout, unseenWorkWarnings } from "../sandboxes/on-disk.ts";
-import { refuseLinkedFolder } from "./fork-files.ts";
+import { presentFile } from "./fork-files.ts";
 import { findPoint, NOW, type Point, pointLabel, pointName, savedDatabase } from "./points.ts";
 import { openPastDatabase } from "./read.ts";
 import { makeScratch } from "./storage.ts";
@@ -41,7 +41,7 @@ export async function diffPoints(
   using scratch = await makeScratch(project);
   const present: TreeSnapshot = [before, after].includes(NOW)
     ? await presentFiles(project, sandbox, scratch.path)
-    : { tree: "", reader: { cwd: project.top }, warnings: [] };
+    : { tree: "", reader: { cwd: project.top }, hasConflicts: false, warnings: [] };
   const treeAt = (point: Point): string => (point === NOW ? present.tree : point.tree);
   const [files, patch] = await Promise.all([
     listFileChanges(treeAt(before), treeAt(after), present.reader),
@@ -49,9 +49,9 @@ export async function diffPoints(
   ]);
   const comparisons = new Map<string, DatabaseChanges>();
   for (const database of sandboxDatabases(project, sandbox)) {
-    if ([before, after].includes(NOW)) refuseLinkedFolder(project, sandbox, database.fork);
+    const fork = [before, after].includes(NOW) ? presentFile(project, sandbox, database) : database.fork;
     const range = { before, after, samples, scratch: scratch.path };
-    comparisons.set(database.name, await compareAt(project, database, range));
+    comparisons.set(database.name, await compareAt(project, { ...database, fork }, range));
   }
   const databases = combineComparisons(comparisons);
   const changes = { ...databases, files, warnings: [...present.warnings, ...databases.warnings] };

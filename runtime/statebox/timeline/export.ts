@@ -1,11 +1,11 @@
 // Writes a sandbox's database, as it is or was, to a file of the user's.
-import { chmodSync, copyFileSync, existsSync, lstatSync, renameSync, rmSync, statSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { databaseFileProblem } from "../../changes/database-changes.ts";
 import { checkReading } from "../../database/check.ts";
 import { vacuumInto } from "../../database/copy.ts";
-import { exportDatabase } from "../../database/export.ts";
 import { readDatabase } from "../../database/read.ts";
+import { saveDatabase } from "../../database/rescue.ts";
 import { withSidecars } from "../../database/sidecars.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { databaseLabel, realDatabases } from "../databases.ts";
@@ -14,7 +14,7 @@ import { type Project, refusal } from "../project.ts";
 import { pathsToDatabase } from "../sandboxes/database-paths.ts";
 import type { SandboxDatabase } from "../sandboxes/forks.ts";
 import { refuseDiscarded } from "../sandboxes/lookup.ts";
-import { refuseLinkedFolder } from "./fork-files.ts";
+import { presentFile } from "./fork-files.ts";
 import { NOW, type Point } from "./points.ts";
 import { openPastDatabase } from "./read.ts";
 
@@ -26,9 +26,8 @@ export async function exportAt(
 ): Promise<void> {
   refuseDiscarded(sandbox);
   refuseTaken(project, destination);
-  if (point === NOW) refuseUnreadableFork(project, sandbox, database);
   using past = point === NOW ? undefined : await openPastDatabase(project, point, database);
-  const source = past?.path ?? database.fork;
+  const source = past?.path ?? existingFile(project, sandbox, database);
   const temporary = `${destination}.${process.pid}.tmp`;
   try {
     writeCopy(project, source, temporary);
@@ -55,35 +54,25 @@ function refuseTaken(project: Project, destination: string): void {
   if (taken) throw refusal("export_exists", `${taken} exists already.`, "Choose another file, or remove that first.");
 }
 
-function refuseUnreadableFork(project: Project, sandbox: Sandbox, { name, fork }: SandboxDatabase): void {
-  refuseLinkedFolder(project, sandbox, fork);
-  const problem = databaseFileProblem(fork);
-  if (!problem) return;
-  const message = `The ${databaseLabel(name)} of ${sandbox.id} is gone, or is not a regular file: ${fork}.`;
+function existingFile(project: Project, sandbox: Sandbox, database: SandboxDatabase): string {
+  const path = presentFile(project, sandbox, database);
+  if (!databaseFileProblem(path)) return path;
+  const message = `The ${databaseLabel(database.name)} of ${sandbox.id} is gone, or is not a regular file: ${path}.`;
   throw refusal("database_missing", message, `Export a checkpoint: statebox log ${sandbox.id} lists them.`);
 }
 
 /** A compact copy where SQLite can make one, because a copy of the pages still holds deleted rows. */
 function writeCopy({ reporter }: Project, source: string, destination: string): void {
-  const attempt = (copy: () => void): unknown => {
-    try {
-      copy();
-    } catch (error) {
-      if (["disk_full", "database_locked"].includes(errorCode(error) ?? "")) throw error;
-      return error;
-    }
-  };
-  const failure = attempt(() =>
+  try {
     readDatabase(source, (reading) => {
       checkReading(reading, source);
       vacuumInto(reading, destination);
-    }),
-  );
-  if (!failure) return;
-  if (attempt(() => exportDatabase(source, destination))) {
-    for (const suffix of ["", "-wal"])
-      if (existsSync(source + suffix)) copyFileSync(source + suffix, destination + suffix);
+    });
+  } catch (error) {
+    if (["disk_full", "database_locked"].includes(errorCode(error) ?? "")) throw error;
+    saveDatabase(source, destination);
+    const outcome =
+      "SQLite could not rebuild the database, so it was written byte for byte, and may hold deleted rows.";
+    reporter.warn({ code: "database_unreadable", message: `${outcome} ${errorMessage(error)}` });
   }
-  const message = `SQLite could not rebuild the database, so it was written byte for byte, and may hold deleted rows. ${errorMessage(failure)}`;
-  reporter.warn({ code: "database_unreadable", message });
 }

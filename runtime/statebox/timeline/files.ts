@@ -1,11 +1,9 @@
 // The files' half of a checkpoint and of a rewind.
-
 import { lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { refusePlaintextTree } from "../../git/encryption.ts";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulSeparated } from "../../git/merge.ts";
-import { requireRoom } from "../../git/room.ts";
 import { checkedGit, execGit, type GitOptions, git, gitFailure, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout, snapshotTree } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
@@ -15,7 +13,7 @@ import { headOf, moveBranch } from "../sandboxes/finalize.ts";
 import { currentBase } from "../sandboxes/on-disk.ts";
 import type { Timeline } from "./timeline.ts";
 
-export interface SavedFiles extends Pick<SavedState, "head_commit" | "tree" | "base_commit"> {
+export interface SavedFiles extends Pick<SavedState, "head_commit" | "tree" | "conflicts" | "base_commit"> {
   /** A scratch index that holds the tree, with the times of its files. */
   index: string;
   /** Names the files that were left out. */
@@ -30,7 +28,7 @@ export async function saveFiles(timeline: Timeline, force: string[] = []): Promi
   const { project, sandbox, checkout } = timeline;
   const base = sandbox.syncing_commit === null ? sandbox.base_commit : await currentBase(sandbox, checkout);
   const scratch = mkdtempSync(join(timeline.scratch, "files-"));
-  const [{ tree, reader, warnings }, head] = await Promise.all([
+  const [{ tree, reader, hasConflicts, warnings }, head] = await Promise.all([
     despiteFilters(checkout, project.reporter.warn, (usable) =>
       snapshotTree(usable, { scratch, keepObjects: true, base, exclude: sandbox.excluded, force }),
     ),
@@ -39,7 +37,8 @@ export async function saveFiles(timeline: Timeline, force: string[] = []): Promi
   const head_commit = head ?? (await headOf(project, sandbox, checkout)) ?? base;
   // A ref will keep this tree, and `git push --mirror` would publish it.
   await refusePlaintextTree(head_commit, tree, reader);
-  return { head_commit, tree, base_commit: base, index: join(scratch, "index"), warnings };
+  const conflicts = hasConflicts ? nulSeparated(await git(["ls-files", "-z", "--unmerged"], inCheckout(checkout))) : [];
+  return { head_commit, tree, conflicts, base_commit: base, index: join(scratch, "index"), warnings };
 }
 
 export interface FilesPlan {
@@ -73,7 +72,6 @@ export async function planFiles(timeline: Timeline, target: SavedState): Promise
   const spared = rulesDiffer ? await ignoredIn(timeline, tree, deleted) : [];
   const obstacles = new Set(added.flatMap((path) => obstacleTo(checkout, path) ?? []));
   if (obstacles.size > 0) present = await saveFiles(timeline, [...obstacles]);
-  requireRoom(checkout.worktree, []);
 
   const apply = async (): Promise<void> => {
     const edit = (usable: Checkout, args: string[], stdin?: string): Promise<string> =>
@@ -89,9 +87,19 @@ export async function planFiles(timeline: Timeline, target: SavedState): Promise
       await edit(usable, ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
     });
     await moveBranch(project, sandbox, checkout, target.head_commit);
+    await markConflicts(checkout, target.conflicts);
     for (const name of UNFINISHED_GIT_COMMANDS) rmSync(join(checkout.gitDir, name), { recursive: true, force: true });
   };
   return { present, apply };
+}
+
+/** Makes paths unmerged again, so that a file with conflict markers is not promoted as if it were settled. */
+export async function markConflicts(checkout: Checkout, entries: string[]): Promise<void> {
+  if (entries.length === 0) return;
+  // Git takes a path's stages only once its ordinary entry is gone, and a mode of 0 removes that.
+  const removals = entries.map((entry) => entry.replace(/^\d+ (\w+) \d/, "0 $1"));
+  const stdin = nulJoined([...removals, ...entries]);
+  await git(["update-index", "-z", "--index-info"], uninterrupted({ ...inCheckout(checkout), stdin }));
 }
 
 const nulJoined = (paths: string[]): string => paths.map((path) => `${path}\0`).join("");

@@ -1,24 +1,38 @@
-// Writes a saved database out as a file, and puts back the record of its migrations.
-import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+// A sandbox's database files, as rewinds, forks and exports read and write them.
+
+import { existsSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { baselinePath } from "../../database/baseline.ts";
 import { type ImageStore, writeImage } from "../../database/images/image.ts";
 import { withSidecars } from "../../database/sidecars.ts";
-import { nearestExisting } from "../../files/missing.ts";
 import { MAIN } from "../databases.ts";
 import type { SavedDatabase } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { forkNamed } from "../migrate/record.ts";
 import { type Project, refusal } from "../project.ts";
+import { forkIsInPlace, type SandboxDatabase } from "../sandboxes/forks.ts";
+import { changedDataFolders } from "../sandboxes/on-disk.ts";
+import { strayDatabases } from "../sandboxes/strays.ts";
 
 /** Through a link in the place of its folder, a fork's path could lead to a real database. */
-export function refuseLinkedFolder({ home }: Project, { id }: Sandbox, fork: string): void {
-  const sandboxes = join(home, "sandboxes");
-  const folder = nearestExisting(dirname(fork));
-  if (!existsSync(sandboxes) || realpathSync(folder) === join(realpathSync(sandboxes), relative(sandboxes, folder)))
-    return;
-  const message = `The folder of the database of ${id} was replaced by a link: ${dirname(fork)}.`;
+export function refuseLinkedFolder(project: Project, sandbox: Sandbox, fork: string): void {
+  if (forkIsInPlace(project, sandbox, fork)) return;
+  const message = `The folder of the database of ${sandbox.id} was replaced by a link: ${dirname(fork)}.`;
   throw refusal("database_not_a_file", message, "Remove the link, and try again.");
+}
+
+/** The file that holds a database now, for a command that only reads and so adopts no stray. */
+export function presentFile(project: Project, sandbox: Sandbox, { name, fork }: SandboxDatabase): string {
+  refuseLinkedFolder(project, sandbox, fork);
+  return strayDatabases(project, sandbox).find((stray) => stray.name === name && !stray.obstacle)?.path ?? fork;
+}
+
+/** No checkpoint holds the other files of a `url_format: directory` folder. `outcome` says what becomes of them. */
+export function warnOfDataFolders(project: Project, sandbox: Sandbox, outcome: string): void {
+  for (const { copy } of changedDataFolders(project, sandbox)) {
+    const message = `Files beside the database have changed in ${copy}, and no checkpoint holds them. ${outcome}`;
+    project.reporter.warn({ code: "data_folder_changed", message });
+  }
 }
 
 /** Writes nothing if the database was missing. The file is as private as the baseline. */

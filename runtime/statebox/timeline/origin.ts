@@ -1,5 +1,6 @@
 // `create --from ID:POINT`: a new sandbox that starts at a point of another's timeline. It takes over
 // that point's base and baselines, so its diff and its promote cover all the work.
+
 import { join } from "node:path";
 import { git, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
@@ -12,7 +13,8 @@ import { lock, type Project } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { digestsOf, takeSnapshot } from "../sandboxes/snapshots.ts";
 import { checkpoint } from "./checkpoint.ts";
-import { moveIntoPlace, restoreMigrationRecord, withBaselines, writeSaved } from "./fork-files.ts";
+import { markConflicts } from "./files.ts";
+import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
 import { findSandboxAt, listCheckpoints, NOW, savedDatabase, startRecord, untouched } from "./points.ts";
 import { makeScratch, openImageStore, pinStates } from "./storage.ts";
 
@@ -44,6 +46,7 @@ export async function findOrigin(project: Project, { from, snapshot, profile }: 
     const hint = "Run the command on this machine, or give --from a branch or commit.";
     throw new TasukuError("bad_usage", `A remote run can't start from the point ${from}.`, { hint, kind: "usage" });
   }
+  warnOfDataFolders(project, source, "The new sandbox gets those of the real folder.");
   if (point !== NOW) return { source, point };
   return { source, point: (await checkpoint(project, source, { message: "Before a fork" })).checkpoint };
 }
@@ -61,6 +64,7 @@ export function inheritedFields({
 export async function checkOutPoint(project: Project, checkout: Checkout, { point }: Origin): Promise<void> {
   await checkOutFiles(checkout, project.reporter.warn, point.tree);
   await git(["read-tree", "--reset", "--no-recurse-submodules", "HEAD"], inCheckout(checkout));
+  await markConflicts(checkout, point.conflicts);
 }
 
 /** Records the point as the new sandbox's point 0, after which it no longer needs the other sandbox. */

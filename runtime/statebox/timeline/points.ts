@@ -42,9 +42,9 @@ export function savedDatabase({ databases }: Pick<SavedState, "databases">, data
 }
 
 export function startRecord({ id, created_at }: Sandbox, state: SavedState): Checkpoint {
-  const { head_commit, tree, base_commit, baseline_commit, databases } = state;
+  const { head_commit, tree, conflicts, base_commit, baseline_commit, databases } = state;
   const label = { sandbox_id: id, number: 0, names: [], message: null, created_at, changes: NO_STEP };
-  return { ...label, head_commit, tree, base_commit, baseline_commit, databases };
+  return { ...label, head_commit, tree, conflicts, base_commit, baseline_commit, databases };
 }
 
 /**
@@ -58,7 +58,16 @@ export async function listCheckpoints(project: Project, sandbox: Sandbox): Promi
   const commit = await baselineCommit(project, sandbox);
   const tree = await git(["rev-parse", `${commit}^{tree}`], { cwd: project.top });
   const databases = sandboxDatabases(project, sandbox).map(untouched);
-  return [startRecord(sandbox, { head_commit: commit, base_commit: commit, baseline_commit: commit, tree, databases })];
+  return [
+    startRecord(sandbox, {
+      head_commit: commit,
+      base_commit: commit,
+      baseline_commit: commit,
+      tree,
+      conflicts: [],
+      databases,
+    }),
+  ];
 }
 
 export async function findPoint(project: Project, sandbox: Sandbox, typed: string): Promise<Point> {

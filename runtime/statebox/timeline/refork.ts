@@ -1,15 +1,43 @@
 // `sync --refork`: gives a sandbox the real databases as they are now, and runs its migrations on them.
-import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+
+import { errorCode, errorMessage, TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { Checkpoint } from "../ledger/checkpoints.ts";
+import type { Sandbox } from "../ledger/records.ts";
 import { type Migrated, migrateClaimed } from "../migrate/migrate.ts";
 import { lock, type Project } from "../project.ts";
-import { claimSandbox } from "../sandboxes/lookup.ts";
+import { claimSandbox, refusePromoted, sandboxPaths } from "../sandboxes/lookup.ts";
 import { digestsOf, takeSnapshot } from "../sandboxes/snapshots.ts";
+import { type Synced, sync } from "../sandboxes/sync.ts";
+import { asStep } from "./automatic.ts";
+import { checkpoint } from "./checkpoint.ts";
 import { untouched } from "./points.ts";
 import { type Restored, restoreState } from "./rewind.ts";
 import { openTimeline } from "./timeline.ts";
 
+export interface Reforked extends Synced {
+  /** The checkpoint of the state before. */
+  saved: Checkpoint;
+  applied: string[];
+}
+
+export async function syncAndRefork(project: Project, before: Sandbox): Promise<Reforked> {
+  const { id } = before;
+  refusePromoted(project, before);
+  const { checkpoint: saved } = await checkpoint(project, before, { message: "Before sync --refork" });
+  return await asStep(project, before, "sync --refork", async () => {
+    const synced = await sync(project, id).catch((error: unknown) => {
+      if (errorCode(error) !== "merge_conflict") throw error;
+      const { worktree } = sandboxPaths(project, before);
+      const hint = `The data was left alone. Settle them in ${worktree}, then run statebox sync ${id} --refork again.`;
+      throw new TasukuError("merge_conflict", errorMessage(error), { hint, cause: error });
+    });
+    const { sandbox, applied } = await refork(project, id);
+    return { ...synced, sandbox, saved, applied };
+  });
+}
+
 /** The sandbox has just been synced, so its base has the migrations that the real databases have had. */
-export async function refork(project: Project, id: string): Promise<Migrated> {
+async function refork(project: Project, id: string): Promise<Migrated> {
   using claim = await claimSandbox(project, id);
   const replaceForks = async (): Promise<Restored> => {
     const digests = digestsOf(await takeSnapshot(project));

@@ -17,7 +17,7 @@ import { adoptStraysOrRefuse } from "../sandboxes/strays.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { addCheckpoint } from "./checkpoint.ts";
 import { planFiles, saveFiles } from "./files.ts";
-import { moveIntoPlace, restoreMigrationRecord, withBaselines, writeSaved } from "./fork-files.ts";
+import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
 import { findPoint, NOW, savedDatabase } from "./points.ts";
 import { hasSameBytes } from "./save-database.ts";
 import { openTimeline, type Timeline } from "./timeline.ts";
@@ -95,6 +95,7 @@ export async function restoreState(
       updateSandbox(project, sandbox, change);
     });
     finish();
+    if (data) warnOfDataFolders(project, sandbox, "They stay as they are.");
     return { sandbox: { ...sandbox, ...change }, saved };
   } catch (error) {
     const { code, message: reason } = toTasukuError(error);

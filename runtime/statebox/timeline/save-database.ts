@@ -53,7 +53,7 @@ export function hasSameBytes(one: Content, other: Content): boolean {
 }
 
 /** Blocks the thread. A file that is missing or corrupt is recorded as such, and is no error. */
-export async function saveDatabase(job: SaveJob): Promise<SavedContent> {
+export async function storeFork(job: SaveJob): Promise<SavedContent> {
   const { path, earlier } = job;
   const fileProblem = databaseFileProblem(path);
   if (fileProblem) return saveUnreadable(job, fileProblem);

@@ -57,6 +57,17 @@ export function baselinesOfCheckpoints({ ledger }: Project, id: string): string[
     .flatMap(({ databases }) => databases.flatMap(({ baseline_sha256 }) => baseline_sha256 ?? []));
 }
 
+/** Follows a database that got a new name in statebox.yml. */
+export function renameSavedDatabase({ ledger }: Project, id: string, from: string, to: string): void {
+  if (from === to) return;
+  const renamed = (name: string): string => (name === from ? to : name);
+  for (const { number, databases, changes } of ledger.checkpoints.all({ sandbox_id: id })) {
+    for (const saved of databases) saved.name = renamed(saved.name);
+    for (const table of changes.tables) table.database = renamed(table.database);
+    ledger.checkpoints.update({ sandbox_id: id, number }, { databases, changes });
+  }
+}
+
 /** A sandbox that was forked from this one has its own record and refs, so what it uses stays. */
 export async function removeTimeline(cancellable: Project, id: string): Promise<void> {
   const project = uncancellable(cancellable);

@@ -131,8 +131,14 @@ test("a rewind across a sync takes the base back, also out of a conflict", async
 
   app.commit({ "mine.txt": "clash\n" });
   expect((await app.run("sync", "foo")).code).toBe(1);
-  await app.json("rewind", "foo", "2");
+  const conflicted = String((await app.json("rewind", "foo", "2")).saved.number);
   expect([read(tree, "mine.txt"), git(tree, "status", "-s"), await app.problems()]).toEqual(["mine\n", "", []]);
+  await app.json("rewind", "foo", conflicted);
+  await app.json("create", "--name", "bar", "--from", `foo:${conflicted}`);
+  for (const id of ["foo", "bar"]) await app.refused("conflict_unsettled", "promote", id, "--yes");
+  writeFiles(tree, { "mine.txt": "settled\n" });
+  await app.json("promote", "foo", "--yes");
+  expect(read(app.root, "mine.txt")).toBe("settled\n");
 });
 
 test("a finalized sandbox is promoted as it was rewound, and a promoted one is not rewound", async () => {
@@ -164,6 +170,24 @@ test("every database is recorded, rewound, forked and exported", async () => {
   expect((await app.json("diff", "foo", "--to", "2")).databases.queue.tables[0].deleted).toBe(2);
   expect(await app.json("log", "foo", "--table", "queue.jobs")).toHaveLength(2);
   expect((await app.json("sql", "foo:0", "SELECT count(*) FROM jobs", "--db", "queue")).results[0].rows).toEqual([[2]]);
+
+  writeFiles(app.root, { "statebox.yml": read(app.root, "statebox.yml").replace("queue:", "jobs:") });
+  await app.json("rewind", "foo", "2");
+  expect(column(queueOf(foo), "SELECT id FROM jobs")).toEqual([]);
+});
+
+test("a database that a reset script made anew is a step like any other", async () => {
+  const app = makeApp();
+  const { worktree_path: tree } = await app.sandbox("foo");
+  const path = join(tree, "dev.db");
+  rmSync(path);
+  sql(path, "CREATE TABLE posts (id INTEGER PRIMARY KEY)");
+  const deleted = ({ tables }) => tables.map((table) => table.deleted);
+  expect(deleted(await app.json("diff", "foo", "--from", "0"))).toEqual([3, 2]);
+  expect((await app.run("exec", "foo", "--", "true")).stderr).toContain("was made anew");
+  expect((await app.json("log", "foo"))[0].summary.rows.deleted).toBe(5);
+  await app.json("rewind", "foo", "0");
+  expect(posts(path)).toEqual([1, 2, 3]);
 });
 
 test("sync --refork is the way out after a migration was renumbered, and can be rewound after a prune", async () => {

@@ -50,8 +50,8 @@ test.each(Array.from({ length: RUNS }, (_, index) => index))(
     const seed = SEED * 1000 + index;
     const random = randomFrom(seed);
     const pick = (choices) => choices[Math.floor(random() * choices.length)];
-    const spec = { ...[...fc.sample(database, { seed, numRuns: 1 })][0], wal: index % 2 === 0 };
-    const edits = [...fc.sample(edit, { seed, numRuns: 200 })];
+    const spec = { ...(await fc.sample(database, { seed, numRuns: 1 }))[0], wal: index % 2 === 0 };
+    const edits = await fc.sample(edit, { seed, numRuns: 200 });
     const app = makeApp({ rows: setupSql(spec) });
     const real = app.state();
     const call = (operation, input) =>
@@ -110,7 +110,7 @@ test.each(Array.from({ length: RUNS }, (_, index) => index))(
         if (sandboxes.length < 3) return;
         await call(discardOperation, { id: sandbox.id, purge: true });
         sandboxes = sandboxes.filter((other) => other !== sandbox);
-        await call(pruneOperation, {});
+        await call(pruneOperation, { older_than_ms: 86_400_000 });
         app.git("gc", "-q", "--prune=now");
       },
     ];
