@@ -15,9 +15,9 @@ import { adoptStrays, strayDatabases } from "../sandboxes/strays.ts";
 import { type SavedFiles, saveFiles } from "./files.ts";
 import { refuseLinkedFolder } from "./fork-files.ts";
 import { checkCheckpointName, listCheckpoints, savedDatabase } from "./points.ts";
-import { hasSameBytes, storeFork } from "./save-database.ts";
 import { describeStep } from "./steps.ts";
 import { pinStates } from "./storage.ts";
+import { hasSameBytes, storeFork } from "./store-fork.ts";
 import { openTimeline, type Timeline } from "./timeline.ts";
 
 export interface CheckpointOptions {

@@ -19,7 +19,7 @@ import { addCheckpoint } from "./checkpoint.ts";
 import { planFiles, saveFiles } from "./files.ts";
 import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
 import { findPoint, NOW, savedDatabase } from "./points.ts";
-import { hasSameBytes } from "./save-database.ts";
+import { hasSameBytes } from "./store-fork.ts";
 import { openTimeline, type Timeline } from "./timeline.ts";
 import { noteRewind, type Part } from "./unfinished.ts";
 
