@@ -2,7 +2,7 @@
 // problem with its file and line.
 import { createReadStream } from "node:fs";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
-import { decodeText } from "../protocol/text.ts";
+import { decodeText, refuseNul } from "../protocol/text.ts";
 import { type ParsedDocument, parseJsonc, parseYaml, type SyntaxProblem } from "./document-syntax.ts";
 
 const MAX_BYTES = 256 * 1024;
@@ -24,10 +24,7 @@ const PASTED: [RegExp, string][] = [
 export async function readDocument<T>(file: string, decode: (value: unknown) => T): Promise<T> {
   const text = decodeText(await readStart(file), file).replace(/\r\n?/g, "\n");
   const at = (offset: number): string => `${file}, line ${text.slice(0, offset).split("\n").length}`;
-  if (text.includes("\0")) {
-    const message = `${at(text.indexOf("\0"))}: there is a NUL character, as in UTF-16 without a byte order mark.`;
-    throw new TasukuError("invalid_encoding", message, { hint: "Save the file as UTF-8.", kind: "usage" });
-  }
+  refuseNul(text, file);
   const parsed = parse(file, text);
   if ("problem" in parsed) {
     const { offset, problem } = pastedCharacter(text, parsed.offset) ?? parsed;

@@ -18,3 +18,11 @@ export function decodeText(bytes: Uint8Array, fileName: string): string {
     throw new TasukuError("invalid_encoding", message, { hint: "Save the file as UTF-8.", kind: "usage" });
   }
 }
+
+/** UTF-16 without a byte order mark is valid UTF-8, with a NUL beside each ASCII character. */
+export function refuseNul(text: string, fileName: string): void {
+  if (!text.includes("\0")) return;
+  const line = text.slice(0, text.indexOf("\0")).split("\n").length;
+  const message = `${fileName}, line ${line}: there is a NUL character, as in UTF-16 without a byte order mark.`;
+  throw new TasukuError("invalid_encoding", message, { hint: "Save the file as UTF-8.", kind: "usage" });
+}

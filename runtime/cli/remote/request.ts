@@ -1,6 +1,6 @@
 import { errorMessage } from "../../protocol/errors.ts";
 import type { AgentRequest, RunRequest } from "../../protocol/request.ts";
-import { decodeText } from "../../protocol/text.ts";
+import { decodeText, refuseNul } from "../../protocol/text.ts";
 import { usageError } from "../usage.ts";
 import type { RequestFlags } from "./request-flags.ts";
 
@@ -82,7 +82,10 @@ export async function readInput(flag: string, file: string): Promise<string> {
   const bytes = await (file === "-" ? Bun.stdin : Bun.file(file)).bytes().catch((error: unknown) => {
     throw usageError(`${flag}: ${file} can't be read: ${errorMessage(error)}`);
   });
-  return decodeText(bytes, file === "-" ? "The input" : file);
+  const name = file === "-" ? "The input" : file;
+  const text = decodeText(bytes, name);
+  refuseNul(text, name);
+  return text;
 }
 
 export function toNumber(flag: string, text: string | undefined): number | undefined {

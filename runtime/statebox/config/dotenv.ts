@@ -9,6 +9,8 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { TasukuError } from "../../protocol/errors.ts";
+import { refuseNul } from "../../protocol/text.ts";
 
 /** Most loaders let each of these override those after it. */
 export const DOTENV_FILES = [".env.development.local", ".env.local", ".env.development", ".env"];
@@ -111,12 +113,24 @@ export function appendToDotenv(bytes: Buffer, entries: [name: string, value: str
   return toBytes(text + (/(^|[\r\n])$/.test(text) ? "" : newline) + fromText(lines.join("")));
 }
 
+/**
+ * Refuses a file whose only entries have NULs between their letters, since we could not point them
+ * at a fork. A NUL alone is no reason: an encrypted file or an editor's `.env.swp` has them too.
+ */
+export function readDotenvBytes(path: string, shownAs = path): Buffer {
+  const bytes = readFileSync(path);
+  const { text } = codecFor(bytes);
+  if (/\w\0\w\0( \0)*=/.test(text) && parseDotenv(bytes).size === 0) refuseNul(text, shownAs);
+  return bytes;
+}
+
 /** What an application started in `folder` would load. */
 export function readDotenvFiles(folder: string): Map<string, string> {
   const entries = DOTENV_FILES.toReversed().flatMap((name) => {
     try {
-      return [...parseDotenv(readFileSync(join(folder, name)))];
-    } catch {
+      return [...parseDotenv(readDotenvBytes(join(folder, name)))];
+    } catch (error) {
+      if (error instanceof TasukuError) throw error;
       // It is missing, or it is a folder: Python's environments are often called .env.
       return [];
     }

@@ -21,8 +21,8 @@ import ignore from "ignore";
 import { withSidecars } from "../../database/sidecars.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { git } from "../../git/run.ts";
-import { decodeText } from "../../protocol/text.ts";
-import { isDotenvFile } from "../config/dotenv.ts";
+import { decodeText, refuseNul } from "../../protocol/text.ts";
+import { isDotenvFile, readDotenvBytes } from "../config/dotenv.ts";
 import { realDatabases } from "../databases.ts";
 import { inRepository, type Project } from "../project.ts";
 import { ownDatabasePaths, pathsToDatabase } from "../sandboxes/database-paths.ts";
@@ -32,7 +32,10 @@ const INCLUDE_FILE = ".worktreeinclude";
 
 function patternsIn(folder: string): string[] {
   const path = join(folder, INCLUDE_FILE);
-  return existsSync(path) ? decodeText(readFileSync(path), path).split(/\r\n?|\n/) : [];
+  if (!existsSync(path)) return [];
+  const text = decodeText(readFileSync(path), path);
+  refuseNul(text, path);
+  return text.split(/\r\n?|\n/);
 }
 
 /** Paths from the top of the checkout. The patterns are those of .gitignore. */
@@ -96,6 +99,8 @@ export function copyIncludes(
         copy(join(from, entry.name), join(to, entry.name), entry, source);
       }
     } else if (kind.isFile() || (isDotenv && statSync(from, { throwIfNoEntry: false })?.isFile())) {
+      // A dotenv file that we can't rewrite is refused here, where the error can name the user's own file.
+      if (isDotenv) readDotenvBytes(from);
       copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
       if (isDotenv) dotenvFiles.push(to);
       if (basename(to) === VIRTUALENV_MARKER) environments.push(dirname(to));

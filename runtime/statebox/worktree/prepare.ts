@@ -1,6 +1,6 @@
 // Makes a fresh checkout ready for the app. It copies the included files, and points the dotenv files and
 // the databases' relative paths at the given copies, so that the app can't reach the real ones by them.
-import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
 import { nulSeparated } from "../../git/merge.ts";
@@ -9,7 +9,7 @@ import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { pathInValue } from "../config/detection/values.ts";
-import { isDotenvFile, rewriteDotenv } from "../config/dotenv.ts";
+import { isDotenvFile, readDotenvBytes, rewriteDotenv } from "../config/dotenv.ts";
 import { copiesIn, type DatabaseFiles, realDatabases, realFiles } from "../databases.ts";
 import { inRepository, type Project, projectIn } from "../project.ts";
 import { fillDataFolders } from "../sandboxes/data-folders.ts";
@@ -78,7 +78,7 @@ export async function claimOwnPaths(
   const query = ["ls-files", "-z", "--", ":(icase)*.env*", "*.dev.vars*", ...literals];
   const tracked = nulSeparated(await git(query, inCheckout(checkout)));
   const leaking = tracked.filter(
-    (path) => isDotenvFile(path) && !reserved.includes(path) && pointsToRealDatabase(project, join(worktree, path)),
+    (path) => isDotenvFile(path) && !reserved.includes(path) && pointsToRealDatabase(project, worktree, path),
   );
   for (const path of leaking) {
     const message = `${path} is tracked and leads to the real database. The sandbox's copy is rewritten, and is never merged.`;
@@ -96,7 +96,8 @@ export async function claimOwnPaths(
 }
 
 /** Whether a tracked dotenv file must be rewritten. A relative path in it already reaches the fork. */
-function pointsToRealDatabase(project: Project, file: string): boolean {
+function pointsToRealDatabase(project: Project, worktree: string, path: string): boolean {
+  const file = join(worktree, path);
   if (
     !statSync(file, { throwIfNoEntry: false })?.isFile() ||
     /example|sample|template/i.test(relative(dirname(file), file))
@@ -107,7 +108,7 @@ function pointsToRealDatabase(project: Project, file: string): boolean {
   const redirect = redirection(project, { from: realFiles(project), to, checkouts: [project.top, "\0"] });
   const variables = realDatabases(project).flatMap((database) => database.variables);
   let leads = false;
-  rewriteDotenv(readFileSync(file), (name, value) => {
+  rewriteDotenv(readDotenvBytes(file, path), (name, value) => {
     const isAbsolute = /^(\/|~|\$\{?HOME)/.test(pathInValue(value) ?? value.replace(/^file:/i, ""));
     leads ||= (isAbsolute && variables.includes(name)) || redirect("", value) !== value;
     return value;
