@@ -1,4 +1,5 @@
-// A store's own files, beside the baselines: what each source last held, and captures under way.
+// The bookkeeping files of a baseline store: a note of which baseline each source database last
+// matched, and a folder for each capture in progress.
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -20,7 +21,7 @@ function notePath(storeFolder: string, source: string): string {
   return join(storeFolder, NOTES, `${Bun.CryptoHasher.hash("sha256", source, "hex")}.json`);
 }
 
-/** A note only saves time, so one that is damaged or of another version is as good as none. */
+/** A note is only a cache, so one that is damaged or of another version is ignored. */
 function parseNote(path: string): SourceNote | undefined {
   try {
     const note: SourceNote = JSON.parse(readFileSync(path, "utf8"));

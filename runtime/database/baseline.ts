@@ -34,7 +34,7 @@ export interface SnapshotRequest {
 
 interface Snapshot {
   sha256: string;
-  /** Null unless the copy provably holds all that the source held at this fingerprint. */
+  /** The source's fingerprint, or null if the source may have changed during the copy. */
   fingerprint: string | null;
 }
 
@@ -83,7 +83,7 @@ async function capture(source: string, storeFolder: string, options: CaptureOpti
     const { sha256, fingerprint } = isEmpty ? writeEmpty(destination) : await runSnapshot(source, destination, options);
     const bytes = statSync(destination).size;
     const path = baselinePath(storeFolder, sha256);
-    // Nobody may write to it, and it is as private as its source.
+    // Read-only, and readable by no more users than its source.
     chmodSync(destination, ((stats?.mode ?? 0o444) & 0o444) | 0o400);
     if (sizeOf(path) !== bytes) renameSync(destination, path);
     removeStaleNotes(storeFolder);

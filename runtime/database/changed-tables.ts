@@ -1,5 +1,5 @@
-// Which tables differ between two states of a database. A diff may pass over a table that it can't compare, but
-// whoever is about to overwrite or keep a table must know.
+// Lists the tables that differ between two states of a database. A diff may skip a table that it
+// can't compare, but code that is about to overwrite or keep a table needs an answer for each one.
 import type { SchemaChange } from "../protocol/diff.ts";
 import { diffDatabases } from "./diff.ts";
 import { isUnsupported } from "./errors.ts";
@@ -23,7 +23,7 @@ export interface StateChanges {
 
 export const objectsIn = (path: string): SchemaObject[] => readImmutable(path, ({ db }) => readObjects(db));
 
-/** Here and below, nothing may be writing to either file. */
+/** Neither file may be written to meanwhile. That holds for every function in this file. */
 export function compareStates(before: string, after: string): StateChanges {
   const unsure: string[] = [];
   const diff = diffDatabases(before, after, { samples: 0, onNotCompared: (name) => unsure.push(name) });
@@ -77,7 +77,7 @@ function digestRows(path: string, name: string): bigint | undefined {
   return readImmutable(path, ({ db }) => {
     const tables = tablesByName(readObjects(db));
     const object = tables.get(fold(name));
-    // The tables behind a module that we lack are ordinary ones, and the diff has compared those.
+    // A missing module keeps its data in ordinary tables, which the diff has already compared.
     const stores = object?.virtual ? object.virtual.shadows.map((shadow) => tables.get(fold(shadow))) : [object];
     let digest = 0n;
     try {

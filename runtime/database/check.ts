@@ -11,7 +11,7 @@ export function checkDatabase(path: string): void {
   try {
     readDatabase(path, (reading) => checkReading(reading, path), BUSY_TIMEOUT_MS);
   } catch (error) {
-    // Only SQLite locks a file in SQLite's way.
+    // A file that SQLite reports as locked is in use as a database, so it passes the check.
     if (errorCode(error) === "database_locked") return;
     const cause = error instanceof TasukuError ? error.cause : undefined;
     if (errorCode(error) !== "database_corrupt" && !isUnsupported(cause)) throw error;

@@ -6,7 +6,7 @@ import { WAL_FLAG } from "./header.ts";
 import type { RawView, Reading } from "./read.ts";
 import { runOne, selectNumber } from "./sql.ts";
 
-/** Compact, with every page moved. Ends the read transaction, as VACUUM needs one of its own. */
+/** A compact copy, with renumbered pages. Ends the read transaction, as VACUUM needs its own. */
 export function vacuumInto({ db, wal }: Reading, destination: string): void {
   rmSync(destination, { force: true });
   db.run("COMMIT; PRAGMA synchronous = OFF");

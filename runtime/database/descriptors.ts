@@ -1,5 +1,7 @@
-// Closing any descriptor of a file drops every POSIX lock that the process holds on it, SQLite's included.
-// So a raw descriptor of a file that another connection of this process has open is parked, as SQLite parks its own.
+// Opens and closes database files without losing SQLite's locks. Closing any descriptor of a file
+// drops every POSIX lock that the process holds on it. So while a connection in this process has
+// the file open, our own ("raw") descriptor is kept open ("parked") and closed later. SQLite does
+// the same with its own.
 import {
   closeSync,
   constants,
@@ -24,7 +26,7 @@ function listDescriptors(): number[] {
   try {
     return readdirSync("/dev/fd").map(Number);
   } catch {
-    // Confined, or without /proc. Descriptors are handed out lowest first.
+    // /proc is missing or unreadable, so probe by number. The kernel assigns the lowest free one.
     return Array.from({ length: Math.max(0, ...inUse.keys(), ...parked.keys()) + 32 }, (_, number) => number);
   }
 }
@@ -73,8 +75,9 @@ export function closeParked(): void {
 }
 
 /**
- * Copies a file, sharing blocks where the file system can. That way closes the source when it is done, so it is taken
- * only if no more connections have the file open than the `expendable` ones, which can then do without their lock.
+ * Copies a file. `copyFileSync` can share blocks, but it closes the source, which drops this
+ * process's locks on it. So it is used only if at most `expendable` connections have the file open:
+ * those that the caller knows no longer need their lock.
  */
 export function copyRaw(source: string, destination: string, expendable = 0): void {
   const file = identify(statSync(source, { bigint: true }));

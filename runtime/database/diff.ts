@@ -32,9 +32,9 @@ export interface DiffOptions {
   method?: DiffMethod | undefined;
   /** Spares the page comparison from reading these parts twice. */
   isKnownSame?: KnownSame | undefined;
-  /** Told how each table that both sides have was compared. */
+  /** Called with the method used for each table that both sides have. */
   onTable?: ((name: string, method: DiffMethod) => void) | undefined;
-  /** Told of each table that gets the warning `table_not_compared`. */
+  /** Called for each table that gets the warning `table_not_compared`. */
   onNotCompared?: ((name: string) => void) | undefined;
 }
 
@@ -52,7 +52,7 @@ export function diffDatabases(beforePath: string, afterPath: string, options: Di
 /** Attaches the earlier database to `db`, under the name `schema`. */
 type Attach = (db: Connection, schema: string) => void;
 
-/** The same for two databases that are open already. */
+/** Compares two databases that are already open. */
 export function diffReadings(before: Reading, after: Reading, attach: Attach, options: DiffOptions): DatabaseDiff {
   const [oldObjects, newObjects] = [readObjects(before.db), readObjects(after.db)];
   const [oldEntries, newEntries] = [schemaEntries(before.db, oldObjects), schemaEntries(after.db, newObjects)];

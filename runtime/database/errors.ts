@@ -5,7 +5,10 @@ export function isSqliteError(error: unknown, family: string): boolean {
   return errorCode(error)?.startsWith(`SQLITE_${family}`) ?? false;
 }
 
-/** A statement that this SQLite can't run, as for want of a module, function or collation. The file itself is sound. */
+/**
+ * Whether a statement failed because this SQLite lacks something, such as a module, function or
+ * collation, and not because the file is damaged.
+ */
 export function isUnsupported(error: unknown): boolean {
   if (!(error instanceof Error) || error.name !== "SQLiteError") return false;
   return errorCode(error) === undefined || isSqliteError(error, "ERROR") || isSqliteError(error, "TOOBIG");
@@ -21,7 +24,7 @@ export function databaseLocked(path: string, cause?: unknown): TasukuError {
   return new TasukuError("database_locked", `${path} is locked by another connection.`, { hint, cause });
 }
 
-/** Gives what SQLite or the file system threw about `path` its stable code. */
+/** Converts an error from SQLite or the file system about `path` into one of our error codes. */
 export function databaseError(error: unknown, path: string): TasukuError {
   if (error instanceof TasukuError) return error;
   const reason = errorMessage(error);

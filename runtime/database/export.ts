@@ -15,7 +15,7 @@ export function exportDatabase(livePath: string, destination: string): void {
       else vacuumInto(reading, temporary);
     });
     chmodSync(temporary, (statSync(livePath).mode & 0o666) | 0o600);
-    // SQLite would apply an earlier file's log to this one.
+    // A WAL or journal left by a previous file of this name would be applied to the new one.
     for (const path of sidecarsOf(destination)) rmSync(path, { force: true });
     renameSync(temporary, destination);
   } catch (error) {

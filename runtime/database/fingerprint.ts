@@ -11,7 +11,7 @@ const COARSE_TICK_MS = 2020;
 /** SQLite keeps its -wal and -journal beside the file that a link leads to. */
 export function realDatabasePath(path: string): string {
   try {
-    // realpath opens the file, so it is given only folders.
+    // realpath opens its argument, which would drop our locks, so call it on folders only.
     return resolveLinks(resolve(path));
   } catch (error) {
     return ignoreMissing(error) ?? resolve(path);

@@ -15,7 +15,7 @@ export async function forkDatabase(baselinePath: string, destination: string): P
     await mkdir(dirname(destination), { recursive: true });
     await copyFile(baselinePath, temporary, constants.COPYFILE_FICLONE);
     await chmod(temporary, (mode & 0o666) | 0o600);
-    // SQLite would apply an earlier file's log to this one.
+    // A WAL or journal left by a previous file of this name would be applied to the new one.
     for (const path of sidecarsOf(destination)) await rm(path, { force: true });
     await rename(temporary, destination);
   } catch (error) {

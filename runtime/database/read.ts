@@ -15,7 +15,9 @@ import { selectNumber } from "./sql.ts";
 import { beginRead, beginWalRead, type WalView } from "./wal.ts";
 import { prepareWriteCheck } from "./write-check.ts";
 
-/** The bytes behind a transaction: those of the file, except for the pages that `wal` has. */
+/**
+ * Where a transaction's pages are stored: in the WAL if `wal` lists them, otherwise in the file.
+ */
 export interface RawView {
   path: string;
   descriptor: number;
@@ -52,7 +54,7 @@ export function readDatabase<T>(path: string, read: Reader<T>, busyTimeoutMs = D
   }
 }
 
-/** The same for a file that nothing writes to, such as a baseline. Any file beside it is ignored. */
+/** Reads a file that nothing writes to, such as a baseline. Any WAL or journal is ignored. */
 export function readImmutable<T>(path: string, read: Reader<T>): T {
   try {
     return readWithoutLocks(path, read);
@@ -102,7 +104,8 @@ function readOnce<T>(path: string, read: Reader<T>, busyTimeoutMs: number, insis
   if (!empty && (wal || (walFlag && journal))) return readRecoveredCopy(path, read);
 
   if (empty || walFlag) {
-    // Nobody has it open. Taking a lock would create a -wal and a -shm, so go without, and check afterwards.
+    // No process has it open. Taking a lock would create a -wal and a -shm, so read without one,
+    // and check afterwards that nothing was written.
     if (insist && !empty) return read({ db: begun(connect("write")), raw: undefined, wal: true });
     const changed = writeCheck.begin();
     try {

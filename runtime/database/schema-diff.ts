@@ -21,7 +21,7 @@ function inOrder(one: Pick<SchemaEntry, "type" | "name">, other: Pick<SchemaEntr
   return TYPE_ORDER.indexOf(one.type) - TYPE_ORDER.indexOf(other.type) || compareNames(one.name, other.name);
 }
 
-/** What a user made, in an order that does not depend on when it was made. */
+/** The user's own schema objects, in an order that does not depend on when they were created. */
 export function schemaEntries(db: Connection, objects: SchemaObject[], schema = "main"): SchemaEntry[] {
   const pragmas = PRAGMAS.map((name): SchemaEntry => {
     return { type: "pragma", name, sql: `PRAGMA ${name} = ${selectNumber(db, `PRAGMA ${quote(schema)}.${name}`)}` };

@@ -129,7 +129,7 @@ export function readTable(db: Connection, object: SchemaObject, schema = "main")
   return { ...object, ref, columns, key, keyIsRowid: alias !== undefined, withoutRowid, rowid };
 }
 
-/** A search of the list for each column would make work on a wide table quadratic. */
+/** A cache by name: searching the list for each column would be quadratic on a wide table. */
 const columnsByName = new WeakMap<Column[], Map<string, Column>>();
 
 export function findColumn({ columns }: Table, name: string): Column | undefined {

@@ -51,7 +51,7 @@ export function runOne(db: Connection, sql: string, ...values: SQLQueryBindings[
 const TOKEN =
   /--[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|'[^']*(?:''[^']*)*'|"[^"]*(?:""[^"]*)*"|`[^`]*(?:``[^`]*)*`|\[[^\]]*\]|[\w$\u0080-\uffff]+|\S/g;
 
-/** Words, quoted names, strings and single signs, without the comments. */
+/** Splits SQL into words, quoted names, strings and punctuation, and drops the comments. */
 export function tokenize(sql: string): string[] {
   return (sql.match(TOKEN) ?? []).filter((token) => !token.startsWith("--") && !token.startsWith("/*"));
 }

@@ -1,4 +1,5 @@
-// A schema as separate facts, each in one spelling, so that neither the wording nor the order of its SQL matters.
+// Describes a schema as a set of normalized facts, such as "this table has this column", so that
+// two schemas can be compared whatever the formatting and order of their SQL.
 import type { Connection } from "./connection.ts";
 import { readDatabase, readImmutable } from "./read.ts";
 import { readObjects } from "./schema.ts";
@@ -8,7 +9,7 @@ import { type Description, describeObject } from "./structure/facts.ts";
 export interface Fact extends Omit<Description, "name"> {
   /** For people, such as "column users.email". */
   label: string;
-  /** The key of the table's own fact, for what lives and dies with a table. */
+  /** For a fact that is dropped along with its table: the key of that table's fact. */
   table: string | undefined;
 }
 
@@ -36,7 +37,7 @@ export function readStructure(db: Connection, isBookkeeping: IsBookkeeping, sche
   return structure;
 }
 
-/** Of a file that nothing writes to, such as a baseline. Creates nothing beside it. */
+/** Reads the structure of a file that nothing writes to, such as a baseline. Creates no files. */
 export const storedStructure = (path: string, isBookkeeping: IsBookkeeping): Structure =>
   readImmutable(path, ({ db }) => readStructure(db, isBookkeeping));
 export const liveStructure = (path: string, isBookkeeping: IsBookkeeping): Structure =>

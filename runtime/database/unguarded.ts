@@ -29,7 +29,7 @@ const RESULT_CODES: Record<number, string> = {
   2067: "CONSTRAINT_UNIQUE",
 };
 
-/** With the settings of the sqlite3 shell. Creates the file if it is missing. */
+/** Opens a connection with the sqlite3 shell's settings. Creates the file if it is missing. */
 export function openUnguarded(path: string, timeout = DEFAULT_BUSY_TIMEOUT_MS): DatabaseSync {
   const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
   const settings = { defensive: false, enableForeignKeyConstraints: false, enableDoubleQuotedStringLiterals: true };
@@ -43,7 +43,7 @@ export function asSqliteError(error: unknown): unknown {
   return Object.assign(new Error(error.message), { name: "SQLiteError", code: name && `SQLITE_${name}` });
 }
 
-/** The same, but only if the cause is the file and not the SQL. */
+/** Converts an error only if the file caused it, and not the SQL. */
 export function asFileError(error: unknown): Error | undefined {
   const known = asSqliteError(error);
   const isAboutFile =

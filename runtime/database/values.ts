@@ -2,8 +2,8 @@ import { openDatabase } from "./open.ts";
 import { anyOf, quote, selectColumn } from "./sql.ts";
 
 /**
- * Hands `take` each text (as UTF-8) and blob of the tables, until it returns false. A search of the file's bytes
- * would miss a value that spills onto another page. `path` is a file that nothing writes to.
+ * Calls `take` with each text (as UTF-8) and blob in the tables, until it returns false. Searching
+ * the file's bytes would miss a value that spans pages. Nothing may be writing to `path`.
  */
 export function readValues(path: string, tables: string[], take: (value: Uint8Array) => boolean): void {
   const db = openDatabase(path, "immutable");

@@ -1,4 +1,5 @@
-// What SQLite's own virtual tables keep, and where.
+// Describes SQLite's built-in virtual tables (full-text, R-tree) and the ordinary "shadow" tables
+// in which they store their data.
 import { fold, tokenize, unquote } from "./sql.ts";
 
 export interface VirtualTable {
@@ -40,7 +41,7 @@ export function describeVirtualTable(name: string, sql: string): VirtualTable {
     return value === "," || value === ")" ? "" : unquote(value);
   };
   const content = option("content");
-  // With its text elsewhere, a table named like the content shadow is the user's own.
+  // An external-content table has no content shadow table, so a table of that name is the user's.
   const keepsText = content === undefined || option("contentless_unindexed") === "1";
   const shadows = suffixes.filter((suffix) => keepsText || suffix !== "content").map((suffix) => `${name}_${suffix}`);
   return { module, kind, shadows, content, contentRowid: option("content_rowid") ?? "rowid" };

@@ -7,7 +7,10 @@ export interface WalView {
   descriptor: number;
   /** For each page that is newer in the log than in the file, where its bytes start. */
   offsets: Map<number, number>;
-  /** Whether frames follow the last commit: a transaction may be about to appear with no further write. */
+  /**
+   * Whether the WAL has frames after the last commit. If so, a transaction may become visible
+   * without any further write to the WAL.
+   */
   pending: boolean;
 }
 
@@ -29,9 +32,10 @@ function readIndex(shm: number): Buffer {
 }
 
 /**
- * Begins a read transaction and learns which commit it sees: the one that the index named both before and after.
- * While the transaction lasts, no checkpoint goes past that commit, and the log is restarted only if all of it had
- * been checkpointed, in which case none of it is used here. Undefined if the commit could not be told.
+ * Begins a read transaction and finds out which commit it sees, by reading the WAL index before and
+ * after. Returns undefined if that can't be determined. The pages stay valid during the
+ * transaction: no checkpoint passes that commit, and SQLite restarts the WAL only if all of it was
+ * checkpointed, in which case we use none of it.
  */
 export function beginWalRead(db: Database, wal: number, shm: number): WalView | undefined {
   for (let attempt = 1; ; attempt++) {
@@ -79,7 +83,10 @@ export function endOfLog(shm: number): LogEnd {
   return { lastFrame: index.readUInt32LE(16), salt: index.subarray(32, 40) };
 }
 
-/** Hands `take` each page of the commit after `end`, with its place in the file. Returns the database's new size. */
+/**
+ * Calls `take` with each page of the commit that follows `end`, and the page's position in the
+ * file. Returns the database's new size.
+ */
 export function readNextCommit(wal: number, end: LogEnd, take: (page: Buffer, position: number) => void): number {
   const header = Buffer.alloc(LOG_HEADER_BYTES);
   readSync(wal, header, 0, header.length, 0);

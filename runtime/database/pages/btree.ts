@@ -39,7 +39,7 @@ export function rowidOf(leaf: Buffer, index: number): bigint {
 }
 
 export interface Tree {
-  /** In key order. They have not been read. */
+  /** Page numbers, in key order. The pages have not been read yet. */
   leaves: number[];
   interior: number[];
 }
@@ -54,7 +54,10 @@ function childrenOf(interior: Buffer): number[] {
   return children;
 }
 
-/** The pages that are reachable from a root. A freed page keeps its bytes, so only this tells that it is gone. */
+/**
+ * The pages that are reachable from a root. A freed page keeps its bytes, so reachability is the
+ * only way to tell that it is no longer in use.
+ */
 export function walkTree(file: PageFile, root: number, interiorType: number): Tree {
   const tree: Tree = { leaves: [], interior: [] };
   const page = Buffer.allocUnsafe(file.pageSize);

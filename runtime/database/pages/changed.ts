@@ -1,5 +1,6 @@
-// The pages of a table that only one side has. A page that is reachable in both trees and has the same bytes,
-// overflow included, holds the same rows on both sides.
+// Finds the pages of a table that differ between two files, called each side's "own" pages. A page
+// that is reachable in both b-trees and has the same bytes, overflow pages included, holds the same
+// rows on both sides and can be skipped.
 import type { Table } from "../schema.ts";
 import { cellCount, INDEX_INTERIOR, INDEX_LEAF, TABLE_INTERIOR, TABLE_LEAF, walkTree } from "./btree.ts";
 import { type PageFile, readPage, Unproven } from "./file.ts";
@@ -25,7 +26,10 @@ const IN_BEFORE = 1;
 const IN_AFTER = 2;
 const SHARED = 4;
 
-/** Whether equal records mean equal rows: they are read alike, but for columns that were added at the end. */
+/**
+ * Whether identical stored records mean identical rows: true if both sides have the same columns,
+ * apart from any added at the end.
+ */
 function readAlike(before: Table, after: Table): boolean {
   if (before.sql === after.sql) return true;
   const layout = ({ columns, key, keyIsRowid, withoutRowid }: Table): string =>
@@ -78,7 +82,7 @@ export function findChangedPages(twins: Twins, before: Table, after: Table): Cha
   return { before: oldPages, after: ownPages(newLists, (number) => marks[number] === SHARED), sharedRows };
 }
 
-/** Shows each page that holds rows to `visit`, in one reused buffer, and returns the number of rows. */
+/** Calls `visit` with each page that holds rows, in one reused buffer. Returns the row count. */
 export function visitPages(file: PageFile, pages: OwnPage[], visit: (page: Buffer, own: OwnPage) => void): number {
   const page = Buffer.allocUnsafe(file.pageSize);
   let rows = 0;

@@ -5,7 +5,10 @@ import { HEADER_BYTES, parseHeader } from "../header.ts";
 import type { RawView, Reading } from "../read.ts";
 import { selectNumber } from "../sql.ts";
 
-/** The pages are not as expected, or too many differ. SQLite then compares the table, and judges any damage. */
+/**
+ * Thrown when the pages are not as expected, or too many differ. The caller then compares the whole
+ * table in SQL, and SQLite reports any damage.
+ */
 export class Unproven extends Error {}
 
 export interface PageFile extends RawView {

@@ -1,4 +1,5 @@
-// From the pages that differ to the rows worth comparing. SQL still does all of the comparing.
+// Turns the pages that differ into a "scope": the rows that may have changed. This only narrows the
+// search, and the rows themselves are still compared in SQL.
 import type { Connection } from "../connection.ts";
 import { type Alias, keyColumns, keyLookup, type Scope, type Source, storageOrder } from "../rows/pair.ts";
 import type { Table } from "../schema.ts";
@@ -8,7 +9,7 @@ import { type ChangedPages, findChangedPages, visitPages } from "./changed.ts";
 import { type PageFile, Unproven } from "./file.ts";
 import { compareFiles, type KnownSame, type Twins } from "./twins.ts";
 
-/** Undefined where pages prove nothing. A scope is good until the next is asked for. */
+/** Undefined if the pages can't narrow the search. A scope is valid until the next call. */
 export type Narrow = (before: Table, after: Table) => Scope | "unchanged" | undefined;
 
 /** Both versions of a table, of any role; a missing one is undefined. */

@@ -1,4 +1,5 @@
-// Which pages are the same in two files. They are read in runs, each at most once and only when asked about.
+// Finds the pages that are identical in two files. Pages are read in batches ("runs"), on demand
+// and at most once.
 import { cellCount, INDEX_INTERIOR, INDEX_LEAF, maxLocalPayload, payloadOf, TABLE_LEAF } from "./btree.ts";
 import { type PageFile, readPage, readPages } from "./file.ts";
 
@@ -73,7 +74,9 @@ export function compareFiles(before: PageFile, after: PageFile, isKnownSame?: Kn
   return { before, after, sameCells };
 }
 
-/** Looks at every cell of the database, so it reads no more of a size than its first two bytes. */
+/**
+ * This runs for every cell in the database, so it decodes only the first two bytes of each size.
+ */
 function mayOverflow(run: Buffer, start: number, usableSize: number): boolean {
   const type = run[start] as number;
   if (type !== TABLE_LEAF && type !== INDEX_LEAF && type !== INDEX_INTERIOR) return false;

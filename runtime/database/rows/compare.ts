@@ -1,4 +1,4 @@
-// One table's change.
+// Compares two versions of one table, and returns the counts and sample rows of what changed.
 import type { RowSample, TableChange } from "../../protocol/diff.ts";
 import { type Column, haveSameKey, type Table } from "../schema.ts";
 import { selectNumber } from "../sql.ts";
@@ -16,7 +16,7 @@ const ROWID: Column = {
 };
 const NOTHING: Found = { inserted: 0, updated: 0, deleted: 0, samples: [] };
 
-/** All that a contentless full-text table can tell is which rowids it has. */
+/** A contentless full-text table stores no text, so only its rowids can be compared. */
 function readable(table: Table): Table {
   return table.virtual?.content === "" ? { ...table, columns: [ROWID] } : table;
 }

@@ -1,4 +1,5 @@
-// Whether a new column holds its default.
+// Builds the SQL that tests whether a newly added column still holds its default value. A row for
+// which it does is not counted as updated.
 import type { Connection } from "../connection.ts";
 import { isUnsupported } from "../errors.ts";
 import type { Column } from "../schema.ts";
@@ -25,8 +26,8 @@ function succeeds(db: Connection, statements: string[]): boolean {
 }
 
 /**
- * Lets SQLite work the default out in the temporary table `name`, and returns a maker of SQL that tests for it.
- * A default such as CURRENT_TIMESTAMP is no one value, so nothing counts as it.
+ * Has SQLite evaluate the default in the temporary table `name`, and returns a function that builds
+ * the SQL test for it. A default such as CURRENT_TIMESTAMP varies, so no value matches it.
  */
 export function prepareDefault(db: Connection, column: Column, name: string): (value: string) => string {
   const table = `temp.${name}`;

@@ -62,7 +62,7 @@ export function wholeTable(table: Table, alias: Alias): Source {
   return { from: `${table.ref} AS ${alias} NOT INDEXED`, orderBy: storageOrder(table, alias) };
 }
 
-/** What a virtual table returns need not have the affinity that it declares. */
+/** A virtual table may return values that don't match its declared affinity. */
 export function commonAffinity(one: Table, other: Table, name: string): Column["affinity"] | undefined {
   const affinity = findColumn(one, name)?.affinity;
   return !one.virtual && !other.virtual && affinity === findColumn(other, name)?.affinity ? affinity : undefined;

@@ -1,4 +1,4 @@
-// Exact equality of values in SQL, and their way out of SQL into JSON.
+// Builds SQL that compares values exactly, and converts SQLite values to JSON for samples.
 import { Database } from "bun:sqlite";
 import type { CellValue } from "../../protocol/diff.ts";
 import type { Affinity, Column } from "../schema.ts";
@@ -30,7 +30,7 @@ export function exactType(value: string): string {
 export function sameValue(one: string, other: string, affinity?: Affinity): string {
   const equal = `+${one} IS +${other} COLLATE BINARY`;
   if (affinity === "TEXT" || affinity === "REAL") return `(${equal})`;
-  // These turn every whole real into an integer, but for the least one.
+  // These affinities store every whole real as an integer, except the smallest 64-bit integer.
   if (affinity === "INTEGER" || affinity === "NUMERIC") {
     return `(${equal} AND (+${one} IS NOT -9223372036854775808 COLLATE BINARY OR typeof(${one}) = typeof(${other})))`;
   }
@@ -80,7 +80,7 @@ export function toJson(cell: Cell, column: Column, encoding: string, other?: Cel
   }
   const truncated = number > MAX_TEXT_BYTES;
   const decoder = new TextDecoder(encoding as "utf-8", { ignoreBOM: true });
-  // As a stream, the decoder holds back a character that the cut went through.
+  // In stream mode, the decoder drops a last character that truncation has cut in half.
   const text = decoder.decode(Buffer.from(hex, "hex"), { stream: truncated });
   return truncated ? { text, bytes: number, truncated } : text;
 }

@@ -9,7 +9,10 @@ import type { Architecture, SyscallName } from "../syscalls.ts";
  * then single out writes to it by number, and a write to any other file costs nothing.
  */
 export const WATCHED_DESCRIPTORS = { first: 960, count: 64 };
-/** A spare argument of the guard's own `execve`, which it can't answer because it is waiting for that very call. */
+/**
+ * Passed as an unused argument to mark the guard's own `execve`. The filter lets that call through,
+ * because the guard is waiting for it and so could never answer it.
+ */
 export const FIRST_EXEC = 0x57a7eb0c;
 
 export const WRITE_CALLS = ["write", "writev", "pwrite64", "pwritev", "pwritev2", "ftruncate", "fallocate"] as const;
@@ -33,7 +36,8 @@ export function buildGuardFilter(architecture: Architecture): Uint32Array {
     ...Object.values(SET_LOCK).map((command): Rule => ["fcntl", ASK, isWatched, [1, command]]),
     ["execve", ALLOW, [3, FIRST_EXEC]],
     ["execve", ASK],
-    // A ring opens and removes files unseen by any filter. Programs fall back to plain calls, as they do in Docker.
+    // io_uring can open and remove files without passing the filter. When it is missing, programs
+    // fall back to ordinary calls, as they do in Docker.
     ["io_uring_setup", fail(ERRNO.ENOSYS)],
   ];
   return compileFilter(rules, architecture, ALLOW);

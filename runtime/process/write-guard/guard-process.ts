@@ -43,7 +43,7 @@ function start({ path, argv, env }: Program, detached: boolean): { pid: number; 
   const clone = createCloner();
   const filter = buildGuardFilter(process.arch as Architecture);
   const program = BigUint64Array.of(BigInt(filter.length / 2), toWord(filter));
-  // With no filter given, a kernel that knows the flag gets as far as the bad address.
+  // Probe for the flag with a null filter: a kernel that supports it fails with EFAULT.
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
   const calls: Call[] = [
     ["seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0), program],
@@ -74,16 +74,17 @@ function answerNext(listener: number, handlers: Handlers, seen: Observations): v
   try {
     request.answer((request.name && handlers[request.name]?.(request)) ?? "proceed");
   } catch (error) {
-    // A program can forbid others to read its memory. What we can't check is denied, and starting a program is harmless.
+    // A program can forbid others to read its memory, and then we can't see the call's path. Deny
+    // such calls, except execve, which changes no file.
     const answer = errorAnswer(error);
     if (answer === -ERRNO.EPERM)
-      seen.hindered ??= linkTarget(`/proc/${request.pid}/exe`) || "a program that hides its memory";
+      seen.blockedProgram ??= linkTarget(`/proc/${request.pid}/exe`) || "a program that hides its memory";
     request.answer(request.name === "execve" ? "proceed" : answer);
   }
 }
 
 function supervise(pid: number, listener: number, { databases }: GuardOrder): void {
-  const observations: Observations = { denied: [], opened: [], leftSidecars: [], hindered: undefined };
+  const observations: Observations = { denied: [], opened: [], leftSidecars: [], blockedProgram: undefined };
   const handlers = guardHandlers(databases, observations);
   let hasCallers = true;
   const onCall = (events: number): void => {

@@ -29,7 +29,7 @@ const at = (request: Request, index: number): Place => [request.int(index - 1), 
 const descriptorPath = ({ pid }: Request, descriptor: number): string => `/proc/${pid}/fd/${descriptor}`;
 const WATCHED = Array.from({ length: WATCHED_DESCRIPTORS.count }, (_, offset) => WATCHED_DESCRIPTORS.first + offset);
 
-/** Adds to `seen` as the command goes. */
+/** The handlers record what the command does in `seen`. */
 export function guardHandlers(databases: GuardedDatabase[], seen: Observations): Handlers {
   const targets = findTargets(databases);
   const deny = (target: Target | undefined, action: Action): Answer | undefined => {
@@ -43,12 +43,13 @@ export function guardHandlers(databases: GuardedDatabase[], seen: Observations):
     const target = flags & WRITE_FLAGS ? targets.byContent(request, ...place) : undefined;
     if (!target) return "proceed";
     return mayBeReading(request, target, flags)
-      ? lend(request, target, flags, seen)
+      ? openForCommand(request, target, flags, seen)
       : (deny(target, "write to") as Answer);
   };
   const named = (request: Request, place: Place, action: Action): Answer | undefined => {
     const target = targets.byName(request, ...place);
-    // The kernel never removes or replaces a folder that holds something, and tools try that to tidy up.
+    // Tools try to remove folders as they clean up. That is harmless here, since the kernel never
+    // removes or replaces a folder that isn't empty.
     const isFolder = target?.role === "route" && statOf(target.path, false)?.isDirectory();
     return isFolder && action !== "move" ? undefined : deny(target, action);
   };
@@ -81,12 +82,13 @@ export function guardHandlers(databases: GuardedDatabase[], seen: Observations):
       const [target, lock] = [heldBy(request), request.bytes(2, 16)];
       if (target?.role !== "main" || lock.readInt16LE(0) !== F_WRLCK) return "proceed";
       if (lock.readBigInt64LE(8) === RESERVED_BYTE) deny(target, "write to");
-      // A reader in WAL mode also asks for a write lock, to tidy up as it closes, and does without.
+      // A reader in WAL mode also asks for a write lock, to checkpoint as it closes. It carries on
+      // if that is refused, so it is not recorded as a write.
       return -ERRNO.EACCES;
     },
     execve(request) {
       const program = callerPath(request, ...plain(request, 0));
-      if (gainsPrivileges(asBytes(program))) seen.hindered ??= asBytes(basename(program)).toString();
+      if (gainsPrivileges(asBytes(program))) seen.blockedProgram ??= asBytes(basename(program)).toString();
       return "proceed";
     },
   };
@@ -99,8 +101,8 @@ function mayBeReading(request: Request, { role, database }: Target, flags: numbe
   return role === "main" || WATCHED.some((number) => isSameFile(main, statOf(descriptorPath(request, number))));
 }
 
-/** Answers an open with a descriptor of our own making. */
-function lend(request: Request, { role, path, database }: Target, flags: number, seen: Observations): Answer {
+/** Opens the file for the command, read-only except for the -shm, under a watched descriptor. */
+function openForCommand(request: Request, { role, path, database }: Target, flags: number, seen: Observations): Answer {
   const note = (list: string[]): void => void (list.includes(database.path) || list.push(database.path));
   note(seen.opened);
   if (!statOf(path)) note(seen.leftSidecars);
@@ -112,7 +114,7 @@ function lend(request: Request, { role, path, database }: Target, flags: number,
   const descriptor = openFile(path, access | (role === "main" ? 0 : C.O_CREAT), mode);
   const result = request.give(descriptor, flags, number);
   libc.close(descriptor);
-  // Told that it may not write, SQLite opens the file again to read.
+  // On EACCES, SQLite retries the open as read-only.
   return result < 0 ? -ERRNO.EACCES : "handled";
 }
 

@@ -1,4 +1,5 @@
-// What the guard process and its parent say to each other: one order on its stdin, and lines of JSON on its stdout.
+// The messages between the guard process and its parent: one `GuardOrder` on the guard's stdin, and
+// `GuardReport`s as lines of JSON on its stdout.
 
 /** The guard process gets the command's stdin, stdout and stderr as these descriptors. */
 export const COMMAND_STDIO = [3, 4, 5] as const;
@@ -21,14 +22,16 @@ export interface GuardOrder {
 
 /** What the command did, by the `path` of each database. */
 export interface Observations {
-  /** The first thing that it was denied for each database, with the file that it was about. */
+  /** For each database, the first denied action and the file that it was aimed at. */
   denied: { database: string; file: string; action: "write to" | "delete" | "move" | "replace" }[];
-  /** Those that it opened for reading and writing, as SQLite does even to read. */
+  /** The databases that it opened read-write, which SQLite does even to read. */
   opened: string[];
-  /** Those beside which an empty -wal or -shm was made, so that it could read. */
+  /**
+   * The databases for which the guard created an empty -wal or -shm, so that they could be read.
+   */
   leftSidecars: string[];
   /** A program that can't work under the guard, such as sudo. */
-  hindered: string | undefined;
+  blockedProgram: string | undefined;
 }
 
 export type GuardReport =

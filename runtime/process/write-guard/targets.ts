@@ -14,7 +14,7 @@ export interface Target {
 
 const MAX_LINKS = 40;
 
-/** Whatever keeps us from a file keeps the command from it too, and the kernel then tells it why. */
+/** Undefined on any error: the command's own call will then fail with the same error. */
 export function statOf(path: string | Buffer, follow = true): BigIntStats | undefined {
   try {
     return (follow ? statSync : lstatSync)(path, { bigint: true, throwIfNoEntry: false });

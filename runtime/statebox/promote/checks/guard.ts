@@ -103,8 +103,8 @@ async function runUnderKernelGuard(job: Job): Promise<Outcome> {
     if (outcome.code !== 0) throw reached(job, `${deed}. It could not write there, and failed`, outcome);
     project.reporter.warn({ code: "real_database_reached", message: `${nameOf(job)} ${deed}. ${wrongVariable(job)}` });
   }
-  if (outcome.code === 0 || !seen.hindered) return outcome;
-  const reason = `it failed under the kernel's guard, where ${seen.hindered} can't work`;
+  if (outcome.code === 0 || !seen.blockedProgram) return outcome;
+  const reason = `it failed under the kernel's guard, where ${seen.blockedProgram} can't work`;
   if (leftCopyAlone) throw new Unavailable(reason);
   project.reporter.note(`${nameOf(job)}: ${reason}. Set STATEBOX_GUARD=lock to hold the write lock instead.`);
   return outcome;
