@@ -1,14 +1,14 @@
 import { mkdirSync, renameSync, rmSync, statfsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Client } from "../../protocol/client.ts";
-import { isDatabaseArtifact } from "../../protocol/databases.ts";
-import { TasukuError } from "../../protocol/errors.ts";
-import { relativePathProblem } from "../../protocol/request-rules.ts";
-import { DEFAULT_RETRY, withRetries } from "../../protocol/retry.ts";
-import type { Artifact, Run } from "../../protocol/run.ts";
-import { connectionError } from "../../protocol/transport.ts";
-import { createProgress } from "../terminal/progress.ts";
+import type { Client } from "../protocol/client.ts";
+import { isDatabaseArtifact } from "../protocol/databases.ts";
+import { TasukuError } from "../protocol/errors.ts";
+import { relativePathProblem } from "../protocol/request-rules.ts";
+import { DEFAULT_RETRY, withRetries } from "../protocol/retry.ts";
+import type { Artifact, Run } from "../protocol/run.ts";
+import { connectionError } from "../protocol/transport.ts";
+import { createProgress } from "../cli/terminal/progress.ts";
 
 /** The server is not trusted to name a file: `--out` may be a folder where a Makefile or .envrc would be obeyed. */
 const ARTIFACT_NAME = /^(outputs\/.+|[a-z][a-z.-]*\.(diff|bundle|db)|(db\.diff|summary|metadata)\.json|report\.html)$/s;

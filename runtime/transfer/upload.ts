@@ -3,14 +3,14 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { captureBaseline } from "../../database/baseline.ts";
-import { sha256OfFile } from "../../files/sha256.ts";
-import { bundleHistory } from "../../git/bundle.ts";
-import { resolveCommit, tryGit } from "../../git/run.ts";
-import type { Client } from "../../protocol/client.ts";
-import type { RepositoryRequest } from "../../protocol/request.ts";
-import { createProgress } from "../terminal/progress.ts";
-import { usageError } from "../usage.ts";
+import { captureBaseline } from "../database/baseline.ts";
+import { sha256OfFile } from "../files/sha256.ts";
+import { bundleHistory } from "../git/bundle.ts";
+import { resolveCommit, tryGit } from "../git/run.ts";
+import type { Client } from "../protocol/client.ts";
+import type { RepositoryRequest } from "../protocol/request.ts";
+import { createProgress } from "../cli/terminal/progress.ts";
+import { usageError } from "../cli/usage.ts";
 
 const HOUR_MS = 3_600_000;
 const UNUSED_SOURCE_MS = 7 * 24 * HOUR_MS;
