@@ -1,42 +1,42 @@
+// Saves a run's artifacts from a server, and checks each one's name, size and digest.
 import { mkdirSync, renameSync, rmSync, statfsSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Client } from "../protocol/client.ts";
 import { isDatabaseArtifact } from "../protocol/databases.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { relativePathProblem } from "../protocol/request-rules.ts";
 import { DEFAULT_RETRY, withRetries } from "../protocol/retry.ts";
 import type { Artifact, Run } from "../protocol/run.ts";
 import { connectionError } from "../protocol/transport.ts";
-import { createProgress } from "../cli/terminal/progress.ts";
+import type { Transfer } from "./transfer.ts";
 
 /** The server is not trusted to name a file: `--out` may be a folder where a Makefile or .envrc would be obeyed. */
 const ARTIFACT_NAME = /^(outputs\/.+|[a-z][a-z.-]*\.(diff|bundle|db)|(db\.diff|summary|metadata)\.json|report\.html)$/s;
 
-export async function downloadArtifacts(client: Client, { id, artifacts }: Run, folder: string): Promise<void> {
+export async function downloadArtifacts(transfer: Transfer, { id, artifacts }: Run, folder: string): Promise<void> {
   for (const artifact of artifacts) {
     if (relativePathProblem(artifact.name))
       throw new TasukuError("invalid_reply", `The server named an artifact ${JSON.stringify(artifact.name)}.`);
     const isKnown = ARTIFACT_NAME.test(artifact.name) || isDatabaseArtifact(artifact.name);
-    if (isKnown) await downloadArtifact(client, id, artifact, join(folder, artifact.name));
+    if (isKnown) await downloadArtifact(transfer, id, artifact, join(folder, artifact.name));
   }
 }
 
 /** The file appears only if it has the size and digest that the run lists. */
 export async function downloadArtifact(
-  client: Client,
+  transfer: Transfer,
   id: string,
   { name, bytes, sha256 }: Artifact,
   path: string,
-  signal?: AbortSignal,
 ): Promise<void> {
+  const { client, signal } = transfer;
   mkdirSync(dirname(path), { recursive: true });
   const { bavail, bsize, blocks } = statfsSync(dirname(path));
   if (blocks > 0 && bytes > bavail * bsize) {
     throw new TasukuError("disk_full", `${name} has ${bytes} bytes, and the disk has room for ${bavail * bsize}.`);
   }
   const partial = join(dirname(path), `.download-${crypto.randomUUID()}`);
-  const progress = createProgress(`Downloading ${name}`);
+  const progress = transfer.progress(`Downloading ${name}`);
   const attempt = async (): Promise<void> => {
     const response = await client.artifact(id, name, { signal });
     await using file = await open(partial, "w");

@@ -7,36 +7,28 @@ import { captureBaseline } from "../database/baseline.ts";
 import { sha256OfFile } from "../files/sha256.ts";
 import { bundleHistory } from "../git/bundle.ts";
 import { resolveCommit, tryGit } from "../git/run.ts";
-import type { Client } from "../protocol/client.ts";
+import { TasukuError } from "../protocol/errors.ts";
 import type { RepositoryRequest } from "../protocol/request.ts";
-import { createProgress } from "../cli/terminal/progress.ts";
-import { usageError } from "../cli/usage.ts";
+import type { Transfer } from "./transfer.ts";
 
 const HOUR_MS = 3_600_000;
 const UNUSED_SOURCE_MS = 7 * 24 * HOUR_MS;
 /** The branch of a bundle whose commit was not asked for by a branch's name. */
 const UNNAMED_BRANCH = "sandbox";
 
-export async function uploadFile(
-  client: Client,
-  label: string,
-  path: string,
-  sha256: string,
-  signal?: AbortSignal,
-): Promise<void> {
-  const progress = createProgress(`Uploading the ${label}`);
+const usageError = (message: string): TasukuError => new TasukuError("bad_usage", message, { kind: "usage" });
+
+export async function uploadFile(transfer: Transfer, label: string, path: string, sha256: string): Promise<void> {
+  const { client, signal } = transfer;
+  const progress = transfer.progress(`Uploading the ${label}`);
   await client.putBlob(sha256, Bun.file(path), { signal, onProgress: progress.update }).finally(progress.finish);
 }
 
 /** Sends only commits, never uncommitted or ignored files. */
 export async function uploadRepository(
-  client: Client,
+  transfer: Transfer,
   folder: string,
-  {
-    ref = "HEAD",
-    extra_refs = [],
-    signal,
-  }: Pick<RepositoryRequest, "ref" | "extra_refs"> & { signal?: AbortSignal | undefined },
+  { ref = "HEAD", extra_refs = [] }: Pick<RepositoryRequest, "ref" | "extra_refs">,
 ): Promise<RepositoryRequest> {
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     throw usageError(`--repo: there is no folder ${folder}.`);
@@ -67,18 +59,18 @@ export async function uploadRepository(
   }
   dropSuperseded(path, ".bundle");
   const bundle = await sha256OfFile(path);
-  await uploadFile(client, "repository", path, bundle, signal);
+  await uploadFile(transfer, "repository", path, bundle);
   return { bundle, ref: `refs/heads/${branch}`, ...(extras.length > 0 ? { extra_refs: extras } : {}) };
 }
 
 /** Returns the digest of a consistent snapshot, which holds what is still in the WAL too. */
-export async function uploadDatabase(client: Client, file: string): Promise<string> {
-  const progress = createProgress("Copying the database");
+export async function uploadDatabase(transfer: Transfer, file: string): Promise<string> {
+  const progress = transfer.progress("Copying the database");
   const { path, sha256 } = await captureBaseline(file, cacheFolder(realpathSync(file)), {
     onProgress: progress.update,
   }).finally(progress.finish);
   dropSuperseded(path, ".sqlite");
-  await uploadFile(client, "database", path, sha256);
+  await uploadFile(transfer, "database", path, sha256);
   return sha256;
 }
 

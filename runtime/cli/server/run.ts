@@ -9,13 +9,14 @@ import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
 import { stateFolder } from "../../server/settings.ts";
-import { connect } from "../remote/connect.ts";
 import { downloadArtifacts } from "../../transfer/download.ts";
-import { reportOutcome } from "../remote/outcome.ts";
 import { uploadDatabase, uploadRepository } from "../../transfer/upload.ts";
+import { connect } from "../remote/connect.ts";
+import { reportOutcome } from "../remote/outcome.ts";
 import { runAndWatch } from "../remote/watch.ts";
 import { renderDiff } from "../terminal/diff.ts";
 import { reportError } from "../terminal/errors.ts";
+import { createProgress } from "../terminal/progress.ts";
 import { visible } from "../terminal/style.ts";
 import { databaseFiles, parseRunRequest, type RunFlags } from "./run-flags.ts";
 
@@ -29,17 +30,18 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
     if (flags.out !== undefined) checkOutFolder(resolve(flags.out), files);
     const client = connect(flags.url, { needsToken: true });
     await client.health();
+    const transfer = { client, progress: createProgress };
     const { repository } = request;
-    if (repository?.bundle && flags.repo) request.repository = await uploadRepository(client, flags.repo, repository);
+    if (repository?.bundle && flags.repo) request.repository = await uploadRepository(transfer, flags.repo, repository);
     for (const [name, file] of files) {
       const database = name === MAIN_DATABASE ? request.database : request.databases?.[name];
-      if (database) database.blob = await uploadDatabase(client, file);
+      if (database) database.blob = await uploadDatabase(transfer, file);
     }
 
     const finished = await runAndWatch(client, request, { stdout: flags.json ? process.stderr : process.stdout });
     const folder = resolve(flags.out ?? join(stateFolder(process.env), "results", finished.id));
     const stale = await prepareOutFolder(finished, folder);
-    await downloadArtifacts(client, finished, folder);
+    await downloadArtifacts(transfer, finished, folder);
     await printResult(client, finished, folder, stale);
     if (flags.json) console.log(JSON.stringify(finished));
     return exitStatusOf(finished);

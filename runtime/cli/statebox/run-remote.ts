@@ -16,13 +16,14 @@ import { withoutOutputWarnings } from "../../statebox/remote/returned-databases.
 import { sandboxDatabases } from "../../statebox/sandboxes/forks.ts";
 import { snapshotPath } from "../../statebox/sandboxes/snapshots.ts";
 import { downloadArtifact } from "../../transfer/download.ts";
+import { uploadFile, uploadRepository } from "../../transfer/upload.ts";
 import { reportOutcome } from "../remote/outcome.ts";
 import { requestFromFlags } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
-import { uploadFile, uploadRepository } from "../../transfer/upload.ts";
 import { runAndWatch } from "../remote/watch.ts";
 import { onInterrupt } from "../signals.ts";
 import { reportError } from "../terminal/errors.ts";
+import { createProgress } from "../terminal/progress.ts";
 import { colors } from "../terminal/style.ts";
 import { answer, contextFor, note } from "./context.ts";
 import { type CreateFlags, creationInput } from "./create.ts";
@@ -69,10 +70,11 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
   const giveUp = (): void => stop.abort(new TasukuError("interrupted", "Stopped, with no result."));
   using beforeRun = onInterrupt(giveUp);
   return await host.use(asked, signal, async (client: Client) => {
-    const repository = await uploadRepository(client, project.top, { ref: sandbox.base_commit, signal });
+    const transfer = { client, progress: createProgress, signal };
+    const repository = await uploadRepository(transfer, project.top, { ref: sandbox.base_commit });
     for (const { name, baseline_sha256 } of sandboxDatabases(project, sandbox)) {
       const baseline = baseline_sha256 ?? "";
-      await uploadFile(client, databaseLabel(name), snapshotPath(project, baseline), baseline, signal);
+      await uploadFile(transfer, databaseLabel(name), snapshotPath(project, baseline), baseline);
     }
     signal.throwIfAborted();
     beforeRun[Symbol.dispose]();
@@ -84,7 +86,7 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
     reportOutcome(run);
     if (!run.summary) throw new TasukuError(run.error?.code ?? "no_result", "The run left no result to download.");
     for (const artifact of artifactsToImport(project, run)) {
-      await downloadArtifact(client, run.id, artifact, join(folder, artifact.name), signal);
+      await downloadArtifact(transfer, run.id, artifact, join(folder, artifact.name));
     }
     return run;
   });

@@ -9,7 +9,7 @@ const LAYERS = [
   ["cli"],
   ["server"],
   ["runs", "statebox"],
-  ["changes", "agents", "egress"],
+  ["changes", "agents", "egress", "transfer"],
   ["database", "git"],
   ["process"],
   ["files", "secrets"],
