@@ -5,7 +5,7 @@ import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { isSqliteError } from "../errors.ts";
 import { DEFAULT_BUSY_TIMEOUT_MS } from "../open.ts";
 import { asSqliteError } from "../unguarded.ts";
-import { PAGES_PER_STEP, type ReplaceReply } from "./replace.ts";
+import { pagesPerStep, type ReplaceReply } from "./replace.ts";
 
 const BUSY = Object.assign(new Error("database is locked"), { code: "SQLITE_BUSY" });
 
@@ -25,9 +25,10 @@ function progress({ totalPages, remainingPages }: { totalPages: number; remainin
 
 async function replace(): Promise<ReplaceReply> {
   using source = new DatabaseSync(placeholder);
+  const rate = pagesPerStep(Number(source.prepare("PRAGMA page_size").get()?.page_size));
   for (;;) {
     try {
-      await backup(source, target, { rate: PAGES_PER_STEP, progress });
+      await backup(source, target, { rate, progress });
       return "replaced";
     } catch (thrown) {
       // Bun reports a first step that found the target locked with the code for "not an error".

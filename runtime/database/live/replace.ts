@@ -15,7 +15,11 @@ import { openDatabase } from "../open.ts";
 import { withSidecars } from "../sidecars.ts";
 import { peekHeader, writeAt } from "./page-copy.ts";
 
-export const PAGES_PER_STEP = 256;
+/**
+ * The first step must fit in SQLite's cache of 2 MB. Otherwise the placeholder's pages would spill into the
+ * target's file during the pause, and a copy that is made under the lock would hold them.
+ */
+export const pagesPerStep = (pageSize: number): number => Math.min(256, (1024 * 1024) / pageSize);
 
 /** The helper's first line of output says that it has the lock, and its second that it has committed. */
 export type ReplaceReply = "locked" | "replaced" | { code: string | undefined; message: string };
@@ -88,7 +92,7 @@ function writePlaceholder(path: string, pageSize: number): void {
   {
     using db = openDatabase(path, "create");
     db.run(`PRAGMA page_size = ${pageSize}; PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF`);
-    db.run(`CREATE TABLE filler AS SELECT zeroblob(${2 * PAGES_PER_STEP * pageSize})`);
+    db.run(`CREATE TABLE filler AS SELECT zeroblob(${2 * pagesPerStep(pageSize) * pageSize})`);
   }
   setChangeCounter(path, 1);
 }

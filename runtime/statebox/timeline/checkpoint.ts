@@ -1,7 +1,9 @@
 // Adds a checkpoint. Its databases and files are stored first, and one write to the ledger then makes
 // it exist, so a kill or a full disk leaves either a whole checkpoint or none.
+
 import type { DatabaseChanges } from "../../changes/database-changes.ts";
 import { listFileChanges } from "../../git/changes.ts";
+import { refusePlaintextTree } from "../../git/encryption.ts";
 import { inCheckout } from "../../git/tree.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { DatabaseFiles } from "../databases.ts";
@@ -82,6 +84,8 @@ export async function addCheckpoint(timeline: Timeline, options: CheckpointOptio
     return { checkpoint: relabelled, added, warnings };
   }
 
+  // A ref will keep this tree, and `git push --mirror` would publish it.
+  await refusePlaintextTree(head_commit, tree, files.reader);
   const [changedFiles] = await Promise.all([
     tree === last.tree ? [] : listFileChanges(last.tree, tree, inCheckout(checkout)),
     pinStates(project, sandbox.id, [last, state]),

@@ -1,7 +1,6 @@
 // The files' half of a checkpoint and of a rewind.
 import { lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { refusePlaintextTree } from "../../git/encryption.ts";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { checkedGit, execGit, type GitOptions, git, gitFailure, resolveCommit } from "../../git/run.ts";
@@ -16,6 +15,8 @@ import type { Timeline } from "./timeline.ts";
 export interface SavedFiles extends Pick<SavedState, "head_commit" | "tree" | "conflicts" | "base_commit"> {
   /** A scratch index that holds the tree, with the times of its files. */
   index: string;
+  /** Git options that name that index. */
+  reader: GitOptions;
   /** Names the files that were left out. */
   warnings: Warning[];
 }
@@ -35,10 +36,8 @@ export async function saveFiles(timeline: Timeline, force: string[] = []): Promi
     resolveCommit("HEAD", inCheckout(checkout)),
   ]);
   const head_commit = head ?? (await headOf(project, sandbox, checkout)) ?? base;
-  // A ref will keep this tree, and `git push --mirror` would publish it.
-  await refusePlaintextTree(head_commit, tree, reader);
   const conflicts = hasConflicts ? nulSeparated(await git(["ls-files", "-z", "--unmerged"], inCheckout(checkout))) : [];
-  return { head_commit, tree, conflicts, base_commit: base, index: join(scratch, "index"), warnings };
+  return { head_commit, tree, conflicts, base_commit: base, index: join(scratch, "index"), reader, warnings };
 }
 
 export interface FilesPlan {

@@ -120,3 +120,10 @@ test("an export folds in the committed part of a live WAL", async () => {
   expect(codeOf(() => exportDatabase(import.meta.path, `${destination}2`))).toBe("not_a_database");
   expect(readdirSync(dirname(destination))).toEqual(["out.sqlite"]);
 });
+
+test.each([512, 8192, 65536])("with pages of %d bytes, taking the lock writes nothing to the target", async (size) => {
+  const target = create(`PRAGMA page_size = ${size}; CREATE TABLE t (v); INSERT INTO t VALUES ('present')`);
+  const before = readFileSync(target);
+  await using open = await beginRestore(create("CREATE TABLE t (v)"), target, scratch());
+  expect(readFileSync(open.present).equals(before)).toBe(true);
+});

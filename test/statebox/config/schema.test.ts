@@ -45,6 +45,7 @@ provider:`;
     migrations: { dir: "prisma/migrations", apply: null, order: "number", bookkeepingTables: ["migrations"] },
     worktree: { include: [".env"], setup: null },
     diff: { samples: 0 },
+    checkpoints: { auto: true },
     provider: { default: null, kinds: {} },
   });
 });
