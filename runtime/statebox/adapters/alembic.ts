@@ -15,9 +15,9 @@ function readSection(path: string, name: string): (key: string) => string | unde
   const sections = readText(path).split(/^(?=\[)/m);
   const section = sections.find((text) => text.startsWith(`[${name}]`)) ?? "";
   return (key) =>
-    new RegExp(`^${RegExp.escape(key)}[ \\t]*[=:][ \\t]*(.*\\S)`, "m")
+    new RegExp(`^${RegExp.escape(key)}[ \\t]*[=:][ \\t]*(.*\\S)`, "im")
       .exec(section)?.[1]
-      ?.replace(/^["']|["']$/g, "")
+      ?.replace(/^(["'])(.*?)\1.*/, "$2")
       .replaceAll("%(here)s", () => dirname(path));
 }
 

@@ -85,6 +85,6 @@ export const d1: Adapter = {
 
   migrationName: (path) => (MIGRATION.test(path) ? path : undefined),
   // workerd keeps a database of its own beside the app's.
-  throwawayDatabases: () => [`.wrangler/**/${NAMESPACE}/metadata.sqlite`],
+  throwawayDatabases: () => ["**/metadata.sqlite"],
   applied: (db) => readHistory(db, HISTORY, "name"),
 };
