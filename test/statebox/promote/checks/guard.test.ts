@@ -181,7 +181,7 @@ describe.skipIf(cannotGuard)("the kernel's guard", () => {
     const NOBODY = 65534;
     const SCRIPT = `import { runGuarded } from ${JSON.stringify(join(import.meta.dir, "../../../../runtime/statebox/promote/checks/guard.ts"))};
       const { REAL, COMMAND } = process.env;
-      const project = { database: REAL, signal: new AbortController().signal, reporter: { note: console.log }, config: { database: { variables: [] } } };
+      const project = { database: REAL, signal: new AbortController().signal, reporter: { note: console.log }, config: { database: { variables: [] }, databases: {} } };
       const options = { cwd: process.cwd(), env: process.env, onTerminal: false };
       console.log(await runGuarded(project, COMMAND, options).then(({ output }) => output, ({ code }) => code));`;
     function runAsNobody({ folder, data, real, copy }, command) {
