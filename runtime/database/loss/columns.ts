@@ -1,12 +1,13 @@
 // What became of the values in each column of a table, before asking whether they went somewhere else.
 import { grouped, plural } from "../../protocol/wording.ts";
 import type { Connection } from "../connection.ts";
+import { recentStamps } from "../merge/trigger-columns.ts";
 import { cellOf } from "../rows/pair.ts";
-import { type Column, findColumn } from "../schema.ts";
-import { selectNumber } from "../sql.ts";
+import { type Column, findColumn, readObjects } from "../schema.ts";
+import { anyOf, selectNumber } from "../sql.ts";
 import { joined, type Kept, type Link, type Pairing } from "./pairing.ts";
 import type { Loss } from "./types.ts";
-import { aggregate, alike, constantDefault, countWhere, type Versions } from "./versions.ts";
+import { aggregate, alike, constantDefault, countWhere, exists, type Versions } from "./versions.ts";
 
 export interface ColumnChange {
   column: Column;
@@ -64,6 +65,7 @@ export function changedColumns(versions: Versions, pairing: Pairing): ColumnChan
     }),
     ...changed.flatMap((pair, index) => {
       const effect = effects[index] as Effect;
+      if (effect.replaced > 0 && wasStamped(versions.db, pairing, pair)) return [];
       const isRewritten = (effect.replaced + effect.cleared) * 2 > effect.values;
       const judgement =
         judgeEffect(pair, effect, old.sql !== now.sql) ??
@@ -74,6 +76,19 @@ export function changedColumns(versions: Versions, pairing: Pairing): ColumnChan
       return [{ column: pair.old, loss: judgement && lossOf(pair.old, judgement), isRewritten }];
     }),
   ];
+}
+
+/** Whether each value that changed is now the present time, as a trigger writes it. That is what the column is for. */
+function wasStamped(db: Connection, pairing: Pairing, { old, now }: Kept): boolean {
+  const triggers = readObjects(db, "main").filter(({ type }) => type === "trigger");
+  const [was, is] = [cellOf("b", old), cellOf("a", now)];
+  const ranges = recentStamps(triggers, pairing.now.name, now.name);
+  if (ranges.length === 0) return false;
+  const isRecent = anyOf(ranges.map(([from, to]) => `${is} BETWEEN (${from}) AND (${to})`));
+  const changed = pairing.link
+    ? `${joined(pairing, pairing.link)} WHERE NOT ${alike(was, is)} AND`
+    : `${pairing.now.ref} AS a NOT INDEXED WHERE`;
+  return !exists(db, `SELECT 1 FROM ${changed} (${isRecent}) IS NOT 1`);
 }
 
 type Judgement = [kind: Loss["kind"], count: number, what: string];

@@ -4,6 +4,7 @@ import type { TableChange } from "../../protocol/diff.ts";
 import { type Alias, cellOf, type Scope, wholeTable } from "../rows/pair.ts";
 import { exactType } from "../rows/values.ts";
 import { selectColumn } from "../sql.ts";
+import { isEditedRandomCell } from "./random-edits.ts";
 import { findRandomRows, isRandomRow } from "./random-rows.ts";
 import { concat, hasUnkeyedRows, present, type Sides, sameCell, sameKeyAs, selectKey, wholeKey } from "./sides.ts";
 
@@ -68,7 +69,8 @@ function findChangedKeys(sides: Sides, changes: SandboxChanges, sources: Sources
   const { db, base, second, theirs, columns } = sides;
   const changed = `${changes.tables}_changed`;
   const digits = columns.map((column, at) => {
-    const isRandom = `${present(second, "s")} AND NOT ${sameCell("b", "s", column)}`;
+    const isRandom = `${present(second, "s")} AND NOT ${sameCell("b", "s", column)}
+      AND NOT ${isEditedRandomCell(sides, column, "a")}`;
     const change = changes.random[at] ? `iif(${isRandom}, '${RANDOM}', '${EDITED}')` : `'${EDITED}'`;
     return `iif(${sameCell("a", "b", column)}, '${UNCHANGED}', ${change})`;
   });

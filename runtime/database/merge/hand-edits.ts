@@ -6,12 +6,15 @@ import { readDatabase } from "../read.ts";
 import { fold, selectNumber } from "../sql.ts";
 import { findChanges, wholeTables } from "./changes.ts";
 import { attachFiles } from "./files.ts";
+import { mayHideRowEdits } from "./random-edits.ts";
 import { findTable, hasUnkeyedRows, joinOnPlan, present, readSides, type Sides } from "./sides.ts";
 import type { MergedTable, SandboxFiles } from "./types.ts";
 
 export interface HandEditOptions extends SandboxFiles {
   /** The sandbox's baseline, before the migrations. */
   unmigratedBasePath?: string | undefined;
+  /** Is told of each table in which an edit to a random value could have been missed. */
+  onUnsure?(table: string): void;
 }
 
 /** Only the tables that have any. Unlike in a merge, `theirsPath` may be in use. */
@@ -21,7 +24,12 @@ export function countHandEdits(options: HandEditOptions): MergedTable[] {
   if (changed.length === 0) return [];
   const noisy = secondBasePath ? diffDatabases(basePath, secondBasePath, { samples: 0 }).tables : [];
   const counts = readDatabase(theirsPath, ({ db }) => {
-    const files = { base: basePath, second_base: secondBasePath, old_base: unmigratedBasePath };
+    const files = {
+      base: basePath,
+      second_base: secondBasePath,
+      recorded: options.recordedPath,
+      old_base: unmigratedBasePath,
+    };
     const catalog = attachFiles(db, noisy.length > 0 ? files : {});
     return changed.flatMap(({ name, inserted, updated, deleted }, number): MergedTable[] => {
       const theirs = findTable(db, catalog, "main", name);
@@ -29,7 +37,9 @@ export function countHandEdits(options: HandEditOptions): MergedTable[] {
       if (theirs?.virtual?.content) return [];
       const noise = noisy.find((table) => fold(table.name) === fold(name));
       if (!theirs || !noise) return [{ name, inserted, updated, deleted }];
-      return [countBeyondNoise(readSides(db, catalog, theirs, theirs, `edits_${number}`), noise)];
+      const sides = readSides(db, catalog, theirs, theirs, `edits_${number}`);
+      if (!sides.recorded || (noise.deleted > 0 && mayHideRowEdits(sides))) options.onUnsure?.(name);
+      return [countBeyondNoise(sides, noise)];
     });
   });
   return counts.filter(({ inserted, updated, deleted }) => inserted + updated + deleted > 0);

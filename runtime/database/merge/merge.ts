@@ -45,6 +45,7 @@ function attachPlan(
     base,
     theirs,
     second_base: secondBasePath,
+    recorded: secondBasePath && settings.recordedPath,
     old_base: unmigrated?.basePath,
     old_ours: unmigrated && (options.unmigratedOursPath ?? unmigrated.oursPath),
   });
@@ -80,7 +81,7 @@ export function planMerge(options: MergeOptions): MergePlan {
 
 /**
  * Writes the rows to `main`, or nothing if there is a conflict. `db` is in a write transaction with foreign keys
- * off, which the caller commits or rolls back. Up to six files stay attached until `db` is closed.
+ * off, which the caller commits or rolls back. Up to seven files stay attached until `db` is closed.
  */
 export function applyMerge(db: Connection, plan: MergePlan, options: ApplyOptions): MergeResult {
   using cleanup = new DisposableStack();

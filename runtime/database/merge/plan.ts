@@ -14,6 +14,7 @@ import {
   joinMigration,
   removedColumnsUnedited,
 } from "./migrated.ts";
+import { isEditedRandomCell } from "./random-edits.ts";
 import { isListed, isRandomRow, matchRandomRows } from "./random-rows.ts";
 import {
   concat,
@@ -66,7 +67,9 @@ function mergeCell(table: TableMerge, column: Column, at: number): string {
   const isStamp = stamps.get(fold(column.name));
   const random = table.changes.random[at] ? isRandomCell(table, column) : "0";
   const agreed = totals.has(fold(column.name)) ? `iif(${random}, ${KEEP}, '${SAME_TOTAL}')` : KEEP;
-  const established = table.changes.random[at] ? `WHEN ${random} AND ${isEstablished(table, column)} THEN ${KEEP}` : "";
+  // An edit to such a cell is a conflict, since nothing shows whether the app has changed ours too.
+  const staysOurs = `${random} AND ${isEstablished(table, column)} AND NOT ${isEditedRandomCell(table, column, "t")}`;
+  const established = table.changes.random[at] ? `WHEN ${staysOurs} THEN ${KEEP}` : "";
   const later = isStamp
     ? `WHEN NOT ${sameCell("o", "b", column)} AND ${isStamp(theirs)} AND ${isStamp(ours)}
        THEN iif(${theirs} > ${ours}, ${WRITE}, ${KEEP})`

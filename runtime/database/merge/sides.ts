@@ -19,7 +19,7 @@ import {
 import { allOf, fold, joinTerms, quote, selectNumber } from "../sql.ts";
 import { mayBeStorageOf } from "../virtual.ts";
 
-export type SchemaName = "main" | "base" | "second_base" | "theirs" | "old_base" | "old_ours";
+export type SchemaName = "main" | "base" | "second_base" | "recorded" | "theirs" | "old_base" | "old_ours";
 export type Catalog = Map<SchemaName, Map<string, SchemaObject>>;
 
 export interface MergedColumn extends Column {
@@ -33,6 +33,8 @@ export interface Sides {
   base: Table;
   /** The second run of the migrations on the baseline. */
   second: Table | undefined;
+  /** Theirs right after its migrations, if that was recorded. */
+  recorded: Table | undefined;
   theirs: Table;
   ours: Table;
   /** Before the migrations, if there were any. A side is undefined if they made the table, or gave it a new key. */
@@ -93,7 +95,10 @@ export function readSides(db: Connection, catalog: Catalog, theirs: Table, ours:
       return { ...column, common: [ours, theirs, base, second ?? base].every(isAlike) ? column.affinity : undefined };
     });
   const keyed = haveSameKey(ours, theirs) && haveSameKey(ours, base);
-  const sides: Sides = { db, name, base, second, theirs, ours, unmigrated: undefined, columns, keyed, temp };
+  const copy = findTable(db, catalog, "recorded", name);
+  const fits = copy && (!keyed || haveSameKey(copy, ours)) && columns.every((column) => findColumn(copy, column.name));
+  const recorded = fits ? copy : undefined;
+  const sides: Sides = { db, name, base, second, recorded, theirs, ours, unmigrated: undefined, columns, keyed, temp };
   if (!catalog.has("old_base")) return sides;
   const oldName = formerName(sides, catalog);
   const older = (schema: SchemaName): Table | undefined => {

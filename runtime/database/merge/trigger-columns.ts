@@ -5,9 +5,10 @@
 //   neither value is right, even if they are equal.
 import { Database } from "bun:sqlite";
 import { isUnsupported } from "../errors.ts";
+import type { SchemaObject } from "../schema.ts";
 import { fold, literal, selectColumn, unquote } from "../sql.ts";
 import type { Sides } from "./sides.ts";
-import { type Trigger, writtenTable } from "./triggers.ts";
+import { statementsOf, type Trigger, writtenTable } from "./triggers.ts";
 
 export interface TriggerColumns {
   /** By folded name, each with a maker of SQL that tests whether a value has the form of its stamps. */
@@ -43,6 +44,19 @@ export function readTriggerColumns({ name, columns }: Sides, triggers: Trigger[]
   }
   for (const column of found.totals) found.stamps.delete(column);
   return found;
+}
+
+/** The expressions by which these triggers set the column from the clock, each as SQL for a day ago and for now. */
+export function recentStamps(triggers: SchemaObject[], table: string, column: string): [string, string][] {
+  return triggers
+    .flatMap(statementsOf)
+    .filter((statement) => writtenTable(statement) === fold(table))
+    .flatMap(readAssignments)
+    .filter((assignment) => assignment.column === fold(column) && stampTest(assignment.expression))
+    .map(({ expression }) => [
+      atTime(expression, "datetime('now', '-1 day')") ?? "NULL",
+      atTime(expression, "datetime('now', '+1 second')") ?? "NULL",
+    ]);
 }
 
 /** Such as `INSERT OR REPLACE INTO totals SELECT kind, count(*) …`. */

@@ -24,7 +24,7 @@ export function writtenTable(statement: string[]): string | undefined {
   return fold(unquote(statement[verbEnd + (verb === "update" ? 1 : 2)] ?? ""));
 }
 
-function statementsOf(trigger: SchemaObject): string[][] {
+export function statementsOf(trigger: SchemaObject): string[][] {
   const tokens = tokenize(trigger.sql);
   const words = tokens.map(fold);
   const body = words.findIndex(

@@ -10,6 +10,8 @@ export interface SandboxFiles {
    * between the two is random or a timestamp. Without it, nothing is taken to be.
    */
   secondBasePath?: string | undefined;
+  /** The sandbox's database right after the migrations, before any edit to what they wrote. */
+  recordedPath?: string | undefined;
   /** The sandbox's database, which has had the same migrations. */
   theirsPath: string;
   /** Whether a table is a migration tool's own. Such tables are left alone. */

@@ -8,10 +8,11 @@ import { readReferences, watchForeignKeys } from "./foreign-keys.ts";
 import { rebuildExternalIndexes } from "./indexes.ts";
 import { separateLoggedEvents } from "./logs.ts";
 import { CLASH, SAME_TOTAL, type TableMerge } from "./plan.ts";
+import { columnsKeptUnsure, mayHideRowEdits, warnOfKeptValues } from "./random-edits.ts";
 import { findFollowers, followDroppedValues, listDroppedValues, reportDroppedValues } from "./random-keys.ts";
-import { countSwappedCopies, reportRandomRows } from "./random-rows.ts";
+import { countSwappedCopies, isListed, reportRandomRows } from "./random-rows.ts";
 import { watchMeanings } from "./references.ts";
-import { type Catalog, hasUnkeyedRows } from "./sides.ts";
+import { type Catalog, exists, hasUnkeyedRows } from "./sides.ts";
 import type { Survey, SurveyContext } from "./survey.ts";
 import { acceptEqualTotals, reportUnkeyedTotals, TOTAL_MESSAGE, warnOfTotals } from "./totals.ts";
 import { triggerSwitch } from "./triggers.ts";
@@ -47,6 +48,7 @@ export function writeRows(context: SurveyContext, survey: Survey): MergeResult {
     );
   }
   const warnings = [...survey.warnings, ...(onConflict ? warnOfTotals(merged) : [])];
+  warnings.push(...warnOfKeptValues(merged.flatMap(placesKeptUnsure)));
 
   // Even after a conflict the rest is tried, so that one report names the broken constraints too.
   db.run("SAVEPOINT merge_rows");
@@ -65,6 +67,17 @@ export function writeRows(context: SurveyContext, survey: Survey): MergeResult {
     settledCount,
     warnings,
   };
+}
+
+/** Where the sandbox's random values are left out, although one of them may be an edit. */
+function placesKeptUnsure(table: TableMerge): string[] {
+  const { db, name, theirs, changes } = table;
+  const skipsRows =
+    changes.stable && exists(db, `${theirs.ref} AS t WHERE ${isListed(table, changes, "skipped", "t")}`);
+  // In a table that this promote makes, a row is skipped only because the app changed what it was made from.
+  const isNewTable = table.unmigrated !== undefined && !table.unmigrated.ours;
+  if (skipsRows && (table.recorded || !isNewTable) && mayHideRowEdits(table)) return [name];
+  return columnsKeptUnsure(table, `${changes.tables}_changed`, changes.random).map((column) => `${name}.${column}`);
 }
 
 function withoutRandomValues(table: TableMerge, written: MergedTable[]): MergedTable[] {

@@ -157,4 +157,6 @@ export interface AppliedMigration {
   stamp: number;
   /** Until it is `done`: whether the file and its stamp are written in one transaction, or one after the other. */
   state: "atomic" | "stepwise" | "done";
+  /** A copy of the fork right after this file, as a path from statebox's home. See migrate/result.ts. */
+  result?: string | null;
 }

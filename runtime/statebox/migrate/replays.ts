@@ -1,10 +1,10 @@
 // Copies of a baseline after different lists of migrations. Each is made once, when first asked for.
 import { statSync } from "node:fs";
-import { readImmutable } from "../../database/read.ts";
+import { readDatabase, readImmutable } from "../../database/read.ts";
 import { readObjects } from "../../database/schema.ts";
 import { errorCode } from "../../protocol/errors.ts";
 import type { Outcome } from "./evidence/weigh.ts";
-import type { MigrationFile } from "./files.ts";
+import { type MigrationFile, writesRows } from "./files.ts";
 
 /** Migrates a copy of `source`, and gives it as a file that nothing writes to. */
 export type Replay = (source: string, files: string[]) => Promise<string>;
@@ -16,6 +16,14 @@ const RANDOM = /\brandom(blob)?\b/i;
 const CLOCK = /\bcurrent_(date|time|timestamp)\b|\b(date|time|datetime|julianday|unixepoch|strftime|timediff)\W?\s*\(/i;
 /** File times lag behind the clock by up to a tick. */
 const FILE_CLOCK_LAG_MS = 20;
+
+/** Whether two runs of these SQL files could give different values. `database` may be in use. */
+export function mayVary(files: MigrationFile[], database: string): boolean {
+  const own = files.flatMap(({ statements = [] }) => statements);
+  const schema = files.some(writesRows) ? readDatabase(database, ({ db }) => readObjects(db)) : [];
+  const filling = own.filter((sql) => files.some(writesRows) || /\bSELECT\b/i.test(sql));
+  return [...filling, ...schema.map(({ sql }) => sql)].some((sql) => RANDOM.test(sql) || CLOCK.test(sql));
+}
 
 /** `known` is a result that is at hand already. */
 export function replaysOf(baseline: string, replay: Replay, known?: { files: string[]; path: string }): Replays {

@@ -16,7 +16,8 @@ import type { Claims } from "./claims.ts";
 import type { MigrationFile } from "./files.ts";
 import { type Evidence, findProgress, refuseDoubts } from "./progress.ts";
 import { beginEntry, type ForkName, readRecord, recordApplied } from "./record.ts";
-import { type Replay, replaysOf } from "./replays.ts";
+import { mayVary, type Replay, replaysOf } from "./replays.ts";
+import { isUneditedSince, recordedResult, recordResult } from "./result.ts";
 
 export interface ForkToMigrate {
   name: ForkName;
@@ -46,10 +47,12 @@ export async function applySqlFiles(project: Project, job: ForkToMigrate): Promi
   const progress = await findProgress({ files, record, claims, evidence: evidenceFrom(project, job) });
   progress.warnings.forEach(job.warn);
   refuseDoubts(name.sandbox_id, progress.doubts);
-  const { pending, unrecorded, outdated } = progress;
+  const { had, pending, unrecorded, outdated } = progress;
   const isOutOfDate = unrecorded.length + outdated.length + record.lost.length > 0;
   if (isOutOfDate) recordApplied(ledger, name, fork, progress);
 
+  const hasKnownValues =
+    pending.length > 0 && (!mayVary(had, fork) || isUneditedSince(recordedResult(project.home, record, had), fork));
   const applied: string[] = [];
   for (const file of pending) {
     project.signal.throwIfAborted();
@@ -63,6 +66,7 @@ export async function applySqlFiles(project: Project, job: ForkToMigrate): Promi
     }
     applied.push(file.path);
   }
+  if (hasKnownValues && mayVary(files, fork)) recordResult(project, job);
   return { applied, recognised: unrecorded.map(({ path }) => path) };
 }
 

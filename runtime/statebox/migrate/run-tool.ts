@@ -2,6 +2,7 @@
 // files is kept all the same, since most tools don't notice that a file was edited after it ran.
 import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { diffDatabases } from "../../database/diff.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { markInUse } from "../../files/lock.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -17,6 +18,7 @@ import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { findProgress, refuseDoubts } from "./progress.ts";
 import { readRecord, recordApplied } from "./record.ts";
+import { isUneditedSince, recordedResult, recordResult } from "./result.ts";
 import type { Applied, ForkToMigrate } from "./run-files.ts";
 
 export async function applyWithTool(
@@ -43,9 +45,21 @@ export async function applyWithTool(
   restoreDatabaseLinks(project, worktree, sandbox.excluded, forkFiles(project, sandbox));
   project.reporter.note(`Migrating the database of ${sandbox.id}: ${plan.command}`);
   const applied = pending.map(({ path }) => path);
+  const hasKnownValues =
+    had.length === 0 ? isUnmigrated(project, job) : isUneditedSince(recordedResult(project.home, record, had), fork);
+  const earlier = recordedResult(project.home, record, files) && record.applied.findLast(({ result }) => result);
   await runAndVerify(project, sandbox, { ...plan, files: applied }, job);
   recordApplied(project.ledger, name, fork, { had: [...had, ...pending], outdated });
+  // The entries were written anew, although nothing was pending.
+  if (earlier) project.ledger.appliedMigrations.update(name, { result: earlier.result ?? null });
+  else if (hasKnownValues && pending.length > 0) recordResult(project, job);
   return { applied, recognised: unrecorded.map(({ path }) => path) };
+}
+
+/** Whether the fork shows no sign that the tool was run on it by hand. */
+function isUnmigrated({ isBookkeeping }: Project, { baseline, fork }: ForkToMigrate): boolean {
+  const { schema, tables } = diffDatabases(baseline, fork, { samples: 0 });
+  return schema.length === 0 && !tables.some(({ name }) => isBookkeeping(name));
 }
 
 /** A tool can exit 0 with its work undone, and that must not be recorded as done. */

@@ -125,7 +125,7 @@ async function saveDatabases(
     // Read after the fork, because an entry is written before the fork is stamped.
     const migrations = project.ledger.appliedMigrations
       .all(forkNamed(sandbox.id, name))
-      .map(({ file, digest, stamp, state }) => ({ file, digest, stamp, state }));
+      .map(({ sandbox_id: _id, database: _database, ...entry }) => entry);
     databases.push({ ...content, name, baseline_sha256, migrations });
   }
   return { databases, comparisons };

@@ -301,3 +301,19 @@ describe("foreign keys", () => {
     expect(scansIf(true)).not.toEqual([]);
   });
 });
+
+describe.each([
+  ["TEXT", "CURRENT_TIMESTAMP", "'2020-01-01 00:00:00'", "'2021-01-01 00:00:00'"],
+  ["TEXT", "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')", "'2020-01-01T00:00:00.000Z'", "'2021-01-01T00:00:00.000Z'"],
+  ["INTEGER", "unixepoch()", "1600000000", "1700000000"],
+])("a %s column that a trigger sets to %s", (type, clock, first, second) => {
+  const start = `CREATE TABLE t (id INTEGER PRIMARY KEY, score, at ${type});
+    INSERT INTO t VALUES (1, 1, ${first}), (2, 2, ${second});
+    CREATE TRIGGER stamp AFTER UPDATE OF score ON t BEGIN UPDATE t SET at = ${clock} WHERE id = new.id; END`;
+  test.each([
+    ["UPDATE t SET score = score * 2", []],
+    ["UPDATE t SET score = 7", ["column_collapsed t.score 2"]],
+    [`UPDATE t SET at = ${first}`, ["column_collapsed t.at 2"]],
+    ["UPDATE t SET at = NULL", ["column_emptied t.at 2"]],
+  ])("%s", (migration, losses) => expect(verdictOf(start, migration).losses).toEqual(losses));
+});

@@ -8,6 +8,7 @@ import { appliedMigrations } from "./002-applied-migrations.ts";
 import { journalByDatabase } from "./003-journal-by-database.ts";
 import { severalDatabases } from "./004-several-databases.ts";
 import { checkpoints } from "./005-checkpoints.ts";
+import { migrationResults } from "./006-migration-results.ts";
 
 export const MIGRATIONS: Migration[] = [
   firstTables,
@@ -15,4 +16,5 @@ export const MIGRATIONS: Migration[] = [
   journalByDatabase,
   severalDatabases,
   checkpoints,
+  migrationResults,
 ];

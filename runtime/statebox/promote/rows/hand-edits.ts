@@ -60,11 +60,12 @@ export async function findHandEdits(
   const mergesAll = choice !== undefined && choice.tables === null;
   if (mergesAll || candidates.length === 0) return { tables: [], exact: true, warnings: [] };
 
+  const isMerged = (database: string, table: string): boolean =>
+    (choice && chosenTables(project, choice, database))?.map(fold).includes(fold(table)) ?? false;
   const leftBehind = (database: string, tables: TableCounts[]): TableCounts[] => {
-    const merged = (choice && chosenTables(project, choice, database))?.map(fold) ?? [];
     return countsIn(
       database,
-      tables.filter(({ name }) => !merged.includes(fold(name))),
+      tables.filter(({ name }) => !isMerged(database, name)),
     );
   };
   const allChanges = candidates.flatMap(({ name, tables }) =>
@@ -84,7 +85,7 @@ export async function findHandEdits(
     const found: HandEdits = { tables: [], exact: true, warnings: [] };
     for (const database of await readSandboxDatabases(project, sandbox, sources, (name) => fileOf(copies, name))) {
       if (!candidates.some(({ name }) => name === database.name)) continue;
-      const { tables, exact, warnings } = await countEdits(database);
+      const { tables, exact, warnings } = await countEdits(database, (table) => !isMerged(database.name, table));
       found.tables.push(...leftBehind(database.name, tables));
       found.exact &&= exact;
       found.warnings.push(
@@ -122,14 +123,17 @@ function mayRunToolAgain(project: Project, { rehearsals }: HandEditSources): boo
   return rehearsals.length > 0 && !(project.reporter.interactive && ignoresFiles(project));
 }
 
-async function countEdits(database: SandboxDatabase): Promise<HandEdits> {
+async function countEdits(database: SandboxDatabase, isLeft: (table: string) => boolean): Promise<HandEdits> {
   const { doubts, asItIs } = await compareWithBaseline(database);
-  const { base, theirs, warnings } = await asItIs();
+  const { base, theirs, recorded, warnings } = await asItIs();
+  const unsure: string[] = [];
   const { baseline, isBookkeeping } = database;
   const count = (secondBasePath?: string): TableCounts[] =>
     countHandEdits({
       basePath: base.path,
       secondBasePath,
+      recordedPath: recorded,
+      onUnsure: (table) => void (isLeft(table) && unsure.push(table)),
       unmigratedBasePath: baseline,
       theirsPath: theirs,
       isBookkeeping,
@@ -137,9 +141,12 @@ async function countEdits(database: SandboxDatabase): Promise<HandEdits> {
   const differences = count();
   const second = differences.length > 0 ? await base.secondRun() : undefined;
   const tables = second ? count(second) : differences;
-  if (doubts.length === 0) return { tables, exact: true, warnings };
-  const reason = `it is not certain whether the sandbox's database has had:${describeDoubts(doubts)}`;
-  const edits = inexact(tables, `${reason}\n--ran FILE or --not-ran FILE settles that.`);
+  if (doubts.length + unsure.length === 0) return { tables, exact: true, warnings };
+  const reason =
+    doubts.length > 0
+      ? `it is not certain whether the sandbox's database has had:${describeDoubts(doubts)}\n--ran FILE or --not-ran FILE settles that.`
+      : `the migrations wrote random values or times to ${unsure.join(", ")}, and an edit to one of those may be missing from it.`;
+  const edits = inexact(tables, reason);
   return { ...edits, warnings: [...warnings, ...edits.warnings] };
 }
 

@@ -4,6 +4,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { forkDatabase } from "../../../database/fork.ts";
+import type { SandboxFiles } from "../../../database/merge/types.ts";
 import { errorCode, errorMessage } from "../../../protocol/errors.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { databaseLabel, fileOf } from "../../databases.ts";
@@ -21,7 +22,7 @@ import {
   type SandboxSources,
 } from "./sandbox-progress.ts";
 
-type SourcePaths = Record<"base" | "secondBase" | "theirs", string>;
+type SourcePaths = Record<"base" | "secondBase" | "recorded" | "theirs", string>;
 
 /**
  * They stay until the promote is finished. `base` is there only if the sandbox has migrations, its own or synced
@@ -32,20 +33,18 @@ export function rowSourcePaths(project: Project, id: string, name: string): Sour
   return {
     base: join(folder, "base.sqlite"),
     secondBase: join(folder, "second-base.sqlite"),
+    recorded: join(folder, "recorded.sqlite"),
     theirs: join(folder, "theirs.sqlite"),
   };
 }
 
 /** What `prepareRowSources` left, under the names that the merge takes. */
-export function preparedSources(
-  project: Project,
-  sandbox: Sandbox,
-  name: string,
-): { basePath: string; secondBasePath: string | undefined; theirsPath: string } {
-  const { base, secondBase, theirs } = rowSourcePaths(project, sandbox.id, name);
+export function preparedSources(project: Project, sandbox: Sandbox, name: string): Omit<SandboxFiles, "isBookkeeping"> {
+  const { base, secondBase, recorded, theirs } = rowSourcePaths(project, sandbox.id, name);
   return {
     basePath: existsSync(base) ? base : baselineFile(project, sandbox, name),
     secondBasePath: existsSync(secondBase) ? secondBase : undefined,
+    recordedPath: existsSync(recorded) ? recorded : undefined,
     theirsPath: theirs,
   };
 }
@@ -95,11 +94,12 @@ export async function prepareRowSources(
 async function writeSources(id: string, database: SandboxDatabase, paths: SourcePaths): Promise<Warning[]> {
   const comparison = await compareWithBaseline(database);
   refuseDoubts(id, comparison.doubts);
-  const { base, theirs, warnings } = await comparison.migrated();
+  const { base, theirs, recorded, warnings } = await comparison.migrated();
   const second = await base.secondRun();
   if (base.path !== database.baseline) await forkDatabase(base.path, paths.base);
   // Copied and not moved: a run for the next database may still start from these.
   if (second) await forkDatabase(second, paths.secondBase);
+  if (second && recorded) await forkDatabase(recorded, paths.recorded);
   await forkDatabase(theirs, paths.theirs);
   return warnings;
 }

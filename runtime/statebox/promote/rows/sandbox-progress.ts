@@ -10,7 +10,8 @@ import type { Outcome } from "../../migrate/evidence/weigh.ts";
 import { type MigrationFile, migrationsSinceBaseline, readMigrationFiles } from "../../migrate/files.ts";
 import { type Doubt, findProgress } from "../../migrate/progress.ts";
 import { type ForkRecord, mainFork, readRecord } from "../../migrate/record.ts";
-import { outcomeOf, type Replay, replaysOf, runnable } from "../../migrate/replays.ts";
+import { mayVary, outcomeOf, type Replay, replaysOf, runnable } from "../../migrate/replays.ts";
+import { isUneditedSince, recordedResult } from "../../migrate/result.ts";
 import { differs } from "../../migrate/search.ts";
 import { catchUpWithTool } from "../../migrate/tool-progress.ts";
 import type { Project } from "../../project.ts";
@@ -37,6 +38,8 @@ export interface SandboxDatabase {
   baseline: string;
   fork: string;
   record: ForkRecord;
+  /** The fork right after these files, if `migrate` kept a copy. */
+  resultAfter(files: MigrationFile[]): string | undefined;
   files: MigrationFile[];
   claims: Claims;
   byTool: boolean;
@@ -82,6 +85,7 @@ export async function readSandboxDatabases(
     baseline: fileOf(baselines, name),
     fork: fileOf(forks, name),
     record,
+    resultAfter: (had) => (name === MAIN ? recordedResult(project.home, record, had) : undefined),
     files,
     claims,
     byTool: trial.plan.command !== null,
@@ -102,6 +106,8 @@ export function isChangedByAttach({ trial, rehearsals }: SandboxSources, name: s
 export interface Sides {
   base: Outcome;
   theirs: string;
+  /** `theirs` before any edit to the random values that the migrations wrote, if that is known. */
+  recorded?: string | undefined;
   warnings: Warning[];
 }
 
@@ -137,10 +143,11 @@ function compareUnmigrated({ baseline, fork }: SandboxDatabase): Comparison {
 async function compareByTool(database: SandboxDatabase): Promise<Comparison> {
   const { base, theirs, doubts, warnings } = await catchUpWithTool(database);
   const notes = theirs === database.fork ? [] : [caughtUp("all of the migrations")];
+  const recorded = theirs === database.fork ? database.resultAfter(database.files) : undefined;
   return {
     doubts,
-    asItIs: async () => ({ base, theirs, warnings }),
-    migrated: async () => ({ base, theirs, warnings: [...warnings, ...notes] }),
+    asItIs: async () => ({ base, theirs, recorded, warnings }),
+    migrated: async () => ({ base, theirs, recorded, warnings: [...warnings, ...notes] }),
   };
 }
 
@@ -156,14 +163,27 @@ async function compareByFiles(database: SandboxDatabase): Promise<Comparison> {
     const working = await runnable(replays, list);
     return list.filter((file) => !file.synced || working.includes(file));
   };
-  const asItIs = async (): Promise<Sides> => ({ base: await replays(await needed(had)), theirs: fork, warnings });
+  const recorded = database.resultAfter(had);
+  const asItIs = async (): Promise<Sides> => ({
+    base: await replays(await needed(had)),
+    theirs: fork,
+    recorded,
+    warnings,
+  });
   const migrated = async (): Promise<Sides> => {
     const all = await needed([...had, ...pending]);
     const missing = all.filter((file) => pending.includes(file)).map(({ path }) => path);
     const base = await replays(all);
     const theirs = missing.length > 0 ? await run(fork, missing) : fork;
-    if (theirs === fork || !differs(fork, theirs)) return { base, theirs: fork, warnings };
-    return { base, theirs, warnings: [...warnings, caughtUp(missing.join(", "))] };
+    if (theirs === fork || !differs(fork, theirs)) return { base, theirs: fork, recorded, warnings };
+    // Nobody has edited what the missing files have only just written.
+    const isUnedited = !mayVary(had, fork) || isUneditedSince(recorded, fork);
+    return {
+      base,
+      theirs,
+      recorded: isUnedited ? theirs : undefined,
+      warnings: [...warnings, caughtUp(missing.join(", "))],
+    };
   };
   return { doubts, asItIs, migrated };
 }

@@ -123,7 +123,8 @@ test("random values and timestamps are not counted as hand edits, and an edit to
     migration,
   );
   expect(await app.json("promote", "foo", "--dry-run")).toMatchObject({
-    rows_not_promoted_exact: true,
+    // The file was run by hand, so nothing records its random values.
+    rows_not_promoted_exact: false,
     tables_not_promoted: [
       { name: "posts", inserted: 0, updated: 1, deleted: 0 },
       { name: "users", inserted: 0, updated: 1, deleted: 0 },

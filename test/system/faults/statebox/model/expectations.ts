@@ -32,14 +32,14 @@ export function expectationsOf(example) {
     result,
     conflicts,
     loses: own.some(({ loses }) => loses),
-    // A trigger then gives every row the same time, which counts as a loss if they had several.
-    mayLose: example.schema.includes("stamped") && own.some(({ kind }) => /^(double_scores|upper_names)$/.test(kind)),
     // The drift gate stops a migration from removing what the sandbox still has.
     drifts: pending.some((migration) => migration !== synced && /^(rename|drop)_column$/.test(migration.kind)),
+    // Without a record of what a migration wrote by chance, an edit to that could be missed.
+    mayBeUnsure: hasMarker(JSON.stringify(ranBase.tables)),
     mayAsk: blursEvidence(example),
     // The merge knows rows by their keys alone, so it may refuse where those are in doubt.
     mayConflict: idsDisagree(base, ours, theirs) || hidesEdit,
-    rowsLeft: idsDisagree(ranBase, fork) || hidesEdit ? undefined : countEdits(ranBase, fork),
+    rowsLeft: idsDisagree(ranBase, fork) || touchesRandomRow ? undefined : countEdits(ranBase, fork),
   };
 }
 

@@ -88,7 +88,7 @@ async function prepare(bench, example, expected, count) {
 /** Promotes, and answers each fair refusal as a user would. Undefined if one can't be answered. */
 async function promote(bench, example, expected, before, count) {
   const { data, writerTables, allowsLoss, winner, pending } = example;
-  const { conflicts, loses, mayLose, drifts, mayAsk, mayConflict } = expected;
+  const { conflicts, loses, drifts, mayAsk, mayConflict } = expected;
   const name = data ? "promote --data" : "promote";
   const flags = [...(data ? ["--data"] : []), ...(loses && allowsLoss ? ["--allow-data-loss"] : [])];
   for (;;) {
@@ -102,14 +102,14 @@ async function promote(bench, example, expected, before, count) {
       return { name, report: json };
     }
     const isFair = {
-      data_loss: isLossRefused || (mayLose && !flags.includes("--allow-data-loss")),
+      data_loss: isLossRefused,
       schema_drift: drifts && !flags.includes("--allow-drift"),
       migration_unclear: data && mayAsk && flags.length < 16,
       row_conflict: data && (hasConflict || mayConflict),
     }[error];
     check(name, unless(status === 3 && isFair, `a safe case ended with exit ${status}, ${error}`));
     expectState(bench, `${name} was refused, but changed something`, before, example);
-    const isCautious = (error === "row_conflict" && !hasConflict) || (error === "data_loss" && !isLossRefused);
+    const isCautious = error === "row_conflict" && !hasConflict;
     count(`${name}: refused${isCautious ? " out of caution" : ""}, ${error}`);
     if (error === "data_loss") flags.push("--allow-data-loss");
     else if (error === "schema_drift") flags.push("--allow-drift");
@@ -169,7 +169,7 @@ export async function play(bench, example, count) {
     const after = expectState(bench, `${name} gave a wrong result`, result, example);
     const { rows_not_promoted: left, rows_not_promoted_exact: isExact } = report;
     const rowsLeft = example.data ? 0 : expected.rowsLeft;
-    check(name, unless(isExact || expected.mayAsk, "its count of rows is not exact"));
+    check(name, unless(isExact || expected.mayAsk || expected.mayBeUnsure, "its count of rows is not exact"));
     check(
       name,
       unless(!isExact || rowsLeft === undefined || left === rowsLeft, `it left ${rowsLeft} rows, and said ${left}`),
