@@ -3,6 +3,9 @@ import { colors, plural, visible, visibleLines } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
 
+const PLAIN_SQL_VERDICT = `A sandbox can be made, with a copy of each database.
+Not proved: that your app opens the copy, and that the SQL files work. None was run.`;
+
 export default async function doctor(flags: Flags): Promise<number> {
   const result = await doctorOperation.run({}, contextFor(flags));
   answer(flags, result, () => {
@@ -21,8 +24,7 @@ export default async function doctor(flags: Flags): Promise<number> {
     ]);
     const described = (label: string, findings: typeof problems): string[] =>
       findings.map(({ message, fix }) => `${bold(label)} ${visibleLines(message)}\n  ${cyan("fix:")} ${visible(fix)}`);
-    // Without a command, nothing was measured.
-    const success = command === null ? "No problem was found." : "The set-up works.";
+    const success = command === null ? PLAIN_SQL_VERDICT : "The set-up works.";
     const verdict = ok ? green(success) : red(`${plural(problems.length, "problem")} to fix.`);
     return [table, ...described(yellow("warning:"), warnings), ...described(red("problem:"), problems), verdict].join(
       "\n\n",

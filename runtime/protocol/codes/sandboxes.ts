@@ -82,8 +82,9 @@ export const SANDBOXES = {
     },
     database_link_replaced: {
       cause:
-        "The link to the sandbox's database was replaced by a separate file, which could not be adopted, so no diff shows it.",
-      remedy: "Move that file over the sandbox's database, or delete it.",
+        "The link to the sandbox's database was replaced by a separate file, which could not be adopted. Or a promote's migration command deleted the database's path and made it anew.",
+      remedy:
+        "Stop the program that has the file open, move it over the sandbox's database, or delete it. Make a migration command change the database in place.",
     },
     database_not_configured: {
       cause: "A sandbox or a rehearsal made or changed a SQLite file that `statebox.yml` does not name.",

@@ -29,8 +29,6 @@ export interface Detected {
   furtherDatabases: Record<string, FurtherDatabase>;
   /** Templates by name. */
   variables: Record<string, string>;
-  /** The project's SQLite files, whether or not anything names them. */
-  onDisk: string[];
   /** For each value that is a guess, what it rests on, by its key in statebox.yml. */
   guesses: Record<string, string | undefined>;
 }
@@ -70,7 +68,6 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
     bookkeepingTables: tool.bookkeepingTables ?? [],
     furtherDatabases: further.databases,
     variables: tool.variables ?? {},
-    onDisk: evidence.onDisk,
     guesses: {
       adapter: detected ? undefined : "no migration tool was recognised",
       "database.path": doubt,

@@ -13,6 +13,7 @@ import { databaseLabel, realDatabases } from "../databases.ts";
 import type { Project } from "../project.ts";
 import { pathsToDatabase } from "../sandboxes/database-paths.ts";
 import { describeLeftOut, uncommittedWork } from "../sandboxes/left-out.ts";
+import { unconfiguredInCheckout } from "../sandboxes/unconfigured.ts";
 import { protectedPaths } from "../worktree/prepare.ts";
 import { type Finding, problem, warning } from "./finding.ts";
 
@@ -75,10 +76,10 @@ export async function checkOtherDatabases(project: Project, detected: Detected):
   const names = realDatabases(project).map(({ name }) => name);
   const further = await untrackedFurther(root, top, detected);
   const named = new Map(further.map(([, database]) => [resolve(root, database.path), database]));
-  const tracked = await trackedAmong(top, detected.onDisk);
+  const onDisk = await unconfiguredInCheckout(project);
   const isUnconfigured = (path: string): boolean =>
-    existsSync(path) && !tracked.includes(path) && !pathsToDatabase(path).some((one) => configured.includes(one));
-  return [...new Set([...named.keys(), ...detected.onDisk])].filter(isUnconfigured).map((path) => {
+    existsSync(path) && !pathsToDatabase(path).some((one) => configured.includes(one));
+  return [...new Set([...named.keys(), ...onDisk])].filter(isUnconfigured).map((path) => {
     const shown = portablePath(root, top, path);
     const { variables = [], format } = named.get(path) ?? {};
     const keys = [`path: ${JSON.stringify(shown)}`];

@@ -19,6 +19,7 @@ import { lockPath, type Project, projectIn } from "../project.ts";
 import { runGuarded } from "../promote/checks/guard.ts";
 import { type Target, targetFor } from "../sandboxes/environment.ts";
 import { unconfiguredDatabases } from "../sandboxes/unconfigured.ts";
+import { linkDatabases } from "../worktree/database-links.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { sharedVirtualenv } from "../worktree/packages/activation.ts";
 import { missingPackages } from "../worktree/packages/combine.ts";
@@ -91,6 +92,8 @@ async function tryInSandbox(project: Project, commit: string, detected: Detected
   findings.push(...checkIncludes(project, detected, root), ...warnings.map(fromWarning));
   if (command === null) return;
 
+  // As a promote does, since the setup command may have put a file in a link's place.
+  linkDatabases(project, worktree, target.files);
   project.reporter.note(`Running on a copy: ${command}`);
   const attempt = await tryCommand(project, command, worktree, target);
   diagnosis.reached = attempt.reached;

@@ -6,6 +6,7 @@ import { type ConfiguredDatabase, databaseLabel, fileOf, MAIN, realDatabases } f
 import type { Project } from "../project.ts";
 import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
 import type { Target } from "../sandboxes/environment.ts";
+import { refuseReplacedLinks } from "../worktree/replaced-links.ts";
 import { type Finding, problem, warning } from "./finding.ts";
 import { setProbe } from "./probe.ts";
 
@@ -32,10 +33,9 @@ export async function tryCommand(
   const openedReal: string[] = [];
   const run = async (): Promise<TasukuError | undefined> => {
     const options = { worktree, target, onTerminal: false, onRealOpened: (path: string) => openedReal.push(path) };
-    const failure = await runMigrations(project, { command, files: [], warnings: [] }, options).then(
-      () => undefined,
-      toTasukuError,
-    );
+    const failure = await runMigrations(project, { command, files: [], warnings: [] }, options)
+      .then(() => refuseReplacedLinks(project, worktree))
+      .then(() => undefined, toTasukuError);
     project.signal.throwIfAborted();
     return failure;
   };

@@ -12,6 +12,7 @@ import { baselineStore, type Project, refusal } from "../project.ts";
 import { refuseUnsettled, type StagedWork, stageWork } from "../sandboxes/finalize.ts";
 import { readableCheckout } from "../sandboxes/on-disk.ts";
 import { asRefusal } from "../sandboxes/snapshots.ts";
+import { refuseStraysInUse } from "../sandboxes/strays.ts";
 import { baseBranchOf } from "../sandboxes/sync.ts";
 import { protectedPaths } from "../worktree/prepare.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
@@ -67,6 +68,7 @@ export async function planPromote(
   const checkout = stack.use(await readableCheckout(project, sandbox));
   await refuseUnsettled(project, sandbox, checkout);
   const staged = stack.use(await stageWork(project, sandbox, checkout));
+  refuseStraysInUse(project, sandbox);
   const { branch, tip } = await baseBranchOf(project, sandbox);
   const landed = resumption.from === "migrate" ? resumption.promotion : undefined;
   const replaced = resumption.from === "start" ? resumption.stale : landed;

@@ -26,6 +26,7 @@ import { unconfiguredDatabases } from "../sandboxes/unconfigured.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { combinePackages } from "../worktree/packages/combine.ts";
 import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/prepare.ts";
+import { refuseReplacedLinks } from "../worktree/replaced-links.ts";
 import { runGuarded } from "./checks/guard.ts";
 import { type MigrationRun, runMigrations } from "./migrations.ts";
 
@@ -115,11 +116,13 @@ export async function prepareTrial(
     for (const [name, source] of Object.entries(sources)) await forkDatabase(source, fileOf(target.files, name));
     await runSetup(project, worktree, target, runGuarded);
   }
-  const migrate: Trial["migrate"] = (databases, options) => {
+  const migrate: Trial["migrate"] = async (databases, options) => {
     const from = target.files;
     target = targetOf(databases);
     pointAt(project, worktree, dotenvFiles, { from, to: target });
-    return runMigrations(project, plan, { ...options, worktree, target });
+    const output = await runMigrations(project, plan, { ...options, worktree, target });
+    refuseReplacedLinks(project, worktree);
+    return output;
   };
   const unconfigured = (): Promise<Warning[]> => unconfiguredDatabases(project, scratch, target.files);
   const reach = plan.command !== null || attachesAny(worktree, plan.files) ? Object.keys(sources) : [MAIN];

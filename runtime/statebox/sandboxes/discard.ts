@@ -1,6 +1,6 @@
 // Removes one sandbox. Unless it is purged, its work is first saved to its artifacts.
 import { lstatSync, mkdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { isUnchanged, type SandboxChanges } from "../../changes/changes.ts";
 import { saveDatabase } from "../../database/rescue.ts";
 import { regainAccess, removeTree } from "../../files/folders.ts";
@@ -10,17 +10,18 @@ import { isFolder } from "../../git/worktree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { MAIN } from "../databases.ts";
+import { fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { copyDataFile } from "./data-folders.ts";
 import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
-import { allForks, forkIsInPlace } from "./forks.ts";
+import { allForks, forkFiles, forkIsInPlace } from "./forks.ts";
 import { isRunning, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { changedDataFolders, readableCheckout } from "./on-disk.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
 import { removeParts } from "./remove.ts";
 import { strayDatabases } from "./strays.ts";
+import { findUnconfigured } from "./unconfigured.ts";
 
 export interface DiscardOptions {
   purge?: boolean | undefined;
@@ -92,6 +93,7 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
     const saved = await staged.adopt();
     const { artifacts } = sandboxPaths(project, sandbox);
     saveData(project, sandbox, staged.changes);
+    await saveUnconfigured(project, sandbox, checkout, staged.changes);
     for (const path of await submodulesWithWork(checkout)) {
       await copySubmodule(join(checkout.worktree, path), join(artifacts, "submodules", path));
     }
@@ -102,6 +104,23 @@ async function saveWork(project: Project, sandbox: Sandbox): Promise<Sandbox> {
     throw new TasukuError(code, `The work in ${sandbox.id} could not be saved, so nothing was removed. ${message}`, {
       hint,
     });
+  }
+}
+
+/** The databases that a diff warns of. Git would save none that is ignored, or that lies beside a fork. */
+async function saveUnconfigured(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  { files }: SandboxChanges,
+): Promise<void> {
+  const { artifacts } = sandboxPaths(project, sandbox);
+  const changed = Promise.resolve(files.map(({ path }) => path));
+  const forks = forkFiles(project, sandbox);
+  for (const { file, beside } of await findUnconfigured(project, checkout, forks, changed)) {
+    if (beside && !forkIsInPlace(project, sandbox, fileOf(forks, beside.name))) continue;
+    const place = beside ? ["data", beside.name, beside.path] : ["unconfigured", relative(checkout.worktree, file)];
+    copyDataFile(file, join(artifacts, ...place));
   }
 }
 

@@ -1,6 +1,16 @@
 // An app that deletes its database and makes a new one, as a reset script does, replaces the worktree's
 // link to the fork by a file of its own: a stray. This module finds strays, and adopts them as the forks.
-import { existsSync, linkSync, lstatSync, mkdirSync, realpathSync, rmSync } from "node:fs";
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { lastChangedMs } from "../../database/fingerprint.ts";
 import { hasSqliteHeader } from "../../database/header.ts";
@@ -8,6 +18,7 @@ import { saveDatabase } from "../../database/rescue.ts";
 import { sidecarsOf, withSidecars } from "../../database/sidecars.ts";
 import { takeLock } from "../../files/lock.ts";
 import { isFolder } from "../../git/worktree.ts";
+import { isOpenInAnotherProcess } from "../../process/open-files.ts";
 import { databaseLabel } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockPath, type Project, refusal } from "../project.ts";
@@ -45,10 +56,22 @@ export function strayDatabases(project: Project, sandbox: Sandbox): Stray[] {
       if (paths.length > 1) return "there are several such files";
       if (!forkIsInPlace(project, sandbox, fork)) return "the fork's folder is a link";
       // The app then uses both, one by its path and the other by a variable.
-      if (!isSameFile(path, fork) && lastChangedMs(fork) > lastChangedMs(path)) return "the fork was written to later";
+      // A move that was interrupted has itself changed the fork's links, so then only writes count.
+      const forkChanged = existsSync(movingMark(project, sandbox, name)) ? lastWrittenMs(fork) : lastChangedMs(fork);
+      if (!isSameFile(path, fork) && forkChanged > lastChangedMs(path)) return "the fork was written to later";
     };
     return paths.map((path) => ({ name, path, fork, obstacle: obstacleTo(path) }));
   });
+}
+
+/** An empty file that exists while a stray is being moved. */
+function movingMark(project: Project, sandbox: Sandbox, name: string): string {
+  return join(sandboxPaths(project, sandbox).folder, "replaced", `${name}.moving`);
+}
+
+function lastWrittenMs(database: string): number {
+  const files = [database, `${database}-wal`].map((path) => lstatSync(path, { throwIfNoEntry: false }));
+  return Math.max(...files.map((stats) => (stats?.size ? stats.mtimeMs : 0)));
 }
 
 export function describeStray({ name, path, obstacle }: Stray): string {
@@ -65,20 +88,59 @@ export async function adoptStrays(project: Project, sandbox: Sandbox): Promise<v
     signal: project.signal,
     onWait: project.reporter.note,
   });
-  // Between file systems a stray must be copied, and a program that has it open would write on to the old file.
-  const strays = adoptable().filter(({ path, fork }) => !isRunning(project, sandbox) || canLink(path, fork));
-  for (const { name, path, fork } of strays) {
-    const former = join(sandboxPaths(project, sandbox).folder, "replaced", name, basename(fork));
-    if (!isSameFile(path, fork)) setAside(fork, former);
+  const candidates = adoptable();
+  // A link to a folder stands for every database in it, so they move together or not at all.
+  const inUse = candidates.filter((stray) => !canMove(project, sandbox, stray)).map(({ path }) => linkedPart(path));
+  const strays = candidates.filter(({ path }) => !inUse.includes(linkedPart(path)));
+  for (const stray of strays) {
+    const former = retireFork(project, sandbox, stray);
     const kept = existsSync(former) ? ` The one before is ${former}` : "";
-    project.reporter.note(`${path} was made anew, and is now the sandbox's ${databaseLabel(name)}.${kept}`);
+    project.reporter.note(`${stray.path} was made anew, and is now the sandbox's ${databaseLabel(stray.name)}.${kept}`);
   }
   moveToForks(strays);
+  for (const { name } of strays) rmSync(movingMark(project, sandbox, name), { force: true });
+}
+
+/**
+ * Between file systems a stray must be copied, and a program that has it open would write on to the old file.
+ * With hard links only a transaction with a journal is in danger: its commit deletes that by the old name.
+ */
+function canMove(project: Project, sandbox: Sandbox, { path, fork }: Stray): boolean {
+  if (canLink(path, fork)) return !existsSync(`${path}-journal`) || !isOpenInAnotherProcess(path);
+  return !isRunning(project, sandbox) && !isOpenInAnotherProcess(path);
+}
+
+/** Frees the fork's place, and returns where the old fork is kept. Can be repeated after a kill. */
+function retireFork(project: Project, sandbox: Sandbox, { name, path, fork }: Stray): string {
+  const mark = movingMark(project, sandbox, name);
+  const former = join(dirname(mark), name, basename(fork));
+  if (isSameFile(path, fork)) return former;
+  if (!existsSync(mark)) {
+    removeDatabase(former);
+    mkdirSync(dirname(mark), { recursive: true });
+    writeFileSync(mark, "");
+  }
+  if (existsSync(former)) removeDatabase(fork);
+  else setAside(fork, former);
+  return former;
+}
+
+function removeDatabase(path: string): void {
+  for (const file of withSidecars(path)) rmSync(file, { force: true });
+}
+
+/** For work that reads the fork itself, and so would miss a stray that a diff shows in its place. */
+export function refuseStraysInUse(project: Project, sandbox: Sandbox): void {
+  const stray = strayDatabases(project, sandbox).find(({ obstacle }) => !obstacle);
+  if (!stray) return;
+  const message = `${stray.path} was made anew, and can't become the sandbox's ${databaseLabel(stray.name)} while a program is using it.`;
+  throw refusal("database_link_replaced", message, "Stop that program, and try again.");
 }
 
 /** Refuses if a stray is left. `action` is what would not be done to it, such as "migrated". */
 export async function adoptStraysOrRefuse(project: Project, sandbox: Sandbox, action: string): Promise<void> {
   await adoptStrays(project, sandbox);
+  refuseStraysInUse(project, sandbox);
   const [stray] = strayDatabases(project, sandbox);
   if (!stray) return;
   const message = `${stray.path} is a file of its own, not a link to the sandbox's ${databaseLabel(stray.name)}, so it would not be ${action}.`;
@@ -89,9 +151,9 @@ export async function adoptStraysOrRefuse(project: Project, sandbox: Sandbox, ac
 export function setAside(path: string, destination: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })) return;
   mkdirSync(dirname(destination), { recursive: true });
-  for (const file of withSidecars(destination)) rmSync(file, { force: true });
+  removeDatabase(destination);
   linkOrCopy(path, destination);
-  for (const file of withSidecars(path)) rmSync(file, { force: true });
+  removeDatabase(path);
 }
 
 /** A stray stays whole until its fork is, so the next command repeats a move that was interrupted. */
@@ -107,7 +169,20 @@ export function moveToForks(strays: Pick<Stray, "path" | "fork">[]): void {
 /** With hard links, a program that has the database open still writes to the same files. */
 function linkOrCopy(from: string, to: string): void {
   if (canLink(from, to)) linkFiles(from, to);
-  else saveDatabase(from, to);
+  else copyWithTime(from, to);
+}
+
+/** The copy has the original's time from the start, so that it never looks like a later write. */
+function copyWithTime(from: string, to: string): void {
+  const temporary = `${to}.tmp`;
+  removeDatabase(temporary);
+  saveDatabase(from, temporary);
+  removeDatabase(to);
+  for (const suffix of ["-wal", ""].filter((ending) => existsSync(temporary + ending))) {
+    const { atime, mtime } = lstatSync(from);
+    utimesSync(temporary + suffix, atime, mtime);
+    renameSync(temporary + suffix, to + suffix);
+  }
 }
 
 /** The database itself comes last, so that it is never there without its log. */

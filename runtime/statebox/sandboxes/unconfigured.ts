@@ -2,7 +2,7 @@
 // Such a database is not forked, compared or migrated, so the user must hear of it.
 
 import { type Dirent, existsSync, lstatSync, readdirSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { visible } from "../../changes/report/text.ts";
 import { lastChangedMs } from "../../database/fingerprint.ts";
 import { hasSqliteHeader } from "../../database/header.ts";
@@ -27,7 +27,7 @@ const TOOL_PATTERN = /^(\.\w+[_-]cache|\.aider.*|\.coverage(\..*)?|\.testmondata
 /** Cargo, pytest and others tag their caches, and Python marks a virtual environment. */
 const TOOL_MARKS = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /** Wrangler keeps its own state in SQLite too. Only D1's files are an app's databases. */
-const WRANGLER_OWN = /(^|\/)\.wrangler\/(?!.*\/d1\/(?!.*\bmetadata\.sqlite$))/;
+const WRANGLER_OWN = /(^|\/)(\.wrangler\/(?!.*\/d1\/)|miniflare-\w+\/metadata\.sqlite$)/;
 /** Skipped by name, which saves a system call for most files. */
 const NEVER_DATABASE =
   /\.([cm]?[jt]sx?|map|json|css|html|md|pyc?|rb|go|rs|[cho]|class|png|jpe?g|gif|svg|webp|log|tmp)$/i;
@@ -35,51 +35,83 @@ const NEVER_DATABASE =
 const MAX_ENTRIES = 10_000;
 const SMALLEST_PAGE = 512;
 const MAX_WARNINGS = 10;
+const LIST_UNTRACKED = ["ls-files", "-z", "--others", "--directory"];
 
 const belongsToTool = (name: string): boolean => TOOL_FOLDERS.includes(name) || TOOL_PATTERN.test(name);
-const isCandidate = (path: string): boolean => !NEVER_DATABASE.test(path) && !WRANGLER_OWN.test(path);
 
-/**
- * One warning for each file, with the lines to add. `files` are the copies that the worktree leads to.
- * A sandbox's diff passes the files that it found `changed`. A rehearsal has no such list, so every tracked
- * file is looked at.
- */
+export interface Unconfigured {
+  /** Where the real one is, or would be. */
+  real: string;
+  file: string;
+  /** For a file in a copy's folder, not in the worktree: that database, and the file's path in the folder. */
+  beside?: { name: string; path: string };
+}
+
+/** One warning for each file, with the lines to add. Takes the arguments of `findUnconfigured`. */
 export async function unconfiguredDatabases(
   project: Project,
   checkout: Checkout,
   files: DatabaseFiles,
   changed?: Promise<string[]>,
 ): Promise<Warning[]> {
-  const which = changed ? ["--ignored", "--exclude-standard"] : ["--cached"];
-  const listing = tryGit(["ls-files", "-z", "--others", "--directory", ...which], inCheckout(checkout));
-  const [{ stdout }, alsoChanged = []] = await Promise.all([listing, changed]);
-  const since = preparedAt(checkout);
-  const wasWritten = (path: string): boolean =>
-    since === undefined ? !existsSync(join(project.top, path)) : lastChangedMs(join(checkout.worktree, path)) > since;
-  const isDatabase = (path: string): boolean => hasSqliteHeader(join(checkout.worktree, path));
-  // A database is a whole number of pages, which rules out nearly every other file with one system call.
-  const hasWholePages = (path: string): boolean => {
-    const size = sizeOf(join(checkout.worktree, path));
-    return size > 0 && size % SMALLEST_PAGE === 0;
-  };
-  const inWorktree = [
-    ...filesBelow(checkout.worktree, nulSeparated(stdout)).filter((path) => hasWholePages(path) && wasWritten(path)),
-    ...filesBelow(checkout.worktree, alsoChanged),
-  ].filter(isDatabase);
-  const isKept = (path: string): boolean => !isThrowawayDatabase(project, path);
-  const asReal = inWorktree.map((path) => join(project.top, path));
-  const configured = realDatabases(project).flatMap(({ path }) => pathsToDatabase(path));
-  const found = new Set([
-    ...asReal.filter((path) => isKept(relative(project.root, path))),
-    ...besideCopies(project, files).filter((path) => isKept(basename(path))),
-  ]);
+  const found = await findUnconfigured(project, checkout, files, changed);
   const names = realDatabases(project).map(({ name }) => name);
-  const paths = [...found].filter((path) => !configured.includes(path)).sort();
+  const paths = [...new Set(found.map(({ real }) => real))].sort();
   return paths.slice(0, MAX_WARNINGS).map((path) => {
     const name = suggestName(path, names);
     names.push(name);
     return warningFor(project, relative(project.root, path), name, changed ? "the sandbox" : "the rehearsal");
   });
+}
+
+/**
+ * `files` are the copies that the worktree leads to. A sandbox passes the files that its diff found `changed`.
+ * A rehearsal has no such list, so every tracked file is looked at.
+ */
+export async function findUnconfigured(
+  project: Project,
+  checkout: Checkout,
+  files: DatabaseFiles,
+  changed?: Promise<string[]>,
+): Promise<Unconfigured[]> {
+  const { worktree } = checkout;
+  const which = changed ? ["--ignored", "--exclude-standard"] : ["--cached"];
+  const listing = tryGit([...LIST_UNTRACKED, ...which], inCheckout(checkout));
+  const [{ stdout }, alsoChanged = []] = await Promise.all([listing, changed]);
+  const since = preparedAt(checkout);
+  const wasWritten = (path: string): boolean =>
+    since === undefined ? !existsSync(join(project.top, path)) : lastChangedMs(join(worktree, path)) > since;
+  const inWorktree = [
+    ...filesBelow(worktree, nulSeparated(stdout)).filter(
+      (path) => hasWholePages(join(worktree, path)) && wasWritten(path),
+    ),
+    ...filesBelow(worktree, alsoChanged),
+  ].map((path) => ({ real: join(project.top, path), file: join(worktree, path) }));
+  return [...inWorktree, ...besideCopies(project, files)].filter(
+    ({ real, file }) => hasSqliteHeader(file) && isForgotten(project, real),
+  );
+}
+
+/** The untracked ones in the project's own folder, whoever wrote them. */
+export async function unconfiguredInCheckout(project: Project): Promise<string[]> {
+  const { root } = project;
+  const { stdout } = await tryGit(LIST_UNTRACKED, { cwd: root });
+  return filesBelow(root, nulSeparated(stdout))
+    .map((path) => join(root, path))
+    .filter((path) => hasWholePages(path) && hasSqliteHeader(path) && isForgotten(project, path));
+}
+
+/** Whether the real file at `path` is neither configured, nor wrangler's own, nor one that tests make anew. */
+function isForgotten(project: Project, path: string): boolean {
+  const fromRoot = relative(project.root, path);
+  if (WRANGLER_OWN.test(fromRoot) || isThrowawayDatabase(project, fromRoot)) return false;
+  return !realDatabases(project).some((database) => pathsToDatabase(database.path).includes(path));
+}
+
+/** A database is a whole number of pages, which rules out nearly every other file with one system call. */
+function hasWholePages(path: string): boolean {
+  const size = sizeOf(path);
+  return size > 0 && size % SMALLEST_PAGE === 0;
 }
 
 /** `paths` as git lists them, with a slash after a folder. Follows no link. */
@@ -98,7 +130,7 @@ function filesBelow(top: string, paths: string[]): string[] {
     }
     budget -= entries.length;
   }
-  return files.filter(isCandidate);
+  return files.filter((path) => !NEVER_DATABASE.test(path));
 }
 
 /** 0 for anything but a regular file that can be reached. */
@@ -119,20 +151,22 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-/** An app may derive a second database's path from the first one's. Returns where the real ones would be. */
-function besideCopies(project: Project, files: DatabaseFiles): string[] {
+/** An app may derive a second database's path from the first one's. */
+function besideCopies(project: Project, files: DatabaseFiles): Unconfigured[] {
   const copies = Object.values(files);
   const filled = dataFolders(project, files);
+  const searched = new Set<string>();
   return realDatabases(project).flatMap(({ name, path: real }) => {
     const copy = dirname(files[name] ?? real);
-    if (copy === dirname(real)) return [];
+    if (copy === dirname(real) || searched.has(copy)) return [];
+    searched.add(copy);
     const folder = filled.find((candidate) => candidate.copy === copy);
     const written = folder
       ? dataChanges(folder, copies).map(({ path }) => path)
       : entriesOf(copy).map((entry) => entry.name);
     return filesBelow(copy, written)
-      .filter((path) => !copies.includes(join(copy, path)) && hasSqliteHeader(join(copy, path)))
-      .map((path) => join(dirname(real), path));
+      .filter((path) => !copies.includes(join(copy, path)))
+      .map((path) => ({ real: join(dirname(real), path), file: join(copy, path), beside: { name, path } }));
   });
 }
 
