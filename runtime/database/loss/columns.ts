@@ -84,6 +84,10 @@ function wasStamped(db: Connection, pairing: Pairing, { old, now }: Kept): boole
   const [was, is] = [cellOf("b", old), cellOf("a", now)];
   const ranges = recentStamps(triggers, pairing.now.name, now.name);
   if (ranges.length === 0) return false;
+  // A rebuild that leaves the column to its default gives the same times, with no trigger at work.
+  const hasOtherChange = pairing.written.length > 1 || pairing.now.columns.length > pairing.old.columns.length;
+  const wasUpdatedInPlace = pairing.old.rootPage === pairing.now.rootPage && hasOtherChange;
+  if (CLOCK.test(now.defaultSql ?? "") && !wasUpdatedInPlace) return false;
   const isRecent = anyOf(ranges.map(([from, to]) => `${is} BETWEEN (${from}) AND (${to})`));
   const changed = pairing.link
     ? `${joined(pairing, pairing.link)} WHERE NOT ${alike(was, is)} AND`

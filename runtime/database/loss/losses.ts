@@ -22,13 +22,30 @@ export function findLosses(versions: Versions): Verdict {
     const isUntouched = now && !versions.isWritten(now) && old.columns.every(({ name }) => findColumn(now, name));
     if (isUntouched || versions.countRows(old) === 0) return NOTHING;
     try {
-      return now ? judgeTable(versions, old, now) : judgeDropped(versions, old, unclaimed);
+      if (!now) return judgeDropped(versions, old, unclaimed);
+      return judgeSwapped(versions, old, now) ?? judgeTable(versions, old, now);
     } catch (error) {
       if (!isUnsupported(error)) throw error;
       return { losses: judgeByCounts(versions, old, now, errorMessage(error)), renames: [] };
     }
   });
   return { losses: verdicts.flatMap(({ losses }) => losses), renames: verdicts.flatMap(({ renames }) => renames) };
+}
+
+const haveSameColumns = (one: Table, other: Table): boolean =>
+  one.columns.length === other.columns.length && one.columns.every(({ name }) => findColumn(other, name));
+
+/** For a table whose name now belongs to one with other columns, while it is whole under another table's name. */
+function judgeSwapped(versions: Versions, old: Table, namesake: Table): Verdict | undefined {
+  if (haveSameColumns(old, namesake)) return undefined;
+  for (const [key, now] of versions.now) {
+    const former = versions.old.get(key);
+    if (!former || haveSameColumns(former, now) || !haveSameColumns(old, now)) continue;
+    const { losses, changed } = judgeTable(versions, old, now);
+    if (losses.length + changed.length > 0) continue;
+    return { losses, renames: [{ kind: "table", table: old.name, from: old.name, to: now.name }] };
+  }
+  return undefined;
 }
 
 function judgeDropped(versions: Versions, old: Table, unclaimed: Set<Table>): Verdict {

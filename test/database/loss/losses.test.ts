@@ -317,3 +317,21 @@ describe.each([
     ["UPDATE t SET at = NULL", ["column_emptied t.at 2"]],
   ])("%s", (migration, losses) => expect(verdictOf(start, migration).losses).toEqual(losses));
 });
+
+test("a rebuild that leaves a stamped column to its default loses it, and a backfill does not", () => {
+  const definition = "(id INTEGER PRIMARY KEY, score, at DEFAULT CURRENT_TIMESTAMP)";
+  const trigger =
+    "CREATE TRIGGER stamp AFTER UPDATE ON t BEGIN UPDATE t SET at = CURRENT_TIMESTAMP WHERE id = new.id; END";
+  const start = `CREATE TABLE t ${definition}; INSERT INTO t VALUES (1, 1, '2020-01-01'), (2, 2, '2021-01-01'); ${trigger}`;
+  const rebuilt = rebuild("t", definition, "id, score", "(id, score)") + trigger;
+  expect(verdictOf(start, rebuilt).losses).toEqual(["column_emptied t.at 2"]);
+  expect(verdictOf(start, `${add("twice")} UPDATE t SET twice = score * 2`).losses).toEqual([]);
+});
+
+test("two tables that swap names are renamed, and their columns are not", () => {
+  const start = `CREATE TABLE a (id INTEGER PRIMARY KEY, x); INSERT INTO a VALUES (1, 'p'), (2, 'q');
+    CREATE TABLE b (key INTEGER PRIMARY KEY, y); INSERT INTO b VALUES (1, 'r'), (2, 's')`;
+  const swap = "ALTER TABLE a RENAME TO c; ALTER TABLE b RENAME TO a; ALTER TABLE c RENAME TO b;";
+  expect(verdictOf(start, swap)).toEqual({ losses: [], renames: ["a → b", "b → a"], broken: [] });
+  expect(verdictOf(start, `${swap} UPDATE b SET x = NULL`).losses).toEqual(["column_dropped a.x 2"]);
+});
