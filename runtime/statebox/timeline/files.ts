@@ -1,5 +1,5 @@
 // The files' half of a checkpoint and of a rewind.
-import { lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { lstatSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulSeparated } from "../../git/merge.ts";
@@ -119,8 +119,7 @@ function obstacleTo({ worktree }: Checkout, path: string): string | undefined {
  * they may well have been there, and must not be deleted.
  */
 async function ignoredIn({ checkout, scratch }: Timeline, tree: string, paths: string[]): Promise<string[]> {
-  const worktree = join(scratch, "rules");
-  mkdirSync(worktree);
+  const worktree = mkdtempSync(join(scratch, "rules-"));
   const options = withIndex(inCheckout({ ...checkout, worktree }), join(scratch, "rules-index"));
   await git(["-c", "core.splitIndex=false", "read-tree", tree], options);
   const rules = await checkedGit(["ls-files", "-z", "--", ":(glob)**/.gitignore"], options);

@@ -17,6 +17,7 @@ import { markConflicts } from "./files.ts";
 import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
 import { findSandboxAt, listCheckpoints, NOW, savedDatabase, startRecord, untouched } from "./points.ts";
 import { makeScratch, openImageStore, pinStates } from "./storage.ts";
+import { refuseUnfinishedRewind } from "./unfinished.ts";
 
 export interface Origin {
   source: Sandbox;
@@ -48,6 +49,7 @@ export async function findOrigin(project: Project, { from, snapshot, profile }: 
   }
   warnOfDataFolders(project, source, "The new sandbox gets those of the real folder.");
   if (point !== NOW) return { source, point };
+  refuseUnfinishedRewind(project, source);
   return { source, point: (await checkpoint(project, source, { message: "Before a fork" })).checkpoint };
 }
 

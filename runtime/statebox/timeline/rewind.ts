@@ -7,6 +7,7 @@ import { beginRestore, type OpenRestore } from "../../database/restore/whole.ts"
 import { selectNumber } from "../../database/sql.ts";
 import { aboutDatabase } from "../../protocol/databases.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { DatabaseFiles } from "../databases.ts";
 import type { Checkpoint, SavedDatabase, SavedState } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
@@ -16,7 +17,7 @@ import { asRefusal } from "../sandboxes/snapshots.ts";
 import { adoptStraysOrRefuse } from "../sandboxes/strays.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { addCheckpoint } from "./checkpoint.ts";
-import { planFiles, saveFiles } from "./files.ts";
+import { type FilesPlan, planFiles } from "./files.ts";
 import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
 import { findPoint, NOW, savedDatabase } from "./points.ts";
 import { hasSameBytes } from "./store-fork.ts";
@@ -24,6 +25,11 @@ import { openTimeline, type Timeline } from "./timeline.ts";
 import { noteRewind, type Part } from "./unfinished.ts";
 
 type SavedData = Pick<SavedState, "databases" | "baseline_commit">;
+
+interface Target {
+  files?: SavedState;
+  data?: SavedData;
+}
 
 export interface Restored {
   sandbox: Sandbox;
@@ -49,42 +55,25 @@ export async function rewind(
 }
 
 /** The caller holds the sandbox's lock. `message` is for the checkpoint of the present. */
-export async function restoreState(
-  timeline: Timeline,
-  target: { files?: SavedState; data?: SavedData },
-  message: string,
-): Promise<Restored> {
+export async function restoreState(timeline: Timeline, target: Target, message: string): Promise<Restored> {
   const { project, sandbox } = timeline;
   const { data } = target;
   refusePromoted(project, sandbox);
   refuseRemoteRun(project, sandbox);
   if (data) await adoptStraysOrRefuse(project, sandbox, "restored");
-  const filesPlan = target.files && (await planFiles(timeline, target.files));
-  const files = filesPlan?.present ?? (await saveFiles(timeline));
-  for (const warning of files.warnings) project.reporter.warn(warning);
-
   await using locks = new AsyncDisposableStack();
-  const prepare = async (): Promise<{ saved: Checkpoint; restores: DatabaseRestore[] }> => {
-    const { checkpoint: present } = await addCheckpoint(timeline, { message, files });
-    const restores = data
-      ? sandboxDatabases(project, sandbox).map((fork) => writeOut(timeline, fork, present, data))
-      : [];
-    for (const restore of restores) if (restore.method === "sqlite") restore.lock = locks.use(await lockFork(restore));
-    // The app may have written since. Those rows must be saved too, or the rewind could not be rewound.
-    const copies = Object.fromEntries(
-      restores.flatMap(({ wanted, lock }) => (lock ? [[wanted.name, lock.present]] : [])),
-    );
-    return { saved: (await addCheckpoint(timeline, { message, files, copies })).checkpoint, restores };
-  };
-  const { saved, restores } = await prepare().catch((error: unknown) => Promise.reject(asRefusal(error)));
+  const { saved, filesPlan, restores } = await prepare(timeline, target, message, locks).catch((error: unknown) =>
+    Promise.reject(asRefusal(error)),
+  );
   project.signal.throwIfAborted();
 
   using _ = project.processSignals?.defer();
   const finish = noteRewind(project, sandbox, { parts: Object.keys(target) as Part[], saved: saved.number });
   try {
+    // Files come first, because no lock keeps an editor from changing them after they were saved.
+    await filesPlan?.apply();
     const counters = new Map<DatabaseRestore, number>();
     for (const restore of restores) counters.set(restore, await replaceFork(project, restore));
-    await filesPlan?.apply();
     restoreDatabaseLinks(project, timeline.checkout.worktree, sandbox.excluded, forkFiles(project, sandbox));
     const change: Partial<Sandbox> = {
       ...(target.files && { base_commit: target.files.base_commit, syncing_commit: null }),
@@ -102,6 +91,39 @@ export async function restoreState(
     const hint = `Fix that, and rewind again. For the state from before: statebox rewind ${sandbox.id} ${saved.number}`;
     throw new TasukuError(code, `${sandbox.id} may be only partly restored. ${reason}`, { hint, cause: error });
   }
+}
+
+interface Prepared {
+  saved: Checkpoint;
+  filesPlan: FilesPlan | undefined;
+  restores: DatabaseRestore[];
+}
+
+/** Changes no file and no fork. Adds the forks' write locks to `locks`. */
+async function prepare(
+  timeline: Timeline,
+  { files, data }: Target,
+  message: string,
+  locks: AsyncDisposableStack,
+): Promise<Prepared> {
+  const { project, sandbox } = timeline;
+  const savePresent = async (copies: DatabaseFiles): Promise<Omit<Prepared, "restores">> => {
+    const filesPlan = files && (await planFiles(timeline, files));
+    for (const warning of filesPlan?.present.warnings ?? []) project.reporter.warn(warning);
+    const { checkpoint } = await addCheckpoint(timeline, { message, files: filesPlan?.present, copies });
+    return { saved: checkpoint, filesPlan };
+  };
+  const first = await savePresent({});
+  if (!data) return { ...first, restores: [] };
+
+  const restores = sandboxDatabases(project, sandbox).map((fork) => writeOut(timeline, fork, first.saved, data));
+  const copies: DatabaseFiles = {};
+  for (const restore of restores.filter(({ method }) => method === "sqlite")) {
+    restore.lock = locks.use(await beginRestore(wantedFile(restore), restore.fork, restore.folder));
+    copies[restore.wanted.name] = restore.lock.present;
+  }
+  // That took a while. What was written meanwhile must be saved too, or the rewind could not be rewound.
+  return { ...(await savePresent(copies)), restores };
 }
 
 /** The run's result is about to be put on top of the sandbox's start. */
@@ -136,10 +158,6 @@ function writeOut(timeline: Timeline, database: SandboxDatabase, now: SavedData,
   const restore: DatabaseRestore = { fork, wanted, method: isUsable ? "sqlite" : "file", folder };
   writeSaved(timeline.store, wanted, wantedFile(restore));
   return restore;
-}
-
-function lockFork(restore: DatabaseRestore): Promise<OpenRestore> {
-  return beginRestore(wantedFile(restore), restore.fork, restore.folder);
 }
 
 /** Returns the fork's schema counter. */

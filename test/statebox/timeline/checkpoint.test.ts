@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { otherProcess } from "../../database/support.ts";
 import { exec, git, statebox } from "../../support/programs.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 import { ADD_AGE, column, makeApp, read, sql } from "../../support/statebox.ts";
+import { blockWith } from "../../system/manual/support.ts";
 
 const steps = async (app, ...args) => (await app.json("log", ...args)).map(({ number, message }) => [number, message]);
 const numbers = async (app, ...args) => (await steps(app, ...args)).map(([number]) => number);
@@ -218,4 +219,28 @@ test("checkpoints outlive git gc, are not pushed, and go with their sandbox but 
   await app.json("reset", "--yes");
   expect(app.git("for-each-ref", "refs/statebox-checkpoints")).toBe("");
   expect(existsSync(join(app.root, ".statebox/checkpoints/chunks.db"))).toBe(false);
+});
+
+test("an edit of equal size is seen, in the second of the checkout and after it", async () => {
+  const app = makeApp();
+  const sandboxes = [await app.sandbox("early", undefined, { "app.txt": "two\n" }), await app.sandbox("late")];
+  await Bun.sleep(1100);
+  const changed = async ({ id }) => {
+    await app.json("checkpoint", id);
+    return (await app.json("diff", id)).files.length;
+  };
+  expect([await changed(sandboxes[0]), await changed(sandboxes[1])]).toEqual([1, 0]);
+  writeFiles(sandboxes[1].worktree_path, { "app.txt": "two\n" });
+  expect(await changed(sandboxes[1])).toBe(1);
+});
+
+test("the manual's example runs as typed", async () => {
+  const app = makeApp();
+  const { db_path } = await app.sandbox("foo");
+  const env = { ...app.env, PATH: `${dirname(statebox)}:${app.env.PATH}` };
+  const script = blockWith("docs/timeline.md", "sh", "--name good");
+  const { code, stdout, stderr } = await exec(["sh", "-ec", script], { cwd: app.root, env });
+  expect(code, stderr).toBe(0);
+  expect(stdout).toContain("posts: 3 deleted");
+  expect(column(db_path, "SELECT id FROM posts")).toEqual([1, 2, 3]);
 });
