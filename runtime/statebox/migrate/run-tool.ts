@@ -15,6 +15,7 @@ import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
 import { targetFor } from "../sandboxes/environment.ts";
 import { forkFiles, sandboxDatabases, sandboxTarget } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
+import { adoptStraysOrRefuse } from "../sandboxes/strays.ts";
 import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { findProgress, refuseDoubts } from "./progress.ts";
 import { readRecord, recordApplied } from "./record.ts";
@@ -76,6 +77,8 @@ async function runAndVerify(
   const all = [{ fork, before, after }, ...others];
   for (const copies of all) exportDatabase(copies.fork, copies.before);
   const output = await runMigrations(project, plan, { worktree, target: sandboxTarget(project, sandbox) });
+  // The command may have made its database anew, and that file is the one to check and record.
+  await adoptStraysOrRefuse(project, sandbox, "checked");
   for (const copies of all) exportDatabase(copies.fork, copies.after);
   const { skipped, warnings } = verifyMigrations(project, plan, { worktree, before, after, others });
   // A file that the tool had run already is no news here.

@@ -20,7 +20,7 @@ import { isRunning, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { changedDataFolders, readableCheckout } from "./on-disk.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
 import { removeParts } from "./remove.ts";
-import { strayDatabases } from "./strays.ts";
+import { formerFork, strayDatabases } from "./strays.ts";
 import { findUnconfigured } from "./unconfigured.ts";
 
 export interface DiscardOptions {
@@ -128,6 +128,7 @@ async function saveUnconfigured(
 function saveData(project: Project, sandbox: Sandbox, { comparisons }: SandboxChanges): void {
   const { artifacts } = sandboxPaths(project, sandbox);
   for (const { name, fork } of allForks(project, sandbox)) {
+    saveDatabase(formerFork(project, sandbox, name, fork), join(artifacts, `replaced.${name}.db`));
     const comparison = comparisons.get(name);
     if ((comparison && isUnchanged(comparison)) || !forkIsInPlace(project, sandbox, fork)) continue;
     saveDatabase(fork, join(artifacts, databaseArtifact(name)));

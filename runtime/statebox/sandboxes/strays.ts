@@ -64,6 +64,11 @@ export function strayDatabases(project: Project, sandbox: Sandbox): Stray[] {
   });
 }
 
+/** Where the fork is kept that the last adoption replaced. */
+export function formerFork(project: Project, sandbox: Sandbox, name: string, fork: string): string {
+  return join(sandboxPaths(project, sandbox).folder, "replaced", name, basename(fork));
+}
+
 /** An empty file that exists while a stray is being moved. */
 function movingMark(project: Project, sandbox: Sandbox, name: string): string {
   return join(sandboxPaths(project, sandbox).folder, "replaced", `${name}.moving`);
@@ -113,7 +118,7 @@ function canMove(project: Project, sandbox: Sandbox, { path, fork }: Stray): boo
 /** Frees the fork's place, and returns where the old fork is kept. Can be repeated after a kill. */
 function retireFork(project: Project, sandbox: Sandbox, { name, path, fork }: Stray): string {
   const mark = movingMark(project, sandbox, name);
-  const former = join(dirname(mark), name, basename(fork));
+  const former = formerFork(project, sandbox, name, fork);
   if (isSameFile(path, fork)) return former;
   if (!existsSync(mark)) {
     removeDatabase(former);

@@ -15,6 +15,7 @@ import { CONFIG_FILE } from "../config/config.ts";
 import { suggestName } from "../config/database-names.ts";
 import { type DatabaseFiles, realDatabases } from "../databases.ts";
 import type { Project } from "../project.ts";
+import { beforeLinking } from "../worktree/database-links.ts";
 import { preparedAt } from "../worktree/prepare.ts";
 import { dataChanges, dataFolders } from "./data-folders.ts";
 import { pathsToDatabase } from "./database-paths.ts";
@@ -86,7 +87,7 @@ export async function findUnconfigured(
       (path) => hasWholePages(join(worktree, path)) && wasWritten(path),
     ),
     ...filesBelow(worktree, alsoChanged),
-  ].map((path) => ({ real: join(project.top, path), file: join(worktree, path) }));
+  ].map((path) => ({ real: join(project.top, beforeLinking(path)), file: join(worktree, path) }));
   return [...inWorktree, ...besideCopies(project, files)].filter(
     ({ real, file }) => hasSqliteHeader(file) && isForgotten(project, real),
   );

@@ -12,6 +12,12 @@ import { linkOutOf } from "./includes.ts";
 /** What is made a link for the database at `path`: the file, or for D1 its folder. */
 export const linkedPart = (path: string): string => (isOpenedByWorkerd(path) ? dirname(path) : path);
 
+/** Where a file was, if it is in a folder that `linkDatabase` moved aside. Otherwise `path` itself. */
+export function beforeLinking(path: string): string {
+  const original = join(dirname(path).replace(/\.[0-9a-f]{8}$/, ""), basename(path));
+  return isOpenedByWorkerd(original) ? original : path;
+}
+
 /** Makes `path` lead to `database`, whatever is there now. */
 export function linkDatabase(path: string, database: string): void {
   const link = linkedPart(path);

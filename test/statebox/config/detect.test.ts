@@ -122,7 +122,7 @@ test.each([
       "p.db": DB,
     },
     "./d.db DATABASE_URL path",
-    "sandbox_path_env",
+    BOTH,
   ],
 ])("init finds the database with %s", async (_, files, databases, guesses) => {
   expect(await propose(files)).toEqual([databases, guesses]);

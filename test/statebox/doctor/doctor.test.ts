@@ -51,6 +51,11 @@ describe.skipIf(lacks(Bun.which("sqlite3"), "sqlite3"))("doctor", () => {
     expect((await doctor(app)).summary).toEqual([[true, true, false], [], warnings]);
   });
 
+  test("a setup command that makes the database anew does not hide the fork, as in a promote", async () => {
+    const setup = `worktree:\n  setup: rm dev.db && sqlite3 dev.db 'CREATE TABLE t (n)'\n`;
+    expect((await doctor(makeApp({ config: applying(look("dev.db"), setup) }))).summary).toEqual([[true], [], []]);
+  });
+
   test("names the file that a command with the wrong variable made", async () => {
     const app = makeApp({ config: applying('sqlite3 "${OTHER:-made.db}" "CREATE TABLE t (n)"') });
     const { summary, warnings } = await doctor(app);
@@ -92,6 +97,12 @@ test("doctor names what else spoils a first promote", async () => {
   rmSync(join(app.root, ".git"), { recursive: true });
   app.git("init", "-q");
   expect(await app.run("doctor")).toMatchObject({ code: 1, stdout: expect.stringContaining("has no commit yet") });
+});
+
+test("with plain SQL, doctor says what it did not prove", async () => {
+  expect((await makeApp().run("doctor")).stdout).toEndWith(
+    "Not proved: that your app opens the copy, and that the SQL files work. None was run.\n",
+  );
 });
 
 test("Ctrl-C ends the command with what it started, and leaves nothing", async () => {

@@ -106,6 +106,13 @@ test("a discard saves the SQLite files that are not configured", async () => {
   expect(saved.map(jobsIn)).toEqual([[1], [1]]);
 });
 
+test("a discard saves the fork that an adoption replaced", async () => {
+  const { app } = await afterReset();
+  const { artifacts } = await app.json("discard", "foo");
+  expect(jobsIn(artifacts["sandbox.db"])).toEqual([1]);
+  expect(column(artifacts["replaced.main.db"], "SELECT id FROM users")).toEqual([1, 2]);
+});
+
 test("wrangler's own file beside a D1 database is not taken for the app's", async () => {
   const folder = ".wrangler/state/v3/d1/miniflare-D1DatabaseObject";
   const app = makeApp({
@@ -119,4 +126,19 @@ test("wrangler's own file beside a D1 database is not taken for the app's", asyn
   const { worktree_path } = await app.sandbox("foo");
   for (const name of ["b", "metadata"]) sql(join(worktree_path, folder, `${name}.sqlite`), JOBS);
   expect(named(await app.json("diff", "foo"))).toEqual(["b.sqlite"]);
+
+  rmSync(join(worktree_path, ".wrangler"), { recursive: true });
+  mkdirSync(join(worktree_path, folder), { recursive: true });
+  await Bun.sleep(30);
+  for (const name of ["a", "b", "metadata"]) sql(join(worktree_path, folder, `${name}.sqlite`), JOBS);
+  await app.json("finalize", "foo");
+  expect(named(await app.json("diff", "foo"))).toEqual(["b.sqlite"]);
+});
+
+test.skipIf(lacks(Bun.which("sqlite3"), "sqlite3"))("migrate adopts a database that its command remade", async () => {
+  const app = makeApp({ config: "migrations: {apply: 'rm dev.db && cat migrations/* | sqlite3 dev.db'}" });
+  const { db_path } = await app.sandbox("foo", undefined, { "migrations/002_jobs.sql": JOBS });
+  await app.json("migrate", "foo");
+  expect(jobsIn(db_path)).toEqual([1]);
+  expect((await app.json("diff", "foo")).schema).toMatchObject([{ name: "jobs", change: "created" }]);
 });

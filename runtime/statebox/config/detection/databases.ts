@@ -69,7 +69,15 @@ export function chooseMain(root: string, tool: ToolSettings, { mentions, onDisk 
   const toolVariable = tool.variable === undefined ? DEFAULT_VARIABLE : tool.variable;
   const setting = mentions.find(({ variable, source }) => !source && variable?.name === toolVariable);
   if (setting && setting.variable?.format !== "directory") return { candidates: [setting.path] };
-  if (literal) return { candidates: [resolve(root, tool.urlBase ?? ".", literal)] };
+  if (literal) {
+    const path = resolve(root, tool.urlBase ?? ".", literal);
+    // Configuration is read as text, so a later line or another file may override this value.
+    const [other] = existsSync(path) ? [] : onDisk;
+    return {
+      candidates: [path],
+      doubt: other && `the tool's configuration names it, but ${relative(root, other)} exists`,
+    };
+  }
 
   const isLikely = (mention: Mention): boolean =>
     !hasWord(root, mention, OTHER_PURPOSE) && !hasWord(root, mention, AUXILIARY);
