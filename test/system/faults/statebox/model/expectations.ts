@@ -27,6 +27,14 @@ export function expectationsOf(example) {
   const edits = [...sandbox, ...real].filter(({ isEdit }) => isEdit);
   const touchesRandomRow = edits.some(({ table, onSeed }) => table === "tags" && onSeed) && hasRandomKeys(base);
   const hidesEdit = touchesRandomRow || edits.some(({ onRandomValue }) => onRandomValue);
+  // Nothing shows whether the app has changed a random value that the real database had before this promote.
+  const established = synced ? dumpAfter([schema, ...real]).tables : {};
+  const deletesRandomValue = Object.entries(established).some(([table, rows]) =>
+    Object.entries(rows).some(
+      ([ref, row]) => !fork.tables[table]?.[ref] && Object.values(row).some((value) => hasMarker(value)),
+    ),
+  );
+  const deletesInSandbox = sandbox.some(({ kind }) => kind === "delete");
   return {
     own,
     result,
@@ -34,11 +42,12 @@ export function expectationsOf(example) {
     loses: own.some(({ loses }) => loses),
     // The drift gate stops a migration from removing what the sandbox still has.
     drifts: pending.some((migration) => migration !== synced && /^(rename|drop)_column$/.test(migration.kind)),
-    // Without a record of what a migration wrote by chance, an edit to that could be missed.
-    mayBeUnsure: hasMarker(JSON.stringify(ranBase.tables)),
+    // Without a record of the random values that a migration wrote, an edit to one could be missed. A tool's
+    // migrations can only be run all at once, so those that the sandbox has not had count too.
+    mayBeUnsure: hasMarker(JSON.stringify((example.byTool ? base : ranBase).tables)),
     mayAsk: blursEvidence(example),
     // The merge knows rows by their keys alone, so it may refuse where those are in doubt.
-    mayConflict: idsDisagree(base, ours, theirs) || hidesEdit,
+    mayConflict: idsDisagree(base, ours, theirs) || hidesEdit || (deletesRandomValue && deletesInSandbox),
     rowsLeft: idsDisagree(ranBase, fork) || touchesRandomRow ? undefined : countEdits(ranBase, fork),
   };
 }
