@@ -1,22 +1,16 @@
 // `agent run --on`: uploads a sandbox's starting state, shows the run, and downloads its result.
-import { join } from "node:path";
+
 import { exitStatusOf, INTERRUPTED, NOT_RUN } from "../../process/exit-status.ts";
 import type { Client } from "../../protocol/client.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import type { Run } from "../../protocol/run.ts";
-import { databaseLabel } from "../../statebox/databases.ts";
 import type { Sandbox } from "../../statebox/ledger/records.ts";
 import { type RemoteHost, runRemoteOperation } from "../../statebox/operations/run-remote.ts";
 import type { Project } from "../../statebox/project.ts";
-import { artifactsToImport } from "../../statebox/remote/import.ts";
-import { remoteRequest } from "../../statebox/remote/request.ts";
 import { withoutOutputWarnings } from "../../statebox/remote/returned-databases.ts";
-import { sandboxDatabases } from "../../statebox/sandboxes/forks.ts";
-import { snapshotPath } from "../../statebox/sandboxes/snapshots.ts";
-import { downloadArtifact } from "../../transfer/download.ts";
-import { uploadFile, uploadRepository } from "../../transfer/upload.ts";
+import { fetchResult, sendSandbox } from "../../statebox/remote/round-trip.ts";
 import { reportOutcome } from "../remote/outcome.ts";
 import { requestFromFlags } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
@@ -71,23 +65,15 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
   using beforeRun = onInterrupt(giveUp);
   return await host.use(asked, signal, async (client: Client) => {
     const transfer = { client, progress: createProgress, signal };
-    const repository = await uploadRepository(transfer, project.top, { ref: sandbox.base_commit });
-    for (const { name, baseline_sha256 } of sandboxDatabases(project, sandbox)) {
-      const baseline = baseline_sha256 ?? "";
-      await uploadFile(transfer, databaseLabel(name), snapshotPath(project, baseline), baseline);
-    }
+    const request = await sendSandbox(project, sandbox, asked, transfer);
     signal.throwIfAborted();
     beforeRun[Symbol.dispose]();
 
     const stdout = flags.json ? process.stderr : process.stdout;
-    const request = remoteRequest(project, sandbox, asked, repository);
     const run = withoutOutputWarnings(await runAndWatch(client, request, { stdout }));
     using _ = onInterrupt(giveUp);
     reportOutcome(run);
-    if (!run.summary) throw new TasukuError(run.error?.code ?? "no_result", "The run left no result to download.");
-    for (const artifact of artifactsToImport(project, run)) {
-      await downloadArtifact(transfer, run.id, artifact, join(folder, artifact.name));
-    }
+    await fetchResult(project, run, folder, transfer);
     return run;
   });
 }
