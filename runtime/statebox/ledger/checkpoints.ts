@@ -29,6 +29,8 @@ export interface SavedState {
   /** The index's unmerged entries, as `git ls-files --unmerged` prints them. */
   conflicts: string[];
   base_commit: string;
+  /** While a sync's merge of `base_commit` is unfinished, the base that an abort goes back to. Otherwise null. */
+  base_before_sync: string | null;
   baseline_commit: string;
   databases: SavedDatabase[];
 }

@@ -7,7 +7,7 @@ import { isLocked } from "../../files/lock.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
-import { baselinesOfCheckpoints, freeUnusedChunks } from "../timeline/storage.ts";
+import { baselinesOfCheckpoints, checkpointsHoldWork, freeUnusedChunks } from "../timeline/storage.ts";
 import { currentChanges } from "./diff.ts";
 import { discardClaimed, refuseRunning } from "./discard.ts";
 import { isRunning } from "./lookup.ts";
@@ -63,7 +63,10 @@ async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean):
     return "its promote is unfinished";
   if (force || sandbox.state !== "active") return undefined;
   const changes = await currentChanges(project, sandbox, { samples: 0, patchBytes: 0 });
-  if (changes && changes.warnings.length === 0 && isEmpty(changes)) return undefined;
+  if (changes && changes.warnings.length === 0 && isEmpty(changes)) {
+    const hasEarlierWork = await checkpointsHoldWork(project, sandbox.id);
+    return hasEarlierWork ? "it is active and its checkpoints have changes (--force discards it)" : undefined;
+  }
   return `it is active and ${changes ? "has" : "may have"} changes (--force discards it)`;
 }
 

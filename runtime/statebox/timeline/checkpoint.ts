@@ -65,8 +65,8 @@ export async function addCheckpoint(timeline: Timeline, options: CheckpointOptio
   const saving = [options.files ?? saveFiles(timeline), saveDatabases(timeline, last, options)] as const;
   await Promise.allSettled(saving);
   const [files, { databases, comparisons }] = await Promise.all(saving);
-  const { head_commit, tree, conflicts, base_commit } = files;
-  const state: SavedState = { head_commit, tree, conflicts, base_commit, baseline_commit, databases };
+  const { head_commit, tree, conflicts, base_commit, base_before_sync } = files;
+  const state: SavedState = { head_commit, tree, conflicts, base_commit, base_before_sync, baseline_commit, databases };
   const warnings = [...files.warnings, ...strayWarnings(timeline)];
 
   const added = !isSameState(timeline, state, last);
@@ -132,7 +132,13 @@ async function saveDatabases(
 }
 
 function isSameState({ project, sandbox }: Timeline, one: SavedState, other: SavedState): boolean {
-  const filesOf = (state: SavedState): unknown => [state.head_commit, state.tree, state.conflicts, state.base_commit];
+  const filesOf = (state: SavedState): unknown => [
+    state.head_commit,
+    state.tree,
+    state.conflicts,
+    state.base_commit,
+    state.base_before_sync,
+  ];
   const isSameDatabase = (ours: SavedDatabase, theirs: SavedDatabase): boolean =>
     hasSameBytes(ours, theirs) && Bun.deepEquals(ours.migrations, theirs.migrations);
   return (

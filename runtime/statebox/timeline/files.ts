@@ -1,18 +1,19 @@
 // The files' half of a checkpoint and of a rewind.
-import { lstatSync, mkdtempSync, rmSync } from "node:fs";
+import { lstatSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulSeparated } from "../../git/merge.ts";
 import { checkedGit, execGit, type GitOptions, git, gitFailure, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout, snapshotTree } from "../../git/tree.ts";
-import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
+import { despiteFilters, readGitFile, uninterrupted } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { SavedState } from "../ledger/checkpoints.ts";
 import { headOf, moveBranch } from "../sandboxes/finalize.ts";
 import { currentBase } from "../sandboxes/on-disk.ts";
 import type { Timeline } from "./timeline.ts";
 
-export interface SavedFiles extends Pick<SavedState, "head_commit" | "tree" | "conflicts" | "base_commit"> {
+export interface SavedFiles
+  extends Pick<SavedState, "head_commit" | "tree" | "conflicts" | "base_commit" | "base_before_sync"> {
   /** A scratch index that holds the tree, with the times of its files. */
   index: string;
   /** Git options that name that index. */
@@ -37,7 +38,9 @@ export async function saveFiles(timeline: Timeline, force: string[] = []): Promi
   ]);
   const head_commit = head ?? (await headOf(project, sandbox, checkout)) ?? base;
   const conflicts = hasConflicts ? nulSeparated(await git(["ls-files", "-z", "--unmerged"], inCheckout(checkout))) : [];
-  return { head_commit, tree, conflicts, base_commit: base, index: join(scratch, "index"), reader, warnings };
+  const isSyncing = base !== sandbox.base_commit && readGitFile(checkout.gitDir, "MERGE_HEAD") === base;
+  const bases = { base_commit: base, base_before_sync: isSyncing ? sandbox.base_commit : null };
+  return { head_commit, tree, conflicts, ...bases, index: join(scratch, "index"), reader, warnings };
 }
 
 export interface FilesPlan {
@@ -71,6 +74,8 @@ export async function planFiles(timeline: Timeline, target: SavedState): Promise
   const spared = rulesDiffer ? await ignoredIn(timeline, tree, deleted) : [];
   const obstacles = new Set(added.flatMap((path) => obstacleTo(checkout, path) ?? []));
   if (obstacles.size > 0) present = await saveFiles(timeline, [...obstacles]);
+  // The branch is about to move. If HEAD was switched away from it, nothing else keeps its commits.
+  present.head_commit = (await headOf(project, sandbox, checkout)) ?? present.head_commit;
 
   const apply = async (): Promise<void> => {
     const edit = (usable: Checkout, args: string[], stdin?: string): Promise<string> =>
@@ -86,14 +91,35 @@ export async function planFiles(timeline: Timeline, target: SavedState): Promise
       await edit(usable, ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
     });
     await moveBranch(project, sandbox, checkout, target.head_commit);
-    await markConflicts(checkout, target.conflicts);
+    await resumeMerge(checkout, { ...target, tree });
     for (const name of UNFINISHED_GIT_COMMANDS) rmSync(join(checkout.gitDir, name), { recursive: true, force: true });
   };
   return { present, apply };
 }
 
+/**
+ * Call it when the index holds HEAD. A sync's merge is put in progress again, so that it can be aborted. Were
+ * it not, a `git reset --hard` would keep the new base, and a promote would take back all that the sync brought.
+ */
+export async function resumeMerge(checkout: Checkout, state: SavedState): Promise<void> {
+  const { head_commit, base_commit, tree } = state;
+  if (state.base_before_sync !== null) {
+    const options = uninterrupted(inCheckout(checkout));
+    const addedSince = (commit: string): Promise<string[]> =>
+      git(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", commit, tree], options).then(nulSeparated);
+    const [notOurs, notTheirs] = await Promise.all([addedSince(head_commit), addedSince(base_commit)]);
+    // An abort deletes the new files that are staged, so one that neither side has stays untracked.
+    const untracked = [...new Set(notOurs).intersection(new Set(notTheirs))];
+    await git(["read-tree", "--reset", "--no-recurse-submodules", tree], options);
+    await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: nulJoined(untracked) });
+    await git(["update-index", "-q", "--ignore-submodules", "--refresh"], options);
+    writeFileSync(join(checkout.gitDir, "MERGE_HEAD"), `${base_commit}\n`);
+  }
+  await markConflicts(checkout, state.conflicts);
+}
+
 /** Makes paths unmerged again, so that a file with conflict markers is not promoted as if it were settled. */
-export async function markConflicts(checkout: Checkout, entries: string[]): Promise<void> {
+async function markConflicts(checkout: Checkout, entries: string[]): Promise<void> {
   if (entries.length === 0) return;
   // Git takes a path's stages only once its ordinary entry is gone, and a mode of 0 removes that.
   const removals = entries.map((entry) => entry.replace(/^\d+ (\w+) \d/, "0 $1"));

@@ -9,13 +9,14 @@ import { aboutDatabase } from "../../protocol/databases.ts";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Checkpoint, SavedDatabase } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
+import { copyResults } from "../migrate/result.ts";
 import { lock, type Project } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { digestsOf, takeSnapshot } from "../sandboxes/snapshots.ts";
 import { checkpoint } from "./checkpoint.ts";
-import { markConflicts } from "./files.ts";
+import { resumeMerge } from "./files.ts";
 import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
-import { findSandboxAt, listCheckpoints, NOW, savedDatabase, startRecord, untouched } from "./points.ts";
+import { baseFields, findSandboxAt, listCheckpoints, NOW, savedDatabase, startRecord, untouched } from "./points.ts";
 import { makeScratch, openImageStore, pinStates } from "./storage.ts";
 import { refuseUnfinishedRewind } from "./unfinished.ts";
 
@@ -59,14 +60,14 @@ export function inheritedFields({
   point,
 }: Origin): Partial<Sandbox> & Pick<Sandbox, "base_branch" | "base_commit"> {
   const { base_branch, origin, profile } = source;
-  return { base_branch, origin, profile, base_commit: point.base_commit, baseline_commit: point.baseline_commit };
+  return { base_branch, origin, profile, ...baseFields(point), baseline_commit: point.baseline_commit };
 }
 
 /** Fills an empty worktree. What was not committed at the point is not committed here. */
 export async function checkOutPoint(project: Project, checkout: Checkout, { point }: Origin): Promise<void> {
   await checkOutFiles(checkout, project.reporter.warn, point.tree);
   await git(["read-tree", "--reset", "--no-recurse-submodules", "HEAD"], inCheckout(checkout));
-  await markConflicts(checkout, point.conflicts);
+  await resumeMerge(checkout, point);
 }
 
 /** Records the point as the new sandbox's point 0, after which it no longer needs the other sandbox. */
@@ -77,7 +78,8 @@ async function adoptPoint(project: Project, sandbox: Sandbox, { source, point }:
     const saved = theirs
       ? savedDatabase(point, theirs)
       : untouched({ name, baseline_sha256: digestsOf(await takeSnapshot(project))[name] ?? null });
-    databases.push({ ...saved, fingerprint: null });
+    const migrations = copyResults(project, sandbox, saved.migrations);
+    databases.push({ ...saved, migrations, fingerprint: null });
     const message = "The database was missing or damaged at that point, and so it is here.";
     if (saved.problem) project.reporter.warn(aboutDatabase(name, { code: saved.problem.code, message }));
   }

@@ -41,10 +41,18 @@ export function savedDatabase({ databases }: Pick<SavedState, "databases">, data
   return databases.find(({ name }) => name === database.name) ?? untouched(database);
 }
 
+/** The sandbox's fields that go with the state's files. `currentBase` reads them. */
+export function baseFields(state: SavedState): Pick<Sandbox, "base_commit" | "syncing_commit"> {
+  const { base_commit, base_before_sync } = state;
+  return base_before_sync === null
+    ? { base_commit, syncing_commit: null }
+    : { base_commit: base_before_sync, syncing_commit: base_commit };
+}
+
 export function startRecord({ id, created_at }: Sandbox, state: SavedState): Checkpoint {
-  const { head_commit, tree, conflicts, base_commit, baseline_commit, databases } = state;
+  const { head_commit, tree, conflicts, base_commit, base_before_sync, baseline_commit, databases } = state;
   const label = { sandbox_id: id, number: 0, names: [], message: null, created_at, changes: NO_STEP };
-  return { ...label, head_commit, tree, conflicts, base_commit, baseline_commit, databases };
+  return { ...label, head_commit, tree, conflicts, base_commit, base_before_sync, baseline_commit, databases };
 }
 
 /**
@@ -62,6 +70,7 @@ export async function listCheckpoints(project: Project, sandbox: Sandbox): Promi
     startRecord(sandbox, {
       head_commit: commit,
       base_commit: commit,
+      base_before_sync: null,
       baseline_commit: commit,
       tree,
       conflicts: [],

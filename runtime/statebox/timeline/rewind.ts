@@ -19,7 +19,7 @@ import { restoreDatabaseLinks } from "../worktree/database-links.ts";
 import { addCheckpoint } from "./checkpoint.ts";
 import { type FilesPlan, planFiles } from "./files.ts";
 import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
-import { findPoint, NOW, savedDatabase } from "./points.ts";
+import { baseFields, findPoint, NOW, savedDatabase } from "./points.ts";
 import { hasSameBytes } from "./store-fork.ts";
 import { openTimeline, type Timeline } from "./timeline.ts";
 import { noteRewind, type Part } from "./unfinished.ts";
@@ -76,7 +76,7 @@ export async function restoreState(timeline: Timeline, target: Target, message: 
     for (const restore of restores) counters.set(restore, await replaceFork(project, restore));
     restoreDatabaseLinks(project, timeline.checkout.worktree, sandbox.excluded, forkFiles(project, sandbox));
     const change: Partial<Sandbox> = {
-      ...(target.files && { base_commit: target.files.base_commit, syncing_commit: null }),
+      ...(target.files && baseFields(target.files)),
       ...(data && { ...withBaselines(sandbox, data.databases), baseline_commit: data.baseline_commit }),
     };
     project.ledger.transaction(() => {

@@ -45,7 +45,13 @@ const refsOf = (id: string): string => `refs/statebox-checkpoints/${id}/`;
  * tree where it can, because `git log --all` would show a commit.
  */
 export async function pinStates(project: Project, id: string, states: SavedState[]): Promise<void> {
-  const objects = states.flatMap((state) => [state.tree, state.head_commit, state.base_commit, state.baseline_commit]);
+  const objects = states.flatMap((state) => [
+    state.tree,
+    state.head_commit,
+    state.base_commit,
+    state.baseline_commit,
+    ...(state.base_before_sync ? [state.base_before_sync] : []),
+  ]);
   const stdin = [...new Set(objects)].map((object) => `update ${refsOf(id)}${object} ${object}\n`).join("");
   await git(["update-ref", "--stdin"], uninterrupted({ cwd: project.top, stdin }));
 }
@@ -55,6 +61,16 @@ export function baselinesOfCheckpoints({ ledger }: Project, id: string): string[
   return ledger.checkpoints
     .all({ sandbox_id: id })
     .flatMap(({ databases }) => databases.flatMap(({ baseline_sha256 }) => baseline_sha256 ?? []));
+}
+
+/** Whether a checkpoint has work, which may be nowhere else after a rewind. What a sync brought is none. */
+export async function checkpointsHoldWork({ ledger, top }: Project, id: string): Promise<boolean> {
+  const checkpoints = ledger.checkpoints.all({ sandbox_id: id });
+  if (checkpoints.length === 0) return false;
+  if (checkpoints.some(({ changes }) => changes.incomplete || changes.tables.length > 0)) return true;
+  const stdin = checkpoints.map(({ base_commit }) => `${base_commit}^{tree}\n`).join("");
+  const baseTrees = (await git(["cat-file", "--batch-check=%(objectname)"], { cwd: top, stdin })).split("\n");
+  return checkpoints.some(({ tree }, at) => tree !== baseTrees[at]);
 }
 
 /** Follows a database that got a new name in statebox.yml. */

@@ -45,6 +45,43 @@ test("commits that an undone promote of the first sandbox merged still land with
   expect(read(app.root, "committed.txt")).toBe("a\n");
 });
 
+test("a migration that landed with the first sandbox is no edit by hand in its fork", async () => {
+  const app = makeApp();
+  const migration = "UPDATE users SET name = name || '!'; INSERT INTO posts (title) VALUES ('seed');";
+  await app.sandbox("foo", undefined, { "migrations/002_seed.sql": migration });
+  await app.json("migrate", "foo");
+  sql(app.db, "INSERT INTO posts (title) VALUES ('real')");
+  await app.json("promote", "foo", "--yes");
+  sql(app.db, "UPDATE users SET name = 'Cy' WHERE id = 2");
+  const bar = await app.json("create", "--name", "bar", "--from", "foo:now");
+  sql(bar.db_path, "UPDATE posts SET title = 'edited' WHERE id = 1");
+  expect((await app.json("promote", "bar", "--yes", "--data")).warnings).toEqual([]);
+  expect(column(app.db, "SELECT name FROM users")).toEqual(["Ada!", "Cy"]);
+  expect(column(app.db, "SELECT title FROM posts")).toEqual(["edited", "two", "three", "real", "seed"]);
+});
+
+test("an edit to a migration's random value is counted after a rewind, a refork, and in a fork that is left alone", async () => {
+  const app = makeApp();
+  const migration = "UPDATE users SET email = hex(randomblob(8));";
+  const { db_path } = await app.sandbox("foo", undefined, { "migrations/002_mask.sql": migration });
+  const edit = () => sql(db_path, "UPDATE users SET email = 'AAAAAAAAAAAAAAAA' WHERE id = 1");
+  const counted = async (id) => {
+    const { rows_not_promoted, rows_not_promoted_exact } = await app.json("promote", id, "--dry-run");
+    return [rows_not_promoted, rows_not_promoted_exact];
+  };
+  await app.json("migrate", "foo");
+  edit();
+  const { saved } = await app.json("rewind", "foo", "1");
+  await app.json("rewind", "foo", String(saved.number));
+  expect(await counted("foo")).toEqual([1, true]);
+  await app.json("create", "--name", "bar", "--from", "foo:now");
+  await app.json("sync", "foo", "--refork");
+  edit();
+  expect(await counted("foo")).toEqual([1, true]);
+  await app.json("discard", "foo", "--purge");
+  expect(await counted("bar")).toEqual([1, true]);
+});
+
 test("the setup runs in a fork, and does not change its data a second time", async () => {
   const setup = `touch node_modules; bun -e 'new (require("bun:sqlite").Database)("dev.db").run("INSERT INTO posts (id) VALUES (NULL)")'`;
   const app = makeApp({ config: `worktree:\n  setup: ${JSON.stringify(setup)}\n` });

@@ -141,6 +141,44 @@ test("a rewind across a sync takes the base back, also out of a conflict", async
   expect(read(app.root, "mine.txt")).toBe("settled\n");
 });
 
+test("a sync's conflict can be aborted after a rewind to it, and in a fork, and takes back nothing of the branch", async () => {
+  const app = makeApp({ files: { "theirs.txt": "old\n" } });
+  const foo = await app.sandbox("foo", undefined, { "app.txt": "mine\n" });
+  app.commit({ "app.txt": "clash\n", "theirs.txt": "new\n", "added.txt": "new\n" });
+  expect((await app.run("sync", "foo")).code).toBe(1);
+  writeFiles(foo.worktree_path, { "notes.txt": "x" });
+  const status = git(foo.worktree_path, "status", "-s");
+  const conflicted = String((await app.json("rewind", "foo", "0")).saved.number);
+  await app.json("rewind", "foo", conflicted);
+  const bar = await app.json("create", "--name", "bar", "--from", `foo:${conflicted}`);
+  for (const { id, worktree_path: tree } of [foo, bar]) {
+    const changed = async () => (await app.json("diff", id)).files.map(({ path }) => path);
+    expect([git(tree, "status", "-s"), await changed()]).toEqual([status, ["app.txt", "notes.txt"]]);
+    git(tree, "merge", "--abort");
+    expect([git(tree, "status", "-s"), read(tree, "theirs.txt")]).toEqual(["?? notes.txt", "old\n"]);
+    expect(await changed()).toEqual(["app.txt", "notes.txt"]);
+  }
+});
+
+test("a rewind keeps the branch's commits when HEAD is elsewhere, and prune keeps what was rewound", async () => {
+  const app = makeApp();
+  const { worktree_path: tree } = await app.sandbox("foo", undefined, { "app.txt": "mine\n" });
+  git(tree, "commit", "-qam", "Mine");
+  git(tree, "checkout", "-q", "--detach", "HEAD~");
+  writeFiles(tree, { "try.txt": "x" });
+  const { saved } = await app.json("rewind", "foo", "0");
+  await app.sandbox("synced");
+  app.commit({ "theirs.txt": "x" });
+  await app.json("sync", "synced");
+  expect(await app.json("prune", "--older-than", "0s")).toMatchObject({
+    discarded: ["synced"],
+    skipped: [{ id: "foo", reason: "it is active and its checkpoints have changes (--force discards it)" }],
+  });
+  await app.json("rewind", "foo", String(saved.number));
+  expect(git(tree, "log", "--format=%s").split("\n")).toContain("Mine");
+  expect([read(tree, "app.txt"), read(tree, "try.txt")]).toEqual(["one\n", "x"]);
+});
+
 test("a finalized sandbox is promoted as it was rewound, and a promoted one is not rewound", async () => {
   const app = makeApp();
   await app.json("agent", "run", "--name", "foo", "--", "sh", "-c", "echo good > app.txt");

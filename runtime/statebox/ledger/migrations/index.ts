@@ -9,6 +9,7 @@ import { journalByDatabase } from "./003-journal-by-database.ts";
 import { severalDatabases } from "./004-several-databases.ts";
 import { checkpoints } from "./005-checkpoints.ts";
 import { migrationResults } from "./006-migration-results.ts";
+import { checkpointsInASync } from "./007-checkpoints-in-a-sync.ts";
 
 export const MIGRATIONS: Migration[] = [
   firstTables,
@@ -17,4 +18,5 @@ export const MIGRATIONS: Migration[] = [
   severalDatabases,
   checkpoints,
   migrationResults,
+  checkpointsInASync,
 ];

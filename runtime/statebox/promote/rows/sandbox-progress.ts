@@ -1,6 +1,7 @@
 // How far a sandbox's database has got with the migrations, as a promote sees them: from the trial
 // tree. The rules are in ../../migrate/progress.ts.
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { exportDatabase } from "../../../database/export.ts";
 import type { Warning } from "../../../protocol/schema.ts";
 import { fileOf, MAIN } from "../../databases.ts";
@@ -16,6 +17,7 @@ import { differs } from "../../migrate/search.ts";
 import { catchUpWithTool } from "../../migrate/tool-progress.ts";
 import type { Project } from "../../project.ts";
 import { sandboxDatabases } from "../../sandboxes/forks.ts";
+import { sandboxPaths } from "../../sandboxes/lookup.ts";
 import { existingSnapshotPath } from "../../sandboxes/snapshots.ts";
 import type { Rehearsal } from "../checks/rehearse.ts";
 import { filesOf } from "../files.ts";
@@ -26,9 +28,13 @@ import type { Trial } from "../trial.ts";
 /** The sandbox's own migrations, after those that reached the trial tree in another way. */
 export async function trialMigrations(project: Project, sandbox: Sandbox, trial: Trial): Promise<MigrationFile[]> {
   const byTool = trial.plan.command !== null;
+  const upTo = (revision: string): Promise<string[]> =>
+    migrationsSinceBaseline(project, sandbox, revision, { cwd: trial.worktree });
+  const [inTree, inBase] = await Promise.all([upTo("HEAD"), upTo(sandbox.base_commit)]);
+  // One of the sandbox's own may have landed already, as with the sandbox that it was forked from.
+  const inSandbox = inTree.filter((path) => existsSync(join(sandboxPaths(project, sandbox).worktree, path)));
   // A tool runs all that is in the tree, also what the sandbox has never seen.
-  const revision = byTool ? "HEAD" : sandbox.base_commit;
-  const synced = await migrationsSinceBaseline(project, sandbox, revision, { cwd: trial.worktree });
+  const synced = byTool ? inTree : [...new Set([...inBase, ...inSandbox])];
   return readMigrationFiles(trial.worktree, { synced, own: trial.plan.files, byTool });
 }
 
