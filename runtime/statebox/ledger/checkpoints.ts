@@ -28,6 +28,8 @@ export interface SavedState {
   tree: string;
   /** The index's unmerged entries, as `git ls-files --unmerged` prints them. */
   conflicts: string[];
+  /** Ignored files that are in the tree only because a rewind was about to overwrite them. */
+  rescued: string[];
   base_commit: string;
   /** While a sync's merge of `base_commit` is unfinished, the base that an abort goes back to. Otherwise null. */
   base_before_sync: string | null;

@@ -20,6 +20,7 @@ const JSON_COLUMNS = new Set([
   "databases",
   "names",
   "conflicts",
+  "rescued",
   "changes",
 ]);
 

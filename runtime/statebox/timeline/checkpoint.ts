@@ -65,9 +65,10 @@ export async function addCheckpoint(timeline: Timeline, options: CheckpointOptio
   const saving = [options.files ?? saveFiles(timeline), saveDatabases(timeline, last, options)] as const;
   await Promise.allSettled(saving);
   const [files, { databases, comparisons }] = await Promise.all(saving);
-  const { head_commit, tree, conflicts, base_commit, base_before_sync } = files;
-  const state: SavedState = { head_commit, tree, conflicts, base_commit, base_before_sync, baseline_commit, databases };
-  const warnings = [...files.warnings, ...strayWarnings(timeline)];
+  const { index: _index, reader, warnings: leftOut, ...savedFiles } = files;
+  const { head_commit, tree } = files;
+  const state: SavedState = { ...savedFiles, baseline_commit, databases };
+  const warnings = [...leftOut, ...strayWarnings(timeline)];
 
   const added = !isSameState(timeline, state, last);
   const namesake = name === undefined ? undefined : earlier.find(({ names }) => names.includes(name));
@@ -85,7 +86,7 @@ export async function addCheckpoint(timeline: Timeline, options: CheckpointOptio
   }
 
   // A ref will keep this tree, and `git push --mirror` would publish it.
-  await refusePlaintextTree(head_commit, tree, files.reader);
+  await refusePlaintextTree(head_commit, tree, reader);
   const [changedFiles] = await Promise.all([
     tree === last.tree ? [] : listFileChanges(last.tree, tree, inCheckout(checkout)),
     pinStates(project, sandbox.id, [last, state]),
@@ -136,6 +137,7 @@ function isSameState({ project, sandbox }: Timeline, one: SavedState, other: Sav
     state.head_commit,
     state.tree,
     state.conflicts,
+    state.rescued,
     state.base_commit,
     state.base_before_sync,
   ];

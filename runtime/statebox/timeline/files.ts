@@ -1,5 +1,5 @@
 // The files' half of a checkpoint and of a rewind.
-import { lstatSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulSeparated } from "../../git/merge.ts";
@@ -10,10 +10,10 @@ import type { Warning } from "../../protocol/schema.ts";
 import type { SavedState } from "../ledger/checkpoints.ts";
 import { headOf, moveBranch } from "../sandboxes/finalize.ts";
 import { currentBase } from "../sandboxes/on-disk.ts";
+import { changedPaths, nulJoined, restoreIndex } from "./git-index.ts";
 import type { Timeline } from "./timeline.ts";
 
-export interface SavedFiles
-  extends Pick<SavedState, "head_commit" | "tree" | "conflicts" | "base_commit" | "base_before_sync"> {
+export interface SavedFiles extends Omit<SavedState, "baseline_commit" | "databases"> {
   /** A scratch index that holds the tree, with the times of its files. */
   index: string;
   /** Git options that name that index. */
@@ -40,7 +40,7 @@ export async function saveFiles(timeline: Timeline, force: string[] = []): Promi
   const conflicts = hasConflicts ? nulSeparated(await git(["ls-files", "-z", "--unmerged"], inCheckout(checkout))) : [];
   const isSyncing = base !== sandbox.base_commit && readGitFile(checkout.gitDir, "MERGE_HEAD") === base;
   const bases = { base_commit: base, base_before_sync: isSyncing ? sandbox.base_commit : null };
-  return { head_commit, tree, conflicts, ...bases, index: join(scratch, "index"), reader, warnings };
+  return { head_commit, tree, conflicts, rescued: [], ...bases, index: join(scratch, "index"), reader, warnings };
 }
 
 export interface FilesPlan {
@@ -65,15 +65,17 @@ export async function planFiles(timeline: Timeline, target: SavedState): Promise
     { base: present.tree, tree: target.tree },
     withIndex(options, join(scratch, "target-index")),
   );
-  const changed = (filter: string): Promise<string[]> =>
-    git(["diff-tree", "-r", "-z", "--name-only", `--diff-filter=${filter}`, present.tree, tree], options).then(
-      nulSeparated,
-    );
+  const changed = (filter: string): Promise<string[]> => changedPaths(present.tree, tree, filter, options);
   const [added, deleted, all] = await Promise.all([changed("A"), changed("D"), changed("ADMT")]);
   const rulesDiffer = all.some((path) => basename(path) === ".gitignore");
   const spared = rulesDiffer ? await ignoredIn(timeline, tree, deleted) : [];
   const obstacles = new Set(added.flatMap((path) => obstacleTo(checkout, path) ?? []));
-  if (obstacles.size > 0) present = await saveFiles(timeline, [...obstacles]);
+  if (obstacles.size > 0) {
+    const forced = await saveFiles(timeline, [...obstacles]);
+    const isInTheWay = (path: string): boolean => [...obstacles].some((start) => `${path}/`.startsWith(`${start}/`));
+    const rescued = (await changedPaths(present.tree, forced.tree, "A", options)).filter(isInTheWay);
+    present = { ...forced, rescued };
+  }
   // The branch is about to move. If HEAD was switched away from it, nothing else keeps its commits.
   present.head_commit = (await headOf(project, sandbox, checkout)) ?? present.head_commit;
 
@@ -91,43 +93,11 @@ export async function planFiles(timeline: Timeline, target: SavedState): Promise
       await edit(usable, ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]);
     });
     await moveBranch(project, sandbox, checkout, target.head_commit);
-    await resumeMerge(checkout, { ...target, tree });
+    await restoreIndex(checkout, { ...target, tree });
     for (const name of UNFINISHED_GIT_COMMANDS) rmSync(join(checkout.gitDir, name), { recursive: true, force: true });
   };
   return { present, apply };
 }
-
-/**
- * Call it when the index holds HEAD. A sync's merge is put in progress again, so that it can be aborted. Were
- * it not, a `git reset --hard` would keep the new base, and a promote would take back all that the sync brought.
- */
-export async function resumeMerge(checkout: Checkout, state: SavedState): Promise<void> {
-  const { head_commit, base_commit, tree } = state;
-  if (state.base_before_sync !== null) {
-    const options = uninterrupted(inCheckout(checkout));
-    const addedSince = (commit: string): Promise<string[]> =>
-      git(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", commit, tree], options).then(nulSeparated);
-    const [notOurs, notTheirs] = await Promise.all([addedSince(head_commit), addedSince(base_commit)]);
-    // An abort deletes the new files that are staged, so one that neither side has stays untracked.
-    const untracked = [...new Set(notOurs).intersection(new Set(notTheirs))];
-    await git(["read-tree", "--reset", "--no-recurse-submodules", tree], options);
-    await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: nulJoined(untracked) });
-    await git(["update-index", "-q", "--ignore-submodules", "--refresh"], options);
-    writeFileSync(join(checkout.gitDir, "MERGE_HEAD"), `${base_commit}\n`);
-  }
-  await markConflicts(checkout, state.conflicts);
-}
-
-/** Makes paths unmerged again, so that a file with conflict markers is not promoted as if it were settled. */
-async function markConflicts(checkout: Checkout, entries: string[]): Promise<void> {
-  if (entries.length === 0) return;
-  // Git takes a path's stages only once its ordinary entry is gone, and a mode of 0 removes that.
-  const removals = entries.map((entry) => entry.replace(/^\d+ (\w+) \d/, "0 $1"));
-  const stdin = nulJoined([...removals, ...entries]);
-  await git(["update-index", "-z", "--index-info"], uninterrupted({ ...inCheckout(checkout), stdin }));
-}
-
-const nulJoined = (paths: string[]): string => paths.map((path) => `${path}\0`).join("");
 
 /** What is on disk at `path`, or in the place of one of its folders. */
 function obstacleTo({ worktree }: Checkout, path: string): string | undefined {

@@ -14,8 +14,8 @@ import { lock, type Project } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { digestsOf, takeSnapshot } from "../sandboxes/snapshots.ts";
 import { checkpoint } from "./checkpoint.ts";
-import { resumeMerge } from "./files.ts";
 import { moveIntoPlace, restoreMigrationRecord, warnOfDataFolders, withBaselines, writeSaved } from "./fork-files.ts";
+import { restoreIndex } from "./git-index.ts";
 import { baseFields, findSandboxAt, listCheckpoints, NOW, savedDatabase, startRecord, untouched } from "./points.ts";
 import { makeScratch, openImageStore, pinStates } from "./storage.ts";
 import { refuseUnfinishedRewind } from "./unfinished.ts";
@@ -67,7 +67,7 @@ export function inheritedFields({
 export async function checkOutPoint(project: Project, checkout: Checkout, { point }: Origin): Promise<void> {
   await checkOutFiles(checkout, project.reporter.warn, point.tree);
   await git(["read-tree", "--reset", "--no-recurse-submodules", "HEAD"], inCheckout(checkout));
-  await resumeMerge(checkout, point);
+  await restoreIndex(checkout, point);
 }
 
 /** Records the point as the new sandbox's point 0, after which it no longer needs the other sandbox. */

@@ -50,9 +50,9 @@ export function baseFields(state: SavedState): Pick<Sandbox, "base_commit" | "sy
 }
 
 export function startRecord({ id, created_at }: Sandbox, state: SavedState): Checkpoint {
-  const { head_commit, tree, conflicts, base_commit, base_before_sync, baseline_commit, databases } = state;
+  const { head_commit, tree, conflicts, rescued, base_commit, base_before_sync, baseline_commit, databases } = state;
   const label = { sandbox_id: id, number: 0, names: [], message: null, created_at, changes: NO_STEP };
-  return { ...label, head_commit, tree, conflicts, base_commit, base_before_sync, baseline_commit, databases };
+  return { ...label, head_commit, tree, conflicts, rescued, base_commit, base_before_sync, baseline_commit, databases };
 }
 
 /**
@@ -74,6 +74,7 @@ export async function listCheckpoints(project: Project, sandbox: Sandbox): Promi
       baseline_commit: commit,
       tree,
       conflicts: [],
+      rescued: [],
       databases,
     }),
   ];

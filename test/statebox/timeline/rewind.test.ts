@@ -179,6 +179,25 @@ test("a rewind keeps the branch's commits when HEAD is elsewhere, and prune keep
   expect([read(tree, "app.txt"), read(tree, "try.txt")]).toEqual(["one\n", "x"]);
 });
 
+test("an ignored file is work after a rewind or a fork exactly if it was at that point", async () => {
+  const app = makeApp({ files: { "junk.log": "old" } });
+  const files = { ".gitignore": "dev.db*\n*.log\n", "keep.log": "k", "junk.log": "private" };
+  const { worktree_path: tree } = await app.sandbox("foo", undefined, files);
+  git(tree, "rm", "-q", "--cached", "junk.log");
+  git(tree, "add", "--force", "keep.log");
+  const changed = async (id) => (await app.json("diff", id)).files.map(({ path, status }) => `${status} ${path}`);
+  const before = await changed("foo");
+  expect(before).toEqual(["modified .gitignore", "deleted junk.log", "added keep.log"]);
+  await app.json("checkpoint", "foo");
+  expect((await app.json("rewind", "foo", "0")).saved.number).toBe(2);
+  for (const point of ["2", "1"]) {
+    await app.json("rewind", "foo", point);
+    await app.json("create", "--name", `at${point}`, "--from", `foo:${point}`);
+    expect([await changed("foo"), await changed(`at${point}`)]).toEqual([before, before]);
+    expect(read(tree, "junk.log")).toBe("private");
+  }
+});
+
 test("a finalized sandbox is promoted as it was rewound, and a promoted one is not rewound", async () => {
   const app = makeApp();
   await app.json("agent", "run", "--name", "foo", "--", "sh", "-c", "echo good > app.txt");

@@ -9,7 +9,7 @@ import { journalByDatabase } from "./003-journal-by-database.ts";
 import { severalDatabases } from "./004-several-databases.ts";
 import { checkpoints } from "./005-checkpoints.ts";
 import { migrationResults } from "./006-migration-results.ts";
-import { checkpointsInASync } from "./007-checkpoints-in-a-sync.ts";
+import { checkpointIndex } from "./007-checkpoint-index.ts";
 
 export const MIGRATIONS: Migration[] = [
   firstTables,
@@ -18,5 +18,5 @@ export const MIGRATIONS: Migration[] = [
   severalDatabases,
   checkpoints,
   migrationResults,
-  checkpointsInASync,
+  checkpointIndex,
 ];
