@@ -4,6 +4,7 @@ import { type Argument, Command } from "commander";
 import { VERSION } from "../../protocol/version.ts";
 import { declareCleanup } from "./declarations/cleanup.ts";
 import { commandAdder, examples, JSON_FLAG } from "./declarations/declare.ts";
+import { declareIntegration } from "./declarations/integrate.ts";
 import { declarePromote } from "./declarations/promote.ts";
 import { declareReview } from "./declarations/review.ts";
 import { declareSetup } from "./declarations/setup.ts";
@@ -37,6 +38,7 @@ export function buildProgram(setStatus: (status: number) => void): Command {
 
   program.commandsGroup("Set up:");
   declareSetup({ program, add });
+  declareIntegration({ program, add });
 
   program.commandsGroup("Work in sandboxes:");
   const sandbox = program

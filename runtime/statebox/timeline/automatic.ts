@@ -23,7 +23,20 @@ const failureFile = (project: Project, sandbox: Sandbox): string =>
 
 /** A command as a checkpoint's message. */
 export function describeCommand(argv: string[]): string {
-  const characters = [...argv.map((word) => shellQuote(redactUrls(word))).join(" ")];
+  return shorten(argv.map((word) => shellQuote(redactUrls(word))).join(" "));
+}
+
+/** Any text as a checkpoint's message: one short line, without the passwords of URLs. */
+export function asMessage(text: string): string {
+  return shorten(
+    redactUrls(text)
+      .replace(/\s*\n\s*/g, " ")
+      .trim(),
+  );
+}
+
+function shorten(text: string): string {
+  const characters = [...text];
   return characters.length > MAX_MESSAGE ? `${characters.slice(0, MAX_MESSAGE).join("")}…` : characters.join("");
 }
 

@@ -7,7 +7,7 @@ const root = join(projectRoot, "runtime");
 const LAYERS = [
   ["bin"],
   ["cli"],
-  ["server"],
+  ["server", "hooks", "mcp"],
   ["runs", "statebox"],
   ["changes", "agents", "egress", "transfer"],
   ["database", "git"],

@@ -1,0 +1,27 @@
+// What the agents send to a hook. They add fields with each release, so unknown ones are let through.
+import { Type } from "@sinclair/typebox";
+import { decode } from "../protocol/validate.ts";
+
+const ToolCall = Type.Object({
+  tool_name: Type.Optional(Type.String()),
+  tool_input: Type.Optional(Type.Unknown()),
+});
+export type ToolCall = typeof ToolCall.static;
+
+const HookInput = Type.Object({
+  hook_event_name: Type.String(),
+  cwd: Type.String({ minLength: 1 }),
+  name: Type.Optional(Type.String()),
+  worktree_path: Type.Optional(Type.String()),
+  tool_calls: Type.Optional(Type.Array(ToolCall)),
+  ...ToolCall.properties,
+});
+export type HookInput = typeof HookInput.static;
+
+export function parseHookInput(text: string): HookInput {
+  return decode(HookInput, JSON.parse(text), "The hook's input", "bad_usage");
+}
+
+export function toolArguments({ tool_input }: ToolCall): Record<string, unknown> {
+  return typeof tool_input === "object" && tool_input !== null ? { ...tool_input } : {};
+}
