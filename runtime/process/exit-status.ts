@@ -3,7 +3,7 @@ import { constants } from "node:os";
 import type { Run } from "../protocol/run.ts";
 
 /** The same statuses that `timeout`, `env` and shells use. */
-const TIMED_OUT = 124;
+export const TIMED_OUT = 124;
 export const NOT_RUN = 125;
 const SIGNAL_BASE = 128;
 export const INTERRUPTED = SIGNAL_BASE + constants.signals.SIGINT;

@@ -9,6 +9,7 @@ import type { Checkpoint } from "./checkpoints.ts";
 import { migrateLedger } from "./migrate.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
 import type { AppliedMigration, Promotion, Sandbox, Snapshot } from "./records.ts";
+import type { Turn } from "./turns.ts";
 
 /** Columns, of any table, that hold JSON text. */
 const JSON_COLUMNS = new Set([
@@ -22,6 +23,7 @@ const JSON_COLUMNS = new Set([
   "conflicts",
   "rescued",
   "changes",
+  "agent",
 ]);
 
 export interface Records<T> {
@@ -38,6 +40,7 @@ export interface Ledger extends Disposable {
   promotions: Records<Promotion>;
   appliedMigrations: Records<AppliedMigration>;
   checkpoints: Records<Checkpoint>;
+  turns: Records<Turn>;
   transaction(work: () => void): void;
   /**
    * Skips the fsync, which would also wait for every file that was just written. Use it only for a
@@ -60,6 +63,7 @@ export function openLedger(path: string): Ledger {
       promotions: records(db, "promotions"),
       appliedMigrations: records(db, "applied_migrations"),
       checkpoints: records(db, "checkpoints"),
+      turns: records(db, "turns"),
       transaction: (work) => db.transaction(work).immediate(),
       [Symbol.dispose]: () => db.close(),
       withoutSync(work) {

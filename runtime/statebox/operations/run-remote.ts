@@ -10,6 +10,7 @@ import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { RunRequest } from "../../protocol/request.ts";
 import { Run } from "../../protocol/run.ts";
 import { Strict } from "../../protocol/schema.ts";
+import { beginTurn } from "../agents/turns.ts";
 import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -48,6 +49,7 @@ export const runRemoteOperation = defineOperation({
     project.reporter.note(`Running sandbox ${sandbox.id} on ${host.name}`);
     (await remoteWarnings(project, sandbox)).forEach(project.reporter.warn);
     const folder = join(sandboxPaths(project, sandbox).folder, "incoming");
+    const turn = beginTurn(project, sandbox, { host: host.name, prompt: request.agent?.prompt ?? null });
     const run = await host.run(sandbox, request, folder).catch(async (error: unknown) => {
       await forgetSandbox(project, sandbox);
       throw error;
@@ -55,6 +57,7 @@ export const runRemoteOperation = defineOperation({
 
     await importOrKeep(uncancellable(project), sandbox, run, folder);
     using _ = project.processSignals?.defer();
+    turn.end({ exit_code: exitStatusOf(run), agent: run.agent, duration_ms: run.timings_ms.total });
     const finalized = await finalize(uncancellable(project), sandbox.id, exitStatusOf(run));
     await autoCheckpoint(project, sandbox, describeCommand(command));
     running.end();

@@ -4,6 +4,7 @@ import { Type } from "@sinclair/typebox";
 import { NOT_RUN } from "../../process/exit-status.ts";
 import { Summary, summarize } from "../../protocol/diff.ts";
 import { Strict, Warning } from "../../protocol/schema.ts";
+import { beginTurn } from "../agents/turns.ts";
 import { uncancellable } from "../context.ts";
 import { createRunningSandbox } from "../sandboxes/create.ts";
 import { finalize } from "../sandboxes/finalize.ts";
@@ -35,6 +36,7 @@ export const runOperation = defineOperation({
     const baselines = isFromRealDatabase ? baselineDigests(sandbox) : {};
     const checkRealDatabases = await watchRealDatabases(project, baselines);
     if (project.config.worktree.setup !== null) await autoCheckpoint(project, sandbox, "setup");
+    const turn = beginTurn(project, sandbox);
     const status = await runInSandbox(project, sandbox, input.command).catch((error: unknown) => {
       hooks.onStartFailure?.(error);
       return NOT_RUN;
@@ -43,6 +45,7 @@ export const runOperation = defineOperation({
     // The terminal may be gone, or a second Ctrl-C on its way, and the work must still be saved.
     using _ = project.processSignals?.defer();
     hooks.onExit?.(status);
+    turn.end({ exit_code: status });
     const warnings = checkRealDatabases();
     for (const warning of warnings) project.reporter.warn(warning);
     const finalized = await finalize(uncancellable(project), sandbox.id, status);

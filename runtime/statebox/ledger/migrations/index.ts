@@ -10,6 +10,7 @@ import { severalDatabases } from "./004-several-databases.ts";
 import { checkpoints } from "./005-checkpoints.ts";
 import { migrationResults } from "./006-migration-results.ts";
 import { checkpointIndex } from "./007-checkpoint-index.ts";
+import { turns } from "./008-turns.ts";
 
 export const MIGRATIONS: Migration[] = [
   firstTables,
@@ -19,4 +20,5 @@ export const MIGRATIONS: Migration[] = [
   checkpoints,
   migrationResults,
   checkpointIndex,
+  turns,
 ];
