@@ -3,7 +3,7 @@
 import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
-import { type DatabaseDiff, diffDatabases } from "../database/diff.ts";
+import { type DatabaseDiff, type DiffOptions, diffDatabases } from "../database/diff.ts";
 import { withSidecars } from "../database/sidecars.ts";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
@@ -13,6 +13,7 @@ import type { DatabaseSite } from "./database-sites.ts";
 
 export interface Comparison extends DatabaseSite {
   samples: number;
+  listing?: DiffOptions["listing"];
 }
 
 export interface DatabaseChanges extends DatabaseDiff {
@@ -40,11 +41,11 @@ const OUT_OF_REACH: Warning = {
 const HELPER_FROM_BYTES = 128 * 1024 * 1024;
 
 /** Blocks the thread. */
-export function compareDatabase({ baseline, fork, samples, isOutOfReach }: Comparison): DatabaseChanges {
+export function compareDatabase({ baseline, fork, samples, listing, isOutOfReach }: Comparison): DatabaseChanges {
   try {
     const problem = isOutOfReach ? OUT_OF_REACH : databaseFileProblem(fork);
     if (problem) return notCompared(problem);
-    return { ...diffDatabases(baseline, fork, { samples }), databaseCompared: true };
+    return { ...diffDatabases(baseline, fork, { samples, listing }), databaseCompared: true };
   } catch (thrown) {
     return failedComparison(thrown);
   }

@@ -11,7 +11,7 @@ import { type FindTable, narrowByPages } from "./pages/scope.ts";
 import type { KnownSame } from "./pages/twins.ts";
 import { type Reading, readDatabase, readImmutable } from "./read.ts";
 import { compareTables, compareWithNothing } from "./rows/compare.ts";
-import type { Context } from "./rows/pair.ts";
+import type { Context, Listing } from "./rows/pair.ts";
 import { readObjects, readTable, type SchemaObject, tablesByName } from "./schema.ts";
 import { compareNames, diffSchemas, dumpSchema, schemaEntries } from "./schema-diff.ts";
 import { fold, selectColumn } from "./sql.ts";
@@ -36,6 +36,8 @@ export interface DiffOptions {
   onTable?: ((name: string, method: DiffMethod) => void) | undefined;
   /** Called for each table that gets the warning `table_not_compared`. */
   onNotCompared?: ((name: string) => void) | undefined;
+  /** Compares only the table that this wants, and hands over its changed rows. */
+  listing?: Listing | undefined;
 }
 
 const BEFORE = "baseline";
@@ -74,8 +76,8 @@ interface Sides {
   newTables: Map<string, SchemaObject>;
 }
 
-function contextOf(db: Connection, { samples }: DiffOptions): Context {
-  return { db, samples, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
+function contextOf(db: Connection, { samples, listing }: DiffOptions): Context {
+  return { db, samples, listing, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
 }
 
 function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<DatabaseDiff, "tables" | "warnings"> {
@@ -105,6 +107,8 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
   const warnings: Warning[] = [];
   for (const name of [...new Set([...oldTables.keys(), ...newTables.keys()])].sort(compareNames)) {
     const [old, now] = [oldTables, newTables].map((side) => ifShown(side.get(name)));
+    const shown = now ?? old;
+    if (shown && options.listing?.wants(shown.name) === false) continue;
     try {
       const change = compare(old, now);
       if (change && change.inserted + change.updated + change.deleted > 0) tables.push(change);

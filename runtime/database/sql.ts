@@ -32,6 +32,12 @@ export function selectAll<Row>(db: Connection, sql: string, ...values: SQLQueryB
   return statement.all(...values);
 }
 
+/** Like `selectAll`, but holds one row at a time. */
+export function* selectEach<Row>(db: Connection, sql: string): Generator<Row, void> {
+  using statement = db.prepare<Row>(sql);
+  yield* statement.iterate();
+}
+
 /** The first column of each row. */
 export function selectColumn<Value>(db: Connection, sql: string, ...values: SQLQueryBindings[]): Value[] {
   using statement = db.prepare(sql);

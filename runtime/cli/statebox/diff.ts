@@ -4,8 +4,9 @@ import { listOperation } from "../../statebox/operations/list.ts";
 import { visible } from "../terminal/style.ts";
 import { usageError } from "../usage.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
+import type { RowFlags } from "./diff-rows.ts";
 
-interface DiffFlags extends Flags {
+interface DiffFlags extends Flags, RowFlags {
   from?: string;
   to?: string;
   stat?: boolean;
@@ -17,6 +18,9 @@ interface DiffFlags extends Flags {
 const PATCH_BYTES = 8 * 1024 * 1024;
 
 export default async function diff(id: string | undefined, flags: DiffFlags): Promise<void> {
+  if (flags.rows !== undefined) return (await import("./diff-rows.ts")).printRows(id, flags.rows, flags);
+  const stray = (["db", "kind", "key", "jsonl"] as const).find((flag) => flags[flag] !== undefined);
+  if (stray) throw usageError(`--${stray} needs --rows.`, `Name a table: statebox diff ${id ?? "ID"} --rows TABLE`);
   const context = contextFor(flags);
   const file = typeof flags.html === "string" ? flags.html : undefined;
   if (id === undefined && file && (await listOperation.run({}, context)).some((known) => known.id === file)) {

@@ -3,13 +3,12 @@ import type { StatementResult } from "../../database/query/query.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { type SqlHooks, sqlOperation } from "../../statebox/operations/sql.ts";
+import { print, streamTable } from "../terminal/stream.ts";
 import { colors, plural, visible } from "../terminal/style.ts";
 import { contextFor, type Flags, note } from "./context.ts";
 
 /** No sandbox's id holds one of these signs. The words are the statements that need no other. */
 const LOOKS_LIKE_SQL = /[\s;(*'"]|^\.|^(VACUUM|ANALYZE|REINDEX)$|^$/;
-/** A longer cell is printed whole, but does not widen its column for every other row. */
-const MAX_COLUMN_WIDTH = 60;
 
 export default async function sql(
   first: string | undefined,
@@ -31,14 +30,6 @@ async function readStdin(): Promise<string> {
   if (!process.stdin.isTTY) return decodeText(await Bun.stdin.bytes(), "stdin");
   const hint = 'Give it as an argument, as in statebox sql foo "SELECT 1", or on stdin.';
   throw new TasukuError("bad_usage", "There is no SQL to run.", { hint, kind: "usage" });
-}
-
-/** Waits for each piece to be taken, and stops if the reader, such as `head`, has left. */
-async function print(pieces: Iterable<string>): Promise<void> {
-  for (const piece of pieces) {
-    const failure = await new Promise((resolve) => process.stdout.write(piece, resolve));
-    if (failure) return;
-  }
 }
 
 /** The operation's output, with a line for each row. */
@@ -64,20 +55,9 @@ function* asTables(statements: StatementResult[]): Iterable<string> {
   }
 }
 
-/** Reads the rows twice, first for the widths, since they may not all fit in memory. */
-function* asTable({ columns, batches }: StatementResult): Iterable<string> {
-  const header = columns.map(visible);
-  const widths = header.map(() => 0);
-  const widen = (cells: string[]): void => {
-    for (const [column, cell] of cells.entries()) {
-      widths[column] = Math.max(widths[column] ?? 0, Math.min(Bun.stringWidth(cell), MAX_COLUMN_WIDTH));
-    }
-  };
-  widen(header);
-  for (const rows of batches()) for (const row of rows) widen(row.map(formatValue));
-  const padded = (cell: string, column: number): string =>
-    cell + " ".repeat(Math.max(0, (widths[column] ?? 0) - Bun.stringWidth(cell)));
-  const line = (cells: string[]): string => cells.map(padded).join("  ").trimEnd();
-  yield `${colors(process.stdout).bold(line(header))}\n`;
-  for (const rows of batches()) yield rows.map((row) => `${line(row.map(formatValue))}\n`).join("");
+function asTable({ columns, batches }: StatementResult): Iterable<string> {
+  function* cells(): Iterable<string[][]> {
+    for (const rows of batches()) yield rows.map((row) => row.map(formatValue));
+  }
+  return streamTable(columns.map(visible), cells, colors(process.stdout).bold);
 }

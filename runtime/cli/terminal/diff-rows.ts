@@ -25,11 +25,11 @@ function renderRecords({ columns, rows }: Grid, paint: Colors): string {
   return renderTable(lines, { indent: "  " });
 }
 
-function sign(op: RowSample["op"], { green, yellow, red, bold }: Colors): string {
+export function sign(op: RowSample["op"], { green, yellow, red, bold }: Colors): string {
   return bold({ insert: green, update: yellow, delete: red }[op](ROW_SIGNS[op]));
 }
 
-function renderCell({ same, before, after }: GridCell, { red, green, dim }: Colors): string {
+export function renderCell({ same, before, after }: GridCell, { red, green, dim }: Colors): string {
   if (same !== undefined) return formatValue(same);
   const sides = [before !== undefined && red(formatValue(before)), after !== undefined && green(formatValue(after))];
   return sides.filter(Boolean).join(dim(" → "));

@@ -4,10 +4,10 @@
 // here. The helper writes the rows to a nameless temporary file. So a result of any size takes little
 // memory, an error comes before any output, and a slow reader such as a pager holds no lock that would
 // stop the app from writing.
-import { closeSync, openSync, readSync, rmSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { openNamelessFile, readBatches } from "../../files/spool.ts";
 import { selfCommand } from "../../process/self.ts";
 import type { CellValue } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -32,20 +32,12 @@ export interface QueryResult extends Disposable {
 
 export async function queryDatabase({ scratchFolder, signal, ...request }: QueryOptions): Promise<QueryResult> {
   using files = new DisposableStack();
-  const path = join(scratchFolder, `rows-${crypto.randomUUID()}.tmp`);
-  const rows = files.adopt(openSync(path, "wx+", 0o600), closeSync);
-  rmSync(path);
+  const rows = files.adopt(openNamelessFile(scratchFolder), closeSync);
   const reply = await askHelper(request, rows, signal);
   if ("error" in reply) throw new TasukuError(reply.error.code, reply.error.message, reply.error);
   const statements = reply.statements.map((summary) => ({
     ...summary,
-    *batches(): Iterable<CellValue[][]> {
-      for (const { position, length } of summary.batches) {
-        const bytes = Buffer.alloc(length);
-        readSync(rows, bytes, 0, length, position);
-        yield JSON.parse(bytes.toString());
-      }
-    },
+    batches: () => readBatches<CellValue[]>(rows, summary.batches),
   }));
   const held = files.move();
   return { statements, [Symbol.dispose]: () => held.dispose() };

@@ -1,18 +1,20 @@
 // Rows matched by primary key. One pass counts; the passes for samples stop as soon as they have enough.
 import type { RowSample } from "../../protocol/diff.ts";
 import type { Table } from "../schema.ts";
-import { allOf, joinTerms, selectAll, selectColumn } from "../sql.ts";
+import { allOf, joinTerms, selectAll, selectEach } from "../sql.ts";
 import {
   type Alias,
   type Context,
   cellOf,
-  type Found,
   keyColumns,
   keyLookup,
   keyOf,
   type Pair,
+  type Run,
   type Source,
   sameRow,
+  type Window,
+  windowSql,
 } from "./pair.ts";
 import { type Cell, decodeCells, encodeCells, type JsonRow, toJson, toRow } from "./values.ts";
 
@@ -27,12 +29,14 @@ export function sampleRows(
   alias: Alias,
   { from, orderBy }: Source,
   condition: string,
-  limit: number,
-): RowSample[] {
-  if (limit === 0) return [];
+  window: Window,
+): Iterable<RowSample> {
   const cells = encodeCells(table.columns.map((column) => cellOf(alias, column)));
-  const rows = selectColumn<string>(db, `SELECT ${cells} FROM ${from} WHERE ${condition} ${orderBy} LIMIT ${limit}`);
-  return rows.map((encoded) => {
+  const rows = selectEach<{ encoded: string }>(
+    db,
+    `SELECT ${cells} AS encoded FROM ${from} WHERE ${condition} ${orderBy} ${windowSql(window)}`,
+  );
+  return rows.map(({ encoded }) => {
     const row = toRow(encoded, table.columns, encoding);
     return wholeRowSample(alias, keyOf(table, row), row);
   });
@@ -44,8 +48,8 @@ export function wholeRowSample(alias: Alias, key: JsonRow, row: JsonRow): RowSam
 }
 
 /** Compares the rows with no NULL in their key. `unkeyedGrowth` is the net number of other rows gained. */
-export function compareByKey(pair: Pair, unkeyedGrowth: number): Found {
-  const { db, before, after, scope, samples } = pair;
+export function compareByKey(pair: Pair, unkeyedGrowth: number): Run[] {
+  const { db, before, after, scope } = pair;
   const findOld = keyLookup(before, "b", (name) => cellOf("a", { name }));
   const findNew = keyLookup(after, "a", (name) => cellOf("b", { name }));
   const isNew = `${cellOf("b", before.key[0] ?? { name: "" })} IS NULL`;
@@ -59,23 +63,21 @@ export function compareByKey(pair: Pair, unkeyedGrowth: number): Found {
   const updated = changed - inserted;
   const deleted = scope.rowsBefore + inserted + unkeyedGrowth - scope.rowsAfter;
 
-  const onlyIn = (table: Table, alias: Alias, other: string, count: number): RowSample[] => {
+  const onlyIn = (table: Table, alias: Alias, other: string): Run["read"] => {
     const condition = `${hasWholeKey(table, alias)} AND NOT EXISTS (SELECT 1 FROM ${other})`;
-    return sampleRows(pair, table, alias, scope[alias], condition, Math.max(0, Math.min(samples, count)));
+    return (window) => sampleRows(pair, table, alias, scope[alias], condition, window);
   };
-  const found = [
-    ...onlyIn(after, "a", `${before.ref} AS b WHERE ${findOld}`, inserted),
-    ...sampleUpdates(pair, findOld, Math.min(samples, updated)),
-    ...onlyIn(before, "b", `${after.ref} AS a WHERE ${findNew}`, deleted),
+  return [
+    { op: "insert", count: inserted, read: onlyIn(after, "a", `${before.ref} AS b WHERE ${findOld}`) },
+    { op: "update", count: updated, read: (window) => sampleUpdates(pair, findOld, window) },
+    { op: "delete", count: deleted, read: onlyIn(before, "b", `${after.ref} AS a WHERE ${findNew}`) },
   ];
-  return { inserted, updated, deleted, samples: found };
 }
 
-function sampleUpdates(pair: Pair, findOld: string, limit: number): RowSample[] {
-  if (limit === 0) return [];
+function sampleUpdates(pair: Pair, findOld: string, window: Window): Iterable<RowSample> {
   const { db, before, after, scope, compared, encoding } = pair;
   const key = keyColumns(after);
-  const rows = selectAll<Record<"key" | "old" | "new" | "same", string>>(
+  const rows = selectEach<Record<"key" | "old" | "new" | "same", string>>(
     db,
     `SELECT ${encodeCells(key.map((column) => cellOf("a", column)))} AS key,
        ${encodeCells(compared.map(({ old }) => (old ? cellOf("b", old) : "NULL")))} AS old,
@@ -86,7 +88,7 @@ function sampleUpdates(pair: Pair, findOld: string, limit: number): RowSample[] 
          "''",
        )} AS same
      FROM ${scope.a.from} CROSS JOIN ${before.ref} AS b ON ${findOld}
-     WHERE NOT ${sameRow(pair)} ${scope.a.orderBy} LIMIT ${limit}`,
+     WHERE NOT ${sameRow(pair)} ${scope.a.orderBy} ${windowSql(window)}`,
   );
   return rows.map((row): RowSample => {
     const [olds, news] = [decodeCells(row.old), decodeCells(row.new)];

@@ -1,13 +1,13 @@
 // Rows with no key to match them by: equal rows cancel out, and what remains was inserted or deleted.
 import type { RowSample } from "../../protocol/diff.ts";
 import { type Column, findColumn } from "../schema.ts";
-import { joinTerms, selectAll, selectNumber } from "../sql.ts";
+import { joinTerms, selectEach, selectNumber } from "../sql.ts";
 import { hasWholeKey, wholeRowSample } from "./keyed.ts";
-import { type Alias, cellOf, type Found, keyOf, type Pair, sameRow } from "./pair.ts";
+import { type Alias, cellOf, keyOf, type Pair, type Run, sameRow, type Window } from "./pair.ts";
 import { encodeCells, exactType, toRow } from "./values.ts";
 
 /** With `nullKeysOnly`, compares just the rows that have a NULL in their primary key, which SQLite allows. */
-export function compareAsMultiset(pair: Pair, { nullKeysOnly }: { nullKeysOnly: boolean }): Found {
+export function compareAsMultiset(pair: Pair, { nullKeysOnly }: { nullKeysOnly: boolean }): Run[] {
   const { db, compared } = pair;
   const values = [...compared.map((_, at) => `v${at}`), "types"].join(", ");
   db.run("DROP TABLE IF EXISTS temp.net");
@@ -18,12 +18,12 @@ export function compareAsMultiset(pair: Pair, { nullKeysOnly }: { nullKeysOnly: 
      FROM (${selectSide(pair, "a", nullKeysOnly)} UNION ALL ${selectSide(pair, "b", nullKeysOnly)})
      GROUP BY ${values} HAVING sum(weight) <> 0 ORDER BY ${values}`,
   );
-  return {
-    inserted: selectNumber(db, "SELECT sum(weight) FROM temp.net WHERE weight > 0"),
-    updated: 0,
-    deleted: selectNumber(db, "SELECT -sum(weight) FROM temp.net WHERE weight < 0"),
-    samples: [...sampleSide(pair, "a", nullKeysOnly), ...sampleSide(pair, "b", nullKeysOnly)],
-  };
+  const inserted = selectNumber(db, "SELECT sum(weight) FROM temp.net WHERE weight > 0");
+  const deleted = selectNumber(db, "SELECT -sum(weight) FROM temp.net WHERE weight < 0");
+  return [
+    { op: "insert", count: inserted, read: (window) => sampleSide(pair, "a", nullKeysOnly, window) },
+    { op: "delete", count: deleted, read: (window) => sampleSide(pair, "b", nullKeysOnly, window) },
+  ];
 }
 
 function ownColumns({ before, after }: Pair, alias: Alias): Column[] {
@@ -62,23 +62,24 @@ function selectSide(pair: Pair, alias: Alias, nullKeysOnly: boolean): string {
   return `SELECT ${outputs.join(", ")} FROM ${scope[alias].from} WHERE ${conditions.join(" AND ")}`;
 }
 
-function sampleSide(pair: Pair, alias: Alias, keyed: boolean): RowSample[] {
-  const { db, compared, encoding, samples } = pair;
+function* sampleSide(pair: Pair, alias: Alias, keyed: boolean, { offset, limit }: Window): Iterable<RowSample> {
+  const { db, compared, encoding } = pair;
   const table = alias === "a" ? pair.after : pair.before;
   const shared = compared.flatMap(({ column, old }, at) => (old ? [{ column: alias === "a" ? column : old, at }] : []));
   const columns = [...shared.map(({ column }) => column), ...ownColumns(pair, alias)];
-  const groups = selectAll<{ cells: string; copies: number }>(
+  const groups = selectEach<{ cells: string; copies: number; earlier: number }>(
     db,
-    `SELECT ${encodeCells(shared.map(({ at }) => `v${at}`))} || only_${alias} AS cells, abs(weight) AS copies
-     FROM temp.net WHERE weight ${alias === "a" ? ">" : "<"} 0 ORDER BY rowid LIMIT ${samples}`,
+    `SELECT ${encodeCells(shared.map(({ at }) => `v${at}`))} || only_${alias} AS cells, copies, earlier
+     FROM (SELECT rowid AS id, abs(weight) AS copies, sum(abs(weight)) OVER (ORDER BY rowid ROWS UNBOUNDED PRECEDING) - abs(weight) AS earlier
+           FROM temp.net WHERE weight ${alias === "a" ? ">" : "<"} 0 ORDER BY rowid LIMIT ${offset + limit})
+     CROSS JOIN temp.net ON net.rowid = id WHERE earlier + copies > ${offset}`,
   );
-  const found: RowSample[] = [];
-  for (const { cells, copies } of groups) {
+  for (const { cells, copies, earlier } of groups) {
+    if (earlier >= offset + limit) return;
     const values = toRow(cells, columns, encoding);
     const row = Object.fromEntries(table.columns.map(({ name }) => [name, values[name] ?? null]));
-    for (let copy = 0; copy < copies && found.length < samples; copy++) {
-      found.push(wholeRowSample(alias, keyed ? keyOf(table, row) : {}, row));
+    for (let at = Math.max(earlier, offset); at < Math.min(earlier + copies, offset + limit); at++) {
+      yield wholeRowSample(alias, keyed ? keyOf(table, row) : {}, row);
     }
   }
-  return found;
 }

@@ -15,6 +15,18 @@ export interface Context {
   /** Sample rows wanted for each table. */
   samples: number;
   encoding: string;
+  /** Takes the changed rows in place of the samples. */
+  listing?: Listing | undefined;
+}
+
+/** A request for the changed rows of one table, however many there are. */
+export interface Listing {
+  /** Asked once for each table, by the name that the diff shows, before it is compared. */
+  wants(table: string): boolean;
+  /** Only the rows whose key matches this are compared. */
+  key?: string | undefined;
+  /** Called while the databases are open, and again if the read has to be repeated. */
+  take(runs: Run[], tables: Table[]): void;
 }
 
 /** Some rows of a table: a FROM clause that gives them the alias, and the order in which they are stored. */
@@ -39,13 +51,19 @@ export interface Pair extends Context {
   compared: { column: Column; old: Column | undefined; same: string }[];
 }
 
-export interface Found {
-  inserted: number;
-  updated: number;
-  deleted: number;
-  /** Up to the wanted number of each kind. */
-  samples: RowSample[];
+/** Changed rows of one kind. They are counted at once, and read only when they are asked for. */
+export interface Run {
+  op: RowSample["op"];
+  count: number;
+  read(window: Window): Iterable<RowSample>;
 }
+
+export interface Window {
+  offset: number;
+  limit: number;
+}
+
+export const windowSql = ({ offset, limit }: Window): string => `LIMIT ${limit} OFFSET ${offset}`;
 
 export const cellOf = (alias: string, { name }: { name: string }): string => `${alias}.${quote(name)}`;
 

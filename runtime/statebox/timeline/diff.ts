@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { toDiff } from "../../changes/artifacts.ts";
 import { combineComparisons, NO_CHANGES } from "../../changes/changes.ts";
 import {
+  type Comparison,
   compareDatabase,
   type DatabaseChanges,
   databaseFileProblem,
@@ -75,10 +76,15 @@ async function presentFiles(project: Project, sandbox: Sandbox, scratch: string)
   return { ...snapshot, warnings: [...snapshot.warnings, ...(await unseenWorkWarnings(project, sandbox, checkout))] };
 }
 
-async function compareAt(
+export async function compareAt(
   project: Project,
   database: SandboxDatabase,
-  { before, after, samples, scratch }: { before: Point; after: Point; samples: number; scratch: string },
+  {
+    before,
+    after,
+    scratch,
+    ...wanted
+  }: { before: Point; after: Point; scratch: string } & Pick<Comparison, "samples" | "listing">,
 ): Promise<DatabaseChanges> {
   for (const point of [before, after]) {
     const problem = point === NOW ? databaseFileProblem(database.fork) : savedDatabase(point, database).problem;
@@ -100,5 +106,5 @@ async function compareAt(
       return failedComparison(error);
     }
   }
-  return compareDatabase({ baseline, fork: await fileAt(after), samples });
+  return compareDatabase({ baseline, fork: await fileAt(after), ...wanted });
 }
