@@ -35,9 +35,11 @@ test("each code with an HTTP status is in the catalog", () => {
   expect(Object.keys(HTTP_STATUS).filter((code) => !codes.includes(code))).toEqual([]);
 });
 
-test("no program loads the catalog's texts", () => {
+test("only doctor, which prints remedies, loads the catalog's texts", () => {
   const loads = /^import (?!type )[^;]*\/codes\/[^"]+";/m;
-  expect(sources.filter(({ text }) => loads.test(text)).map(({ path }) => path)).toEqual([]);
+  expect(sources.filter(({ text }) => loads.test(text)).map(({ path }) => path)).toEqual([
+    "runtime/statebox/doctor/finding.ts",
+  ]);
 });
 
 test("a code from a newer server is accepted, and the published type is any string", () => {

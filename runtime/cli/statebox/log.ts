@@ -59,7 +59,7 @@ function describeTable(
   { database, name, schema, inserted, updated, deleted }: Step["tables"][number],
   paint: Colors,
 ): string {
-  const label = database === MAIN ? name : `${database}.${name}`;
+  const label = database === MAIN ? name : `${database}:${name}`;
   const facts = [
     schema,
     inserted > 0 && `${grouped(inserted)} inserted`,

@@ -1,7 +1,7 @@
 // Every code that an error, a refusal, a warning or a status problem can have. To add one, list it
 // in its area's file and run `bun run build:errors`, which writes docs/errors.md.
 //
-// Import this module with `import type` only, so that no program loads the texts.
+// Import this module with `import type` only, so that no command but doctor loads the texts.
 
 import { AGENTS } from "./agents.ts";
 import { CLIENT } from "./client.ts";

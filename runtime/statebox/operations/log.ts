@@ -19,7 +19,7 @@ const ChangedTable = Type.Object({
 export const logOperation = defineOperation({
   input: Strict({
     id: OptionalSandboxId,
-    table: Type.Optional(Type.String({ minLength: 1, description: "Only steps that changed TABLE or DATABASE.TABLE" })),
+    table: Type.Optional(Type.String({ minLength: 1, description: "Only steps that changed TABLE or NAME:TABLE" })),
     file: Type.Optional(Type.String({ minLength: 1, description: "Only steps that changed this file or folder" })),
   }),
   output: Type.Object({

@@ -40,9 +40,9 @@ export function readLog(project: Project, sandbox: Sandbox, { table, file }: Log
   });
 }
 
-/** `typed` is `TABLE` in any database, or `DATABASE.TABLE`. As in SQLite, case does not count. */
+/** `typed` is `TABLE` in any database, or `NAME:TABLE`. As in SQLite, case does not count. */
 function isTable({ database, name }: StepTable, typed: string): boolean {
-  return [name, `${database}.${name}`].some((spelling) => fold(spelling) === fold(typed));
+  return [name, `${database}:${name}`].some((spelling) => fold(spelling) === fold(typed));
 }
 
 function isAtOrBelow(file: string, path: string): boolean {

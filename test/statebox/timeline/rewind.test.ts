@@ -225,7 +225,7 @@ test("every database is recorded, rewound, forked and exported", async () => {
   }
   expect((await app.json("diff", "bar")).databases.queue.tables[0].deleted).toBe(1);
   expect((await app.json("diff", "foo", "--to", "2")).databases.queue.tables[0].deleted).toBe(2);
-  expect(await app.json("log", "foo", "--table", "queue.jobs")).toHaveLength(2);
+  expect(await app.json("log", "foo", "--table", "queue:jobs")).toHaveLength(2);
   expect((await app.json("sql", "foo:0", "SELECT count(*) FROM jobs", "--db", "queue")).results[0].rows).toEqual([[2]]);
 
   writeFiles(app.root, { "statebox.yml": read(app.root, "statebox.yml").replace("queue:", "jobs:") });

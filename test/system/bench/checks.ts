@@ -32,9 +32,10 @@ export async function benchChecks() {
     reportTimes(`The gates, after ${name} of 100,000 rows`, times, "the migration");
   }
   const cwd = scratch("guard");
-  const project = { database: join(cwd, "real.db"), signal: new AbortController().signal, reporter: { note() {} } };
-  sql(project.database, "CREATE TABLE t (a)");
-  const options = { cwd, env: cleanEnv(), onTerminal: false };
+  const project = { signal: new AbortController().signal, reporter: { note() {} } };
+  const database = join(cwd, "real.db");
+  sql(database, "CREATE TABLE t (a)");
+  const options = { cwd, env: cleanEnv(), onTerminal: false, databases: [database] };
   for (const [name, command] of Object.entries(COMMANDS)) {
     const timed = (run) => () => time(async () => requireEqual((await run(project, command, options)).code, 0, name));
     reportTimes(`Under the guard: ${name}`, await inTurns(timed(runGuarded), timed(runShell)), "unguarded");
