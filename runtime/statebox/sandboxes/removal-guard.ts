@@ -23,11 +23,15 @@ export async function claimForRemoval(project: Project, id: string): Promise<Rem
   return { sandbox, [Symbol.dispose]: () => held.dispose() };
 }
 
+export function isBeingRemoved(project: Project, { id }: Sandbox): boolean {
+  return isLocked(lockPath(project, `removing-${id}`));
+}
+
 /** Marks the sandbox as running until disposed. Refuses if it is being removed, or was since it was read. */
 export async function markRunning(project: Project, sandbox: Sandbox): Promise<Disposable> {
   const { id, created_at } = sandbox;
   using _ = await lockSandbox(project, id, "starting");
-  if (isLocked(lockPath(project, `removing-${id}`))) {
+  if (isBeingRemoved(project, sandbox)) {
     throw refusal("sandbox_being_removed", `${id} is being removed, so the command was not started.`);
   }
   const [current] = project.ledger.sandboxes.all({ id, created_at });

@@ -10,6 +10,7 @@ import { redactUrls } from "../../secrets/redact.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project } from "../project.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
+import { isBeingRemoved } from "../sandboxes/removal-guard.ts";
 import { adoptStrays } from "../sandboxes/strays.ts";
 import { checkpoint } from "./checkpoint.ts";
 
@@ -42,6 +43,8 @@ function shorten(text: string): string {
 
 export async function autoCheckpoint(project: Project, sandbox: Sandbox, message: string): Promise<void> {
   if (!project.config.checkpoints.auto) return;
+  // A removal holds the timeline, and saves the work itself. Waiting for it would only delay the refusal.
+  if (isBeingRemoved(project, sandbox)) return;
   const reporter = { ...project.reporter, note(): void {}, warn(): void {} };
   const quiet = { ...project, reporter, signal: AbortSignal.timeout(LOCK_TIMEOUT_MS) };
   try {
