@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
 import { MAIN_DATABASE } from "../protocol/databases.ts";
-import { type Changes, type Diff, summarize } from "../protocol/diff.ts";
+import { type Changes, type DatabaseChange, type Diff, mapDatabases, summarize } from "../protocol/diff.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import type { Warning } from "../protocol/schema.ts";
@@ -54,8 +54,8 @@ export async function writeChangeArtifacts(
 ): Promise<void> {
   const patches = [...changes.comparisons].map(([name, { schemaText }]) => schemaPatch(name, schemaText));
   writeFileAtomic(join(folder, "schema.diff"), (await Promise.all(patches)).join(""));
-  const others = changes.databases && Object.entries(changes.databases).map(([name, { tables }]) => [name, { tables }]);
-  writeJson(folder, "db.diff.json", { tables: changes.tables, databases: others && Object.fromEntries(others) });
+  const others = changes.databases && Object.entries(changes.databases).map(([name, one]) => [name, dataOf(one)]);
+  writeJson(folder, "db.diff.json", { ...dataOf(changes), databases: others && Object.fromEntries(others) });
   writeJson(folder, "summary.json", summarize(changes));
   const page = await renderReport({
     ...report,
@@ -68,9 +68,13 @@ export async function writeChangeArtifacts(
   writeFrozenChanges(folder, changes);
 }
 
+/** What db.diff.json says of one database. Its schema is in schema.diff. */
+function dataOf({ tables, renames, losses, renamed_rows, compared }: DatabaseChange): object {
+  return { tables, renames, losses, renamed_rows, compared };
+}
+
 export function writeFrozenChanges(folder: string, changes: FrozenChanges): void {
-  const { files, schema, tables, databases, warnings } = changes;
-  writeJson(folder, FROZEN_DIFF, { files, schema, tables, databases, warnings });
+  writeJson(folder, FROZEN_DIFF, { files: changes.files, ...mapDatabases(changes), warnings: changes.warnings });
 }
 
 export function readFrozenChanges(folder: string): FrozenChanges {
@@ -96,18 +100,9 @@ export function writeMetadata(folder: string, metadata: Metadata, secretNames: s
   writeJson(folder, "metadata.json", { ...metadata, command, env: redactEnvironment(metadata.env, secretNames) });
 }
 
-export function toDiff(
-  { files, schema, tables, databases, warnings }: FrozenChanges,
-  head: Pick<Diff, "id" | "state" | "live">,
-): Diff {
-  return {
-    ...head,
-    files,
-    schema,
-    tables,
-    ...(databases && { databases }),
-    ...(warnings.length > 0 ? { warnings } : {}),
-  };
+export function toDiff(changes: FrozenChanges, head: Pick<Diff, "id" | "state" | "live">): Diff {
+  const { files, warnings } = changes;
+  return { ...head, files, ...mapDatabases(changes), ...(warnings.length > 0 ? { warnings } : {}) };
 }
 
 async function schemaPatch(database: string, { before, after }: DatabaseChanges["schemaText"]): Promise<string> {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { listFileChanges, type PatchText, readPatch } from "../git/changes.ts";
 import { type Checkout, EMPTY_TREE, snapshotTree, type TreeSnapshot } from "../git/tree.ts";
 import { aboutDatabase, MAIN_DATABASE } from "../protocol/databases.ts";
-import type { Changes } from "../protocol/diff.ts";
+import { type Changes, databaseChangeOf } from "../protocol/diff.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { compareDatabase, compareInHelper, type DatabaseChanges, NOT_COMPARED } from "./database-changes.ts";
 
@@ -24,6 +24,8 @@ export interface SandboxSite extends SiteDatabases {
   /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
   samples: number;
+  /** Tables that hold no data of the app's, besides those of the known migration tools. */
+  bookkeepingTables?: string[] | undefined;
   /** Looks for what neither comparison sees, while they run. */
   moreWarnings?: ((files: Promise<Changes["files"]>) => Promise<Warning[]>) | undefined;
   maxFileBytes?: number | undefined;
@@ -102,7 +104,7 @@ export async function withChanges<T>(
 async function compareDatabases(site: SandboxSite): Promise<Map<string, DatabaseChanges>> {
   const comparisons = new Map<string, DatabaseChanges>();
   for (const [name, database] of databaseSites(site)) {
-    const comparison = { ...database, samples: site.samples };
+    const comparison = { ...database, samples: site.samples, bookkeepingTables: site.bookkeepingTables };
     const helper = site.mayUseHelper ? compareInHelper(comparison) : undefined;
     comparisons.set(name, (helper && (await helper)) ?? compareDatabase(comparison));
   }
@@ -113,13 +115,12 @@ export function combineComparisons(
   comparisons: Map<string, DatabaseChanges>,
 ): Omit<SandboxChanges, "files" | "patch" | "tree"> {
   const all = [...comparisons];
-  const main = comparisons.get(MAIN_DATABASE) ?? NOT_COMPARED;
+  const main = comparisons.get(MAIN_DATABASE) ?? { ...NOT_COMPARED, renames: [], losses: [] };
   const others = all
     .filter(([name]) => name !== MAIN_DATABASE)
-    .map(([name, { schema, tables }]) => [name, { schema, tables }]);
+    .map(([name, change]) => [name, databaseChangeOf(change)]);
   return {
-    schema: main.schema,
-    tables: main.tables,
+    ...databaseChangeOf(main),
     ...(others.length > 0 ? { databases: Object.fromEntries(others) } : {}),
     warnings: all.flatMap(([name, { warnings }]) => warnings.map((warning) => aboutDatabase(name, warning))),
     comparisons,

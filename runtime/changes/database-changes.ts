@@ -3,10 +3,12 @@
 import { lstatSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename } from "node:path";
+import { bookkeepingTest } from "../database/bookkeeping.ts";
 import { type DatabaseDiff, type DiffOptions, diffDatabases } from "../database/diff.ts";
 import { withSidecars } from "../database/sidecars.ts";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
+import type { DatabaseChange } from "../protocol/diff.ts";
 import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { DatabaseSite } from "./database-sites.ts";
@@ -14,9 +16,11 @@ import type { DatabaseSite } from "./database-sites.ts";
 export interface Comparison extends DatabaseSite {
   samples: number;
   listing?: DiffOptions["listing"];
+  /** Tables that hold no data of the app's, besides those of the known migration tools. */
+  bookkeepingTables?: string[] | undefined;
 }
 
-export interface DatabaseChanges extends DatabaseDiff {
+export interface DatabaseChanges extends DatabaseDiff, Pick<DatabaseChange, "compared"> {
   /**
    * False if the sandbox has no database, or has one that could not be read; a warning then says
    * why.
@@ -41,17 +45,23 @@ const OUT_OF_REACH: Warning = {
 const HELPER_FROM_BYTES = 128 * 1024 * 1024;
 
 /** Blocks the thread. */
-export function compareDatabase({ baseline, fork, samples, listing, isOutOfReach }: Comparison): DatabaseChanges {
+export function compareDatabase(comparison: Comparison): DatabaseChanges {
+  const { baseline, fork, samples, listing, isOutOfReach, bookkeepingTables } = comparison;
   try {
     const problem = isOutOfReach ? OUT_OF_REACH : databaseFileProblem(fork);
     if (problem) return notCompared(problem);
-    return { ...diffDatabases(baseline, fork, { samples, listing }), databaseCompared: true };
+    const judge = listing ? undefined : { isBookkeeping: bookkeepingTest(bookkeepingTables) };
+    return { ...diffDatabases(baseline, fork, { samples, listing, judge }), databaseCompared: true };
   } catch (thrown) {
     return failedComparison(thrown);
   }
 }
 
-export const notCompared = (reason: Warning): DatabaseChanges => ({ ...NOT_COMPARED, warnings: [reason] });
+export const notCompared = (reason: Warning): DatabaseChanges => ({
+  ...NOT_COMPARED,
+  compared: false,
+  warnings: [reason],
+});
 
 export function failedComparison(thrown: unknown): DatabaseChanges {
   const { code, message } = toTasukuError(thrown, "database_unreadable");

@@ -4,7 +4,9 @@ import type { SchemaChange, TableChange } from "../protocol/diff.ts";
 import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { Connection } from "./connection.ts";
+import { type DiffVerdict, judgeDiff } from "./diff-verdict.ts";
 import { isUnsupported } from "./errors.ts";
+import { BEFORE } from "./loss/versions.ts";
 import { attachImmutable } from "./open.ts";
 import { openPages } from "./pages/file.ts";
 import { type FindTable, narrowByPages } from "./pages/scope.ts";
@@ -14,9 +16,9 @@ import { compareTables, compareWithNothing } from "./rows/compare.ts";
 import type { Context, Listing } from "./rows/pair.ts";
 import { readObjects, readTable, type SchemaObject, tablesByName } from "./schema.ts";
 import { compareNames, diffSchemas, dumpSchema, schemaEntries } from "./schema-diff.ts";
-import { fold, selectColumn } from "./sql.ts";
+import { fold, quote, selectColumn } from "./sql.ts";
 
-export interface DatabaseDiff {
+export interface DatabaseDiff extends Partial<DiffVerdict> {
   schema: SchemaChange[];
   tables: TableChange[];
   warnings: Warning[];
@@ -28,6 +30,8 @@ export type DiffMethod = "pages" | "full";
 
 export interface DiffOptions {
   samples: number;
+  /** Set to get losses and renames too. It tells the tables whose rows are no data of the app's. */
+  judge?: { isBookkeeping(table: string): boolean } | undefined;
   /** Both give the same result. `pages`, the default, compares only the rows on pages that differ. */
   method?: DiffMethod | undefined;
   /** Spares the page comparison from reading these parts twice. */
@@ -40,7 +44,6 @@ export interface DiffOptions {
   listing?: Listing | undefined;
 }
 
-const BEFORE = "baseline";
 const CACHE_KIB = 8192;
 
 /** `before` must not be written to. `after` may be, and is left exactly as it was. */
@@ -62,9 +65,10 @@ export function diffReadings(before: Reading, after: Reading, attach: Attach, op
   const joined = oldObjects.length > 0 && newObjects.length > 0;
   if (joined) attach(after.db, BEFORE);
   const sides = { before, after, oldTables: tablesByName(oldObjects), newTables: tablesByName(newObjects) };
+  const schema = diffSchemas(oldEntries, newEntries);
   return {
-    schema: diffSchemas(oldEntries, newEntries),
-    ...diffTables(sides, joined, options),
+    schema,
+    ...diffTables(sides, schema, joined, options),
     schemaText: { before: dumpSchema(oldEntries), after: dumpSchema(newEntries) },
   };
 }
@@ -80,10 +84,15 @@ function contextOf(db: Connection, { samples, listing }: DiffOptions): Context {
   return { db, samples, listing, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
 }
 
-function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<DatabaseDiff, "tables" | "warnings"> {
+function diffTables(
+  sides: Sides,
+  schema: SchemaChange[],
+  joined: boolean,
+  options: DiffOptions,
+): Omit<DatabaseDiff, "schema" | "schemaText"> {
   const { before, after, oldTables, newTables } = sides;
   const { db } = after;
-  for (const schema of joined ? ["main", BEFORE] : []) db.run(`PRAGMA ${schema}.cache_size = -${CACHE_KIB}`);
+  for (const side of joined ? ["main", BEFORE] : []) db.run(`PRAGMA ${quote(side)}.cache_size = -${CACHE_KIB}`);
   const context = contextOf(db, options);
   const find: FindTable = (name) => {
     const [old, now] = [oldTables.get(fold(name)), newTables.get(fold(name))];
@@ -105,6 +114,7 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
 
   const tables: TableChange[] = [];
   const warnings: Warning[] = [];
+  const notCompared: string[] = [];
   for (const name of [...new Set([...oldTables.keys(), ...newTables.keys()])].sort(compareNames)) {
     const [old, now] = [oldTables, newTables].map((side) => ifShown(side.get(name)));
     const shown = now ?? old;
@@ -116,10 +126,17 @@ function diffTables(sides: Sides, joined: boolean, options: DiffOptions): Pick<D
       if (!isUnsupported(error)) throw error;
       const message = `The rows of ${(now ?? old)?.name} were not compared: ${errorMessage(error)}.`;
       warnings.push({ code: "table_not_compared", message });
+      notCompared.push(name);
       options.onNotCompared?.((now ?? old)?.name ?? name);
     }
   }
-  return { tables, warnings };
+  if (!options.judge) return { tables, warnings };
+  // Where a side has no tables, the earlier one is judged on its own connection, against the empty `temp`.
+  const versions = joined
+    ? { context, schemas: { old: BEFORE, now: "main" } }
+    : { context: contextOf(before.db, options), schemas: { old: "main", now: "temp" } };
+  const measured = { ...versions, schema, tables, narrow, notCompared };
+  return { tables, warnings, ...judgeDiff(measured, options.judge.isBookkeeping) };
 }
 
 function ifShown(table: SchemaObject | undefined): SchemaObject | undefined {

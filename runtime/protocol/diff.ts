@@ -64,7 +64,39 @@ export const FileChange = Type.Object({
 });
 export type FileChange = typeof FileChange.static;
 
-export const DatabaseChange = Type.Object({ schema: Type.Array(SchemaChange), tables: Type.Array(TableChange) });
+export const Loss = Type.Object({
+  kind: Type.String({ description: "Such as table_dropped, rows_deleted, column_dropped or values_overwritten" }),
+  table: Type.String({ description: "Its name before the change" }),
+  column: Type.Optional(Type.String({ description: "Its name before the change" })),
+  count: Type.Integer({ minimum: 0, description: "Of rows, or of the column's values" }),
+  message: Type.String({ description: "A clause without a full stop" }),
+  certain: Type.Boolean({ description: "Whether promote refuses a migration that does this, or only warns" }),
+});
+export type Loss = typeof Loss.static;
+
+export const Rename = Type.Object({
+  kind: OneOf("table", "column"),
+  table: Type.String({ description: "The table's name before the change" }),
+  from: Type.String(),
+  to: Type.String(),
+});
+export type Rename = typeof Rename.static;
+
+export const RenamedRows = Type.Object({ old_name: Type.String(), ...TableChange.properties });
+export type RenamedRows = typeof RenamedRows.static;
+
+const UNJUDGED = "Absent if the database was not compared, or the diff was stored by an earlier release";
+
+export const DatabaseChange = Type.Object({
+  schema: Type.Array(SchemaChange),
+  tables: Type.Array(TableChange),
+  renames: Type.Optional(Type.Array(Rename, { description: UNJUDGED })),
+  losses: Type.Optional(Type.Array(Loss, { description: UNJUDGED })),
+  renamed_rows: Type.Optional(
+    Type.Array(RenamedRows, { description: "Each table in `renames`, with the rows that changed besides" }),
+  ),
+  compared: Type.Optional(Type.Literal(false, { description: "Present if the database could not be compared" })),
+});
 export type DatabaseChange = typeof DatabaseChange.static;
 
 export const OtherDatabases = Type.Record(Type.String(), DatabaseChange, {
@@ -79,8 +111,7 @@ export const Diff = Type.Object({
     Type.Object({ from: Type.String(), to: Type.String() }, { description: "Only in a diff between two points" }),
   ),
   files: Type.Array(FileChange),
-  schema: Type.Array(SchemaChange),
-  tables: Type.Array(TableChange),
+  ...DatabaseChange.properties,
   databases: Type.Optional(OtherDatabases),
   warnings: Type.Optional(Type.Array(Warning, { description: "What could not be compared; absent when all was" })),
 });
@@ -95,24 +126,31 @@ export const Summary = Type.Object({
 });
 export type Summary = typeof Summary.static;
 
-export type Changes = Pick<Diff, "files" | "schema" | "tables" | "databases">;
+export type Changes = Pick<Diff, "files" | "databases" | keyof DatabaseChange>;
 
 export interface NamedChange extends DatabaseChange {
   name: string;
 }
 
+/** Only the fields that describe one database. Of a whole diff, that is the main one. */
+export function databaseChangeOf(source: DatabaseChange): DatabaseChange {
+  const fields = Object.keys(DatabaseChange.properties) as (keyof DatabaseChange)[];
+  const present = fields.filter((field) => source[field] !== undefined);
+  return Object.fromEntries(present.map((field) => [field, source[field]])) as DatabaseChange;
+}
+
 /** Every database's changes, the main one's first. */
-export function changesByDatabase({ schema, tables, databases = {} }: Omit<Changes, "files">): NamedChange[] {
-  const others = Object.entries(databases).map(([name, change]) => ({ name, ...change }));
-  return [{ name: MAIN_DATABASE, schema, tables }, ...others];
+export function changesByDatabase(changes: Omit<Changes, "files">): NamedChange[] {
+  const others = Object.entries(changes.databases ?? {}).map(([name, change]) => ({ name, ...change }));
+  return [{ name: MAIN_DATABASE, ...databaseChangeOf(changes) }, ...others];
 }
 
 /** The fields of a diff that describe databases, with `change` applied to each database. */
 export function mapDatabases(
   changes: Omit<Changes, "files">,
-  change: (database: DatabaseChange) => DatabaseChange,
+  change: (database: DatabaseChange) => DatabaseChange = (same) => same,
 ): Omit<Changes, "files"> {
-  const main = change({ schema: changes.schema, tables: changes.tables });
+  const main = change(databaseChangeOf(changes));
   if (!changes.databases) return main;
   const others = Object.entries(changes.databases).map(([name, database]) => [name, change(database)]);
   return { ...main, databases: Object.fromEntries(others) };

@@ -3,6 +3,7 @@
 
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { bookkeepingTest } from "../database/bookkeeping.ts";
 import { writeFileAtomic } from "../files/atomic-write.ts";
 import { takeLock, type Waiting } from "../files/lock.ts";
 import { tryGit } from "../git/run.ts";
@@ -10,7 +11,6 @@ import type { Checkout } from "../git/tree.ts";
 import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts";
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
-import { bookkeepingTest } from "./adapters/adapters.ts";
 import { CONFIG_FILE, type Config } from "./config/config.ts";
 import type { Context } from "./context.ts";
 import { type Ledger, openLedger } from "./ledger/ledger.ts";

@@ -39,10 +39,21 @@ test("a change to another database alone is in every artifact, under its name", 
   const queue = forked("DELETE FROM jobs WHERE id = 1; CREATE TABLE locks (name)");
   const { changes, diff, artifact } = await finalized(forked(), { queue, constructor: forked() });
   const jobs = { name: "jobs", rows_before: 2, rows_after: 1, inserted: 0, updated: 0, deleted: 1, samples: [] };
-  expect([diff.schema, diff.tables, diff.databases.constructor]).toEqual([[], [], { schema: [], tables: [] }]);
+  const lost = {
+    kind: "rows_deleted",
+    table: "jobs",
+    count: 1,
+    message: "table jobs loses 1 row: 2 → 1",
+    certain: true,
+  };
+  expect([diff.schema, diff.tables, diff.databases.constructor]).toEqual([
+    [],
+    [],
+    { schema: [], tables: [], renames: [], losses: [] },
+  ]);
   expect(diff.databases.queue).toMatchObject({ schema: [{ name: "locks", change: "created" }], tables: [jobs] });
   expect([isEmpty(diff), changes.databaseUnchanged, changes.databaseCompared]).toEqual([false, false, true]);
-  expect(JSON.parse(artifact("db.diff.json")).databases.queue).toEqual({ tables: [jobs] });
+  expect(JSON.parse(artifact("db.diff.json")).databases.queue).toEqual({ tables: [jobs], renames: [], losses: [lost] });
   expect(JSON.parse(artifact("summary.json"))).toMatchObject({ schema: { created: 1 }, rows: { deleted: 1 } });
   expect(artifact("schema.diff")).toStartWith("--- a/schema.queue.sql\n+++ b/schema.queue.sql\n");
   expect(artifact("report.html")).toContain('<section id="rows"><h2>Rows of queue</h2>');
@@ -65,8 +76,8 @@ test("one database that can't be compared is named, and the sandbox does not cou
 
 test("with one database, no artifact mentions others", async () => {
   const { diff, artifact } = await finalized(forked("DELETE FROM jobs"), {});
-  expect(Object.keys(diff)).toEqual(["id", "state", "live", "files", "schema", "tables"]);
-  expect(Object.keys(JSON.parse(artifact("db.diff.json")))).toEqual(["version", "tables"]);
+  expect(Object.keys(diff)).toEqual(["id", "state", "live", "files", "schema", "tables", "renames", "losses"]);
+  expect(Object.keys(JSON.parse(artifact("db.diff.json")))).toEqual(["version", "tables", "renames", "losses"]);
   expect(artifact("report.html")).toContain("<h2>Rows</h2>");
 });
 

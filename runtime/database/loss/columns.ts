@@ -5,7 +5,7 @@ import { recentStamps } from "../merge/trigger-columns.ts";
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, readObjects } from "../schema.ts";
 import { anyOf, selectNumber } from "../sql.ts";
-import { joined, type Kept, type Link, type Pairing } from "./pairing.ts";
+import { joined, joinedSuspects, type Kept, type Link, type Pairing } from "./pairing.ts";
 import type { Loss } from "./types.ts";
 import { aggregate, alike, constantDefault, countWhere, exists, type Versions } from "./versions.ts";
 
@@ -44,6 +44,8 @@ const SAMPLE_ROWS = 2000;
 
 const isMany = (count: number, values: number): boolean => count >= 100 || (count >= 2 && count * 10 >= values);
 
+const isMostlyChanged = ({ replaced, cleared, values }: Effect): boolean => (replaced + cleared) * 2 > values;
+
 /** The columns that were dropped with values in them, or in which a value was changed. */
 export function changedColumns(versions: Versions, pairing: Pairing): ColumnChange[] {
   const { old, now, link, changed } = pairing;
@@ -66,7 +68,7 @@ export function changedColumns(versions: Versions, pairing: Pairing): ColumnChan
     ...changed.flatMap((pair, index) => {
       const effect = effects[index] as Effect;
       if (effect.replaced > 0 && wasStamped(versions.db, pairing, pair)) return [];
-      const isRewritten = (effect.replaced + effect.cleared) * 2 > effect.values;
+      const isRewritten = isMostlyChanged(effect);
       const judgement =
         judgeEffect(pair, effect, old.sql !== now.sql) ??
         (link && isRewritten && effect.left >= FEW_DISTINCT
@@ -90,7 +92,7 @@ function wasStamped(db: Connection, pairing: Pairing, { old, now }: Kept): boole
   if (CLOCK.test(now.defaultSql ?? "") && !wasUpdatedInPlace) return false;
   const isRecent = anyOf(ranges.map(([from, to]) => `${is} BETWEEN (${from}) AND (${to})`));
   const changed = pairing.link
-    ? `${joined(pairing, pairing.link)} WHERE NOT ${alike(was, is)} AND`
+    ? `${joinedSuspects(pairing, pairing.link)} WHERE NOT ${alike(was, is)} AND`
     : `${pairing.now.ref} AS a NOT INDEXED WHERE`;
   return !exists(db, `SELECT 1 FROM ${changed} (${isRecent}) IS NOT 1`);
 }
@@ -159,8 +161,24 @@ function hasDefault(column: Column): string {
   return constant === undefined ? "0" : `(${countWhere(alike(cellOf("a", column), constant))} > 0)`;
 }
 
+/**
+ * Unchanged rows only add values and variety, which make a loss less likely. So a column that is varied and has lost
+ * nothing among the suspects has lost nothing at all, and the other rows are not read for it.
+ */
 function pairedEffects(db: Connection, pairing: Pairing, link: Link): Effect[] {
-  return aggregate(db, joined(pairing, link), pairing.changed, ({ old, now }) => {
+  const { changed, suspects } = pairing;
+  const effects = effectsIn(db, joinedSuspects(pairing, link), changed);
+  if (!suspects) return effects;
+  const unsettled = changed.filter((pair, index) => {
+    const effect = effects[index] as Effect;
+    return effect.isUniform || isMostlyChanged(effect) || judgeEffect(pair, effect, true);
+  });
+  const exact = effectsIn(db, joined(pairing, link), unsettled);
+  return changed.map((pair, index) => (exact[unsettled.indexOf(pair)] ?? effects[index]) as Effect);
+}
+
+function effectsIn(db: Connection, rows: string, columns: Kept[]): Effect[] {
+  return aggregate(db, rows, columns, ({ old, now }) => {
     const [was, is] = [cellOf("b", old), cellOf("a", now)];
     const isLeft = `${was} IS NOT NULL AND ${is} IS NOT NULL`;
     const isReplaced = `${isLeft} AND NOT ${alike(was, is)}`;

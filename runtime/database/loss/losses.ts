@@ -19,7 +19,7 @@ export function findLosses(versions: Versions): Verdict {
   const unclaimed = new Set([...versions.now].flatMap(([key, table]) => (versions.old.has(key) ? [] : [table])));
   const verdicts = [...versions.old].map(([key, old]): Verdict => {
     const now = versions.now.get(key);
-    const isUntouched = now && !versions.isWritten(now) && old.columns.every(({ name }) => findColumn(now, name));
+    const isUntouched = now && versions.keptItsRows(now) && old.columns.every(({ name }) => findColumn(now, name));
     if (isUntouched || versions.countRows(old) === 0) return NOTHING;
     try {
       if (!now) return judgeDropped(versions, old, unclaimed);

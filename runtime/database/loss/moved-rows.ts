@@ -10,16 +10,17 @@ interface Part {
   table: Table;
   columns: Column[];
   role: "wanted" | "later" | "earlier";
-  /** Follows the table, which is `b`, in the FROM clause. */
-  only?: string;
+  /** A FROM clause for only some of the table's rows, and their alias in it. */
+  only?: { from: string; alias: string } | undefined;
 }
 
 /** How many of the wanted rows the later parts have not gained over the earlier ones. */
 function countUnmatched({ db }: Versions, parts: Part[]): number {
-  const selects = parts.map(({ table, columns, role, only = "" }) => {
-    const cells = columns.map((column, index) => `${untyped(cellOf("b", column))} AS c${index}`);
+  const selects = parts.map(({ table, columns, role, only }) => {
+    const { from, alias } = only ?? { from: `${table.ref} AS b`, alias: "b" };
+    const cells = columns.map((column, index) => `${untyped(cellOf(alias, column))} AS c${index}`);
     const supply = { wanted: 0, later: 1, earlier: -1 }[role];
-    return `SELECT ${cells}, ${Number(role === "wanted")} AS wanted, ${supply} AS supply FROM ${table.ref} AS b ${only}`;
+    return `SELECT ${cells}, ${Number(role === "wanted")} AS wanted, ${supply} AS supply FROM ${from}`;
   });
   const groups = parts[0]?.columns.map((_, index) => `c${index}`);
   const shortfall = "max(0, sum(wanted) - max(0, sum(supply)))";
@@ -27,12 +28,23 @@ function countUnmatched({ db }: Versions, parts: Part[]): number {
   return selectNumber(db, `SELECT total(short) FROM (${query})`);
 }
 
-export function columnsWithValues({ db }: Versions, table: Table): Column[] {
-  const stored = table.columns.filter(({ generated }) => !generated);
-  const counts = aggregate(db, `${table.ref} AS b NOT INDEXED`, stored, (column) => ({
-    values: `count(${cellOf("b", column)})`,
-  }));
+const FIRST_ROWS = 100;
+
+function filledAmong({ db }: Versions, rows: string, columns: Column[]): Column[] {
+  const stored = columns.filter(({ generated }) => !generated);
+  const counts = aggregate(db, rows, stored, (column) => ({ values: `count(${cellOf("b", column)})` }));
   return stored.filter((_, index) => counts[index]?.values);
+}
+
+/** Some of `columnsWithValues`, and usually all, without reading the whole table. */
+const filledInFirstRows = (versions: Versions, table: Table): Column[] =>
+  filledAmong(versions, `(SELECT * FROM ${table.ref} NOT INDEXED LIMIT ${FIRST_ROWS}) AS b`, table.columns);
+
+export function columnsWithValues(versions: Versions, table: Table): Column[] {
+  const early = filledInFirstRows(versions, table);
+  const others = table.columns.filter((column) => !early.includes(column));
+  const filled = new Set([...early, ...filledAmong(versions, `${table.ref} AS b NOT INDEXED`, others)]);
+  return table.columns.filter((column) => filled.has(column));
 }
 
 export const isKey = ({ key }: Table, column: Column): boolean => key.some(({ name }) => name === column.name);
@@ -51,6 +63,8 @@ export function findInOtherTables(
 ): { unmatched: number; holders: string[] } | undefined {
   const others = [...versions.now.values()].filter((table) => table !== pairing?.now && versions.isWritten(table));
   if (others.length === 0) return undefined;
+  const needed = filledInFirstRows(versions, old).filter((column) => !isKey(old, column));
+  if (!others.some((table) => namesakes(table, needed))) return undefined;
   const filled = columnsWithValues(versions, old);
   // A row that joins another table gets a new number there.
   const columns = old.keyIsRowid && filled.length > 1 ? filled.filter((column) => !isKey(old, column)) : filled;
@@ -61,7 +75,9 @@ export function findInOtherTables(
     return table && own ? [{ table, columns: own, role }] : [];
   };
   const link = pairing?.link;
-  const only = link ? `LEFT JOIN ${pairing.now.ref} AS a ON ${link.on} WHERE ${link.newKey[0]} IS NULL` : "";
+  const rows = pairing?.suspects?.b ?? `${old.ref} AS b`;
+  const gone = link && `${rows} LEFT JOIN ${pairing.now.ref} AS a ON ${link.on} WHERE ${link.newKey[0]} IS NULL`;
+  const only = gone ? { from: gone, alias: "b" } : undefined;
   const unmatched = countUnmatched(versions, [
     { table: old, columns, role: "wanted", only },
     ...(link ? [] : part(pairing?.now, "later")),
@@ -71,16 +87,21 @@ export function findInOtherTables(
 }
 
 /** Whether every row is still in the table, if one leaves aside keys, and the references that change with them. */
-export function hasOnlyNewKeys(versions: Versions, { old, now, kept }: Pairing): boolean {
+export function hasOnlyNewKeys(versions: Versions, { old, now, kept, suspects }: Pairing): boolean {
   const references = pragmaRows<{ from: string }>(versions.db, BEFORE, "foreign_key_list", old.name);
   const isReference = ({ old: column, now: later }: Pairing["kept"][number]): boolean =>
     column.affinity !== later.affinity && references.some(({ from }) => fold(from) === fold(column.name));
-  const filled = columnsWithValues(versions, old);
-  const content = kept.filter((pair) => filled.includes(pair.old) && !isKey(old, pair.old) && !isReference(pair));
-  if (content.length === 0) return kept.some(isReference);
-  const parts: Part[] = [
-    { table: old, columns: content.map((pair) => pair.old), role: "wanted" },
-    { table: now, columns: content.map((pair) => pair.now), role: "later" },
-  ];
-  return countUnmatched(versions, parts) === 0;
+  const contentAmong = (filled: Column[]): Pairing["kept"] =>
+    kept.filter((pair) => filled.includes(pair.old) && !isKey(old, pair.old) && !isReference(pair));
+  const only = (alias: "a" | "b"): Part["only"] => suspects && { from: suspects[alias], alias };
+  const areAllThere = (content: Pairing["kept"]): boolean =>
+    countUnmatched(versions, [
+      { table: old, columns: content.map((pair) => pair.old), role: "wanted", only: only("b") },
+      { table: now, columns: content.map((pair) => pair.now), role: "later", only: only("a") },
+    ]) === 0;
+  // A row that is gone by some of its columns is gone by all, and that is known without reading the whole table.
+  const some = suspects ? contentAmong(filledInFirstRows(versions, old)) : [];
+  if (some.length > 0 && !areAllThere(some)) return false;
+  const content = contentAmong(columnsWithValues(versions, old));
+  return content.length === 0 ? kept.some(isReference) : areAllThere(content);
 }

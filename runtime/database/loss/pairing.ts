@@ -2,7 +2,7 @@
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { allOf, anyOf, fold, quote, selectNumber } from "../sql.ts";
-import { aggregate, alike, countWhere, type Versions, wasOnlyExtended } from "./versions.ts";
+import { aggregate, alike, countWhere, type Suspects, type Versions, wasOnlyExtended } from "./versions.ts";
 
 /** A column of the old table, and the one with its name in the new. */
 export interface Kept {
@@ -31,6 +31,8 @@ export interface Pairing {
   /** The kept columns that differ in some paired row, and those among them where a value was changed or cleared. */
   written: Kept[];
   changed: Kept[];
+  /** Set if only these rows can differ. */
+  suspects?: Suspects | undefined;
 }
 
 const BUILT_IN_COLLATIONS = ["binary", "nocase", "rtrim"];
@@ -38,6 +40,10 @@ const BUILT_IN_COLLATIONS = ["binary", "nocase", "rtrim"];
 /** The paired rows, for a FROM clause. */
 export const joined = ({ old, now }: Pairing, { on }: Link): string =>
   `${old.ref} AS b NOT INDEXED CROSS JOIN ${now.ref} AS a ON ${on}`;
+
+/** The same, without rows that are known to be unchanged. */
+export const joinedSuspects = (pairing: Pairing, link: Link): string =>
+  pairing.suspects ? `${pairing.suspects.b} CROSS JOIN ${pairing.now.ref} AS a ON ${link.on}` : joined(pairing, link);
 
 export const withoutLink = (pairing: Pairing): Pairing => ({
   ...pairing,
@@ -47,6 +53,10 @@ export const withoutLink = (pairing: Pairing): Pairing => ({
 });
 
 export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
+  return pairAmong(versions, old, now, versions.rowsThatMayDiffer(old, now));
+}
+
+function pairAmong(versions: Versions, old: Table, now: Table, suspects: Suspects | undefined): Pairing {
   const kept = old.columns.flatMap((column) => {
     const namesake = findColumn(now, column.name);
     return namesake && !(column.generated && namesake.generated) ? [{ old: column, now: namesake }] : [];
@@ -57,7 +67,8 @@ export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
 
   const isFound = `${link.newKey[0]} IS NOT NULL`;
   const hasKey = allOf(link.oldKey.map((part) => `${part} IS NOT NULL`));
-  const from = `${old.ref} AS b NOT INDEXED LEFT JOIN ${now.ref} AS a ON ${link.on}
+  const rowsBefore = suspects?.b ?? `${old.ref} AS b NOT INDEXED`;
+  const from = `${rowsBefore} LEFT JOIN ${now.ref} AS a ON ${link.on}
     WHERE NOT (${isFound}) OR ${anyOf(kept.map(differs))}`;
   const [rows, ...columns] = aggregate(versions.db, from, [undefined, ...kept], (pair) => {
     const isAffected = pair ? `${isFound} AND ${differs(pair)}` : `NOT (${isFound})`;
@@ -70,12 +81,14 @@ export function pairRows(versions: Versions, old: Table, now: Table): Pairing {
     return unpaired;
   if (unmatched > missing) {
     // Rows with NULL for a key can't be followed, only counted.
+    if (suspects) return pairAmong(versions, old, now, undefined);
     const isUnkeyed = anyOf(link.newKey.map((part) => `${part} IS NULL`));
     const stillUnkeyed = selectNumber(versions.db, `SELECT count(*) FROM ${now.ref} AS a WHERE ${isUnkeyed}`);
     return { ...unpaired, missing: Math.max(missing, unmatched - stillUnkeyed) };
   }
   const written = kept.filter((_, index) => columns[index]?.all);
-  return { old, now, kept, link, missing, written, changed: kept.filter((_, index) => columns[index]?.withValue) };
+  const changed = kept.filter((_, index) => columns[index]?.withValue);
+  return { old, now, kept, link, missing, written, changed, suspects };
 }
 
 /** The short form keeps the statement for a wide table quick to compile. What it finds is looked at again. */

@@ -1,4 +1,5 @@
 // What a change did to the data that a database held, as plain data. The rules are in docs/promote-checks.md.
+import type { Rename } from "../../protocol/diff.ts";
 
 /** The kinds of loss. Those that are false may well be meant, or lose little, and are only worth a warning. */
 export const IS_CERTAIN = {
@@ -19,20 +20,14 @@ export interface Loss {
   kind: keyof typeof IS_CERTAIN;
   /** Names are those from before the change. */
   table: string;
-  column?: string | undefined;
+  column?: string;
   /** Of rows, or of the column's values. */
   count: number;
   /** A clause without a full stop. */
   message: string;
 }
 
-export interface Rename {
-  kind: "table" | "column";
-  /** The table's name before the change. */
-  table: string;
-  from: string;
-  to: string;
-}
+export type { Rename };
 
 export interface Verdict {
   losses: Loss[];

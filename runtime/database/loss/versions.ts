@@ -16,17 +16,27 @@ export interface Versions {
   now: Map<string, Table>;
   /** Whether a table of `now` is new, or may have been written. */
   isWritten(table: Table): boolean;
+  /** Whether a table of `now` is known to have all its rows as they were. It may have gained others. */
+  keptItsRows(table: Table): boolean;
   countRows(table: Table): number;
+  /** Undefined if any row may. The result is valid until the next call. */
+  rowsThatMayDiffer(old: Table, now: Table): Suspects | undefined;
 }
 
-export function readVersions(db: Connection, scope: LossScope): Versions {
-  const [old, now] = [dataTables(db, BEFORE, scope), dataTables(db, "main", scope)];
+/** FROM clauses for some rows of each version of a table. All other rows are the same in both. */
+export type Suspects = Record<"b" | "a", string>;
+
+export function readVersions(db: Connection, scope: LossScope, schemas = { old: BEFORE, now: "main" }): Versions {
+  const [old, now] = [dataTables(db, schemas.old, scope), dataTables(db, schemas.now, scope)];
+  const isWritten = ({ name }: Table): boolean => !old.has(fold(name)) || scope.mayHaveChanged(name);
   const counts = new Map<Table, number>();
   return {
     db,
     old,
     now,
-    isWritten: ({ name }) => !old.has(fold(name)) || scope.mayHaveChanged(name),
+    isWritten,
+    keptItsRows: (table) => !isWritten(table),
+    rowsThatMayDiffer: () => undefined,
     countRows(table) {
       // An index may need a collation that only the app has.
       if (!counts.has(table)) counts.set(table, selectNumber(db, `SELECT count(*) FROM ${table.ref} NOT INDEXED`));

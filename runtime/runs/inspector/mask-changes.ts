@@ -1,5 +1,11 @@
 import type { FrozenChanges } from "../../changes/artifacts.ts";
-import { type CellValue, type DatabaseChange, mapDatabases, type RowSample } from "../../protocol/diff.ts";
+import {
+  type CellValue,
+  type DatabaseChange,
+  mapDatabases,
+  type RowSample,
+  type TableChange,
+} from "../../protocol/diff.ts";
 import { MASK, maskText, startOfPartialSecret } from "../../secrets/mask.ts";
 
 /** A shorter ending of a truncated value would often match the start of a secret by coincidence. */
@@ -11,7 +17,7 @@ const MIN_PREFIX_BYTES = 4;
  */
 export function maskChanges(changes: FrozenChanges, secrets: readonly Buffer[]): FrozenChanges {
   const { files, warnings } = changes;
-  if (secrets.length === 0) return { files, ...mapDatabases(changes, (same) => same), warnings };
+  if (secrets.length === 0) return { files, ...mapDatabases(changes), warnings };
   const text = (value: string): string => maskText(value, secrets);
   const partialAt = (bytes: Buffer): number | undefined => {
     const start = startOfPartialSecret(bytes, secrets);
@@ -33,23 +39,42 @@ export function maskChanges(changes: FrozenChanges, secrets: readonly Buffer[]):
   };
   const row = (cells: RowSample["key"]): RowSample["key"] =>
     Object.fromEntries(Object.entries(cells).map(([column, value]) => [text(column), cell(value)]));
-  const database = ({ schema, tables }: DatabaseChange): DatabaseChange => ({
+  const table = <Table extends TableChange>(change: Table): Table => ({
+    ...change,
+    name: text(change.name),
+    samples: change.samples.map(({ op, key, before, after }) => ({
+      op,
+      key: row(key),
+      before: before && row(before),
+      after: after && row(after),
+    })),
+  });
+  const database = ({ schema, tables, renames, losses, renamed_rows, compared }: DatabaseChange): DatabaseChange => ({
     schema: schema.map((item) => ({
       ...item,
       name: text(item.name),
       before: item.before && text(item.before),
       after: item.after && text(item.after),
     })),
-    tables: tables.map((table) => ({
-      ...table,
-      name: text(table.name),
-      samples: table.samples.map(({ op, key, before, after }) => ({
-        op,
-        key: row(key),
-        before: before && row(before),
-        after: after && row(after),
+    tables: tables.map(table),
+    ...(renames && {
+      renames: renames.map(({ kind, table, from, to }) => ({
+        kind,
+        table: text(table),
+        from: text(from),
+        to: text(to),
       })),
-    })),
+    }),
+    ...(losses && {
+      losses: losses.map((loss) => ({
+        ...loss,
+        table: text(loss.table),
+        ...(loss.column !== undefined && { column: text(loss.column) }),
+        message: text(loss.message),
+      })),
+    }),
+    ...(renamed_rows && { renamed_rows: renamed_rows.map((one) => ({ ...table(one), old_name: text(one.old_name) })) }),
+    ...(compared === false && { compared }),
   });
 
   return {

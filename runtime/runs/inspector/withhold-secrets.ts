@@ -10,7 +10,7 @@ import { readChunks } from "../../files/chunks.ts";
 import { readNewObjects } from "../../git/bundle.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
-import { type Changes, changesByDatabase, type TableChange } from "../../protocol/diff.ts";
+import { type Changes, changesByDatabase } from "../../protocol/diff.ts";
 import { createMarkFinder } from "../../secrets/marks.ts";
 import { createMasker } from "../../secrets/mask.ts";
 import { knownSpellings, type Secrets } from "./job.ts";
@@ -34,7 +34,8 @@ const SHOWN_IN_REPORT = ["files.diff", "schema.diff", "db.diff.json"];
  */
 const NOT_SEARCHED = ["summary.json", "report.html", "db.diff.json", FROZEN_DIFF];
 
-const allTables = (changes: Changes): TableChange[] => changesByDatabase(changes).flatMap(({ tables }) => tables);
+/** All that a diff says of its databases, except their schemas. */
+const allData = (changes: Changes): object[] => changesByDatabase(changes).map(({ schema: _, ...data }) => data);
 
 export async function withholdSecrets(
   result: Result,
@@ -49,7 +50,7 @@ export async function withholdSecrets(
       find(chunk);
       return true;
     };
-    find(Buffer.from(JSON.stringify([allTables(result.changes), result.changes.warnings])));
+    find(Buffer.from(JSON.stringify([allData(result.changes), result.changes.warnings])));
     for (const source of [...sources.values()].flat()) await source(take);
   }
 
@@ -57,7 +58,7 @@ export async function withholdSecrets(
   for (const [name, parts] of sources) if (await containsSecret(parts, spellings)) withheld.push(name);
   const { changes } = result;
   const masked = maskChanges(changes, spellings);
-  if (!Bun.deepEquals(allTables(masked), allTables(changes))) withheld.push("db.diff.json");
+  if (!Bun.deepEquals(allData(masked), allData(changes))) withheld.push("db.diff.json");
   const isShown = !Bun.deepEquals([masked.files, masked.warnings], [changes.files, changes.warnings]);
   if (isShown || withheld.some((name) => SHOWN_IN_REPORT.includes(name))) withheld.push("report.html");
   for (const name of withheld) rmSync(join(result.folder, name), { force: true });

@@ -31,7 +31,10 @@ export type Outcome = (typeof OUTCOMES)[number];
 export interface Tool {
   /** Its name in messages. */
   title: string;
-  /** The tables that it keeps for itself, its history first. No app may plausibly use these names. */
+  /**
+   * The tables that it keeps for itself, its history first. No app may plausibly use these names.
+   * List them in database/bookkeeping.ts too.
+   */
   bookkeepingTables: string[];
   /**
    * Which migrations a database has had: for each, its name, file name, number or SHA-256.

@@ -1,6 +1,5 @@
-// The table of adapters. The `adapter` key, its JSON Schema, `init` and the list of bookkeeping
-// tables all follow from it. Every command loads it, so an adapter imports nothing heavy up front.
-import { fold } from "../../database/sql.ts";
+// The table of adapters. The `adapter` key, its JSON Schema and `init` all follow
+// from it. Every command loads it, so an adapter imports nothing heavy up front.
 import type { Adapter, Tool } from "./adapter.ts";
 import { alembic } from "./alembic.ts";
 import { d1 } from "./d1.ts";
@@ -22,10 +21,3 @@ export type AdapterName = keyof typeof ADAPTERS;
 export const ADAPTER_NAMES = Object.keys(ADAPTERS) as AdapterName[];
 
 export const KNOWN_TOOLS: Tool[] = [...Object.values(ADAPTERS), ...OTHER_TOOLS];
-
-/** Tells the tables of every known tool, and the `configured` ones, from the app's own data. */
-export function bookkeepingTest(configured: string[]): (table: string) => boolean {
-  const tables = [...KNOWN_TOOLS.flatMap((tool) => tool.bookkeepingTables), ...configured];
-  const names = new Set(tables.map(fold));
-  return (table) => names.has(fold(table));
-}

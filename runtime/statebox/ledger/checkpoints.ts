@@ -1,6 +1,6 @@
 // What the ledger holds about checkpoints. Each field of `Checkpoint` is a column of the same name.
 import type { Image } from "../../database/images/image.ts";
-import type { SchemaChange, Summary } from "../../protocol/diff.ts";
+import type { Loss, Rename, SchemaChange, Summary } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { AppliedMigration, TableCounts } from "./records.ts";
 
@@ -49,6 +49,9 @@ export interface Step {
   /** From the top of the repository. A renamed file is there under both names. */
   files: string[];
   tables: StepTable[];
+  /** As in a diff. Absent if there are none. */
+  losses?: (Loss & { database: string })[];
+  renames?: (Rename & { database: string })[];
   /** Whether there are tables of which it is not known whether they changed. */
   incomplete: boolean;
   warnings: Warning[];

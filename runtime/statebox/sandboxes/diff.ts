@@ -6,7 +6,15 @@ import { FROZEN_DIFF, readFrozenChanges, toDiff } from "../../changes/artifacts.
 import { liveChanges, type SandboxChanges } from "../../changes/changes.ts";
 import type { PatchText } from "../../git/changes.ts";
 import { despiteFilters } from "../../git/worktree.ts";
-import { type Changes, changesByDatabase, type Diff, mapDatabases, type NamedChange } from "../../protocol/diff.ts";
+import {
+  type Changes,
+  changesByDatabase,
+  type DatabaseChange,
+  type Diff,
+  mapDatabases,
+  type NamedChange,
+  type TableChange,
+} from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -62,6 +70,15 @@ function comparable(one: Changes, other: Changes): NamedChange[] {
     });
 }
 
+function withFewerSamples(database: DatabaseChange, samples: number | undefined): DatabaseChange {
+  const cut = <Table extends TableChange>(table: Table): Table => ({
+    ...table,
+    samples: table.samples.slice(0, samples),
+  });
+  const { tables, renamed_rows } = database;
+  return { ...database, tables: tables.map(cut), ...(renamed_rows && { renamed_rows: renamed_rows.map(cut) }) };
+}
+
 export async function diffSandbox(
   project: Project,
   sandbox: Sandbox,
@@ -83,10 +100,7 @@ export async function diffSandbox(
     throw new TasukuError("worktree_missing", `The worktree of ${id} is gone.`, { hint });
   }
   const frozen = readFrozenChanges(artifacts);
-  const sampled = mapDatabases(frozen, ({ schema, tables }) => ({
-    schema,
-    tables: tables.map((table) => ({ ...table, samples: table.samples.slice(0, request.samples) })),
-  }));
+  const sampled = mapDatabases(frozen, (database) => withFewerSamples(database, request.samples));
   const file = Bun.file(join(artifacts, "files.diff"));
   const truncated = request.patchBytes > 0 && file.size > request.patchBytes;
   const text = request.patchBytes > 0 && file.size > 0 ? await file.slice(0, request.patchBytes).text() : "";

@@ -97,6 +97,7 @@ export async function siteOf(
     database,
     databases,
     samples,
+    bookkeepingTables: project.config.migrations.bookkeepingTables,
     moreWarnings,
     mayUseHelper: true,
   };

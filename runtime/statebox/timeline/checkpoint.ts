@@ -121,7 +121,8 @@ async function saveDatabases(
     refuseLinkedFolder(project, sandbox, fork);
     const earlier = savedDatabase(last, database);
     const path = Object.hasOwn(copies, name) ? (copies[name] as string) : fork;
-    const { content, changes } = await storeFork({ store, path, baseline_sha256, earlier, scratch, busyTimeoutMs });
+    const job = { store, path, baseline_sha256, earlier, scratch, busyTimeoutMs };
+    const { content, changes } = await storeFork({ ...job, isBookkeeping: project.isBookkeeping });
     if (changes) comparisons.set(name, changes);
     // Read after the fork, because an entry is written before the fork is stamped.
     const migrations = project.ledger.appliedMigrations

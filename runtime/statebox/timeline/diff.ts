@@ -106,5 +106,6 @@ export async function compareAt(
       return failedComparison(error);
     }
   }
-  return compareDatabase({ baseline, fork: await fileAt(after), ...wanted });
+  const { bookkeepingTables } = project.config.migrations;
+  return compareDatabase({ baseline, fork: await fileAt(after), ...wanted, bookkeepingTables });
 }

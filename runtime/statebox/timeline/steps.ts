@@ -15,10 +15,18 @@ export function describeStep(
   fileWarnings: Warning[],
 ): Step {
   const databases = combineComparisons(comparisons);
+  const losses = [...comparisons].flatMap(
+    ([database, one]) => one.losses?.map((loss) => ({ database, ...loss })) ?? [],
+  );
+  const renames = [...comparisons].flatMap(
+    ([database, one]) => one.renames?.map((rename) => ({ database, ...rename })) ?? [],
+  );
   return {
     summary: summarize({ ...databases, files }),
     files: files.flatMap(({ path, old_path }) => (old_path === undefined ? path : [old_path, path])),
     tables: [...comparisons].flatMap(([database, changes]) => changedTables(database, changes)),
+    ...(losses.length > 0 && { losses }),
+    ...(renames.length > 0 && { renames }),
     incomplete: databases.warnings.length > 0,
     warnings: [...fileWarnings, ...databases.warnings],
   };

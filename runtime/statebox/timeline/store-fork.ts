@@ -39,6 +39,7 @@ export interface SaveJob {
   baseline_sha256: string | null;
   earlier: SavedDatabase;
   scratch: string;
+  isBookkeeping(table: string): boolean;
   busyTimeoutMs?: number | undefined;
 }
 
@@ -109,7 +110,7 @@ function storeAndCompare(
     const image = storeImage(store, source, baseline, earlier.image);
     if (isSameImage(image, earlier.image)) return { image, changes: undefined };
     const view = viewImage(store, earlier.image, folder);
-    const options = { samples: 0, isKnownSame: sameRanges(store, earlier.image, image) };
+    const options = { samples: 0, judge: job, isKnownSame: sameRanges(store, earlier.image, image) };
     return {
       image,
       changes: compare(() => view.read((before) => diffReadings(before, reading, view.attach, options))),

@@ -89,7 +89,12 @@ describe("files", () => {
       "summary.json",
     ]);
     expect(run).toMatchObject({ state: "completed", head_commit: run.base_commit, warnings: [] });
-    expect(JSON.parse(await server.artifact(run, "db.diff.json"))).toEqual({ version: 1, tables: [] });
+    expect(JSON.parse(await server.artifact(run, "db.diff.json"))).toEqual({
+      version: 1,
+      tables: [],
+      renames: [],
+      losses: [],
+    });
   });
 
   test("without a repository the folder is empty, and what is put there is the diff", async () => {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { bookkeepingTest } from "../../../runtime/statebox/adapters/adapters.ts";
+import { bookkeepingTest } from "../../../runtime/database/bookkeeping.ts";
 import { decodeConfig } from "../../../runtime/statebox/config/decode.ts";
 import { cleanEnv } from "../../support/programs.ts";
 import { lacks, scratch, writeFiles } from "../../support/scratch.ts";

@@ -1,0 +1,84 @@
+// A diff's losses and renames. loss/ decides them, as it does for promote. This file hands it what the diff has
+// already measured, so that it reads no table that can't have lost anything, and of the others only the changed pages.
+import type { DatabaseChange, Rename, RenamedRows, TableChange } from "../protocol/diff.ts";
+import { findLosses } from "./loss/losses.ts";
+import { IS_CERTAIN, type LossScope } from "./loss/types.ts";
+import { readVersions, type Versions } from "./loss/versions.ts";
+import type { Narrow } from "./pages/scope.ts";
+import { compareTables } from "./rows/compare.ts";
+import type { Context } from "./rows/pair.ts";
+import { underNewNames } from "./rows/renamed.ts";
+import type { Table } from "./schema.ts";
+import { fold } from "./sql.ts";
+
+export type DiffVerdict = Required<Pick<DatabaseChange, "losses" | "renames">> & Pick<DatabaseChange, "renamed_rows">;
+
+export interface Measured extends Pick<DatabaseChange, "schema" | "tables"> {
+  context: Context;
+  /** The schemas under which `context.db` has the two versions. */
+  schemas: { old: string; now: string };
+  narrow: Narrow | undefined;
+  /** The tables whose rows could not be compared. */
+  notCompared: string[];
+}
+
+export function judgeDiff(measured: Measured, isBookkeeping: LossScope["isBookkeeping"]): DiffVerdict {
+  const { context, schema, tables, notCompared } = measured;
+  const mayHaveLost =
+    notCompared.length > 0 ||
+    tables.some(({ updated, deleted }) => updated + deleted > 0) ||
+    schema.some(({ type, change }) => type === "table" && change !== "created");
+  if (!mayHaveLost) return { losses: [], renames: [] };
+
+  const versions = measuredVersions(measured, isBookkeeping);
+  const { losses, renames } = findLosses(versions);
+  const renamedTables = [...new Set(renames.map(({ table }) => table))];
+  const renamed_rows = renamedTables.flatMap((name) => compareRenamed(context, measured, versions, name, renames));
+  return {
+    losses: losses.map((loss) => ({ ...loss, certain: IS_CERTAIN[loss.kind] })),
+    renames,
+    ...(renamed_rows.length > 0 && { renamed_rows }),
+  };
+}
+
+function measuredVersions(measured: Measured, isBookkeeping: LossScope["isBookkeeping"]): Versions {
+  const { context, schemas, narrow } = measured;
+  const changes = new Map(measured.tables.map((table) => [fold(table.name), table]));
+  const unsure = new Set(measured.notCompared.map(fold));
+  const mayHaveChanged = (name: string): boolean => changes.has(fold(name)) || unsure.has(fold(name));
+  const versions = readVersions(context.db, { isBookkeeping, mayHaveChanged }, schemas);
+  const changeOf = ({ name }: Table): TableChange | undefined => changes.get(fold(name));
+  return {
+    ...versions,
+    keptItsRows: (table) => !versions.isWritten(table) || (changeOf(table)?.updated === 0 && !changeOf(table)?.deleted),
+    countRows(table) {
+      const side = versions.old.get(fold(table.name)) === table ? "rows_before" : "rows_after";
+      return changeOf(table)?.[side] ?? versions.countRows(table);
+    },
+    rowsThatMayDiffer(old, now) {
+      const scope = old.virtual || now.virtual ? undefined : narrow?.(old, now);
+      if (scope !== "unchanged") return scope && { b: scope.b.from, a: scope.a.from };
+      const none = "(SELECT 1 LIMIT 0) CROSS JOIN";
+      return { b: `${none} ${old.ref} AS b`, a: `${none} ${now.ref} AS a` };
+    },
+  };
+}
+
+function compareRenamed(
+  context: Context,
+  { narrow }: Measured,
+  versions: Versions,
+  name: string,
+  renames: Rename[],
+): RenamedRows[] {
+  const newName = renames.find(({ kind, table }) => kind === "table" && table === name)?.to ?? name;
+  const [old, now] = [versions.old.get(fold(name)), versions.now.get(fold(newName))];
+  if (!old || !now) return [];
+  const aligned = underNewNames(context.db, old, renames);
+  // Pages only tell of rows where both sides store their columns alike, which `narrow` takes equal SQL to mean.
+  const scope = narrow?.({ ...aligned, sql: "" }, now);
+  if (scope !== "unchanged") return [{ old_name: old.name, ...compareTables(context, aligned, now, scope) }];
+  const rows = versions.countRows(old);
+  const counts = { rows_before: rows, rows_after: rows, inserted: 0, updated: 0, deleted: 0 };
+  return [{ old_name: old.name, name: now.name, ...counts, samples: [] }];
+}
