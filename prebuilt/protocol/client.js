@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-7dxqqv8q.js";
+} from "../chunk-5xedsp1c.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

@@ -10,7 +10,7 @@ import {
   invalid,
   parseJson,
   createClient2
-} from "../chunk-7dxqqv8q.js";
+} from "../chunk-5xedsp1c.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-gh8qrpmm.js";
+} from "../chunk-2kdcfsmt.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["fpewmn5j","mzgan5te","7dxqqv8q","gh8qrpmm"],[["./index.js",2,3],["../chunk-mzgan5te.js",2,3],["../chunk-7dxqqv8q.js"],["../chunk-gh8qrpmm.js",2]],0);
+__chunks(import.meta.url,["ysmddtp9","34mw1j0p","5xedsp1c","2kdcfsmt"],[["./index.js",2,3],["../chunk-34mw1j0p.js",2,3],["../chunk-5xedsp1c.js"],["../chunk-2kdcfsmt.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("mzgan5te"), import("../chunk-mzgan5te.js"))).connectDaytona(config, context);
+  return (await (__preload("34mw1j0p"), import("../chunk-34mw1j0p.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -12,7 +12,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-7dxqqv8q.js";
+} from "./chunk-5xedsp1c.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -23,7 +23,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-gh8qrpmm.js";
+} from "./chunk-2kdcfsmt.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

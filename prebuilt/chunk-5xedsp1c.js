@@ -62,7 +62,30 @@ var FileChange = Type2.Object({
   old_path: Type2.Optional(Type2.String({ description: "Where a renamed file was" })),
   binary: Type2.Optional(Type2.Boolean())
 });
-var DatabaseChange = Type2.Object({ schema: Type2.Array(SchemaChange), tables: Type2.Array(TableChange) });
+var Loss = Type2.Object({
+  kind: Type2.String({ description: "Such as table_dropped, rows_deleted, column_dropped or values_overwritten" }),
+  table: Type2.String({ description: "Its name before the change" }),
+  column: Type2.Optional(Type2.String({ description: "Its name before the change" })),
+  count: Type2.Integer({ minimum: 0, description: "Of rows, or of the column's values" }),
+  message: Type2.String({ description: "A clause without a full stop" }),
+  certain: Type2.Boolean({ description: "Whether promote refuses a migration that does this, or only warns" })
+});
+var Rename = Type2.Object({
+  kind: OneOf("table", "column"),
+  table: Type2.String({ description: "The table's name before the change" }),
+  from: Type2.String(),
+  to: Type2.String()
+});
+var RenamedRows = Type2.Object({ old_name: Type2.String(), ...TableChange.properties });
+var UNJUDGED = "Absent if the database was not compared, or the diff was stored by an earlier release";
+var DatabaseChange = Type2.Object({
+  schema: Type2.Array(SchemaChange),
+  tables: Type2.Array(TableChange),
+  renames: Type2.Optional(Type2.Array(Rename, { description: UNJUDGED })),
+  losses: Type2.Optional(Type2.Array(Loss, { description: UNJUDGED })),
+  renamed_rows: Type2.Optional(Type2.Array(RenamedRows, { description: "Each table in `renames`, with the rows that changed besides" })),
+  compared: Type2.Optional(Type2.Literal(false, { description: "Present if the database could not be compared" }))
+});
 var OtherDatabases = Type2.Record(Type2.String(), DatabaseChange, {
   description: "Each database besides the main one, changed or not; absent when there is none"
 });
@@ -72,8 +95,7 @@ var Diff = Type2.Object({
   live: Type2.Boolean(),
   range: Type2.Optional(Type2.Object({ from: Type2.String(), to: Type2.String() }, { description: "Only in a diff between two points" })),
   files: Type2.Array(FileChange),
-  schema: Type2.Array(SchemaChange),
-  tables: Type2.Array(TableChange),
+  ...DatabaseChange.properties,
   databases: Type2.Optional(OtherDatabases),
   warnings: Type2.Optional(Type2.Array(Warning, { description: "What could not be compared; absent when all was" }))
 });

@@ -5,7 +5,7 @@ import {
   fieldErrors,
   isHostPattern,
   normalizeHost
-} from "./chunk-7dxqqv8q.js";
+} from "./chunk-5xedsp1c.js";
 // package.json
 var package_default = {
   version: "0.1.0"
