@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 
 /** Reads a file through one buffer: each chunk is valid only until the next is asked for. */
-export async function* readChunks(path: string): AsyncGenerator<Buffer> {
+export async function* readChunks(path: string | Buffer): AsyncGenerator<Buffer> {
   await using file = await open(path);
   const buffer = Buffer.allocUnsafe(Math.min(1024 * 1024, (await file.stat()).size + 1));
   for (;;) {

@@ -74,6 +74,18 @@ async function walk(root: string, visit: (path: Buffer, stats: Stats) => void): 
   }
 }
 
+/** Lists all of a tree, or nothing if it is missing. Throws if part of it can't be read. Follows no link. */
+export async function* listTree(root: string): AsyncGenerator<{ path: Buffer; stats: Stats }> {
+  const yieldIfDue = createYielder();
+  const pending: Buffer[] = [Buffer.from(root)];
+  for (let path = pending.pop(); path; path = pending.pop()) {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats) yield { path, stats };
+    for (const child of stats?.isDirectory() ? children(path) : []) pending.push(child);
+    await yieldIfDue();
+  }
+}
+
 /** Gives the owner access again. Skips a file with several hard links, which all share its mode. */
 export function regainAccess(root: string): Promise<void> {
   return walk(root, (path, stats) => {

@@ -146,3 +146,10 @@ export function isBeyondLink(root: string, path: string): boolean {
     (_, index) => !lstatSync(join(root, ...folders.slice(0, index + 1)), { throwIfNoEntry: false })?.isDirectory(),
   );
 }
+
+/** The first parent of `path` that exists and is not a folder. Nothing can be made below it safely. */
+export function blockedParent(root: string, path: string): string | undefined {
+  const parts = path.split("/");
+  const parents = parts.slice(1).map((_, index) => parts.slice(0, index + 1).join("/"));
+  return parents.find((parent) => lstatSync(join(root, parent), { throwIfNoEntry: false })?.isDirectory() === false);
+}

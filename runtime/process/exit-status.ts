@@ -8,8 +8,8 @@ export const NOT_RUN = 125;
 const SIGNAL_BASE = 128;
 export const INTERRUPTED = SIGNAL_BASE + constants.signals.SIGINT;
 
-export function exitStatusOf({ state, exit_code, signal, error }: Run): number {
-  if (state === "completed") return 0;
+export function exitStatusOf({ state, exit_code, signal, error, checks = [] }: Run): number {
+  if (state === "completed") return checks.every(({ passed }) => passed) ? 0 : 1;
   if (state === "timed_out") return TIMED_OUT;
   if (state === "cancelled") return INTERRUPTED;
   if (error && error.code !== "agent_error") return NOT_RUN;

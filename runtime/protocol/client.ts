@@ -14,11 +14,13 @@ import { Sha256 } from "./schema.ts";
 import { type Call, createTransport, readReply, type TransportOptions } from "./transport.ts";
 import { decode, invalid } from "./validate.ts";
 
+export type { CheckRequest, CheckResult } from "./checks.ts";
 export type { CellValue, Diff, FileChange, RowSample, SchemaChange, Summary, TableChange } from "./diff.ts";
 export { TasukuError } from "./errors.ts";
 export type { EventOptions, NumberedEvent } from "./event-stream.ts";
 export { type AgentEvent, type OutputEvent, outputBytes, type RunEvent } from "./events.ts";
 export type { Health } from "./health.ts";
+export type { CacheRequest, FileRequest } from "./inputs.ts";
 export type { AgentRequest, EgressPolicy, RunRequest } from "./request.ts";
 export type { RetryPolicy } from "./retry.ts";
 export { type AgentResult, type Artifact, isFinished, type Run, type RunList, type RunState } from "./run.ts";

@@ -1,5 +1,7 @@
 // The schemas of a run's events.
+
 import { Type } from "@sinclair/typebox";
+import { CheckResult } from "./checks.ts";
 import { Run, RunState, StreamName } from "./run.ts";
 import { Count } from "./schema.ts";
 
@@ -39,6 +41,7 @@ export const RunEvent = Type.Union([
   OutputEvent,
   Type.Object({ type: Type.Literal("truncated"), stream: StreamName, offset: Count }),
   AgentEvent,
+  Type.Object({ type: Type.Literal("check"), ...CheckResult.properties }),
   Type.Object({ type: Type.Literal("egress"), host: Type.String(), port: Count, allowed: Type.Boolean() }),
   Type.Object({ type: Type.Literal("end"), run: Run }),
 ]);

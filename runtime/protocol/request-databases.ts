@@ -25,6 +25,7 @@ export function requestedBlobs(request: RunRequest): Map<string, string> {
   const blobs = new Map<string, string>();
   if (request.repository?.bundle) blobs.set("/repository/bundle", request.repository.bundle);
   for (const { pointer, blob } of requestedDatabases(request)) if (blob) blobs.set(`${pointer}/blob`, blob);
+  for (const [index, { blob }] of (request.files ?? []).entries()) blobs.set(`/files/${index}/blob`, blob);
   return blobs;
 }
 

@@ -1,20 +1,21 @@
 // Validates a run request: its schema first, then the rules that a schema can't express, such as
 // fields that exclude each other and paths that must stay inside the worktree.
+
 import { databaseNameProblem } from "./databases.ts";
 import type { FieldError } from "./errors.ts";
 import { isHostPattern } from "./hosts.ts";
+import { checkInputs } from "./input-rules.ts";
+import { globProblem, relativePathProblem } from "./path-rules.ts";
 import { type RepositoryRequest, RunRequest } from "./request.ts";
 import { forkFile, type RequestedDatabase, requestedDatabases } from "./request-databases.ts";
 import { placeholdersIn, templateProblem } from "./templates.ts";
-import { decode, invalid } from "./validate.ts";
+import { decode, invalid, type Report } from "./validate.ts";
 
 /** The runtime sets these for every run. */
 const RESERVED_VARIABLES = ["SANDBOX_ID", "SANDBOX_DB_PATH"];
 const MAX_SCHEMA_DEPTH = 64;
 /** Linux refuses a longer argument or `NAME=value` entry. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
-
-type Report = (path: string, problem: string | false | undefined) => void;
 
 export function decodeRunRequest(body: unknown): RunRequest {
   const request = decode(RunRequest, body, "The request");
@@ -25,6 +26,7 @@ export function decodeRunRequest(body: unknown): RunRequest {
   checkProgram(request, report);
   if (request.repository) checkRepository(request.repository, report);
   checkFiles(request, report);
+  checkInputs(request, report);
   checkDatabases(request, report);
   checkVariables(request, report);
   checkTemplates(request, report);
@@ -33,9 +35,10 @@ export function decodeRunRequest(body: unknown): RunRequest {
   return request;
 }
 
-function checkProgram({ command, agent, setup = [], stdin }: RunRequest, report: Report): void {
+function checkProgram({ command, agent, setup = [], checks = [], stdin }: RunRequest, report: Report): void {
   report("/command", !command === !agent && "exactly one of command and agent is required");
   const vectors = setup.map((argv, index): [string, string[]] => [`/setup/${index}`, argv]);
+  for (const [index, check] of checks.entries()) vectors.push([`/checks/${index}/command`, check.command]);
   for (const [path, argv] of command ? [["/command", command] as const, ...vectors] : vectors) {
     report(`${path}/0`, argv[0] === "" && "must name a program");
     for (const [index, argument] of argv.entries()) report(`${path}/${index}`, lengthProblem(argument));
@@ -167,19 +170,4 @@ function refProblem(ref: string): string | undefined {
   return malformed ? "must be a branch, tag, commit or full ref" : undefined;
 }
 
-/**
- * Says what is wrong if `path` could lead out of the folder that it is relative to, or into .git.
- */
-export function relativePathProblem(path: string): string | undefined {
-  if (/\p{Cc}/u.test(path)) return "must not hold control characters";
-  if (path.startsWith("/")) return "must be a relative path";
-  const parts = path.split("/");
-  if (parts.includes("..")) return 'must not contain ".."';
-  return parts.some((part) => part.toLowerCase() === ".git") ? "must not be inside .git" : undefined;
-}
-
-function globProblem(glob: string): string | undefined {
-  // Braces and escapes can spell ".." or a leading slash without either being a whole path segment.
-  if (/(^|[/{,])\\?\.\\?\.($|[/},])/.test(glob)) return 'must not contain ".."';
-  return /^[{\\]+\//.test(glob) ? "must be a relative path" : relativePathProblem(glob);
-}
+export { relativePathProblem };

@@ -2,8 +2,10 @@
 
 import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
 import { AGENT_NAMES } from "./agents.ts";
+import { CheckRequests } from "./checks.ts";
 import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
-import { OneOf, Sha256, Strict } from "./schema.ts";
+import { CacheRequest, FileRequests } from "./inputs.ts";
+import { Argv, OneOf, Path, Sha256, Strict, Text } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
 export const DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -18,11 +20,8 @@ export const RunId = Type.String({
   expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit",
 });
 
-const Text = Type.String({ pattern: "^[^\\u0000]*$", expected: "text without a NUL character" });
-const Argv = Type.Array(Text, { minItems: 1, maxItems: 4096 });
 const VariableName = Type.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
 const Ref = Type.String({ minLength: 1, maxLength: 1024 });
-const Path = Type.String({ minLength: 1, maxLength: 1024 });
 const Hosts = Type.Array(Type.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 
 function ByVariable<T extends TSchema>(value: T, description: string): TRecord<TString, T> {
@@ -92,6 +91,9 @@ export const RunRequest = Strict(
     working_directory: Type.Optional(Path),
     setup: Type.Optional(Type.Array(Argv, { maxItems: 64 })),
     setup_secrets: Type.Optional(Type.Array(VariableName, { maxItems: 1024 })),
+    cache: Type.Optional(CacheRequest),
+    files: Type.Optional(FileRequests),
+    checks: Type.Optional(CheckRequests),
     env: Type.Optional(ByVariable(Text, "Added to a clean environment")),
     variables: Type.Optional(
       ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in"),

@@ -1,5 +1,7 @@
 // The schema of a run, as every route reports it.
+
 import { Type } from "@sinclair/typebox";
+import { CheckResult } from "./checks.ts";
 import { Summary } from "./diff.ts";
 import { RunId } from "./request.ts";
 import { CodeField, Count, Nullable, OneOf, Sha256, Warning } from "./schema.ts";
@@ -39,7 +41,14 @@ export type AgentResult = typeof AgentResult.static;
 export const EgressLine = Type.Object({ host: Type.String(), port: Count, allowed: Type.Boolean(), count: Count });
 export type EgressLine = typeof EgressLine.static;
 
-export const Timings = Type.Object({ prepare: Count, setup: Count, command: Count, finalize: Count, total: Count });
+export const Timings = Type.Object({
+  prepare: Count,
+  setup: Count,
+  command: Count,
+  finalize: Count,
+  checks: Type.Optional(Count),
+  total: Count,
+});
 export type Timings = typeof Timings.static;
 
 export const Run = Type.Object({
@@ -57,6 +66,8 @@ export const Run = Type.Object({
   stderr: StreamInfo,
   summary: Nullable(Summary),
   agent: Nullable(AgentResult),
+  checks: Type.Optional(Type.Array(CheckResult, { description: "One for each check of the request, run or not" })),
+  cache: Type.Optional(OneOf("hit", "miss")),
   egress: Type.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
   warnings: Type.Array(Warning),
   artifacts: Type.Array(Artifact),

@@ -25,3 +25,7 @@ export const CodeField = Type.Unsafe<Code>(Type.String());
 
 export const Warning = Type.Object({ code: CodeField, message: Type.String() });
 export type Warning = typeof Warning.static;
+
+export const Text = Type.String({ pattern: "^[^\\u0000]*$", expected: "text without a NUL character" });
+export const Argv = Type.Array(Text, { minItems: 1, maxItems: 4096 });
+export const Path = Type.String({ minLength: 1, maxLength: 1024 });

@@ -46,3 +46,6 @@ export function decode<T extends TSchema>(schema: T, value: unknown, what: strin
   if (errors.length > 0) throw invalid(what, errors, code);
   return value as Static<T>;
 }
+
+/** Takes the result of one rule: what is wrong at a JSON pointer, if anything is. */
+export type Report = (path: string, problem: string | false | undefined) => void;

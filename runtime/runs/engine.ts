@@ -2,6 +2,7 @@ import type { LauncherPool } from "../process/launcher/types.ts";
 import type { KeyedQueue } from "./keyed-queue.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import type { BlobStore } from "./storage/blobs.ts";
+import type { RunEntry } from "./storage/run-record.ts";
 import type { Workspace } from "./storage/workspace.ts";
 
 /** What every run of one server shares. */
@@ -17,6 +18,8 @@ export interface Engine {
   ports: Set<number>;
   /** A file with the system's certificate authorities plus the operator's, if one is configured. */
   caBundle: string | undefined;
+  /** Keeps a blob, mirror or cache from eviction until the run has finished. */
+  hold(entry: RunEntry, path: string): void;
   /** Evicts until `bytes` fit, or throws `disk_full`. */
   makeRoom(bytes: number): Promise<void>;
 }

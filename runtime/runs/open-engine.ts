@@ -9,7 +9,11 @@ import { createBlobStore } from "./storage/blobs.ts";
 import { removeLeftovers } from "./storage/trash.ts";
 import { openWorkspace } from "./storage/workspace.ts";
 
-export async function openEngine(settings: RunSettings, log: Log, makeRoom: Engine["makeRoom"]): Promise<Engine> {
+export async function openEngine(
+  settings: RunSettings,
+  log: Log,
+  { makeRoom, hold }: Pick<Engine, "makeRoom" | "hold">,
+): Promise<Engine> {
   const workspace = openWorkspace(settings.workspace);
   markOwnGit(workspace);
   await removeLeftovers(workspace, log);
@@ -20,6 +24,7 @@ export async function openEngine(settings: RunSettings, log: Log, makeRoom: Engi
     workspace,
     log,
     makeRoom,
+    hold,
     blobs: createBlobStore(workspace, settings.maxBlobBytes, makeRoom),
     caBundle: extraCaFile === undefined ? undefined : await writeCaBundle(workspace, extraCaFile),
     launchers: createLauncherPool({ confined: settings.isolation === "enforce", hidden }),

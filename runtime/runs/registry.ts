@@ -52,7 +52,10 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
   let isRecovering = true;
   let draining = false;
 
-  const engine = await openEngine(settings, log, (bytes) => makeRoom(retention, bytes));
+  const engine = await openEngine(settings, log, {
+    makeRoom: (bytes) => makeRoom(retention, bytes),
+    hold: (entry, path) => void inUse.get(entry)?.push(path),
+  });
   const { workspace } = engine;
   const retention: RetentionScope = {
     workspace,

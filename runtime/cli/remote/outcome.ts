@@ -1,7 +1,17 @@
 import type { Run } from "../../protocol/run.ts";
 import { colors, visibleLines } from "../terminal/style.ts";
 
-export function reportOutcome({ id, state, exit_code, signal, error, warnings, timings_ms }: Run): void {
+export function reportOutcome({
+  id,
+  state,
+  exit_code,
+  signal,
+  error,
+  warnings,
+  timings_ms,
+  checks = [],
+  cache,
+}: Run): void {
   const { green, red, yellow } = colors(process.stderr);
   const lines = warnings.map(({ code, message }) => `${yellow("warning:")} ${visibleLines(`${message} (${code})`)}`);
   if (error) lines.push(`${red("error:")} ${visibleLines(`${error.message} (${error.code})`)}`);
@@ -10,5 +20,8 @@ export function reportOutcome({ id, state, exit_code, signal, error, warnings, t
   lines.push(
     `Run ${id} ${paint(state.replace("_", " "))} in ${(timings_ms.total / 1000).toFixed(1)} s${visibleLines(how)}.`,
   );
+  if (cache) lines.push(`Cache: ${cache}.`);
+  const failed = checks.filter(({ passed }) => !passed).map(({ name }) => name);
+  if (failed.length > 0) lines.push(`Checks that ${red("did not pass")}: ${visibleLines(failed.join(", "))}.`);
   process.stderr.write(`${lines.join("\n")}\n`);
 }

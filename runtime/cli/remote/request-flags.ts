@@ -2,8 +2,9 @@
 
 import { type Command, Option } from "commander";
 import { AGENT_NAMES, type AgentName } from "../../protocol/agents.ts";
+import { addInputFlags, type InputFlags } from "./input-flags.ts";
 
-export interface RequestFlags {
+export interface RequestFlags extends InputFlags {
   agent?: AgentName;
   prompt?: string;
   promptFile?: string;
@@ -25,7 +26,7 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
 }
 
 export function addRequestFlags(command: Command): Command {
-  return command
+  command
     .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(AGENT_NAMES))
     .option("--prompt <text>", "the agent's task")
     .addOption(new Option("--prompt-file <file>", "the agent's task, from a file; - for stdin").conflicts("prompt"))
@@ -43,5 +44,6 @@ export function addRequestFlags(command: Command): Command {
       "a hostname or *.suffix to allow, which implies --egress allowlist; repeatable",
       repeatable,
     )
-    .option("--timeout <seconds>", "the limit for preparation, setup and command together (default: 1800)");
+    .option("--timeout <seconds>", "the limit for preparation, setup, command and checks together (default: 1800)");
+  return addInputFlags(command, repeatable);
 }

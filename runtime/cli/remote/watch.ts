@@ -1,3 +1,4 @@
+import type { CheckResult } from "../../protocol/checks.ts";
 import type { Client } from "../../protocol/client.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { type AgentEvent, outputBytes } from "../../protocol/events.ts";
@@ -42,6 +43,7 @@ export async function runAndWatch(
   for await (const event of client.events((await created).id, { signal: giveUp.signal })) {
     if (event.type === "end") return event.run;
     if (event.type === "truncated") note(yellow(`The rest of ${event.stream} is past its limit, and is dropped.`));
+    else if (event.type === "check") note(describeCheck(event));
     else if (event.type === "agent")
       await write(event.kind === "message" ? stdout : process.stderr, describeAgentEvent(event, dim));
     else if (event.type === "egress" && !event.allowed && !refused.has(event.host)) {
@@ -80,4 +82,11 @@ function describeAgentEvent(event: AgentEvent, dim: (text: string) => string): s
       : `${event.is_error ? "✗" : "←"} ${event.output.trim()}`;
   const [line = "", ...more] = text.slice(0, SHOWN_TOOL_CHARACTERS).split("\n");
   return `${dim(visible(line) + (more.length > 0 || text.length > SHOWN_TOOL_CHARACTERS ? " …" : ""))}\n`;
+}
+
+function describeCheck({ name, passed, exit_code, tail }: CheckResult): string {
+  const { green, red } = colors(process.stderr);
+  if (passed) return `Check ${visible(name)} ${green("passed")}.`;
+  const status = exit_code === null ? "" : `, with exit status ${exit_code}`;
+  return `Check ${visible(name)} ${red("failed")}${status}.\n${visibleLines(tail)}`.trimEnd();
 }

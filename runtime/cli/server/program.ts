@@ -8,7 +8,8 @@ const URL_HELP = "the server (default: TASUKU_RUNTIME_URL, or loopback at TASUKU
 
 const RUN_EXAMPLES = `
 The token comes from TASUKU_RUNTIME_TOKEN or TASUKU_RUNTIME_TOKEN_FILE.
-Exits as the command did; 124 after a timeout, 125 if the run failed otherwise, 130 if it was cancelled.
+Exits as the command did; 124 after a timeout, 125 if the run failed otherwise, 130 if it was cancelled,
+and 1 if the command succeeded but a check did not.
 
 Examples:
   tasuku-runtime run --repo . --db dev.db --out result -- npm test

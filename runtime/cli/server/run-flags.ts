@@ -1,8 +1,10 @@
 // Turns the flags of `tasuku-runtime run` into a run request.
+
 import { existsSync } from "node:fs";
 import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import type { DatabaseRequest, RunRequest, UrlFormat } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
+import { inputsFromFlags } from "../remote/inputs.ts";
 import { readInput, requestFromFlags, requireVariable, splitAssignment, toNumber } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { usageError } from "../usage.ts";
@@ -111,6 +113,7 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
   const others = extraDatabases(flags).map(({ name, request }) => [name, request]);
   return {
     ...(await requestFromFlags(command, flags)),
+    ...(await inputsFromFlags(flags)),
     id: flags.id,
     working_directory: flags.workingDirectory,
     repository: repo ? { ...source, ref, extra_refs: extraRef, token } : undefined,

@@ -1,5 +1,6 @@
 // `tasuku-runtime run`: uploads the inputs, runs a command on a server, and prints and saves the
 // result.
+
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { checkOutFolder, prepareOutFolder } from "../../changes/out-folder.ts";
@@ -12,6 +13,7 @@ import { stateFolder } from "../../server/settings.ts";
 import { downloadArtifacts } from "../../transfer/download.ts";
 import { uploadDatabase, uploadRepository } from "../../transfer/upload.ts";
 import { connect } from "../remote/connect.ts";
+import { uploadInputs } from "../remote/inputs.ts";
 import { reportOutcome } from "../remote/outcome.ts";
 import { runAndWatch } from "../remote/watch.ts";
 import { renderDiff } from "../terminal/diff.ts";
@@ -37,6 +39,7 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
       const database = name === MAIN_DATABASE ? request.database : request.databases?.[name];
       if (database) database.blob = await uploadDatabase(transfer, file);
     }
+    await uploadInputs(transfer, request, flags);
 
     const finished = await runAndWatch(client, request, { stdout: flags.json ? process.stderr : process.stdout });
     const folder = resolve(flags.out ?? join(stateFolder(process.env), "results", finished.id));

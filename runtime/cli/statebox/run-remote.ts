@@ -11,6 +11,7 @@ import { type RemoteHost, runRemoteOperation } from "../../statebox/operations/r
 import type { Project } from "../../statebox/project.ts";
 import { withoutOutputWarnings } from "../../statebox/remote/returned-databases.ts";
 import { fetchResult, sendSandbox } from "../../statebox/remote/round-trip.ts";
+import { inputsFromFlags, uploadInputs } from "../remote/inputs.ts";
 import { reportOutcome } from "../remote/outcome.ts";
 import { requestFromFlags } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
@@ -35,8 +36,9 @@ export async function runRemotely(command: string[], flags: RemoteFlags): Promis
     };
   };
   try {
+    const asked = { ...(await requestFromFlags(command, flags)), ...(await inputsFromFlags(flags)) };
     // The round trip through JSON drops the fields that no flag has set.
-    const request = decodeRunRequest(JSON.parse(JSON.stringify(await requestFromFlags(command, flags))));
+    const request = decodeRunRequest(JSON.parse(JSON.stringify(asked)));
     const context = { ...contextFor(flags), chooseHost };
     const { summary, ...result } = await runRemoteOperation.run({ ...creationInput(flags), request }, context);
     if (flags.json) answer(flags, result, String);
@@ -66,6 +68,7 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
   return await host.use(asked, signal, async (client: Client) => {
     const transfer = { client, progress: createProgress, signal };
     const request = await sendSandbox(project, sandbox, asked, transfer);
+    await uploadInputs(transfer, request, flags);
     signal.throwIfAborted();
     beforeRun[Symbol.dispose]();
 

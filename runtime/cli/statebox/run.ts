@@ -28,6 +28,12 @@ export const REMOTE_FLAGS = [
   "egress",
   "allow",
   "timeout",
+  "check",
+  "cacheScope",
+  "cacheKey",
+  "cachePath",
+  "cacheStep",
+  "file",
 ] as const satisfies (keyof RemoteFlags)[];
 
 /** Stdout is the command's own. With --json that goes to stderr, and stdout has the sandbox. */

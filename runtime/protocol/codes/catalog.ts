@@ -9,6 +9,7 @@ import { COMMON } from "./common.ts";
 import { CONFIG } from "./config.ts";
 import { DATABASE } from "./database.ts";
 import { GIT } from "./git.ts";
+import { INPUTS } from "./inputs.ts";
 import { PROMOTE_CHECKS } from "./promote-checks.ts";
 import { PROMOTE_LANDING } from "./promote-landing.ts";
 import { PROMOTE_ROWS } from "./promote-rows.ts";
@@ -24,6 +25,7 @@ export const AREAS = [
   SERVER,
   CLIENT,
   RUNS,
+  INPUTS,
   AGENTS,
   PROVIDERS,
   GIT,

@@ -1,5 +1,6 @@
 // The inspector's work: compares a sandbox with its base and, for a finished run, writes the
 // artifacts. This code runs in the inspector process (inspector-process.ts), never in the server.
+
 import { copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isUnchanged, liveChanges, type SandboxSite } from "../../changes/changes.ts";
@@ -9,6 +10,7 @@ import { artifactTooLarge, finalizeSandbox } from "../../changes/finalize.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { bundleChanges } from "../../git/bundle.ts";
 import { createGitFolder, removeStaleLocks } from "../../git/git-folder.ts";
+import { ignorePaths } from "../../git/hide.ts";
 import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from "../../git/run-checkout.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
@@ -22,6 +24,8 @@ import { withholdSecrets } from "./withhold-secrets.ts";
 
 export async function inspect(job: InspectorJob): Promise<Inspection> {
   await openTrustedGit(job.site.checkout);
+  rmSync(join(job.site.checkout.gitDir, "info", "exclude"), { force: true });
+  ignorePaths(job.site.checkout.gitDir, job.site.ignored);
   const overrides = join(job.site.checkout.gitDir, "info", "attributes");
   rmSync(overrides, { force: true });
   try {

@@ -25,7 +25,8 @@ export interface FinalizeJob {
 }
 
 export interface InspectorJob {
-  site: SandboxSite;
+  /** `ignored` are worktree paths to treat as if .gitignore named them. */
+  site: SandboxSite & { ignored: string[] };
   /** Holds the forks that are not in the worktree. */
   databaseFolder: string;
   secrets: Secrets;

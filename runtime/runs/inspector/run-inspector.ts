@@ -91,7 +91,8 @@ function siteOf({ blobs, settings }: Engine, { run, paths }: RunEntry, plan: Run
     baseCommit: run.base_commit,
     // A database in the worktree is left out of the file diff: its changes are reported as rows,
     // and it is saved as an artifact.
-    exclude: planned.flatMap(([, { path }]) => (path === null ? [] : withSidecars(path))),
+    exclude: [...planned.flatMap(([, { path }]) => (path === null ? [] : withSidecars(path))), ...(plan.placed ?? [])],
+    ignored: plan.cached ?? [],
     ...siteDatabases(new Map(sites)),
     samples: plan.samples,
     maxFileBytes: settings.maxFileBytes,

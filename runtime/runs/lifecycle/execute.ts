@@ -1,5 +1,6 @@
 // The active part of a run: prepares its sandbox, starts its proxy and launcher, and runs the setup
 // steps and then the command. finish-run.ts takes over from there.
+
 import { join } from "node:path";
 import type { RunProxy } from "../../egress/proxy.ts";
 import { isBeyondLink } from "../../git/run-checkout.ts";
@@ -12,12 +13,14 @@ import type { StreamName, Timings } from "../../protocol/run.ts";
 import { markKey, markSecrets } from "../../secrets/marks.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { redactEnvironment, redactUrls } from "../../secrets/redact.ts";
+import { runCachedSetup } from "../cache/cached-setup.ts";
 import type { Engine } from "../engine.ts";
 import { appendEvent } from "../events/event-log.ts";
 import type { OutputSink } from "../events/output.ts";
 import { disposableFolders, toolFolders } from "../storage/paths.ts";
 import { type RunEntry, type RunPlan, saveRecord } from "../storage/run-record.ts";
 import type { AgentStep } from "./agent-step.ts";
+import type { CheckSite } from "./checks.ts";
 import { forkPath, plannedDatabases } from "./databases.ts";
 import { recordEgress } from "./egress-record.ts";
 import { runEnvironment, sandboxVariables } from "./environment.ts";
@@ -30,6 +33,10 @@ export interface Execution {
   secrets: readonly Buffer[];
   output: Record<StreamName, OutputSink>;
   signal: AbortSignal;
+  /** Takes what the checks still need after the command: the port and the proxy. */
+  resources: AsyncDisposableStack;
+  /** Called once the command has exited, with any status. */
+  onCommandExit(site: CheckSite): void;
 }
 
 export async function timed<T>(timings: Timings, phase: keyof Timings, work: () => Promise<T>): Promise<T> {
@@ -37,7 +44,7 @@ export async function timed<T>(timings: Timings, phase: keyof Timings, work: () 
   try {
     return await work();
   } finally {
-    timings[phase] += Math.round(performance.now() - start);
+    timings[phase] = (timings[phase] ?? 0) + Math.round(performance.now() - start);
   }
 }
 
@@ -46,15 +53,14 @@ export async function timed<T>(timings: Timings, phase: keyof Timings, work: () 
  * step or the agent fails.
  */
 export async function execute(execution: Execution): Promise<void> {
-  const { engine, entry, request, signal, output } = execution;
+  const { engine, entry, request, secrets, signal, output, resources } = execution;
   const { run, paths } = entry;
   const sandbox = await timed(run.timings_ms, "prepare", () => prepareSandbox(engine, entry, request, signal));
   const cwd = workingDirectory(paths.worktree, request.working_directory);
 
-  await using cleanup = new AsyncDisposableStack();
-  const port = cleanup.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
+  const port = resources.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
   engine.ports.add(port);
-  const proxy = cleanup.adopt(await openProxy(execution, port), (opened) => opened?.close());
+  const proxy = resources.adopt(await openProxy(execution, port), (opened) => opened?.close());
   const forks = new Map([...plannedDatabases(sandbox)].map(([name, each]) => [name, forkPath(paths, name, each)]));
   const env = runEnvironment(engine, entry, request, { port, forks, proxyVariables: proxy?.env });
   const withSecrets = (names: string[]): Record<string, string> => ({
@@ -73,7 +79,9 @@ export async function execute(execution: Execution): Promise<void> {
     write: [paths.worktree, ...(forks.size > 0 ? [paths.database] : []), ...disposableFolders(paths, engine.settings)],
     proxyPort: proxy?.port,
   };
-  const launcher = cleanup.adopt(await engine.launchers.acquire(confinement), (acquired) => acquired.close());
+  const acquireLauncher = (): Promise<Launcher> => engine.launchers.acquire(confinement);
+  await using cleanup = new AsyncDisposableStack();
+  const launcher = cleanup.adopt(await acquireLauncher(), (acquired) => acquired.close());
   signal.throwIfAborted();
   entry.plan = { ...sandbox, ...storedPlan(execution, argv, commandEnv) };
   run.state = "running";
@@ -101,6 +109,7 @@ export async function execute(execution: Execution): Promise<void> {
     stdin: agent?.stdin ?? request.stdin,
   };
   recordExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
+  if (!signal.aborted) execution.onCommandExit({ cwd, env, signal, secrets, acquireLauncher });
   run.agent = agent?.result() ?? null;
   if (run.agent?.error) throw new TasukuError("agent_error", run.agent.error);
 }
@@ -114,23 +123,25 @@ function workingDirectory(worktree: string, path: string | undefined): string {
   );
 }
 
-async function runSetup(
-  { entry, request, signal }: Execution,
-  launcher: Launcher,
-  step: Omit<Step, "argv">,
-): Promise<void> {
-  for (const [index, argv] of (request.setup ?? []).entries()) {
+async function runSetup(execution: Execution, launcher: Launcher, step: Omit<Step, "argv">): Promise<void> {
+  const { entry, request, signal } = execution;
+  const { setup = [], cache } = request;
+  const runStep = async (index: number): Promise<void> => {
+    const argv = setup[index] ?? [];
     const stepName = `Setup step ${index + 1} (${argv[0]})`;
     signal.throwIfAborted();
     const exit = await launcher.run({ ...step, argv }).catch((thrown: unknown) => {
       const { code, message } = toTasukuError(thrown);
       throw new TasukuError(code, `${stepName}: ${message}`);
     });
-    if (exit.code === 0) continue;
+    // A step that is stopped may still exit with 0, and its half-done work must not be cached.
+    if (exit.code === 0) return signal.throwIfAborted();
     recordExit(entry, exit);
     const outcome = exit.signal ? `was ended by ${exit.signal}` : `exited with ${exit.code}`;
     throw new TasukuError("setup_failed", `${stepName} ${outcome}.`);
-  }
+  };
+  if (cache) await runCachedSetup(execution, cache, runStep);
+  else for (const index of setup.keys()) await runStep(index);
 }
 
 function recordExit({ run }: RunEntry, { code, signal }: Exit): void {

@@ -33,12 +33,16 @@ const STATE_BY_CAUSE: Record<string, RunState> = {
 };
 const MAX_MESSAGE_CHARACTERS = 4000;
 
-/** Returns the finished run. Never throws: a failure here becomes the run's error or a warning. */
+/**
+ * Returns the finished run. Never throws: a failure here becomes the run's error or a warning.
+ * `check` is called once the artifacts are written, while the sandbox still exists.
+ */
 export async function finishRun(
   engine: Engine,
   entry: RunEntry,
   cause: TasukuError | undefined,
   secrets: Secrets,
+  check?: (run: Run) => Promise<void>,
 ): Promise<Run> {
   const { paths, plan } = entry;
   const spellings = knownSpellings(secrets);
@@ -54,9 +58,10 @@ export async function finishRun(
   // Work on a copy, so that no client sees a final state before the artifacts exist.
   const run: Run = { ...structuredClone(entry.run), state, error: cause ? toRunError(cause) : null };
 
+  const removeDisposable = (): Promise<unknown> => Promise.all(disposableFolders(paths, engine.settings).map(remove));
   await timed(run.timings_ms, "finalize", async () => {
-    // Removed first, because that frees space for the artifacts.
-    await Promise.all(disposableFolders(paths, engine.settings).map(remove));
+    // Removed first, because that frees space for the artifacts. Checks may need what setup put there.
+    if (!check) await removeDisposable();
     try {
       if (plan) await writeArtifacts(engine, entry, run, plan, secrets);
     } catch (thrown) {
@@ -67,6 +72,12 @@ export async function finishRun(
       await Promise.all([paths.artifacts, join(paths.folder, FROZEN_DIFF)].map(remove));
     }
   });
+  if (check) {
+    if (run.summary) await timed(run.timings_ms, "checks", () => check(run));
+    await removeDisposable();
+    // The proxy went on recording.
+    Object.assign(run, { egress: entry.run.egress, finished_at: new Date().toISOString() });
+  }
   run.finished_at ??= new Date().toISOString();
   run.timings_ms.total = Math.max(0, Date.parse(run.finished_at) - Date.parse(run.created_at));
 

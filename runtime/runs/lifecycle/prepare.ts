@@ -1,5 +1,6 @@
 // Creates a run's sandbox: checks out its worktree from the repository's mirror, and forks its
 // databases.
+
 import { existsSync, mkdirSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
@@ -9,6 +10,7 @@ import { toTasukuError } from "../../protocol/errors.ts";
 import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
 import { requestedDatabases } from "../../protocol/request-databases.ts";
 import type { Engine } from "../engine.ts";
+import { addInputs, type InputsPlan } from "../inputs/inputs.ts";
 import { disposableFolders } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { type DatabasePlan, forkBlobs, planDatabases } from "./databases.ts";
@@ -23,7 +25,7 @@ export async function prepareSandbox(
   entry: RunEntry,
   request: RunRequest,
   signal: AbortSignal,
-): Promise<Pick<RunPlan, "mirror"> & DatabasePlan> {
+): Promise<Pick<RunPlan, "mirror"> & InputsPlan & DatabasePlan> {
   const { paths } = entry;
   const { repository } = request;
   const databases = requestedDatabases(request);
@@ -47,7 +49,8 @@ export async function prepareSandbox(
   abortOrFailure.throwIfAborted();
 
   const mirror = repository ? mirrorName(repository) : null;
-  return { mirror, ...(await planDatabases(engine, paths, databases, signal)) };
+  const inputs = await addInputs(engine, entry, request, signal);
+  return { mirror, ...inputs, ...(await planDatabases(engine, paths, databases, signal)) };
 }
 
 async function checkOut(

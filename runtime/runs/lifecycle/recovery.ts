@@ -17,7 +17,7 @@ import {
 } from "../events/event-log.ts";
 import { OUTPUT_EVENT_BYTES, TAIL_BYTES, tailText } from "../events/output.ts";
 import type { Secrets } from "../inspector/job.ts";
-import { runPaths } from "../storage/paths.ts";
+import { disposableFolders, runPaths } from "../storage/paths.ts";
 import { loadRecord, type RunEntry } from "../storage/run-record.ts";
 import { removeOrLog } from "../storage/trash.ts";
 import { killOrphanedGit } from "./orphaned-git.ts";
@@ -46,7 +46,9 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
   );
   if (interrupted.length > 0) await killOrphanedGit(engine.workspace);
   for (const entry of finished) {
-    await removeOrLog(entry.paths.work, engine.log);
+    // A run that was cut off during its checks is stored as finished, and still has all of these.
+    const leftovers = [...disposableFolders(entry.paths, engine.settings), entry.paths.work];
+    for (const folder of leftovers) await removeOrLog(folder, engine.log);
     if (endsWithState(entry.events, entry.run.state)) continue;
     await reopenEvents(entry);
     appendEvent(entry.events, { type: "state", state: entry.run.state });

@@ -1,9 +1,13 @@
 // Drives one admitted run to its end: sets up its timeout, output and live diff, executes it
 // (execute.ts), and then finishes it (finish-run.ts) however it ended.
+
+import { readFrozenChanges, toDiff } from "../../changes/artifacts.ts";
 import { basicCredential } from "../../git/mirror.ts";
+import { pendingChecks } from "../../protocol/checks.ts";
+import type { Diff } from "../../protocol/diff.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, type RunRequest } from "../../protocol/request.ts";
-import type { StreamName } from "../../protocol/run.ts";
+import type { Run, StreamName } from "../../protocol/run.ts";
 import { maskText, secretSpellings } from "../../secrets/mask.ts";
 import type { Engine } from "../engine.ts";
 import { appendEvent, closeEventLog } from "../events/event-log.ts";
@@ -11,6 +15,7 @@ import { createOutputSink, type OutputSink } from "../events/output.ts";
 import { createLiveDiffs } from "../inspector/live-diff.ts";
 import { watchPidLimit } from "../limits/pid-limit-warning.ts";
 import type { ActiveRun, RunEntry } from "../storage/run-record.ts";
+import { type CheckSite, runChecks } from "./checks.ts";
 import { execute } from "./execute.ts";
 import { finishRun } from "./finish-run.ts";
 
@@ -41,23 +46,46 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     stderr: output.stderr.info(),
   });
   const liveDiffs = createLiveDiffs(engine, entry, secrets);
+  /** Settles to true when checks begin. The diff is final from then on, though the run is not. */
+  const checksBegin = Promise.withResolvers<boolean>();
+  const diffDuringChecks = async (): Promise<Diff | undefined> => {
+    if (!(await checksBegin.promise) || !entry.active) return undefined;
+    return toDiff(readFrozenChanges(entry.paths.folder), { id: entry.run.id, state: entry.run.state, live: false });
+  };
+  Object.assign(entry.run, pendingChecks(request));
 
   const runToEnd = async (): Promise<void> => {
     appendEvent(entry.events, { type: "state", state: "preparing" });
     const pidLimitWarnings = watchPidLimit();
-    await execute({ engine, entry, request, secrets, output, signal: stop.signal }).catch((error: unknown) =>
-      stop.abort(withoutToken(toTasukuError(error), request.repository?.token)),
+    const resources = new AsyncDisposableStack();
+    let check: ((finished: Run) => Promise<void>) | undefined;
+    const onCommandExit = (site: CheckSite): void => {
+      const { checks = [] } = request;
+      if (checks.length === 0) return;
+      check = (finished) => {
+        checksBegin.resolve(true);
+        return runChecks(entry, finished, checks, site);
+      };
+    };
+    const execution = { engine, entry, request, secrets, output, signal: stop.signal, resources, onCommandExit };
+    const failure = await execute(execution).then(
+      () => undefined,
+      (error: unknown) => withoutToken(toTasukuError(error), request.repository?.token),
     );
     output.stdout.close();
     output.stderr.close();
     // Read the cause now, so that a timeout or cancel after the command's exit doesn't change the
     // result.
-    const cause: TasukuError | undefined = stop.signal.reason;
-    clearTimeout(timeout);
+    const cause: TasukuError | undefined = stop.signal.reason ?? failure;
+    if (!check) await resources.disposeAsync();
     Object.assign(entry.run, streams());
     entry.run.warnings.push(...pidLimitWarnings(entry.run, cause));
     await liveDiffs.close();
-    entry.run = await finishRun(engine, entry, cause, { spellings: secrets.map(String) });
+    const finished = await finishRun(engine, entry, cause, { spellings: secrets.map(String) }, check);
+    clearTimeout(timeout);
+    await resources.disposeAsync();
+    entry.run = finished;
+    checksBegin.resolve(false);
     entry.plan = null;
     entry.active = undefined;
     onFinished();
@@ -68,7 +96,7 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     stop: (cause) => stop.abort(cause),
     finished: runToEnd(),
     view: () => ({ ...entry.run, ...streams() }),
-    liveDiff: liveDiffs.read,
+    liveDiff: async () => (await liveDiffs.read()) ?? diffDuringChecks(),
   };
 }
 

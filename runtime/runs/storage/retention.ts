@@ -1,6 +1,6 @@
-// Deletes unused blobs, mirrors and finished runs: when they are older than the retention time, and
-// earlier when the disk is short of space. Blobs and mirrors go first, because they can be uploaded
-// or fetched again.
+// Deletes unused blobs, mirrors, caches and finished runs: when they are older than the retention
+// time, and earlier when the disk is short of space. Finished runs go last, because the rest can be
+// uploaded, fetched or made again.
 import { readdirSync, statfsSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { bytesOnDisk } from "../../files/folders.ts";
@@ -49,8 +49,8 @@ export function markUsed(path: string): void {
   }
 }
 
-function blobsAndMirrors({ workspace, isInUse }: RetentionScope): Evictable[] {
-  const paths = [workspace.blobs, workspace.mirrors].flatMap((folder) =>
+function replaceable({ workspace, isInUse }: RetentionScope): Evictable[] {
+  const paths = [workspace.blobs, workspace.mirrors, workspace.caches].flatMap((folder) =>
     readdirSync(folder).map((name) => join(folder, name)),
   );
   const lastUsed = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -66,7 +66,7 @@ function blobsAndMirrors({ workspace, isInUse }: RetentionScope): Evictable[] {
 }
 
 function unusedSince(retention: RetentionScope, time: number): Evictable[] {
-  const all = [...blobsAndMirrors(retention), ...oldestFirst(retention.finishedRuns())];
+  const all = [...replaceable(retention), ...oldestFirst(retention.finishedRuns())];
   return all.filter(({ lastUsed }) => lastUsed < time);
 }
 
@@ -111,7 +111,7 @@ export async function makeRoom(retention: RetentionScope, bytes: number): Promis
   const { free, capacity } = space(retention);
   if (free < needed) {
     await enqueue(retention.workspace.root, async () => {
-      if (needed < capacity) await evictUntilFree(retention, blobsAndMirrors(retention), needed);
+      if (needed < capacity) await evictUntilFree(retention, replaceable(retention), needed);
       const runs = oldestFirst(retention.finishedRuns());
       if (await wouldFree(runs, needed - space(retention).free)) await evictUntilFree(retention, runs, needed);
     });

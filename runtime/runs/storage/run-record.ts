@@ -30,6 +30,10 @@ export interface RunPlan {
   database: PlannedDatabase | null;
   /** Absent if the run has no database besides the main one. */
   databases?: Record<string, PlannedDatabase> | undefined;
+  /** The worktree paths of the request's `files`, which are never part of the work. */
+  placed?: string[] | undefined;
+  /** The worktree paths of the request's `cache`, which count as ignored by git. */
+  cached?: string[] | undefined;
   samples: number;
   outputs: string[];
   /** For metadata.json. Secrets are masked here and in `env`. */

@@ -15,6 +15,8 @@ export interface Workspace {
   blobs: string;
   uploads: string;
   mirrors: string;
+  /** What setup steps left: see cache/store.ts. */
+  caches: string;
   runs: string;
   /** Paths that are being deleted: see trash.ts. */
   trash: string;
@@ -32,17 +34,18 @@ export function openWorkspace(path: string): Workspace {
     } else refuseForeignFolder(root);
     const unlock = lock(root);
     if (!existsSync(marker)) writeFileAtomic(marker, `${JSON.stringify({ version: WORKSPACE_VERSION })}\n`);
-    const [blobs, uploads, mirrors, runs, trash] = FOLDERS.map((name) => join(root, name)) as Folders;
-    for (const folder of [blobs, uploads, mirrors, runs, trash]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    return { root, blobs, uploads, mirrors, runs, trash, unlock };
+    const folders = FOLDERS.map((name) => join(root, name)) as Folders;
+    const [blobs, uploads, mirrors, caches, runs, trash] = folders;
+    for (const folder of folders) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return { root, blobs, uploads, mirrors, caches, runs, trash, unlock };
   } catch (error) {
     if (error instanceof TasukuError) throw error;
     throw unusable(`${path} can't be used: ${errorMessage(error)}`);
   }
 }
 
-const FOLDERS = ["blobs", "uploads", "mirrors", "runs", "trash"];
-type Folders = [string, string, string, string, string];
+const FOLDERS = ["blobs", "uploads", "mirrors", "setup-caches", "runs", "trash"];
+type Folders = [string, string, string, string, string, string];
 
 /**
  * Retention deletes from these folders, so a folder that already has one of the user's is refused.

@@ -29,6 +29,7 @@ export function remoteRequest(
   );
   const fromFlags = { ...asked.env, ...asked.secrets };
   const variables = Object.entries(project.config.variables).filter(([name]) => !Object.hasOwn(fromFlags, name));
+  const links = linkSteps(project, sandbox);
   // Fields that the project does not need are left out, so that an older server can still run it.
   return decodeRunRequest({
     ...asked,
@@ -37,11 +38,18 @@ export function remoteRequest(
     database,
     ...(Object.keys(databases).length > 0 ? { databases } : {}),
     ...(variables.length > 0 ? { variables: Object.fromEntries(variables) } : {}),
-    setup: [...linkSteps(project, sandbox), ...(asked.setup ?? [])],
+    setup: [...links, ...(asked.setup ?? [])],
+    ...cacheAfter(links.length, asked),
     outputs: databaseOutputs(project),
     samples: project.config.diff.samples,
     ...(folder ? { working_directory: folder } : {}),
   });
+}
+
+/** Our own setup steps come first, and must run even when a cache replaces the user's. */
+function cacheAfter(ownSteps: number, { cache, setup = [] }: RunRequest): Pick<RunRequest, "cache"> {
+  if (!cache) return {};
+  return { cache: { ...cache, steps: (cache.steps ?? [...setup.keys()]).map((index) => index + ownSteps) } };
 }
 
 function databaseRequest(

@@ -29,6 +29,7 @@ export async function createRun(
   if ((run.timeout_seconds ?? 0) > settings.maxTimeoutSeconds) {
     errors.push({ path: "/timeout_seconds", message: `must be at most ${settings.maxTimeoutSeconds}` });
   }
+  if (run.cache) errors.push({ path: "/cache", message: "can't be kept here, as each run has a new container" });
   if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
   const instance = headers[INSTANCE_HEADER];
   if (instance !== undefined && instance !== (await registry(env).overview()).instanceId) throw instanceChanged();

@@ -1,7 +1,9 @@
 // The Durable Object of one run. It owns the run's container and journal, and holds the run's
 // secrets in memory. Cloudflare may restart it at any time, so every entry point resumes an
 // unfinished run from the journal.
+
 import { DurableObject } from "cloudflare:workers";
+import { pendingChecks } from "../../../../runtime/protocol/checks.ts";
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
@@ -55,7 +57,7 @@ export class RunObject extends DurableObject {
     this.#journal = Journal.create(this.ctx.storage, {
       version: 1,
       address,
-      run: { ...newRun(id), warnings: secretWarnings(request) },
+      run: { ...newRun(id), ...pendingChecks(request), warnings: secretWarnings(request) },
       policy: policyOf(request),
       containerToken: crypto.randomUUID() + crypto.randomUUID(),
       deadline: Date.now() + timeout * 1000,
@@ -199,14 +201,16 @@ function recordEgress(journal: Journal, url: URL, allowed: boolean): void {
  * Times and egress come from the controller, not from the container. Starting the container counts
  * as preparation.
  */
-function finishedRun({ created_at, egress, warnings }: Run, outcome: Run): Run {
+function finishedRun({ created_at, egress, warnings, checks }: Run, outcome: Run): Run {
   const total = Math.max(0, Date.now() - Date.parse(created_at));
-  const { setup, command, finalize } = outcome.timings_ms;
+  const { setup, command, finalize, checks: checking = 0 } = outcome.timings_ms;
+  const prepare = Math.max(0, total - setup - command - finalize - checking);
   return {
+    ...(checks && { checks }),
     ...outcome,
     created_at,
     finished_at: new Date().toISOString(),
-    timings_ms: { prepare: Math.max(0, total - setup - command - finalize), setup, command, finalize, total },
+    timings_ms: { ...outcome.timings_ms, prepare, total },
     egress,
     warnings: [...warnings, ...outcome.warnings],
   };

@@ -1,0 +1,21 @@
+// The flags for a run's checks, cache and files. Imports little: every start reads it.
+import type { Command } from "commander";
+
+export interface InputFlags {
+  check?: string[];
+  cacheScope?: string;
+  cacheKey?: string[];
+  cachePath?: string[];
+  cacheStep?: string[];
+  file?: string[];
+}
+
+export function addInputFlags(command: Command, repeatable: (value: string, earlier?: string[]) => string[]): Command {
+  return command
+    .option("--check <name=command>", "a shell command that judges the work afterwards; repeatable", repeatable)
+    .option("--cache-scope <scope>", "reuse what setup left, among the runs with this scope")
+    .option("--cache-key <file>", "a file or glob whose change makes setup run again; repeatable", repeatable)
+    .option("--cache-path <path>", "a folder that setup fills, in the worktree or after ~/; repeatable", repeatable)
+    .option("--cache-step <index>", "a --setup that a hit replaces, from 0 (default: all); repeatable", repeatable)
+    .option("--file <path[=local]>", "a file from here for the worktree, kept out of the diff; repeatable", repeatable);
+}

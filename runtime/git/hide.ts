@@ -1,0 +1,23 @@
+// Keeps files that the server put in a worktree out of what a git folder sees as work.
+import { appendFileSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { nulSeparated } from "./merge.ts";
+import { git } from "./run.ts";
+import { type Checkout, inCheckout } from "./tree.ts";
+
+/** Git then treats these paths as it does those in .gitignore. */
+export function ignorePaths(gitDir: string, paths: string[]): void {
+  if (paths.length === 0) return;
+  mkdirSync(join(gitDir, "info"), { recursive: true });
+  const patterns = paths.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}\n`);
+  appendFileSync(join(gitDir, "info", "exclude"), patterns.join(""));
+}
+
+/** `git add --all` and `git commit --all` then pass over those of `paths` that are tracked. */
+export async function overlookTracked(checkout: Checkout, paths: string[], signal: AbortSignal): Promise<void> {
+  if (paths.length === 0) return;
+  const options = { ...inCheckout(checkout), signal };
+  const wanted = new Set(paths);
+  const tracked = nulSeparated(await git(["ls-files", "-z"], options)).filter((path) => wanted.has(path));
+  await git(["update-index", "--assume-unchanged", "-z", "--stdin"], { ...options, stdin: tracked.join("\0") });
+}

@@ -1,0 +1,34 @@
+// Completes a run's checkout with what its commit does not hold, and says which of that is not work.
+import { join } from "node:path";
+import { ignorePaths, overlookTracked } from "../../git/hide.ts";
+import { trustedCheckout } from "../../git/run-checkout.ts";
+import { plainPath } from "../../protocol/inputs.ts";
+import type { RunRequest } from "../../protocol/request.ts";
+import { cachedPaths } from "../cache/key.ts";
+import type { Engine } from "../engine.ts";
+import type { RunEntry, RunPlan } from "../storage/run-record.ts";
+import { placeFile } from "./files.ts";
+
+export type InputsPlan = Pick<RunPlan, "placed" | "cached">;
+
+export async function addInputs(
+  engine: Engine,
+  { paths }: RunEntry,
+  request: RunRequest,
+  signal: AbortSignal,
+): Promise<InputsPlan> {
+  const { files = [] } = request;
+  for (const file of files) {
+    signal.throwIfAborted();
+    await placeFile(engine, paths.worktree, file);
+  }
+  const placed = files.map(({ path }) => plainPath(path));
+  const cached = cachedPaths(paths, request.cache).flatMap(({ root, path }) => (root === paths.worktree ? path : []));
+  if (request.repository) {
+    // The run's own commits are part of its result, so its git must pass over these too.
+    const own = trustedCheckout(paths.worktree, join(paths.worktree, ".git"));
+    ignorePaths(own.gitDir, [...placed, ...cached]);
+    await overlookTracked(own, placed, signal);
+  }
+  return { placed, cached };
+}
