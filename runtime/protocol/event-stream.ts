@@ -19,7 +19,7 @@ export interface EventOptions {
   idleTimeoutMs?: number | undefined;
 }
 
-const KNOWN_TYPES = new Set(["state", "output", "truncated", "agent", "egress", "end"]);
+const KNOWN_TYPES = new Set(["state", "output", "truncated", "agent", "check", "egress", "end"]);
 const MAX_EVENT_CHARACTERS = 32 * 1024 * 1024;
 
 /** Yields every event up to `end`, once and in order, reconnecting as needed. */
