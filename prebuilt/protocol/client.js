@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-5xedsp1c.js";
+} from "../chunk-75y4dg2v.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

@@ -55,6 +55,12 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
     output: import("@sinclair/typebox").TString;
     is_error: import("@sinclair/typebox").TBoolean;
 }>]>, import("@sinclair/typebox").TObject<{
+    name: import("@sinclair/typebox").TString;
+    exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+    passed: import("@sinclair/typebox").TBoolean;
+    tail: import("@sinclair/typebox").TString;
+    type: import("@sinclair/typebox").TLiteral<"check">;
+}>, import("@sinclair/typebox").TObject<{
     type: import("@sinclair/typebox").TLiteral<"egress">;
     host: import("@sinclair/typebox").TString;
     port: import("@sinclair/typebox").TInteger;
@@ -77,6 +83,7 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
             setup: import("@sinclair/typebox").TInteger;
             command: import("@sinclair/typebox").TInteger;
             finalize: import("@sinclair/typebox").TInteger;
+            checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
             total: import("@sinclair/typebox").TInteger;
         }>;
         base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
@@ -129,6 +136,13 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
             }>, import("@sinclair/typebox").TNull]>;
             error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         }>, import("@sinclair/typebox").TNull]>;
+        checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            name: import("@sinclair/typebox").TString;
+            exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+            passed: import("@sinclair/typebox").TBoolean;
+            tail: import("@sinclair/typebox").TString;
+        }>>>;
+        cache: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"hit" | "miss">[]>>;
         egress: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
             host: import("@sinclair/typebox").TString;
             port: import("@sinclair/typebox").TInteger;

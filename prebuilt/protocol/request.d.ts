@@ -75,6 +75,21 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
     working_directory: import("@sinclair/typebox").TOptional<TString>;
     setup: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TArray<TString>>>;
     setup_secrets: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    cache: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        scope: TString;
+        key_files: import("@sinclair/typebox").TArray<TString>;
+        paths: import("@sinclair/typebox").TArray<TString>;
+        steps: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>>;
+    }>>;
+    files: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        path: TString;
+        blob: TString;
+        executable: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+    }>>>;
+    checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        name: TString;
+        command: import("@sinclair/typebox").TArray<TString>;
+    }>>>;
     env: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
     variables: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
     stdin: import("@sinclair/typebox").TOptional<TString>;

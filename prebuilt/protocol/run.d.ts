@@ -39,6 +39,7 @@ export declare const Timings: import("@sinclair/typebox").TObject<{
     setup: import("@sinclair/typebox").TInteger;
     command: import("@sinclair/typebox").TInteger;
     finalize: import("@sinclair/typebox").TInteger;
+    checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
     total: import("@sinclair/typebox").TInteger;
 }>;
 export type Timings = typeof Timings.static;
@@ -58,6 +59,7 @@ export declare const Run: import("@sinclair/typebox").TObject<{
         setup: import("@sinclair/typebox").TInteger;
         command: import("@sinclair/typebox").TInteger;
         finalize: import("@sinclair/typebox").TInteger;
+        checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
         total: import("@sinclair/typebox").TInteger;
     }>;
     base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
@@ -110,6 +112,13 @@ export declare const Run: import("@sinclair/typebox").TObject<{
         }>, import("@sinclair/typebox").TNull]>;
         error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
     }>, import("@sinclair/typebox").TNull]>;
+    checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        name: import("@sinclair/typebox").TString;
+        exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+        passed: import("@sinclair/typebox").TBoolean;
+        tail: import("@sinclair/typebox").TString;
+    }>>>;
+    cache: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"hit" | "miss">[]>>;
     egress: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
         host: import("@sinclair/typebox").TString;
         port: import("@sinclair/typebox").TInteger;
@@ -145,6 +154,7 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
             setup: import("@sinclair/typebox").TInteger;
             command: import("@sinclair/typebox").TInteger;
             finalize: import("@sinclair/typebox").TInteger;
+            checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
             total: import("@sinclair/typebox").TInteger;
         }>;
         base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
@@ -197,6 +207,13 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
             }>, import("@sinclair/typebox").TNull]>;
             error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         }>, import("@sinclair/typebox").TNull]>;
+        checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            name: import("@sinclair/typebox").TString;
+            exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+            passed: import("@sinclair/typebox").TBoolean;
+            tail: import("@sinclair/typebox").TString;
+        }>>>;
+        cache: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"hit" | "miss">[]>>;
         egress: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
             host: import("@sinclair/typebox").TString;
             port: import("@sinclair/typebox").TInteger;

@@ -10,7 +10,7 @@ import {
   invalid,
   parseJson,
   createClient2
-} from "../chunk-5xedsp1c.js";
+} from "../chunk-75y4dg2v.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +25,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-2kdcfsmt.js";
+} from "../chunk-rmcs0qm6.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +56,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["ysmddtp9","34mw1j0p","5xedsp1c","2kdcfsmt"],[["./index.js",2,3],["../chunk-34mw1j0p.js",2,3],["../chunk-5xedsp1c.js"],["../chunk-2kdcfsmt.js",2]],0);
+__chunks(import.meta.url,["xgvaxy47","gjs39x6e","75y4dg2v","rmcs0qm6"],[["./index.js",2,3],["../chunk-gjs39x6e.js",2,3],["../chunk-75y4dg2v.js"],["../chunk-rmcs0qm6.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +341,7 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("34mw1j0p"), import("../chunk-34mw1j0p.js"))).connectDaytona(config, context);
+  return (await (__preload("gjs39x6e"), import("../chunk-gjs39x6e.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

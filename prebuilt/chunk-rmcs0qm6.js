@@ -5,7 +5,7 @@ import {
   fieldErrors,
   isHostPattern,
   normalizeHost
-} from "./chunk-5xedsp1c.js";
+} from "./chunk-75y4dg2v.js";
 // package.json
 var package_default = {
   version: "0.1.0"

@@ -12,7 +12,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-5xedsp1c.js";
+} from "./chunk-75y4dg2v.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -23,7 +23,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-2kdcfsmt.js";
+} from "./chunk-rmcs0qm6.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

@@ -20,6 +20,9 @@ var Count = Type.Integer({ minimum: 0 });
 var Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
 var CodeField = Type.Unsafe(Type.String());
 var Warning = Type.Object({ code: CodeField, message: Type.String() });
+var Text = Type.String({ pattern: "^[^\\u0000]*$", expected: "text without a NUL character" });
+var Argv = Type.Array(Text, { minItems: 1, maxItems: 4096 });
+var Path = Type.String({ minLength: 1, maxLength: 1024 });
 
 // runtime/protocol/diff.ts
 var CellValue = Type2.Union([
@@ -181,13 +184,33 @@ var DISK_FULL_CODES = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 import { createParser } from "eventsource-parser";
 
 // runtime/protocol/events.ts
-import { Type as Type5 } from "@sinclair/typebox";
+import { Type as Type7 } from "@sinclair/typebox";
+
+// runtime/protocol/checks.ts
+import { Type as Type3 } from "@sinclair/typebox";
+var CheckRequest = Strict({
+  name: Type3.String({
+    pattern: "^[^\\u0000-\\u001f\\u007f]{1,64}$",
+    expected: "1 to 64 characters, with no control character"
+  }),
+  command: Argv
+});
+var CheckRequests = Type3.Array(CheckRequest, {
+  maxItems: 16,
+  description: "Run in order after the command, without its secrets. What they write is in no diff"
+});
+var CheckResult = Type3.Object({
+  name: Type3.String(),
+  exit_code: Nullable(Type3.Integer({ description: "Null if the check did not run to an exit of its own" })),
+  passed: Type3.Boolean(),
+  tail: Type3.String({ description: "The last 16 KiB of its stdout and stderr together" })
+});
 
 // runtime/protocol/run.ts
-import { Type as Type4 } from "@sinclair/typebox";
+import { Type as Type6 } from "@sinclair/typebox";
 
 // runtime/protocol/request.ts
-import { Type as Type3 } from "@sinclair/typebox";
+import { Type as Type5 } from "@sinclair/typebox";
 
 // runtime/protocol/agents.ts
 var AGENT_NAMES = ["claude", "codex"];
@@ -205,163 +228,191 @@ function modelApiUrl(agent) {
   return new URL(agent.base_url ?? MODEL_APIS[agent.name].defaultUrl);
 }
 
+// runtime/protocol/inputs.ts
+import { Type as Type4 } from "@sinclair/typebox";
+var CacheRequest = Strict({
+  scope: Type4.String({ minLength: 1, maxLength: 256, description: "Only runs with the same scope share a cache" }),
+  key_files: Type4.Array(Path, { maxItems: 64, description: "Paths or globs of the files that setup depends on" }),
+  paths: Type4.Array(Path, { minItems: 1, maxItems: 64, description: "In the worktree, or in HOME after ~/" }),
+  steps: Type4.Optional(Type4.Array(Count, {
+    minItems: 1,
+    maxItems: 64,
+    description: "The setup steps that a hit replaces, counted from 0. The default is all of them"
+  }))
+}, { description: "Keeps what setup left in paths, and restores it in place of running setup again" });
+var FileRequest = Strict({ path: Path, blob: Sha256, executable: Type4.Optional(Type4.Boolean()) });
+var FileRequests = Type4.Array(FileRequest, {
+  maxItems: 256,
+  description: "Uploaded files to place in the worktree before setup. They are in no diff"
+});
+
 // runtime/protocol/request.ts
 var DEFAULT_TIMEOUT_SECONDS = 1800;
 var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 var MAX_SAMPLES = 1000;
 var MAX_OTHER_DATABASES = 32;
-var RunId = Type3.String({
+var RunId = Type5.String({
   pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
   expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit"
 });
-var Text = Type3.String({ pattern: "^[^\\u0000]*$", expected: "text without a NUL character" });
-var Argv = Type3.Array(Text, { minItems: 1, maxItems: 4096 });
-var VariableName = Type3.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
-var Ref = Type3.String({ minLength: 1, maxLength: 1024 });
-var Path = Type3.String({ minLength: 1, maxLength: 1024 });
-var Hosts = Type3.Array(Type3.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
+var VariableName = Type5.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
+var Ref = Type5.String({ minLength: 1, maxLength: 1024 });
+var Hosts = Type5.Array(Type5.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 function ByVariable(value, description) {
   const options = { additionalProperties: false, maxProperties: 1024, keys: "a variable name", description };
-  return Type3.Record(VariableName, value, options);
+  return Type5.Record(VariableName, value, options);
 }
 var AgentRequest = Strict({
   name: OneOf(...AGENT_NAMES),
-  prompt: Type3.String({ minLength: 1 }),
-  model: Type3.Optional(Type3.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
-  base_url: Type3.Optional(Type3.String({ maxLength: 2048 })),
-  output_schema: Type3.Optional(Type3.Record(Type3.String(), Type3.Unknown(), { description: "A JSON Schema" }))
+  prompt: Type5.String({ minLength: 1 }),
+  model: Type5.Optional(Type5.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
+  base_url: Type5.Optional(Type5.String({ maxLength: 2048 })),
+  output_schema: Type5.Optional(Type5.Record(Type5.String(), Type5.Unknown(), { description: "A JSON Schema" }))
 });
 var RepositoryRequest = Strict({
-  url: Type3.Optional(Type3.String({ maxLength: 2048, description: "http or https" })),
-  bundle: Type3.Optional(Sha256),
-  ref: Type3.Optional(Ref),
-  extra_refs: Type3.Optional(Type3.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
-  token: Type3.Optional(Type3.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
+  url: Type5.Optional(Type5.String({ maxLength: 2048, description: "http or https" })),
+  bundle: Type5.Optional(Sha256),
+  ref: Type5.Optional(Ref),
+  extra_refs: Type5.Optional(Type5.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+  token: Type5.Optional(Type5.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
 }, { description: "Exactly one of url and bundle" });
 var UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
 var DatabaseRequest = Strict({
-  blob: Type3.Optional(Sha256),
-  path: Type3.Optional(Path),
-  file: Type3.Optional(Type3.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
-  env: Type3.Optional(VariableName),
-  aliases: Type3.Optional(Type3.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
-  format: Type3.Optional(UrlFormat)
+  blob: Type5.Optional(Sha256),
+  path: Type5.Optional(Path),
+  file: Type5.Optional(Type5.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
+  env: Type5.Optional(VariableName),
+  aliases: Type5.Optional(Type5.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
+  format: Type5.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
-var OtherDatabases2 = Type3.Record(Type3.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
+var OtherDatabases2 = Type5.Record(Type5.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
   additionalProperties: false,
   maxProperties: MAX_OTHER_DATABASES,
   keys: DATABASE_NAME_RULE,
   description: "More databases, by name. They have no variable unless env names one"
 });
-var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type3.Optional(Hosts) });
+var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type5.Optional(Hosts) });
 var RunRequest = Strict({
-  id: Type3.Optional(RunId),
-  command: Type3.Optional(Argv),
-  agent: Type3.Optional(AgentRequest),
-  repository: Type3.Optional(RepositoryRequest),
-  database: Type3.Optional(DatabaseRequest),
-  databases: Type3.Optional(OtherDatabases2),
-  working_directory: Type3.Optional(Path),
-  setup: Type3.Optional(Type3.Array(Argv, { maxItems: 64 })),
-  setup_secrets: Type3.Optional(Type3.Array(VariableName, { maxItems: 1024 })),
-  env: Type3.Optional(ByVariable(Text, "Added to a clean environment")),
-  variables: Type3.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
-  stdin: Type3.Optional(Type3.String()),
-  secrets: Type3.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
-  credential_mode: Type3.Optional(OneOf("INLINE", "OUTBOUND")),
-  secret_hosts: Type3.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
-  egress: Type3.Optional(EgressPolicy),
-  timeout_seconds: Type3.Optional(Type3.Number({ exclusiveMinimum: 0 })),
-  max_output_bytes: Type3.Optional(Type3.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
-  samples: Type3.Optional(Type3.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
-  outputs: Type3.Optional(Type3.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
+  id: Type5.Optional(RunId),
+  command: Type5.Optional(Argv),
+  agent: Type5.Optional(AgentRequest),
+  repository: Type5.Optional(RepositoryRequest),
+  database: Type5.Optional(DatabaseRequest),
+  databases: Type5.Optional(OtherDatabases2),
+  working_directory: Type5.Optional(Path),
+  setup: Type5.Optional(Type5.Array(Argv, { maxItems: 64 })),
+  setup_secrets: Type5.Optional(Type5.Array(VariableName, { maxItems: 1024 })),
+  cache: Type5.Optional(CacheRequest),
+  files: Type5.Optional(FileRequests),
+  checks: Type5.Optional(CheckRequests),
+  env: Type5.Optional(ByVariable(Text, "Added to a clean environment")),
+  variables: Type5.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
+  stdin: Type5.Optional(Type5.String()),
+  secrets: Type5.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
+  credential_mode: Type5.Optional(OneOf("INLINE", "OUTBOUND")),
+  secret_hosts: Type5.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
+  egress: Type5.Optional(EgressPolicy),
+  timeout_seconds: Type5.Optional(Type5.Number({ exclusiveMinimum: 0 })),
+  max_output_bytes: Type5.Optional(Type5.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
+  samples: Type5.Optional(Type5.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
+  outputs: Type5.Optional(Type5.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
 }, { description: "Exactly one of command and agent" });
 
 // runtime/protocol/run.ts
 var RunState = OneOf("preparing", "running", "completed", "failed", "timed_out", "cancelled");
 var StreamName = OneOf("stdout", "stderr");
-var StreamInfo = Type4.Object({
-  bytes: Type4.Integer({ minimum: 0, description: "All that was written, kept or not" }),
-  truncated: Type4.Boolean(),
-  tail: Type4.String({ description: "The true last 16 KiB" })
+var StreamInfo = Type6.Object({
+  bytes: Type6.Integer({ minimum: 0, description: "All that was written, kept or not" }),
+  truncated: Type6.Boolean(),
+  tail: Type6.String({ description: "The true last 16 KiB" })
 });
-var Artifact = Type4.Object({ name: Type4.String(), bytes: Count, sha256: Sha256 });
-var AgentResult = Type4.Object({
-  name: Type4.String(),
-  text: Nullable(Type4.String()),
-  structured_output: Type4.Unknown(),
-  usage: Nullable(Type4.Object({
+var Artifact = Type6.Object({ name: Type6.String(), bytes: Count, sha256: Sha256 });
+var AgentResult = Type6.Object({
+  name: Type6.String(),
+  text: Nullable(Type6.String()),
+  structured_output: Type6.Unknown(),
+  usage: Nullable(Type6.Object({
     input_tokens: Count,
     cached_input_tokens: Count,
     output_tokens: Count,
-    cost_usd: Nullable(Type4.Number())
+    cost_usd: Nullable(Type6.Number())
   })),
-  error: Nullable(Type4.String())
+  error: Nullable(Type6.String())
 });
-var EgressLine = Type4.Object({ host: Type4.String(), port: Count, allowed: Type4.Boolean(), count: Count });
-var Timings = Type4.Object({ prepare: Count, setup: Count, command: Count, finalize: Count, total: Count });
-var Run = Type4.Object({
+var EgressLine = Type6.Object({ host: Type6.String(), port: Count, allowed: Type6.Boolean(), count: Count });
+var Timings = Type6.Object({
+  prepare: Count,
+  setup: Count,
+  command: Count,
+  finalize: Count,
+  checks: Type6.Optional(Count),
+  total: Count
+});
+var Run = Type6.Object({
   id: RunId,
   state: RunState,
-  exit_code: Nullable(Type4.Integer()),
-  signal: Nullable(Type4.String()),
-  error: Nullable(Type4.Object({ code: CodeField, message: Type4.String() })),
-  created_at: Type4.String(),
-  finished_at: Nullable(Type4.String()),
+  exit_code: Nullable(Type6.Integer()),
+  signal: Nullable(Type6.String()),
+  error: Nullable(Type6.Object({ code: CodeField, message: Type6.String() })),
+  created_at: Type6.String(),
+  finished_at: Nullable(Type6.String()),
   timings_ms: Timings,
-  base_commit: Nullable(Type4.String()),
-  head_commit: Nullable(Type4.String()),
+  base_commit: Nullable(Type6.String()),
+  head_commit: Nullable(Type6.String()),
   stdout: StreamInfo,
   stderr: StreamInfo,
   summary: Nullable(Summary),
   agent: Nullable(AgentResult),
-  egress: Type4.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
-  warnings: Type4.Array(Warning),
-  artifacts: Type4.Array(Artifact),
-  withheld_artifacts: Type4.Optional(Type4.Array(Type4.String(), {
+  checks: Type6.Optional(Type6.Array(CheckResult, { description: "One for each check of the request, run or not" })),
+  cache: Type6.Optional(OneOf("hit", "miss")),
+  egress: Type6.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
+  warnings: Type6.Array(Warning),
+  artifacts: Type6.Array(Artifact),
+  withheld_artifacts: Type6.Optional(Type6.Array(Type6.String(), {
     description: "Artifacts that were deleted for containing a secret; absent if none was"
   }))
 });
-var RunList = Type4.Object({ runs: Type4.Array(Run), next_cursor: Nullable(Type4.String()) });
-var BlobReceipt = Type4.Object({ sha256: Sha256, bytes: Count, received: Count });
+var RunList = Type6.Object({ runs: Type6.Array(Run), next_cursor: Nullable(Type6.String()) });
+var BlobReceipt = Type6.Object({ sha256: Sha256, bytes: Count, received: Count });
 function isFinished2(state) {
   return state !== "preparing" && state !== "running";
 }
 
 // runtime/protocol/events.ts
-var agent = Type5.Literal("agent");
-var AgentEvent = Type5.Union([
-  Type5.Object({ type: agent, kind: Type5.Literal("message"), text: Type5.String() }),
-  Type5.Object({
+var agent = Type7.Literal("agent");
+var AgentEvent = Type7.Union([
+  Type7.Object({ type: agent, kind: Type7.Literal("message"), text: Type7.String() }),
+  Type7.Object({
     type: agent,
-    kind: Type5.Literal("tool_call"),
-    call_id: Type5.String(),
-    name: Type5.String(),
-    input: Type5.Unknown()
+    kind: Type7.Literal("tool_call"),
+    call_id: Type7.String(),
+    name: Type7.String(),
+    input: Type7.Unknown()
   }),
-  Type5.Object({
+  Type7.Object({
     type: agent,
-    kind: Type5.Literal("tool_result"),
-    call_id: Type5.String(),
-    output: Type5.String(),
-    is_error: Type5.Boolean()
+    kind: Type7.Literal("tool_result"),
+    call_id: Type7.String(),
+    output: Type7.String(),
+    is_error: Type7.Boolean()
   })
 ]);
-var OutputEvent = Type5.Object({
-  type: Type5.Literal("output"),
+var OutputEvent = Type7.Object({
+  type: Type7.Literal("output"),
   stream: StreamName,
   offset: Count,
-  text: Type5.String(),
-  base64: Type5.Optional(Type5.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
+  text: Type7.String(),
+  base64: Type7.Optional(Type7.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
 });
-var RunEvent = Type5.Union([
-  Type5.Object({ type: Type5.Literal("state"), state: RunState }),
+var RunEvent = Type7.Union([
+  Type7.Object({ type: Type7.Literal("state"), state: RunState }),
   OutputEvent,
-  Type5.Object({ type: Type5.Literal("truncated"), stream: StreamName, offset: Count }),
+  Type7.Object({ type: Type7.Literal("truncated"), stream: StreamName, offset: Count }),
   AgentEvent,
-  Type5.Object({ type: Type5.Literal("egress"), host: Type5.String(), port: Count, allowed: Type5.Boolean() }),
-  Type5.Object({ type: Type5.Literal("end"), run: Run })
+  Type7.Object({ type: Type7.Literal("check"), ...CheckResult.properties }),
+  Type7.Object({ type: Type7.Literal("egress"), host: Type7.String(), port: Count, allowed: Type7.Boolean() }),
+  Type7.Object({ type: Type7.Literal("end"), run: Run })
 ]);
 var HEARTBEAT_MS = 5000;
 function outputBytes2(event) {
@@ -418,32 +469,32 @@ function parseRetryAfter(header) {
 }
 
 // runtime/protocol/health.ts
-import { Type as Type6 } from "@sinclair/typebox";
+import { Type as Type8 } from "@sinclair/typebox";
 var IsolationMode = OneOf("enforce", "provider", "off");
-var Isolation = Type6.Object({
+var Isolation = Type8.Object({
   mode: IsolationMode,
-  files: Type6.Boolean({ description: "This server confines a run to its own files" }),
-  network: Type6.Boolean({ description: "This server leaves a run no way out but its proxy" }),
-  host_ports: Type6.Boolean({ description: "Services that listened before a run started are closed to it" }),
-  signals: Type6.Boolean({ description: "A run can't signal a process outside itself" }),
+  files: Type8.Boolean({ description: "This server confines a run to its own files" }),
+  network: Type8.Boolean({ description: "This server leaves a run no way out but its proxy" }),
+  host_ports: Type8.Boolean({ description: "Services that listened before a run started are closed to it" }),
+  signals: Type8.Boolean({ description: "A run can't signal a process outside itself" }),
   landlock_abi: Nullable(Count),
-  missing: Type6.Array(Type6.String(), { description: "Protections that this kernel lacks" })
+  missing: Type8.Array(Type8.String(), { description: "Protections that this kernel lacks" })
 });
-var Health = Type6.Object({
+var Health = Type8.Object({
   status: OneOf("ok", "draining"),
-  version: Type6.String(),
-  protocol: Type6.Literal(1),
-  profile: Type6.String(),
-  instance_id: Type6.String(),
-  runs: Type6.Object({ active: Count, max: Count, available: Count }),
+  version: Type8.String(),
+  protocol: Type8.Literal(1),
+  profile: Type8.String(),
+  instance_id: Type8.String(),
+  runs: Type8.Object({ active: Count, max: Count, available: Count }),
   isolation: Isolation
 });
-var Problem = Type6.Object({
-  status: Type6.Integer(),
+var Problem = Type8.Object({
+  status: Type8.Integer(),
   code: CodeField,
-  title: Type6.String(),
-  detail: Type6.String(),
-  errors: Type6.Optional(Type6.Array(Type6.Object({ path: Type6.String(), message: Type6.String() })))
+  title: Type8.String(),
+  detail: Type8.String(),
+  errors: Type8.Optional(Type8.Array(Type8.Object({ path: Type8.String(), message: Type8.String() })))
 });
 
 // runtime/protocol/http.ts
@@ -602,7 +653,7 @@ function checkReply(schema, value) {
 }
 
 // runtime/protocol/event-stream.ts
-var KNOWN_TYPES = new Set(["state", "output", "truncated", "agent", "egress", "end"]);
+var KNOWN_TYPES = new Set(["state", "output", "truncated", "agent", "check", "egress", "end"]);
 var MAX_EVENT_CHARACTERS = 32 * 1024 * 1024;
 async function* followEvents(send, path, retry, options) {
   let lastId = options.after ?? 0;
@@ -692,8 +743,7 @@ function hostMatches(host, patterns) {
   return patterns.map(normalizeHost).some((pattern) => pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
 }
 
-// runtime/protocol/request-rules.ts
-var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+// runtime/protocol/path-rules.ts
 function relativePathProblem(path) {
   if (/\p{Cc}/u.test(path))
     return "must not hold control characters";
@@ -704,6 +754,9 @@ function relativePathProblem(path) {
     return 'must not contain ".."';
   return parts.some((part) => part.toLowerCase() === ".git") ? "must not be inside .git" : undefined;
 }
+
+// runtime/protocol/request-rules.ts
+var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
 // runtime/protocol/client.ts
 var PART_BYTES = 64 * 1024 * 1024;
