@@ -18,7 +18,7 @@ const notRun = (name) => ({ name, exit_code: null, passed: false, tail: "" });
 const changedPaths = async (host, run) => (await host.client.diff(run.id)).files.map(({ path }) => path);
 const HANGS = check("hangs", "touch by-check; trap 'exit 0' TERM; echo waiting; touch started; sleep 100 & wait");
 const untilHanging = ({ workspace }) =>
-  eventually(() => [...new Bun.Glob("runs/*/work/worktree/started").scanSync(workspace)].length > 0);
+  eventually(() => [...new Bun.Glob("runs/**/started").scanSync(workspace)].length > 0);
 
 test("checks see the work and what setup installed, get no secret, and leave nothing in the result", async () => {
   const run = await server.run(`echo work > work.txt; echo "$KEY" > ~/left; ${sql("DELETE FROM notes WHERE id = 1")}`, {
