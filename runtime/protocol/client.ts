@@ -6,10 +6,14 @@ import { TasukuError } from "./errors.ts";
 import { type EventOptions, followEvents, type NumberedEvent } from "./event-stream.ts";
 import { Health } from "./health.ts";
 import { INSTANCE_HEADER, instanceChanged } from "./http.ts";
+import { type Labels, labelPairs } from "./labels.ts";
+import { QUEUED_FEATURE } from "./queue.ts";
 import { RunId, type RunRequest } from "./request.ts";
 import { relativePathProblem } from "./request-rules.ts";
 import { DEFAULT_RETRY, type RetryPolicy, withRetries } from "./retry.ts";
-import { isFinished, Run, RunList, type StreamName } from "./run.ts";
+import { isFinished, Run, RunList, type RunState, type StreamName } from "./run.ts";
+import { requireFilePath } from "./run-files.ts";
+import { matchesFilter } from "./run-filter.ts";
 import { Sha256 } from "./schema.ts";
 import { type Call, createTransport, readReply, type TransportOptions } from "./transport.ts";
 import { decode, invalid } from "./validate.ts";
@@ -39,6 +43,15 @@ export interface UploadOptions extends CallOptions {
   onProgress?: ((sentBytes: number, totalBytes: number) => void) | undefined;
 }
 
+export interface ListOptions extends CallOptions {
+  cursor?: string | undefined;
+  limit?: number | undefined;
+  /** Only runs in this state, or in any of these. */
+  state?: RunState | RunState[] | undefined;
+  /** Only runs that have all of these labels. */
+  labels?: Labels | undefined;
+}
+
 export interface Client {
   /** Asks once, without retries. A draining server answers too. */
   health(options?: CallOptions): Promise<Health>;
@@ -50,7 +63,7 @@ export interface Client {
   getRun(id: string, options?: CallOptions): Promise<Run>;
   waitForRun(id: string, options?: CallOptions): Promise<Run>;
   /** Newest first. */
-  listRuns(options?: CallOptions & { cursor?: string | undefined; limit?: number | undefined }): Promise<RunList>;
+  listRuns(options?: ListOptions): Promise<RunList>;
   /** Ends after `end`. A broken connection is resumed with no gap and no repeat. */
   events(id: string, options?: EventOptions): AsyncGenerator<NumberedEvent>;
   output(
@@ -59,6 +72,8 @@ export interface Client {
     options?: CallOptions & { offset?: number; follow?: boolean },
   ): Promise<Response>;
   diff(id: string, options?: CallOptions): Promise<Diff>;
+  /** One file of a running run, by its path from the top of the worktree, with secrets masked. */
+  file(id: string, path: string, options?: CallOptions): Promise<Response>;
   /** The body is not verified: check it against the artifact's `bytes` and `sha256`. */
   artifact(id: string, name: string, options?: CallOptions): Promise<Response>;
   /** Resolves once the run has stopped. */
@@ -72,7 +87,7 @@ const PART_BYTES = 64 * 1024 * 1024;
 const POLL_SECONDS = 25;
 
 export function createClient(clientOptions: ClientOptions): Client {
-  const send = createTransport(clientOptions);
+  const send = createTransport({ ...clientOptions, headers: { ...QUEUED_FEATURE, ...clientOptions.headers } });
   const retry = { ...DEFAULT_RETRY, ...clientOptions.retry };
   const call = (path: string, details: Call): Promise<Response> =>
     withRetries(() => send(path, details), retry, details.signal);
@@ -132,7 +147,13 @@ export function createClient(clientOptions: ClientOptions): Client {
       }
     },
 
-    listRuns: ({ cursor, limit, signal } = {}) => callFor(RunList, `/v1/runs${query({ cursor, limit })}`, { signal }),
+    async listRuns({ cursor, limit, state, labels, signal } = {}) {
+      const filter = { state: typeof state === "string" ? [state] : state, label: labelPairs(labels) };
+      if (filter.state?.length === 0) throw invalid("The filter", [{ path: "/state", message: "must name a state" }]);
+      const page = await callFor(RunList, `/v1/runs${query({ cursor, limit, ...filter })}`, { signal });
+      if (page.runs.every((run) => matchesFilter(run, filter))) return page;
+      throw new TasukuError("server_too_old", "The server is too old to filter runs.", { hint: "Update it." });
+    },
 
     events: (id, options = {}) => followEvents(send, `${runPath(id)}/events`, retry, options),
 
@@ -141,10 +162,15 @@ export function createClient(clientOptions: ClientOptions): Client {
 
     diff: async (id, { signal } = {}) => callFor(Diff, `${runPath(id)}/diff`, { signal }),
 
+    async file(id, path, { signal } = {}) {
+      requireFilePath(path);
+      return call(`${runPath(id)}/files/${encodePath(path)}`, { signal });
+    },
+
     async artifact(id, name, { signal } = {}) {
       const problem = relativePathProblem(name);
       if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
-      return call(`${runPath(id)}/artifacts/${name.split("/").map(encodeURIComponent).join("/")}`, { signal });
+      return call(`${runPath(id)}/artifacts/${encodePath(name)}`, { signal });
     },
 
     cancelRun: async (id, { signal } = {}) => callFor(Run, `${runPath(id)}/cancel`, { method: "POST", signal }),
@@ -156,8 +182,15 @@ export function createClient(clientOptions: ClientOptions): Client {
   return client;
 }
 
-function query(parameters: Record<string, string | number | boolean | undefined>): string {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  const text = new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])).toString();
+function encodePath(path: string): string {
+  return path.split("/").map(encodeURIComponent).join("/");
+}
+
+function query(parameters: Record<string, string | string[] | number | boolean | undefined>): string {
+  const search = new URLSearchParams();
+  for (const [name, values = []] of Object.entries(parameters)) {
+    for (const value of [values].flat()) search.append(name, String(value));
+  }
+  const text = search.toString();
   return text && `?${text}`;
 }

@@ -23,6 +23,7 @@ export const Health = Type.Object({
   profile: Type.String(),
   instance_id: Type.String(),
   runs: Type.Object({ active: Count, max: Count, available: Count }),
+  queue: Type.Optional(Type.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
   isolation: Isolation,
 });
 export type Health = typeof Health.static;

@@ -9,9 +9,17 @@ export const INSTANCE_HEADER = "tasuku-instance-id";
 export const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 500;
 
-/** Compares in constant time, so that timing does not reveal how much of a guess was right. */
+/** Takes `Bearer TOKEN`, for a server behind a proxy that uses `Authorization` for its own login. */
+export const TOKEN_HEADER = "tasuku-authorization";
+export const AUTHORIZATION_HEADERS = ["authorization", TOKEN_HEADER];
+
 export function hasBearerToken(request: Request, token: string): boolean {
-  const given = /^Bearer +(.*)$/i.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
+  return AUTHORIZATION_HEADERS.some((name) => isBearer(request.headers.get(name) ?? "", token));
+}
+
+/** Compares in constant time, so that timing does not reveal how much of a guess was right. */
+function isBearer(header: string, token: string): boolean {
+  const given = /^Bearer +(.*)$/i.exec(header)?.[1] ?? "";
   let difference = given.length ^ token.length;
   for (let index = 0; index < given.length; index++) {
     difference |= given.charCodeAt(index) ^ token.charCodeAt(index % token.length);
@@ -88,6 +96,13 @@ export const STREAM_HEADERS = {
 
 export const EVENT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "text/event-stream" } as const;
 export const OUTPUT_STREAM_HEADERS = { ...STREAM_HEADERS, "content-type": "application/octet-stream" } as const;
+/** A run wrote the file, so no browser may take it for a page. */
+export const FILE_HEADERS = {
+  "content-type": "application/octet-stream",
+  "content-security-policy": "sandbox; default-src 'none'",
+  "x-content-type-options": "nosniff",
+  "cache-control": "no-store",
+} as const;
 export const HEARTBEAT_FRAME = ": waiting\n\n";
 
 export function eventFrame(id: number, event: RunEvent): string {

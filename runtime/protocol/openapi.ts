@@ -2,6 +2,7 @@
 import { Diff } from "./diff.ts";
 import { RunEvent } from "./events.ts";
 import { Health, Problem } from "./health.ts";
+import { TOKEN_HEADER } from "./http.ts";
 import { RunRequest } from "./request.ts";
 import { type Content, type ParameterSchemas, type Route, rewritePath } from "./route.ts";
 import { ROUTE_ENTRIES } from "./routes.ts";
@@ -13,6 +14,12 @@ export const NAMED_SCHEMAS = { RunRequest, Run, RunList, RunEvent, Diff, Health,
 
 /** Our own schema keywords, which only word a validation error. */
 const WORDING_KEYWORDS = ["expected", "keys", "subject"];
+
+const SECURITY_SCHEMES = {
+  bearer: { type: "http", scheme: "bearer" },
+  behindProxy: { type: "apiKey", in: "header", name: TOKEN_HEADER, description: "Bearer TOKEN" },
+};
+const SECURITY = Object.keys(SECURITY_SCHEMES).map((name) => ({ [name]: [] }));
 
 const PROBLEM_REPLY = {
   description: "A problem with a stable code",
@@ -28,9 +35,9 @@ export function openApiDocument(): object {
   const document = {
     openapi: "3.1.0",
     info: { title: "tasuku-runtime", version: String(PROTOCOL_VERSION) },
-    security: [{ bearer: [] }],
+    security: SECURITY,
     paths,
-    components: { securitySchemes: { bearer: { type: "http", scheme: "bearer" } }, schemas: NAMED_SCHEMAS },
+    components: { securitySchemes: SECURITY_SCHEMES, schemas: NAMED_SCHEMAS },
   };
   return JSON.parse(JSON.stringify(document, withoutWording));
 }
@@ -49,7 +56,7 @@ function describeRoute({ summary, isPublic, params, query, headers, body, replie
     ],
     responses: Object.fromEntries(responses),
     requestBody: body && { required: true, content: describeContent(body) },
-    security: isPublic ? [{}, { bearer: [] }] : undefined,
+    security: isPublic ? [{}, ...SECURITY] : undefined,
   };
 }
 

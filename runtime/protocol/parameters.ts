@@ -72,12 +72,21 @@ export function readParameters(
 
 /** Of a repeated parameter, an array gets every value, and any other type the first. */
 export function readQuery(route: Route, request: Request): Record<string, unknown> {
-  const search = new URLSearchParams(/\?(.*)/.exec(request.url)?.[1]);
+  const search = searchOf(request);
   return readEach(route.query, (name, schema) => {
     if (!search.has(name)) return undefined;
     if (schema.type !== "array") return parseParameter(schema, search.get(name));
     return search.getAll(name).map((text) => parseParameter(schema.items, text));
   });
+}
+
+function searchOf({ url }: Request): URLSearchParams {
+  return new URLSearchParams(/\?(.*)/.exec(url)?.[1]);
+}
+
+export function refuseUnknownQuery({ query = {}, isQueryStrict }: Route, request: Request): void {
+  const unknown = isQueryStrict ? [...searchOf(request).keys()].find((name) => !Object.hasOwn(query, name)) : undefined;
+  if (unknown !== undefined) throw badParameter(unknown, `is not one of: ${Object.keys(query).join(", ")}`);
 }
 
 function readEach(

@@ -5,6 +5,7 @@ import { databaseNameProblem } from "./databases.ts";
 import type { FieldError } from "./errors.ts";
 import { isHostPattern } from "./hosts.ts";
 import { checkInputs } from "./input-rules.ts";
+import { labelErrors } from "./labels.ts";
 import { globProblem, relativePathProblem } from "./path-rules.ts";
 import { type RepositoryRequest, RunRequest } from "./request.ts";
 import { forkFile, type RequestedDatabase, requestedDatabases } from "./request-databases.ts";
@@ -23,6 +24,7 @@ export function decodeRunRequest(body: unknown): RunRequest {
   const report: Report = (path, message) => {
     if (message) errors.push({ path, message });
   };
+  errors.push(...labelErrors(request.labels, [...Object.values(request.secrets ?? {}), request.repository?.token]));
   checkProgram(request, report);
   if (request.repository) checkRepository(request.repository, report);
   checkFiles(request, report);

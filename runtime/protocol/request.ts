@@ -5,6 +5,7 @@ import { AGENT_NAMES } from "./agents.ts";
 import { CheckRequests } from "./checks.ts";
 import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
 import { CacheRequest, FileRequests } from "./inputs.ts";
+import { Labels } from "./labels.ts";
 import { Argv, OneOf, Path, Sha256, Strict, Text } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
@@ -83,6 +84,10 @@ export type EgressPolicy = typeof EgressPolicy.static;
 export const RunRequest = Strict(
   {
     id: Type.Optional(RunId),
+    labels: Type.Optional(Labels),
+    queue_seconds: Type.Optional(
+      Type.Number({ minimum: 0, maximum: 86_400, description: "How long to wait for a slot, in place of a 429" }),
+    ),
     command: Type.Optional(Argv),
     agent: Type.Optional(AgentRequest),
     repository: Type.Optional(RepositoryRequest),

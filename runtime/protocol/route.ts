@@ -25,6 +25,8 @@ export interface Route {
   params?: ParameterSchemas;
   /** All are optional. */
   query?: ParameterSchemas;
+  /** Any other query parameter is refused. It may be a misspelt filter, and the reply would look like an answer to it. */
+  isQueryStrict?: boolean;
   /** All are optional. Names are in lower case. */
   headers?: ParameterSchemas;
   /** The handler reads the body itself, within its own size limit. */

@@ -6,10 +6,12 @@ import { Diff } from "./diff.ts";
 import { RunEvent } from "./events.ts";
 import { Health } from "./health.ts";
 import { INSTANCE_HEADER, MAX_PAGE_SIZE } from "./http.ts";
+import { LabelFilter, MAX_LABELS } from "./labels.ts";
 import { Wait, WholeNumber } from "./parameters.ts";
+import { FEATURES } from "./queue.ts";
 import { RunId, RunRequest } from "./request.ts";
 import type { Content, Route } from "./route.ts";
-import { BlobReceipt, Run, RunList, StreamName } from "./run.ts";
+import { BlobReceipt, Run, RunList, RunState, StreamName } from "./run.ts";
 import { Sha256 } from "./schema.ts";
 
 const json = (schema: TSchema): Content => ({ mediaType: "application/json", schema });
@@ -67,7 +69,14 @@ export const ROUTES = {
     method: "GET",
     path: "/v1/runs",
     summary: "Runs, newest first",
-    query: { limit: WholeNumber(1, MAX_PAGE_SIZE), cursor: Type.String() },
+    query: {
+      limit: WholeNumber(1, MAX_PAGE_SIZE),
+      cursor: Type.String(),
+      state: Type.Array(RunState, { description: "Only runs in any of these states" }),
+      label: Type.Array(LabelFilter, { maxItems: MAX_LABELS, description: "Only runs with all of these labels" }),
+    },
+    isQueryStrict: true,
+    headers: FEATURES,
     replies: { 200: { description: "One page", content: json(RunList) } },
   },
   getRun: {
@@ -76,6 +85,7 @@ export const ROUTES = {
     summary: "One run",
     params: { id },
     query: { wait: Wait },
+    headers: FEATURES,
     replies: { 200: { description: "The run", content: json(Run) } },
   },
   deleteRun: {
@@ -97,7 +107,7 @@ export const ROUTES = {
     path: "/v1/runs/{id}/events",
     summary: "Follow a run's events",
     params: { id },
-    headers: { "last-event-id": WholeNumber() },
+    headers: { "last-event-id": WholeNumber(), ...FEATURES },
     replies: {
       200: { description: "Server-sent events", content: { mediaType: "text/event-stream", schema: RunEvent } },
       204: { description: "The run has finished, and has no later event" },
@@ -116,7 +126,22 @@ export const ROUTES = {
     path: "/v1/runs/{id}/diff",
     summary: "What a run changed",
     params: { id },
+    headers: FEATURES,
     replies: { 200: { description: "Live while it runs, frozen after", content: json(Diff) } },
+  },
+  getFile: {
+    method: "GET",
+    path: "/v1/runs/{id}/files/{path*}",
+    summary: "One file of a running run",
+    params: {
+      id,
+      path: Type.String({
+        description: "From the top of the worktree. It may contain slashes",
+        subject: "The file's path",
+        expected: "percent-encoded UTF-8",
+      }),
+    },
+    replies: { 200: { description: "Its content now, with secrets masked", content: bytes } },
   },
   getArtifact: {
     method: "GET",

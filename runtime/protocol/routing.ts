@@ -1,7 +1,8 @@
 // Finds a request's route in the route table, and calls its handler.
-import type { ParameterValues } from "./parameters.ts";
+import { AUTHORIZATION_HEADERS } from "./http.ts";
+import { type ParameterValues, refuseUnknownQuery } from "./parameters.ts";
 import { type Route, rewritePath } from "./route.ts";
-import { type Handlers, type OperationId, ROUTE_ENTRIES, type RouteInput } from "./routes.ts";
+import { type Handlers, type OperationId, ROUTE_ENTRIES, ROUTES, type RouteInput } from "./routes.ts";
 
 export interface RouteMatch {
   operationId: OperationId;
@@ -32,7 +33,7 @@ export function matchMethod(matches: RouteMatch[], method: string): RouteMatch |
 
 /** A request that does send a token has it checked, also on a public route. */
 export function needsNoToken(request: Request, pathname: string): boolean {
-  if (request.headers.has("authorization")) return false;
+  if (AUTHORIZATION_HEADERS.some((name) => request.headers.has(name))) return false;
   const matches = routesAt(pathname);
   return matches.length > 0 && matches.every(({ route }) => route.isPublic);
 }
@@ -44,5 +45,6 @@ export async function callHandler<Context, Id extends OperationId>(
   input: ParameterValues & { request: Request },
   context: Context,
 ): Promise<Response> {
+  refuseUnknownQuery(ROUTES[operationId], input.request);
   return handlers[operationId](input as RouteInput<Id>, context);
 }

@@ -6,7 +6,7 @@ import { Summary } from "./diff.ts";
 import { RunId } from "./request.ts";
 import { CodeField, Count, Nullable, OneOf, Sha256, Warning } from "./schema.ts";
 
-export const RunState = OneOf("preparing", "running", "completed", "failed", "timed_out", "cancelled");
+export const RunState = OneOf("queued", "preparing", "running", "completed", "failed", "timed_out", "cancelled");
 export type RunState = typeof RunState.static;
 
 export const StreamName = OneOf("stdout", "stderr");
@@ -54,6 +54,9 @@ export type Timings = typeof Timings.static;
 export const Run = Type.Object({
   id: RunId,
   state: RunState,
+  labels: Type.Optional(Type.Record(Type.String(), Type.String(), { description: "As in the request" })),
+  queued_until: Type.Optional(Type.String({ description: "When it stops waiting for a slot; present while it waits" })),
+  queued_ms: Type.Optional(Type.Integer({ minimum: 0, description: "How long it waited for a slot, if it did" })),
   exit_code: Nullable(Type.Integer()),
   signal: Nullable(Type.String()),
   error: Nullable(Type.Object({ code: CodeField, message: Type.String() })),
@@ -86,7 +89,7 @@ export const BlobReceipt = Type.Object({ sha256: Sha256, bytes: Count, received:
 export type BlobReceipt = typeof BlobReceipt.static;
 
 export function isFinished(state: RunState): boolean {
-  return state !== "preparing" && state !== "running";
+  return state !== "queued" && state !== "preparing" && state !== "running";
 }
 
 /** A run that has only just been admitted. */

@@ -1,6 +1,7 @@
 import type { Client } from "../protocol/client.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import type { Health } from "../protocol/health.ts";
+import { noQueue } from "../protocol/queue.ts";
 import { withRetries } from "../protocol/retry.ts";
 import type { ProviderContext } from "./provider.ts";
 
@@ -16,13 +17,20 @@ export async function checkHealth(client: Client, signal: AbortSignal): Promise<
 }
 
 /**
- * Throws `at_capacity` if the host has no free slot. A 429 has the same code, so callers handle
- * both alike.
+ * Throws `at_capacity` if the host has no free slot, nor a place in its queue for a run that would
+ * wait. A 429 has the same code, so callers handle both alike.
  */
-export async function requireFreeSlot(client: Client, url: string, { retry, signal }: ProviderContext): Promise<void> {
-  const { status, runs } = await withRetries(() => checkHealth(client, signal), retry, signal);
-  if (status === "ok" && runs.available > 0) return;
-  const reason = status === "ok" ? `${runs.active} of its ${runs.max} slots are taken` : "it is stopping";
+export async function requireFreeSlot(
+  client: Client,
+  url: string,
+  { run, retry, signal }: ProviderContext,
+): Promise<void> {
+  const { status, runs, queue } = await withRetries(() => checkHealth(client, signal), retry, signal);
+  if (run.queue_seconds && !queue?.max) throw noQueue(`${new URL(url).origin} has no queue`);
+  const canWait = !!run.queue_seconds && queue !== undefined && queue.waiting < queue.max;
+  if (status === "ok" && (runs.available > 0 || canWait)) return;
+  const taken = `${runs.active} of its ${runs.max} slots are taken${run.queue_seconds ? ", and its queue is full" : ""}`;
+  const reason = status === "ok" ? taken : "it is stopping";
   throw new TasukuError("at_capacity", `${new URL(url).origin} has no room for a run: ${reason}.`, {
     hint: "Try again later, or choose another profile.",
   });

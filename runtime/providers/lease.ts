@@ -3,6 +3,7 @@
 // those steps, also when acquiring fails halfway.
 import { type Client, createClient } from "../protocol/client.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import { noQueue } from "../protocol/queue.ts";
 import type { EgressPolicy, RunRequest } from "../protocol/request.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../protocol/retry.ts";
 import type { Fetch } from "../protocol/transport.ts";
@@ -10,15 +11,14 @@ import { adaptRequest } from "./adapt-request.ts";
 import { connectCloudflare } from "./cloudflare.ts";
 import { connectExternal } from "./external.ts";
 import { decodeProfile, type ProviderName, type SandboxProfile } from "./profile.ts";
-import type { Connection, ProviderContext } from "./provider.ts";
-import type { RunReach } from "./reachable-hosts.ts";
+import type { Connection, PlannedRun, ProviderContext } from "./provider.ts";
 import { createRedactor, redactingFetch } from "./redact.ts";
 import { type SecretScope, type Secrets, secretReader } from "./secrets.ts";
 import { type Submissions, trackSubmissions } from "./submissions.ts";
 
 export interface AcquireOptions {
-  /** The run's egress policy, repository and agent. */
-  run: RunReach;
+  /** The run's egress policy, repository, agent and `queue_seconds`. */
+  run: PlannedRun;
   secrets: Secrets;
   /** Whose profile this is, as `selectProfile` reports it. Default `organization`. */
   scope?: SecretScope | undefined;
@@ -87,6 +87,7 @@ export async function acquire(profile: SandboxProfile, options: AcquireOptions):
 async function connect({ provider, config }: SandboxProfile, context: ProviderContext): Promise<Connection> {
   if (provider === "EXTERNAL_RUNTIME") return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER") return connectCloudflare(config, context);
+  if (context.run.queue_seconds) throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
   return (await import("./daytona/sandbox.ts")).connectDaytona(config, context);
 }
 

@@ -1,13 +1,17 @@
 // The interface between lease.ts and a provider. A provider is one function from its profile's
 // config and a `ProviderContext` to a `Connection`.
 import type { Client } from "../protocol/client.ts";
+import type { RunRequest } from "../protocol/request.ts";
 import type { RetryPolicy } from "../protocol/retry.ts";
 import type { Fetch } from "../protocol/transport.ts";
 import type { RunReach } from "./reachable-hosts.ts";
 import type { ReadSecret } from "./secrets.ts";
 
+/** What a provider must know of a run before it is submitted. A whole request will do. */
+export type PlannedRun = RunReach & Pick<RunRequest, "queue_seconds">;
+
 export interface ProviderContext {
-  run: RunReach;
+  run: PlannedRun;
   image: string | undefined;
   retry: RetryPolicy;
   /** Aborts when the caller gives up, or acquiring has taken too long. */

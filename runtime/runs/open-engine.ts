@@ -1,4 +1,5 @@
 // Sets up what all runs share, once at start-up.
+import { realpathSync } from "node:fs";
 import { createLauncherPool } from "../process/launcher/pool.ts";
 import type { Engine } from "./engine.ts";
 import { createKeyedQueue } from "./keyed-queue.ts";
@@ -19,6 +20,8 @@ export async function openEngine(
   await removeLeftovers(workspace, log);
   const { tokenFile, extraCaFile, goFolder, cacheFolder, codexFolder } = settings;
   const hidden = [workspace.root, tokenFile, goFolder, cacheFolder, codexFolder].filter((path) => path !== undefined);
+  // The token file may be a link that is later pointed elsewhere. Its first target stays hidden too.
+  if (tokenFile) hidden.push(realpathSync(tokenFile));
   return {
     settings,
     workspace,

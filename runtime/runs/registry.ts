@@ -3,14 +3,17 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import { admittedRun } from "../protocol/queue.ts";
 import type { RunRequest } from "../protocol/request.ts";
 import { requestDigest } from "../protocol/request-digest.ts";
-import { newRun, type Run } from "../protocol/run.ts";
+import type { Run } from "../protocol/run.ts";
+import { failureCause } from "../protocol/run-counts.ts";
 import { createEventLog, wakeReaders } from "./events/event-log.ts";
 import { requireAcceptable, requireBlobs } from "./lifecycle/admission.ts";
 import { loadRuns } from "./lifecycle/recovery.ts";
 import { openEngine } from "./open-engine.ts";
-import type { Log, RunSettings } from "./settings.ts";
+import { DISK_FULL, type Log, type RunSettings } from "./settings.ts";
+import { createSlots } from "./slots.ts";
 import type { BlobStore } from "./storage/blobs.ts";
 import { runPaths } from "./storage/paths.ts";
 import { keepHeadroom, makeRoom, markUsed, type RetentionScope, removeUnusedSince } from "./storage/retention.ts";
@@ -21,14 +24,19 @@ export interface Registry {
   /** Oldest first. */
   readonly entries: ReadonlyMap<string, RunEntry>;
   readonly blobs: BlobStore;
+  /** Runs that hold a slot. */
   activeCount(): number;
+  queuedCount(): number;
   isDraining(): boolean;
   /** `isNew` is false for the retry of a request that was already admitted. */
   submit(request: RunRequest): Promise<{ entry: RunEntry; isNew: boolean }>;
   /** Resolves once the run has finished. */
   cancel(entry: RunEntry): Promise<void>;
   remove(entry: RunEntry): Promise<void>;
-  /** Admits no more runs, cancels those that outlast `grace`, and resolves once all have finished. */
+  /**
+   * Admits no more runs, cancels the queued ones at once and the others after `grace`, and resolves
+   * once all have finished.
+   */
   drain(grace: Promise<unknown>): Promise<void>;
   close(): Promise<void>;
 }
@@ -40,10 +48,8 @@ const DISK_WATCH_MS = 250;
 
 export async function openRegistry(settings: RunSettings, log: Log, onFinished: (run: Run) => void): Promise<Registry> {
   const entries = new Map<string, RunEntry>();
-  /**
-   * The paths of the blobs and the mirror that each unfinished run uses. Its size is the number of
-   * slots taken.
-   */
+  const slots = createSlots(settings.maxRuns);
+  /** The paths of the blobs and the mirror that each unfinished run uses, or will once it leaves the queue. */
   const inUse = new Map<RunEntry, string[]>();
   /**
    * Blobs named by requests that are waiting for disk space, which must not be evicted meanwhile.
@@ -69,7 +75,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
           remove: () => remove(entry),
         })),
   };
-  for (const entry of await loadRuns(engine)) entries.set(entry.run.id, entry);
+  for (const entry of await loadRuns(engine, onFinished)) entries.set(entry.run.id, entry);
   isRecovering = false;
 
   const retentionMs = settings.retentionMinutes * 60_000;
@@ -89,15 +95,18 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
     // Retention counts from the end of the last use.
     for (const path of inUse.get(entry) ?? []) markUsed(path);
     inUse.delete(entry);
+    slots.release(entry);
     saveUnsaved();
-    const { id, state, exit_code, error, timings_ms } = entry.run;
-    log("info", "run finished", { run: id, state, exit_code, code: error?.code, ms: timings_ms.total });
+    logFinished(log, entry.run);
     onFinished(entry.run);
   };
 
-  const createEntry = (id: string, request_digest: string): RunEntry => {
+  const hasRoom = ({ queue_seconds = 0 }: RunRequest): boolean =>
+    !slots.isFull() || (queue_seconds > 0 && slots.waiting().length < settings.maxQueued);
+
+  const createEntry = (run: Run, request_digest: string): RunEntry => {
     const paths = runPaths(join(workspace.runs, crypto.randomUUID().slice(-12)));
-    const record = { run: newRun(id), request_digest, plan: null, paths };
+    const record = { run, request_digest, plan: null, paths };
     mkdirSync(paths.folder, { mode: 0o700 });
     try {
       saveRecord(record);
@@ -128,7 +137,8 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
   return {
     entries,
     blobs: engine.blobs,
-    activeCount: () => inUse.size,
+    activeCount: () => slots.holders.size,
+    queuedCount: () => slots.waiting().length,
     isDraining: () => draining,
     cancel,
     remove,
@@ -142,7 +152,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
         requestDigest(request),
       ]);
       const id = request.id ?? crypto.randomUUID();
-      if (!entries.has(id) && !draining && inUse.size < settings.maxRuns) {
+      if (!entries.has(id) && !draining && hasRoom(request)) {
         const named = requireBlobs(engine, request);
         pendingBlobs.add(named);
         await engine.makeRoom(0).finally(() => pendingBlobs.delete(named));
@@ -156,23 +166,27 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
       const retryLater = { retryAfterSeconds: RETRY_AFTER_SECONDS };
       if (draining) throw new TasukuError("draining", "The server is stopping, and starts no new run.", retryLater);
       const blobs = requireBlobs(engine, request);
-      if (inUse.size >= settings.maxRuns)
-        throw new TasukuError("at_capacity", `All ${settings.maxRuns} of the server's slots are taken.`, retryLater);
+      if (!hasRoom(request)) {
+        const queue = request.queue_seconds ? `, and so are the ${settings.maxQueued} places in its queue` : "";
+        const message = `All ${settings.maxRuns} of the server's slots are taken${queue}.`;
+        throw new TasukuError("at_capacity", message, retryLater);
+      }
 
-      const entry = createEntry(id, digest);
+      const entry = createEntry(admittedRun(id, request, slots.isFull()), digest);
       entries.set(id, entry);
       const mirrors = request.repository ? [join(workspace.mirrors, mirrorName(request.repository))] : [];
       inUse.set(entry, [...blobs, ...mirrors]);
-      log("info", "run admitted", { run: id });
-      entry.active = startRun(engine, entry, request, () => freeSlot(entry));
+      log("info", "run admitted", { run: id, state: entry.run.state, labels: request.labels });
+      entry.active = startRun(engine, entry, request, slots, () => freeSlot(entry));
       return { entry, isNew: true };
     },
 
     async drain(grace) {
       draining = true;
       const unfinished = [...inUse.keys()];
-      await Promise.race([grace, Promise.all(unfinished.map((entry) => entry.active?.finished))]);
       const cause = new TasukuError("server_stopping", "The run was cancelled because the server is stopping.");
+      for (const entry of slots.waiting()) entry.active?.stop(cause);
+      await Promise.race([grace, Promise.all(unfinished.map((entry) => entry.active?.finished))]);
       await Promise.all(unfinished.map((entry) => cancel(entry, cause)));
     },
 
@@ -184,4 +198,14 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
       workspace.unlock();
     },
   };
+}
+
+/** A failed command is the server working as it should. A failure of the server itself is an error. */
+function logFinished(log: Log, run: Run): void {
+  const { id, state, exit_code, error, warnings, timings_ms } = run;
+  const cause = failureCause(run);
+  const fields = { run: id, state, exit_code, code: error?.code, cause, ms: timings_ms.total };
+  log(cause === "infrastructure" ? "error" : "info", "run finished", fields);
+  // A run that had already failed, or was cancelled, reports a full disk only as a warning.
+  if ([error, ...warnings].some((problem) => problem?.code === "disk_full")) log("error", DISK_FULL, { run: id });
 }

@@ -5,6 +5,7 @@ import type { Diff } from "../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { relativePathProblem } from "../protocol/request-rules.ts";
 import type { Artifact } from "../protocol/run.ts";
+import { notRunning, requireFilePath } from "../protocol/run-files.ts";
 import { invalid } from "../protocol/validate.ts";
 import type { Registry } from "./registry.ts";
 import type { RunEntry } from "./storage/run-record.ts";
@@ -34,6 +35,12 @@ export async function readDiff(entry: RunEntry): Promise<Diff> {
     const hint = errorCode(thrown) === "format_too_new" ? "Upgrade tasuku-runtime." : undefined;
     throw new TasukuError("diff_unavailable", `The run's stored diff can't be read: ${errorMessage(thrown)}`, { hint });
   }
+}
+
+export function readFile({ active }: RunEntry, path: string, signal: AbortSignal): Promise<Buffer<ArrayBuffer>> {
+  requireFilePath(path);
+  if (!active) throw notRunning(true);
+  return active.readFile(path, signal);
 }
 
 /** A client's name becomes a path only if it is in the run's list of artifacts. */

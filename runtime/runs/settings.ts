@@ -2,11 +2,13 @@ import type { IsolationMode } from "../protocol/health.ts";
 
 /** The part of the server's settings that governs runs. docs/server.md explains each. */
 export interface RunSettings {
-  token: string;
+  /** Replaced when the token file is read again. The first keys the marks of secrets. */
+  tokens: [string, ...string[]];
   tokenFile: string | undefined;
   workspace: string;
   isolation: IsolationMode;
   maxRuns: number;
+  maxQueued: number;
   retentionMinutes: number;
   extraCaFile: string | undefined;
   egressPrivate: string[];
@@ -22,6 +24,9 @@ export interface RunSettings {
   maxOutputsBytes: number;
   maxOutputsFiles: number;
 }
+
+/** The log's message for a full disk, whatever met it. Operators alert on this text. */
+export const DISK_FULL = "the disk is full";
 
 /** Writes one line of the server's log. No field ever holds a secret. */
 export type Log = (level: "info" | "warn" | "error", message: string, fields?: Record<string, unknown>) => void;

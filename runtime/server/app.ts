@@ -20,8 +20,9 @@ type Refuse = (error: TasukuError) => Response;
 
 /** `onAuthorized` is called for each request that has the token. */
 export function createApp(context: ServerContext, onAuthorized: () => void): FetchHandler {
-  const { settings, log, metrics } = context;
+  const { settings, log, refusalLogs, metrics } = context;
   const refuse: Refuse = (error) => {
+    if (error.code === "disk_full") refusalLogs.disk.write({ error: error.message });
     void metrics().then(({ countRefusal }) => countRefusal(error.code));
     return error.toResponse();
   };
@@ -48,7 +49,13 @@ export function createApp(context: ServerContext, onAuthorized: () => void): Fet
       refuse: (values) => refuse(explainInvalid(route, values, context)),
     });
   }
-  return createRequestGate({ token: settings.token, route: app.fetch, refuse, onAuthorized });
+  return createRequestGate({
+    tokens: () => settings.tokens,
+    route: app.fetch,
+    refuse,
+    onAuthorized,
+    onRefused: refusalLogs.login.write,
+  });
 }
 
 /** A run that does not exist is a 404, whatever else is wrong with the request. */

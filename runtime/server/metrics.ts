@@ -1,21 +1,41 @@
 // The server's Prometheus metrics. docs/server.md lists them.
 import type { Run } from "../protocol/run.ts";
+import { RUN_COUNTERS, runCounts } from "../protocol/run-counts.ts";
+
+const GAUGES = {
+  tasuku_runs_active: "Runs preparing or running",
+  tasuku_runs_max: "Runs allowed at once",
+  tasuku_runs_stored: "Runs held, finished or not",
+  tasuku_runs_queued: "Runs waiting for a slot",
+  tasuku_runs_queued_max: "Runs allowed to wait at once",
+  tasuku_disk_free_bytes: "Free space on the workspace's disk",
+  tasuku_disk_size_bytes: "The size of the workspace's disk",
+  tasuku_bearer_tokens: "Tokens that the server accepts",
+  process_resident_memory_bytes: "The server's resident memory",
+};
+type Levels = Record<keyof typeof GAUGES, number>;
 
 export interface Metrics {
   countRun(run: Run): void;
   countRefusal(code: string): void;
-  scrape(runs: { active: number; max: number; stored: number }): Promise<Response>;
+  countReload(isReloaded: boolean): void;
+  scrape(levels: Levels): Promise<Response>;
 }
 
 export async function createMetrics(): Promise<Metrics> {
   const { Counter, Gauge, Histogram, Registry } = await import("prom-client");
   const registry = new Registry();
   const registers = [registry];
-  const gauge = (name: string, help: string): InstanceType<typeof Gauge> => new Gauge({ name, help, registers });
-  const active = gauge("tasuku_runs_active", "Runs preparing or running");
-  const max = gauge("tasuku_runs_max", "Runs allowed at once");
-  const stored = gauge("tasuku_runs_stored", "Runs held, finished or not");
-  const memory = gauge("process_resident_memory_bytes", "The server's resident memory");
+  const gauges = Object.entries(GAUGES).map(([name, help]) => [name, new Gauge({ name, help, registers })] as const);
+  const ofRuns = new Map(
+    Object.entries(RUN_COUNTERS).map(([name, details]) => [name, new Counter<string>({ name, ...details, registers })]),
+  );
+  const reloads = new Counter({
+    name: "tasuku_token_reloads_total",
+    help: "Attempts to read the token file again",
+    labelNames: ["result"],
+    registers,
+  });
   const finished = new Counter({ name: "tasuku_runs_total", help: "Finished runs", labelNames: ["state"], registers });
   const output = new Counter({
     name: "tasuku_output_bytes_total",
@@ -40,15 +60,14 @@ export async function createMetrics(): Promise<Metrics> {
   return {
     countRun(run) {
       finished.inc({ state: run.state });
+      for (const { name, labels, value } of runCounts(run)) ofRuns.get(name)?.inc(labels, value);
       duration.observe(run.timings_ms.total / 1000);
       for (const stream of ["stdout", "stderr"] as const) output.inc({ stream }, run[stream].bytes);
     },
     countRefusal: (code) => refused.inc({ code }),
-    async scrape(runs) {
-      active.set(runs.active);
-      max.set(runs.max);
-      stored.set(runs.stored);
-      memory.set(process.memoryUsage.rss());
+    countReload: (isReloaded) => reloads.inc({ result: isReloaded ? "ok" : "failed" }),
+    async scrape(levels) {
+      for (const [name, gauge] of gauges) gauge.set(levels[name as keyof Levels]);
       return new Response(await registry.metrics(), { headers: { "content-type": registry.contentType } });
     },
   };

@@ -1,8 +1,14 @@
 // Mounts one entry of the route table on Elysia, which matches the path and validates the
-// parameters against the entry's schemas before the handler runs.
+// path and headers. All parameters fit the entry's schemas before the handler runs.
 import { Type } from "@sinclair/typebox";
 import type { Elysia } from "elysia";
-import { type ParameterValues, percentDecode, readParameters, readQuery } from "../protocol/parameters.ts";
+import {
+  type ParameterValues,
+  parameterError,
+  percentDecode,
+  readParameters,
+  readQuery,
+} from "../protocol/parameters.ts";
 import { type Route, restParameter, rewritePath } from "../protocol/route.ts";
 
 export interface OperationHooks {
@@ -14,12 +20,13 @@ export interface OperationHooks {
 export function operation(app: Elysia, route: Route, { handle, refuse }: OperationHooks): void {
   const path = rewritePath(route.path, (name, isRest) => (isRest ? "*" : `:${name}`));
   const rest = restParameter(route);
-  // The query is read again, because after validating an array Elysia splits its values at commas.
-  const handler = ({ request, params, headers }: ParameterValues & { request: Request }): Promise<Response> =>
-    handle({ request, params, headers, query: readQuery(route, request) });
+  // The query is not left to Elysia, which splits an array's values at commas and validates the pieces.
+  const handler = async ({ request, params, headers }: ParameterValues & { request: Request }): Promise<Response> => {
+    const values = { params, headers, query: readQuery(route, request) };
+    return parameterError(route, values) ? refuse(values) : handle({ request, ...values });
+  };
   app.route(route.method, path, handler, {
     params: Type.Object({ ...route.params }),
-    query: Type.Partial(Type.Object({ ...route.query })),
     headers: Type.Partial(Type.Object({ ...route.headers })),
     // The handler reads the body, after the token was checked and within its own size limit.
     parse: "none",

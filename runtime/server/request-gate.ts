@@ -1,26 +1,41 @@
 // Runs before Elysia on every request. It checks the token before any of the body is read, rewrites
 // the requests that Elysia would mishandle, and sets how long the connection may stay idle.
 import type { TasukuError } from "../protocol/errors.ts";
-import { hasBearerToken, STREAM_HEADERS, unauthorized } from "../protocol/http.ts";
+import { AUTHORIZATION_HEADERS, hasBearerToken, STREAM_HEADERS, unauthorized } from "../protocol/http.ts";
 import { needsNoToken, routesAt } from "../protocol/routing.ts";
 
 export type FetchHandler = (request: Request, server: Bun.Server<undefined>) => Promise<Response>;
 
 export interface RequestGateOptions {
-  token: string;
+  /** Asked for each request, because the list can change. */
+  tokens(): string[];
   route(request: Request): Response | Promise<Response>;
   refuse(error: TasukuError): Response;
   onAuthorized(): void;
+  onRefused(fields: Record<string, unknown>): void;
 }
 
 /** Longer than reverse proxies keep an idle connection, so that they are the ones to close it. */
 const AUTHORIZED_IDLE_SECONDS = 120;
 
-export function createRequestGate({ token, route, refuse, onAuthorized }: RequestGateOptions): FetchHandler {
+export function createRequestGate({
+  tokens,
+  route,
+  refuse,
+  onAuthorized,
+  onRefused,
+}: RequestGateOptions): FetchHandler {
   return async (request, server) => {
-    if (!hasBearerToken(request, token)) {
-      const isPublic = needsNoToken(request, absoluteUrl(request)?.pathname ?? "");
-      return isPublic ? route(routable(request)) : refuse(unauthorized());
+    if (!tokens().some((token) => hasBearerToken(request, token))) {
+      const pathname = absoluteUrl(request)?.pathname ?? "";
+      if (needsNoToken(request, pathname)) return route(routable(request));
+      onRefused({
+        from: server.requestIP(request)?.address,
+        reason: AUTHORIZATION_HEADERS.some((name) => request.headers.has(name)) ? "wrong token" : "no token",
+        // The route's pattern, not the path: nothing that a stranger wrote goes into the log.
+        route: routesAt(pathname)[0]?.route.path,
+      });
+      return refuse(unauthorized());
     }
     onAuthorized();
     // A wait or a stream may be silent for as long as its run lasts, so it has no idle timeout.

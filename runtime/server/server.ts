@@ -4,13 +4,17 @@ import { probeIsolation } from "../process/confinement/isolation.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { VERSION } from "../protocol/version.ts";
 import { openRegistry } from "../runs/registry.ts";
-import type { Log } from "../runs/settings.ts";
+import { DISK_FULL, type Log } from "../runs/settings.ts";
 import { createApp } from "./app.ts";
+import { boundedLog } from "./bounded-log.ts";
 import { createMetrics, type Metrics } from "./metrics.ts";
 import type { Settings } from "./settings.ts";
+import { reloadTokens } from "./tokens.ts";
 
 export interface RunningServer {
   url: string;
+  /** Reads the token file again. */
+  reload(): void;
   /** Drains, and resolves once the server has stopped. `endGrace` ends the grace period early. */
   stop(endGrace: Promise<void>): Promise<void>;
 }
@@ -44,7 +48,8 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
   const onAuthorized = (): void => {
     lastRequestAt = Date.now();
   };
-  const fetch = createApp({ settings, registry, isolation, instanceId, log, metrics }, onAuthorized);
+  const refusalLogs = { login: boundedLog(log, "warn", "login refused"), disk: boundedLog(log, "error", DISK_FULL) };
+  const fetch = createApp({ settings, registry, isolation, instanceId, log, refusalLogs, metrics }, onAuthorized);
   let server: Bun.Server<undefined>;
   try {
     const limits = { idleTimeout: IDLE_SECONDS, maxRequestBodySize: Number.MAX_SAFE_INTEGER };
@@ -79,9 +84,20 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
 
   return {
     url,
+    reload() {
+      const [firstToken] = settings.tokens;
+      const isReloaded = reloadTokens(settings, log);
+      void metrics().then(({ countReload }) => countReload(isReloaded));
+      if (settings.tokens[0] === firstToken) return;
+      for (const { active } of registry.entries.values()) active?.renewSecretMarks();
+    },
     async stop(endGrace) {
       const hadRuns = registry.activeCount() > 0;
-      log("info", "draining", { active: registry.activeCount(), grace_seconds: settings.drainSeconds });
+      log("info", "draining", {
+        active: registry.activeCount(),
+        queued: registry.queuedCount(),
+        grace_seconds: settings.drainSeconds,
+      });
       await registry.drain(Promise.race([endGrace, Bun.sleep(settings.drainSeconds * 1000)]));
       const drainedAt = Date.now();
       const isBusy = (): boolean =>
@@ -89,6 +105,7 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
       while (isBusy() && Date.now() - drainedAt < LINGER_MS) await Bun.sleep(20);
       void server.stop(true);
       await registry.close();
+      for (const { flush } of Object.values(refusalLogs)) flush();
       log("info", "stopped");
     },
   };

@@ -4,9 +4,10 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseRanges } from "../egress/addresses.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
-import { decodeText } from "../protocol/text.ts";
+import { DEFAULT_MAX_QUEUED } from "../protocol/queue.ts";
 import { DEFAULT_PORT } from "../protocol/version.ts";
 import type { RunSettings } from "../runs/settings.ts";
+import { checkToken, readTokenFile, type Tokens } from "./tokens.ts";
 
 export interface Settings extends RunSettings {
   host: string;
@@ -21,7 +22,6 @@ export interface Settings extends RunSettings {
 type Env = Record<string, string | undefined>;
 
 const PREFIX = "TASUKU_RUNTIME_";
-const MIN_TOKEN_LENGTH = 16;
 const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
 /** A timer overflows past 2^31 milliseconds. */
 const MAX_SECONDS = 2_000_000;
@@ -43,15 +43,17 @@ function badSetting(name: string, problem: string): TasukuError {
   return new TasukuError("invalid_setting", `${PREFIX}${name}: ${problem}`, { kind: "usage" });
 }
 
-/** The bearer token, for the server and for the commands that call one. */
+/** The token that a command sends to a server: of a file with several, the first. */
 export function readToken(env: Env): string | undefined {
+  return readTokens(env)?.[0];
+}
+
+function readTokens(env: Env): Tokens | undefined {
   const read = reader(env);
   if (env[`${PREFIX}TOKEN`] && env[`${PREFIX}TOKEN_FILE`])
     throw badSetting("TOKEN", `set this or ${PREFIX}TOKEN_FILE, not both.`);
-  const fromFile = (path: string): string => token(decodeText(readFileSync(path), path).trim());
-  return (
-    read<string | undefined>("TOKEN", undefined, token) ?? read<string | undefined>("TOKEN_FILE", undefined, fromFile)
-  );
+  const single = read<Tokens | undefined>("TOKEN", undefined, (text) => [checkToken(text)]);
+  return single ?? read<Tokens | undefined>("TOKEN_FILE", undefined, readTokenFile);
 }
 
 export function stateFolder(env: Env): string {
@@ -63,20 +65,22 @@ export function readSettings(env: Env): Settings {
   const read = reader(env, known);
   const optional = (name: string, parse: (text: string) => string): string | undefined =>
     read<string | undefined>(name, undefined, parse);
-  const bearer = readToken(env);
-  if (bearer === undefined) {
+  const tokens = readTokens(env);
+  if (tokens === undefined) {
     throw badSetting("TOKEN", `this, or ${PREFIX}TOKEN_FILE, is required. Make one with: openssl rand -hex 32`);
   }
   const isolation = read("ISOLATION", "enforce", oneOf("enforce", "provider", "off"));
   const maxRuns = read("MAX_RUNS", 4, whole(1, 10_000));
   const settings = {
-    token: bearer,
-    tokenFile: optional("TOKEN_FILE", (path) => realpathSync(path)),
+    tokens,
+    // Links are kept, since a secret store may replace the file by pointing one elsewhere.
+    tokenFile: optional("TOKEN_FILE", (path) => resolve(path)),
     host: read("HOST", "127.0.0.1", String),
     port: read("PORT", DEFAULT_PORT, whole(0, 65_535)),
     profile: read("PROFILE", "default", String),
     isolation,
     maxRuns: isolation === "provider" ? 1 : maxRuns,
+    maxQueued: read("MAX_QUEUED", DEFAULT_MAX_QUEUED, whole(0, 10_000)),
     workspace: read("WORKSPACE", join(stateFolder(env), "workspace"), (path) => resolve(path)),
     extraCaFile: optional("EXTRA_CA_FILE", certificateFile),
     retentionMinutes: read("RETENTION_MINUTES", 60, amount(0.001, 5_256_000)),
@@ -96,12 +100,6 @@ export function readSettings(env: Env): Settings {
     maxOutputsFiles: read("MAX_OUTPUTS_FILES", 1000, whole(0, 100_000)),
   };
   return { ...settings, unknown: Object.keys(env).filter((name) => name.startsWith(PREFIX) && !known.has(name)) };
-}
-
-function token(text: string): string {
-  if (text.length < MIN_TOKEN_LENGTH) throw new Error(`the token must have ${MIN_TOKEN_LENGTH} characters or more.`);
-  if (/[^ -~]/.test(text)) throw new Error("the token must be printable ASCII on one line.");
-  return text;
 }
 
 function oneOf<const T extends string>(...choices: T[]): (text: string) => T {

@@ -1,7 +1,10 @@
 import { DurableObject } from "cloudflare:workers";
 import { requireFormatVersion } from "../../../runtime/protocol/format-version.ts";
+import { labelPairs } from "../../../runtime/protocol/labels.ts";
 import type { RunRequest } from "../../../runtime/protocol/request.ts";
 import { isFinished, type RunState } from "../../../runtime/protocol/run.ts";
+import type { RunCount } from "../../../runtime/protocol/run-counts.ts";
+import type { RunFilter } from "../../../runtime/protocol/run-filter.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
 import { type RunAddress, runObject } from "./durable-objects.ts";
 import { logError } from "./errors.ts";
@@ -22,10 +25,19 @@ export type Admission = { outcome: "created" | "existing"; address: RunAddress }
 export interface Overview {
   instanceId: string;
   active: number;
+  queued: number;
   finished: Record<string, number>;
 }
 
-type Row = { position: number; id: string; key: string; instanceClass: InstanceClass; digest: string };
+/** `state` is null while the run holds a slot, and for a run of the first release. Its object knows it then. */
+type Row = {
+  position: number;
+  id: string;
+  key: string;
+  instanceClass: InstanceClass;
+  digest: string;
+  state: RunState | null;
+};
 
 const SCHEMA = `
   CREATE TABLE runs (
@@ -34,6 +46,11 @@ const SCHEMA = `
   CREATE INDEX runs_by_end ON runs (finishedAt);
   CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, usedAt INT);
   CREATE TABLE totals (state TEXT PRIMARY KEY, count INT)`;
+/** Added to the first release's tables. That release can still read them, so the version stays. */
+const ADDITIONS = `
+  ALTER TABLE runs ADD COLUMN state TEXT;
+  ALTER TABLE runs ADD COLUMN labels TEXT;
+  CREATE TABLE counters (name TEXT, labels TEXT, value REAL, PRIMARY KEY (name, labels))`;
 const SWEEP_MS = 60_000;
 const SWEEP_BATCH = 200;
 
@@ -58,6 +75,7 @@ export class Registry extends DurableObject {
       kv.put("instanceId", crypto.randomUUID());
     }
     requireFormatVersion(kv.get("version"), 1, "The registry");
+    if (this.#query("SELECT 1 FROM sqlite_master WHERE name = 'counters'").length === 0) sql.exec(ADDITIONS);
   }
 
   overview(): Overview {
@@ -66,13 +84,19 @@ export class Registry extends DurableObject {
       // It is stored with the run ids and survives deploys. A client uses it to learn whether a
       // retry could start a run twice.
       instanceId: String(this.ctx.storage.kv.get("instanceId")),
-      active: this.#unfinished().length,
+      active: this.#holdingSlots().length,
+      queued: this.#queued().length,
       finished: Object.fromEntries(totals.map(({ state, count }) => [state, count])),
     };
   }
 
+  counters(): RunCount[] {
+    const rows = this.#query<{ name: RunCount["name"]; labels: string; value: number }>("SELECT * FROM counters");
+    return rows.map((row) => ({ ...row, labels: JSON.parse(row.labels) }));
+  }
+
   async admit({ id, digest, instanceClass, request, blobs }: AdmissionRequest): Promise<Admission> {
-    const { maxRunning, maxInstances } = readSettings(this.env);
+    const run: RunRequest = JSON.parse(request);
     // Nothing is awaited between these checks and the insert.
     const [known] = this.#query<Row>("SELECT * FROM runs WHERE id = ?", id);
     if (known) {
@@ -80,13 +104,16 @@ export class Registry extends DurableObject {
       await this.#starting.get(id);
       return { outcome: "existing", address: addressOf(known) };
     }
-    const active = this.#unfinished();
-    const ofClass = active.filter((row) => row.instanceClass === instanceClass);
-    if (active.length >= maxRunning || ofClass.length >= maxInstances[instanceClass]) return { outcome: "full" };
+    this.#advanceQueue();
+    const isQueued = !this.#hasSlot(instanceClass);
+    const mayWait = !!run.queue_seconds && this.#queued().length < readSettings(this.env).maxQueued;
+    if (isQueued && !mayWait) return { outcome: "full" };
     const address = { instanceClass, key: crypto.randomUUID() };
-    const insert = "INSERT INTO runs (id, key, instanceClass, digest, blobs) VALUES (?, ?, ?, ?, ?)";
-    this.#query(insert, id, address.key, instanceClass, digest, blobs.join(" "));
-    const starting = this.#start(address, id, JSON.parse(request)).finally(() => this.#starting.delete(id));
+    const insert =
+      "INSERT INTO runs (id, key, instanceClass, digest, blobs, state, labels) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    const labels = JSON.stringify(labelPairs(run.labels));
+    this.#query(insert, id, address.key, instanceClass, digest, blobs.join(" "), isQueued ? "queued" : null, labels);
+    const starting = this.#start(address, id, run, isQueued).finally(() => this.#starting.delete(id));
     this.#starting.set(id, starting);
     await Promise.all([starting, this.#scheduleSweep()]);
     return { outcome: "created", address };
@@ -97,23 +124,36 @@ export class Registry extends DurableObject {
     return this.#query<Row>("SELECT * FROM runs WHERE id = ?", id).map(addressOf)[0];
   }
 
-  /** Newest first. */
-  list(before: number, limit: number): Row[] {
-    const page = "SELECT * FROM runs WHERE position < ? ORDER BY position DESC LIMIT ?";
-    return this.#query<Row>(page, before, limit);
+  /** Newest first. It includes the runs whose state only their object knows, so the caller filters again. */
+  list(before: number, limit: number, { state, label = [] }: RunFilter = {}): Row[] {
+    const page = `SELECT * FROM runs WHERE position < ?1
+      AND (?3 IS NULL OR state IS NULL OR state IN (SELECT value FROM json_each(?3)))
+      AND NOT EXISTS (SELECT value FROM json_each(?4) EXCEPT SELECT value FROM json_each(runs.labels))
+      ORDER BY position DESC LIMIT ?2`;
+    return this.#query<Row>(page, before, limit, state ? JSON.stringify(state) : null, JSON.stringify(label));
   }
 
-  finish(key: string, state: RunState): void {
-    const free = "UPDATE runs SET finishedAt = ? WHERE key = ? AND finishedAt IS NULL RETURNING blobs";
-    for (const { blobs } of this.#query<{ blobs: string }>(free, Date.now(), key)) {
+  /** A queued run asks this when it is woken, and now and then in case that call was lost. */
+  holdsSlot(key: string): boolean {
+    this.#advanceQueue();
+    return this.#holdingSlots().some((row) => row.key === key);
+  }
+
+  finish(key: string, state: RunState, counts: RunCount[] = []): void {
+    const free = "UPDATE runs SET finishedAt = ?, state = ? WHERE key = ? AND finishedAt IS NULL RETURNING blobs";
+    const add = "INSERT INTO counters VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value";
+    for (const { blobs } of this.#query<{ blobs: string }>(free, Date.now(), state, key)) {
+      for (const { name, labels, value } of counts) this.#query(add, name, JSON.stringify(labels), value);
       this.#query("INSERT INTO totals VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1", state);
       this.#query("UPDATE blobs SET usedAt = ? WHERE instr(?, sha256)", Date.now(), blobs);
     }
+    this.#advanceQueue();
   }
 
   async remove(address: RunAddress): Promise<void> {
     await runObject(this.env, address).remove(address);
     this.#query("DELETE FROM runs WHERE key = ?", address.key);
+    this.#advanceQueue();
   }
 
   async touchBlob(sha256: string): Promise<void> {
@@ -137,9 +177,9 @@ export class Registry extends DurableObject {
     }
   }
 
-  async #start(address: RunAddress, id: string, request: RunRequest): Promise<void> {
+  async #start(address: RunAddress, id: string, request: RunRequest, isQueued: boolean): Promise<void> {
     try {
-      await runObject(this.env, address).start(address, id, request);
+      await runObject(this.env, address).start(address, id, request, isQueued);
     } catch (error) {
       // The run may have started despite the error. Ask its object before forgetting it, so that a
       // retry never starts it twice.
@@ -181,8 +221,37 @@ export class Registry extends DurableObject {
     return Date.now() + Math.min(SWEEP_MS, readSettings(this.env).retentionMs);
   }
 
+  /** Gives free slots to the oldest queued runs. One whose class is full doesn't hold up another class. */
+  #advanceQueue(): void {
+    const full = new Set<InstanceClass>();
+    for (const row of this.#queued()) {
+      if (full.has(row.instanceClass) || !this.#hasSlot(row.instanceClass)) {
+        full.add(row.instanceClass);
+        continue;
+      }
+      this.#query("UPDATE runs SET state = NULL WHERE key = ?", row.key);
+      const woken = runObject(this.env, row).wake();
+      this.ctx.waitUntil(woken.catch((error: unknown) => logError("A queued run was not woken", error)));
+    }
+  }
+
+  #hasSlot(instanceClass: InstanceClass): boolean {
+    const { maxRunning, maxInstances } = readSettings(this.env);
+    const active = this.#holdingSlots();
+    const ofClass = active.filter((row) => row.instanceClass === instanceClass);
+    return active.length < maxRunning && ofClass.length < maxInstances[instanceClass];
+  }
+
+  #queued(): Row[] {
+    return this.#unfinished().filter(({ state }) => state === "queued");
+  }
+
+  #holdingSlots(): Row[] {
+    return this.#unfinished().filter(({ state }) => state !== "queued");
+  }
+
   #unfinished(): Row[] {
-    return this.#query<Row>("SELECT * FROM runs WHERE finishedAt IS NULL");
+    return this.#query<Row>("SELECT * FROM runs WHERE finishedAt IS NULL ORDER BY position");
   }
 
   #query<T extends Record<string, SqlStorageValue>>(query: string, ...values: SqlStorageValue[]): T[] {

@@ -1,12 +1,14 @@
 // Reads and validates the Worker's settings. docs/providers.md has the table.
 import { parse } from "jsonc-parser";
 import { TasukuError } from "../../../runtime/protocol/errors.ts";
+import { DEFAULT_MAX_QUEUED } from "../../../runtime/protocol/queue.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
 import configuration from "../wrangler.jsonc";
 
 export interface Settings {
   token: string;
   maxRunning: number;
+  maxQueued: number;
   maxInstances: Record<InstanceClass, number>;
   retentionMs: number;
   maxTimeoutSeconds: number;
@@ -50,6 +52,7 @@ export function readSettings(env: Cloudflare.Env): Settings {
     token,
     maxInstances,
     maxRunning: count("TASUKU_GLOBAL_MAX_RUNNING", startable, startable, ", which is what containers[] can start"),
+    maxQueued: count("TASUKU_MAX_QUEUED", DEFAULT_MAX_QUEUED, 500),
     retentionMs: retentionMinutes * 60_000,
     maxTimeoutSeconds: count("TASUKU_MAX_TIMEOUT_SECONDS", 21_600, 86_400),
     maxBlobBytes: count("TASUKU_MAX_BLOB_BYTES", 4 * GIB, MAX_OBJECT_BYTES),

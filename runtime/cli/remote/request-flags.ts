@@ -19,6 +19,8 @@ export interface RequestFlags extends InputFlags {
   egress?: "none" | "allowlist" | "open";
   allow?: string[];
   timeout?: string;
+  label?: string[];
+  queueSeconds?: string;
 }
 
 export function repeatable(value: string, earlier: string[] = []): string[] {
@@ -33,6 +35,8 @@ export function addRequestFlags(command: Command): Command {
     .option("--model <model>", "the agent's model")
     .option("--base-url <url>", "the agent's model API")
     .option("--output-schema <file>", "a JSON Schema for the agent's answer")
+    .option("--label <name=value>", "a text pair to find the run by; repeatable", repeatable)
+    .option("--queue-seconds <seconds>", "how long to wait for a slot if the host is full")
     .option("--setup <command>", "a shell command to run first; repeatable", repeatable)
     .option("--env <name[=value]>", "a variable for the run, by default with its value here; repeatable", repeatable)
     .option("--secret <name>", "a variable from here that is masked and never stored; repeatable", repeatable)

@@ -16,6 +16,8 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
   return {
     command: command.length > 0 ? command : undefined,
     agent: await agentFromFlags(flags),
+    labels: flags.label && labelsFromFlags(flags.label),
+    queue_seconds: toNumber("--queue-seconds", flags.queueSeconds),
     setup: setup?.map((line) => ["sh", "-c", line]),
     env:
       env &&
@@ -52,6 +54,16 @@ async function agentFromFlags({
     base_url: baseUrl,
     output_schema: outputSchema ? await readSchema(outputSchema) : undefined,
   };
+}
+
+function labelsFromFlags(pairs: string[]): Record<string, string> {
+  const labels = new Map<string, string>();
+  for (const [name, value] of pairs.map(splitAssignment)) {
+    if (value === undefined) throw usageError(`--label takes NAME=VALUE, not "${name}".`);
+    if (labels.has(name)) throw usageError(`--label: the name ${name} is given twice.`);
+    labels.set(name, value);
+  }
+  return Object.fromEntries(labels);
 }
 
 async function readSchema(file: string): Promise<Record<string, unknown>> {

@@ -43,6 +43,8 @@ export async function runAndWatch(
   for await (const event of client.events((await created).id, { signal: giveUp.signal })) {
     if (event.type === "end") return event.run;
     if (event.type === "truncated") note(yellow(`The rest of ${event.stream} is past its limit, and is dropped.`));
+    else if (event.type === "state" && event.state === "queued")
+      note(dim(`The host is full. Waiting up to ${request.queue_seconds} s for a slot.`));
     else if (event.type === "check") note(describeCheck(event));
     else if (event.type === "agent")
       await write(event.kind === "message" ? stdout : process.stderr, describeAgentEvent(event, dim));

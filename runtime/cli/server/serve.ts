@@ -1,12 +1,15 @@
 import type { Log } from "../../runs/settings.ts";
-import { startServer } from "../../server/server.ts";
+import { type RunningServer, startServer } from "../../server/server.ts";
 import { readSettings } from "../../server/settings.ts";
 
 const log: Log = (level, message, fields) => {
   console.log(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
 };
 
-/** Serves until the first SIGTERM or SIGINT, and then drains. A second signal ends the grace period early. */
+/**
+ * Serves until the first SIGTERM or SIGINT, and then drains. A second signal ends the grace period
+ * early. SIGHUP reads the token file again.
+ */
 export async function serve(onListening?: (url: string) => void): Promise<never> {
   const settings = readSettings(process.env);
   delete process.env.TASUKU_RUNTIME_TOKEN;
@@ -17,8 +20,11 @@ export async function serve(onListening?: (url: string) => void): Promise<never>
   process.on("unhandledRejection", (error) => {
     log("error", "unexpected failure", { error: error instanceof Error ? error.stack : String(error) });
   });
+  const started = Promise.withResolvers<RunningServer>();
+  process.on("SIGHUP", () => started.promise.then(({ reload }) => reload()));
 
   const server = await startServer(settings, log);
+  started.resolve(server);
   onListening?.(server.url);
   await first.promise;
   await server.stop(second.promise);

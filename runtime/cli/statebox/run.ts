@@ -20,6 +20,8 @@ export const REMOTE_FLAGS = [
   "model",
   "baseUrl",
   "outputSchema",
+  "label",
+  "queueSeconds",
   "setup",
   "env",
   "secret",

@@ -80,8 +80,8 @@ export const SERVER = {
       remedy: "Check whether the first attempt had any effect, then submit again.",
     },
     at_capacity: {
-      cause: "Every slot for a run is taken, or the provider is limiting requests.",
-      remedy: "Try again after `Retry-After`, or use another host.",
+      cause: "Every slot is taken, the queue is full or the wait in it ran out, or the provider is limiting requests.",
+      remedy: "Try again after `Retry-After`, set or raise `queue_seconds`, or use another host.",
     },
     draining: {
       cause: "The server is stopping, and starts no new run.",
@@ -98,6 +98,18 @@ export const SERVER = {
     diff_unavailable: {
       cause: "The run has no diff yet, failed before it had one, or its diff can't be read.",
       remedy: "If the run is active, ask again later. Otherwise read its `error` and `warnings`.",
+    },
+    run_not_running: {
+      cause: "A file was asked of a run that has not started, or whose command has ended.",
+      remedy: "Ask while its state is `running`. To read a file afterwards, name it in `outputs`.",
+    },
+    file_not_found: {
+      cause: "The run's worktree has no file at this path.",
+      remedy: "Give the path from the top of the worktree, or ask again once the run has written it.",
+    },
+    file_not_readable: {
+      cause: "The path is a folder, a link or a special file, leads through a link, or may not be read.",
+      remedy: "Ask for a regular file by its real path.",
     },
     artifact_not_found: {
       cause: "The run has no artifact of this name, or has not finished.",

@@ -53,4 +53,13 @@ export const Inspection = Type.Object({
 });
 export type Inspection = typeof Inspection.static;
 
-export const InspectorReply = Type.Union([Inspection, Type.Object({ error: Warning })]);
+/** The other kind of job: one file of a run that is still active. */
+export interface FileJob {
+  worktree: string;
+  path: string;
+}
+
+export const FileReply = Type.Object({ base64: Type.String() });
+export type FileReply = typeof FileReply.static;
+
+export const FailureReply = Type.Object({ error: Warning });

@@ -2,6 +2,7 @@
 // validates its reply.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import type { Static, TSchema } from "@sinclair/typebox";
 import { databaseSites, siteDatabases } from "../../changes/database-sites.ts";
 import { withSidecars } from "../../database/sidecars.ts";
 import { trustedCheckout } from "../../git/run-checkout.ts";
@@ -12,8 +13,9 @@ import { fieldErrors } from "../../protocol/validate.ts";
 import type { Engine } from "../engine.ts";
 import { copiedBaseline, forkPath, plannedDatabases } from "../lifecycle/databases.ts";
 import { inheritedVariables } from "../lifecycle/environment.ts";
+import type { RunPaths } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
-import { type Inspection, type InspectorJob, InspectorReply } from "./job.ts";
+import { FailureReply, type FileJob, Inspection, type InspectorJob } from "./job.ts";
 
 const MAX_REPLY_BYTES = 48 * 1024 * 1024;
 const MAX_STDERR_BYTES = 2000;
@@ -27,6 +29,28 @@ export async function runInspector(
   const { paths } = entry;
   const site = siteOf(engine, entry, plan);
   const baselines = [...databaseSites(site).values()].map(({ baseline }) => baseline);
+  const access = {
+    read: [plan.mirror && join(engine.workspace.mirrors, plan.mirror, "objects"), ...baselines].filter(
+      (path) => typeof path === "string",
+    ),
+    write: [paths.inspection, paths.worktree, ...(baselines.length > 0 ? [paths.database] : [])],
+  };
+  const job = { ...task, site, databaseFolder: paths.database };
+  return callInspector(engine, paths, { job, access, schema: Inspection, signal });
+}
+
+interface InspectorCall<Reply> {
+  job: InspectorJob | FileJob;
+  access: { read: string[]; write: string[] };
+  schema: Reply;
+  signal: AbortSignal | undefined;
+}
+
+export async function callInspector<Reply extends TSchema>(
+  engine: Engine,
+  paths: RunPaths,
+  { job, access, schema, signal }: InspectorCall<Reply>,
+): Promise<Static<Reply>> {
   const { finalizeSeconds } = engine.settings;
   const stop = new AbortController();
   const timedOut = new TasukuError(
@@ -39,12 +63,7 @@ export async function runInspector(
   let stderr = "";
   try {
     mkdirSync(paths.inspectorTmp, { recursive: true });
-    const launcher = await engine.launchers.acquire({
-      read: [plan.mirror && join(engine.workspace.mirrors, plan.mirror, "objects"), ...baselines].filter(
-        (path) => typeof path === "string",
-      ),
-      write: [paths.inspection, paths.worktree, ...(baselines.length > 0 ? [paths.database] : [])],
-    });
+    const launcher = await engine.launchers.acquire(access);
     const exit = await launcher
       .run({
         argv: selfCommand("inspector"),
@@ -55,7 +74,7 @@ export async function runInspector(
           TMPDIR: paths.inspectorTmp,
           BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
         },
-        stdin: JSON.stringify({ ...task, site, databaseFolder: paths.database } satisfies InspectorJob),
+        stdin: JSON.stringify(job),
         signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal,
         onOutput(stream, chunk) {
           bytes += chunk.length;
@@ -68,12 +87,15 @@ export async function runInspector(
       .finally(launcher.close);
     signal?.throwIfAborted();
     stop.signal.throwIfAborted();
-    const reply = parseJson(Buffer.concat(stdout)) as typeof InspectorReply.static;
-    if (fieldErrors(InspectorReply, reply).length > 0) {
+    const reply = parseJson(Buffer.concat(stdout));
+    if (fieldErrors(FailureReply, reply).length === 0) {
+      const { code, message } = (reply as typeof FailureReply.static).error;
+      throw new TasukuError(code, message);
+    }
+    if (fieldErrors(schema, reply).length > 0) {
       const how = exit.signal ?? `exit status ${exit.code}`;
       throw new TasukuError("inspection_failed", `Reading the run's changes ended with ${how}. ${stderr}`.trim());
     }
-    if ("error" in reply) throw new TasukuError(reply.error.code, reply.error.message);
     return reply;
   } finally {
     clearTimeout(deadline);

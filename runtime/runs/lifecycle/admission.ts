@@ -1,5 +1,6 @@
 // Checks a request against this server's settings and blobs, before a run is created for it.
 import { TasukuError } from "../../protocol/errors.ts";
+import { noQueue } from "../../protocol/queue.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { requestedBlobs } from "../../protocol/request-databases.ts";
 import { invalid } from "../../protocol/validate.ts";
@@ -8,9 +9,10 @@ import type { RunSettings } from "../settings.ts";
 
 /** Refuses a valid request that this server, as it is set up, can't honour. */
 export function requireAcceptable(
-  { timeout_seconds = 0, egress }: RunRequest,
-  { maxTimeoutSeconds, isolation }: RunSettings,
+  { timeout_seconds = 0, egress, queue_seconds }: RunRequest,
+  { maxTimeoutSeconds, isolation, maxQueued }: RunSettings,
 ): void {
+  if (queue_seconds && maxQueued === 0) throw noQueue("this server's queue is turned off");
   if (timeout_seconds > maxTimeoutSeconds) {
     throw invalid("The request", [
       { path: "/timeout_seconds", message: `must be at most ${maxTimeoutSeconds} on this server` },

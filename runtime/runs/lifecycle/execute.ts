@@ -191,6 +191,6 @@ function storedPlan(
     outputs: (request.outputs ?? []).map(mask),
     command: argv.map(mask).map(redactUrls),
     env: Object.fromEntries(redacted.map(([name, value]) => [name, mask(value)])),
-    secret_marks: secrets.length > 0 ? markSecrets(secrets, markKey(engine.settings.token, entry.run.id)) : null,
+    secret_marks: secrets.length > 0 ? markSecrets(secrets, markKey(engine.settings.tokens[0], entry.run.id)) : null,
   };
 }

@@ -87,7 +87,7 @@ export async function finishRun(
   const isSaved = save();
   await remove(paths.work);
   entry.unsaved = !isSaved && !save();
-  if (entry.unsaved) engine.log("warn", "the run's record could not be saved yet", { run: run.id });
+  if (entry.unsaved) engine.log("error", "the run's record could not be saved yet", { run: run.id });
   appendEvent(entry.events, { type: "state", state: run.state });
   return run;
 }

@@ -3,7 +3,8 @@
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
-import { isFinished, type StreamInfo, type StreamName } from "../../protocol/run.ts";
+import { endWait } from "../../protocol/queue.ts";
+import { isFinished, type Run, type StreamInfo, type StreamName } from "../../protocol/run.ts";
 import { isKeyOf, markKey } from "../../secrets/marks.ts";
 import type { Engine } from "../engine.ts";
 import {
@@ -22,7 +23,7 @@ import { loadRecord, type RunEntry } from "../storage/run-record.ts";
 import { removeOrLog } from "../storage/trash.ts";
 import { killOrphanedGit } from "./orphaned-git.ts";
 
-export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
+export async function loadRuns(engine: Engine, onFinished: (run: Run) => void): Promise<RunEntry[]> {
   const entries: RunEntry[] = [];
   for (const name of readdirSync(engine.workspace.runs)) {
     const paths = runPaths(join(engine.workspace.runs, name));
@@ -54,7 +55,10 @@ export async function loadRuns(engine: Engine): Promise<RunEntry[]> {
     appendEvent(entry.events, { type: "state", state: entry.run.state });
     closeEventLog(entry.events);
   }
-  for (const entry of interrupted) await finishInterrupted(engine, entry);
+  for (const entry of interrupted) {
+    await finishInterrupted(engine, entry);
+    onFinished(entry.run);
+  }
   return entries.sort((left, right) => left.run.created_at.localeCompare(right.run.created_at));
 }
 
@@ -64,7 +68,10 @@ async function finishInterrupted(engine: Engine, entry: RunEntry): Promise<void>
   // A plan without a sandbox means that the run finished, but the disk was too full to save its
   // record.
   if (!existsSync(entry.paths.work)) entry.plan = null;
-  const cause = new TasukuError("interrupted", "The server stopped abruptly during this run.");
+  // A queued run can't go on waiting: its request, which may hold secrets, was in memory only.
+  const when = entry.run.state === "queued" ? "while this run was queued, so it never started" : "during this run";
+  endWait(entry.run);
+  const cause = new TasukuError("interrupted", `The server stopped abruptly ${when}.`);
   entry.run = await finishRun(engine, entry, cause, secretsOf(engine, entry));
   entry.plan = null;
   closeEventLog(entry.events);
@@ -74,8 +81,8 @@ async function finishInterrupted(engine: Engine, entry: RunEntry): Promise<void>
 function secretsOf({ settings, log }: Engine, entry: RunEntry): Secrets {
   const marks = entry.plan?.secret_marks;
   if (!marks) return { spellings: [] };
-  const key = markKey(settings.token, entry.run.id);
-  if (isKeyOf(marks, key)) return { marks, key };
+  const key = settings.tokens.map((token) => markKey(token, entry.run.id)).find((each) => isKeyOf(marks, each));
+  if (key) return { marks, key };
 
   // Work that can't be checked for secrets is never served. It stays on disk for the operator until
   // retention removes it.

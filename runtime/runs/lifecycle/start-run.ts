@@ -8,28 +8,34 @@ import type { Diff } from "../../protocol/diff.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, type RunRequest } from "../../protocol/request.ts";
 import type { Run, StreamName } from "../../protocol/run.ts";
+import { markKey, markSecrets } from "../../secrets/marks.ts";
 import { maskText, secretSpellings } from "../../secrets/mask.ts";
 import type { Engine } from "../engine.ts";
 import { appendEvent, closeEventLog } from "../events/event-log.ts";
 import { createOutputSink, type OutputSink } from "../events/output.ts";
 import { createLiveDiffs } from "../inspector/live-diff.ts";
+import { createLiveFiles } from "../inspector/live-files.ts";
 import { watchPidLimit } from "../limits/pid-limit-warning.ts";
-import type { ActiveRun, RunEntry } from "../storage/run-record.ts";
+import type { Slots } from "../slots.ts";
+import { type ActiveRun, type RunEntry, trySaveRecord } from "../storage/run-record.ts";
 import { type CheckSite, runChecks } from "./checks.ts";
-import { execute } from "./execute.ts";
+import { type Execution, execute } from "./execute.ts";
 import { finishRun } from "./finish-run.ts";
 
 /**
  * `onFinished` is called before any client can see that the run has finished, so that its slot is
  * free by then.
  */
-export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, onFinished: () => void): ActiveRun {
+export function startRun(
+  engine: Engine,
+  entry: RunEntry,
+  request: RunRequest,
+  slots: Slots,
+  onFinished: () => void,
+): ActiveRun {
   const stop = new AbortController();
   const seconds = request.timeout_seconds ?? Math.min(DEFAULT_TIMEOUT_SECONDS, engine.settings.maxTimeoutSeconds);
-  const timeout = setTimeout(
-    () => stop.abort(new TasukuError("timed_out", `The run did not finish within ${seconds} s.`)),
-    seconds * 1000,
-  );
+  const expire = (): void => stop.abort(new TasukuError("timed_out", `The run did not finish within ${seconds} s.`));
   const secrets = secretSpellings(Object.values(request.secrets ?? {}));
   const sink = (stream: StreamName): OutputSink =>
     createOutputSink({
@@ -46,6 +52,7 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     stderr: output.stderr.info(),
   });
   const liveDiffs = createLiveDiffs(engine, entry, secrets);
+  const liveFiles = createLiveFiles(engine, entry, secrets);
   /** Settles to true when checks begin. The diff is final from then on, though the run is not. */
   const checksBegin = Promise.withResolvers<boolean>();
   const diffDuringChecks = async (): Promise<Diff | undefined> => {
@@ -53,10 +60,19 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     return toDiff(readFrozenChanges(entry.paths.folder), { id: entry.run.id, state: entry.run.state, live: false });
   };
   Object.assign(entry.run, pendingChecks(request));
+  let timeout: Timer | undefined;
+  let pidLimitWarnings: ReturnType<typeof watchPidLimit> | undefined;
+  let isFinishing = false;
+
+  const executeInSlot = async (execution: Execution): Promise<void> => {
+    await slots.take(entry, stop.signal);
+    timeout = setTimeout(expire, seconds * 1000);
+    appendEvent(entry.events, { type: "state", state: "preparing" });
+    pidLimitWarnings = watchPidLimit();
+    await execute(execution);
+  };
 
   const runToEnd = async (): Promise<void> => {
-    appendEvent(entry.events, { type: "state", state: "preparing" });
-    const pidLimitWarnings = watchPidLimit();
     const resources = new AsyncDisposableStack();
     let check: ((finished: Run) => Promise<void>) | undefined;
     const onCommandExit = (site: CheckSite): void => {
@@ -68,7 +84,7 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
       };
     };
     const execution = { engine, entry, request, secrets, output, signal: stop.signal, resources, onCommandExit };
-    const failure = await execute(execution).then(
+    const failure = await executeInSlot(execution).then(
       () => undefined,
       (error: unknown) => withoutToken(toTasukuError(error), request.repository?.token),
     );
@@ -79,8 +95,9 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     const cause: TasukuError | undefined = stop.signal.reason ?? failure;
     if (!check) await resources.disposeAsync();
     Object.assign(entry.run, streams());
-    entry.run.warnings.push(...pidLimitWarnings(entry.run, cause));
-    await liveDiffs.close();
+    entry.run.warnings.push(...(pidLimitWarnings?.(entry.run, cause) ?? []));
+    await Promise.all([liveDiffs.close(), liveFiles.close()]);
+    isFinishing = true;
     const finished = await finishRun(engine, entry, cause, { spellings: secrets.map(String) }, check);
     clearTimeout(timeout);
     await resources.disposeAsync();
@@ -97,6 +114,13 @@ export function startRun(engine: Engine, entry: RunEntry, request: RunRequest, o
     finished: runToEnd(),
     view: () => ({ ...entry.run, ...streams() }),
     liveDiff: async () => (await liveDiffs.read()) ?? diffDuringChecks(),
+    readFile: liveFiles.read,
+    renewSecretMarks() {
+      // Once the run is finishing, its final record may be on disk, and must not be overwritten.
+      if (isFinishing || !entry.plan?.secret_marks) return;
+      entry.plan.secret_marks = markSecrets(secrets, markKey(engine.settings.tokens[0], entry.run.id));
+      trySaveRecord(entry);
+    },
   };
 }
 

@@ -63,6 +63,9 @@ export interface ActiveRun {
   view(): Run;
   /** Undefined once the run has begun to finish. The caller then waits for the frozen diff. */
   liveDiff(): Promise<Diff | undefined>;
+  readFile(path: string, signal: AbortSignal): Promise<Buffer<ArrayBuffer>>;
+  /** Keys the stored marks with the current token, so that they outlive the one that was revoked. */
+  renewSecretMarks(): void;
 }
 
 export interface RunEntry extends RunRecord {

@@ -2,12 +2,14 @@ import {
   artifactHeaders,
   EVENT_STREAM_HEADERS,
   eventFrame,
+  FILE_HEADERS,
   HEARTBEAT_FRAME,
   OUTPUT_STREAM_HEADERS,
 } from "../../protocol/http.ts";
+import { knowsQueued, withKnownState } from "../../protocol/queue.ts";
 import type { Handlers } from "../../protocol/routes.ts";
 import { followEvents, followOutput } from "../../runs/events/follow.ts";
-import { findArtifact, findRun, readDiff } from "../../runs/results.ts";
+import { findArtifact, findRun, readDiff, readFile } from "../../runs/results.ts";
 import type { RunEntry } from "../../runs/storage/run-record.ts";
 import type { ServerContext } from "../context.ts";
 import { streamedResponse } from "../streaming.ts";
@@ -20,7 +22,9 @@ export const resultHandlers = {
     if (!entry.active && after > 0 && (await followEvents(entry, after, request.signal).next()).done) {
       return new Response(null, { status: 204 });
     }
-    return streamedResponse((signal) => eventFrames(entry, after, signal), request, EVENT_STREAM_HEADERS);
+    const frames = (signal: AbortSignal): AsyncIterable<string> =>
+      eventFrames(entry, after, knowsQueued(headers), signal);
+    return streamedResponse(frames, request, EVENT_STREAM_HEADERS);
   },
 
   getOutput({ params, query: { offset = 0, follow = false }, request }, { registry }) {
@@ -30,7 +34,14 @@ export const resultHandlers = {
     return streamedResponse(chunks, request, OUTPUT_STREAM_HEADERS);
   },
 
-  getDiff: async ({ params }, { registry }) => Response.json(await readDiff(findRun(registry, params.id))),
+  async getDiff({ params, headers }, { registry }) {
+    return Response.json(withKnownState(await readDiff(findRun(registry, params.id)), knowsQueued(headers)));
+  },
+
+  async getFile({ params, request }, { registry }) {
+    const content = await readFile(findRun(registry, params.id), params.path, request.signal);
+    return new Response(content, { headers: FILE_HEADERS });
+  },
 
   getArtifact({ params }, { registry }) {
     const artifact = findArtifact(findRun(registry, params.id), params.name);
@@ -38,10 +49,16 @@ export const resultHandlers = {
   },
 } satisfies Partial<Handlers<ServerContext>>;
 
-async function* eventFrames(entry: RunEntry, after: number, signal: AbortSignal): AsyncGenerator<string> {
+async function* eventFrames(
+  entry: RunEntry,
+  after: number,
+  showsQueued: boolean,
+  signal: AbortSignal,
+): AsyncGenerator<string> {
   // The headers are only sent with the first bytes, and a reader that resumes may wait long for an event.
   if (after > 0) yield HEARTBEAT_FRAME;
   for await (const item of followEvents(entry, after, signal)) {
-    yield item === "silence" ? HEARTBEAT_FRAME : eventFrame(item.id, item.event);
+    if (item === "silence") yield HEARTBEAT_FRAME;
+    else yield eventFrame(item.id, item.event.type === "state" ? withKnownState(item.event, showsQueued) : item.event);
   }
 }

@@ -1,8 +1,10 @@
 import { DEFAULT_PAGE_SIZE, INSTANCE_HEADER, instanceChanged, readJsonBody } from "../../protocol/http.ts";
 import { badParameter, waitSeconds } from "../../protocol/parameters.ts";
+import { knowsQueued, withKnownState } from "../../protocol/queue.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import type { Handlers, RouteInput } from "../../protocol/routes.ts";
 import type { Run, RunList } from "../../protocol/run.ts";
+import { matchesFilter } from "../../protocol/run-filter.ts";
 import { nextChange } from "../../runs/events/event-log.ts";
 import type { Registry } from "../../runs/registry.ts";
 import { findRun } from "../../runs/results.ts";
@@ -17,15 +19,20 @@ export const runHandlers = {
     const { entry, isNew } = await registry.submit(decodeRunRequest(body));
     await waitForEnd(entry, wait, request.signal);
     const isAnswered = !entry.active || (!isNew && wait === 0);
+    // Only a request with queue_seconds can get a queued run, so its sender knows that state.
     return Response.json(viewRun(entry), { status: isAnswered ? 200 : 202 });
   },
 
-  listRuns: ({ query }, { registry }) => Response.json(pageOfRuns(registry, query)),
+  listRuns({ query, headers }, { registry }) {
+    const { runs, next_cursor } = pageOfRuns(registry, query);
+    const showsQueued = knowsQueued(headers) || query.state !== undefined || query.label !== undefined;
+    return Response.json({ runs: runs.map((run) => withKnownState(run, showsQueued)), next_cursor });
+  },
 
-  async getRun({ params, query, request }, { registry }) {
+  async getRun({ params, query, headers, request }, { registry }) {
     const entry = findRun(registry, params.id);
     await waitForEnd(entry, waitSeconds(query.wait), request.signal);
-    return Response.json(viewRun(entry));
+    return Response.json(withKnownState(viewRun(entry), knowsQueued(headers)));
   },
 
   async cancelRun({ params }, { registry }) {
@@ -59,6 +66,7 @@ function pageOfRuns({ entries }: Registry, query: RouteInput<"listRuns">["query"
     throw badParameter("cursor", "must be the next_cursor of an earlier reply");
   }
   const older = [...entries.values()]
+    .filter(({ run }) => matchesFilter(run, query))
     .map((entry) => ({ entry, at: cursorOf(entry.run) }))
     .filter(({ at }) => cursor === undefined || at < cursor)
     .sort((left, right) => (left.at < right.at ? 1 : -1));

@@ -1,3 +1,4 @@
+import { statfsSync } from "node:fs";
 import type { Health } from "../../protocol/health.ts";
 import { openApiDocument } from "../../protocol/openapi.ts";
 import type { Handlers } from "../../protocol/routes.ts";
@@ -15,6 +16,7 @@ export const statusHandlers = {
       profile: settings.profile,
       instance_id: instanceId,
       runs: { active, max: settings.maxRuns, available: draining ? 0 : settings.maxRuns - active },
+      queue: { waiting: registry.queuedCount(), max: settings.maxQueued },
       isolation,
     };
     return Response.json(health, { status: draining ? 503 : 200 });
@@ -22,7 +24,18 @@ export const statusHandlers = {
 
   async getMetrics(_input, { registry, settings, metrics }) {
     const { scrape } = await metrics();
-    return scrape({ active: registry.activeCount(), max: settings.maxRuns, stored: registry.entries.size });
+    const { bavail, blocks, bsize } = statfsSync(settings.workspace);
+    return scrape({
+      tasuku_runs_active: registry.activeCount(),
+      tasuku_runs_max: settings.maxRuns,
+      tasuku_runs_stored: registry.entries.size,
+      tasuku_runs_queued: registry.queuedCount(),
+      tasuku_runs_queued_max: settings.maxQueued,
+      tasuku_disk_free_bytes: bavail * bsize,
+      tasuku_disk_size_bytes: blocks * bsize,
+      tasuku_bearer_tokens: settings.tokens.length,
+      process_resident_memory_bytes: process.memoryUsage.rss(),
+    });
   },
 
   getOpenApi: () => Response.json(openApiDocument()),

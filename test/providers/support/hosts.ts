@@ -40,8 +40,8 @@ export function startDaytonaHost() {
   };
 }
 
-export async function startCloudflare() {
-  const controller = await startController();
+export async function startCloudflare(vars = {}) {
+  const controller = await startController(vars);
   const front = startTlsFront(controller.url);
   return {
     front,

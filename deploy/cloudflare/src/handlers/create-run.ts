@@ -1,6 +1,7 @@
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { INSTANCE_HEADER, instanceChanged, readJsonBody } from "../../../../runtime/protocol/http.ts";
 import { waitSeconds } from "../../../../runtime/protocol/parameters.ts";
+import { QUEUED_FEATURE } from "../../../../runtime/protocol/queue.ts";
 import { requestedBlobs } from "../../../../runtime/protocol/request-databases.ts";
 import { requestDigest } from "../../../../runtime/protocol/request-digest.ts";
 import { decodeRunRequest } from "../../../../runtime/protocol/request-rules.ts";
@@ -47,13 +48,14 @@ export async function createRun(
   const admission = await registry(env).admit(admissionRequest);
   if (!("address" in admission)) {
     if (admission.outcome === "conflict") throw new TasukuError("id_conflict", `The run ${id} has another request.`);
-    const message = `There is no room for a run of the class ${instanceClass}.`;
+    const queue = run.queue_seconds ? ", and the queue is full" : "";
+    const message = `There is no room for a run of the class ${instanceClass}${queue}.`;
     throw new TasukuError("at_capacity", message, { retryAfterSeconds: RETRY_AFTER_SECONDS });
   }
 
   const url = new URL(request.url);
   url.pathname = `/v1/runs/${id}`;
-  const reply = await runObject(env, admission.address).fetch(url);
+  const reply = await runObject(env, admission.address).fetch(url, { headers: QUEUED_FEATURE });
   if (!reply.ok) return reply;
   const current = await reply.json<Run>();
   const isAnswer = isFinished(current.state) || (wait === 0 && admission.outcome === "existing");

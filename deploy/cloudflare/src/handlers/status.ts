@@ -1,6 +1,7 @@
 import type { Health } from "../../../../runtime/protocol/health.ts";
 import { openApiDocument } from "../../../../runtime/protocol/openapi.ts";
 import type { Handlers } from "../../../../runtime/protocol/routes.ts";
+import { RUN_COUNTERS, type RunCount } from "../../../../runtime/protocol/run-counts.ts";
 import { PROTOCOL_VERSION, VERSION } from "../../../../runtime/protocol/version.ts";
 import type { WorkerContext } from "../context.ts";
 import { registry } from "../durable-objects.ts";
@@ -12,7 +13,7 @@ export const statusHandlers = {
 } satisfies Partial<Handlers<WorkerContext>>;
 
 async function health({ env, settings }: WorkerContext): Promise<Response> {
-  const { instanceId, active } = await registry(env).overview();
+  const { instanceId, active, queued } = await registry(env).overview();
   const max = settings.maxRunning;
   return Response.json({
     status: "ok",
@@ -21,6 +22,7 @@ async function health({ env, settings }: WorkerContext): Promise<Response> {
     profile: "cloudflare",
     instance_id: instanceId,
     runs: { active, max, available: Math.max(0, max - active) },
+    queue: { waiting: queued, max: settings.maxQueued },
     // The flags describe a server's own confinement. Here each run is isolated by its virtual
     // machine instead.
     isolation: {
@@ -36,11 +38,18 @@ async function health({ env, settings }: WorkerContext): Promise<Response> {
 }
 
 async function metrics({ env, settings }: WorkerContext): Promise<Response> {
-  const { active, finished } = await registry(env).overview();
+  const { active, queued, finished } = await registry(env).overview();
+  const counters = await registry(env).counters();
   const states = ["completed", "failed", "timed_out", "cancelled"];
   const families = [
     ["tasuku_runs_active", "gauge", "Runs preparing or running", [` ${active}`]],
     ["tasuku_runs_max", "gauge", "The most runs at once", [` ${settings.maxRunning}`]],
+    ["tasuku_runs_queued", "gauge", "Runs waiting for a slot", [` ${queued}`]],
+    ["tasuku_runs_queued_max", "gauge", "Runs allowed to wait at once", [` ${settings.maxQueued}`]],
+    ...Object.entries(RUN_COUNTERS).map(
+      ([name, { help }]) =>
+        [name, "counter", help, counters.filter((each) => each.name === name).map(sampleOf)] as const,
+    ),
     [
       "tasuku_runs_total",
       "counter",
@@ -56,4 +65,9 @@ async function metrics({ env, settings }: WorkerContext): Promise<Response> {
   return new Response(`${lines.join("\n")}\n`, {
     headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" },
   });
+}
+
+function sampleOf({ labels, value }: RunCount): string {
+  const pairs = Object.entries(labels).map(([name, text]) => `${name}="${text}"`);
+  return pairs.length > 0 ? `{${pairs.join(",")}} ${value}` : ` ${value}`;
 }

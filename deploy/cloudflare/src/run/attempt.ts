@@ -11,6 +11,7 @@ import { archiveRun } from "./archive.ts";
 import { containerClient, sendBlob, startContainer } from "./container.ts";
 import { followRun } from "./follow.ts";
 import type { Journal } from "./journal.ts";
+import { waitForSlot } from "./queue.ts";
 
 export interface Attempt {
   container: Container;
@@ -18,6 +19,7 @@ export interface Attempt {
   journal: Journal;
   store: R2Bucket;
   settings: Settings;
+  holdsSlot(): Promise<boolean>;
   /** Aborting this stops waiting for the container, and loses the work in it. */
   abandon: AbortController;
 }
@@ -42,11 +44,13 @@ export async function attemptRun(attempt: Attempt, request: RunRequest | undefin
   const { id } = record.run;
   const client = containerClient(container, record.containerToken);
   const expire = (): void => abandon.abort(new TasukuError("timed_out", "The run took longer than its timeout."));
-  const timers = [
-    setTimeout(() => record.submitted || expire(), record.deadline - Date.now()),
-    setTimeout(expire, record.deadline + GRACE_MS - Date.now()),
-  ];
+  const timers: ReturnType<typeof setTimeout>[] = [];
   try {
+    if (request) await waitForSlot(journal, attempt.holdsSlot, signal);
+    timers.push(
+      setTimeout(() => record.submitted || expire(), record.deadline - Date.now()),
+      setTimeout(expire, record.deadline + GRACE_MS - Date.now()),
+    );
     if (request) await submit(attempt, request);
     else if (!record.submitted) throw interrupted(RESTARTED);
     else if (record.hadCredentials && !record.stop) journal.update({ stop: "interrupted" });
@@ -74,7 +78,9 @@ async function submit(attempt: Attempt, request: RunRequest): Promise<void> {
     await sendBlob(container, containerToken, store, sha256, signal);
   }
   const timeout_seconds = Math.max(0.001, (deadline - Date.now()) / 1000);
-  await containerClient(container, containerToken).createRun({ ...request, id: run.id, timeout_seconds }, { signal });
+  // The queue and the labels are the controller's own, so an older image need not know them.
+  const submitted = { ...request, id: run.id, timeout_seconds, labels: undefined, queue_seconds: undefined };
+  await containerClient(container, containerToken).createRun(submitted, { signal });
   signal.throwIfAborted();
   journal.update({ submitted: true });
 }

@@ -1,12 +1,14 @@
 // The handlers of the routes below /v1/runs/{id}. They run in that run's Durable Object, after
 // router.ts has checked the token, the path and the method.
 import type { Client } from "../../../../runtime/protocol/client.ts";
-import { errorMessage, TasukuError } from "../../../../runtime/protocol/errors.ts";
-import { artifactHeaders } from "../../../../runtime/protocol/http.ts";
+import { errorCode, errorMessage, TasukuError } from "../../../../runtime/protocol/errors.ts";
+import { artifactHeaders, FILE_HEADERS } from "../../../../runtime/protocol/http.ts";
 import { waitSeconds } from "../../../../runtime/protocol/parameters.ts";
+import { knowsQueued, withKnownState } from "../../../../runtime/protocol/queue.ts";
 import type { Handlers, OperationId, ROUTES } from "../../../../runtime/protocol/routes.ts";
 import { callHandler, matchMethod, routesAt } from "../../../../runtime/protocol/routing.ts";
 import { isFinished, type Run } from "../../../../runtime/protocol/run.ts";
+import { notRunning, requireFilePath } from "../../../../runtime/protocol/run-files.ts";
 import { runNotFound } from "../errors.ts";
 import { validInput } from "../input.ts";
 import { artifactKey, diffKey } from "./archive.ts";
@@ -33,15 +35,18 @@ export type RunOperationId = Exclude<
 >;
 
 const HANDLERS: Handlers<RunHandle, RunOperationId> = {
-  getRun: async ({ query }, run) => Response.json(await viewAfterWaiting(run, waitSeconds(query.wait))),
+  async getRun({ query, headers }, run) {
+    return Response.json(withKnownState(await viewAfterWaiting(run, waitSeconds(query.wait)), knowsQueued(headers)));
+  },
   async cancelRun(_input, run) {
     run.cancel();
     return Response.json(await viewAfterWaiting(run, Infinity));
   },
-  getEvents: ({ headers }, { journal }) => eventsReply(journal, headers["last-event-id"] ?? 0),
+  getEvents: ({ headers }, { journal }) => eventsReply(journal, headers["last-event-id"] ?? 0, knowsQueued(headers)),
   getOutput: ({ params, query }, { journal }) =>
     outputReply(journal, params.stream, query.offset ?? 0, query.follow ?? false),
   getDiff: (_input, run) => diffReply(run),
+  getFile: ({ params }, run) => fileReply(run, params.path),
   getArtifact: ({ params }, run) => artifactReply(run, params.name),
 };
 
@@ -93,6 +98,26 @@ async function diffReply({ journal, store, live }: RunHandle): Promise<Response>
   const frozen = isFinished(record.run.state) && (await store.get(diffKey(record.address)));
   if (frozen) return new Response(frozen.body, { headers: { "content-type": "application/json" } });
   throw unavailable(isFinished(record.run.state) ? "the run ended without one." : "the run is finishing.");
+}
+
+const FILE_ERRORS = ["file_not_found", "file_not_readable", "run_not_running", "too_large"] as const;
+
+/** Only the body is the container's. The run can take over its container, so the headers are ours. */
+async function fileReply({ journal, live }: RunHandle, path: string): Promise<Response> {
+  requireFilePath(path);
+  const client = live();
+  if (!client) throw notRunning(journal.outcome !== undefined);
+  try {
+    const { body } = await client.file(journal.record.run.id, path, { signal: AbortSignal.timeout(DIFF_TIMEOUT_MS) });
+    return new Response(body, { headers: FILE_HEADERS });
+  } catch (error) {
+    if (journal.removed || !live()) throw notRunning(true);
+    if (errorCode(error) === "not_found") {
+      throw new TasukuError("server_too_old", "The container's image is too old to read a file.", { status: 422 });
+    }
+    const code = FILE_ERRORS.find((known) => known === errorCode(error)) ?? "inspection_failed";
+    throw new TasukuError(code, errorMessage(error).slice(0, 2000));
+  }
 }
 
 async function artifactReply({ journal, store }: RunHandle, wanted: string): Promise<Response> {

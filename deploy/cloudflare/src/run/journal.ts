@@ -51,7 +51,7 @@ export class Journal {
     storage.sql.exec("CREATE TABLE chunks (log TEXT, mark INT, part INT, bytes BLOB, PRIMARY KEY (log, mark, part))");
     const journal = new Journal(storage, record);
     journal.update({});
-    journal.addEvent({ type: "state", state: "preparing" });
+    journal.addEvent({ type: "state", state: record.run.state });
     return journal;
   }
 

@@ -7,12 +7,14 @@ import { pendingChecks } from "../../../../runtime/protocol/checks.ts";
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
+import { admittedRun, endWait } from "../../../../runtime/protocol/queue.ts";
 import {
   DEFAULT_OUTPUT_BYTES,
   DEFAULT_TIMEOUT_SECONDS,
   type RunRequest,
 } from "../../../../runtime/protocol/request.ts";
 import { isFinished, newRun, type Run, type RunState } from "../../../../runtime/protocol/run.ts";
+import { runCounts } from "../../../../runtime/protocol/run-counts.ts";
 import { type RunAddress, registry } from "../durable-objects.ts";
 import { errorReply, logError, runNotFound } from "../errors.ts";
 import { type Decision, decide, type OutboundRequest } from "../outbound/decide.ts";
@@ -47,7 +49,7 @@ export class RunObject extends DurableObject {
     if (ctx.container?.running) ctx.container.setInactivityTimeout(INACTIVITY_MS).catch(() => {});
   }
 
-  async start(address: RunAddress, id: string, request: RunRequest): Promise<void> {
+  async start(address: RunAddress, id: string, request: RunRequest, isQueued = false): Promise<void> {
     const { containerRequest, credentials } = withPlaceholders(request);
     const timeout = Math.min(
       request.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
@@ -57,7 +59,7 @@ export class RunObject extends DurableObject {
     this.#journal = Journal.create(this.ctx.storage, {
       version: 1,
       address,
-      run: { ...newRun(id), ...pendingChecks(request), warnings: secretWarnings(request) },
+      run: { ...admittedRun(id, request, isQueued), ...pendingChecks(request), warnings: secretWarnings(request) },
       policy: policyOf(request),
       containerToken: crypto.randomUUID() + crypto.randomUUID(),
       deadline: Date.now() + timeout * 1000,
@@ -83,6 +85,12 @@ export class RunObject extends DurableObject {
     return answerRun(request, run).catch(errorReply);
   }
 
+  /** Makes a queued run ask the registry for its slot now. */
+  wake(): void {
+    this.#ensureRunning();
+    this.#journal?.update({});
+  }
+
   /** Undefined once the run has been removed. */
   state(): RunState | undefined {
     this.#ensureRunning();
@@ -101,6 +109,7 @@ export class RunObject extends DurableObject {
   async remove(address: RunAddress): Promise<void> {
     this.#ensureRunning();
     this.#abandon.abort(cancelled());
+    this.wake();
     await this.#work;
     await this.#destroyContainer();
     const journal = this.#journal;
@@ -151,8 +160,9 @@ export class RunObject extends DurableObject {
     this.#credentials = [];
     clearTimeout(this.#grace);
     await this.#destroyContainer();
-    await registry(this.env).finish(journal.record.address.key, outcome.state);
+    endWait(journal.record.run);
     const run = finishedRun(journal.record.run, outcome);
+    await registry(this.env).finish(journal.record.address.key, run.state, runCounts(run));
     journal.update({ run });
     journal.addEvent({ type: "state", state: run.state });
     journal.addEvent({ type: "end", run });
@@ -169,8 +179,9 @@ export class RunObject extends DurableObject {
     }
     const outbound = exports.Outbound({ props: journal.record.address });
     const settings = readSettings(this.env);
+    const holdsSlot = async (): Promise<boolean> => registry(this.env).holdsSlot(journal.record.address.key);
     return attemptRun(
-      { container, outbound, journal, store: this.env.STORE, settings, abandon: this.#abandon },
+      { container, outbound, journal, store: this.env.STORE, settings, holdsSlot, abandon: this.#abandon },
       request,
     );
   }
@@ -198,16 +209,19 @@ function recordEgress(journal: Journal, url: URL, allowed: boolean): void {
 }
 
 /**
- * Times and egress come from the controller, not from the container. Starting the container counts
+ * Times, labels and egress come from the controller, not from the container. Starting the container counts
  * as preparation.
  */
-function finishedRun({ created_at, egress, warnings, checks }: Run, outcome: Run): Run {
+function finishedRun({ created_at, labels, queued_ms, egress, warnings, checks }: Run, outcome: Run): Run {
   const total = Math.max(0, Date.now() - Date.parse(created_at));
   const { setup, command, finalize, checks: checking = 0 } = outcome.timings_ms;
-  const prepare = Math.max(0, total - setup - command - finalize - checking);
+  const { labels: _labels, queued_ms: _waited, queued_until: _until, ...reported } = outcome;
+  const prepare = Math.max(0, total - (queued_ms ?? 0) - setup - command - finalize - checking);
   return {
     ...(checks && { checks }),
-    ...outcome,
+    ...reported,
+    ...(labels && { labels }),
+    ...(queued_ms !== undefined && { queued_ms }),
     created_at,
     finished_at: new Date().toISOString(),
     timings_ms: { ...outcome.timings_ms, prepare, total },

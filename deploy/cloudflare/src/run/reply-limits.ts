@@ -15,14 +15,14 @@ export function badReply(what: string): TasukuError {
 }
 
 /**
- * Limits whatever is read into memory: a whole reply, or one event. Artifacts are exempt, because
- * they are streamed.
+ * Limits whatever is read into memory: a whole reply, or one event. Artifacts and files are exempt,
+ * because they are streamed.
  */
 export function boundedFetch(transport: Fetch): Fetch {
   return async (url, init) => {
     const response = await transport(url, init);
     const route = new URL(url).pathname.split("/")[4];
-    if (!response.body || route === "artifacts") return response;
+    if (!response.body || route === "artifacts" || (route === "files" && response.ok)) return response;
     let pending = 0;
     const limit = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, controller) {

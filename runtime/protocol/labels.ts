@@ -1,0 +1,40 @@
+// Labels: text pairs that a client puts on a run, to find it again with `GET /v1/runs`.
+import { Type } from "@sinclair/typebox";
+import type { FieldError } from "./errors.ts";
+
+const NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
+const NAME_RULE = "up to 63 letters, digits and the characters . _ / -, starting with a letter or digit";
+export const MAX_LABELS = 32;
+
+const Value = Type.String({
+  pattern: "^[^\\u0000-\\u001f\\u007f-\\u009f]*$",
+  maxLength: 256,
+  expected: "text without control characters",
+});
+
+export const Labels = Type.Record(Type.String({ pattern: `^${NAME}$` }), Value, {
+  additionalProperties: false,
+  maxProperties: MAX_LABELS,
+  keys: NAME_RULE,
+  description: "Text pairs to find the run by",
+});
+export type Labels = typeof Labels.static;
+
+/** A name can't hold "=", so the first one ends it. */
+export const LabelFilter = Type.String({ pattern: `^${NAME}=`, expected: `NAME=VALUE, with a name of ${NAME_RULE}` });
+
+export function labelPairs(labels: Labels = {}): string[] {
+  return Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+}
+
+/** Labels are stored and listed as they are, since a masked one could not be found again. */
+export function labelErrors(labels: Labels = {}, secrets: (string | undefined)[]): FieldError[] {
+  const holdsSecret = (text: string): boolean =>
+    secrets.some((secret) => secret?.trim() && text.includes(secret.trim()));
+  return Object.entries(labels).flatMap(([name, value]) => {
+    if (holdsSecret(name)) return [{ path: "/labels", message: "must not have one of the run's secrets in a name" }];
+    const path = `/labels/${name.replaceAll("/", "~1")}`;
+    if (holdsSecret(value)) return [{ path, message: "must not hold one of the run's secrets, as labels are stored" }];
+    return value.isWellFormed() ? [] : [{ path, message: "must not hold half of a surrogate pair" }];
+  });
+}
