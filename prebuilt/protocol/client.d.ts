@@ -1,9 +1,10 @@
 import { Diff } from "./diff.js";
 import { type EventOptions, type NumberedEvent } from "./event-stream.js";
 import { Health } from "./health.js";
+import { type Labels } from "./labels.js";
 import { type RunRequest } from "./request.js";
 import { type RetryPolicy } from "./retry.js";
-import { Run, RunList, type StreamName } from "./run.js";
+import { Run, RunList, type RunState, type StreamName } from "./run.js";
 import { type TransportOptions } from "./transport.js";
 export type { CheckRequest, CheckResult } from "./checks.js";
 export type { CellValue, Diff, FileChange, RowSample, SchemaChange, Summary, TableChange } from "./diff.js";
@@ -26,6 +27,14 @@ export interface UploadOptions extends CallOptions {
     partBytes?: number | undefined;
     onProgress?: ((sentBytes: number, totalBytes: number) => void) | undefined;
 }
+export interface ListOptions extends CallOptions {
+    cursor?: string | undefined;
+    limit?: number | undefined;
+    /** Only runs in this state, or in any of these. */
+    state?: RunState | RunState[] | undefined;
+    /** Only runs that have all of these labels. */
+    labels?: Labels | undefined;
+}
 export interface Client {
     /** Asks once, without retries. A draining server answers too. */
     health(options?: CallOptions): Promise<Health>;
@@ -37,10 +46,7 @@ export interface Client {
     getRun(id: string, options?: CallOptions): Promise<Run>;
     waitForRun(id: string, options?: CallOptions): Promise<Run>;
     /** Newest first. */
-    listRuns(options?: CallOptions & {
-        cursor?: string | undefined;
-        limit?: number | undefined;
-    }): Promise<RunList>;
+    listRuns(options?: ListOptions): Promise<RunList>;
     /** Ends after `end`. A broken connection is resumed with no gap and no repeat. */
     events(id: string, options?: EventOptions): AsyncGenerator<NumberedEvent>;
     output(id: string, stream: StreamName, options?: CallOptions & {
@@ -48,6 +54,8 @@ export interface Client {
         follow?: boolean;
     }): Promise<Response>;
     diff(id: string, options?: CallOptions): Promise<Diff>;
+    /** One file of a running run, by its path from the top of the worktree, with secrets masked. */
+    file(id: string, path: string, options?: CallOptions): Promise<Response>;
     /** The body is not verified: check it against the artifact's `bytes` and `sha256`. */
     artifact(id: string, name: string, options?: CallOptions): Promise<Response>;
     /** Resolves once the run has stopped. */

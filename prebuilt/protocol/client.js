@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-75y4dg2v.js";
+} from "../chunk-npgqwv9x.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

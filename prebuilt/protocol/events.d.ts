@@ -27,7 +27,7 @@ export type OutputEvent = typeof OutputEvent.static;
 /** The `data` of a server-sent event. Its `event` field repeats `type`, and its `id` counts up from 1. */
 export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
     type: import("@sinclair/typebox").TLiteral<"state">;
-    state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+    state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "queued" | "running" | "timed_out">[]>;
 }>, import("@sinclair/typebox").TObject<{
     type: import("@sinclair/typebox").TLiteral<"output">;
     stream: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"stderr" | "stdout">[]>;
@@ -69,7 +69,10 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
     type: import("@sinclair/typebox").TLiteral<"end">;
     run: import("@sinclair/typebox").TObject<{
         id: import("@sinclair/typebox").TString;
-        state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+        state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "queued" | "running" | "timed_out">[]>;
+        labels: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TString>>;
+        queued_until: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+        queued_ms: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
         exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
         signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{

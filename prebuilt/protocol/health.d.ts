@@ -21,6 +21,10 @@ export declare const Health: import("@sinclair/typebox").TObject<{
         max: import("@sinclair/typebox").TInteger;
         available: import("@sinclair/typebox").TInteger;
     }>;
+    queue: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        waiting: import("@sinclair/typebox").TInteger;
+        max: import("@sinclair/typebox").TInteger;
+    }>>;
     isolation: import("@sinclair/typebox").TObject<{
         mode: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"enforce" | "off" | "provider">[]>;
         files: import("@sinclair/typebox").TBoolean;

@@ -41,6 +41,8 @@ export declare const EgressPolicy: import("@sinclair/typebox").TObject<{
 export type EgressPolicy = typeof EgressPolicy.static;
 export declare const RunRequest: import("@sinclair/typebox").TObject<{
     id: import("@sinclair/typebox").TOptional<TString>;
+    labels: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+    queue_seconds: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TNumber>;
     command: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     agent: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
         name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;

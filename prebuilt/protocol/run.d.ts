@@ -1,4 +1,4 @@
-export declare const RunState: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+export declare const RunState: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "queued" | "running" | "timed_out">[]>;
 export type RunState = typeof RunState.static;
 export declare const StreamName: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"stderr" | "stdout">[]>;
 export type StreamName = typeof StreamName.static;
@@ -45,7 +45,10 @@ export declare const Timings: import("@sinclair/typebox").TObject<{
 export type Timings = typeof Timings.static;
 export declare const Run: import("@sinclair/typebox").TObject<{
     id: import("@sinclair/typebox").TString;
-    state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+    state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "queued" | "running" | "timed_out">[]>;
+    labels: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TString>>;
+    queued_until: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+    queued_ms: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
     exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
     signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
     error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
@@ -140,7 +143,10 @@ export type Run = typeof Run.static;
 export declare const RunList: import("@sinclair/typebox").TObject<{
     runs: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
         id: import("@sinclair/typebox").TString;
-        state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "running" | "timed_out">[]>;
+        state: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"cancelled" | "completed" | "failed" | "preparing" | "queued" | "running" | "timed_out">[]>;
+        labels: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TString>>;
+        queued_until: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
+        queued_ms: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
         exit_code: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
         signal: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         error: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{

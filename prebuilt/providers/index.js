@@ -9,8 +9,9 @@ import {
   readBounded,
   invalid,
   parseJson,
+  noQueue,
   createClient2
-} from "../chunk-75y4dg2v.js";
+} from "../chunk-npgqwv9x.js";
 import {
   VERSION,
   isRecord,
@@ -25,7 +26,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-rmcs0qm6.js";
+} from "../chunk-a6jt156c.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -56,7 +57,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["xgvaxy47","gjs39x6e","75y4dg2v","rmcs0qm6"],[["./index.js",2,3],["../chunk-gjs39x6e.js",2,3],["../chunk-75y4dg2v.js"],["../chunk-rmcs0qm6.js",2]],0);
+__chunks(import.meta.url,["rwqh6rpp","rn8cmgqq","npgqwv9x","a6jt156c"],[["./index.js",2,3],["../chunk-rn8cmgqq.js",2,3],["../chunk-npgqwv9x.js"],["../chunk-a6jt156c.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -341,7 +342,9 @@ async function connect({ provider, config }, context) {
     return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER")
     return connectCloudflare(config, context);
-  return (await (__preload("gjs39x6e"), import("../chunk-gjs39x6e.js"))).connectDaytona(config, context);
+  if (context.run.queue_seconds)
+    throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
+  return (await (__preload("rn8cmgqq"), import("../chunk-rn8cmgqq.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -3,11 +3,11 @@ import type { EgressPolicy, RunRequest } from "../protocol/request.js";
 import { type RetryPolicy } from "../protocol/retry.js";
 import type { Fetch } from "../protocol/transport.js";
 import { type ProviderName, type SandboxProfile } from "./profile.js";
-import type { RunReach } from "./reachable-hosts.js";
+import type { PlannedRun } from "./provider.js";
 import { type SecretScope, type Secrets } from "./secrets.js";
 export interface AcquireOptions {
-    /** The run's egress policy, repository and agent. */
-    run: RunReach;
+    /** The run's egress policy, repository, agent and `queue_seconds`. */
+    run: PlannedRun;
     secrets: Secrets;
     /** Whose profile this is, as `selectProfile` reports it. Default `organization`. */
     scope?: SecretScope | undefined;

@@ -3,9 +3,10 @@ import {
   modelApiUrl,
   withRetries,
   fieldErrors,
+  noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-75y4dg2v.js";
+} from "./chunk-npgqwv9x.js";
 // package.json
 var package_default = {
   version: "0.1.0"
@@ -112,11 +113,15 @@ async function checkHealth(client, signal) {
     throw new TasukuError2("unreachable", "The host did not answer its health check.");
   });
 }
-async function requireFreeSlot(client, url, { retry, signal }) {
-  const { status, runs } = await withRetries(() => checkHealth(client, signal), retry, signal);
-  if (status === "ok" && runs.available > 0)
+async function requireFreeSlot(client, url, { run, retry, signal }) {
+  const { status, runs, queue } = await withRetries(() => checkHealth(client, signal), retry, signal);
+  if (run.queue_seconds && !queue?.max)
+    throw noQueue(`${new URL(url).origin} has no queue`);
+  const canWait = !!run.queue_seconds && queue !== undefined && queue.waiting < queue.max;
+  if (status === "ok" && (runs.available > 0 || canWait))
     return;
-  const reason = status === "ok" ? `${runs.active} of its ${runs.max} slots are taken` : "it is stopping";
+  const taken = `${runs.active} of its ${runs.max} slots are taken${run.queue_seconds ? ", and its queue is full" : ""}`;
+  const reason = status === "ok" ? taken : "it is stopping";
   throw new TasukuError2("at_capacity", `${new URL(url).origin} has no room for a run: ${reason}.`, {
     hint: "Try again later, or choose another profile."
   });

@@ -121,6 +121,9 @@ var HTTP_STATUS = {
   blob_not_found: 404,
   artifact_not_found: 404,
   artifact_withheld: 403,
+  file_not_found: 404,
+  file_not_readable: 403,
+  run_not_running: 409,
   method_not_allowed: 405,
   id_conflict: 409,
   instance_changed: 409,
@@ -184,7 +187,7 @@ var DISK_FULL_CODES = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 import { createParser } from "eventsource-parser";
 
 // runtime/protocol/events.ts
-import { Type as Type7 } from "@sinclair/typebox";
+import { Type as Type8 } from "@sinclair/typebox";
 
 // runtime/protocol/checks.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -207,10 +210,10 @@ var CheckResult = Type3.Object({
 });
 
 // runtime/protocol/run.ts
-import { Type as Type6 } from "@sinclair/typebox";
+import { Type as Type7 } from "@sinclair/typebox";
 
 // runtime/protocol/request.ts
-import { Type as Type5 } from "@sinclair/typebox";
+import { Type as Type6 } from "@sinclair/typebox";
 
 // runtime/protocol/agents.ts
 var AGENT_NAMES = ["claude", "codex"];
@@ -246,173 +249,199 @@ var FileRequests = Type4.Array(FileRequest, {
   description: "Uploaded files to place in the worktree before setup. They are in no diff"
 });
 
+// runtime/protocol/labels.ts
+import { Type as Type5 } from "@sinclair/typebox";
+var NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
+var NAME_RULE = "up to 63 letters, digits and the characters . _ / -, starting with a letter or digit";
+var MAX_LABELS = 32;
+var Value = Type5.String({
+  pattern: "^[^\\u0000-\\u001f\\u007f-\\u009f]*$",
+  maxLength: 256,
+  expected: "text without control characters"
+});
+var Labels = Type5.Record(Type5.String({ pattern: `^${NAME}$` }), Value, {
+  additionalProperties: false,
+  maxProperties: MAX_LABELS,
+  keys: NAME_RULE,
+  description: "Text pairs to find the run by"
+});
+var LabelFilter = Type5.String({ pattern: `^${NAME}=`, expected: `NAME=VALUE, with a name of ${NAME_RULE}` });
+function labelPairs(labels = {}) {
+  return Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+}
+
 // runtime/protocol/request.ts
 var DEFAULT_TIMEOUT_SECONDS = 1800;
 var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 var MAX_SAMPLES = 1000;
 var MAX_OTHER_DATABASES = 32;
-var RunId = Type5.String({
+var RunId = Type6.String({
   pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
   expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit"
 });
-var VariableName = Type5.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
-var Ref = Type5.String({ minLength: 1, maxLength: 1024 });
-var Hosts = Type5.Array(Type5.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
+var VariableName = Type6.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
+var Ref = Type6.String({ minLength: 1, maxLength: 1024 });
+var Hosts = Type6.Array(Type6.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 function ByVariable(value, description) {
   const options = { additionalProperties: false, maxProperties: 1024, keys: "a variable name", description };
-  return Type5.Record(VariableName, value, options);
+  return Type6.Record(VariableName, value, options);
 }
 var AgentRequest = Strict({
   name: OneOf(...AGENT_NAMES),
-  prompt: Type5.String({ minLength: 1 }),
-  model: Type5.Optional(Type5.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
-  base_url: Type5.Optional(Type5.String({ maxLength: 2048 })),
-  output_schema: Type5.Optional(Type5.Record(Type5.String(), Type5.Unknown(), { description: "A JSON Schema" }))
+  prompt: Type6.String({ minLength: 1 }),
+  model: Type6.Optional(Type6.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
+  base_url: Type6.Optional(Type6.String({ maxLength: 2048 })),
+  output_schema: Type6.Optional(Type6.Record(Type6.String(), Type6.Unknown(), { description: "A JSON Schema" }))
 });
 var RepositoryRequest = Strict({
-  url: Type5.Optional(Type5.String({ maxLength: 2048, description: "http or https" })),
-  bundle: Type5.Optional(Sha256),
-  ref: Type5.Optional(Ref),
-  extra_refs: Type5.Optional(Type5.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
-  token: Type5.Optional(Type5.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
+  url: Type6.Optional(Type6.String({ maxLength: 2048, description: "http or https" })),
+  bundle: Type6.Optional(Sha256),
+  ref: Type6.Optional(Ref),
+  extra_refs: Type6.Optional(Type6.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+  token: Type6.Optional(Type6.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
 }, { description: "Exactly one of url and bundle" });
 var UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
 var DatabaseRequest = Strict({
-  blob: Type5.Optional(Sha256),
-  path: Type5.Optional(Path),
-  file: Type5.Optional(Type5.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
-  env: Type5.Optional(VariableName),
-  aliases: Type5.Optional(Type5.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
-  format: Type5.Optional(UrlFormat)
+  blob: Type6.Optional(Sha256),
+  path: Type6.Optional(Path),
+  file: Type6.Optional(Type6.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
+  env: Type6.Optional(VariableName),
+  aliases: Type6.Optional(Type6.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
+  format: Type6.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
-var OtherDatabases2 = Type5.Record(Type5.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
+var OtherDatabases2 = Type6.Record(Type6.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
   additionalProperties: false,
   maxProperties: MAX_OTHER_DATABASES,
   keys: DATABASE_NAME_RULE,
   description: "More databases, by name. They have no variable unless env names one"
 });
-var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type5.Optional(Hosts) });
+var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type6.Optional(Hosts) });
 var RunRequest = Strict({
-  id: Type5.Optional(RunId),
-  command: Type5.Optional(Argv),
-  agent: Type5.Optional(AgentRequest),
-  repository: Type5.Optional(RepositoryRequest),
-  database: Type5.Optional(DatabaseRequest),
-  databases: Type5.Optional(OtherDatabases2),
-  working_directory: Type5.Optional(Path),
-  setup: Type5.Optional(Type5.Array(Argv, { maxItems: 64 })),
-  setup_secrets: Type5.Optional(Type5.Array(VariableName, { maxItems: 1024 })),
-  cache: Type5.Optional(CacheRequest),
-  files: Type5.Optional(FileRequests),
-  checks: Type5.Optional(CheckRequests),
-  env: Type5.Optional(ByVariable(Text, "Added to a clean environment")),
-  variables: Type5.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
-  stdin: Type5.Optional(Type5.String()),
-  secrets: Type5.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
-  credential_mode: Type5.Optional(OneOf("INLINE", "OUTBOUND")),
-  secret_hosts: Type5.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
-  egress: Type5.Optional(EgressPolicy),
-  timeout_seconds: Type5.Optional(Type5.Number({ exclusiveMinimum: 0 })),
-  max_output_bytes: Type5.Optional(Type5.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
-  samples: Type5.Optional(Type5.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
-  outputs: Type5.Optional(Type5.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
+  id: Type6.Optional(RunId),
+  labels: Type6.Optional(Labels),
+  queue_seconds: Type6.Optional(Type6.Number({ minimum: 0, maximum: 86400, description: "How long to wait for a slot, in place of a 429" })),
+  command: Type6.Optional(Argv),
+  agent: Type6.Optional(AgentRequest),
+  repository: Type6.Optional(RepositoryRequest),
+  database: Type6.Optional(DatabaseRequest),
+  databases: Type6.Optional(OtherDatabases2),
+  working_directory: Type6.Optional(Path),
+  setup: Type6.Optional(Type6.Array(Argv, { maxItems: 64 })),
+  setup_secrets: Type6.Optional(Type6.Array(VariableName, { maxItems: 1024 })),
+  cache: Type6.Optional(CacheRequest),
+  files: Type6.Optional(FileRequests),
+  checks: Type6.Optional(CheckRequests),
+  env: Type6.Optional(ByVariable(Text, "Added to a clean environment")),
+  variables: Type6.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
+  stdin: Type6.Optional(Type6.String()),
+  secrets: Type6.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
+  credential_mode: Type6.Optional(OneOf("INLINE", "OUTBOUND")),
+  secret_hosts: Type6.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
+  egress: Type6.Optional(EgressPolicy),
+  timeout_seconds: Type6.Optional(Type6.Number({ exclusiveMinimum: 0 })),
+  max_output_bytes: Type6.Optional(Type6.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
+  samples: Type6.Optional(Type6.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
+  outputs: Type6.Optional(Type6.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
 }, { description: "Exactly one of command and agent" });
 
 // runtime/protocol/run.ts
-var RunState = OneOf("preparing", "running", "completed", "failed", "timed_out", "cancelled");
+var RunState = OneOf("queued", "preparing", "running", "completed", "failed", "timed_out", "cancelled");
 var StreamName = OneOf("stdout", "stderr");
-var StreamInfo = Type6.Object({
-  bytes: Type6.Integer({ minimum: 0, description: "All that was written, kept or not" }),
-  truncated: Type6.Boolean(),
-  tail: Type6.String({ description: "The true last 16 KiB" })
+var StreamInfo = Type7.Object({
+  bytes: Type7.Integer({ minimum: 0, description: "All that was written, kept or not" }),
+  truncated: Type7.Boolean(),
+  tail: Type7.String({ description: "The true last 16 KiB" })
 });
-var Artifact = Type6.Object({ name: Type6.String(), bytes: Count, sha256: Sha256 });
-var AgentResult = Type6.Object({
-  name: Type6.String(),
-  text: Nullable(Type6.String()),
-  structured_output: Type6.Unknown(),
-  usage: Nullable(Type6.Object({
+var Artifact = Type7.Object({ name: Type7.String(), bytes: Count, sha256: Sha256 });
+var AgentResult = Type7.Object({
+  name: Type7.String(),
+  text: Nullable(Type7.String()),
+  structured_output: Type7.Unknown(),
+  usage: Nullable(Type7.Object({
     input_tokens: Count,
     cached_input_tokens: Count,
     output_tokens: Count,
-    cost_usd: Nullable(Type6.Number())
+    cost_usd: Nullable(Type7.Number())
   })),
-  error: Nullable(Type6.String())
+  error: Nullable(Type7.String())
 });
-var EgressLine = Type6.Object({ host: Type6.String(), port: Count, allowed: Type6.Boolean(), count: Count });
-var Timings = Type6.Object({
+var EgressLine = Type7.Object({ host: Type7.String(), port: Count, allowed: Type7.Boolean(), count: Count });
+var Timings = Type7.Object({
   prepare: Count,
   setup: Count,
   command: Count,
   finalize: Count,
-  checks: Type6.Optional(Count),
+  checks: Type7.Optional(Count),
   total: Count
 });
-var Run = Type6.Object({
+var Run = Type7.Object({
   id: RunId,
   state: RunState,
-  exit_code: Nullable(Type6.Integer()),
-  signal: Nullable(Type6.String()),
-  error: Nullable(Type6.Object({ code: CodeField, message: Type6.String() })),
-  created_at: Type6.String(),
-  finished_at: Nullable(Type6.String()),
+  labels: Type7.Optional(Type7.Record(Type7.String(), Type7.String(), { description: "As in the request" })),
+  queued_until: Type7.Optional(Type7.String({ description: "When it stops waiting for a slot; present while it waits" })),
+  queued_ms: Type7.Optional(Type7.Integer({ minimum: 0, description: "How long it waited for a slot, if it did" })),
+  exit_code: Nullable(Type7.Integer()),
+  signal: Nullable(Type7.String()),
+  error: Nullable(Type7.Object({ code: CodeField, message: Type7.String() })),
+  created_at: Type7.String(),
+  finished_at: Nullable(Type7.String()),
   timings_ms: Timings,
-  base_commit: Nullable(Type6.String()),
-  head_commit: Nullable(Type6.String()),
+  base_commit: Nullable(Type7.String()),
+  head_commit: Nullable(Type7.String()),
   stdout: StreamInfo,
   stderr: StreamInfo,
   summary: Nullable(Summary),
   agent: Nullable(AgentResult),
-  checks: Type6.Optional(Type6.Array(CheckResult, { description: "One for each check of the request, run or not" })),
-  cache: Type6.Optional(OneOf("hit", "miss")),
-  egress: Type6.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
-  warnings: Type6.Array(Warning),
-  artifacts: Type6.Array(Artifact),
-  withheld_artifacts: Type6.Optional(Type6.Array(Type6.String(), {
+  checks: Type7.Optional(Type7.Array(CheckResult, { description: "One for each check of the request, run or not" })),
+  cache: Type7.Optional(OneOf("hit", "miss")),
+  egress: Type7.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
+  warnings: Type7.Array(Warning),
+  artifacts: Type7.Array(Artifact),
+  withheld_artifacts: Type7.Optional(Type7.Array(Type7.String(), {
     description: "Artifacts that were deleted for containing a secret; absent if none was"
   }))
 });
-var RunList = Type6.Object({ runs: Type6.Array(Run), next_cursor: Nullable(Type6.String()) });
-var BlobReceipt = Type6.Object({ sha256: Sha256, bytes: Count, received: Count });
+var RunList = Type7.Object({ runs: Type7.Array(Run), next_cursor: Nullable(Type7.String()) });
+var BlobReceipt = Type7.Object({ sha256: Sha256, bytes: Count, received: Count });
 function isFinished2(state) {
-  return state !== "preparing" && state !== "running";
+  return state !== "queued" && state !== "preparing" && state !== "running";
 }
 
 // runtime/protocol/events.ts
-var agent = Type7.Literal("agent");
-var AgentEvent = Type7.Union([
-  Type7.Object({ type: agent, kind: Type7.Literal("message"), text: Type7.String() }),
-  Type7.Object({
+var agent = Type8.Literal("agent");
+var AgentEvent = Type8.Union([
+  Type8.Object({ type: agent, kind: Type8.Literal("message"), text: Type8.String() }),
+  Type8.Object({
     type: agent,
-    kind: Type7.Literal("tool_call"),
-    call_id: Type7.String(),
-    name: Type7.String(),
-    input: Type7.Unknown()
+    kind: Type8.Literal("tool_call"),
+    call_id: Type8.String(),
+    name: Type8.String(),
+    input: Type8.Unknown()
   }),
-  Type7.Object({
+  Type8.Object({
     type: agent,
-    kind: Type7.Literal("tool_result"),
-    call_id: Type7.String(),
-    output: Type7.String(),
-    is_error: Type7.Boolean()
+    kind: Type8.Literal("tool_result"),
+    call_id: Type8.String(),
+    output: Type8.String(),
+    is_error: Type8.Boolean()
   })
 ]);
-var OutputEvent = Type7.Object({
-  type: Type7.Literal("output"),
+var OutputEvent = Type8.Object({
+  type: Type8.Literal("output"),
   stream: StreamName,
   offset: Count,
-  text: Type7.String(),
-  base64: Type7.Optional(Type7.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
+  text: Type8.String(),
+  base64: Type8.Optional(Type8.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
 });
-var RunEvent = Type7.Union([
-  Type7.Object({ type: Type7.Literal("state"), state: RunState }),
+var RunEvent = Type8.Union([
+  Type8.Object({ type: Type8.Literal("state"), state: RunState }),
   OutputEvent,
-  Type7.Object({ type: Type7.Literal("truncated"), stream: StreamName, offset: Count }),
+  Type8.Object({ type: Type8.Literal("truncated"), stream: StreamName, offset: Count }),
   AgentEvent,
-  Type7.Object({ type: Type7.Literal("check"), ...CheckResult.properties }),
-  Type7.Object({ type: Type7.Literal("egress"), host: Type7.String(), port: Count, allowed: Type7.Boolean() }),
-  Type7.Object({ type: Type7.Literal("end"), run: Run })
+  Type8.Object({ type: Type8.Literal("check"), ...CheckResult.properties }),
+  Type8.Object({ type: Type8.Literal("egress"), host: Type8.String(), port: Count, allowed: Type8.Boolean() }),
+  Type8.Object({ type: Type8.Literal("end"), run: Run })
 ]);
 var HEARTBEAT_MS = 5000;
 function outputBytes2(event) {
@@ -469,32 +498,33 @@ function parseRetryAfter(header) {
 }
 
 // runtime/protocol/health.ts
-import { Type as Type8 } from "@sinclair/typebox";
+import { Type as Type9 } from "@sinclair/typebox";
 var IsolationMode = OneOf("enforce", "provider", "off");
-var Isolation = Type8.Object({
+var Isolation = Type9.Object({
   mode: IsolationMode,
-  files: Type8.Boolean({ description: "This server confines a run to its own files" }),
-  network: Type8.Boolean({ description: "This server leaves a run no way out but its proxy" }),
-  host_ports: Type8.Boolean({ description: "Services that listened before a run started are closed to it" }),
-  signals: Type8.Boolean({ description: "A run can't signal a process outside itself" }),
+  files: Type9.Boolean({ description: "This server confines a run to its own files" }),
+  network: Type9.Boolean({ description: "This server leaves a run no way out but its proxy" }),
+  host_ports: Type9.Boolean({ description: "Services that listened before a run started are closed to it" }),
+  signals: Type9.Boolean({ description: "A run can't signal a process outside itself" }),
   landlock_abi: Nullable(Count),
-  missing: Type8.Array(Type8.String(), { description: "Protections that this kernel lacks" })
+  missing: Type9.Array(Type9.String(), { description: "Protections that this kernel lacks" })
 });
-var Health = Type8.Object({
+var Health = Type9.Object({
   status: OneOf("ok", "draining"),
-  version: Type8.String(),
-  protocol: Type8.Literal(1),
-  profile: Type8.String(),
-  instance_id: Type8.String(),
-  runs: Type8.Object({ active: Count, max: Count, available: Count }),
+  version: Type9.String(),
+  protocol: Type9.Literal(1),
+  profile: Type9.String(),
+  instance_id: Type9.String(),
+  runs: Type9.Object({ active: Count, max: Count, available: Count }),
+  queue: Type9.Optional(Type9.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
   isolation: Isolation
 });
-var Problem = Type8.Object({
-  status: Type8.Integer(),
+var Problem = Type9.Object({
+  status: Type9.Integer(),
   code: CodeField,
-  title: Type8.String(),
-  detail: Type8.String(),
-  errors: Type8.Optional(Type8.Array(Type8.Object({ path: Type8.String(), message: Type8.String() })))
+  title: Type9.String(),
+  detail: Type9.String(),
+  errors: Type9.Optional(Type9.Array(Type9.Object({ path: Type9.String(), message: Type9.String() })))
 });
 
 // runtime/protocol/http.ts
@@ -729,6 +759,19 @@ async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTB
   }
 }
 
+// runtime/protocol/queue.ts
+import { Type as Type10 } from "@sinclair/typebox";
+var FEATURES_HEADER = "tasuku-features";
+var QUEUED_FEATURE = { [FEATURES_HEADER]: "queued" };
+var FEATURES = {
+  [FEATURES_HEADER]: Type10.String({
+    description: "A list, separated by commas. With `queued` in it, a waiting run has that state, not `preparing`"
+  })
+};
+function noQueue(reason) {
+  return invalid("The request", [{ path: "/queue_seconds", message: `can't be honoured, since ${reason}` }]);
+}
+
 // runtime/protocol/hosts.ts
 var LABEL = "[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?";
 var HOST_PATTERN = new RegExp(`^(?:\\*\\.)?${LABEL}(?:\\.${LABEL})*\\.?$`, "i");
@@ -758,11 +801,27 @@ function relativePathProblem(path) {
 // runtime/protocol/request-rules.ts
 var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
+// runtime/protocol/run-files.ts
+var MAX_READ_BYTES = 8 * 1024 * 1024;
+var MAX_PATH_CHARACTERS2 = 4096;
+function requireFilePath(path) {
+  const isPlain = path.length <= MAX_PATH_CHARACTERS2 && path.isWellFormed() && !/(^|\/)$/.test(path);
+  const message = relativePathProblem(path) ?? (isPlain ? undefined : "must name a file");
+  if (message)
+    throw invalid("The file's path", [{ path: "/path", message }]);
+}
+
+// runtime/protocol/run-filter.ts
+function matchesFilter(run, { state, label = [] }) {
+  const pairs = labelPairs(run.labels);
+  return (state?.includes(run.state) ?? true) && label.every((pair) => pairs.includes(pair));
+}
+
 // runtime/protocol/client.ts
 var PART_BYTES = 64 * 1024 * 1024;
 var POLL_SECONDS = 25;
 function createClient2(clientOptions) {
-  const send = createTransport(clientOptions);
+  const send = createTransport({ ...clientOptions, headers: { ...QUEUED_FEATURE, ...clientOptions.headers } });
   const retry = { ...DEFAULT_RETRY, ...clientOptions.retry };
   const call = (path, details) => withRetries(() => send(path, details), retry, details.signal);
   const callFor = (schema, path, details) => withRetries(async () => readReply(await send(path, details), schema, details.signal), retry, details.signal);
@@ -815,15 +874,27 @@ function createClient2(clientOptions) {
           return run;
       }
     },
-    listRuns: ({ cursor, limit, signal } = {}) => callFor(RunList, `/v1/runs${query({ cursor, limit })}`, { signal }),
+    async listRuns({ cursor, limit, state, labels, signal } = {}) {
+      const filter = { state: typeof state === "string" ? [state] : state, label: labelPairs(labels) };
+      if (filter.state?.length === 0)
+        throw invalid("The filter", [{ path: "/state", message: "must name a state" }]);
+      const page = await callFor(RunList, `/v1/runs${query({ cursor, limit, ...filter })}`, { signal });
+      if (page.runs.every((run) => matchesFilter(run, filter)))
+        return page;
+      throw new TasukuError2("server_too_old", "The server is too old to filter runs.", { hint: "Update it." });
+    },
     events: (id, options = {}) => followEvents(send, `${runPath(id)}/events`, retry, options),
     output: async (id, stream, { offset, follow, signal } = {}) => call(`${runPath(id)}/output/${stream}${query({ offset, follow })}`, { signal }),
     diff: async (id, { signal } = {}) => callFor(Diff, `${runPath(id)}/diff`, { signal }),
+    async file(id, path, { signal } = {}) {
+      requireFilePath(path);
+      return call(`${runPath(id)}/files/${encodePath(path)}`, { signal });
+    },
     async artifact(id, name, { signal } = {}) {
       const problem = relativePathProblem(name);
       if (problem)
         throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
-      return call(`${runPath(id)}/artifacts/${name.split("/").map(encodeURIComponent).join("/")}`, { signal });
+      return call(`${runPath(id)}/artifacts/${encodePath(name)}`, { signal });
     },
     cancelRun: async (id, { signal } = {}) => callFor(Run, `${runPath(id)}/cancel`, { method: "POST", signal }),
     async deleteRun(id, { signal } = {}) {
@@ -832,10 +903,17 @@ function createClient2(clientOptions) {
   };
   return client;
 }
+function encodePath(path) {
+  return path.split("/").map(encodeURIComponent).join("/");
+}
 function query(parameters) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
-  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  const search = new URLSearchParams;
+  for (const [name, values = []] of Object.entries(parameters)) {
+    for (const value of [values].flat())
+      search.append(name, String(value));
+  }
+  const text = search.toString();
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelApiUrl, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, isHostPattern, normalizeHost, hostMatches, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelApiUrl, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, createClient2 };
