@@ -55,6 +55,22 @@ export const PROMOTE_CHECKS = {
       cause: "A command that was run on a copy went to the real database instead.",
       remedy: "Set `database.sandbox_path_env` to the variable that the tool reads.",
     },
+    check_failed: {
+      cause: "A command under `checks` in `statebox.yml` failed on the merged code and the rehearsed database.",
+      remedy: "Read its output and fix the sandbox, or pass `--no-checks`.",
+    },
+    check_not_found: {
+      cause: "`statebox.yml` has no checks, or none of that name.",
+      remedy: "Add it under `checks`, in the checkout's file. A sandbox's own copy is not read.",
+    },
+    different_start: {
+      cause: "The sandboxes that are compared began from different commits or different data.",
+      remedy: "Expect differences that neither made. `--from ID:0` starts a sandbox from the same state as another.",
+    },
+    sandbox_not_compared: {
+      cause: "A sandbox was discarded or is damaged, so it could not be held against the others.",
+      remedy: "`statebox diff ID` shows what is known of it.",
+    },
     command_failed: {
       cause: "The last command in the sandbox exited with an error.",
       remedy: "Check that its work is complete before you promote it.",

@@ -12,6 +12,7 @@ export const CONFIG_VERSION = 1;
 export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 export const MAX_SAMPLES = 1000;
 export const DEFAULT_SAMPLES = 5;
+export const DEFAULT_CHECK_TIMEOUT = 1800;
 export const DEFAULT_VARIABLE = "DATABASE_URL";
 export const DEFAULT_INCLUDE = [".env", "node_modules"];
 export const RESERVED_VARIABLES = ["SANDBOX_ID", "PORT", "PATH", "HOME"];
@@ -32,6 +33,10 @@ export interface Config {
   variables: Record<string, string>;
   migrations: { dir: string; apply: string | null; order: Order | null; bookkeepingTables: string[] };
   worktree: { include: string[]; setup: string | null };
+  /** Each check's shell command, by name. */
+  checks: Record<string, string>;
+  /** In seconds, for each check. */
+  checkTimeout: number;
   diff: { samples: number };
   checkpoints: { auto: boolean };
   provider: { default: string | null; kinds: Record<string, string> };

@@ -8,7 +8,7 @@ import { type Config, type DatabaseConfig, RESERVED_VARIABLES, VARIABLE_NAME } f
 
 type Named = DatabaseConfig & { name: string };
 
-const pointer = (...keys: string[]): string =>
+export const pointer = (...keys: string[]): string =>
   keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
 export function findConflicts(config: Config): FieldError[] {

@@ -3,11 +3,13 @@ import { type FieldError, TasukuError } from "../../protocol/errors.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";
 import type { Adapter } from "../adapters/adapter.ts";
 import { ADAPTERS } from "../adapters/adapters.ts";
+import { findCheckProblems } from "./checks.ts";
 import {
   CONFIG_FILE,
   CONFIG_VERSION,
   type Config,
   type DatabaseConfig,
+  DEFAULT_CHECK_TIMEOUT,
   DEFAULT_INCLUDE,
   DEFAULT_SAMPLES,
   DEFAULT_VARIABLE,
@@ -24,7 +26,7 @@ export function decodeConfig(document: unknown): Config {
   if (Number.isInteger(version)) checkVersion(version as number);
   refuseProblems(findProblems(ConfigFile, file));
   const config = withDefaults(file as ConfigFile);
-  refuseProblems(findConflicts(config));
+  refuseProblems([...findConflicts(config), ...findCheckProblems(document)]);
   return config;
 }
 
@@ -70,6 +72,8 @@ function withDefaults(file: ConfigFile): Config {
       bookkeepingTables: migrations.bookkeeping_tables ?? [],
     },
     worktree: { include: worktree.include ?? DEFAULT_INCLUDE, setup: worktree.setup ?? null },
+    checks: file.checks ?? {},
+    checkTimeout: file.check_timeout ?? DEFAULT_CHECK_TIMEOUT,
     diff: { samples: diff.samples ?? DEFAULT_SAMPLES },
     checkpoints: { auto: file.checkpoints?.auto ?? true },
     provider: { default: provider.default ?? null, kinds: provider.kinds ?? {} },

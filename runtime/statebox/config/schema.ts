@@ -7,6 +7,7 @@ import { ADAPTER_NAMES } from "../adapters/adapters.ts";
 import { ORDERS } from "../adapters/order.ts";
 import {
   CONFIG_VERSION,
+  DEFAULT_CHECK_TIMEOUT,
   DEFAULT_INCLUDE,
   DEFAULT_SAMPLES,
   DEFAULT_VARIABLE,
@@ -69,6 +70,17 @@ const Variables = Type.Record(Type.String(), Type.String(), {
   description: `More variables for a sandbox. A value may hold \${PORT}, \${SANDBOX_ID} and \${DB_PATH}.`,
 });
 
+const Checks = Type.Record(Type.String(), Text(), {
+  description: "Shell commands that must pass before a promote, such as tests, each under a name of your choice.",
+});
+
+const CheckTimeout = Count(86_400, {
+  description: "The seconds after which a check is ended, and fails.",
+  default: DEFAULT_CHECK_TIMEOUT,
+  minimum: 1,
+  expected: "a whole number of seconds, from 1 to 86400",
+});
+
 const migrations = {
   dir: Text({
     description: "The folder of migrations. The default is the adapter's.",
@@ -121,6 +133,8 @@ export const ConfigFile = Strict(
     variables: Type.Optional(Variables),
     migrations: Type.Optional(Section(migrations, "Where migrations are, and how they run.")),
     worktree: Type.Optional(Section(worktree, "What a sandbox needs besides the tracked files.")),
+    checks: Type.Optional(Checks),
+    check_timeout: Type.Optional(CheckTimeout),
     diff: Type.Optional(Section(diff, "What diffs and reports show.")),
     checkpoints: Type.Optional(Section(checkpoints, "When a sandbox's state is recorded.")),
     provider: Type.Optional(Section(provider, "Where remote runs go.")),

@@ -2,6 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { DatabaseChange, FileChange, OtherDatabases } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { Count, Nullable, OneOf, Strict, Warning } from "../../protocol/schema.ts";
+import { CheckResult } from "../checks/result.ts";
 import { promote } from "../promote/promote.ts";
 import type { PromoteReport } from "../promote/report.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
@@ -19,6 +20,7 @@ export const promoteOperation = defineOperation({
     id: SandboxId,
     dry_run: Flag("Stop after the rehearsal"),
     rehearse: Flag("False skips the rehearsal and its checks"),
+    checks: Flag("False skips the checks of statebox.yml"),
     allow_drift: Flag("Go on if the migrations and the sandbox's schema disagree"),
     allow_data_loss: Flag("Go on if the migrations lose rows or a populated column"),
     accept_loss: Type.Optional(
@@ -45,6 +47,7 @@ export const promoteOperation = defineOperation({
     migrations: Names,
     migration_command: Nullable(Type.String()),
     rehearsal: Nullable(Type.Object({ ...DatabaseChange.properties, databases: Type.Optional(OtherDatabases) })),
+    checks: Type.Array(CheckResult),
     rows_promoted: Count,
     tables_promoted: RowCounts,
     conflicts_settled: Count,
@@ -65,6 +68,7 @@ export const promoteOperation = defineOperation({
     const { sandbox, report } = await promote(project, id, {
       dryRun: input.dry_run,
       rehearse: input.rehearse ?? true,
+      checks: input.checks,
       allowDrift: input.allow_drift,
       allowDataLoss: input.allow_data_loss,
       acceptLoss: input.accept_loss,

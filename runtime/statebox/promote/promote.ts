@@ -7,6 +7,7 @@ import { git } from "../../git/run.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { plural } from "../../protocol/wording.ts";
+import { type MergeCheckOptions, prepareMergeChecks } from "../checks/on-merge.ts";
 import { uncancellable } from "../context.ts";
 import type { Allowed, Promotion, RowChoice, Sandbox } from "../ledger/records.ts";
 import { lock, type Project, refusal } from "../project.ts";
@@ -25,7 +26,7 @@ import { type PlanOptions, planPromote, resumedChoice, trialOfLanded, updatePlan
 import { describePlan, mergedRows, type PromoteReport, reportOf } from "./report.ts";
 import { refuseConflicts } from "./rows/rows.ts";
 
-export interface PromoteOptions extends PlanOptions {
+export interface PromoteOptions extends PlanOptions, MergeCheckOptions {
   dryRun?: boolean | undefined;
   /** Shows what would land, before the user is asked. */
   onReport(report: PromoteReport): void;
@@ -89,8 +90,10 @@ async function planAndApply(
   resumption: Exclude<Resumption, { from: "finish" }>,
   options: PromoteOptions,
 ): Promise<Promoted> {
+  const runChecks = await prepareMergeChecks(project, sandbox, options);
   await using plan = await planPromote(project, sandbox, resumption, options);
   const report = await describePlan(project, plan, options.claims);
+  report.checks = await runChecks(plan);
   options.onReport(report);
   if (options.dryRun) return { sandbox, report };
   await project.reporter.confirm(`Promote ${sandbox.id} into ${plan.merge.branch}?`);

@@ -4,6 +4,7 @@ import { checkoutOf } from "../../git/worktree.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import { type Changes, changesByDatabase } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import type { CheckResult } from "../checks/result.ts";
 import type { Promotion, TableCounts } from "../ledger/records.ts";
 import type { Claims } from "../migrate/claims.ts";
 import type { Project } from "../project.ts";
@@ -25,6 +26,8 @@ export interface PromoteReport {
   migration_command: string | null;
   /** What the migrations did to a copy of the real database. */
   rehearsal: Omit<Changes, "files"> | null;
+  /** The project's checks, on the merged code and the rehearsed databases. */
+  checks: CheckResult[];
   /** With the next two, what --data merged, or would. */
   rows_promoted: number;
   tables_promoted: TableCounts[];
@@ -49,6 +52,7 @@ const NOTHING = {
   migrations: [],
   migration_command: null,
   rehearsal: null,
+  checks: [],
   ...mergedRows([]),
   rows_not_promoted: 0,
   rows_not_promoted_exact: true,
@@ -98,6 +102,7 @@ export async function describePlan(
     migrations: trial.plan.files,
     migration_command: trial.plan.command,
     rehearsal: describeRehearsals(rehearsals),
+    checks: [],
     ...mergedRows(databases.flatMap(({ rows }) => rows?.result ?? [])),
     rows_not_promoted: totalRows(edits.tables),
     rows_not_promoted_exact: edits.exact,

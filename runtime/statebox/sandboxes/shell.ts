@@ -15,9 +15,15 @@ export interface CommandOptions {
   onStart?: ((pid: number) => void) | undefined;
   /** Starts the command in another way than as a plain child. */
   start?: Start | undefined;
+  /** Kills what the command leaves running. Only for a context without `processSignals`. */
+  endsGroup?: boolean | undefined;
 }
 
-export type ShellOptions = CommandOptions & { onTerminal: boolean };
+export type ShellOptions = CommandOptions & {
+  onTerminal: boolean;
+  /** A file to which all the output is added, unless that goes to the terminal. */
+  outputPath?: string | undefined;
+};
 
 const GRACE_MS = 5000;
 const TAIL_BYTES = 4000;
@@ -36,7 +42,7 @@ const startPlainly: Start = async (argv, options) => {
 export async function runCommand(
   context: Context,
   argv: string[],
-  { cwd, env, onStart, start = startPlainly }: CommandOptions,
+  { cwd, env, onStart, start = startPlainly, endsGroup = false }: CommandOptions,
   stdio: Stdio,
 ): Promise<number> {
   context.signal.throwIfAborted();
@@ -47,13 +53,13 @@ export async function runCommand(
   });
   const starting = start(argv, { cwd, env: { ...env, PWD: cwd }, stdio, detached: signal !== undefined });
   const child = await starting;
-  using _stopping = signal && stopOnAbort(child.pid, signal);
+  using _stopping = signal && stopOnAbort(child.pid, signal, endsGroup);
   onStart?.(child.pid);
   return await child.exited;
 }
 
 /** Asks the whole process group to end, and kills what is left after a grace period or the leader's exit. */
-function stopOnAbort(group: number, signal: AbortSignal): Disposable {
+function stopOnAbort(group: number, signal: AbortSignal, always: boolean): Disposable {
   let timer: Timer | undefined;
   const send = (name: NodeJS.Signals): void => {
     try {
@@ -72,7 +78,7 @@ function stopOnAbort(group: number, signal: AbortSignal): Disposable {
     [Symbol.dispose](): void {
       signal.removeEventListener("abort", stop);
       clearTimeout(timer);
-      if (signal.aborted) send("SIGKILL");
+      if (always || signal.aborted) send("SIGKILL");
     },
   };
 }
@@ -89,19 +95,26 @@ export async function runShell(
   // Output goes to a file. With a pipe, a background process that the command leaves would block us,
   // and the command would get SIGPIPE if we were killed.
   const folder = mkdtempSync(join(tmpdir(), "statebox-"));
-  const log = openSync(join(folder, "output"), "a+");
+  const log = openSync(options.outputPath ?? join(folder, "output"), "a+", 0o600);
   rmSync(folder, { recursive: true });
   try {
     const code = await runCommand(context, argv, options, ["ignore", log, log]);
-    const tail = Buffer.alloc(TAIL_BYTES);
-    const length = readSync(log, tail, 0, TAIL_BYTES, Math.max(0, fstatSync(log).size - TAIL_BYTES));
-    return {
-      code,
-      output: stripVTControlCharacters(tail.toString("utf8", 0, length))
-        .replace(/\r/g, "")
-        .trim(),
-    };
+    return { code, output: tailOf(log) };
   } finally {
     closeSync(log);
   }
+}
+
+/** The end of an `outputPath`, as plain text. */
+export function readOutputTail(path: string): string {
+  using files = new DisposableStack();
+  return tailOf(files.adopt(openSync(path, "r"), closeSync));
+}
+
+function tailOf(log: number): string {
+  const tail = Buffer.alloc(TAIL_BYTES);
+  const length = readSync(log, tail, 0, TAIL_BYTES, Math.max(0, fstatSync(log).size - TAIL_BYTES));
+  return stripVTControlCharacters(tail.toString("utf8", 0, length))
+    .replace(/\r/g, "")
+    .trim();
 }

@@ -37,7 +37,7 @@ export function removeEmptyParents(path: string): void {
   }
 }
 
-export type ScratchPurpose = "merge" | "rescue" | "doctor";
+export type ScratchPurpose = "merge" | "rescue" | "doctor" | "check";
 
 /** Beside the sandboxes, so that `../` paths work alike. No sandbox's name starts with a dot. */
 export function scratchPath(project: Project, id: string, purpose: ScratchPurpose): string {
