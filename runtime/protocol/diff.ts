@@ -110,6 +110,7 @@ export const Diff = Type.Object({
   range: Type.Optional(
     Type.Object({ from: Type.String(), to: Type.String() }, { description: "Only in a diff between two points" }),
   ),
+  against: Type.Optional(Type.String({ description: "Only in a diff against another sandbox: that one" })),
   files: Type.Array(FileChange),
   ...DatabaseChange.properties,
   databases: Type.Optional(OtherDatabases),

@@ -56,10 +56,13 @@ function styleAndPolicy(css: string): Markup {
   return { html: `<meta http-equiv="Content-Security-Policy" content="${policy}">\n<style>${styles}</style>` };
 }
 
-function heading({ id, state, live, range }: Diff, { exit_code, error, command, base_commit }: ReportOutcome): Markup {
+function heading(
+  { id, state, live, range, against }: Diff,
+  { exit_code, error, command, base_commit }: ReportOutcome,
+): Markup {
   const whole = live ? "live: the sandbox as it was when this page was made" : "frozen at finalize";
   const facts = [
-    ["Diff", range ? `from point ${range.from} to ${range.to}` : whole],
+    ["Diff", against ? `${range?.to} against ${against}` : range ? `from point ${range.from} to ${range.to}` : whole],
     ["Exit status", exit_code?.toString()],
     ["Base", base_commit && html`<code title="${base_commit}">${base_commit.slice(0, 10)}</code>`],
     ["Command", command && html`<code>${commandLine(command)}</code>`],

@@ -15,6 +15,8 @@ export interface WarningSources {
 
 /** What a reviewer should know before reading on: what was lost, what promote won't repeat, what was not compared. */
 export function reviewWarnings({ diff, warnings = [], hasMigration }: WarningSources): Warning[] {
+  // What only the other sandbox has was not lost in this one.
+  if (diff.against) return [...(diff.warnings ?? []), ...warnings];
   const lost = changesByDatabase(diff).flatMap((database) =>
     lostRows(database).map((warning) => aboutDatabase(database.name, warning)),
   );

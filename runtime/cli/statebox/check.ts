@@ -1,3 +1,4 @@
+import type { CheckResult } from "../../statebox/checks/result.ts";
 import { checkOperation, lastChecksOperation } from "../../statebox/operations/check.ts";
 import { renderCheck } from "../terminal/checks.ts";
 import { colors, plural } from "../terminal/style.ts";
@@ -8,11 +9,12 @@ export default async function check(
   flags: Flags & { only?: string[]; last?: boolean },
 ): Promise<number> {
   const paint = colors(process.stdout);
-  const print: Parameters<typeof checkOperation.run>[1]["onCheck"] = (result) => {
+  const print = (result: CheckResult): void => {
     if (!flags.json) process.stdout.write(`${renderCheck(result, paint)}\n`);
   };
   const operation = flags.last ? lastChecksOperation : checkOperation;
-  const report = await operation.run({ id, only: flags.only }, { ...contextFor(flags), onCheck: print });
+  const context = { ...contextFor(flags), onCheck: print };
+  const report = await operation.run({ id, only: flags.only }, context);
   if (flags.last) report.checks.forEach(print);
   answer(flags, report, () => {
     const passed = report.checks.filter((one) => one.passed).length;

@@ -65,7 +65,9 @@ function tableRows(sandboxes: ComparedSandbox[], paint: Colors): string[][] {
     ...row("time", ({ duration_ms }) => duration_ms !== null && formatDuration(duration_ms)),
     ...row("tokens", ({ usage }) => usage && `${grouped(usage.input_tokens)} in, ${grouped(usage.output_tokens)} out`),
     ...row("cost", ({ usage }) => typeof usage?.cost_usd === "number" && formatCost(usage.cost_usd)),
-    ...checks.flatMap(({ name }, at) => row(`check ${name}`, (one) => paintStatus(one.checks[at]?.status ?? "not_run", paint))),
+    ...checks.flatMap(({ name }, at) =>
+      row(`check ${name}`, (one) => paintStatus(one.checks[at]?.status ?? "not_run", paint)),
+    ),
     ...row("files", ({ summary }) => (summary ? filesCell(summary, paint) : "unknown")),
     ...rowsByName("", schemaCells),
     ...rowsByName("rows of ", (diff) => rowCells(diff, paint)),
@@ -79,7 +81,9 @@ const formatCost = (dollars: number): string => `$${dollars.toFixed(dollars < 0.
 function outcomeCell({ state, running, outcome, exit_code }: ComparedSandbox, paint: Colors): string {
   if (running) return paint.cyan("running");
   if (state !== "failed") return paintState(state, paint);
-  return paint.red(outcome === "timed_out" || outcome === "cancelled" ? outcome.replace("_", " ") : `failed (${exit_code})`);
+  return paint.red(
+    outcome === "timed_out" || outcome === "cancelled" ? outcome.replace("_", " ") : `failed (${exit_code})`,
+  );
 }
 
 function filesCell({ files, lines }: NonNullable<ComparedSandbox["summary"]>, { green, red }: Colors): string {
@@ -147,7 +151,9 @@ function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint
       const output = last_run?.output_tail ? `. Its output is in ${last_run.output_path}` : "";
       return `${paint.red(`check ${name}:`)} ${visible(`${last_run?.failure}${output}`)}`;
     }),
-    ...(refusal ? [`${paint.red("promote:")} ${visibleLines(refusal.message.replace(/\nNothing was changed\.$/, ""))}`] : []),
+    ...(refusal
+      ? [`${paint.red("promote:")} ${visibleLines(refusal.message.replace(/\nNothing was changed\.$/, ""))}`]
+      : []),
     ...[...cautions].map((message) => `${paint.yellow("warning:")} ${visibleLines(message)}`),
   ];
   return lines.length === 0 ? "" : [paint.bold(id), ...lines].join("\n").replaceAll("\n", "\n  ");

@@ -12,6 +12,7 @@ export interface RowFlags extends Flags {
   db?: string;
   from?: string;
   to?: string;
+  against?: string;
   kind?: RowSample["op"];
   key?: string;
   jsonl?: boolean;
@@ -20,10 +21,13 @@ export interface RowFlags extends Flags {
 type Batches = () => Iterable<RowSample[]>;
 
 export async function printRows(id: string | undefined, table: string, flags: RowFlags): Promise<void> {
-  const { db, from, to, kind, key } = flags;
+  const { db, from, to, against, kind, key } = flags;
   const format = flags.jsonl ? asLines : flags.json ? asJson : asTable;
   const readRows = (batches: Batches, head: RowsHead): Promise<void> => print(format(batches, head));
-  const head = await rowsOperation.run({ id, table, db, from, to, kind, key }, { ...contextFor(flags), readRows });
+  const head = await rowsOperation.run(
+    { id, table, db, from, to, against, kind, key },
+    { ...contextFor(flags), readRows },
+  );
   if (format !== asTable) return;
   const matching = kind !== undefined || key !== undefined ? "matching " : "";
   note(`${plural(head.total, `${matching}changed row`)} in ${visible(head.table)}.`);

@@ -29,8 +29,8 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
   }
   const asPage = flags.html !== undefined || flags.open;
   const patch_bytes = asPage || !(flags.json || flags.stat) ? PATCH_BYTES : 0;
-  const { from, to, samples } = flags;
-  const result = await diffOperation.run({ id, from, to, samples, patch_bytes }, context);
+  const { from, to, against, samples } = flags;
+  const result = await diffOperation.run({ id, from, to, against, samples, patch_bytes }, context);
   const { sandbox, diff } = result;
   const input = {
     diff,

@@ -17,6 +17,7 @@ import { nextSteps } from "./format.ts";
 interface PromoteFlags extends Flags, Allowances {
   dryRun?: boolean;
   rehearse: boolean;
+  checks: boolean;
   data?: boolean;
   onConflict?: "ours" | "theirs";
   tables?: string[];
@@ -50,6 +51,7 @@ async function promoteAndAnswer(typed: string, flags: PromoteFlags): Promise<voi
     id: typed,
     dry_run: flags.dryRun,
     rehearse: flags.rehearse,
+    checks: flags.checks,
     allow_drift: flags.allowDrift,
     allow_data_loss: flags.allowDataLoss,
     accept_loss: flags.acceptLoss,
@@ -91,6 +93,7 @@ function landingCommand(id: string, flags: PromoteFlags): string {
     flags.allowDataLoss && "--allow-data-loss",
     ...(flags.acceptLoss ?? []).map((name) => `--accept-loss ${visible(shellQuote(name))}`),
     !flags.rehearse && "--no-rehearse",
+    !flags.checks && "--no-checks",
   ];
   return ["statebox promote", id, ...words].filter(Boolean).join(" ");
 }
@@ -109,7 +112,8 @@ function renderPlan(report: PromoteReport, flags: PromoteFlags, { bold, dim, yel
   const migrate = migration_command ?? (migrations.length > 0 ? plural(migrations.length, "file") : "no new migration");
   const about = report.rows_not_promoted_exact ? "" : "about ";
   const left = `${about}${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${flags.data ? "" : " without --data"}`;
-  const { rows_promoted, conflicts_settled } = report;
+  const { rows_promoted, conflicts_settled, checks } = report;
+  const checked = checks[0]?.passed ? "passed on the merged code and the rehearsed database" : yellow("skipped");
   const settled = `, with ${plural(conflicts_settled, "conflict")} settled${flags.onConflict ? ` as ${flags.onConflict}` : ""}`;
   const rows = `${plural(rows_promoted, "row")} changed by hand in the sandbox${conflicts_settled > 0 ? yellow(settled) : ""}`;
   return renderTable([
@@ -120,6 +124,13 @@ function renderPlan(report: PromoteReport, flags: PromoteFlags, { bold, dim, yel
     ),
     ...section("Migrate", visible(migrate), migrations),
     ...section("Rehearsal", rehearsal ? "passed on a copy of the real database" : yellow("skipped"), effects),
+    ...(checks.length > 0
+      ? section(
+          "Checks",
+          checked,
+          checks.map(({ name }) => name),
+        )
+      : []),
     ...(flags.data || rows_promoted > 0 ? section("Rows", rows, report.tables_promoted.map(describeCounts)) : []),
     ...(rows_not_promoted > 0 ? section("Left out", yellow(left), report.tables_not_promoted.map(describeCounts)) : []),
   ]);

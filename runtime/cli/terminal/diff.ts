@@ -67,11 +67,11 @@ export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; 
   return `${blocks.join("\n\n")}\n`;
 }
 
-function heading({ id, state, live, range }: Diff, { bold, cyan, dim }: Colors): string {
+function heading({ id, state, live, range, against }: Diff, { bold, cyan, dim }: Colors): string {
   const wasFinalized = state === "completed" || state === "failed";
   const liveLabel = wasFinalized ? "live, edited since finalize" : "live";
   const whole = live ? cyan(liveLabel) : "frozen";
-  const when = range ? cyan(`from ${range.from} to ${range.to}`) : whole;
+  const when = range ? cyan(against ? `${range.to} against ${against}` : `from ${range.from} to ${range.to}`) : whole;
   return [bold(`Sandbox ${visible(id)}`), visible(state), when].join(dim(" · "));
 }
 

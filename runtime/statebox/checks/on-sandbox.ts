@@ -64,7 +64,7 @@ async function freeze(project: Project, sandbox: Sandbox, scratch: string): Prom
   const untracked = await stampUntracked(project, sandbox);
   const { tree, base, warnings } = await presentTree(project, sandbox, checkout, { scratch, keepObjects: true });
   warnings.forEach(project.reporter.warn);
-  const head = await resolveCommit("HEAD", inCheckout(checkout));
+  const head = (await resolveCommit("HEAD", inCheckout(checkout))) ?? null;
   const work = { tree, base, head, message: `Check sandbox ${sandbox.id}` };
   const commit = (await commitWork(work, inCheckout(checkout))) ?? base;
 

@@ -1,10 +1,11 @@
 // `diff A --against B`: what one sandbox has, with another in the place of its base.
 import { toDiff } from "../../changes/artifacts.ts";
 import { combineComparisons, NO_CHANGES } from "../../changes/changes.ts";
-import type { DatabaseChanges } from "../../changes/database-changes.ts";
+import type { Comparison, DatabaseChanges } from "../../changes/database-changes.ts";
 import { listFileChanges, type PatchText, readPatch } from "../../git/changes.ts";
 import type { TreeSnapshot } from "../../git/tree.ts";
-import type { Diff } from "../../protocol/diff.ts";
+import { type Diff, mapDatabases } from "../../protocol/diff.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -12,26 +13,48 @@ import type { DiffRequest } from "../sandboxes/diff.ts";
 import { findFork, type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
 import { refuseDiscarded } from "../sandboxes/lookup.ts";
 import { baselineDigests } from "../sandboxes/snapshots.ts";
-import { compareAt, presentFiles } from "../timeline/diff.ts";
+import { compareAt, presentFiles, type RangeRequest } from "../timeline/diff.ts";
 import { presentFile } from "../timeline/fork-files.ts";
-import { NOW, type Point, pointLabel } from "../timeline/points.ts";
+import { findPoint, findSandboxAt, NOW, type Point, pointLabel } from "../timeline/points.ts";
 import { makeScratch } from "../timeline/storage.ts";
 
-export interface Side {
+interface Side {
   sandbox: Sandbox;
   point: Point;
 }
 
+type Sides = Record<"before" | "after", Side>;
+
+export interface Against extends Pick<RangeRequest, "from" | "to"> {
+  /** `ID` or `ID:POINT`. */
+  against: string;
+}
+
+export async function findSides(
+  project: Project,
+  sandbox: Sandbox,
+  { against, from, to = NOW }: Against,
+): Promise<Sides> {
+  if (from !== undefined) {
+    const hint = "To compare with the other sandbox's checkpoint, pass --against ID:POINT.";
+    throw new TasukuError("bad_usage", "--from and --against both say what to compare with.", { hint, kind: "usage" });
+  }
+  const before = await findSandboxAt(project, against);
+  refuseDiscarded(before.sandbox);
+  return { before, after: { sandbox, point: await findPoint(project, sandbox, to) } };
+}
+
 export async function diffAgainst(
   project: Project,
-  { before, after }: Record<"before" | "after", Side>,
-  { samples = project.config.diff.samples, patchBytes }: DiffRequest,
+  sandbox: Sandbox,
+  { samples = project.config.diff.samples, patchBytes, ...range }: DiffRequest & Against,
 ): Promise<{ diff: Diff; patch: PatchText }> {
+  const sides = await findSides(project, sandbox, range);
+  const { before, after } = sides;
   using scratch = await makeScratch(project);
-  const filesOf = async ({ sandbox, point }: Side): Promise<Omit<TreeSnapshot, "hasConflicts">> => {
-    refuseDiscarded(sandbox);
-    if (point !== NOW) return { tree: point.tree, reader: { cwd: project.top }, warnings: [] };
-    return presentFiles(project, sandbox, scratch.path);
+  const filesOf = async (side: Side): Promise<Omit<TreeSnapshot, "hasConflicts">> => {
+    if (side.point !== NOW) return { tree: side.point.tree, reader: { cwd: project.top }, warnings: [] };
+    return presentFiles(project, side.sandbox, scratch.path);
   };
   const [old, now] = [await filesOf(before), await filesOf(after)];
   const { reader } = after.point === NOW ? now : old;
@@ -41,21 +64,35 @@ export async function diffAgainst(
   ]);
   const comparisons = new Map<string, DatabaseChanges>();
   for (const { name } of sandboxDatabases(project, after.sandbox)) {
-    const range = { before: before.point, after: after.point, earlier: databaseOf(project, before, name) };
-    const database = databaseOf(project, after, name);
-    comparisons.set(name, await compareAt(project, database, { ...range, samples, scratch: scratch.path }));
+    comparisons.set(name, await compareSides(project, sides, name, { samples, scratch: scratch.path }));
   }
   const databases = combineComparisons(comparisons);
   const start = differentStart([before.sandbox, after.sandbox]);
   const warnings = [...start, ...old.warnings, ...now.warnings, ...databases.warnings];
   const { id, state } = after.sandbox;
-  const diff = toDiff({ ...databases, files, warnings }, { id, state, live: after.point === NOW });
-  return { diff: { ...diff, against: labelOf(before), range: { from: labelOf(before), to: labelOf(after) } }, patch };
+  // What only the other has was not lost here: this one may never have had it.
+  const withoutLosses = mapDatabases(databases, ({ losses: _, ...change }) => change);
+  const diff = toDiff({ ...withoutLosses, files, warnings }, { id, state, live: after.point === NOW });
+  return { diff: { ...diff, against: labelOf(before), range: rangeOf(sides) }, patch };
 }
 
 const labelOf = ({ sandbox, point }: Side): string => (point === NOW ? sandbox.id : pointLabel(point));
 
-export function databaseOf(project: Project, { sandbox, point }: Side, name: string): SandboxDatabase {
+export function rangeOf({ before, after }: Sides): { from: string; to: string } {
+  return { from: labelOf(before), to: labelOf(after) };
+}
+
+export function compareSides(
+  project: Project,
+  { before, after }: Sides,
+  name: string,
+  wanted: Pick<Comparison, "samples" | "listing"> & { scratch: string },
+): Promise<DatabaseChanges> {
+  const range = { before: before.point, after: after.point, earlier: databaseOf(project, before, name) };
+  return compareAt(project, databaseOf(project, after, name), { ...range, ...wanted });
+}
+
+function databaseOf(project: Project, { sandbox, point }: Side, name: string): SandboxDatabase {
   const database = findFork(project, sandbox, name);
   return point === NOW ? { ...database, fork: presentFile(project, sandbox, database) } : database;
 }

@@ -76,5 +76,6 @@ async function checkAsItIs(project: Project, sandbox: Sandbox): Promise<void> {
   const known = (await storedResults(project, sandbox)).filter(({ passed }) => passed !== null);
   const checks = configuredChecks(project).filter((check) => !known.some(({ name }) => name === check.name));
   // If the sandbox is too broken to be copied, they stay `not_run`, and the refusal says why.
-  if (checks.length > 0) await checkSandbox(project, sandbox.id, { checks }).catch((error) => aboutSandbox(project, error));
+  if (checks.length > 0)
+    await checkSandbox(project, sandbox.id, { checks }).catch((error) => aboutSandbox(project, error));
 }

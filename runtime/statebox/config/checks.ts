@@ -9,7 +9,8 @@ const NAME = /^\p{L}[\p{L}\p{M}\p{N}_:. -]{0,49}$/u;
 export function findCheckProblems(document: unknown): FieldError[] {
   const entries = Object.entries((document as { checks?: object | null }).checks ?? {});
   const problemOf = (name: string, command: unknown): string | undefined => {
-    if (!NAME.test(name)) return "the name must start with a letter, and hold up to 50 letters, digits, spaces and _:.-";
+    if (!NAME.test(name))
+      return "the name must start with a letter, and hold up to 50 letters, digits, spaces and _:.-";
     const [first] = entries.find(([other]) => other.toLowerCase() === name.toLowerCase()) ?? [];
     if (first !== name) return `the name differs from ${first} only in case`;
     return command === null ? "needs a command" : undefined;

@@ -3,12 +3,13 @@ import { Diff } from "../../protocol/diff.ts";
 import { MAX_SAMPLES } from "../../protocol/request.ts";
 import { Strict, Warning } from "../../protocol/schema.ts";
 import { hasMigration, listMigrations } from "../adapters/plan.ts";
+import { diffAgainst } from "../compare/against.ts";
 import { diffSandbox } from "../sandboxes/diff.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { diffPoints } from "../timeline/diff.ts";
 import { Point } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
-import { OptionalSandboxId, SandboxView } from "./schemas.ts";
+import { Against, OptionalSandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
 
 export const diffOperation = defineOperation({
@@ -16,6 +17,7 @@ export const diffOperation = defineOperation({
     id: OptionalSandboxId,
     from: Type.Optional(Point),
     to: Type.Optional(Point),
+    against: Against,
     samples: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_SAMPLES, description: "Rows for each table" })),
     patch_bytes: Type.Optional(Type.Integer({ minimum: 0, description: "The most patch text; none by default" })),
   }),
@@ -28,17 +30,22 @@ export const diffOperation = defineOperation({
     migration_warnings: Type.Array(Warning),
   }),
   readOnly: true,
-  async run(project, { id, from, to, samples, patch_bytes = 0 }) {
+  async run(project, { id, from, to, against, samples, patch_bytes = 0 }) {
     const sandbox = findSandbox(project, id);
     const compare = from === undefined && to === undefined ? diffSandbox : diffPoints;
-    const { diff, patch } = await compare(project, sandbox, { from, to, samples, patchBytes: patch_bytes });
+    const request = { from, to, samples, patchBytes: patch_bytes };
+    const { diff, patch } = await (against === undefined
+      ? compare(project, sandbox, request)
+      : diffAgainst(project, sandbox, { ...request, against }));
+    // Promote's rules for migration files hold against the base, not against another sandbox.
+    const merged = against === undefined ? diff.files : [];
     return {
       sandbox: viewOf(project, sandbox),
       diff,
       patch: patch.text,
       patch_truncated: patch.truncated,
       has_migration: hasMigration(project, diff.files) ?? null,
-      migration_warnings: listMigrations(project, diff.files, sandbox.base_branch ?? "the base commit").warnings,
+      migration_warnings: listMigrations(project, merged, sandbox.base_branch ?? "the base commit").warnings,
     };
   },
 });

@@ -8,7 +8,7 @@ import { listChangedRows } from "../sandboxes/changed-rows.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { Point } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
-import { Names, OptionalSandboxId } from "./schemas.ts";
+import { Against, Names, OptionalSandboxId } from "./schemas.ts";
 
 const DEFAULT_PAGE = 100;
 const MAX_PAGE = 1000;
@@ -40,6 +40,7 @@ export const rowsOperation = defineOperation({
     db: Type.Optional(Type.String({ description: "The name of a database; the main one if not given" })),
     from: Type.Optional(Point),
     to: Type.Optional(Point),
+    against: Against,
     kind: Type.Optional(OneOf(...OPS)),
     key: Type.Optional(Type.String({ description: "A primary key, its parts between commas. * stands for any text" })),
     offset: Type.Optional(Type.Integer({ minimum: 0, maximum: NO_LIMIT })),

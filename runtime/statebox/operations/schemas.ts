@@ -7,6 +7,9 @@ export const SandboxId = Type.String({ description: "A sandbox's id, or a unique
 export const OptionalSandboxId = Type.Optional(
   Type.String({ description: "A sandbox's id, or a unique start of it. Inside a sandbox, that one by default" }),
 );
+export const Against = Type.Optional(
+  Type.String({ description: "Another sandbox to compare with, as ID or ID:POINT, in place of the base" }),
+);
 export const SnapshotName = Type.String({ description: "A snapshot's name, or the start of its digest" });
 export const CommandLine = Type.Array(Type.String(), { minItems: 1, description: "A program and its arguments" });
 export const Names = Type.Array(Type.String());

@@ -14,6 +14,7 @@ import type { Code } from "../../protocol/codes/catalog.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
 import type { RowSample } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { compareSides, findSides, rangeOf } from "../compare/against.ts";
 import { nearest } from "../config/nearest.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -30,6 +31,7 @@ export interface RowsRequest {
   db: string;
   from?: string | undefined;
   to?: string | undefined;
+  against?: string | undefined;
   kind?: RowSample["op"] | undefined;
   key?: string | undefined;
   offset: number;
@@ -96,10 +98,16 @@ function columnNames(tables: Table[]): string[] {
 async function compare(
   project: Project,
   sandbox: Sandbox,
-  { db, from, to }: RowsRequest,
+  { db, from, to, against }: RowsRequest,
   listing: Listing,
 ): Promise<{ changes: DatabaseChanges; range?: RowsFound["range"] }> {
   const database = findFork(project, sandbox, db);
+  if (against !== undefined) {
+    const sides = await findSides(project, sandbox, { against, from, to });
+    using scratch = await makeScratch(project);
+    const changes = await compareSides(project, sides, db, { scratch: scratch.path, samples: 0, listing });
+    return { changes, range: rangeOf(sides) };
+  }
   if (from === undefined && to === undefined) {
     const baseline = snapshotPath(project, database.baseline_sha256 ?? "");
     const isDiscarded = sandbox.state === "discarded";

@@ -12,15 +12,15 @@ import {
 } from "../../changes/database-changes.ts";
 import { exportDatabase } from "../../database/export.ts";
 import { listFileChanges, type PatchText, readPatch } from "../../git/changes.ts";
-import { snapshotTree, type TreeSnapshot } from "../../git/tree.ts";
-import { despiteFilters } from "../../git/worktree.ts";
+import type { TreeSnapshot } from "../../git/tree.ts";
 import type { Diff } from "../../protocol/diff.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import type { DiffRequest } from "../sandboxes/diff.ts";
 import { type SandboxDatabase, sandboxDatabases } from "../sandboxes/forks.ts";
-import { currentBase, intactCheckout, unseenWorkWarnings } from "../sandboxes/on-disk.ts";
+import { intactCheckout, unseenWorkWarnings } from "../sandboxes/on-disk.ts";
+import { presentTree } from "../sandboxes/present.ts";
 import { presentFile } from "./fork-files.ts";
 import { findPoint, NOW, type Point, pointLabel, pointName, savedDatabase } from "./points.ts";
 import { openPastDatabase } from "./read.ts";
@@ -60,52 +60,52 @@ export async function diffPoints(
   return { diff: { ...diff, range: { from: pointName(before), to: pointName(after) } }, patch };
 }
 
-async function presentFiles(project: Project, sandbox: Sandbox, scratch: string): Promise<TreeSnapshot> {
+export async function presentFiles(project: Project, sandbox: Sandbox, scratch: string): Promise<TreeSnapshot> {
   const checkout = intactCheckout(project, sandbox);
   if (!checkout) {
-    const hint = "Give checkpoints to both --from and --to.";
+    const hint = "Its checkpoints can still be compared: name one in place of the present.";
     throw new TasukuError("worktree_missing", `The worktree of ${sandbox.id} is gone.`, { hint });
   }
-  const options = {
-    scratch,
-    keepObjects: false,
-    base: await currentBase(sandbox, checkout),
-    exclude: sandbox.excluded,
-  };
-  const snapshot = await despiteFilters(checkout, project.reporter.warn, (usable) => snapshotTree(usable, options));
+  const snapshot = await presentTree(project, sandbox, checkout, { scratch });
   return { ...snapshot, warnings: [...snapshot.warnings, ...(await unseenWorkWarnings(project, sandbox, checkout))] };
+}
+
+interface Range extends Pick<Comparison, "samples" | "listing"> {
+  before: Point;
+  after: Point;
+  /** The database at `before`, if that is a point of another sandbox. */
+  earlier?: SandboxDatabase | undefined;
+  scratch: string;
 }
 
 export async function compareAt(
   project: Project,
   database: SandboxDatabase,
-  {
-    before,
-    after,
-    scratch,
-    ...wanted
-  }: { before: Point; after: Point; scratch: string } & Pick<Comparison, "samples" | "listing">,
+  { before, after, earlier = database, scratch, ...wanted }: Range,
 ): Promise<DatabaseChanges> {
-  for (const point of [before, after]) {
-    const problem = point === NOW ? databaseFileProblem(database.fork) : savedDatabase(point, database).problem;
+  for (const [point, side] of [
+    [before, earlier],
+    [after, database],
+  ] as const) {
+    const problem = point === NOW ? databaseFileProblem(side.fork) : savedDatabase(point, side).problem;
     if (!problem) continue;
     const when = point === NOW ? "" : `At ${pointLabel(point)}: `;
     return notCompared({ code: problem.code, message: when + problem.message });
   }
   using copies = new DisposableStack();
-  const fileAt = async (point: Point): Promise<string> =>
-    point === NOW ? database.fork : copies.use(await openPastDatabase(project, point, database)).path;
-  let baseline = await fileAt(before);
+  const fileAt = async (point: Point, side: SandboxDatabase): Promise<string> =>
+    point === NOW ? side.fork : copies.use(await openPastDatabase(project, point, side)).path;
+  let baseline = await fileAt(before, earlier);
   if (before === NOW) {
     // The earlier side of a comparison must be a file that nothing writes to.
     baseline = join(scratch, `now-${database.name}`);
     try {
-      exportDatabase(database.fork, baseline);
+      exportDatabase(earlier.fork, baseline);
     } catch (error) {
       if (errorCode(error) === "disk_full") throw error;
       return failedComparison(error);
     }
   }
   const { bookkeepingTables } = project.config.migrations;
-  return compareDatabase({ baseline, fork: await fileAt(after), ...wanted, bookkeepingTables });
+  return compareDatabase({ baseline, fork: await fileAt(after, database), ...wanted, bookkeepingTables });
 }

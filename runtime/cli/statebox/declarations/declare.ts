@@ -19,7 +19,7 @@ export const OPTIONAL_ID = `${ID}; inside a sandbox, that one`;
 export const YES = ["-y, --yes", "do not ask; needed without a terminal"] as const;
 export const JSON_FLAG = ["--json", "print one JSON value on stdout, and nothing else"] as const;
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 export const RAN = ["--ran <file>", "this migration was run by hand in the sandbox; repeatable", repeated] as const;
 export const NOT_RAN = ["--not-ran <file>", "this migration has not been run there; repeatable", repeated] as const;
 

@@ -18,6 +18,7 @@ export function declarePromote({ program, sandbox, add }: CommandTree): void {
       .option(...YES)
       .addOption(new Option("--dry-run", "stop after the rehearsal, with its report").conflicts("rehearse"))
       .option("--no-rehearse", "skip the rehearsal and its checks")
+      .option("--no-checks", "skip the commands under checks in statebox.yml")
       .option("--allow-drift", "go on if the migrations and the sandbox's schema disagree")
       .option("--allow-data-loss", "go on if the migrations lose rows or a populated column")
       .option(
