@@ -85,7 +85,7 @@ export async function findDifferences(
   const items = new Map(pairs.flatMap((pair) => [...pair.items]));
   const differences = [...items]
     .sort(([one], [other]) => (one < other ? -1 : 1))
-    .map(([key, item]) => ({ ...item, groups: groupBy(ids, pairs, (pair) => !pair.items.has(key)) }));
+    .map(([, item]) => ({ ...item, groups: groupBy(ids, pairs, (pair) => agreesOn(pair, item)) }));
   const same = groupBy(ids, pairs, (pair) => pair.isComplete && pair.items.size === 0);
   const distinct = new Map([...start, ...warnings].map((warning) => [warning.message, warning]));
   return { differences, same: same.filter(({ length }) => length > 1), warnings: [...distinct.values()] };
@@ -128,7 +128,10 @@ async function comparePair(
   for (const [name, fork] of Object.entries(other.databases)) {
     const changes = compareDatabase({ baseline: frozen(name), fork, samples: 0 });
     leftOut.push(...changes.warnings.map((warning) => aboutDatabase(name, warning)));
-    items.push(...databaseItems(project, name, changes));
+    // Between two definitions of a table, what counts as updated depends on which comes first.
+    const redefined = changes.schema.filter(({ type }) => type === "table").map((table) => table.name);
+    const tables = changes.tables.filter((table) => table.inserted + table.deleted > 0 || !redefined.includes(table.name));
+    items.push(...databaseItems(project, name, { schema: changes.schema, tables }));
   }
   for (const [key, { item }] of [...one.dataFiles, ...other.dataFiles]) {
     if (one.dataFiles.get(key)?.content !== other.dataFiles.get(key)?.content) items.push(item);
@@ -167,6 +170,12 @@ function dropUntouched(project: Project, all: Readable[], pairs: Pair[]): void {
   ]);
   const touched = new Set(changed.map(keyOf));
   for (const { items } of pairs) for (const key of items.keys()) if (!touched.has(key)) items.delete(key);
+}
+
+/** Two sandboxes agree on a table's rows only if they also agree on its definition. */
+function agreesOn({ items }: Pair, item: Item): boolean {
+  const definition: Item[] = item.kind === "rows" ? [{ ...item, kind: "schema", name: `table ${item.name}` }] : [];
+  return [item, ...definition].every((one) => !items.has(keyOf(one)));
 }
 
 /** Each id joins the first group with all of whose members it agrees. */
