@@ -130,7 +130,9 @@ async function comparePair(
     leftOut.push(...changes.warnings.map((warning) => aboutDatabase(name, warning)));
     // Between two definitions of a table, what counts as updated depends on which comes first.
     const redefined = changes.schema.filter(({ type }) => type === "table").map((table) => table.name);
-    const tables = changes.tables.filter((table) => table.inserted + table.deleted > 0 || !redefined.includes(table.name));
+    const tables = changes.tables.filter(
+      (table) => table.inserted + table.deleted > 0 || !redefined.includes(table.name),
+    );
     items.push(...databaseItems(project, name, { schema: changes.schema, tables }));
   }
   for (const [key, { item }] of [...one.dataFiles, ...other.dataFiles]) {

@@ -46,6 +46,8 @@ provider:`;
     worktree: { include: [".env"], setup: null },
     diff: { samples: 0 },
     checkpoints: { auto: true },
+    checks: {},
+    checkTimeout: 1800,
     provider: { default: null, kinds: {} },
   });
 });

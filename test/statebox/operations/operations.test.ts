@@ -36,7 +36,7 @@ const failure = (promise) =>
   );
 
 test("each command's --json is exactly what its operation's schema describes", async () => {
-  const app = makeApp();
+  const app = makeApp({ config: "checks: {ok: exit 0}\n" });
   // What the command line uses for its text alone.
   const without =
     (...fields) =>
@@ -67,6 +67,10 @@ test("each command's --json is exactly what its operation's schema describes", a
   await check("rewind", "rewind foo good");
   await check("export", `export foo:good ${join(scratch(), "good.db")}`);
   await check("diff", "diff foo", (output) => output.properties.diff);
+  await check("check", "check foo");
+  await check("lastChecks", "check foo --last");
+  await check("compare", "compare foo plain");
+  await check("quickCompare", "compare foo plain --no-rehearse");
   await check("finalize", "finalize foo", without("summary"));
   await check("promote", "promote foo --yes --data");
   await check("sync", "sync plain --refork");
