@@ -3,7 +3,7 @@ import {
   isFinished2,
   outputBytes2,
   createClient2
-} from "../chunk-npgqwv9x.js";
+} from "../chunk-rn6s3v8c.js";
 export {
   TasukuError2 as TasukuError,
   createClient2 as createClient,

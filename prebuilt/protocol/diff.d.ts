@@ -572,6 +572,7 @@ export declare const Diff: import("@sinclair/typebox").TObject<{
         from: import("@sinclair/typebox").TString;
         to: import("@sinclair/typebox").TString;
     }>>;
+    against: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TString>;
     files: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
         path: import("@sinclair/typebox").TString;
         status: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"added" | "deleted" | "modified" | "renamed">[]>;

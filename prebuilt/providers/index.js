@@ -11,7 +11,7 @@ import {
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-npgqwv9x.js";
+} from "../chunk-rn6s3v8c.js";
 import {
   VERSION,
   isRecord,
@@ -26,7 +26,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-a6jt156c.js";
+} from "../chunk-mjcz8a81.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -57,7 +57,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["rwqh6rpp","rn8cmgqq","npgqwv9x","a6jt156c"],[["./index.js",2,3],["../chunk-rn8cmgqq.js",2,3],["../chunk-npgqwv9x.js"],["../chunk-a6jt156c.js",2]],0);
+__chunks(import.meta.url,["vd52ygbz","tqkj46gc","rn6s3v8c","mjcz8a81"],[["./index.js",2,3],["../chunk-tqkj46gc.js",2,3],["../chunk-rn6s3v8c.js"],["../chunk-mjcz8a81.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -344,7 +344,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("rn8cmgqq"), import("../chunk-rn8cmgqq.js"))).connectDaytona(config, context);
+  return (await (__preload("tqkj46gc"), import("../chunk-tqkj46gc.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -97,6 +97,7 @@ var Diff = Type2.Object({
   state: Type2.String(),
   live: Type2.Boolean(),
   range: Type2.Optional(Type2.Object({ from: Type2.String(), to: Type2.String() }, { description: "Only in a diff between two points" })),
+  against: Type2.Optional(Type2.String({ description: "Only in a diff against another sandbox: that one" })),
   files: Type2.Array(FileChange),
   ...DatabaseChange.properties,
   databases: Type2.Optional(OtherDatabases),

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-npgqwv9x.js";
+} from "./chunk-rn6s3v8c.js";
 // package.json
 var package_default = {
   version: "0.1.0"
