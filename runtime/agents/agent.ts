@@ -13,6 +13,21 @@ export interface Agent {
   plan(request: AgentRequest, context: AgentContext, keyName: string): Promise<AgentPlan>;
   /** Called once for each run, so a translator may keep state between lines. */
   createTranslator(): Translator;
+  /** Absent if its conversation can't be kept. */
+  sessions?: SessionFormat;
+  /** How the lines of its stdout start that were asked for only to count tokens. */
+  meteringPrefix?: string;
+}
+
+/** Where an agent keeps a conversation. Paths are relative to `folder`. */
+export interface SessionFormat {
+  folder(context: Pick<AgentContext, "home" | "codexHome">): string;
+  /** A glob that finds the file. */
+  pattern(id: string): string;
+  restoredPath(id: string): string;
+  forResume?(conversation: string): string;
+  /** For an agent whose stdout doesn't count tokens as it goes. The meter gets each new line of the file. */
+  createMeter?(): (line: JsonObject, transcript: Transcript) => void;
 }
 
 export interface AgentContext {
@@ -22,6 +37,8 @@ export interface AgentContext {
   worktree: string;
   /** The run's whole environment so far, secrets included. */
   env: Record<string, string>;
+  /** The session to go on with. Its file is in place. */
+  resumeId?: string | undefined;
 }
 
 export interface AgentPlan {
@@ -39,6 +56,12 @@ export interface Transcript extends Omit<AgentResult, "name"> {
   ended: boolean;
   /** The last error that it was retrying. If it exits with no result, this is the likely reason. */
   lastProblem: string | null;
+  /** Why it must be stopped, though it would go on. */
+  fatalProblem: string | null;
+  sessionId: string | null;
+  isResumed: boolean;
+  /** The model's replies so far, and one more if the agent wants another. */
+  repliesNeeded: number;
 }
 
 /**

@@ -43,3 +43,35 @@ export function splitLines(maxBytes: number, onLine: (line: string) => void, onD
     end,
   };
 }
+
+/** Passes a stream on without the lines that start with `prefix`. It holds back less than that many bytes. */
+export function withoutLines(prefix: string | undefined, onChunk: (chunk: Uint8Array) => void): LineSplitter {
+  if (prefix === undefined) return { push: onChunk, end: () => {} };
+  const unwanted = Buffer.from(prefix);
+  let held = Buffer.alloc(0);
+  let line: "undecided" | "kept" | "dropped" = "undecided";
+  return {
+    push(chunk) {
+      const data = Buffer.concat([held, chunk]);
+      const kept: Buffer[] = [];
+      held = Buffer.alloc(0);
+      for (let start = 0; start < data.length; ) {
+        const stop = data.indexOf(LINE_FEED, start) + 1 || data.length;
+        const part = data.subarray(start, stop);
+        start = stop;
+        if (line === "undecided") {
+          const isAlike = part.subarray(0, unwanted.length).equals(unwanted.subarray(0, part.length));
+          if (isAlike && part.length < unwanted.length) held = Buffer.from(part);
+          else line = isAlike ? "dropped" : "kept";
+        }
+        if (line === "kept") kept.push(part);
+        if (part.at(-1) === LINE_FEED) line = "undecided";
+      }
+      if (kept.length > 0) onChunk(Buffer.concat(kept));
+    },
+    end() {
+      if (held.length > 0) onChunk(held);
+      held = Buffer.alloc(0);
+    },
+  };
+}

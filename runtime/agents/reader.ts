@@ -9,6 +9,7 @@ import { AGENTS } from "./table.ts";
 export interface AgentReader {
   /** The caller may reuse the chunk's memory once this returns. */
   push(chunk: Uint8Array): void;
+  transcript: Transcript;
   finish(): AgentResult;
 }
 
@@ -31,6 +32,10 @@ export function createAgentReader(
     error: null,
     ended: false,
     lastProblem: null,
+    fatalProblem: null,
+    sessionId: null,
+    isResumed: false,
+    repliesNeeded: 0,
   };
   const readLine = (line: string): void => {
     if (!line.startsWith("{")) return;
@@ -44,10 +49,11 @@ export function createAgentReader(
 
   return {
     push: lines.push,
+    transcript,
     finish() {
       lines.end();
-      const { ended, lastProblem, ...reported } = transcript;
-      const result = { name, ...reported };
+      const { ended, lastProblem, text, structured_output, usage, error } = transcript;
+      const result = { name, text, structured_output, usage, error };
       const ending = lastProblem ? `: ${lastProblem}` : ".";
       if (!ended) result.error = `${name} ended without a result${ending}`;
       if (structured && result.error === null && result.structured_output === null) {

@@ -5,10 +5,17 @@ import type { AgentName } from "../protocol/agents.ts";
 import type { Agent } from "./agent.ts";
 import { claudeTranslator } from "./claude/events.ts";
 import { planClaude } from "./claude/launch.ts";
+import { claudeSessions } from "./claude/session.ts";
 import { codexTranslator } from "./codex/events.ts";
 import { planCodex } from "./codex/launch.ts";
+import { codexSessions } from "./codex/session.ts";
 
 export const AGENTS: Record<AgentName, Agent> = {
-  claude: { plan: planClaude, createTranslator: claudeTranslator },
-  codex: { plan: planCodex, createTranslator: codexTranslator },
+  claude: {
+    plan: planClaude,
+    createTranslator: claudeTranslator,
+    sessions: claudeSessions,
+    meteringPrefix: '{"type":"stream_event"',
+  },
+  codex: { plan: planCodex, createTranslator: codexTranslator, sessions: codexSessions },
 };

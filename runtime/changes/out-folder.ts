@@ -12,7 +12,7 @@ import { databaseArtifact, isDatabaseArtifact } from "../protocol/databases.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import { relativePathProblem } from "../protocol/request-rules.ts";
-import { Artifact, type Run } from "../protocol/run.ts";
+import { Artifact, Run } from "../protocol/run.ts";
 import { parseJson } from "../protocol/transport.ts";
 import { fieldErrors } from "../protocol/validate.ts";
 
@@ -39,6 +39,13 @@ export function checkOutFolder(folder: string, databases: Map<string, string>): 
     throw new TasukuError("bad_usage", message, { kind: "usage", hint: "Give another --out." });
   }
   readManifest(folder);
+}
+
+/** The run whose artifacts were last saved in the folder. */
+export function readSavedRun(folder: string): Run | undefined {
+  if (readManifest(folder).length === 0) return undefined;
+  const { run } = Object(parseJson(readFileSync(join(folder, MANIFEST))));
+  return fieldErrors(Run, run).length === 0 ? run : undefined;
 }
 
 function readManifest(folder: string): Artifact[] {
@@ -71,7 +78,7 @@ export async function prepareOutFolder(run: Run, folder: string): Promise<string
   for (const path of databases.flatMap(({ name }) => sidecarsOf(join(folder, name)))) rmSync(path, { force: true });
   if (run.artifacts.length > 0) {
     mkdirSync(folder, { recursive: true });
-    const manifest = { version: MANIFEST_VERSION, id: run.id, artifacts: run.artifacts };
+    const manifest = { version: MANIFEST_VERSION, id: run.id, artifacts: run.artifacts, run };
     writeFileAtomic(join(folder, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`);
   }
   return changed;

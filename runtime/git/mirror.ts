@@ -109,8 +109,12 @@ export async function updateMirror(
   const revisions: Revision[] = [];
   for (const item of wanted) revisions.push(await resolve(item));
   const [base, ...extras] = revisions as [Revision, ...Revision[]];
-  const tags = await git(["for-each-ref", "--format=%(objectname)%09%(refname)", "refs/tags"], inside);
-  return { base, extras, tags: Object.fromEntries(parseListing(tags).refs) };
+  return { base, extras, tags: await listTags(inside) };
+}
+
+export async function listTags(inMirror: GitOptions): Promise<Fetched["tags"]> {
+  const tags = await git(["for-each-ref", "--format=%(objectname)%09%(refname)", "refs/tags"], inMirror);
+  return Object.fromEntries(parseListing(tags).refs);
 }
 
 function transportEnv(source: MirrorSource): Record<string, string> {

@@ -52,10 +52,7 @@ export async function checkOutRun(
     refs[`refs/remotes/origin/${shortName}`] = commit;
 
   await createGitFolder({ ...shared, gitDir, bare: false, branch, refs }, options);
-  appendFileSync(
-    join(gitDir, "config"),
-    `[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n[gc]\n\tauto = 0\n`,
-  );
+  addRunIdentity(gitDir);
   const trustedRefs = { "refs/tasuku/base": base.commit };
   await createGitFolder(
     { ...shared, gitDir: trusted.gitDir, bare: true, branch: resultBranch(runId), refs: trustedRefs },
@@ -66,6 +63,14 @@ export async function checkOutRun(
     throw explainIfDiskFull(error, trusted.worktree);
   });
   copyIndex(gitDir, trusted.gitDir);
+}
+
+/** Lets a run commit in its own git folder. */
+export function addRunIdentity(gitDir: string): void {
+  appendFileSync(
+    join(gitDir, "config"),
+    `[user]\n\tname = ${IDENTITY.name}\n\temail = ${IDENTITY.email}\n[gc]\n\tauto = 0\n`,
+  );
 }
 
 /** Estimates the disk space for a checkout of `commit`, with its index. */

@@ -23,6 +23,8 @@ export type { CellValue, Diff, FileChange, RowSample, SchemaChange, Summary, Tab
 export { TasukuError } from "./errors.ts";
 export type { EventOptions, NumberedEvent } from "./event-stream.ts";
 export { type AgentEvent, type OutputEvent, outputBytes, type RunEvent } from "./events.ts";
+export { continuation } from "./follow-up.ts";
+export type { FromRequest } from "./from.ts";
 export type { Health } from "./health.ts";
 export type { CacheRequest, FileRequest } from "./inputs.ts";
 export type { AgentRequest, EgressPolicy, RunRequest } from "./request.ts";

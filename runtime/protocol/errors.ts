@@ -23,6 +23,8 @@ export const HTTP_STATUS = {
   invalid_request: 422,
   digest_mismatch: 422,
   unknown_blob: 422,
+  unknown_run: 422,
+  run_not_continuable: 422,
   egress_not_enforceable: 422,
   at_capacity: 429,
   internal_error: 500,

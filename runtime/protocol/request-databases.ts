@@ -1,5 +1,6 @@
 // Where a run request's databases come from, where their forks go, and which variables name them.
 import { MAIN_DATABASE } from "./databases.ts";
+import { fromBlobs } from "./from.ts";
 import { type DatabaseRequest, DEFAULT_DATABASE_ENV, type RunRequest } from "./request.ts";
 
 export interface RequestedDatabase extends DatabaseRequest {
@@ -22,7 +23,7 @@ export function requestedDatabases({ database, databases = {} }: RunRequest): Re
 
 /** The digests that a request names, by JSON pointer. */
 export function requestedBlobs(request: RunRequest): Map<string, string> {
-  const blobs = new Map<string, string>();
+  const blobs = fromBlobs(request.from);
   if (request.repository?.bundle) blobs.set("/repository/bundle", request.repository.bundle);
   for (const { pointer, blob } of requestedDatabases(request)) if (blob) blobs.set(`${pointer}/blob`, blob);
   for (const [index, { blob }] of (request.files ?? []).entries()) blobs.set(`/files/${index}/blob`, blob);

@@ -1,8 +1,10 @@
 // Validates a run request: its schema first, then the rules that a schema can't express, such as
 // fields that exclude each other and paths that must stay inside the worktree.
 
+import { agentErrors } from "./agent-rules.ts";
 import { databaseNameProblem } from "./databases.ts";
 import type { FieldError } from "./errors.ts";
+import { fromErrors } from "./from-rules.ts";
 import { isHostPattern } from "./hosts.ts";
 import { checkInputs } from "./input-rules.ts";
 import { labelErrors } from "./labels.ts";
@@ -33,6 +35,7 @@ export function decodeRunRequest(body: unknown): RunRequest {
   checkVariables(request, report);
   checkTemplates(request, report);
   checkHosts(request, report);
+  errors.push(...fromErrors(request), ...agentErrors(request, urlProblem));
   if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
   return request;
 }
@@ -62,9 +65,9 @@ function checkRepository({ url, bundle, ref, extra_refs = [], token }: Repositor
   for (const [index, extra] of extra_refs.entries()) report(`/repository/extra_refs/${index}`, refProblem(extra));
 }
 
-function checkFiles({ repository, outputs = [], working_directory: folder }: RunRequest, report: Report): void {
+function checkFiles({ repository, from, outputs = [], working_directory: folder }: RunRequest, report: Report): void {
   if (folder !== undefined)
-    report("/working_directory", repository ? relativePathProblem(folder) : "needs a repository");
+    report("/working_directory", repository || from ? relativePathProblem(folder) : "needs a repository");
   for (const [index, glob] of outputs.entries()) report(`/outputs/${index}`, globProblem(glob));
 }
 
@@ -76,7 +79,10 @@ function checkDatabases(request: RunRequest, report: Report): void {
     const { pointer, blob, path, file, env = "", aliases = [] } = database;
     report(pointer, (blob === undefined) === (path === undefined) && "needs exactly one of blob and path");
     if (path !== undefined)
-      report(`${pointer}/path`, request.repository ? relativePathProblem(path) : "needs a repository");
+      report(
+        `${pointer}/path`,
+        request.repository || request.from?.run ? relativePathProblem(path) : "needs a repository",
+      );
     if (file !== undefined) report(`${pointer}/file`, blob ? forkFileProblem(file) : "goes with blob");
     const reserved = pointer === "/database" ? ["SANDBOX_ID"] : RESERVED_VARIABLES;
     report(`${pointer}/env`, reserved.includes(env) && "is set by the runtime");
@@ -118,7 +124,7 @@ function checkTemplates(request: RunRequest, report: Report): void {
   for (const [name, template] of Object.entries(variables)) {
     const path = `/variables/${name}`;
     report(path, templateProblem(template));
-    report(path, !database && placeholdersIn(template).includes("DB_PATH") && "needs a database");
+    report(path, !database && !request.from?.run && placeholdersIn(template).includes("DB_PATH") && "needs a database");
     report(path, (Object.hasOwn(env, name) || Object.hasOwn(secrets, name)) && "is also in env or secrets");
     report(path, ofDatabases.includes(name) && "is also the variable of a database");
   }

@@ -1,12 +1,14 @@
 // The schema of a run request. request-rules.ts has the checks that a schema can't express.
 
 import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
+import { AGENT_OPTIONS } from "./agent-options.ts";
 import { AGENT_NAMES } from "./agents.ts";
 import { CheckRequests } from "./checks.ts";
 import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
+import { FromRequest } from "./from.ts";
 import { CacheRequest, FileRequests } from "./inputs.ts";
 import { Labels } from "./labels.ts";
-import { Argv, OneOf, Path, Sha256, Strict, Text } from "./schema.ts";
+import { Argv, OneOf, Path, RunId, Sha256, Strict, Text } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
 export const DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -16,10 +18,7 @@ export const MAX_SAMPLES = 1000;
 export const MAX_OTHER_DATABASES = 32;
 export const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 
-export const RunId = Type.String({
-  pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
-  expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit",
-});
+export { RunId };
 
 const VariableName = Type.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
 const Ref = Type.String({ minLength: 1, maxLength: 1024 });
@@ -36,6 +35,7 @@ export const AgentRequest = Strict({
   model: Type.Optional(Type.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
   base_url: Type.Optional(Type.String({ maxLength: 2048 })),
   output_schema: Type.Optional(Type.Record(Type.String(), Type.Unknown(), { description: "A JSON Schema" })),
+  ...AGENT_OPTIONS,
 });
 export type AgentRequest = typeof AgentRequest.static;
 
@@ -90,6 +90,7 @@ export const RunRequest = Strict(
     ),
     command: Type.Optional(Argv),
     agent: Type.Optional(AgentRequest),
+    from: Type.Optional(FromRequest),
     repository: Type.Optional(RepositoryRequest),
     database: Type.Optional(DatabaseRequest),
     databases: Type.Optional(OtherDatabases),

@@ -17,7 +17,8 @@ export function adaptRequest(request: RunRequest, acquired: RunReach, connection
   const adapted: RunRequest = { ...request, ...(egress && { egress }), credential_mode: credentialMode };
   // A sandbox's network rules may be fixed when it is created, so a different policy would not be
   // enforced.
-  if (JSON.stringify(reachableHosts(adapted)) !== JSON.stringify(reachableHosts(acquired))) {
+  const reach = request.from?.run ? { ...adapted, repository: request.repository ?? acquired.repository } : adapted;
+  if (JSON.stringify(reachableHosts(reach)) !== JSON.stringify(reachableHosts(acquired))) {
     throw new TasukuError("egress_mismatch", "The run reaches other hosts than its sandbox was acquired for.", {
       hint: "Acquire with the run's own egress, repository and agent.",
       kind: "usage",

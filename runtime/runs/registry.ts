@@ -16,7 +16,14 @@ import { DISK_FULL, type Log, type RunSettings } from "./settings.ts";
 import { createSlots } from "./slots.ts";
 import type { BlobStore } from "./storage/blobs.ts";
 import { runPaths } from "./storage/paths.ts";
-import { keepHeadroom, makeRoom, markUsed, type RetentionScope, removeUnusedSince } from "./storage/retention.ts";
+import {
+  keepHeadroom,
+  makeRoom,
+  markUsed,
+  type RetentionScope,
+  removeUnusedSince,
+  withNeeds,
+} from "./storage/retention.ts";
 import { type RunEntry, saveRecord, trySaveRecord } from "./storage/run-record.ts";
 import { discard } from "./storage/trash.ts";
 
@@ -72,6 +79,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
         .map((entry) => ({
           path: entry.paths.folder,
           lastUsed: Date.parse(entry.run.finished_at ?? ""),
+          needs: entry.origin?.needs ?? [],
           remove: () => remove(entry),
         })),
   };
@@ -143,15 +151,18 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
     cancel,
     remove,
 
-    async submit(request) {
-      requireAcceptable(request, settings);
+    async submit(given) {
+      requireAcceptable(given, settings);
       // Loaded here, not at start-up, which it would slow down.
-      const [{ startRun }, { mirrorName }, digest] = await Promise.all([
+      const [{ startRun }, { mirrorName }, { resolveFrom }, digest] = await Promise.all([
         import("./lifecycle/start-run.ts"),
         import("./lifecycle/prepare.ts"),
-        requestDigest(request),
+        import("./lifecycle/follow-up.ts"),
+        requestDigest(given),
       ]);
-      const id = request.id ?? crypto.randomUUID();
+      const id = given.id ?? crypto.randomUUID();
+      // A retry is answered even if the run that it started from is gone by now.
+      const { request, origin } = entries.has(id) ? { request: given } : resolveFrom(engine, entries, given);
       if (!entries.has(id) && !draining && hasRoom(request)) {
         const named = requireBlobs(engine, request);
         pendingBlobs.add(named);
@@ -176,6 +187,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
       entries.set(id, entry);
       const mirrors = request.repository ? [join(workspace.mirrors, mirrorName(request.repository))] : [];
       inUse.set(entry, [...blobs, ...mirrors]);
+      entry.origin = origin && withNeeds(origin, workspace, mirrors);
       log("info", "run admitted", { run: id, state: entry.run.state, labels: request.labels });
       entry.active = startRun(engine, entry, request, slots, () => freeSlot(entry));
       return { entry, isNew: true };

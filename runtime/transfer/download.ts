@@ -11,7 +11,8 @@ import { connectionError } from "../protocol/transport.ts";
 import type { Transfer } from "./transfer.ts";
 
 /** The server is not trusted to name a file: `--out` may be a folder where a Makefile or .envrc would be obeyed. */
-const ARTIFACT_NAME = /^(outputs\/.+|[a-z][a-z.-]*\.(diff|bundle|db)|(db\.diff|summary|metadata)\.json|report\.html)$/s;
+const ARTIFACT_NAME =
+  /^(outputs\/.+|[a-z][a-z.-]*\.(diff|bundle|db)|(db\.diff|summary|metadata)\.json|report\.html|session\.jsonl)$/s;
 
 export async function downloadArtifacts(transfer: Transfer, { id, artifacts }: Run, folder: string): Promise<void> {
   for (const artifact of artifacts) {

@@ -2,17 +2,14 @@
 import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { MAX_API_RETRIES } from "../../runtime/agents/agent.ts";
-import { probeKernel } from "../../runtime/process/confinement/kernel-probe.ts";
 import { MODEL_APIS } from "../../runtime/protocol/agents.ts";
+import { lacksAgents, startAgentServer } from "../support/agents.ts";
 import { startModelApi, USAGE } from "../support/model-api.ts";
-import { cleanEnv, makeRepository } from "../support/programs.ts";
-import { isLinux, lacks, scratch } from "../support/scratch.ts";
-import { startServer } from "../support/server.ts";
-import { installTools } from "../support/tools.ts";
+import { makeRepository } from "../support/programs.ts";
+import { scratch } from "../support/scratch.ts";
 
-const canRun = isLinux && probeKernel().lacking.length === 0 && Bun.which("node");
 const AGENTS = ["claude", "codex"];
 const EDIT = `echo "it's $((1 + 1))" > notes.txt && cat notes.txt`;
 const UPDATE = `bun -e 'new (require("bun:sqlite").Database)(process.env.DATABASE_URL).run("UPDATE items SET price = 2")'`;
@@ -23,13 +20,10 @@ const SCHEMA = {
   additionalProperties: false,
 };
 
-describe.skipIf(lacks(canRun, "Node, and a Linux that can confine runs"))("a confined agent", () => {
+describe.skipIf(lacksAgents())("a confined agent", () => {
   let server;
   beforeAll(async () => {
-    const tools = join(installTools("test/agents"), "node_modules");
-    const PATH = [join(tools, ".bin"), dirname(Bun.which("node")), cleanEnv().PATH].join(":");
-    const settings = { ISOLATION: "enforce", EGRESS_PRIVATE: "127.0.0.1/32", MAX_RUNS: 32 };
-    server = await startServer(settings, { env: { PATH } });
+    server = await startAgentServer();
   }, 600_000);
   afterAll(() => server?.stop());
 

@@ -5,7 +5,7 @@ export const USAGE = { input: 100, cached: 40, output: 10 };
 
 /**
  * Plays a model that takes each of `steps` in turn, then says `text`, or gives `structured` as structured output.
- * A step is a shell command, `{say, command}`, or `{tool, input}` for another of the agent's tools.
+ * A step is a shell command, `{say, command}`, or `{tool, input, namespace?}` for another of the agent's tools.
  * `fail: {status, message?, after?, times?}` answers with an error once `after` steps are done, `times` times or always.
  * `onRequest(stepsDone)` is awaited before each reply, while the agent waits.
  * A request without `key` gets a 401 that quotes the key it had, as OpenAI's does.
@@ -99,10 +99,13 @@ const openai = {
   stepsDone: ({ input }) => input.filter(isType("function_call_output")).length,
   structured: (value) => ({ say: JSON.stringify(value) }),
   // The long wait keeps Codex from leaving a command in the background on a busy machine.
-  reply({ say, command, tool = command && "exec_command", input = { cmd: command, yield_time_ms: 30_000 } }, id) {
+  reply(
+    { say, command, namespace, tool = command && "exec_command", input = { cmd: command, yield_time_ms: 30_000 } },
+    id,
+  ) {
     const items = [
       say && { type: "message", role: "assistant", content: [{ type: "output_text", text: say }] },
-      tool && { type: "function_call", call_id: id, name: tool, arguments: JSON.stringify(input) },
+      tool && { type: "function_call", call_id: id, namespace, name: tool, arguments: JSON.stringify(input) },
     ].filter(Boolean);
     const usage = {
       input_tokens: USAGE.input,

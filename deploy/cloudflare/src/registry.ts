@@ -8,6 +8,7 @@ import type { RunFilter } from "../../../runtime/protocol/run-filter.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
 import { type RunAddress, runObject } from "./durable-objects.ts";
 import { logError } from "./errors.ts";
+import type { EarlierArtifacts } from "./run/follow-up.ts";
 import { readSettings } from "./settings.ts";
 import { deleteBlob } from "./store/blobs.ts";
 
@@ -18,6 +19,7 @@ export interface AdmissionRequest {
   /** The run as JSON, on its way to the run's object. It holds secrets, and is not stored. */
   request: string;
   blobs: string[];
+  earlier?: EarlierArtifacts | undefined;
 }
 
 export type Admission = { outcome: "created" | "existing"; address: RunAddress } | { outcome: "conflict" | "full" };
@@ -39,6 +41,7 @@ type Row = {
   state: RunState | null;
 };
 
+/** `runs.blobs` lists the digests that a run names, and the key of the run that it continues. */
 const SCHEMA = `
   CREATE TABLE runs (
     position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, key TEXT UNIQUE, instanceClass TEXT, digest TEXT,
@@ -95,7 +98,7 @@ export class Registry extends DurableObject {
     return rows.map((row) => ({ ...row, labels: JSON.parse(row.labels) }));
   }
 
-  async admit({ id, digest, instanceClass, request, blobs }: AdmissionRequest): Promise<Admission> {
+  async admit({ id, digest, instanceClass, request, blobs, earlier }: AdmissionRequest): Promise<Admission> {
     const run: RunRequest = JSON.parse(request);
     // Nothing is awaited between these checks and the insert.
     const [known] = this.#query<Row>("SELECT * FROM runs WHERE id = ?", id);
@@ -111,9 +114,10 @@ export class Registry extends DurableObject {
     const address = { instanceClass, key: crypto.randomUUID() };
     const insert =
       "INSERT INTO runs (id, key, instanceClass, digest, blobs, state, labels) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    const needs = [...blobs, earlier?.runKey ?? ""].join(" ").trim();
     const labels = JSON.stringify(labelPairs(run.labels));
-    this.#query(insert, id, address.key, instanceClass, digest, blobs.join(" "), isQueued ? "queued" : null, labels);
-    const starting = this.#start(address, id, run, isQueued).finally(() => this.#starting.delete(id));
+    this.#query(insert, id, address.key, instanceClass, digest, needs, isQueued ? "queued" : null, labels);
+    const starting = this.#start(address, id, run, isQueued, earlier).finally(() => this.#starting.delete(id));
     this.#starting.set(id, starting);
     await Promise.all([starting, this.#scheduleSweep()]);
     return { outcome: "created", address };
@@ -166,7 +170,9 @@ export class Registry extends DurableObject {
     try {
       const cutoff = Date.now() - readSettings(this.env).retentionMs;
       for (const row of this.#unfinished()) await this.#reconcile(row).catch(failed);
-      for (const row of this.#query<Row>("SELECT * FROM runs WHERE finishedAt < ? LIMIT ?", cutoff, SWEEP_BATCH)) {
+      const continued = "SELECT 1 FROM runs AS next WHERE next.finishedAt IS NULL AND instr(next.blobs, runs.key)";
+      const expired = `SELECT * FROM runs WHERE finishedAt < ? AND NOT EXISTS (${continued}) LIMIT ?`;
+      for (const row of this.#query<Row>(expired, cutoff, SWEEP_BATCH)) {
         await this.remove(addressOf(row)).catch(failed);
       }
       for (let count = 0; count < SWEEP_BATCH && (await this.#sweepOneBlob(cutoff)); ) count++;
@@ -177,9 +183,15 @@ export class Registry extends DurableObject {
     }
   }
 
-  async #start(address: RunAddress, id: string, request: RunRequest, isQueued: boolean): Promise<void> {
+  async #start(
+    address: RunAddress,
+    id: string,
+    request: RunRequest,
+    isQueued: boolean,
+    earlier?: EarlierArtifacts,
+  ): Promise<void> {
     try {
-      await runObject(this.env, address).start(address, id, request, isQueued);
+      await runObject(this.env, address).start(address, id, request, isQueued, earlier?.keys);
     } catch (error) {
       // The run may have started despite the error. Ask its object before forgetting it, so that a
       // retry never starts it twice.
@@ -203,7 +215,8 @@ export class Registry extends DurableObject {
    */
   #sweepOneBlob(cutoff: number): Promise<boolean> {
     return this.ctx.blockConcurrencyWhile(async () => {
-      const inUse = "SELECT 1 FROM runs WHERE finishedAt IS NULL AND instr(runs.blobs, sha256)";
+      // A finished run counts too, since a follow-up turn starts from its blobs.
+      const inUse = "SELECT 1 FROM runs WHERE instr(runs.blobs, sha256)";
       const unused = `SELECT sha256 FROM blobs WHERE usedAt < ? AND NOT EXISTS (${inUse}) LIMIT 1`;
       const [blob] = this.#query<{ sha256: string }>(unused, cutoff);
       if (!blob) return false;

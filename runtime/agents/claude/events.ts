@@ -2,6 +2,7 @@
 import type { AgentEvent } from "../../protocol/events.ts";
 import { type JsonObject, SHELL_TOOL, type Transcript, type Translator } from "../agent.ts";
 import { asCount, asList, asObject, asText, contentText } from "../fields.ts";
+import { claudeMeter, claudeUsage } from "./usage.ts";
 
 /**
  * Claude Code gives structured output by calling this tool. Codex gives it as a message, and so do
@@ -11,6 +12,7 @@ const ANSWER_TOOL = "StructuredOutput";
 const NO_OUTPUT = "(Bash completed with no output)";
 
 export function claudeTranslator(): Translator {
+  const meter = claudeMeter();
   let answerCall: unknown;
 
   const translateBlock = (block: JsonObject, role: unknown): AgentEvent[] => {
@@ -35,6 +37,8 @@ export function claudeTranslator(): Translator {
   };
 
   return (line, transcript) => {
+    meter(line, transcript);
+    if (line.type === "system" && line.subtype === "init") readStart(line, transcript);
     if (line.type === "result") return readResult(line, transcript);
     if (line.type === "system" && line.subtype === "api_retry") {
       transcript.lastProblem = `the model API failed (${asCount(line.error_status) || "no connection"})`;
@@ -50,17 +54,23 @@ export function claudeTranslator(): Translator {
   };
 }
 
+function readStart(line: JsonObject, transcript: Transcript): void {
+  transcript.sessionId ??= asText(line.session_id) || null;
+  // Claude Code would go on without the server's tools. Codex refuses to.
+  const failed = asList(line.mcp_servers)
+    .map(asObject)
+    .find(({ status }) => status === "failed" || status === "needs-auth");
+  if (failed) transcript.fatalProblem = `The MCP server ${asText(failed.name)} did not start.`;
+}
+
 function readResult(line: JsonObject, transcript: Transcript): AgentEvent[] {
-  const usage = asObject(line.usage);
-  const cached = asCount(usage.cache_read_input_tokens);
+  const reported = claudeUsage(asObject(line.usage));
+  const counted = transcript.usage;
+  // The result's own total leaves out subagents, and a reply that was interrupted.
+  const usage = counted && counted.input_tokens > reported.input_tokens ? counted : reported;
   transcript.ended = true;
-  transcript.usage = {
-    // Anthropic counts cached tokens apart from the input, and OpenAI as part of it.
-    input_tokens: asCount(usage.input_tokens) + asCount(usage.cache_creation_input_tokens) + cached,
-    cached_input_tokens: cached,
-    output_tokens: asCount(usage.output_tokens),
-    cost_usd: Number.isFinite(line.total_cost_usd) ? Number(line.total_cost_usd) : null,
-  };
+  transcript.usage = { ...usage, cost_usd: Number.isFinite(line.total_cost_usd) ? Number(line.total_cost_usd) : null };
+  if (line.subtype === "error_max_turns") transcript.repliesNeeded = Infinity;
   // After an API error the subtype still says "success".
   if (line.is_error === true || asText(line.subtype).startsWith("error")) {
     const cause = asText(line.result) || asList(line.errors).map(asText).join("; ") || asText(line.subtype);

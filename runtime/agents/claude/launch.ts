@@ -1,15 +1,21 @@
 import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { McpServer } from "../../protocol/agent-options.ts";
 import { modelApiUrl } from "../../protocol/agents.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
 import { type AgentContext, type AgentPlan, MAX_API_RETRIES } from "../agent.ts";
+import { claudeSessions } from "./session.ts";
 
 /** Linux refuses a longer argument, and Claude Code takes a schema in no other way. */
 const MAX_SCHEMA_BYTES = 128 * 1024 - 1;
 
-export async function planClaude(agent: AgentRequest, { home, worktree, env }: AgentContext): Promise<AgentPlan> {
-  const argv = ["claude", "--print", "--output-format", "stream-json", "--verbose", "--no-session-persistence"];
+export async function planClaude(agent: AgentRequest, context: AgentContext): Promise<AgentPlan> {
+  const { worktree, env, resumeId } = context;
+  const argv = ["claude", "--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
+  if (resumeId) argv.push("--resume", resumeId);
+  if (!agent.keep_session) argv.push("--no-session-persistence");
+  if (agent.max_turns) argv.push("--max-turns", String(agent.max_turns));
   // The sandbox is the boundary, and nobody is there to answer a question.
   argv.push("--dangerously-skip-permissions");
   // Otherwise the repository's hooks and MCP commands run unasked, and its settings can redirect
@@ -18,9 +24,14 @@ export async function planClaude(agent: AgentRequest, { home, worktree, env }: A
   if (agent.model) argv.push("--model", agent.model);
   if (agent.output_schema) argv.push("--json-schema", schemaArgument(agent.output_schema));
 
-  const folder = join(home, ".claude");
+  const folder = claudeSessions.folder(context);
   await mkdir(folder, { recursive: true });
-  await pointAtInstructions(folder, worktree);
+  if (agent.instructions !== false) await pointAtInstructions(folder, worktree);
+  if (agent.mcp_servers) {
+    const path = join(folder, "mcp-servers.json");
+    await writeFile(path, mcpConfiguration(agent.mcp_servers));
+    argv.push("--mcp-config", path);
+  }
 
   return {
     argv,
@@ -50,6 +61,15 @@ async function pointAtInstructions(folder: string, worktree: string): Promise<vo
   const imports = [main, ".claude/CLAUDE.md"].map((name) => `@${join(worktree, name).replaceAll(" ", "\\ ")}\n`);
   await writeFile(join(folder, "CLAUDE.md"), imports.join(""));
   await symlink(join(worktree, ".claude", "rules"), join(folder, "rules"));
+}
+
+function mcpConfiguration(servers: Record<string, McpServer>): string {
+  const entries = Object.entries(servers).map(([name, { command, args, env, url, bearer_token_env: token }]) => {
+    // Claude Code fills in the variable itself, so the token is in no file.
+    const headers = token && { Authorization: `Bearer \${${token}}` };
+    return [name, url ? { type: "http", url, headers } : { command, args, env }];
+  });
+  return JSON.stringify({ mcpServers: Object.fromEntries(entries) });
 }
 
 function schemaArgument(schema: object): string {

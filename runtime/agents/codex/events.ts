@@ -1,7 +1,8 @@
 // Reads the output of `codex exec --json`.
 import type { AgentEvent } from "../../protocol/events.ts";
 import { type JsonObject, SHELL_TOOL, type Transcript, type Translator } from "../agent.ts";
-import { asCount, asObject, asText, contentText, parseJson } from "../fields.ts";
+import { asObject, asText, contentText, parseJson } from "../fields.ts";
+import { codexUsage } from "./session.ts";
 
 interface ToolUse {
   name: string;
@@ -46,6 +47,7 @@ export function codexTranslator(): Translator {
 }
 
 function readTurn(line: JsonObject, transcript: Transcript): void {
+  if (line.type === "thread.started") transcript.sessionId ??= asText(line.thread_id) || null;
   // Each retry is an `error` line too, so only `turn.failed` is final.
   if (line.type === "error") transcript.lastProblem = asText(line.message) || null;
   if (line.type === "turn.failed") {
@@ -53,14 +55,9 @@ function readTurn(line: JsonObject, transcript: Transcript): void {
     transcript.error = withCause(asText(asObject(line.error).message) || transcript.lastProblem || "Codex failed.");
   }
   if (line.type === "turn.completed") {
-    const usage = asObject(line.usage);
     transcript.ended = true;
-    transcript.usage = {
-      input_tokens: asCount(usage.input_tokens),
-      cached_input_tokens: asCount(usage.cached_input_tokens),
-      output_tokens: asCount(usage.output_tokens),
-      cost_usd: null,
-    };
+    // For a resumed conversation this total includes the earlier turns (see session.ts).
+    if (!transcript.isResumed) transcript.usage = codexUsage(asObject(line.usage));
   }
 }
 

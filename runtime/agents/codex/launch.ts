@@ -4,11 +4,14 @@ import { modelApiUrl } from "../../protocol/agents.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
 import { type AgentContext, type AgentPlan, MAX_API_RETRIES } from "../agent.ts";
 
-export async function planCodex(agent: AgentRequest, context: AgentContext, keyName: string): Promise<AgentPlan> {
-  const { codexHome } = context;
-  await writeFile(join(codexHome, "config.toml"), configuration(agent, keyName));
+const WITHOUT_INSTRUCTIONS = "project_doc_max_bytes = 0\nskills.include_instructions = false\n";
 
-  const argv = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check"];
+export async function planCodex(agent: AgentRequest, context: AgentContext, keyName: string): Promise<AgentPlan> {
+  const { codexHome, resumeId, env } = context;
+  await writeFile(join(codexHome, "config.toml"), configuration(agent, keyName) + mcpTables(agent, env));
+
+  // The session is saved even if it is not kept, since tokens are counted from its file.
+  const argv = ["codex", "exec", "--json", "--skip-git-repo-check"];
   // The sandbox is the boundary, and nobody is there to answer a question.
   argv.push("--dangerously-bypass-approvals-and-sandbox");
   if (agent.model) argv.push("--model", agent.model);
@@ -17,6 +20,8 @@ export async function planCodex(agent: AgentRequest, context: AgentContext, keyN
     await writeFile(path, JSON.stringify(agent.output_schema));
     argv.push("--output-schema", path);
   }
+  // Without -C, Codex goes back to the folder of the earlier turn.
+  if (resumeId) argv.push("-C", ".", "resume", resumeId);
   return { argv: [...argv, "-"], stdin: agent.prompt, env: { CODEX_HOME: codexHome } };
 }
 
@@ -32,7 +37,7 @@ check_for_update_on_startup = false
 project_doc_fallback_filenames = ["CLAUDE.md"]
 # A login shell's profile would replace the run's PATH.
 allow_login_shell = false
-
+${agent.instructions === false ? WITHOUT_INSTRUCTIONS : ""}
 [model_providers.tasuku]
 name = "Model API"
 base_url = ${baseUrl}
@@ -48,4 +53,23 @@ enabled = false
 plugins = false
 unbounded_connection_retries = false
 `;
+}
+
+/** JSON's strings and lists are TOML's too, except that TOML has no lone surrogate and no raw DEL. */
+function toml(value: string | string[]): string {
+  const wellFormed = typeof value === "string" ? value.toWellFormed() : value.map((item) => item.toWellFormed());
+  return JSON.stringify(wellFormed).replaceAll("\x7f", "\\u007f");
+}
+
+function mcpTables({ mcp_servers = {} }: AgentRequest, runEnv: Record<string, string>): string {
+  const tables = Object.entries(mcp_servers).map(([name, server]) => {
+    const { command = "", args = [], env = {}, url, bearer_token_env } = server;
+    const lines = [`[mcp_servers.${name}]`, "required = true"];
+    if (bearer_token_env) lines.push(`bearer_token_env_var = ${toml(bearer_token_env)}`);
+    if (url) return [...lines, `url = ${toml(url)}`];
+    // A server gets the run's variables, as it does from Claude Code. Only their names are written.
+    lines.push(`command = ${toml(command)}`, `args = ${toml(args)}`, `env_vars = ${toml(Object.keys(runEnv))}`);
+    return [...lines, ...Object.entries(env).map(([variable, value]) => `env.${variable} = ${toml(value)}`)];
+  });
+  return tables.map((lines) => `\n${lines.join("\n")}\n`).join("");
 }

@@ -2,9 +2,10 @@
 
 import { type Command, Option } from "commander";
 import { AGENT_NAMES, type AgentName } from "../../protocol/agents.ts";
+import { type AgentOptionFlags, addAgentOptionFlags } from "./agent-flags.ts";
 import { addInputFlags, type InputFlags } from "./input-flags.ts";
 
-export interface RequestFlags extends InputFlags {
+export interface RequestFlags extends InputFlags, AgentOptionFlags {
   agent?: AgentName;
   prompt?: string;
   promptFile?: string;
@@ -34,7 +35,8 @@ export function addRequestFlags(command: Command): Command {
     .addOption(new Option("--prompt-file <file>", "the agent's task, from a file; - for stdin").conflicts("prompt"))
     .option("--model <model>", "the agent's model")
     .option("--base-url <url>", "the agent's model API")
-    .option("--output-schema <file>", "a JSON Schema for the agent's answer")
+    .option("--output-schema <file>", "a JSON Schema for the agent's answer");
+  addAgentOptionFlags(command)
     .option("--label <name=value>", "a text pair to find the run by; repeatable", repeatable)
     .option("--queue-seconds <seconds>", "how long to wait for a slot if the host is full")
     .option("--setup <command>", "a shell command to run first; repeatable", repeatable)

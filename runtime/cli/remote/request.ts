@@ -2,6 +2,7 @@ import { errorMessage } from "../../protocol/errors.ts";
 import type { AgentRequest, RunRequest } from "../../protocol/request.ts";
 import { decodeText, refuseNul } from "../../protocol/text.ts";
 import { usageError } from "../usage.ts";
+import { givenAgentOptions } from "./agent-flags.ts";
 import type { RequestFlags } from "./request-flags.ts";
 
 /** The part of a request that the shared flags decide. Fields without a flag are undefined. */
@@ -33,15 +34,11 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
   };
 }
 
-async function agentFromFlags({
-  agent,
-  prompt,
-  promptFile,
-  model,
-  baseUrl,
-  outputSchema,
-}: RequestFlags): Promise<AgentRequest | undefined> {
+async function agentFromFlags(flags: RequestFlags): Promise<AgentRequest | undefined> {
+  const { agent, prompt, promptFile, model, baseUrl, outputSchema, mcpConfig } = flags;
   if (!agent) {
+    const [option] = givenAgentOptions(flags);
+    if (option) throw usageError(`${option} needs --agent.`);
     if ((prompt ?? promptFile ?? model ?? baseUrl ?? outputSchema) === undefined) return undefined;
     throw usageError("--prompt, --prompt-file, --model, --base-url and --output-schema need --agent.");
   }
@@ -52,7 +49,13 @@ async function agentFromFlags({
     prompt: task,
     model,
     base_url: baseUrl,
-    output_schema: outputSchema ? await readSchema(outputSchema) : undefined,
+    output_schema: outputSchema ? await readJson("--output-schema", outputSchema) : undefined,
+    keep_session: flags.keepSession,
+    resume: flags.resume,
+    max_turns: toNumber("--max-turns", flags.maxTurns),
+    max_tokens: toNumber("--max-tokens", flags.maxTokens),
+    mcp_servers: mcpConfig === undefined ? undefined : await readMcpServers(mcpConfig),
+    instructions: flags.instructions === false ? false : undefined,
   };
 }
 
@@ -66,12 +69,19 @@ function labelsFromFlags(pairs: string[]): Record<string, string> {
   return Object.fromEntries(labels);
 }
 
-async function readSchema(file: string): Promise<Record<string, unknown>> {
-  const text = await readInput("--output-schema", file);
+/** The servers are checked with the rest of the request. */
+async function readMcpServers(file: string): Promise<AgentRequest["mcp_servers"]> {
+  const { mcpServers } = Object(await readJson("--mcp-config", file));
+  if (!mcpServers) throw usageError(`--mcp-config: ${file} has no "mcpServers".`);
+  return mcpServers;
+}
+
+async function readJson(flag: string, file: string): Promise<Record<string, unknown>> {
+  const text = await readInput(flag, file);
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw usageError(`--output-schema: ${file} is not JSON: ${errorMessage(error)}`);
+    throw usageError(`${flag}: ${file} is not JSON: ${errorMessage(error)}`);
   }
 }
 

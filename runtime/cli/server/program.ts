@@ -73,6 +73,12 @@ export async function main(args: string[]): Promise<number> {
       "a variable with placeholders that the server fills in; repeatable",
       repeatable,
     )
+    .option("--from-run <id>", "start from the files, commits and databases of a finished run of this server")
+    .addOption(
+      new Option("--from <folder>", "the same from a run's saved artifacts, with its --repo and --db").conflicts(
+        "fromRun",
+      ),
+    )
     .option("--id <id>", "the run's id; the same id and request give the same run")
     .option("--stdin <file>", "the command's input; - for this command's own")
     .addOption(new Option("--credential-mode <mode>", "who holds the secrets").choices(["INLINE", "OUTBOUND"]))

@@ -8,6 +8,7 @@ import { inputsFromFlags } from "../remote/inputs.ts";
 import { readInput, requestFromFlags, requireVariable, splitAssignment, toNumber } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { usageError } from "../usage.ts";
+import { savedRun } from "./saved-run.ts";
 
 export interface RunFlags extends RequestFlags {
   url?: string;
@@ -24,6 +25,8 @@ export interface RunFlags extends RequestFlags {
   dbFormat?: UrlFormat;
   extraDb?: string[];
   id?: string;
+  fromRun?: string;
+  from?: string;
   stdin?: string;
   credentialMode?: "INLINE" | "OUTBOUND";
   maxOutputBytes?: string;
@@ -83,6 +86,10 @@ export function databaseFiles(flags: RunFlags): Map<string, string> {
   return files;
 }
 
+function fromRun({ fromRun: run }: RunFlags): RunRequest["from"] {
+  return run === undefined ? undefined : { run };
+}
+
 function readTemplate(text: string): [name: string, template: string] {
   const [name, template] = splitAssignment(text);
   if (template === undefined) throw usageError("--variable takes NAME=TEMPLATE.");
@@ -114,6 +121,7 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
   return {
     ...(await requestFromFlags(command, flags)),
     ...(await inputsFromFlags(flags)),
+    from: flags.from === undefined ? fromRun(flags) : savedRun(flags.from, flags).from,
     id: flags.id,
     working_directory: flags.workingDirectory,
     repository: repo ? { ...source, ref, extra_refs: extraRef, token } : undefined,

@@ -21,6 +21,7 @@ import { reportError } from "../terminal/errors.ts";
 import { createProgress } from "../terminal/progress.ts";
 import { visible } from "../terminal/style.ts";
 import { databaseFiles, parseRunRequest, type RunFlags } from "./run-flags.ts";
+import { uploadSavedRun } from "./saved-run.ts";
 
 /** For a longer patch only the counts for each file are printed. The patch itself is in files.diff. */
 const SHOWN_PATCH_BYTES = 16 * 1024;
@@ -40,6 +41,7 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
       if (database) database.blob = await uploadDatabase(transfer, file);
     }
     await uploadInputs(transfer, request, flags);
+    if (flags.from !== undefined) await uploadSavedRun(transfer, flags.from, flags);
 
     const finished = await runAndWatch(client, request, { stdout: flags.json ? process.stderr : process.stdout });
     const folder = resolve(flags.out ?? join(stateFolder(process.env), "results", finished.id));

@@ -15,6 +15,7 @@ import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from ".
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
+import { SESSION_ARTIFACT } from "../../protocol/from.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { collectOutputs } from "./collect-outputs.ts";
@@ -94,6 +95,12 @@ async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, sec
     warnings.push(...keepDatabase(fork, databaseArtifact(name), changes.comparisons.get(name) ?? NOT_COMPARED, job));
   }
   warnings.push(...collectOutputs(site.checkout.worktree, join(folder, "outputs"), job.outputs));
+  // The server left it beside the folder, so that it is searched for secrets like any other artifact.
+  const session = join(dirname(folder), SESSION_ARTIFACT);
+  if (existsSync(session)) {
+    if (lstatSync(session).size > maxArtifactBytes) warnings.push(artifactTooLarge(SESSION_ARTIFACT));
+    else copyFileSync(session, join(folder, SESSION_ARTIFACT));
+  }
 
   const { spellings, withheld } = await withholdSecrets({ folder, site, headCommit, changes }, secrets);
   return {

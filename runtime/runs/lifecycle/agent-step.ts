@@ -2,21 +2,19 @@
 // secrets masked.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { planAgent } from "../../agents/launch.ts";
-import { createAgentReader } from "../../agents/reader.ts";
+import { prepareTurn, type Turn } from "../../agents/turn.ts";
+import { type TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { AgentEvent } from "../../protocol/events.ts";
+import { SESSION_ARTIFACT } from "../../protocol/from.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
-import type { AgentResult } from "../../protocol/run.ts";
 import { maskJson, maskText } from "../../secrets/mask.ts";
 import { appendEvent } from "../events/event-log.ts";
+import type { OutputSink } from "../events/output.ts";
 import type { RunEntry } from "../storage/run-record.ts";
 
-export interface AgentStep {
-  argv: string[];
-  env: Record<string, string>;
-  stdin: string;
-  onStdout(chunk: Uint8Array): void;
-  result(): AgentResult;
+export interface AgentStep extends Pick<Turn, "argv" | "env" | "stdin" | "push" | "pushStderr" | "signal"> {
+  /** Records the result and the session in the run, and returns why the agent failed, if it did. */
+  finish(): Promise<TasukuError | undefined>;
 }
 
 /** max_output_bytes does not limit agent events, so they have a limit of their own. */
@@ -29,12 +27,13 @@ export async function prepareAgent(
     env: Record<string, string>;
     codexHome: string | undefined;
     secrets: readonly Buffer[];
-    beforeEvent(): void;
+    /** The path of the session to resume. */
+    session: string | undefined;
+    stdout: OutputSink;
   },
 ): Promise<AgentStep> {
-  const { env, secrets, codexHome = join(paths.home, ".codex") } = context;
+  const { env, secrets, session, stdout, codexHome = join(paths.home, ".codex") } = context;
   mkdirSync(codexHome, { recursive: true });
-  const plan = await planAgent(agent, { home: paths.home, codexHome, worktree: paths.worktree, env });
   const mask = (text: string): string => maskText(text, secrets);
   const maskEvent = (event: AgentEvent): AgentEvent => {
     if (event.kind === "message") return { ...event, text: mask(event.text) };
@@ -47,7 +46,7 @@ export async function prepareAgent(
   const onEvent = (event: AgentEvent): void => {
     if (charactersLeft < 0) return;
     charactersLeft -= JSON.stringify(event).length;
-    context.beforeEvent();
+    stdout.announce();
     if (charactersLeft >= 0) appendEvent(events, maskEvent(event));
     else
       run.warnings.push({
@@ -55,14 +54,22 @@ export async function prepareAgent(
         message: "The agent's events passed 64 MiB; later ones were dropped.",
       });
   };
-  const reader = createAgentReader(agent.name, onEvent, { structured: agent.output_schema !== undefined });
+  const folders = { home: paths.home, codexHome, worktree: paths.worktree };
+  const turn = await prepareTurn(agent, { ...folders, env, session, onEvent, onOutput: stdout.write });
   return {
-    ...plan,
-    onStdout: reader.push,
-    result() {
-      const { text, error, structured_output, ...rest } = reader.finish();
-      const structured = maskJson(structured_output, secrets);
-      return { ...rest, text: text && mask(text), error: error && mask(error), structured_output: structured };
+    ...turn,
+    async finish() {
+      const { result, failure } = turn.finish();
+      const { text, error } = result;
+      const structured_output = maskJson(result.structured_output, secrets);
+      run.agent = { ...result, text: text && mask(text), error: error && mask(error), structured_output };
+      if (agent.keep_session) {
+        await turn.saveSession(join(paths.inspection, SESSION_ARTIFACT)).catch((thrown: unknown) => {
+          const { code, message } = toTasukuError(thrown, "session_not_kept");
+          run.warnings.push({ code, message });
+        });
+      }
+      return failure;
     },
   };
 }

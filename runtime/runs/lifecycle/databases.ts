@@ -97,7 +97,7 @@ async function useWorktreeDatabase(
   return { sha256: await sha256OfFile(baseline), path };
 }
 
-function requireDatabase(path: string, what: string): void {
+export function requireDatabase(path: string, what: string): void {
   try {
     checkDatabase(path);
   } catch (error) {

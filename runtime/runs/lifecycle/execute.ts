@@ -98,20 +98,22 @@ export async function execute(execution: Execution): Promise<void> {
   );
   signal.throwIfAborted();
   const onOutput: Step["onOutput"] = (stream, chunk) => {
-    step.onOutput(stream, chunk);
-    if (stream === "stdout") agent?.onStdout(chunk);
+    if (agent && stream === "stdout") agent.push(chunk);
+    else step.onOutput(stream, chunk);
+    if (stream === "stderr") agent?.pushStderr(chunk);
   };
   const command = {
     ...step,
     onOutput,
     argv,
+    signal: agent ? AbortSignal.any([signal, agent.signal]) : signal,
     env: { ...commandEnv, ...agent?.env },
     stdin: agent?.stdin ?? request.stdin,
   };
   recordExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
   if (!signal.aborted) execution.onCommandExit({ cwd, env, signal, secrets, acquireLauncher });
-  run.agent = agent?.result() ?? null;
-  if (run.agent?.error) throw new TasukuError("agent_error", run.agent.error);
+  const agentFailure = await agent?.finish();
+  if (agentFailure) throw agentFailure;
 }
 
 function workingDirectory(worktree: string, path: string | undefined): string {
@@ -173,7 +175,8 @@ async function openAgent(
   // Not the CODEX_HOME in the request's `env`: the server writes here, so the client must not
   // choose the path.
   const codexHome = toolFolders(entry.paths, engine.settings).codex;
-  return prepareAgent(entry, request.agent, { env, codexHome, secrets, beforeEvent: output.stdout.announce });
+  const session = request.from?.session && engine.blobs.path(request.from.session);
+  return prepareAgent(entry, request.agent, { env, codexHome, secrets, session, stdout: output.stdout });
 }
 
 /**

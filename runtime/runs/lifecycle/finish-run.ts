@@ -116,7 +116,7 @@ async function writeArtifacts(
   };
   await Promise.all([paths.staging, paths.artifacts].map(removeTree));
   const hasInputs = plan.mirror || plan.database || plan.databases;
-  const isUntouched = !hasInputs && plan.outputs.length === 0 && isEmptyFolder(paths.worktree);
+  const isUntouched = !hasInputs && plan.outputs.length === 0 && !run.agent && isEmptyFolder(paths.worktree);
   const inspection = isUntouched
     ? await noChanges(paths.staging, outcome)
     : await inspectFinished(engine, entry, plan, outcome, secrets);

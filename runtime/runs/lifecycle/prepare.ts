@@ -14,6 +14,7 @@ import { addInputs, type InputsPlan } from "../inputs/inputs.ts";
 import { disposableFolders } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { type DatabasePlan, forkBlobs, planDatabases } from "./databases.ts";
+import { fetchFirstBase, restoreDatabases, restoreFiles } from "./follow-up.ts";
 
 export function mirrorName({ url, bundle }: RepositoryRequest): string {
   if (url === undefined) return `bundle-${bundle}`;
@@ -42,23 +43,28 @@ export async function prepareSandbox(
   const failed = new AbortController();
   const abortOrFailure = AbortSignal.any([signal, failed.signal]);
   const steps = [
-    repository && checkOut(engine, entry, repository, abortOrFailure),
+    repository && checkOut(engine, entry, repository, request.from, abortOrFailure),
     forkBlobs(engine, paths, databases, abortOrFailure),
   ];
   await Promise.all(steps.map((step) => step?.catch((error: unknown) => failed.abort(error))));
   abortOrFailure.throwIfAborted();
+  await restoreFiles(engine, entry, request.from, signal);
 
   const mirror = repository ? mirrorName(repository) : null;
   const inputs = await addInputs(engine, entry, request, signal);
-  return { mirror, ...inputs, ...(await planDatabases(engine, paths, databases, signal)) };
+  const plan = await planDatabases(engine, paths, databases, signal);
+  await restoreDatabases(engine, paths, plan, request.from);
+  return { mirror, ...inputs, ...plan };
 }
 
 async function checkOut(
   engine: Engine,
-  { run, paths }: RunEntry,
+  entry: RunEntry,
   repository: RepositoryRequest,
+  from: RunRequest["from"],
   signal: AbortSignal,
 ): Promise<void> {
+  const { run, paths } = entry;
   const { url, token, bundle = "", ref, extra_refs: extraRefs } = repository;
   const mirror = join(engine.workspace.mirrors, mirrorName(repository));
   const source: MirrorSource =
@@ -66,7 +72,10 @@ async function checkOut(
   if ("bundlePath" in source && !existsSync(mirror)) await engine.makeRoom(statSync(source.bundlePath).size);
   const fetched = await engine.mirrorQueue(
     mirror,
-    () => updateMirror(mirror, source, { ref, extraRefs, signal }),
+    () =>
+      fetchFirstBase(engine, entry, { from, mirror, signal }, (wanted = ref) =>
+        updateMirror(mirror, source, { ref: wanted, extraRefs, signal }),
+      ),
     signal,
   );
   utimesSync(mirror, new Date(), new Date());

@@ -1,11 +1,13 @@
 // Deletes unused blobs, mirrors, caches and finished runs: when they are older than the retention
 // time, and earlier when the disk is short of space. Finished runs go last, because the rest can be
-// uploaded, fetched or made again.
+// uploaded, fetched or made again. What a follow-up of a finished run would need expires with that run.
 import { readdirSync, statfsSync, statSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { bytesOnDisk } from "../../files/folders.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { requestedBlobs } from "../../protocol/request-databases.ts";
 import { createKeyedQueue } from "../keyed-queue.ts";
+import type { StoredOrigin } from "./run-record.ts";
 import { discard } from "./trash.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -18,7 +20,8 @@ export interface Evictable {
 export interface RetentionScope {
   workspace: Workspace;
   isInUse(path: string): boolean;
-  finishedRuns(): Evictable[];
+  /** `needs` is as in `StoredOrigin`. */
+  finishedRuns(): (Evictable & { needs: string[] })[];
 }
 
 const MAX_HEADROOM_BYTES = 64 * 1024 * 1024;
@@ -49,7 +52,19 @@ export function markUsed(path: string): void {
   }
 }
 
-function replaceable({ workspace, isInUse }: RetentionScope): Evictable[] {
+/** Notes which blobs and mirrors a follow-up of the run would start from. */
+export function withNeeds(origin: StoredOrigin, workspace: Workspace, mirrors: string[]): StoredOrigin {
+  const blobs = [...requestedBlobs(origin).values()].map((sha256) => join(workspace.blobs, sha256));
+  return { ...origin, needs: [...blobs, ...mirrors].map((path) => relative(workspace.root, path)) };
+}
+
+function neededByFinishedRuns({ workspace, finishedRuns }: RetentionScope): Set<string> {
+  return new Set(finishedRuns().flatMap(({ needs }) => needs.map((path) => join(workspace.root, path))));
+}
+
+/** Oldest first, but those that no finished run needs before all others. */
+function replaceable(retention: RetentionScope): Evictable[] {
+  const { workspace, isInUse } = retention;
   const paths = [workspace.blobs, workspace.mirrors, workspace.caches].flatMap((folder) =>
     readdirSync(folder).map((name) => join(folder, name)),
   );
@@ -62,7 +77,8 @@ function replaceable({ workspace, isInUse }: RetentionScope): Evictable[] {
       isInUse(path) || lastUsed(path) !== seen ? undefined : discard(workspace, path);
     return { path, lastUsed: seen, remove };
   });
-  return oldestFirst(stored);
+  const needed = neededByFinishedRuns(retention);
+  return oldestFirst(stored).sort((left, right) => Number(needed.has(left.path)) - Number(needed.has(right.path)));
 }
 
 function unusedSince(retention: RetentionScope, time: number): Evictable[] {
@@ -71,7 +87,11 @@ function unusedSince(retention: RetentionScope, time: number): Evictable[] {
 }
 
 export async function removeUnusedSince(retention: RetentionScope, time: number): Promise<void> {
-  for (const { remove } of unusedSince(retention, time)) await remove();
+  for (const { lastUsed, remove } of oldestFirst(retention.finishedRuns())) if (lastUsed < time) await remove();
+  const needed = neededByFinishedRuns(retention);
+  for (const { path, lastUsed, remove } of replaceable(retention)) {
+    if (lastUsed < time && !needed.has(path)) await remove();
+  }
 }
 
 function space({ workspace }: RetentionScope): { free: number; capacity: number; headroom: number } {

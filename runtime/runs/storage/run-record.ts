@@ -2,8 +2,10 @@
 // (`RunRecord`).
 import { readFileSync } from "node:fs";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
+import type { Fetched } from "../../git/mirror.ts";
 import type { Diff } from "../../protocol/diff.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
+import type { Origin } from "../../protocol/follow-up.ts";
 import { requireFormatVersion } from "../../protocol/format-version.ts";
 import { Run } from "../../protocol/run.ts";
 import { decode } from "../../protocol/validate.ts";
@@ -42,12 +44,21 @@ export interface RunPlan {
   secret_marks: SecretMarks | null;
 }
 
+/** What a follow-up turn needs of a run, besides its artifacts. */
+export interface StoredOrigin extends Origin {
+  /** What the repository's refs were when they were fetched. */
+  revisions?: Omit<Fetched, "tags"> | undefined;
+  /** The blobs and the mirror, relative to the workspace. Retention keeps them as long as the run. */
+  needs?: string[] | undefined;
+}
+
 export interface RunRecord {
   run: Run;
   /** Tells a retry apart from a different request with the same id. */
   request_digest: string;
   /** Set from when the sandbox is ready until the run has finished. */
   plan: RunPlan | null;
+  origin?: StoredOrigin | undefined;
 }
 
 /** run.json. The first release lists withheld artifacts only in `withheld`, and needs it to read the file. */
@@ -84,9 +95,9 @@ export function viewRun(entry: RunEntry): Run {
   return entry.active?.view() ?? entry.run;
 }
 
-export function saveRecord({ paths, run, request_digest, plan }: RunRecord & { paths: RunPaths }): void {
+export function saveRecord({ paths, run, request_digest, plan, origin }: RunRecord & { paths: RunPaths }): void {
   const withheld = run.withheld_artifacts ?? [];
-  const record: StoredRecord = { version: WORKSPACE_VERSION, run, request_digest, withheld, plan };
+  const record: StoredRecord = { version: WORKSPACE_VERSION, run, request_digest, withheld, plan, origin };
   writeFileAtomic(paths.record, JSON.stringify(record), { mode: 0o600 });
 }
 

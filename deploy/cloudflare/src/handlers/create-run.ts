@@ -13,6 +13,7 @@ import { InstanceClass } from "../../../../runtime/providers/profile.ts";
 import type { WorkerContext } from "../context.ts";
 import { registry, runObject } from "../durable-objects.ts";
 import { outboundErrors } from "../outbound/policy.ts";
+import { resolveFrom } from "../run/follow-up.ts";
 import { blobKey } from "../store/blobs.ts";
 
 const MAX_REQUEST_BYTES = 1024 * 1024;
@@ -25,7 +26,10 @@ export async function createRun(
   const wait = waitSeconds(query.wait);
   const requestedClass = request.headers.get(INSTANCE_CLASS_HEADER) ?? "standard";
   const instanceClass = decode(InstanceClass, requestedClass, `The header ${INSTANCE_CLASS_HEADER}`);
-  const run = decodeRunRequest(await readJsonBody(request, MAX_REQUEST_BYTES));
+  const given = decodeRunRequest(await readJsonBody(request, MAX_REQUEST_BYTES));
+  // A retry is answered even if the run that it started from is gone by now.
+  const isRetry = given.from?.run && given.id && (await registry(env).find(given.id));
+  const { request: run, earlier } = isRetry ? { request: given } : await resolveFrom(env, given);
   const errors = outboundErrors(run);
   if ((run.timeout_seconds ?? 0) > settings.maxTimeoutSeconds) {
     errors.push({ path: "/timeout_seconds", message: `must be at most ${settings.maxTimeoutSeconds}` });
@@ -36,13 +40,14 @@ export async function createRun(
   if (instance !== undefined && instance !== (await registry(env).overview()).instanceId) throw instanceChanged();
 
   const id = run.id ?? crypto.randomUUID();
-  const blobs = [...new Set(requestedBlobs(run).values())];
+  const blobs = [...new Set(requestedBlobs(run).values())].filter((sha256) => !earlier?.keys[sha256]);
   if (blobs.length > 0 && !(await registry(env).find(id))) await requireBlobs(env, blobs);
   const admissionRequest = {
     id,
-    digest: await requestDigest({ ...run, id }),
+    digest: await requestDigest({ ...given, id }),
     instanceClass,
     blobs,
+    earlier,
     request: JSON.stringify(run),
   };
   const admission = await registry(env).admit(admissionRequest);

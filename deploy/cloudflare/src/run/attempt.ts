@@ -75,7 +75,7 @@ async function submit(attempt: Attempt, request: RunRequest): Promise<void> {
   const { containerToken, deadline, run } = journal.record;
   await startContainer(container, outbound, journal.record, settings, signal);
   for (const sha256 of new Set(requestedBlobs(request).values())) {
-    await sendBlob(container, containerToken, store, sha256, signal);
+    await sendBlob(container, containerToken, store, { sha256, key: journal.record.artifactKeys?.[sha256] }, signal);
   }
   const timeout_seconds = Math.max(0.001, (deadline - Date.now()) / 1000);
   // The queue and the labels are the controller's own, so an older image need not know them.

@@ -78,10 +78,10 @@ export async function sendBlob(
   container: Container,
   token: string,
   store: R2Bucket,
-  sha256: string,
+  { sha256, key = blobKey(sha256) }: { sha256: string; key?: string | undefined },
   signal: AbortSignal,
 ): Promise<void> {
-  const blob = await store.get(blobKey(sha256));
+  const blob = await store.get(key);
   if (!blob) throw new TasukuError("unknown_blob", `The blob ${sha256} is gone.`);
   // The typed client takes a Blob, which would have to fit in the object's memory.
   const streamed: Fetch = (url, init) => portFetch(container)(url, { ...init, body: blob.body });

@@ -2,6 +2,7 @@
 // are never stored.
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunEvent } from "../../../../runtime/protocol/events.ts";
+import type { Origin } from "../../../../runtime/protocol/follow-up.ts";
 import { requireFormatVersion } from "../../../../runtime/protocol/format-version.ts";
 import { eventFrame } from "../../../../runtime/protocol/http.ts";
 import type { Run, StreamName } from "../../../../runtime/protocol/run.ts";
@@ -19,6 +20,9 @@ export interface RunRecord {
   maxOutputBytes: number;
   hadCredentials: boolean;
   submitted: boolean;
+  origin?: Origin | undefined;
+  /** For a follow-up turn: where in R2 the earlier run's artifacts are, by digest. */
+  artifactKeys?: Record<string, string> | undefined;
   /** Why the controller is stopping the run. Only the first cause is kept. */
   stop?: "cancelled" | "interrupted";
 }

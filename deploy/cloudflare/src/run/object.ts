@@ -6,6 +6,7 @@ import { DurableObject } from "cloudflare:workers";
 import { pendingChecks } from "../../../../runtime/protocol/checks.ts";
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
+import { originOf } from "../../../../runtime/protocol/follow-up.ts";
 import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
 import { admittedRun, endWait } from "../../../../runtime/protocol/queue.ts";
 import {
@@ -49,7 +50,13 @@ export class RunObject extends DurableObject {
     if (ctx.container?.running) ctx.container.setInactivityTimeout(INACTIVITY_MS).catch(() => {});
   }
 
-  async start(address: RunAddress, id: string, request: RunRequest, isQueued = false): Promise<void> {
+  async start(
+    address: RunAddress,
+    id: string,
+    request: RunRequest,
+    isQueued = false,
+    artifactKeys?: Record<string, string>,
+  ): Promise<void> {
     const { containerRequest, credentials } = withPlaceholders(request);
     const timeout = Math.min(
       request.timeout_seconds ?? DEFAULT_TIMEOUT_SECONDS,
@@ -66,6 +73,8 @@ export class RunObject extends DurableObject {
       maxOutputBytes: request.max_output_bytes ?? DEFAULT_OUTPUT_BYTES,
       hadCredentials: credentials.length > 0,
       submitted: false,
+      origin: originOf(request),
+      artifactKeys,
     });
     this.#ensureRunning(containerRequest);
     await this.ctx.storage.setAlarm(Date.now() + ALARM_MS);
@@ -95,6 +104,12 @@ export class RunObject extends DurableObject {
   state(): RunState | undefined {
     this.#ensureRunning();
     return this.#journal?.record.run.state;
+  }
+
+  /** An `EarlierRun` as JSON, or undefined once the run has been removed. */
+  asEarlierRun(): string | undefined {
+    const record = this.#journal?.record;
+    return record && JSON.stringify({ run: record.run, origin: record.origin });
   }
 
   authorize(request: OutboundRequest): Decision {

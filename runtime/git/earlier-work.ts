@@ -1,0 +1,58 @@
+// Puts an earlier run's commits, from its result bundle, on top of a new run's checkout. The
+// objects go into the run's two git folders and never into the mirror, which other runs can read.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
+import { createGitFolder, inGitFolder } from "./git-folder.ts";
+import { git, isAncestor } from "./run.ts";
+import { addRunIdentity, resultBranch } from "./run-checkout.ts";
+import { type Checkout, copyIndex } from "./tree.ts";
+
+const EARLIER_HEAD = "refs/tasuku/earlier";
+const MAX_HEADER_BYTES = 1024 * 1024;
+
+export function invalidChanges(reason: string): TasukuError {
+  return new TasukuError("invalid_changes", `from.changes can't be used: ${reason}`);
+}
+
+/** The commits that a bundle builds on, and its HEAD. Git has no command that prints the former. */
+export async function readBundleHeader(path: string): Promise<{ prerequisites: string[]; head: string }> {
+  const [header = ""] = (await Bun.file(path).slice(0, MAX_HEADER_BYTES).text()).split("\n\n", 1);
+  if (!/^# v[23] git bundle\n/.test(header)) throw invalidChanges("it is not a git bundle.");
+  const head = /^([0-9a-f]{40,64}) HEAD$/m.exec(header)?.[1];
+  if (!head) throw invalidChanges("the bundle has no HEAD.");
+  return { head, prerequisites: [...header.matchAll(/^-([0-9a-f]{40,64})/gm)].map(([, id = ""]) => id) };
+}
+
+/** `base` is what the worktree has checked out, or null for a run that began in an empty folder. */
+export async function checkOutEarlierWork(
+  trusted: Checkout,
+  { bundle, base, runId }: { bundle: string; base: string | null; runId: string },
+  signal: AbortSignal,
+): Promise<void> {
+  const { head, prerequisites } = await readBundleHeader(bundle);
+  if (base === null && prerequisites.length > 0) {
+    throw invalidChanges(`it builds on the commit ${prerequisites[0]}, and the request has no repository.`);
+  }
+  const options = { cwd: trusted.worktree, env: { ...trusted.env, GIT_ALLOW_PROTOCOL: "file" }, signal };
+  const ownGitDir = join(trusted.worktree, ".git");
+  for (const gitDir of [trusted.gitDir, ownGitDir]) {
+    if (!existsSync(gitDir)) {
+      const bare = gitDir !== ownGitDir;
+      await createGitFolder({ gitDir, bare, branch: resultBranch(runId), sampleId: head }, options);
+      if (!bare) addRunIdentity(gitDir);
+    }
+    const refspec = gitDir === ownGitDir ? "HEAD" : `HEAD:${EARLIER_HEAD}`;
+    const fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+    await git([...fetch, "--", bundle, refspec], inGitFolder(gitDir, options)).catch((error: unknown) => {
+      if (errorCode(error) !== "git_failed") throw error;
+      throw invalidChanges(errorMessage(error).replaceAll(bundle, "the bundle"));
+    });
+  }
+  if (base !== null && !(await isAncestor(base, head, options))) {
+    throw invalidChanges(`its commits do not descend from the base, ${base}.`);
+  }
+  await git(["read-tree", "--reset", "-u", head], options);
+  await git(["update-ref", "HEAD", head], options);
+  copyIndex(ownGitDir, trusted.gitDir);
+}
