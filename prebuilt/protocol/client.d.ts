@@ -11,6 +11,8 @@ export type { CellValue, Diff, FileChange, RowSample, SchemaChange, Summary, Tab
 export { TasukuError } from "./errors.js";
 export type { EventOptions, NumberedEvent } from "./event-stream.js";
 export { type AgentEvent, type OutputEvent, outputBytes, type RunEvent } from "./events.js";
+export { continuation } from "./follow-up.js";
+export type { FromRequest } from "./from.js";
 export type { Health } from "./health.js";
 export type { CacheRequest, FileRequest } from "./inputs.js";
 export type { AgentRequest, EgressPolicy, RunRequest } from "./request.js";

@@ -2,10 +2,12 @@ import {
   TasukuError2,
   isFinished2,
   outputBytes2,
+  continuation2,
   createClient2
-} from "../chunk-rn6s3v8c.js";
+} from "../chunk-f3vt6y96.js";
 export {
   TasukuError2 as TasukuError,
+  continuation2 as continuation,
   createClient2 as createClient,
   isFinished2 as isFinished,
   outputBytes2 as outputBytes

@@ -22,6 +22,8 @@ export declare const HTTP_STATUS: {
     readonly invalid_request: 422;
     readonly digest_mismatch: 422;
     readonly unknown_blob: 422;
+    readonly unknown_run: 422;
+    readonly run_not_continuable: 422;
     readonly egress_not_enforceable: 422;
     readonly at_capacity: 429;
     readonly internal_error: 500;

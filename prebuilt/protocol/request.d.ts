@@ -1,4 +1,5 @@
 import { type TRecord, type TString } from "@sinclair/typebox";
+import { RunId } from "./schema.js";
 export declare const DEFAULT_TIMEOUT_SECONDS = 1800;
 export declare const DEFAULT_OUTPUT_BYTES: number;
 export declare const MAX_OUTPUT_BYTES: number;
@@ -6,8 +7,21 @@ export declare const DEFAULT_SAMPLES = 5;
 export declare const MAX_SAMPLES = 1000;
 export declare const MAX_OTHER_DATABASES = 32;
 export declare const DEFAULT_DATABASE_ENV = "DATABASE_URL";
-export declare const RunId: TString;
+export { RunId };
 export declare const AgentRequest: import("@sinclair/typebox").TObject<{
+    keep_session: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+    resume: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+    max_turns: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+    max_tokens: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+    mcp_servers: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TObject<{
+        type: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"http" | "stdio">[]>>;
+        command: import("@sinclair/typebox").TOptional<TString>;
+        args: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+        env: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+        url: import("@sinclair/typebox").TOptional<TString>;
+        bearer_token_env: import("@sinclair/typebox").TOptional<TString>;
+    }>>>;
+    instructions: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
     name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;
     prompt: TString;
     model: import("@sinclair/typebox").TOptional<TString>;
@@ -45,11 +59,32 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
     queue_seconds: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TNumber>;
     command: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     agent: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        keep_session: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+        resume: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+        max_turns: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+        max_tokens: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+        mcp_servers: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TObject<{
+            type: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"http" | "stdio">[]>>;
+            command: import("@sinclair/typebox").TOptional<TString>;
+            args: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+            env: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+            url: import("@sinclair/typebox").TOptional<TString>;
+            bearer_token_env: import("@sinclair/typebox").TOptional<TString>;
+        }>>>;
+        instructions: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
         name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;
         prompt: TString;
         model: import("@sinclair/typebox").TOptional<TString>;
         base_url: import("@sinclair/typebox").TOptional<TString>;
         output_schema: import("@sinclair/typebox").TOptional<TRecord<TString, import("@sinclair/typebox").TUnknown>>;
+    }>>;
+    from: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        run: import("@sinclair/typebox").TOptional<TString>;
+        changes: import("@sinclair/typebox").TOptional<TString>;
+        base: import("@sinclair/typebox").TOptional<TString>;
+        database: import("@sinclair/typebox").TOptional<TString>;
+        databases: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+        session: import("@sinclair/typebox").TOptional<TString>;
     }>>;
     repository: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
         url: import("@sinclair/typebox").TOptional<TString>;

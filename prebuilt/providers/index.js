@@ -11,7 +11,7 @@ import {
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-rn6s3v8c.js";
+} from "../chunk-f3vt6y96.js";
 import {
   VERSION,
   isRecord,
@@ -26,7 +26,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-mjcz8a81.js";
+} from "../chunk-zvrzfhk7.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -57,7 +57,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["vd52ygbz","tqkj46gc","rn6s3v8c","mjcz8a81"],[["./index.js",2,3],["../chunk-tqkj46gc.js",2,3],["../chunk-rn6s3v8c.js"],["../chunk-mjcz8a81.js",2]],0);
+__chunks(import.meta.url,["415m04c1","vd52446q","f3vt6y96","zvrzfhk7"],[["./index.js",2,3],["../chunk-vd52446q.js",2,3],["../chunk-f3vt6y96.js"],["../chunk-zvrzfhk7.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -204,7 +204,8 @@ function adaptRequest(request, acquired, connection) {
   }
   const egress = request.egress ?? acquired.egress;
   const adapted = { ...request, ...egress && { egress }, credential_mode: credentialMode };
-  if (JSON.stringify(reachableHosts(adapted)) !== JSON.stringify(reachableHosts(acquired))) {
+  const reach = request.from?.run ? { ...adapted, repository: request.repository ?? acquired.repository } : adapted;
+  if (JSON.stringify(reachableHosts(reach)) !== JSON.stringify(reachableHosts(acquired))) {
     throw new TasukuError2("egress_mismatch", "The run reaches other hosts than its sandbox was acquired for.", {
       hint: "Acquire with the run's own egress, repository and agent.",
       kind: "usage"
@@ -344,7 +345,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("tqkj46gc"), import("../chunk-tqkj46gc.js"))).connectDaytona(config, context);
+  return (await (__preload("vd52446q"), import("../chunk-vd52446q.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -2,8 +2,16 @@
 import { Type as Type2 } from "@sinclair/typebox";
 
 // runtime/protocol/databases.ts
+var MAIN_DATABASE = "main";
 var DATABASE_NAME = /^[A-Za-z][A-Za-z0-9_-]{0,31}$/;
 var DATABASE_NAME_RULE = "up to 32 letters, digits, dashes and underscores, starting with a letter";
+function databaseArtifact(name) {
+  return name === MAIN_DATABASE ? "sandbox.db" : `sandbox.${name}.db`;
+}
+function isDatabaseArtifact(artifact) {
+  const name = /^sandbox\.(.+)\.db$/.exec(artifact)?.[1] ?? MAIN_DATABASE;
+  return DATABASE_NAME.test(name) && artifact === databaseArtifact(name);
+}
 
 // runtime/protocol/schema.ts
 import { Type } from "@sinclair/typebox";
@@ -18,6 +26,10 @@ function Nullable(schema) {
 }
 var Count = Type.Integer({ minimum: 0 });
 var Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
+var RunId = Type.String({
+  pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
+  expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit"
+});
 var CodeField = Type.Unsafe(Type.String());
 var Warning = Type.Object({ code: CodeField, message: Type.String() });
 var Text = Type.String({ pattern: "^[^\\u0000]*$", expected: "text without a NUL character" });
@@ -134,6 +146,8 @@ var HTTP_STATUS = {
   invalid_request: 422,
   digest_mismatch: 422,
   unknown_blob: 422,
+  unknown_run: 422,
+  run_not_continuable: 422,
   egress_not_enforceable: 422,
   at_capacity: 429,
   internal_error: 500,
@@ -188,7 +202,7 @@ var DISK_FULL_CODES = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 import { createParser } from "eventsource-parser";
 
 // runtime/protocol/events.ts
-import { Type as Type8 } from "@sinclair/typebox";
+import { Type as Type10 } from "@sinclair/typebox";
 
 // runtime/protocol/checks.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -211,10 +225,35 @@ var CheckResult = Type3.Object({
 });
 
 // runtime/protocol/run.ts
-import { Type as Type7 } from "@sinclair/typebox";
+import { Type as Type9 } from "@sinclair/typebox";
 
 // runtime/protocol/request.ts
-import { Type as Type6 } from "@sinclair/typebox";
+import { Type as Type8 } from "@sinclair/typebox";
+
+// runtime/protocol/agent-options.ts
+import { Type as Type4 } from "@sinclair/typebox";
+var VariableName = Type4.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
+var Budget = (description) => Type4.Integer({ minimum: 1, maximum: Number.MAX_SAFE_INTEGER, description });
+var McpServer = Strict({
+  type: Type4.Optional(OneOf("stdio", "http")),
+  command: Type4.Optional(Type4.String({ ...Text, minLength: 1 })),
+  args: Type4.Optional(Type4.Array(Text, { maxItems: 256 })),
+  env: Type4.Optional(Type4.Record(VariableName, Text, { additionalProperties: false, keys: "a variable name" })),
+  url: Type4.Optional(Type4.String({ maxLength: 2048 })),
+  bearer_token_env: Type4.Optional(Type4.String({ ...VariableName, description: "The entry of secrets to send to url as a bearer token" }))
+}, { description: "Exactly one of command and url" });
+var AGENT_OPTIONS = {
+  keep_session: Type4.Optional(Type4.Boolean({ description: "Keeps the conversation as the artifact session.jsonl" })),
+  resume: Type4.Optional(Type4.Boolean({ description: "Goes on with the conversation that `from` names" })),
+  max_turns: Type4.Optional(Budget("The most replies of the model")),
+  max_tokens: Type4.Optional(Budget("The most input and output tokens together, cached ones included")),
+  mcp_servers: Type4.Optional(Type4.Record(Type4.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" }), McpServer, {
+    additionalProperties: false,
+    maxProperties: 32,
+    keys: "up to 32 letters, digits, dashes and underscores, starting with a letter"
+  })),
+  instructions: Type4.Optional(Type4.Boolean({ description: "False keeps the repository's CLAUDE.md and AGENTS.md from the agent" }))
+};
 
 // runtime/protocol/agents.ts
 var AGENT_NAMES = ["claude", "codex"];
@@ -232,41 +271,62 @@ function modelApiUrl(agent) {
   return new URL(agent.base_url ?? MODEL_APIS[agent.name].defaultUrl);
 }
 
+// runtime/protocol/from.ts
+import { Type as Type5 } from "@sinclair/typebox";
+var FromRequest = Strict({
+  run: Type5.Optional(RunId),
+  changes: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded changes.bundle" })),
+  base: Type5.Optional(Type5.String({
+    pattern: "^([0-9a-f]{40}|[0-9a-f]{64})$",
+    expected: "a full commit id",
+    description: "The first run's base_commit. By default, the commit that `changes` builds on"
+  })),
+  database: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded sandbox.db" })),
+  databases: Type5.Optional(Type5.Record(Type5.String({ pattern: DATABASE_NAME.source }), Sha256, {
+    additionalProperties: false,
+    keys: DATABASE_NAME_RULE,
+    description: "Each uploaded sandbox.NAME.db, by name"
+  })),
+  session: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded session.jsonl, for agent.resume" }))
+}, { description: "Either a finished run of this host, or an earlier run's artifacts" });
+var CHANGES_ARTIFACT = "changes.bundle";
+var SESSION_ARTIFACT = "session.jsonl";
+
 // runtime/protocol/inputs.ts
-import { Type as Type4 } from "@sinclair/typebox";
+import { Type as Type6 } from "@sinclair/typebox";
 var CacheRequest = Strict({
-  scope: Type4.String({ minLength: 1, maxLength: 256, description: "Only runs with the same scope share a cache" }),
-  key_files: Type4.Array(Path, { maxItems: 64, description: "Paths or globs of the files that setup depends on" }),
-  paths: Type4.Array(Path, { minItems: 1, maxItems: 64, description: "In the worktree, or in HOME after ~/" }),
-  steps: Type4.Optional(Type4.Array(Count, {
+  scope: Type6.String({ minLength: 1, maxLength: 256, description: "Only runs with the same scope share a cache" }),
+  key_files: Type6.Array(Path, { maxItems: 64, description: "Paths or globs of the files that setup depends on" }),
+  paths: Type6.Array(Path, { minItems: 1, maxItems: 64, description: "In the worktree, or in HOME after ~/" }),
+  steps: Type6.Optional(Type6.Array(Count, {
     minItems: 1,
     maxItems: 64,
     description: "The setup steps that a hit replaces, counted from 0. The default is all of them"
   }))
 }, { description: "Keeps what setup left in paths, and restores it in place of running setup again" });
-var FileRequest = Strict({ path: Path, blob: Sha256, executable: Type4.Optional(Type4.Boolean()) });
-var FileRequests = Type4.Array(FileRequest, {
+var FileRequest = Strict({ path: Path, blob: Sha256, executable: Type6.Optional(Type6.Boolean()) });
+var FileRequests = Type6.Array(FileRequest, {
   maxItems: 256,
   description: "Uploaded files to place in the worktree before setup. They are in no diff"
 });
 
 // runtime/protocol/labels.ts
-import { Type as Type5 } from "@sinclair/typebox";
+import { Type as Type7 } from "@sinclair/typebox";
 var NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
 var NAME_RULE = "up to 63 letters, digits and the characters . _ / -, starting with a letter or digit";
 var MAX_LABELS = 32;
-var Value = Type5.String({
+var Value = Type7.String({
   pattern: "^[^\\u0000-\\u001f\\u007f-\\u009f]*$",
   maxLength: 256,
   expected: "text without control characters"
 });
-var Labels = Type5.Record(Type5.String({ pattern: `^${NAME}$` }), Value, {
+var Labels = Type7.Record(Type7.String({ pattern: `^${NAME}$` }), Value, {
   additionalProperties: false,
   maxProperties: MAX_LABELS,
   keys: NAME_RULE,
   description: "Text pairs to find the run by"
 });
-var LabelFilter = Type5.String({ pattern: `^${NAME}=`, expected: `NAME=VALUE, with a name of ${NAME_RULE}` });
+var LabelFilter = Type7.String({ pattern: `^${NAME}=`, expected: `NAME=VALUE, with a name of ${NAME_RULE}` });
 function labelPairs(labels = {}) {
   return Object.entries(labels).map(([name, value]) => `${name}=${value}`);
 }
@@ -277,172 +337,170 @@ var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 var MAX_SAMPLES = 1000;
 var MAX_OTHER_DATABASES = 32;
-var RunId = Type6.String({
-  pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
-  expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit"
-});
-var VariableName = Type6.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
-var Ref = Type6.String({ minLength: 1, maxLength: 1024 });
-var Hosts = Type6.Array(Type6.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
+var VariableName2 = Type8.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
+var Ref = Type8.String({ minLength: 1, maxLength: 1024 });
+var Hosts = Type8.Array(Type8.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 function ByVariable(value, description) {
   const options = { additionalProperties: false, maxProperties: 1024, keys: "a variable name", description };
-  return Type6.Record(VariableName, value, options);
+  return Type8.Record(VariableName2, value, options);
 }
 var AgentRequest = Strict({
   name: OneOf(...AGENT_NAMES),
-  prompt: Type6.String({ minLength: 1 }),
-  model: Type6.Optional(Type6.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
-  base_url: Type6.Optional(Type6.String({ maxLength: 2048 })),
-  output_schema: Type6.Optional(Type6.Record(Type6.String(), Type6.Unknown(), { description: "A JSON Schema" }))
+  prompt: Type8.String({ minLength: 1 }),
+  model: Type8.Optional(Type8.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
+  base_url: Type8.Optional(Type8.String({ maxLength: 2048 })),
+  output_schema: Type8.Optional(Type8.Record(Type8.String(), Type8.Unknown(), { description: "A JSON Schema" })),
+  ...AGENT_OPTIONS
 });
 var RepositoryRequest = Strict({
-  url: Type6.Optional(Type6.String({ maxLength: 2048, description: "http or https" })),
-  bundle: Type6.Optional(Sha256),
-  ref: Type6.Optional(Ref),
-  extra_refs: Type6.Optional(Type6.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
-  token: Type6.Optional(Type6.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
+  url: Type8.Optional(Type8.String({ maxLength: 2048, description: "http or https" })),
+  bundle: Type8.Optional(Sha256),
+  ref: Type8.Optional(Ref),
+  extra_refs: Type8.Optional(Type8.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+  token: Type8.Optional(Type8.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
 }, { description: "Exactly one of url and bundle" });
 var UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
 var DatabaseRequest = Strict({
-  blob: Type6.Optional(Sha256),
-  path: Type6.Optional(Path),
-  file: Type6.Optional(Type6.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
-  env: Type6.Optional(VariableName),
-  aliases: Type6.Optional(Type6.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
-  format: Type6.Optional(UrlFormat)
+  blob: Type8.Optional(Sha256),
+  path: Type8.Optional(Path),
+  file: Type8.Optional(Type8.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
+  env: Type8.Optional(VariableName2),
+  aliases: Type8.Optional(Type8.Array(VariableName2, { maxItems: 64, description: "More variables with env's value" })),
+  format: Type8.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
-var OtherDatabases2 = Type6.Record(Type6.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
+var OtherDatabases2 = Type8.Record(Type8.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
   additionalProperties: false,
   maxProperties: MAX_OTHER_DATABASES,
   keys: DATABASE_NAME_RULE,
   description: "More databases, by name. They have no variable unless env names one"
 });
-var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type6.Optional(Hosts) });
+var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type8.Optional(Hosts) });
 var RunRequest = Strict({
-  id: Type6.Optional(RunId),
-  labels: Type6.Optional(Labels),
-  queue_seconds: Type6.Optional(Type6.Number({ minimum: 0, maximum: 86400, description: "How long to wait for a slot, in place of a 429" })),
-  command: Type6.Optional(Argv),
-  agent: Type6.Optional(AgentRequest),
-  repository: Type6.Optional(RepositoryRequest),
-  database: Type6.Optional(DatabaseRequest),
-  databases: Type6.Optional(OtherDatabases2),
-  working_directory: Type6.Optional(Path),
-  setup: Type6.Optional(Type6.Array(Argv, { maxItems: 64 })),
-  setup_secrets: Type6.Optional(Type6.Array(VariableName, { maxItems: 1024 })),
-  cache: Type6.Optional(CacheRequest),
-  files: Type6.Optional(FileRequests),
-  checks: Type6.Optional(CheckRequests),
-  env: Type6.Optional(ByVariable(Text, "Added to a clean environment")),
-  variables: Type6.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
-  stdin: Type6.Optional(Type6.String()),
-  secrets: Type6.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
-  credential_mode: Type6.Optional(OneOf("INLINE", "OUTBOUND")),
-  secret_hosts: Type6.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
-  egress: Type6.Optional(EgressPolicy),
-  timeout_seconds: Type6.Optional(Type6.Number({ exclusiveMinimum: 0 })),
-  max_output_bytes: Type6.Optional(Type6.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
-  samples: Type6.Optional(Type6.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
-  outputs: Type6.Optional(Type6.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
+  id: Type8.Optional(RunId),
+  labels: Type8.Optional(Labels),
+  queue_seconds: Type8.Optional(Type8.Number({ minimum: 0, maximum: 86400, description: "How long to wait for a slot, in place of a 429" })),
+  command: Type8.Optional(Argv),
+  agent: Type8.Optional(AgentRequest),
+  from: Type8.Optional(FromRequest),
+  repository: Type8.Optional(RepositoryRequest),
+  database: Type8.Optional(DatabaseRequest),
+  databases: Type8.Optional(OtherDatabases2),
+  working_directory: Type8.Optional(Path),
+  setup: Type8.Optional(Type8.Array(Argv, { maxItems: 64 })),
+  setup_secrets: Type8.Optional(Type8.Array(VariableName2, { maxItems: 1024 })),
+  cache: Type8.Optional(CacheRequest),
+  files: Type8.Optional(FileRequests),
+  checks: Type8.Optional(CheckRequests),
+  env: Type8.Optional(ByVariable(Text, "Added to a clean environment")),
+  variables: Type8.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
+  stdin: Type8.Optional(Type8.String()),
+  secrets: Type8.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
+  credential_mode: Type8.Optional(OneOf("INLINE", "OUTBOUND")),
+  secret_hosts: Type8.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
+  egress: Type8.Optional(EgressPolicy),
+  timeout_seconds: Type8.Optional(Type8.Number({ exclusiveMinimum: 0 })),
+  max_output_bytes: Type8.Optional(Type8.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
+  samples: Type8.Optional(Type8.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
+  outputs: Type8.Optional(Type8.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
 }, { description: "Exactly one of command and agent" });
 
 // runtime/protocol/run.ts
 var RunState = OneOf("queued", "preparing", "running", "completed", "failed", "timed_out", "cancelled");
 var StreamName = OneOf("stdout", "stderr");
-var StreamInfo = Type7.Object({
-  bytes: Type7.Integer({ minimum: 0, description: "All that was written, kept or not" }),
-  truncated: Type7.Boolean(),
-  tail: Type7.String({ description: "The true last 16 KiB" })
+var StreamInfo = Type9.Object({
+  bytes: Type9.Integer({ minimum: 0, description: "All that was written, kept or not" }),
+  truncated: Type9.Boolean(),
+  tail: Type9.String({ description: "The true last 16 KiB" })
 });
-var Artifact = Type7.Object({ name: Type7.String(), bytes: Count, sha256: Sha256 });
-var AgentResult = Type7.Object({
-  name: Type7.String(),
-  text: Nullable(Type7.String()),
-  structured_output: Type7.Unknown(),
-  usage: Nullable(Type7.Object({
+var Artifact = Type9.Object({ name: Type9.String(), bytes: Count, sha256: Sha256 });
+var AgentResult = Type9.Object({
+  name: Type9.String(),
+  text: Nullable(Type9.String()),
+  structured_output: Type9.Unknown(),
+  usage: Nullable(Type9.Object({
     input_tokens: Count,
     cached_input_tokens: Count,
     output_tokens: Count,
-    cost_usd: Nullable(Type7.Number())
+    cost_usd: Nullable(Type9.Number())
   })),
-  error: Nullable(Type7.String())
+  error: Nullable(Type9.String())
 });
-var EgressLine = Type7.Object({ host: Type7.String(), port: Count, allowed: Type7.Boolean(), count: Count });
-var Timings = Type7.Object({
+var EgressLine = Type9.Object({ host: Type9.String(), port: Count, allowed: Type9.Boolean(), count: Count });
+var Timings = Type9.Object({
   prepare: Count,
   setup: Count,
   command: Count,
   finalize: Count,
-  checks: Type7.Optional(Count),
+  checks: Type9.Optional(Count),
   total: Count
 });
-var Run = Type7.Object({
+var Run = Type9.Object({
   id: RunId,
   state: RunState,
-  labels: Type7.Optional(Type7.Record(Type7.String(), Type7.String(), { description: "As in the request" })),
-  queued_until: Type7.Optional(Type7.String({ description: "When it stops waiting for a slot; present while it waits" })),
-  queued_ms: Type7.Optional(Type7.Integer({ minimum: 0, description: "How long it waited for a slot, if it did" })),
-  exit_code: Nullable(Type7.Integer()),
-  signal: Nullable(Type7.String()),
-  error: Nullable(Type7.Object({ code: CodeField, message: Type7.String() })),
-  created_at: Type7.String(),
-  finished_at: Nullable(Type7.String()),
+  labels: Type9.Optional(Type9.Record(Type9.String(), Type9.String(), { description: "As in the request" })),
+  queued_until: Type9.Optional(Type9.String({ description: "When it stops waiting for a slot; present while it waits" })),
+  queued_ms: Type9.Optional(Type9.Integer({ minimum: 0, description: "How long it waited for a slot, if it did" })),
+  exit_code: Nullable(Type9.Integer()),
+  signal: Nullable(Type9.String()),
+  error: Nullable(Type9.Object({ code: CodeField, message: Type9.String() })),
+  created_at: Type9.String(),
+  finished_at: Nullable(Type9.String()),
   timings_ms: Timings,
-  base_commit: Nullable(Type7.String()),
-  head_commit: Nullable(Type7.String()),
+  base_commit: Nullable(Type9.String()),
+  head_commit: Nullable(Type9.String()),
   stdout: StreamInfo,
   stderr: StreamInfo,
   summary: Nullable(Summary),
   agent: Nullable(AgentResult),
-  checks: Type7.Optional(Type7.Array(CheckResult, { description: "One for each check of the request, run or not" })),
-  cache: Type7.Optional(OneOf("hit", "miss")),
-  egress: Type7.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
-  warnings: Type7.Array(Warning),
-  artifacts: Type7.Array(Artifact),
-  withheld_artifacts: Type7.Optional(Type7.Array(Type7.String(), {
+  checks: Type9.Optional(Type9.Array(CheckResult, { description: "One for each check of the request, run or not" })),
+  cache: Type9.Optional(OneOf("hit", "miss")),
+  egress: Type9.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
+  warnings: Type9.Array(Warning),
+  artifacts: Type9.Array(Artifact),
+  withheld_artifacts: Type9.Optional(Type9.Array(Type9.String(), {
     description: "Artifacts that were deleted for containing a secret; absent if none was"
   }))
 });
-var RunList = Type7.Object({ runs: Type7.Array(Run), next_cursor: Nullable(Type7.String()) });
-var BlobReceipt = Type7.Object({ sha256: Sha256, bytes: Count, received: Count });
+var RunList = Type9.Object({ runs: Type9.Array(Run), next_cursor: Nullable(Type9.String()) });
+var BlobReceipt = Type9.Object({ sha256: Sha256, bytes: Count, received: Count });
 function isFinished2(state) {
   return state !== "queued" && state !== "preparing" && state !== "running";
 }
 
 // runtime/protocol/events.ts
-var agent = Type8.Literal("agent");
-var AgentEvent = Type8.Union([
-  Type8.Object({ type: agent, kind: Type8.Literal("message"), text: Type8.String() }),
-  Type8.Object({
+var agent = Type10.Literal("agent");
+var AgentEvent = Type10.Union([
+  Type10.Object({ type: agent, kind: Type10.Literal("message"), text: Type10.String() }),
+  Type10.Object({
     type: agent,
-    kind: Type8.Literal("tool_call"),
-    call_id: Type8.String(),
-    name: Type8.String(),
-    input: Type8.Unknown()
+    kind: Type10.Literal("tool_call"),
+    call_id: Type10.String(),
+    name: Type10.String(),
+    input: Type10.Unknown()
   }),
-  Type8.Object({
+  Type10.Object({
     type: agent,
-    kind: Type8.Literal("tool_result"),
-    call_id: Type8.String(),
-    output: Type8.String(),
-    is_error: Type8.Boolean()
+    kind: Type10.Literal("tool_result"),
+    call_id: Type10.String(),
+    output: Type10.String(),
+    is_error: Type10.Boolean()
   })
 ]);
-var OutputEvent = Type8.Object({
-  type: Type8.Literal("output"),
+var OutputEvent = Type10.Object({
+  type: Type10.Literal("output"),
   stream: StreamName,
   offset: Count,
-  text: Type8.String(),
-  base64: Type8.Optional(Type8.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
+  text: Type10.String(),
+  base64: Type10.Optional(Type10.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
 });
-var RunEvent = Type8.Union([
-  Type8.Object({ type: Type8.Literal("state"), state: RunState }),
+var RunEvent = Type10.Union([
+  Type10.Object({ type: Type10.Literal("state"), state: RunState }),
   OutputEvent,
-  Type8.Object({ type: Type8.Literal("truncated"), stream: StreamName, offset: Count }),
+  Type10.Object({ type: Type10.Literal("truncated"), stream: StreamName, offset: Count }),
   AgentEvent,
-  Type8.Object({ type: Type8.Literal("check"), ...CheckResult.properties }),
-  Type8.Object({ type: Type8.Literal("egress"), host: Type8.String(), port: Count, allowed: Type8.Boolean() }),
-  Type8.Object({ type: Type8.Literal("end"), run: Run })
+  Type10.Object({ type: Type10.Literal("check"), ...CheckResult.properties }),
+  Type10.Object({ type: Type10.Literal("egress"), host: Type10.String(), port: Count, allowed: Type10.Boolean() }),
+  Type10.Object({ type: Type10.Literal("end"), run: Run })
 ]);
 var HEARTBEAT_MS = 5000;
 function outputBytes2(event) {
@@ -499,33 +557,33 @@ function parseRetryAfter(header) {
 }
 
 // runtime/protocol/health.ts
-import { Type as Type9 } from "@sinclair/typebox";
+import { Type as Type11 } from "@sinclair/typebox";
 var IsolationMode = OneOf("enforce", "provider", "off");
-var Isolation = Type9.Object({
+var Isolation = Type11.Object({
   mode: IsolationMode,
-  files: Type9.Boolean({ description: "This server confines a run to its own files" }),
-  network: Type9.Boolean({ description: "This server leaves a run no way out but its proxy" }),
-  host_ports: Type9.Boolean({ description: "Services that listened before a run started are closed to it" }),
-  signals: Type9.Boolean({ description: "A run can't signal a process outside itself" }),
+  files: Type11.Boolean({ description: "This server confines a run to its own files" }),
+  network: Type11.Boolean({ description: "This server leaves a run no way out but its proxy" }),
+  host_ports: Type11.Boolean({ description: "Services that listened before a run started are closed to it" }),
+  signals: Type11.Boolean({ description: "A run can't signal a process outside itself" }),
   landlock_abi: Nullable(Count),
-  missing: Type9.Array(Type9.String(), { description: "Protections that this kernel lacks" })
+  missing: Type11.Array(Type11.String(), { description: "Protections that this kernel lacks" })
 });
-var Health = Type9.Object({
+var Health = Type11.Object({
   status: OneOf("ok", "draining"),
-  version: Type9.String(),
-  protocol: Type9.Literal(1),
-  profile: Type9.String(),
-  instance_id: Type9.String(),
-  runs: Type9.Object({ active: Count, max: Count, available: Count }),
-  queue: Type9.Optional(Type9.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
+  version: Type11.String(),
+  protocol: Type11.Literal(1),
+  profile: Type11.String(),
+  instance_id: Type11.String(),
+  runs: Type11.Object({ active: Count, max: Count, available: Count }),
+  queue: Type11.Optional(Type11.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
   isolation: Isolation
 });
-var Problem = Type9.Object({
-  status: Type9.Integer(),
+var Problem = Type11.Object({
+  status: Type11.Integer(),
   code: CodeField,
-  title: Type9.String(),
-  detail: Type9.String(),
-  errors: Type9.Optional(Type9.Array(Type9.Object({ path: Type9.String(), message: Type9.String() })))
+  title: Type11.String(),
+  detail: Type11.String(),
+  errors: Type11.Optional(Type11.Array(Type11.Object({ path: Type11.String(), message: Type11.String() })))
 });
 
 // runtime/protocol/http.ts
@@ -761,11 +819,11 @@ async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTB
 }
 
 // runtime/protocol/queue.ts
-import { Type as Type10 } from "@sinclair/typebox";
+import { Type as Type12 } from "@sinclair/typebox";
 var FEATURES_HEADER = "tasuku-features";
 var QUEUED_FEATURE = { [FEATURES_HEADER]: "queued" };
 var FEATURES = {
-  [FEATURES_HEADER]: Type10.String({
+  [FEATURES_HEADER]: Type12.String({
     description: "A list, separated by commas. With `queued` in it, a waiting run has that state, not `preparing`"
   })
 };
@@ -816,6 +874,53 @@ function requireFilePath(path) {
 function matchesFilter(run, { state, label = [] }) {
   const pairs = labelPairs(run.labels);
   return (state?.includes(run.state) ?? true) && label.every((pair) => pairs.includes(pair));
+}
+// runtime/protocol/follow-up.ts
+var LOST_WORK = [
+  "artifact_too_large",
+  "file_too_large",
+  "unreadable_file",
+  "database_missing",
+  "database_not_a_file"
+];
+function continuation2(run, { resume } = {}) {
+  if (!run.summary)
+    throw unusable(run, "it has no result");
+  const loss = run.warnings.find(({ code }) => LOST_WORK.includes(code));
+  if (loss)
+    throw unusable(run, `its result is not whole (${loss.message.replace(/\.$/, "")})`);
+  const artifacts = [];
+  const digestOf = (name) => {
+    if (run.withheld_artifacts?.includes(name))
+      throw unusable(run, `its ${name} held a secret, and was withheld`);
+    const artifact = run.artifacts.find((each) => each.name === name);
+    if (artifact)
+      artifacts.push(artifact);
+    return artifact?.sha256;
+  };
+  const from = { base: run.base_commit ?? undefined, changes: digestOf(CHANGES_ARTIFACT) };
+  const names = [...run.artifacts.map(({ name }) => name), ...run.withheld_artifacts ?? []];
+  for (const artifact of names.filter(isDatabaseArtifact)) {
+    const digest = digestOf(artifact);
+    const name = artifact.slice("sandbox.".length, -".db".length);
+    if (name === "")
+      from.database = digest;
+    else if (digest)
+      from.databases = { ...from.databases, [name]: digest };
+  }
+  if (resume !== undefined) {
+    from.session = digestOf(SESSION_ARTIFACT);
+    if (!from.session)
+      throw unusable(run, "it kept no session to resume, which takes agent.keep_session");
+    if (run.agent?.name !== resume)
+      throw unusable(run, `its session is not one of ${resume}`);
+  }
+  return { from, artifacts };
+}
+function unusable({ id }, reason) {
+  return new TasukuError2("run_not_continuable", `No run can start from "${id}": ${reason}.`, {
+    errors: [{ path: "/from/run", message: reason }]
+  });
 }
 
 // runtime/protocol/client.ts
@@ -917,4 +1022,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelApiUrl, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelApiUrl, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, continuation2, createClient2 };

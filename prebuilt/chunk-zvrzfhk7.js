@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-rn6s3v8c.js";
+} from "./chunk-f3vt6y96.js";
 // package.json
 var package_default = {
   version: "0.1.0"
