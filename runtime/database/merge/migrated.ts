@@ -1,9 +1,10 @@
 // The migrations ran once on each side, and their results can differ without anyone having edited them: in a random
 // value or a timestamp, or in the id that SQLite gave to a new row. This builds the SQL that recognises both.
 import { cellOf } from "../rows/pair.ts";
+import { sameValue } from "../rows/values.ts";
 import { type Column, findColumn, pragmaRows, type Table } from "../schema.ts";
 import { allOf, anyOf, fold } from "../sql.ts";
-import { exists, joinOnPlan, present, type Sides, sameCell, sameCells, sameKeyAs, valueColumns } from "./sides.ts";
+import { exists, joinOnPlan, present, type Sides, sameCell, sameKeyAs, valueColumns } from "./sides.ts";
 
 /** Joins `s`, `ob` and `oo` to the plan. SQLite leaves out those that a statement does not use. */
 export function joinMigration(sides: Sides): string {
@@ -23,14 +24,17 @@ export function isRandomCell({ second }: Sides, column: Column): string {
 
 /**
  * SQL for: the app left alone the columns of this row that the migrations then removed. A random cell may be all that
- * is left of them, as in `slug = name || random()`.
+ * is left of them, as in `slug = name || random()`. A renamed column is not removed: its values are in a new one.
  */
 export function removedColumnsUnedited({ base, unmigrated }: Sides): string {
   const { base: oldBase, ours: oldOurs } = unmigrated ?? {};
   if (!oldBase || !oldOurs) return "1";
   const kept = new Set(base.columns.map(({ name }) => fold(name)));
   const removed = oldBase.columns.filter(({ name }) => !kept.has(fold(name)) && findColumn(oldOurs, name));
-  return sameCells(removed, "ob", "oo");
+  const added = base.columns.filter(({ name }) => !findColumn(oldBase, name));
+  const isRenamed = (from: Column, to: Column): string =>
+    allOf([sameValue(cellOf("ob", from), cellOf("b", to)), sameValue(cellOf("oo", from), cellOf("o", to))]);
+  return allOf(removed.map((from) => anyOf([sameCell("ob", "oo", from), ...added.map((to) => isRenamed(from, to))])));
 }
 
 /**

@@ -43,6 +43,12 @@ describe("random cells", () => {
     expect(conflicts).toMatchObject([{ kind: "cell", key: { id: 1 } }]);
   });
 
+  test("are no conflict beside an edit of the app's to a column that is then renamed", () => {
+    const migration = `ALTER TABLE users ADD uid; UPDATE users SET uid = ${UUID}; ALTER TABLE users RENAME name TO title`;
+    const result = promoteRows({ setup, migration, ours: "UPDATE users SET name = 'Ann' WHERE id = 1" });
+    expect(result).toMatchObject({ applied: true, conflicts: [] });
+  });
+
   test("a time that overwrote the app's is no conflict", () => {
     const migration = "UPDATE users SET city = datetime($run, 'unixepoch')";
     expect(promoteRows({ setup, migration, ours: "UPDATE users SET city = 'y'" }).applied).toBe(true);

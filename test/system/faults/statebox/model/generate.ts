@@ -46,7 +46,8 @@ function editor(random, side, firstId) {
 
     if (!row || random.chance(20)) {
       const isAutomatic = table !== "notes" && random.chance(25);
-      const id = isAutomatic ? "NULL" : number;
+      const isTaken = rows.some((other) => other.id === number);
+      const id = isAutomatic || isTaken ? "NULL" : number;
       const values = {
         users: `(id, ref, name, score) VALUES (${id}, ${ref}, ${text}, ${number})`,
         posts: `(id, ref, user_id, title, status) VALUES (${id}, ${ref}, ${authorId}, ${text}, 'todo')`,
