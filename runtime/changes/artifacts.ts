@@ -11,7 +11,7 @@ import type { Warning } from "../protocol/schema.ts";
 import { redactEnvironment, redactUrls } from "../secrets/redact.ts";
 import type { SandboxChanges } from "./changes.ts";
 import type { DatabaseChanges } from "./database-changes.ts";
-import { renderReport } from "./report/html.ts";
+import { type ReportInput, renderReport } from "./report/html.ts";
 
 export const ARTIFACTS_VERSION = 1;
 /** The diff as it was at finalize, without the fields that change with the sandbox's state. */
@@ -50,7 +50,7 @@ export async function writeChangeArtifacts(
   folder: string,
   changes: SandboxChanges,
   outcome: Outcome,
-  report: { hasMigration?: boolean } = {},
+  report: Pick<ReportInput, "warnings" | "reader"> = { reader: "artifacts" },
 ): Promise<void> {
   const patches = [...changes.comparisons].map(([name, { schemaText }]) => schemaPatch(name, schemaText));
   writeFileAtomic(join(folder, "schema.diff"), (await Promise.all(patches)).join(""));

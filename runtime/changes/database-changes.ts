@@ -8,7 +8,6 @@ import { type DatabaseDiff, type DiffOptions, diffDatabases } from "../database/
 import { withSidecars } from "../database/sidecars.ts";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
-import type { DatabaseChange } from "../protocol/diff.ts";
 import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { DatabaseSite } from "./database-sites.ts";
@@ -20,7 +19,7 @@ export interface Comparison extends DatabaseSite {
   bookkeepingTables?: string[] | undefined;
 }
 
-export interface DatabaseChanges extends DatabaseDiff, Pick<DatabaseChange, "compared"> {
+export interface DatabaseChanges extends DatabaseDiff {
   /**
    * False if the sandbox has no database, or has one that could not be read; a warning then says
    * why.
@@ -50,7 +49,7 @@ export function compareDatabase(comparison: Comparison): DatabaseChanges {
   try {
     const problem = isOutOfReach ? OUT_OF_REACH : databaseFileProblem(fork);
     if (problem) return notCompared(problem);
-    const judge = listing ? undefined : { isBookkeeping: bookkeepingTest(bookkeepingTables) };
+    const judge = { isBookkeeping: bookkeepingTest(bookkeepingTables) };
     return { ...diffDatabases(baseline, fork, { samples, listing, judge }), databaseCompared: true };
   } catch (thrown) {
     return failedComparison(thrown);

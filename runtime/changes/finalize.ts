@@ -26,7 +26,8 @@ export interface FinalizeOptions {
   onCommit?: ((commit: string) => Promise<void>) | undefined;
   /** For a server, which has no keys: warns of files that git-crypt should encrypt, instead of refusing. */
   allowPlaintext?: boolean | undefined;
-  hasMigration?: ((changes: SandboxChanges) => boolean) | undefined;
+  /** For statebox, which knows the project's migration tool: the page's warnings about migrations. */
+  reviewMigrations?: ((changes: SandboxChanges) => Warning[]) | undefined;
   maxArtifactBytes?: number | undefined;
 }
 
@@ -56,8 +57,8 @@ export function finalizeSandbox(site: SandboxSite, options: FinalizeOptions): Pr
     if (await writePatch(site.baseCommit ?? EMPTY_TREE, tree, { path, maxBytes }, reader)) {
       renameSync(path, join(folder, "files.diff"));
     } else changes.warnings.push(artifactTooLarge("files.diff"));
-    const hasMigration = options.hasMigration?.(changes);
-    await writeChangeArtifacts(folder, changes, outcome, hasMigration === undefined ? {} : { hasMigration });
+    const warnings = options.reviewMigrations?.(changes);
+    await writeChangeArtifacts(folder, changes, outcome, warnings && { warnings, reader: "statebox" });
     return { headCommit, changes };
   });
 }

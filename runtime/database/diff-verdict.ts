@@ -1,6 +1,6 @@
 // A diff's losses and renames. loss/ decides them, as it does for promote. This file hands it what the diff has
 // already measured, so that it reads no table that can't have lost anything, and of the others only the changed pages.
-import type { DatabaseChange, Rename, RenamedRows, TableChange } from "../protocol/diff.ts";
+import type { DatabaseChange, Rename, RenamedRows, SampleInContext, TableChange } from "../protocol/diff.ts";
 import { findLosses } from "./loss/losses.ts";
 import { IS_CERTAIN, type LossScope } from "./loss/types.ts";
 import { readVersions, type Versions } from "./loss/versions.ts";
@@ -22,18 +22,19 @@ export interface Measured extends Pick<DatabaseChange, "schema" | "tables"> {
   notCompared: string[];
 }
 
+export const mayHaveRenamed = (schema: DatabaseChange["schema"]): boolean =>
+  schema.some(({ type, change }) => type === "table" && change !== "created");
+
 export function judgeDiff(measured: Measured, isBookkeeping: LossScope["isBookkeeping"]): DiffVerdict {
-  const { context, schema, tables, notCompared } = measured;
+  const { schema, tables, notCompared } = measured;
   const mayHaveLost =
-    notCompared.length > 0 ||
-    tables.some(({ updated, deleted }) => updated + deleted > 0) ||
-    schema.some(({ type, change }) => type === "table" && change !== "created");
+    notCompared.length > 0 || tables.some(({ updated, deleted }) => updated + deleted > 0) || mayHaveRenamed(schema);
   if (!mayHaveLost) return { losses: [], renames: [] };
 
   const versions = measuredVersions(measured, isBookkeeping);
   const { losses, renames } = findLosses(versions);
   const renamedTables = [...new Set(renames.map(({ table }) => table))];
-  const renamed_rows = renamedTables.flatMap((name) => compareRenamed(context, measured, versions, name, renames));
+  const renamed_rows = renamedTables.flatMap((name) => renamedRows(measured, versions, name, renames));
   return {
     losses: losses.map((loss) => ({ ...loss, certain: IS_CERTAIN[loss.kind] })),
     renames,
@@ -64,21 +65,42 @@ function measuredVersions(measured: Measured, isBookkeeping: LossScope["isBookke
   };
 }
 
-function compareRenamed(
-  context: Context,
-  { narrow }: Measured,
-  versions: Versions,
-  name: string,
+/** Compares `old` with what it became, as if it had always had the later names. */
+export function compareRenamed(
+  { context, narrow }: Pick<Measured, "context" | "narrow">,
+  old: Table,
+  now: Table,
   renames: Rename[],
-): RenamedRows[] {
-  const newName = renames.find(({ kind, table }) => kind === "table" && table === name)?.to ?? name;
-  const [old, now] = [versions.old.get(fold(name)), versions.now.get(fold(newName))];
-  if (!old || !now) return [];
+): TableChange | undefined {
   const aligned = underNewNames(context.db, old, renames);
   // Pages only tell of rows where both sides store their columns alike, which `narrow` takes equal SQL to mean.
   const scope = narrow?.({ ...aligned, sql: "" }, now);
-  if (scope !== "unchanged") return [{ old_name: old.name, ...compareTables(context, aligned, now, scope) }];
+  return scope === "unchanged" ? undefined : compareTables(context, aligned, now, scope);
+}
+
+function renamedRows(measured: Measured, versions: Versions, name: string, renames: Rename[]): RenamedRows[] {
+  const newName = renames.find(({ kind, table }) => kind === "table" && table === name)?.to ?? name;
+  const [old, now] = [versions.old.get(fold(name)), versions.now.get(fold(newName))];
+  if (!old || !now) return [];
   const rows = versions.countRows(old);
-  const counts = { rows_before: rows, rows_after: rows, inserted: 0, updated: 0, deleted: 0 };
-  return [{ old_name: old.name, name: now.name, ...counts, samples: [] }];
+  const unchanged = { rows_before: rows, rows_after: rows, inserted: 0, updated: 0, deleted: 0, samples: [] };
+  return [{ old_name: old.name, name: now.name, ...(compareRenamed(measured, old, now, renames) ?? unchanged) }];
+}
+
+type Rows = Pick<DatabaseChange, "tables" | "renamed_rows" | "row_context">;
+
+/** Moves the samples' context to a field of its own. */
+export function withContextApart({ tables, renamed_rows }: Rows): Rows {
+  const shown = new Map([...tables, ...(renamed_rows ?? [])].map((table) => [table.name, table.samples]));
+  const row_context = [...shown]
+    .map(([table, samples]) => ({ table, samples: samples.map(({ context }: SampleInContext) => context ?? null) }))
+    .filter(({ samples }) => samples.some(Boolean));
+  const bare = <Change extends TableChange>(table: Change): Change => {
+    return { ...table, samples: table.samples.map(({ context: _, ...sample }: SampleInContext) => sample) };
+  };
+  return {
+    tables: tables.map(bare),
+    ...(renamed_rows && { renamed_rows: renamed_rows.map(bare) }),
+    ...(row_context.length > 0 && { row_context }),
+  };
 }

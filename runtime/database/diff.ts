@@ -1,10 +1,10 @@
 // What changed between a baseline and a database forked from it. The rules are in docs/diff.md.
 
-import type { SchemaChange, TableChange } from "../protocol/diff.ts";
+import type { DatabaseChange, Rename, SchemaChange, TableChange } from "../protocol/diff.ts";
 import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { Connection } from "./connection.ts";
-import { type DiffVerdict, judgeDiff } from "./diff-verdict.ts";
+import { compareRenamed, judgeDiff, mayHaveRenamed, withContextApart } from "./diff-verdict.ts";
 import { isUnsupported } from "./errors.ts";
 import { BEFORE } from "./loss/versions.ts";
 import { attachImmutable } from "./open.ts";
@@ -18,9 +18,7 @@ import { readObjects, readTable, type SchemaObject, tablesByName } from "./schem
 import { compareNames, diffSchemas, dumpSchema, schemaEntries } from "./schema-diff.ts";
 import { fold, quote, selectColumn } from "./sql.ts";
 
-export interface DatabaseDiff extends Partial<DiffVerdict> {
-  schema: SchemaChange[];
-  tables: TableChange[];
+export interface DatabaseDiff extends DatabaseChange {
   warnings: Warning[];
   /** Each schema as SQL, in a stable order. */
   schemaText: { before: string; after: string };
@@ -30,7 +28,7 @@ export type DiffMethod = "pages" | "full";
 
 export interface DiffOptions {
   samples: number;
-  /** Set to get losses and renames too. It tells the tables whose rows are no data of the app's. */
+  /** Set to get losses, renames and the context of updates too. It tells the tables whose rows are no data of the app's. */
   judge?: { isBookkeeping(table: string): boolean } | undefined;
   /** Both give the same result. `pages`, the default, compares only the rows on pages that differ. */
   method?: DiffMethod | undefined;
@@ -80,8 +78,9 @@ interface Sides {
   newTables: Map<string, SchemaObject>;
 }
 
-function contextOf(db: Connection, { samples, listing }: DiffOptions): Context {
-  return { db, samples, listing, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
+function contextOf(db: Connection, { samples, listing, judge }: DiffOptions): Context {
+  const withContext = listing ? listing.withContext : judge !== undefined;
+  return { db, samples, listing, withContext, encoding: selectColumn<string>(db, "PRAGMA encoding")[0] ?? "UTF-8" };
 }
 
 function diffTables(
@@ -103,7 +102,15 @@ function diffTables(
       ? narrowByPages(db, openPages(before), openPages(after), find, options.isKnownSame)
       : undefined;
 
+  // A listing shows what a reviewer is shown, so it needs the renames first, and those follow from all tables.
+  const needsRenames = options.listing && options.judge && mayHaveRenamed(schema);
+  const { renames = [] } = needsRenames ? diffTables(sides, schema, joined, { ...options, listing: undefined }) : {};
+
   const compare = (old: SchemaObject | undefined, now: SchemaObject | undefined): TableChange | undefined => {
+    const [former, later] = renamedPair(sides, renames, old, now);
+    if (former && later) {
+      return compareRenamed({ context, narrow }, readTable(db, former, BEFORE), readTable(db, later), renames);
+    }
     if (!old) return now && compareWithNothing(context, readTable(db, now), "created");
     if (!now) return compareWithNothing(contextOf(before.db, options), readTable(before.db, old), "dropped");
     const [oldTable, newTable] = [readTable(db, old, BEFORE), readTable(db, now)];
@@ -130,13 +137,27 @@ function diffTables(
       options.onNotCompared?.((now ?? old)?.name ?? name);
     }
   }
-  if (!options.judge) return { tables, warnings };
+  if (!options.judge || options.listing) return { tables, warnings };
   // Where a side has no tables, the earlier one is judged on its own connection, against the empty `temp`.
   const versions = joined
     ? { context, schemas: { old: BEFORE, now: "main" } }
     : { context: contextOf(before.db, options), schemas: { old: "main", now: "temp" } };
   const measured = { ...versions, schema, tables, narrow, notCompared };
-  return { tables, warnings, ...judgeDiff(measured, options.judge.isBookkeeping) };
+  const verdict = judgeDiff(measured, options.judge.isBookkeeping);
+  return { warnings, ...verdict, ...withContextApart({ ...verdict, tables }) };
+}
+
+/** Both versions of a table that has a rename, which may be asked for by its old name or its new one. */
+function renamedPair(
+  { oldTables, newTables }: Sides,
+  renames: Rename[],
+  old: SchemaObject | undefined,
+  now: SchemaObject | undefined,
+): (SchemaObject | undefined)[] {
+  const moves = renames.filter(({ kind }) => kind === "table");
+  const move = moves.find(({ from, to }) => (now ? to === now.name : from === old?.name));
+  if (move) return [oldTables.get(fold(move.from)), newTables.get(fold(move.to))];
+  return renames.some(({ kind, table }) => kind === "column" && table === old?.name) ? [old, now] : [];
 }
 
 function ifShown(table: SchemaObject | undefined): SchemaObject | undefined {

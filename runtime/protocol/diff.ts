@@ -34,6 +34,38 @@ export const RowSample = Type.Object({
 });
 export type RowSample = typeof RowSample.static;
 
+export const Hunk = Type.Object({
+  offset: Type.Integer({ minimum: 0, description: "Where `lead` starts in the earlier value" }),
+  lead: Type.String(),
+  removed: Type.String(),
+  added: Type.String(),
+  trail: Type.String(),
+  /** What follows: nothing, unchanged content, or more of this change. */
+  next: OneOf("end", "same", "changed"),
+});
+export type Hunk = typeof Hunk.static;
+
+export const Excerpt = Type.Object(
+  {
+    type: OneOf("text", "blob"),
+    lengths: Type.Array(Count, { description: "Before and after" }),
+    hunks: Type.Array(Hunk),
+    more: Type.Integer({ minimum: 0, description: "Changed parts that are left out" }),
+  },
+  { description: "The changed parts of a long value. A text is counted in UTF-16 units; a blob in bytes, and is hex" },
+);
+export type Excerpt = typeof Excerpt.static;
+
+export const RowContext = Type.Object({
+  /** A few cells by which to know an updated row. */
+  unchanged: Row,
+  excerpts: Type.Optional(Type.Record(Type.String(), Excerpt)),
+});
+export type RowContext = typeof RowContext.static;
+
+/** In a diff's JSON the two are kept apart, so that `tables` has the values that it always had. */
+export type SampleInContext = RowSample & { context?: RowContext };
+
 export const TableChange = Type.Object({
   name: Type.String(),
   rows_before: Count,
@@ -95,6 +127,11 @@ export const DatabaseChange = Type.Object({
   renamed_rows: Type.Optional(
     Type.Array(RenamedRows, { description: "Each table in `renames`, with the rows that changed besides" }),
   ),
+  row_context: Type.Optional(
+    Type.Array(Type.Object({ table: Type.String(), samples: Type.Array(Nullable(RowContext)) }), {
+      description: "For each sample of a table that has updates; in `renamed_rows`, if the table is there",
+    }),
+  ),
   compared: Type.Optional(Type.Literal(false, { description: "Present if the database could not be compared" })),
 });
 export type DatabaseChange = typeof DatabaseChange.static;
@@ -124,6 +161,7 @@ export const Summary = Type.Object({
   lines: Type.Object({ additions: Count, deletions: Count }),
   schema: Type.Object({ changed: Count, created: Count, altered: Count, dropped: Count }),
   rows: Type.Object({ tables: Count, inserted: Count, updated: Count, deleted: Count }),
+  not_compared: Type.Optional(Type.Array(Type.String(), { description: "Databases that the counts leave out" })),
 });
 export type Summary = typeof Summary.static;
 
@@ -166,6 +204,7 @@ export function summarize(changes: Changes): Summary {
   const objects = (change: SchemaChange["change"]): number => schema.filter((item) => item.change === change).length;
   const total = <Key extends string>(items: Record<Key, number>[], key: Key): number =>
     items.reduce((sum, item) => sum + item[key], 0);
+  const not_compared = changesByDatabase(changes).flatMap(({ name, compared }) => (compared === false ? name : []));
   return {
     version: 1,
     files: {
@@ -188,5 +227,6 @@ export function summarize(changes: Changes): Summary {
       updated: total(tables, "updated"),
       deleted: total(tables, "deleted"),
     },
+    ...(not_compared.length > 0 && { not_compared }),
   };
 }

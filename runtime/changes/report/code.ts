@@ -1,8 +1,10 @@
 // The lines of a patch as a table. diff2html numbers and pairs them and marks the words that
 // changed.
 import { html as diffToHtml, parse } from "diff2html";
-import { grouped, plural } from "../../protocol/wording.ts";
+import { plural } from "../../protocol/wording.ts";
+import { MAX_LINE_LENGTH, shortenLines } from "./long-lines.ts";
 import { cutNote, html, type Markup } from "./markup.ts";
+import type { Pointer } from "./see-more.ts";
 import { colorLine, colorSides } from "./syntax.ts";
 import { visibleCode, withoutUniformCr } from "./text.ts";
 
@@ -13,7 +15,6 @@ export interface CodeRenderer {
 }
 
 const MAX_BLOCK_LINES = 1500;
-const MAX_LINE_LENGTH = 1000;
 const MAX_CHARACTERS = 2_000_000;
 /**
  * The time to colour a line and compare its words grows with the square of its length. This budget
@@ -35,13 +36,14 @@ const TEMPLATES = {
 const ROW = /(<tr class="[^"]*"><td>(\d*)<td>(\d*)<td>[^<]*<td>)(.*?)(?=<\/tr>)/gs;
 
 /** Renders blocks until `maxLines` are used up, and says under each what it cut. */
-export function createCodeRenderer(maxLines: number): CodeRenderer {
+export function createCodeRenderer(maxLines: number, whole?: Pointer): CodeRenderer {
   const left = { lines: maxLines, characters: MAX_CHARACTERS, decoration: DECORATION_BUDGET };
   return {
     hasRoom: () => left.lines > 0 && left.characters > 0,
     async render(hunks, path) {
       const all = hunks.split("\n");
-      const lines = withoutUniformCr(all.slice(0, MAX_BLOCK_LINES)).map(shorten);
+      const shown = withoutUniformCr(all.slice(0, MAX_BLOCK_LINES));
+      const lines = shortenLines(shown).map(visibleCode);
       const text = lines.join("\n");
       const cost = lines.reduce((sum, line) => sum + decorationCost(line), 0);
       const decorate = cost <= left.decoration;
@@ -51,15 +53,13 @@ export function createCodeRenderer(maxLines: number): CodeRenderer {
 
       const rest = all.length - lines.length;
       const table = html`<table class="code">${await renderRows(text, path, decorate)}</table>`;
-      return html`${table}${cutNote(rest > 0 && `${plural(rest, "more line")} not shown.`)}`;
+      const cuts = [
+        rest > 0 && `${plural(rest, "more line")} not shown.`,
+        shown.some((line) => line.length > MAX_LINE_LENGTH) && "Long lines are shortened.",
+      ];
+      return html`${table}${cutNote(cuts.filter(Boolean).join(" "), whole)}`;
     },
   };
-}
-
-function shorten(line: string): string {
-  const rest = line.length - MAX_LINE_LENGTH;
-  if (rest <= 0) return visibleCode(line);
-  return `${visibleCode(line.slice(0, MAX_LINE_LENGTH).toWellFormed())}… (${grouped(rest)} more characters not shown)`;
 }
 
 async function renderRows(hunks: string, path: string, decorate: boolean): Promise<Markup> {
@@ -67,7 +67,7 @@ async function renderRows(hunks: string, path: string, decorate: boolean): Promi
   const rows = diffToHtml(files, {
     drawFileList: false,
     rawTemplates: TEMPLATES,
-    maxLineLengthHighlight: decorate ? 300 : 0,
+    maxLineLengthHighlight: decorate ? MAX_LINE_LENGTH : 0,
   });
   const sides = decorate ? await colorSides(files[0]?.blocks ?? [], path) : undefined;
   if (!sides) return { html: rows };

@@ -1,10 +1,13 @@
 // The review page: one file with no script, which loads nothing.
-import { type Diff, summarize } from "../../protocol/diff.ts";
+
+import type { Diff } from "../../protocol/diff.ts";
 import { plural } from "../../protocol/wording.ts";
+import { reviewTotals } from "../review.ts";
 import changeStyles from "./changes.css" with { type: "text" };
 import { cutNote, html, lineTally, type Markup, rowTally, tally } from "./markup.ts";
 import pageStyles from "./page.css" with { type: "text" };
-import { isEmpty, warningLines } from "./text.ts";
+import { type Reader, seeMore } from "./see-more.ts";
+import { isEmpty, notComparedLabel, warningLines } from "./text.ts";
 import { reviewWarnings, type WarningSources } from "./warnings.ts";
 
 export interface ReportOutcome {
@@ -16,7 +19,8 @@ export interface ReportOutcome {
 
 export interface ReportInput extends WarningSources {
   patch: string;
-  patchTruncated?: boolean | undefined;
+  /** Where the page's reader can see what it leaves out. In statebox, unless this says otherwise. */
+  reader?: Reader | undefined;
   outcome?: ReportOutcome | undefined;
 }
 
@@ -80,20 +84,40 @@ function commandLine(argv: string[]): string {
 }
 
 function counts(diff: Diff): Markup {
-  const { files, lines, schema, rows } = summarize(diff);
+  const { files, lines, schema, rows, lostValues, not_compared = [] } = reviewTotals(diff);
+  const hasUnreadTables = diff.warnings?.some(({ code }) => code === "table_not_compared");
   const card = (target: string, count: number, noun: string, details: Markup): Markup => {
     const body = html`<span><b>${count}</b> ${noun}${count !== 1 && "s"}</span>${details}`;
     return count > 0 ? html`<a href="#${target}">${body}</a>` : html`<div>${body}</div>`;
   };
+  // A count of nothing would say that nothing changed, which is not known.
+  const databaseCard = (target: string, count: number, noun: string, details: Markup, gaps: string[]): Markup => {
+    if (gaps.length === 0) return card(target, count, noun, details);
+    if (count > 0)
+      return card(target, count, noun, html`${details}<span class="tally mixed">${gaps.join(", ")}</span>`);
+    const which =
+      diff.databases || not_compared.length === 0 ? html`<span class="tally">${gaps.join(", ")}</span>` : "";
+    return html`<a href="#warnings"><span>${noun}s <b class="mixed">not compared</b></span>${which}</a>`;
+  };
+  const gaps = not_compared.map(notComparedLabel);
+  const rowGaps = hasUnreadTables ? [...gaps, "some tables not compared"] : gaps;
+  const lost = tally(["bad", lostValues, lostValues === 1 ? "value lost" : "values lost"]);
   const objects = tally(
     ["good", schema.created, "created"],
     ["mixed", schema.altered, "altered"],
+    ["accent", schema.renamed, "renamed"],
     ["bad", schema.dropped, "dropped"],
   );
   return html`<nav aria-label="Changes">${[
     card("files", files.changed, "file", lineTally(lines)),
-    card("schema", schema.changed, "schema change", objects),
-    card("rows", rows.inserted + rows.updated + rows.deleted, "row", rowTally(rows)),
+    databaseCard("schema", schema.changed, "schema change", objects, gaps),
+    databaseCard(
+      "rows",
+      rows.inserted + rows.updated + rows.deleted,
+      "row",
+      html`${rowTally(rows)}${lostValues > 0 && lost}`,
+      rowGaps,
+    ),
   ]}</nav>`;
 }
 
@@ -106,5 +130,5 @@ function warnings(input: ReportInput): Markup | undefined {
   });
   const rest = all.length - items.length;
   return html`<section id="warnings"><h2>${plural(all.length, "warning")}</h2><ul>${items}</ul>
-${cutNote(rest > 0 && `${plural(rest, "more warning")} not shown.`)}</section>`;
+${cutNote(rest > 0 && `${plural(rest, "more warning")} not shown.`, seeMore(input.diff, input.reader).warnings)}</section>`;
 }

@@ -1,4 +1,5 @@
 import { grouped } from "../../protocol/wording.ts";
+import type { Pointer, SeeMore } from "./see-more.ts";
 import { visible } from "./text.ts";
 
 /** HTML that is already escaped. A plain string is always treated as untrusted text. */
@@ -20,10 +21,42 @@ function render(part: Part): string {
   return part ? part.html : "";
 }
 
+export interface IndexEntry {
+  name: string;
+  /** Such as "added". It gives the entry its colour. */
+  change: string;
+  note: Markup;
+}
+
+/** A section adds its entries as it is rendered. */
+export interface SectionIndex {
+  /** Returns the id that the entry links to. */
+  add(entry: IndexEntry): string;
+}
+
 export interface SectionHeading {
   /** The target of the link at the top of the page. */
   id: string;
   title: string;
+  index?: SectionIndex | undefined;
+  more?: SeeMore | undefined;
+}
+
+/** A title with a body that can be collapsed, or a title alone. */
+export function block(
+  title: Markup,
+  body: Markup | undefined,
+  { open, id }: { open?: boolean; id?: string | undefined },
+): Markup {
+  const target = id && html` id="${id}"`;
+  if (!body) return html`<div class="bare"${target}>${title}</div>\n`;
+  return html`<details${open && " open"}><summary>${title}</summary><div${target}>${body}</div></details>\n`;
+}
+
+/** Each name is isolated, so that the arrow points from the old one to the new also between right-to-left names. */
+export function renamedName(from: string | undefined, to: string): Markup {
+  if (from === undefined) return html`<bdi class="name">${to}</bdi>`;
+  return html`<span class="name" dir="ltr"><bdi>${from}</bdi> → <bdi>${to}</bdi></span>`;
 }
 
 export function badge(change: string): Markup {
@@ -47,7 +80,8 @@ export function rowTally({ inserted, updated, deleted }: Record<"inserted" | "up
   return tally(["good", inserted, "inserted"], ["mixed", updated, "updated"], ["bad", deleted, "deleted"]);
 }
 
-/** A note that says what was left out of the page. */
-export function cutNote(text: string | false | undefined): Markup {
-  return text ? html`<p class="cut">${text}</p>` : html``;
+/** A note that says what was left out of the page, and how to see it. */
+export function cutNote(text: string | false | undefined, rest?: Pointer): Markup {
+  if (!text) return html``;
+  return html`<p class="cut">${text}${rest && html` ${rest.lead} <code>${rest.command}</code>`}</p>`;
 }

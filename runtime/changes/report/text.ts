@@ -1,5 +1,7 @@
 // Wording that the terminal and the page share.
+import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import { type Changes, changesByDatabase, type FileChange, type TableChange } from "../../protocol/diff.ts";
+import { someOf } from "../../protocol/wording.ts";
 
 /**
  * Control characters, line separators, direction overrides and zero-width characters. Joiners are
@@ -31,8 +33,26 @@ export function warningLines({ code, message }: { code: string; message: string 
   return LAID_OUT.includes(code) ? message.split("\n") : [message];
 }
 
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+
+/** For plain text. A terminal may swap right-to-left names around an arrow, but not around a Latin word. */
+export function renameLabel(from: string | undefined, to: string): string {
+  if (from === undefined) return to;
+  return RIGHT_TO_LEFT.test(from + to) ? `${from} to ${to}` : `${from} → ${to}`;
+}
+
 export function fileLabel({ path, old_path }: FileChange): string {
-  return old_path === undefined ? path : `${old_path} → ${path}`;
+  return renameLabel(old_path, path);
+}
+
+export function followersNote({ followers }: { followers?: string[] }): string | undefined {
+  return followers && `also in ${someOf(followers)}`;
+}
+
+export const NOT_COMPARED_NOTE = "Not compared. Its schema and rows may have changed in any way; a warning says why.";
+
+export function notComparedLabel(database: string): string {
+  return database === MAIN_DATABASE ? "database not compared" : `database ${database} not compared`;
 }
 
 export function changedRows({ inserted, updated, deleted }: TableChange): number {

@@ -61,7 +61,9 @@ async function printResult(client: Client, finished: Run, folder: string, stale:
     const patch = finished.artifacts.find(({ name, bytes }) => name === "files.diff" && bytes <= SHOWN_PATCH_BYTES);
     const { warnings: _shownBelow, ...diff } = await client.diff(finished.id);
     const text = patch ? readFileSync(join(folder, patch.name), "utf8") : "";
-    process.stderr.write(`\n${renderDiff({ diff, patch: text }, { stat: !patch, stream: process.stderr })}`);
+    process.stderr.write(
+      `\n${renderDiff({ diff, patch: text, reader: "artifacts" }, { stat: !patch, stream: process.stderr })}`,
+    );
   }
   reportOutcome(finished);
   for (const name of stale) {

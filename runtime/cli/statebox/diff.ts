@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
+import { TasukuError } from "../../protocol/errors.ts";
 import { diffOperation } from "../../statebox/operations/diff.ts";
 import { listOperation } from "../../statebox/operations/list.ts";
-import { visible } from "../terminal/style.ts";
+import { print } from "../terminal/stream.ts";
+import { visible, visibleLines } from "../terminal/style.ts";
 import { usageError } from "../usage.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
 import type { RowFlags } from "./diff-rows.ts";
@@ -10,6 +12,7 @@ interface DiffFlags extends Flags, RowFlags {
   from?: string;
   to?: string;
   stat?: boolean;
+  patch?: boolean;
   samples?: number;
   html?: string | true;
   open?: boolean;
@@ -21,6 +24,7 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
   if (flags.rows !== undefined) return (await import("./diff-rows.ts")).printRows(id, flags.rows, flags);
   const stray = (["db", "kind", "key", "jsonl"] as const).find((flag) => flags[flag] !== undefined);
   if (stray) throw usageError(`--${stray} needs --rows.`, `Name a table: statebox diff ${id ?? "ID"} --rows TABLE`);
+  if (flags.patch) return printPatch(id, flags);
   const context = contextFor(flags);
   const file = typeof flags.html === "string" ? flags.html : undefined;
   if (id === undefined && file && (await listOperation.run({}, context)).some((known) => known.id === file)) {
@@ -51,4 +55,18 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
     const { renderDiff } = await import("../terminal/diff.ts");
     process.stdout.write(renderDiff(input, { stat: flags.stat === true, stream: process.stdout }));
   }
+}
+
+/** A patch is held in memory as one string. */
+const WHOLE_PATCH_BYTES = 1024 ** 3;
+
+async function printPatch(id: string | undefined, flags: DiffFlags): Promise<void> {
+  const { from, to, against } = flags;
+  const request = { id, from, to, against, samples: 0, patch_bytes: WHOLE_PATCH_BYTES };
+  const { patch, patch_truncated } = await diffOperation.run(request, contextFor(flags));
+  if (patch_truncated) {
+    const hint = "statebox finalize writes a patch of any size, as the artifact files.diff.";
+    throw new TasukuError("diff_unavailable", "The patch is larger than 1 GB.", { hint });
+  }
+  await print([process.stdout.isTTY ? visibleLines(patch) : patch]);
 }

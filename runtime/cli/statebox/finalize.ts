@@ -14,7 +14,7 @@ export function describeFinalized({ id, state, exit_code }: SandboxView, summary
   const review: [string, string] = ["Review it", `statebox diff ${id}`];
   const land: [string, string] = ["Land it", `statebox promote ${id}`];
   const drop: [string, string] = [state === "promoted" ? "Clean up" : "Drop it", `statebox discard ${id}`];
-  const isEmpty = summary.files.changed + summary.schema.changed + summary.rows.tables === 0;
+  const isEmpty = summary.files.changed + summary.schema.changed + summary.rows.tables === 0 && !summary.not_compared;
   const forChanges = state === "promoted" ? [review, drop] : [review, land, drop];
   const steps = nextSteps(isEmpty ? [drop] : forChanges, paint);
   const status = exit_code ? ` with status ${exit_code}` : "";

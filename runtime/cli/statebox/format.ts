@@ -1,5 +1,6 @@
 // Wording that several commands share.
 
+import { notComparedLabel } from "../../changes/report/text.ts";
 import type { Summary } from "../../protocol/diff.ts";
 import type { State } from "../../statebox/ledger/records.ts";
 import { type Colors, plural } from "../terminal/style.ts";
@@ -19,10 +20,11 @@ export function ago(time: string): string {
   return `${plural(Math.floor(count), unit)} ago`;
 }
 
-export function countChanges({ files, schema, rows }: Summary): string {
+export function countChanges({ files, schema, rows, not_compared = [] }: Summary): string {
   const changedRows = rows.inserted + rows.updated + rows.deleted;
   const counts = Object.entries({ file: files.changed, "schema change": schema.changed, row: changedRows });
-  return counts.flatMap(([unit, count]) => (count > 0 ? plural(count, unit) : [])).join(", ") || "no changes";
+  const parts = counts.flatMap(([unit, count]) => (count > 0 ? plural(count, unit) : []));
+  return [...parts, ...not_compared.map(notComparedLabel)].join(", ") || "no changes";
 }
 
 /** Commands to try next, each with what it is for. */

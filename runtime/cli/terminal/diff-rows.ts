@@ -1,12 +1,21 @@
-import { formatValue, type Grid, type GridCell, ROW_SIGNS, sampleGrid } from "../../changes/report/rows.ts";
-import type { RowSample } from "../../protocol/diff.ts";
+import {
+  excerptNote,
+  excerptSide,
+  formatBriefly,
+  formatValue,
+  type Grid,
+  type GridCell,
+  ROW_SIGNS,
+  sampleGrid,
+} from "../../changes/report/rows.ts";
+import type { RowSample, SampleInContext } from "../../protocol/diff.ts";
 import { type Colors, visible } from "./style.ts";
 import { renderTable } from "./table.ts";
 
 /**
  * A table if it fits in `width`. Otherwise each row is listed downwards, so that no value is cut.
  */
-export function renderSamples(samples: RowSample[], paint: Colors, width: number): string {
+export function renderSamples(samples: SampleInContext[], paint: Colors, width: number): string {
   const grid = sampleGrid(samples);
   const header = ["", ...grid.columns.map(({ name }) => visible(name))];
   const rows = grid.rows.map(({ op, cells }) => [sign(op, paint), ...cells.map((cell) => renderCell(cell, paint))]);
@@ -29,7 +38,12 @@ export function sign(op: RowSample["op"], { green, yellow, red, bold }: Colors):
   return bold({ insert: green, update: yellow, delete: red }[op](ROW_SIGNS[op]));
 }
 
-export function renderCell({ same, before, after }: GridCell, { red, green, dim }: Colors): string {
+export function renderCell({ same, unchanged, before, after, excerpt }: GridCell, { red, green, dim }: Colors): string {
+  if (unchanged !== undefined) return dim(formatBriefly(unchanged));
+  if (excerpt) {
+    const [removed, added] = [visible(excerptSide(excerpt, "removed")), visible(excerptSide(excerpt, "added"))];
+    return `${red(removed)}${dim(" → ")}${green(added)} ${dim(excerptNote(excerpt))}`;
+  }
   if (same !== undefined) return formatValue(same);
   const sides = [before !== undefined && red(formatValue(before)), after !== undefined && green(formatValue(after))];
   return sides.filter(Boolean).join(dim(" → "));

@@ -1,16 +1,24 @@
 import { type FilePatch, indexPatch } from "../../changes/report/patch.ts";
 import { rowTotals, unshownRows } from "../../changes/report/rows.ts";
 import { schemaLines } from "../../changes/report/schema-lines.ts";
-import { fileLabel, isEmpty, sectionTitle } from "../../changes/report/text.ts";
+import { type Pointer, type Reader, seeMore } from "../../changes/report/see-more.ts";
+import {
+  fileLabel,
+  followersNote,
+  isEmpty,
+  notComparedLabel,
+  renameLabel,
+  sectionTitle,
+} from "../../changes/report/text.ts";
 import { reviewWarnings, type WarningSources } from "../../changes/report/warnings.ts";
 import {
-  changesByDatabase,
-  type Diff,
-  type FileChange,
-  type SchemaChange,
-  summarize,
-  type TableChange,
-} from "../../protocol/diff.ts";
+  changeWord,
+  type ReviewedSchemaChange,
+  type ReviewedTable,
+  reviewDatabases,
+  reviewTotals,
+} from "../../changes/review.ts";
+import type { Diff, FileChange, TableChange } from "../../protocol/diff.ts";
 import { renderSamples } from "./diff-rows.ts";
 import { paintPatch } from "./patch-lines.ts";
 import { type Colors, colors, grouped, plural, visible, warningText } from "./style.ts";
@@ -18,7 +26,7 @@ import { renderTable } from "./table.ts";
 
 export interface DiffInput extends WarningSources {
   patch: string;
-  patchTruncated?: boolean | undefined;
+  reader?: Reader | undefined;
 }
 
 const PIPE_WIDTH = 120;
@@ -38,7 +46,7 @@ const LETTERS = {
  * screen.
  */
 export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; stream: NodeJS.WriteStream }): string {
-  const { diff } = input;
+  const { diff, reader } = input;
   const paint = colors(stream);
   const width = stream.columns || PIPE_WIDTH;
   const section = (title: string, items: unknown[], blocks: () => string[]): string[] => {
@@ -50,16 +58,22 @@ export function renderDiff(input: DiffInput, { stat, stream }: { stat: boolean; 
   const warnings = reviewWarnings(input).map(
     (warning) => `${paint.bold(paint.yellow("warning:"))} ${warningText(warning)}`,
   );
-  if (input.patchTruncated && !stat) warnings.push(paint.dim("The patch is too long to show whole; its end is cut."));
+  if (input.patchTruncated && !stat) {
+    const rest = pointerText(seeMore(diff, reader).patch);
+    warnings.push(paint.dim(`The patch is too long to show whole; its end is cut. ${rest}`));
+  }
+  const databases = reviewDatabases(diff);
   const blocks = [
     heading(diff, paint),
     ...section("Files", diff.files, () => (stat ? [fileStats(diff.files, paint)] : fileBlocks(input, paint))),
-    ...changesByDatabase(diff).flatMap(({ name, schema, tables }) => [
+    ...databases.flatMap(({ name, schema, tables }) => [
       ...section(sectionTitle("Schema", name, diff), schema, () =>
         schema.map((item) => (stat ? `  ${schemaTitle(item, paint)}` : schemaBlock(item, paint))),
       ),
       ...section(sectionTitle("Rows", name, diff), tables, () =>
-        stat ? [tableStats(tables, paint)] : tables.map((table) => tableBlock(table, paint, width)),
+        stat
+          ? [tableStats(tables, paint)]
+          : tables.map((table) => tableBlock(table, seeMore(diff, reader, name).rows(table.name), paint, width)),
       ),
     ]),
     [...warnings, totals(diff, paint)].join("\n"),
@@ -76,12 +90,15 @@ function heading({ id, state, live, range, against }: Diff, { bold, cyan, dim }:
 }
 
 function totals(diff: Diff, paint: Colors): string {
-  if (isEmpty(diff)) return diff.warnings?.length ? "No changes in what could be compared." : "No changes.";
-  const { files, lines, schema, rows } = summarize(diff);
+  const { files, lines, schema, rows, lostValues, not_compared = [] } = reviewTotals(diff);
+  const nothing = diff.warnings?.length ? "No changes in what could be compared." : "No changes.";
   const parts = [
+    isEmpty(diff) && nothing,
     files.changed > 0 && `${paint.bold(plural(files.changed, "file"))} ${lineCounts(lines, paint)}`.trimEnd(),
     schema.changed > 0 && paint.bold(plural(schema.changed, "schema change")),
     rows.tables > 0 && `${paint.bold(`rows in ${plural(rows.tables, "table")}:`)} ${rowCounts(rows, paint)}`,
+    lostValues > 0 && paint.red(`${plural(lostValues, "value")} lost`),
+    ...not_compared.map((name) => paint.yellow(notComparedLabel(name))),
   ];
   return parts.filter(Boolean).join(paint.dim(" · "));
 }
@@ -133,12 +150,21 @@ function fileBlock(file: FileChange, patch: FilePatch | undefined, paint: Colors
   return patch?.hunks ? `${title}\n${paintPatch(patch.hunks.split("\n"), paint).join("\n")}` : title;
 }
 
-function schemaTitle({ type, name, change }: SchemaChange, paint: Colors): string {
-  return `${letter(change, paint)} ${type} ${paint.bold(visible(name))}  ${paint.dim(change)}`;
+function schemaTitle(item: ReviewedSchemaChange, paint: Colors): string {
+  const { type, name, old_name, renamed_columns = [], lost_values } = item;
+  const change = changeWord(item);
+  const columns = renamed_columns.map(({ from, to }) => `column ${renameLabel(from, to)}`);
+  const details = [...columns, followersNote(item)].filter(Boolean).join(", ");
+  return [
+    `${letter(change, paint)} ${type} ${paint.bold(visible(renameLabel(old_name, name)))}`,
+    paint.dim(visible(details ? `${change}: ${details}` : change)),
+    ...(lost_values ? [paint.red(`${plural(lost_values, "value")} lost`)] : []),
+  ].join("  ");
 }
 
-function schemaBlock(item: SchemaChange, paint: Colors): string {
-  return [schemaTitle(item, paint), ...paintPatch(schemaLines(item), paint)].join("\n");
+function schemaBlock(item: ReviewedSchemaChange, paint: Colors): string {
+  const lines = item.is_only_renamed ? [] : paintPatch(schemaLines(item), paint);
+  return [schemaTitle(item, paint), ...lines].join("\n");
 }
 
 function tableTitle(table: TableChange, paint: Colors): string[] {
@@ -150,10 +176,12 @@ function tableStats(tables: TableChange[], paint: Colors): string {
   return renderTable(rows, { indent: "  " });
 }
 
-function tableBlock(table: TableChange, paint: Colors, width: number): string {
+const pointerText = ({ lead, command }: Pointer): string => `${lead} ${visible(command)}`;
+
+function tableBlock(table: ReviewedTable, all: Pointer, paint: Colors, width: number): string {
   const lines = [tableTitle(table, paint).join("  ")];
   if (table.samples.length > 0) lines.push(renderSamples(table.samples, paint, width));
   const rest = unshownRows(table, table.samples.length);
-  if (rest) lines.push(paint.dim(`  … ${rest}`));
+  if (rest) lines.push(paint.dim(`  … ${rest}. ${pointerText(all)}`));
   return lines.join("\n");
 }

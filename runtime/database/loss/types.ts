@@ -1,4 +1,5 @@
 // What a change did to the data that a database held, as plain data. The rules are in docs/promote-checks.md.
+import type { Code } from "../../protocol/codes/catalog.ts";
 import type { Rename } from "../../protocol/diff.ts";
 
 /** The kinds of loss. Those that are false may well be meant, or lose little, and are only worth a warning. */
@@ -26,6 +27,16 @@ export interface Loss {
   /** A clause without a full stop. */
   message: string;
 }
+
+const WARNING_CODES: Partial<Record<string, Code>> = {
+  values_cleared: "values_cleared",
+  values_overwritten: "values_overwritten",
+  values_shifted: "values_overwritten",
+  rows_moved: "rows_moved",
+  not_compared: "table_not_compared",
+};
+
+export const lossCode = (kind: string): Code => WARNING_CODES[kind] ?? "data_loss";
 
 export type { Rename };
 

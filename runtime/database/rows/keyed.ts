@@ -1,7 +1,8 @@
 // Rows matched by primary key. One pass counts; the passes for samples stop as soon as they have enough.
-import type { RowSample } from "../../protocol/diff.ts";
+import type { RowSample, SampleInContext } from "../../protocol/diff.ts";
 import type { Table } from "../schema.ts";
 import { allOf, joinTerms, selectAll, selectEach } from "../sql.ts";
+import { longValuesSql, rowContext } from "./context.ts";
 import {
   type Alias,
   type Context,
@@ -75,7 +76,8 @@ export function compareByKey(pair: Pair, unkeyedGrowth: number): Run[] {
 }
 
 function sampleUpdates(pair: Pair, findOld: string, window: Window): Iterable<RowSample> {
-  const { db, before, after, scope, compared, encoding } = pair;
+  const { db, before, after, scope, compared, encoding, withContext } = pair;
+  const longValues = withContext ? longValuesSql(pair) : [];
   const key = keyColumns(after);
   const rows = selectEach<Record<"key" | "old" | "new" | "same", string>>(
     db,
@@ -86,15 +88,16 @@ function sampleUpdates(pair: Pair, findOld: string, window: Window): Iterable<Ro
          compared.map(({ same }) => same),
          "||",
          "''",
-       )} AS same
+       )} AS same ${longValues.map((sql) => `, ${sql}`).join("")}
      FROM ${scope.a.from} CROSS JOIN ${before.ref} AS b ON ${findOld}
      WHERE NOT ${sameRow(pair)} ${scope.a.orderBy} ${windowSql(window)}`,
   );
-  return rows.map((row): RowSample => {
+  return rows.map((row): SampleInContext => {
     const [olds, news] = [decodeCells(row.old), decodeCells(row.new)];
-    const changed = compared
-      .map((entry, at) => ({ ...entry, was: olds[at] as Cell, is: news[at] as Cell }))
-      .filter((_, at) => row.same[at] === "0");
+    const cells = compared.map((entry, at) => {
+      return { ...entry, was: olds[at] as Cell, is: news[at] as Cell, isSame: row.same[at] !== "0" };
+    });
+    const changed = cells.filter(({ isSame }) => !isSame);
     const oldCells = changed.flatMap(({ column, old, was, is }) =>
       old ? [[column.name, toJson(was, old, encoding, is)]] : [],
     );
@@ -104,6 +107,7 @@ function sampleUpdates(pair: Pair, findOld: string, window: Window): Iterable<Ro
       key: toRow(row.key, key, encoding),
       before: Object.fromEntries(oldCells),
       after: Object.fromEntries(newCells),
+      ...(withContext && { context: rowContext(pair, cells, row) }),
     };
   });
 }

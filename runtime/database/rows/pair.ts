@@ -15,6 +15,8 @@ export interface Context {
   /** Sample rows wanted for each table. */
   samples: number;
   encoding: string;
+  /** Whether each update comes with its `context`. */
+  withContext?: boolean | undefined;
   /** Takes the changed rows in place of the samples. */
   listing?: Listing | undefined;
 }
@@ -25,6 +27,8 @@ export interface Listing {
   wants(table: string): boolean;
   /** Only the rows whose key matches this are compared. */
   key?: string | undefined;
+  /** Whether each update comes with its `context`. */
+  withContext?: boolean | undefined;
   /** Called while the databases are open, and again if the read has to be repeated. */
   take(runs: Run[], tables: Table[]): void;
 }

@@ -5,7 +5,7 @@ import type { Affinity, Column } from "../schema.ts";
 import { joinTerms, selectColumn } from "../sql.ts";
 
 const MAX_TEXT_BYTES = 1024;
-const MAX_BLOB_BYTES = 32;
+export const MAX_BLOB_BYTES = 32;
 
 let hasAtan2: boolean | undefined;
 

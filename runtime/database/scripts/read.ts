@@ -50,7 +50,10 @@ function upHalf(script: string, file: string): string {
 }
 
 export function readStatements(folder: string, file: string): Statement[] {
-  const script = decodeText(readFileSync(join(folder, file)), file);
+  return statementsOf(decodeText(readFileSync(join(folder, file)), file), file);
+}
+
+export function statementsOf(script: string, file: string): Statement[] {
   return splitStatements(upHalf(script, file), file);
 }
 

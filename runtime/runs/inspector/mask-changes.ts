@@ -2,7 +2,9 @@ import type { FrozenChanges } from "../../changes/artifacts.ts";
 import {
   type CellValue,
   type DatabaseChange,
+  type Excerpt,
   mapDatabases,
+  type RowContext,
   type RowSample,
   type TableChange,
 } from "../../protocol/diff.ts";
@@ -19,8 +21,8 @@ export function maskChanges(changes: FrozenChanges, secrets: readonly Buffer[]):
   const { files, warnings } = changes;
   if (secrets.length === 0) return { files, ...mapDatabases(changes), warnings };
   const text = (value: string): string => maskText(value, secrets);
-  const partialAt = (bytes: Buffer): number | undefined => {
-    const start = startOfPartialSecret(bytes, secrets);
+  const partialAt = (bytes: Buffer, among = secrets): number | undefined => {
+    const start = startOfPartialSecret(bytes, among);
     return bytes.length - start >= MIN_PREFIX_BYTES ? start : undefined;
   };
   const cell = (value: CellValue): CellValue => {
@@ -49,7 +51,29 @@ export function maskChanges(changes: FrozenChanges, secrets: readonly Buffer[]):
       after: after && row(after),
     })),
   });
-  const database = ({ schema, tables, renames, losses, renamed_rows, compared }: DatabaseChange): DatabaseChange => ({
+  // An excerpt is cut at both ends, and either cut may go through a secret.
+  const reversed = secrets.map((secret) => Buffer.from(secret).reverse());
+  const showsSecret = (bytes: Buffer): boolean =>
+    secrets.some((secret) => bytes.includes(secret) || (bytes.length >= MIN_PREFIX_BYTES && secret.includes(bytes))) ||
+    partialAt(bytes) !== undefined ||
+    partialAt(Buffer.from(bytes).reverse(), reversed) !== undefined;
+  const isSafe = ({ type, hunks }: Excerpt): boolean =>
+    hunks
+      .flatMap(({ lead, removed, added, trail }) => [lead + removed + trail, lead + added + trail])
+      .every((side) => !showsSecret(Buffer.from(side, type === "blob" ? "hex" : "utf8")));
+  const context = ({ unchanged, excerpts }: RowContext): RowContext => {
+    const safe = Object.entries(excerpts ?? {}).flatMap(([name, one]) => (isSafe(one) ? [[text(name), one]] : []));
+    return { unchanged: row(unchanged), ...(excerpts && { excerpts: Object.fromEntries(safe) }) };
+  };
+  const database = ({
+    schema,
+    tables,
+    renames,
+    losses,
+    renamed_rows,
+    row_context,
+    compared,
+  }: DatabaseChange): DatabaseChange => ({
     schema: schema.map((item) => ({
       ...item,
       name: text(item.name),
@@ -74,6 +98,12 @@ export function maskChanges(changes: FrozenChanges, secrets: readonly Buffer[]):
       })),
     }),
     ...(renamed_rows && { renamed_rows: renamed_rows.map((one) => ({ ...table(one), old_name: text(one.old_name) })) }),
+    ...(row_context && {
+      row_context: row_context.map((one) => ({
+        table: text(one.table),
+        samples: one.samples.map((sample) => sample && context(sample)),
+      })),
+    }),
     ...(compared === false && { compared }),
   });
 

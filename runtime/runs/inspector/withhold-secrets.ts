@@ -34,8 +34,11 @@ const SHOWN_IN_REPORT = ["files.diff", "schema.diff", "db.diff.json"];
  */
 const NOT_SEARCHED = ["summary.json", "report.html", "db.diff.json", FROZEN_DIFF];
 
-/** All that a diff says of its databases, except their schemas. */
-const allData = (changes: Changes): object[] => changesByDatabase(changes).map(({ schema: _, ...data }) => data);
+/** What db.diff.json has. */
+const allData = (changes: Changes): object[] =>
+  changesByDatabase(changes).map(({ schema: _schema, row_context: _context, ...data }) => data);
+/** What only the page shows. */
+const allContext = (changes: Changes): unknown[] => changesByDatabase(changes).map(({ row_context }) => row_context);
 
 export async function withholdSecrets(
   result: Result,
@@ -50,7 +53,7 @@ export async function withholdSecrets(
       find(chunk);
       return true;
     };
-    find(Buffer.from(JSON.stringify([allData(result.changes), result.changes.warnings])));
+    find(Buffer.from(JSON.stringify([allData(result.changes), allContext(result.changes), result.changes.warnings])));
     for (const source of [...sources.values()].flat()) await source(take);
   }
 
@@ -59,7 +62,8 @@ export async function withholdSecrets(
   const { changes } = result;
   const masked = maskChanges(changes, spellings);
   if (!Bun.deepEquals(allData(masked), allData(changes))) withheld.push("db.diff.json");
-  const isShown = !Bun.deepEquals([masked.files, masked.warnings], [changes.files, changes.warnings]);
+  const shown = (one: typeof masked): unknown[] => [one.files, one.warnings, allContext(one)];
+  const isShown = !Bun.deepEquals(shown(masked), shown(changes));
   if (isShown || withheld.some((name) => SHOWN_IN_REPORT.includes(name))) withheld.push("report.html");
   for (const name of withheld) rmSync(join(result.folder, name), { force: true });
   return { spellings, withheld: withheld.sort() };

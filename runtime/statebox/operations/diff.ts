@@ -2,10 +2,10 @@ import { Type } from "@sinclair/typebox";
 import { Diff } from "../../protocol/diff.ts";
 import { MAX_SAMPLES } from "../../protocol/request.ts";
 import { Strict, Warning } from "../../protocol/schema.ts";
-import { hasMigration, listMigrations } from "../adapters/plan.ts";
 import { diffAgainst } from "../compare/against.ts";
 import { diffSandbox } from "../sandboxes/diff.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
+import { reviewMigrations } from "../sandboxes/migration-review.ts";
 import { diffPoints } from "../timeline/diff.ts";
 import { Point } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
@@ -37,15 +37,14 @@ export const diffOperation = defineOperation({
     const { diff, patch } = await (against === undefined
       ? compare(project, sandbox, request)
       : diffAgainst(project, sandbox, { ...request, against }));
-    // Promote's rules for migration files hold against the base, not against another sandbox.
-    const merged = against === undefined ? diff.files : [];
+    const migrations = reviewMigrations(project, sandbox, diff);
     return {
       sandbox: viewOf(project, sandbox),
       diff,
       patch: patch.text,
       patch_truncated: patch.truncated,
-      has_migration: hasMigration(project, diff.files) ?? null,
-      migration_warnings: listMigrations(project, merged, sandbox.base_branch ?? "the base commit").warnings,
+      has_migration: migrations.hasMigration ?? null,
+      migration_warnings: migrations.warnings,
     };
   },
 });

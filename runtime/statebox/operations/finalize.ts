@@ -1,5 +1,6 @@
 import { Type } from "@sinclair/typebox";
-import { Summary, summarize } from "../../protocol/diff.ts";
+import { reviewedSummary } from "../../changes/review.ts";
+import { Summary } from "../../protocol/diff.ts";
 import { Strict } from "../../protocol/schema.ts";
 import { finalize } from "../sandboxes/finalize.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
@@ -13,6 +14,6 @@ export const finalizeOperation = defineOperation({
   readOnly: false,
   async run(project, { id }) {
     const { sandbox, changes } = await finalize(project, findSandbox(project, id).id);
-    return { ...viewOf(project, sandbox), summary: summarize(changes) };
+    return { ...viewOf(project, sandbox), summary: reviewedSummary(changes) };
   },
 });

@@ -110,9 +110,10 @@ async function compare(
   }
   if (from === undefined && to === undefined) {
     const baseline = snapshotPath(project, database.baseline_sha256 ?? "");
+    const { bookkeepingTables } = project.config.migrations;
     const isDiscarded = sandbox.state === "discarded";
     const fork = isDiscarded ? savedByDiscard(project, sandbox, db, baseline) : forkToQuery(project, sandbox, db);
-    return { changes: compareDatabase({ baseline, fork, samples: 0, listing }) };
+    return { changes: compareDatabase({ baseline, fork, samples: 0, listing, bookkeepingTables }) };
   }
   const [before, after] = [
     await findPoint(project, sandbox, from ?? "0"),

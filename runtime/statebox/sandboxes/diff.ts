@@ -13,7 +13,6 @@ import {
   type Diff,
   mapDatabases,
   type NamedChange,
-  type TableChange,
 } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -71,12 +70,17 @@ function comparable(one: Changes, other: Changes): NamedChange[] {
 }
 
 function withFewerSamples(database: DatabaseChange, samples: number | undefined): DatabaseChange {
-  const cut = <Table extends TableChange>(table: Table): Table => ({
+  const cut = <Table extends { samples: unknown[] }>(table: Table): Table => ({
     ...table,
     samples: table.samples.slice(0, samples),
   });
-  const { tables, renamed_rows } = database;
-  return { ...database, tables: tables.map(cut), ...(renamed_rows && { renamed_rows: renamed_rows.map(cut) }) };
+  const { tables, renamed_rows, row_context } = database;
+  return {
+    ...database,
+    tables: tables.map(cut),
+    ...(renamed_rows && { renamed_rows: renamed_rows.map(cut) }),
+    ...(row_context && { row_context: row_context.map(cut) }),
+  };
 }
 
 export async function diffSandbox(

@@ -13,13 +13,13 @@ import { git, isAncestor, resolveCommit } from "../../git/run.ts";
 import { type Checkout, copyIndex, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { hasMigration } from "../adapters/plan.ts";
 import { isDotenvFile } from "../config/dotenv.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
 import { refuseUnfinishedRewind } from "../timeline/unfinished.ts";
 import { fingerprintForks } from "./forks.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { reviewMigrations } from "./migration-review.ts";
 import { readableCheckout, siteOf, unseenWorkWarnings, unsettledConflicts } from "./on-disk.ts";
 import { adoptStrays } from "./strays.ts";
 
@@ -63,7 +63,7 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
           head,
           folder,
           outcome: { id, state, command, exit_code, base_commit: base },
-          hasMigration: ({ files }) => hasMigration(project, files) ?? files.length > 0,
+          reviewMigrations: (changes) => reviewMigrations(project, sandbox, changes).warnings,
         },
       ),
     );

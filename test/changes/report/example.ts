@@ -1,8 +1,9 @@
 import { Database } from "bun:sqlite";
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { diffDatabases } from "../../../runtime/database/diff.ts";
+import { compareDatabase } from "../../../runtime/changes/database-changes.ts";
 import { listFileChanges, readPatch } from "../../../runtime/git/changes.ts";
+import { databaseChangeOf } from "../../../runtime/protocol/diff.ts";
 import { git, makeRepository } from "../../support/programs.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
 
@@ -18,10 +19,10 @@ export async function realDiff({ files = {}, edit = {}, sql = "", change = "", s
   runSql(baseline, sql);
   copyFileSync(baseline, fork);
   runSql(fork, change);
-  const { schema, tables } = diffDatabases(baseline, fork, { samples });
+  const database = databaseChangeOf(compareDatabase({ baseline, fork, samples }));
   const changed = await listFileChanges("HEAD", tree, { cwd });
   return {
-    diff: { id: "example", state: "completed", live: false, files: changed, schema, tables, ...head },
+    diff: { id: "example", state: "completed", live: false, files: changed, ...database, ...head },
     patch: (await readPatch("HEAD", tree, 2 ** 26, { cwd })).text,
   };
 }

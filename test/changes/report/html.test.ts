@@ -43,12 +43,12 @@ test("warns of lost rows, and of a schema change that no file repeats", async ()
   expect([warns("src/app.ts"), warns("src/app.ts", true), warns("seed.sql", false)]).toEqual([true, false, true]);
 });
 
-test("an update in a table without a key is not called a loss for certain", async () => {
+test("an update in a table without a key is no loss, as it is none to promote", async () => {
   const { diff } = await realDiff({
     sql: "CREATE TABLE t (x); INSERT INTO t VALUES (1);",
     change: "UPDATE t SET x = 2;",
   });
-  expect(reviewWarnings({ diff })[0].message).toContain("lost or changed 1 of its 1 row");
+  expect([diff.tables[0].deleted, reviewWarnings({ diff })]).toEqual([1, []]);
 });
 
 test("says what it cut from a file, a line, a table and the patch", async () => {

@@ -67,7 +67,7 @@ test("a table too wide for the terminal is listed downwards, with no value cut",
   expect(render(input, { columns: 100 })).toContain(`  +  2   ${long}  ${long}\n`);
   const narrow = render(input, { columns: 50 });
   expect(narrow).toContain(`  +  id           2\n     constructor  ${long}\n     b            ${long}\n`);
-  expect(narrow).toContain("  ~  id           1\n     b            0 → NULL\n");
+  expect(narrow).toContain("  ~  id           1\n     constructor  0\n     b            0 → NULL\n");
 });
 
 test("the words that changed stand out", () => {

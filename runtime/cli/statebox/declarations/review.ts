@@ -32,6 +32,13 @@ export function declareReview({ program, sandbox, add }: CommandTree): void {
       .option("--to <point>", "compare up to this checkpoint; with only --from, up to now")
       .option("--against <id>", "compare with this sandbox, or ID:POINT, in place of the base")
       .option("--stat", "only names and counts")
+      .addOption(
+        new Option("--patch", "print only the files' patch, with nothing cut").conflicts([
+          ...NOT_WITH_ROWS,
+          "rows",
+          "json",
+        ]),
+      )
       .option("--samples <n>", "changed rows to show for each table; diff.samples if not given", sampleCount)
       .addOption(new Option("--rows <table>", "print every changed row of this table").conflicts(NOT_WITH_ROWS))
       .option("--db <name>", "with --rows: the table's database; the main one if not given")

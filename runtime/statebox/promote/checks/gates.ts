@@ -5,7 +5,7 @@
 import type { Connection } from "../../../database/connection.ts";
 import { findBrokenKeys } from "../../../database/loss/foreign-keys.ts";
 import { findLosses } from "../../../database/loss/losses.ts";
-import { IS_CERTAIN, type Loss, type LossScope } from "../../../database/loss/types.ts";
+import { IS_CERTAIN, type Loss, type LossScope, lossCode } from "../../../database/loss/types.ts";
 import { BEFORE, readVersions } from "../../../database/loss/versions.ts";
 import { readStructure, type Structure } from "../../../database/structure.ts";
 import type { Code } from "../../../protocol/codes/catalog.ts";
@@ -65,16 +65,8 @@ export function findingsIn(database: string, findings: Finding[]): Finding[] {
   return findings.map((finding) => ({ ...finding, database, message: `${finding.message} (database ${database})` }));
 }
 
-const WARNING_CODES: Partial<Record<Loss["kind"], Code>> = {
-  values_cleared: "values_cleared",
-  values_overwritten: "values_overwritten",
-  values_shifted: "values_overwritten",
-  rows_moved: "rows_moved",
-  not_compared: "table_not_compared",
-};
-
 function asFinding({ kind, ...loss }: Loss): Finding {
-  return { code: WARNING_CODES[kind] ?? "data_loss", blocks: IS_CERTAIN[kind], ...loss };
+  return { code: lossCode(kind), blocks: IS_CERTAIN[kind], ...loss };
 }
 
 export interface Allowances {
