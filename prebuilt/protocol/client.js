@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-f3vt6y96.js";
+} from "../chunk-6ca5pr04.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

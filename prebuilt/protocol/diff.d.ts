@@ -54,6 +54,65 @@ export declare const RowSample: import("@sinclair/typebox").TObject<{
     }>]>>, import("@sinclair/typebox").TNull]>;
 }>;
 export type RowSample = typeof RowSample.static;
+export declare const Hunk: import("@sinclair/typebox").TObject<{
+    offset: import("@sinclair/typebox").TInteger;
+    lead: import("@sinclair/typebox").TString;
+    removed: import("@sinclair/typebox").TString;
+    added: import("@sinclair/typebox").TString;
+    trail: import("@sinclair/typebox").TString;
+    /** What follows: nothing, unchanged content, or more of this change. */
+    next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+}>;
+export type Hunk = typeof Hunk.static;
+export declare const Excerpt: import("@sinclair/typebox").TObject<{
+    type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"blob" | "text">[]>;
+    lengths: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>;
+    hunks: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        offset: import("@sinclair/typebox").TInteger;
+        lead: import("@sinclair/typebox").TString;
+        removed: import("@sinclair/typebox").TString;
+        added: import("@sinclair/typebox").TString;
+        trail: import("@sinclair/typebox").TString;
+        /** What follows: nothing, unchanged content, or more of this change. */
+        next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+    }>>;
+    more: import("@sinclair/typebox").TInteger;
+}>;
+export type Excerpt = typeof Excerpt.static;
+export declare const RowContext: import("@sinclair/typebox").TObject<{
+    /** A few cells by which to know an updated row. */
+    unchanged: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+        integer: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        real: import("@sinclair/typebox").TString;
+    }>, import("@sinclair/typebox").TObject<{
+        blob: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+    }>, import("@sinclair/typebox").TObject<{
+        text: import("@sinclair/typebox").TString;
+        bytes: import("@sinclair/typebox").TInteger;
+        truncated: import("@sinclair/typebox").TLiteral<true>;
+    }>]>>;
+    excerpts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+        type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"blob" | "text">[]>;
+        lengths: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>;
+        hunks: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            offset: import("@sinclair/typebox").TInteger;
+            lead: import("@sinclair/typebox").TString;
+            removed: import("@sinclair/typebox").TString;
+            added: import("@sinclair/typebox").TString;
+            trail: import("@sinclair/typebox").TString;
+            /** What follows: nothing, unchanged content, or more of this change. */
+            next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+        }>>;
+        more: import("@sinclair/typebox").TInteger;
+    }>>>;
+}>;
+export type RowContext = typeof RowContext.static;
+/** In a diff's JSON the two are kept apart, so that `tables` has the values that it always had. */
+export type SampleInContext = RowSample & {
+    context?: RowContext;
+};
 export declare const TableChange: import("@sinclair/typebox").TObject<{
     name: import("@sinclair/typebox").TString;
     rows_before: import("@sinclair/typebox").TInteger;
@@ -313,6 +372,38 @@ export declare const DatabaseChange: import("@sinclair/typebox").TObject<{
         }>>;
         old_name: import("@sinclair/typebox").TString;
     }>>>;
+    row_context: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        table: import("@sinclair/typebox").TString;
+        samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+            /** A few cells by which to know an updated row. */
+            unchanged: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>;
+            excerpts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"blob" | "text">[]>;
+                lengths: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>;
+                hunks: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+                    offset: import("@sinclair/typebox").TInteger;
+                    lead: import("@sinclair/typebox").TString;
+                    removed: import("@sinclair/typebox").TString;
+                    added: import("@sinclair/typebox").TString;
+                    trail: import("@sinclair/typebox").TString;
+                    /** What follows: nothing, unchanged content, or more of this change. */
+                    next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+                }>>;
+                more: import("@sinclair/typebox").TInteger;
+            }>>>;
+        }>, import("@sinclair/typebox").TNull]>>;
+    }>>>;
     compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TLiteral<false>>;
 }>;
 export type DatabaseChange = typeof DatabaseChange.static;
@@ -439,6 +530,38 @@ export declare const OtherDatabases: import("@sinclair/typebox").TRecord<import(
         }>>;
         old_name: import("@sinclair/typebox").TString;
     }>>>;
+    row_context: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        table: import("@sinclair/typebox").TString;
+        samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+            /** A few cells by which to know an updated row. */
+            unchanged: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>;
+            excerpts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"blob" | "text">[]>;
+                lengths: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>;
+                hunks: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+                    offset: import("@sinclair/typebox").TInteger;
+                    lead: import("@sinclair/typebox").TString;
+                    removed: import("@sinclair/typebox").TString;
+                    added: import("@sinclair/typebox").TString;
+                    trail: import("@sinclair/typebox").TString;
+                    /** What follows: nothing, unchanged content, or more of this change. */
+                    next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+                }>>;
+                more: import("@sinclair/typebox").TInteger;
+            }>>>;
+        }>, import("@sinclair/typebox").TNull]>>;
+    }>>>;
     compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TLiteral<false>>;
 }>>;
 export declare const Diff: import("@sinclair/typebox").TObject<{
@@ -563,6 +686,38 @@ export declare const Diff: import("@sinclair/typebox").TObject<{
             }>]>>, import("@sinclair/typebox").TNull]>;
         }>>;
         old_name: import("@sinclair/typebox").TString;
+    }>>>;
+    row_context: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        table: import("@sinclair/typebox").TString;
+        samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+            /** A few cells by which to know an updated row. */
+            unchanged: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                integer: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                real: import("@sinclair/typebox").TString;
+            }>, import("@sinclair/typebox").TObject<{
+                blob: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+            }>, import("@sinclair/typebox").TObject<{
+                text: import("@sinclair/typebox").TString;
+                bytes: import("@sinclair/typebox").TInteger;
+                truncated: import("@sinclair/typebox").TLiteral<true>;
+            }>]>>;
+            excerpts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"blob" | "text">[]>;
+                lengths: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>;
+                hunks: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+                    offset: import("@sinclair/typebox").TInteger;
+                    lead: import("@sinclair/typebox").TString;
+                    removed: import("@sinclair/typebox").TString;
+                    added: import("@sinclair/typebox").TString;
+                    trail: import("@sinclair/typebox").TString;
+                    /** What follows: nothing, unchanged content, or more of this change. */
+                    next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+                }>>;
+                more: import("@sinclair/typebox").TInteger;
+            }>>>;
+        }>, import("@sinclair/typebox").TNull]>>;
     }>>>;
     compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TLiteral<false>>;
     id: import("@sinclair/typebox").TString;
@@ -704,6 +859,38 @@ export declare const Diff: import("@sinclair/typebox").TObject<{
             }>>;
             old_name: import("@sinclair/typebox").TString;
         }>>>;
+        row_context: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            table: import("@sinclair/typebox").TString;
+            samples: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
+                /** A few cells by which to know an updated row. */
+                unchanged: import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TNull, import("@sinclair/typebox").TNumber, import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                    integer: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    real: import("@sinclair/typebox").TString;
+                }>, import("@sinclair/typebox").TObject<{
+                    blob: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                }>, import("@sinclair/typebox").TObject<{
+                    text: import("@sinclair/typebox").TString;
+                    bytes: import("@sinclair/typebox").TInteger;
+                    truncated: import("@sinclair/typebox").TLiteral<true>;
+                }>]>>;
+                excerpts: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TRecord<import("@sinclair/typebox").TString, import("@sinclair/typebox").TObject<{
+                    type: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"blob" | "text">[]>;
+                    lengths: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TInteger>;
+                    hunks: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+                        offset: import("@sinclair/typebox").TInteger;
+                        lead: import("@sinclair/typebox").TString;
+                        removed: import("@sinclair/typebox").TString;
+                        added: import("@sinclair/typebox").TString;
+                        trail: import("@sinclair/typebox").TString;
+                        /** What follows: nothing, unchanged content, or more of this change. */
+                        next: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"changed" | "end" | "same">[]>;
+                    }>>;
+                    more: import("@sinclair/typebox").TInteger;
+                }>>>;
+            }>, import("@sinclair/typebox").TNull]>>;
+        }>>>;
         compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TLiteral<false>>;
     }>>>;
     warnings: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
@@ -737,6 +924,7 @@ export declare const Summary: import("@sinclair/typebox").TObject<{
         updated: import("@sinclair/typebox").TInteger;
         deleted: import("@sinclair/typebox").TInteger;
     }>;
+    not_compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
 }>;
 export type Summary = typeof Summary.static;
 export type Changes = Pick<Diff, "files" | "databases" | keyof DatabaseChange>;

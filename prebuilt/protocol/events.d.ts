@@ -126,6 +126,7 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
                 updated: import("@sinclair/typebox").TInteger;
                 deleted: import("@sinclair/typebox").TInteger;
             }>;
+            not_compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
         }>, import("@sinclair/typebox").TNull]>;
         agent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
             name: import("@sinclair/typebox").TString;

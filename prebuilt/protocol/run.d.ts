@@ -102,6 +102,7 @@ export declare const Run: import("@sinclair/typebox").TObject<{
             updated: import("@sinclair/typebox").TInteger;
             deleted: import("@sinclair/typebox").TInteger;
         }>;
+        not_compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
     }>, import("@sinclair/typebox").TNull]>;
     agent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
         name: import("@sinclair/typebox").TString;
@@ -200,6 +201,7 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
                 updated: import("@sinclair/typebox").TInteger;
                 deleted: import("@sinclair/typebox").TInteger;
             }>;
+            not_compared: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
         }>, import("@sinclair/typebox").TNull]>;
         agent: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TObject<{
             name: import("@sinclair/typebox").TString;

@@ -11,7 +11,7 @@ import {
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-f3vt6y96.js";
+} from "../chunk-6ca5pr04.js";
 import {
   VERSION,
   isRecord,
@@ -26,7 +26,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-zvrzfhk7.js";
+} from "../chunk-4qkc9vn2.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -57,7 +57,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["415m04c1","vd52446q","f3vt6y96","zvrzfhk7"],[["./index.js",2,3],["../chunk-vd52446q.js",2,3],["../chunk-f3vt6y96.js"],["../chunk-zvrzfhk7.js",2]],0);
+__chunks(import.meta.url,["cyvp8cpd","20b2rea4","6ca5pr04","4qkc9vn2"],[["./index.js",2,3],["../chunk-20b2rea4.js",2,3],["../chunk-6ca5pr04.js"],["../chunk-4qkc9vn2.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -345,7 +345,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("vd52446q"), import("../chunk-vd52446q.js"))).connectDaytona(config, context);
+  return (await (__preload("20b2rea4"), import("../chunk-20b2rea4.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

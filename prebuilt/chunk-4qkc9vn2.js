@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-f3vt6y96.js";
+} from "./chunk-6ca5pr04.js";
 // package.json
 var package_default = {
   version: "0.1.0"

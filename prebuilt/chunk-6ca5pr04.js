@@ -53,6 +53,24 @@ var RowSample = Type2.Object({
   before: Nullable(Row),
   after: Nullable(Row)
 });
+var Hunk = Type2.Object({
+  offset: Type2.Integer({ minimum: 0, description: "Where `lead` starts in the earlier value" }),
+  lead: Type2.String(),
+  removed: Type2.String(),
+  added: Type2.String(),
+  trail: Type2.String(),
+  next: OneOf("end", "same", "changed")
+});
+var Excerpt = Type2.Object({
+  type: OneOf("text", "blob"),
+  lengths: Type2.Array(Count, { description: "Before and after" }),
+  hunks: Type2.Array(Hunk),
+  more: Type2.Integer({ minimum: 0, description: "Changed parts that are left out" })
+}, { description: "The changed parts of a long value. A text is counted in UTF-16 units; a blob in bytes, and is hex" });
+var RowContext = Type2.Object({
+  unchanged: Row,
+  excerpts: Type2.Optional(Type2.Record(Type2.String(), Excerpt))
+});
 var TableChange = Type2.Object({
   name: Type2.String(),
   rows_before: Count,
@@ -99,6 +117,9 @@ var DatabaseChange = Type2.Object({
   renames: Type2.Optional(Type2.Array(Rename, { description: UNJUDGED })),
   losses: Type2.Optional(Type2.Array(Loss, { description: UNJUDGED })),
   renamed_rows: Type2.Optional(Type2.Array(RenamedRows, { description: "Each table in `renames`, with the rows that changed besides" })),
+  row_context: Type2.Optional(Type2.Array(Type2.Object({ table: Type2.String(), samples: Type2.Array(Nullable(RowContext)) }), {
+    description: "For each sample of a table that has updates; in `renamed_rows`, if the table is there"
+  })),
   compared: Type2.Optional(Type2.Literal(false, { description: "Present if the database could not be compared" }))
 });
 var OtherDatabases = Type2.Record(Type2.String(), DatabaseChange, {
@@ -120,7 +141,8 @@ var Summary = Type2.Object({
   files: Type2.Object({ changed: Count, added: Count, modified: Count, deleted: Count, renamed: Count }),
   lines: Type2.Object({ additions: Count, deletions: Count }),
   schema: Type2.Object({ changed: Count, created: Count, altered: Count, dropped: Count }),
-  rows: Type2.Object({ tables: Count, inserted: Count, updated: Count, deleted: Count })
+  rows: Type2.Object({ tables: Count, inserted: Count, updated: Count, deleted: Count }),
+  not_compared: Type2.Optional(Type2.Array(Type2.String(), { description: "Databases that the counts leave out" }))
 });
 
 // runtime/protocol/errors.ts
