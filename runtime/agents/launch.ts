@@ -8,11 +8,11 @@ import { AGENTS } from "./table.ts";
 export async function planAgent(agent: AgentRequest, context: AgentContext): Promise<AgentPlan> {
   const names = MODEL_APIS[agent.name].keyNames;
   const keyName = names.find((name) => context.env[name]?.trim());
-  if (keyName === undefined) {
+  if (keyName === undefined && names.length > 0) {
     throw new TasukuError("agent_key_missing", `The agent ${agent.name} has no key for its model API.`, {
       hint: `Give the run one of these secrets: ${names.join(", ")}.`,
       kind: "usage",
     });
   }
-  return AGENTS[agent.name].plan(agent, context, keyName);
+  return AGENTS[agent.name].plan(agent, context, keyName ?? "");
 }

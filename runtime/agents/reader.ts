@@ -1,4 +1,4 @@
-import type { AgentName } from "../protocol/agents.ts";
+import type { AgentKind } from "../protocol/agents.ts";
 import type { AgentEvent } from "../protocol/events.ts";
 import type { AgentResult } from "../protocol/run.ts";
 import type { Transcript } from "./agent.ts";
@@ -20,7 +20,7 @@ export const MAX_LINE_BYTES = 8 * 1024 * 1024;
  * skips what it can't read. `structured` says that the request had an `output_schema`.
  */
 export function createAgentReader(
-  name: AgentName,
+  name: AgentKind,
   onEvent: (event: AgentEvent) => void,
   { structured = false }: { structured?: boolean } = {},
 ): AgentReader {

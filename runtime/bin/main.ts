@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { ROLE_FLAG, type Role } from "../process/self.ts";
 
 const roles: Record<Role, () => Promise<unknown>> = {
+  acp: () => import("../agents/acp/client-process.ts"),
   launcher: () => import("../process/launcher/launcher-process.ts"),
   snapshot: () => import("../database/snapshot-process.ts"),
   replace: () => import("../database/live/replace-process.ts"),

@@ -2,7 +2,16 @@ import { join } from "node:path";
 
 /** The helper processes that this program starts; `bin/main.ts` maps each to its module. */
 export type Role =
-  "launcher" | "snapshot" | "compare" | "inspector" | "write-guard" | "write-lock" | "replace" | "sql" | "query";
+  | "acp"
+  | "launcher"
+  | "snapshot"
+  | "compare"
+  | "inspector"
+  | "write-guard"
+  | "write-lock"
+  | "replace"
+  | "sql"
+  | "query";
 
 export const ROLE_FLAG = "--internal-role";
 

@@ -23,6 +23,13 @@ export const McpServer = Strict(
 export type McpServer = typeof McpServer.static;
 
 export const AGENT_OPTIONS = {
+  command: Type.Optional(
+    Type.Array(Text, {
+      minItems: 1,
+      maxItems: 4096,
+      description: "For acp: the program that speaks the protocol on stdio",
+    }),
+  ),
   keep_session: Type.Optional(Type.Boolean({ description: "Keeps the conversation as the artifact session.jsonl" })),
   resume: Type.Optional(Type.Boolean({ description: "Goes on with the conversation that `from` names" })),
   max_turns: Type.Optional(Budget("The most replies of the model")),

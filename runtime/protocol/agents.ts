@@ -4,14 +4,18 @@
 export const AGENT_NAMES = ["claude", "codex"] as const;
 export type AgentName = (typeof AGENT_NAMES)[number];
 
+/** Those, and `acp`: any program that speaks the Agent Client Protocol. */
+export const AGENT_KINDS = [...AGENT_NAMES, "acp"] as const;
+export type AgentKind = (typeof AGENT_KINDS)[number];
+
 interface ModelApi {
   /** Used when the request has no `base_url`. */
-  defaultUrl: string;
+  defaultUrl: string | undefined;
   /** The secrets that the agent takes as its key, the preferred one first. */
   keyNames: readonly string[];
 }
 
-export const MODEL_APIS: Record<AgentName, ModelApi> = {
+export const MODEL_APIS: Record<AgentKind, ModelApi> = {
   claude: {
     defaultUrl: "https://api.anthropic.com",
     keyNames: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
@@ -20,9 +24,25 @@ export const MODEL_APIS: Record<AgentName, ModelApi> = {
     defaultUrl: "https://api.openai.com/v1",
     keyNames: ["CODEX_API_KEY", "OPENAI_API_KEY"],
   },
+  // Any program can be this agent, so only the request knows its API and its key.
+  acp: { defaultUrl: undefined, keyNames: [] },
 };
 
-/** An agent's model API, whose host is allowed at every egress tier. */
-export function modelApiUrl(agent: { name: AgentName; base_url?: string | undefined }): URL {
-  return new URL(agent.base_url ?? MODEL_APIS[agent.name].defaultUrl);
+interface ModelChoice {
+  name: AgentKind;
+  base_url?: string | undefined;
+}
+
+function addressOf({ name, base_url }: ModelChoice): string {
+  return base_url ?? MODEL_APIS[name].defaultUrl ?? "";
+}
+
+/** For an agent that has a default address. */
+export function modelApiUrl(agent: ModelChoice): URL {
+  return new URL(addressOf(agent));
+}
+
+/** The host of the agent's model API, if one is known. It is allowed at every egress tier. */
+export function modelHosts(agent: ModelChoice | undefined): string[] {
+  return agent && URL.canParse(addressOf(agent)) ? [modelApiUrl(agent).hostname] : [];
 }

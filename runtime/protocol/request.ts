@@ -2,7 +2,7 @@
 
 import { type TRecord, type TSchema, type TString, Type } from "@sinclair/typebox";
 import { AGENT_OPTIONS } from "./agent-options.ts";
-import { AGENT_NAMES } from "./agents.ts";
+import { AGENT_KINDS } from "./agents.ts";
 import { CheckRequests } from "./checks.ts";
 import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
 import { FromRequest } from "./from.ts";
@@ -30,7 +30,7 @@ function ByVariable<T extends TSchema>(value: T, description: string): TRecord<T
 }
 
 export const AgentRequest = Strict({
-  name: OneOf(...AGENT_NAMES),
+  name: OneOf(...AGENT_KINDS),
   prompt: Type.String({ minLength: 1 }),
   model: Type.Optional(Type.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
   base_url: Type.Optional(Type.String({ maxLength: 2048 })),

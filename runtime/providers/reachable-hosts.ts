@@ -1,4 +1,4 @@
-import { modelApiUrl } from "../protocol/agents.ts";
+import { modelHosts } from "../protocol/agents.ts";
 import { normalizeHost } from "../protocol/hosts.ts";
 import type { RunRequest } from "../protocol/request.ts";
 
@@ -12,6 +12,6 @@ export function reachableHosts({ egress, repository, agent }: RunReach): string[
   if (egress?.tier === "open") return "any";
   const hosts = egress?.tier === "allowlist" ? [...(egress.allow ?? [])] : [];
   if (repository?.url !== undefined && URL.canParse(repository.url)) hosts.push(new URL(repository.url).hostname);
-  if (agent && (agent.base_url === undefined || URL.canParse(agent.base_url))) hosts.push(modelApiUrl(agent).hostname);
+  hosts.push(...modelHosts(agent));
   return [...new Set(hosts.map(normalizeHost))].sort();
 }

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { planAgent } from "../../runtime/agents/launch.ts";
 import { createAgentReader } from "../../runtime/agents/reader.ts";
 import { AGENTS } from "../../runtime/agents/table.ts";
-import { AGENT_NAMES, MODEL_APIS } from "../../runtime/protocol/agents.ts";
+import { AGENT_KINDS, AGENT_NAMES, MODEL_APIS } from "../../runtime/protocol/agents.ts";
 import { AgentRequest } from "../../runtime/protocol/request.ts";
 import { fieldErrors } from "../../runtime/protocol/validate.ts";
 import { scratch } from "../support/scratch.ts";
@@ -16,7 +16,7 @@ test.each([...AGENT_NAMES])("%s is accepted in a request, and starts its own pro
 });
 
 test("a name outside the table is refused, and is never read as another agent", () => {
-  expect(Object.keys(AGENTS)).toEqual([...AGENT_NAMES]);
+  expect(Object.keys(AGENTS)).toEqual([...AGENT_KINDS]);
   expect(fieldErrors(AgentRequest, { name: "other", prompt: "Hello" })).toMatchObject([{ path: "/name" }]);
   expect(() => createAgentReader("other", () => {})).toThrow();
 });

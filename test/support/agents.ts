@@ -18,3 +18,25 @@ export function startAgentServer() {
   const settings = { ISOLATION: "enforce", EGRESS_PRIVATE: "127.0.0.1/32", MAX_RUNS: 32 };
   return startServer(settings, { env: { PATH: agentPath() } });
 }
+
+/** The fields of a request that runs OpenCode over ACP against the model stand-in. It asks before each command. */
+export function openCodeFields(api, { url = api.url, ...agent } = {}) {
+  const provider = { anthropic: { options: { baseURL: `${url}/v1` } } };
+  const config = { model: "anthropic/claude-sonnet-4-5", permission: { bash: "ask" }, provider };
+  const switches = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"];
+  return {
+    agent: { name: "acp", command: ["opencode", "acp"], prompt: "Do the task.", base_url: url, ...agent },
+    secrets: { ANTHROPIC_API_KEY: api.key },
+    env: {
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+      ...Object.fromEntries(switches.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
+    },
+  };
+}
+
+/** A step of the model stand-in that calls OpenCode's shell tool. */
+export const openCodeShell = (command, say = undefined) => ({
+  say,
+  tool: "bash",
+  input: { command, description: "A step" },
+});

@@ -2,6 +2,7 @@
 import type { Command } from "commander";
 
 export interface AgentOptionFlags {
+  agentCommand?: string;
   keepSession?: boolean;
   resume?: boolean;
   maxTurns?: string;
@@ -12,6 +13,7 @@ export interface AgentOptionFlags {
 
 export function addAgentOptionFlags(command: Command): Command {
   return command
+    .option("--agent-command <command>", "for --agent acp: the shell command that starts the agent")
     .option("--keep-session", "keep the agent's conversation, so that a later run can resume it")
     .option("--resume", "go on with the conversation of the run that this one starts from")
     .option("--max-turns <count>", "stop the agent after this many replies of the model")
@@ -23,6 +25,7 @@ export function addAgentOptionFlags(command: Command): Command {
 /** The names of those flags that were given. */
 export function givenAgentOptions(flags: AgentOptionFlags): string[] {
   const values = {
+    "--agent-command": flags.agentCommand,
     "--keep-session": flags.keepSession,
     "--resume": flags.resume,
     "--max-turns": flags.maxTurns,

@@ -1,12 +1,12 @@
 // The flags that `tasuku-runtime run` and `statebox agent run --on` share. Imports little: every start reads it.
 
 import { type Command, Option } from "commander";
-import { AGENT_NAMES, type AgentName } from "../../protocol/agents.ts";
+import { AGENT_KINDS, type AgentKind } from "../../protocol/agents.ts";
 import { type AgentOptionFlags, addAgentOptionFlags } from "./agent-flags.ts";
 import { addInputFlags, type InputFlags } from "./input-flags.ts";
 
 export interface RequestFlags extends InputFlags, AgentOptionFlags {
-  agent?: AgentName;
+  agent?: AgentKind;
   prompt?: string;
   promptFile?: string;
   model?: string;
@@ -30,7 +30,7 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
 
 export function addRequestFlags(command: Command): Command {
   command
-    .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(AGENT_NAMES))
+    .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(AGENT_KINDS))
     .option("--prompt <text>", "the agent's task")
     .addOption(new Option("--prompt-file <file>", "the agent's task, from a file; - for stdin").conflicts("prompt"))
     .option("--model <model>", "the agent's model")

@@ -50,6 +50,7 @@ async function agentFromFlags(flags: RequestFlags): Promise<AgentRequest | undef
     model,
     base_url: baseUrl,
     output_schema: outputSchema ? await readJson("--output-schema", outputSchema) : undefined,
+    command: flags.agentCommand === undefined ? undefined : ["sh", "-c", flags.agentCommand],
     keep_session: flags.keepSession,
     resume: flags.resume,
     max_turns: toNumber("--max-turns", flags.maxTurns),

@@ -48,13 +48,13 @@ export function createConfinedSpawner(hostPaths: HostPaths): Spawner {
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
   const filterFlags = NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0);
 
-  return ({ path, argv, env }, stdio, { confinement: { read, write, proxyPort } }) => {
+  return ({ path, argv, env }, stdio, { confinement: { read, write, proxyPort, startsHelper } }) => {
     // An earlier step could have put a link in place of a path that lies inside a writable folder.
     const outermost = (other: string): boolean => !write.some((root) => root !== other && isWithin(other, root));
     const writable = realPaths(write.filter(outermost));
     using ruleset = createRuleset(abi);
     ruleset.allow([...toolchain, ...read.filter(outermost)], ACCESS.read);
-    if (proxyPort === undefined) {
+    if (proxyPort === undefined || startsHelper) {
       ruleset.allow(source.read, ACCESS.read);
       ruleset.allow(source.list, ACCESS.list);
     }

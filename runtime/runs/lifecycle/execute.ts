@@ -6,7 +6,7 @@ import type { RunProxy } from "../../egress/proxy.ts";
 import { isBeyondLink } from "../../git/run-checkout.ts";
 import { freePort } from "../../process/free-port.ts";
 import type { Exit, Launcher, Step } from "../../process/launcher/types.ts";
-import { modelApiUrl } from "../../protocol/agents.ts";
+import { modelHosts } from "../../protocol/agents.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { DEFAULT_SAMPLES, type RunRequest } from "../../protocol/request.ts";
 import type { StreamName, Timings } from "../../protocol/run.ts";
@@ -78,6 +78,7 @@ export async function execute(execution: Execution): Promise<void> {
     ),
     write: [paths.worktree, ...(forks.size > 0 ? [paths.database] : []), ...disposableFolders(paths, engine.settings)],
     proxyPort: proxy?.port,
+    startsHelper: request.agent?.name === "acp",
   };
   const acquireLauncher = (): Promise<Launcher> => engine.launchers.acquire(confinement);
   await using cleanup = new AsyncDisposableStack();
@@ -159,7 +160,7 @@ async function openProxy(
   const { startProxy } = await import("../../egress/proxy.ts");
   return startProxy({
     policy: request.egress ?? { tier: "none" },
-    alwaysAllow: request.agent ? [modelApiUrl(request.agent).hostname] : [],
+    alwaysAllow: modelHosts(request.agent),
     privateRanges: settings.egressPrivate,
     onDecision: recordEgress(entry, secrets),
     ownPort,

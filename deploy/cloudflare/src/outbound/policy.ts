@@ -1,7 +1,7 @@
 // Works out which hosts a run's container may reach, and replaces the run's secrets with
 // placeholders. The real values stay in the Worker.
 
-import { MODEL_APIS, modelApiUrl } from "../../../../runtime/protocol/agents.ts";
+import { MODEL_APIS, modelHosts } from "../../../../runtime/protocol/agents.ts";
 import type { FieldError } from "../../../../runtime/protocol/errors.ts";
 import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
@@ -35,7 +35,7 @@ export function policyOf({ egress, agent, repository }: RunRequest): Policy {
   return {
     hosts: reachableHosts({ egress, agent }),
     repository: url && { host: normalizeHost(url.hostname), path: repositoryPath(url.pathname) },
-    modelHost: agent && normalizeHost(modelApiUrl(agent).hostname),
+    modelHost: modelHosts(agent).map(normalizeHost)[0],
   };
 }
 
@@ -47,7 +47,7 @@ function hostsOf(
   if (secrets[name] === repository?.token) return "repository";
   const listed = Object.hasOwn(secret_hosts, name) ? secret_hosts[name] : undefined;
   const isAgentKey = agent && MODEL_APIS[agent.name].keyNames.includes(name);
-  return listed ?? (isAgentKey ? [modelApiUrl(agent).hostname] : []);
+  return listed ?? (isAgentKey ? modelHosts(agent) : []);
 }
 
 /** The request as the container gets it, and what the placeholders in it stand for. */
