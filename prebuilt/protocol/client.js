@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-6ca5pr04.js";
+} from "../chunk-hjvc4m2z.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

@@ -9,6 +9,7 @@ export declare const MAX_OTHER_DATABASES = 32;
 export declare const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 export { RunId };
 export declare const AgentRequest: import("@sinclair/typebox").TObject<{
+    command: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     keep_session: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
     resume: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
     max_turns: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
@@ -22,7 +23,7 @@ export declare const AgentRequest: import("@sinclair/typebox").TObject<{
         bearer_token_env: import("@sinclair/typebox").TOptional<TString>;
     }>>>;
     instructions: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
-    name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;
+    name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"acp" | "claude" | "codex">[]>;
     prompt: TString;
     model: import("@sinclair/typebox").TOptional<TString>;
     base_url: import("@sinclair/typebox").TOptional<TString>;
@@ -59,6 +60,7 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
     queue_seconds: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TNumber>;
     command: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     agent: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        command: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
         keep_session: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
         resume: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
         max_turns: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
@@ -72,7 +74,7 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
             bearer_token_env: import("@sinclair/typebox").TOptional<TString>;
         }>>>;
         instructions: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
-        name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"claude" | "codex">[]>;
+        name: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"acp" | "claude" | "codex">[]>;
         prompt: TString;
         model: import("@sinclair/typebox").TOptional<TString>;
         base_url: import("@sinclair/typebox").TOptional<TString>;

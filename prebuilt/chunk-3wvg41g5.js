@@ -1,12 +1,12 @@
 import {
   TasukuError2,
-  modelApiUrl,
+  modelHosts,
   withRetries,
   fieldErrors,
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-6ca5pr04.js";
+} from "./chunk-hjvc4m2z.js";
 // package.json
 var package_default = {
   version: "0.1.0"
@@ -98,8 +98,7 @@ function reachableHosts({ egress, repository, agent }) {
   const hosts = egress?.tier === "allowlist" ? [...egress.allow ?? []] : [];
   if (repository?.url !== undefined && URL.canParse(repository.url))
     hosts.push(new URL(repository.url).hostname);
-  if (agent && (agent.base_url === undefined || URL.canParse(agent.base_url)))
-    hosts.push(modelApiUrl(agent).hostname);
+  hosts.push(...modelHosts(agent));
   return [...new Set(hosts.map(normalizeHost))].sort();
 }
 

@@ -265,6 +265,11 @@ var McpServer = Strict({
   bearer_token_env: Type4.Optional(Type4.String({ ...VariableName, description: "The entry of secrets to send to url as a bearer token" }))
 }, { description: "Exactly one of command and url" });
 var AGENT_OPTIONS = {
+  command: Type4.Optional(Type4.Array(Text, {
+    minItems: 1,
+    maxItems: 4096,
+    description: "For acp: the program that speaks the protocol on stdio"
+  })),
   keep_session: Type4.Optional(Type4.Boolean({ description: "Keeps the conversation as the artifact session.jsonl" })),
   resume: Type4.Optional(Type4.Boolean({ description: "Goes on with the conversation that `from` names" })),
   max_turns: Type4.Optional(Budget("The most replies of the model")),
@@ -279,6 +284,7 @@ var AGENT_OPTIONS = {
 
 // runtime/protocol/agents.ts
 var AGENT_NAMES = ["claude", "codex"];
+var AGENT_KINDS = [...AGENT_NAMES, "acp"];
 var MODEL_APIS = {
   claude: {
     defaultUrl: "https://api.anthropic.com",
@@ -287,10 +293,17 @@ var MODEL_APIS = {
   codex: {
     defaultUrl: "https://api.openai.com/v1",
     keyNames: ["CODEX_API_KEY", "OPENAI_API_KEY"]
-  }
+  },
+  acp: { defaultUrl: undefined, keyNames: [] }
 };
+function addressOf({ name, base_url }) {
+  return base_url ?? MODEL_APIS[name].defaultUrl ?? "";
+}
 function modelApiUrl(agent) {
-  return new URL(agent.base_url ?? MODEL_APIS[agent.name].defaultUrl);
+  return new URL(addressOf(agent));
+}
+function modelHosts(agent) {
+  return agent && URL.canParse(addressOf(agent)) ? [modelApiUrl(agent).hostname] : [];
 }
 
 // runtime/protocol/from.ts
@@ -367,7 +380,7 @@ function ByVariable(value, description) {
   return Type8.Record(VariableName2, value, options);
 }
 var AgentRequest = Strict({
-  name: OneOf(...AGENT_NAMES),
+  name: OneOf(...AGENT_KINDS),
   prompt: Type8.String({ minLength: 1 }),
   model: Type8.Optional(Type8.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
   base_url: Type8.Optional(Type8.String({ maxLength: 2048 })),
@@ -1044,4 +1057,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelApiUrl, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, continuation2, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, continuation2, createClient2 };
