@@ -10,6 +10,7 @@ import { boundedLog } from "./bounded-log.ts";
 import { createMetrics, type Metrics } from "./metrics.ts";
 import type { Settings } from "./settings.ts";
 import { reloadTokens } from "./tokens.ts";
+import { limitUnsentBytes } from "./unsent-limit.ts";
 
 export interface RunningServer {
   url: string;
@@ -65,6 +66,8 @@ export async function startServer(settings: Settings, log: Log): Promise<Running
     await registry.close();
     throw cannotListen(settings, error);
   }
+
+  limitUnsentBytes();
 
   const url = server.url.origin;
   const { profile, maxRuns, workspace, unknown } = settings;

@@ -1,5 +1,5 @@
 // Reads a run's events and output, waiting for more while the run is active. Each reader reads from
-// disk at its own pace, so none can delay the run or another reader.
+// disk at its own pace and in its turn, so none can delay the run, another reader or a request.
 import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
 import { errorCode } from "../../protocol/errors.ts";
@@ -7,8 +7,11 @@ import { HEARTBEAT_MS, type RunEvent } from "../../protocol/events.ts";
 import type { StreamName } from "../../protocol/run.ts";
 import type { RunEntry } from "../storage/run-record.ts";
 import { nextChange, type StoredEvent } from "./event-log.ts";
+import { nextTurn } from "./turns.ts";
 
 const READ_BYTES = 64 * 1024;
+/** Shared by all readers of events. Each copies or decodes what it has read before it waits again. */
+const scratch = Buffer.allocUnsafe(2 * READ_BYTES);
 
 /**
  * Opens the file for each read, so that a stalled reader doesn't keep a descriptor open or a
@@ -33,17 +36,16 @@ export async function* followEvents(
   signal: AbortSignal,
 ): AsyncGenerator<{ id: number; event: RunEvent } | "silence"> {
   const log = entry.events;
-  const lines = Buffer.allocUnsafe(READ_BYTES);
-  const output = Buffer.allocUnsafe(2 * READ_BYTES);
   let unfinishedLine = Buffer.alloc(0);
   let position = 0;
   let id = 0;
   let lastSentAt = Date.now();
 
   while (!signal.aborted) {
+    await nextTurn();
     const chunk =
       position < log.bytesOnDisk
-        ? readAt(log.path, lines, position)
+        ? readAt(log.path, scratch.subarray(0, READ_BYTES), position)
         : log.unwritten.subarray(position - log.bytesOnDisk);
     if (chunk.length === 0) {
       if (log.closed) {
@@ -60,18 +62,21 @@ export async function* followEvents(
     const data = Buffer.concat([unfinishedLine, chunk]);
     const end = data.lastIndexOf("\n") + 1;
     unfinishedLine = data.subarray(end);
-    for (const line of data.toString("utf8", 0, end).split("\n").slice(0, -1)) {
+    for (let start = 0, next = 0; start < end; start = next) {
+      next = data.indexOf("\n", start) + 1;
       if (++id <= after) continue;
-      yield { id, event: withContent(JSON.parse(line), entry, output) };
+      const event: StoredEvent = JSON.parse(data.toString("utf8", start, next));
+      if (event.type === "output") await nextTurn();
+      yield { id, event: withContent(event, entry) };
       lastSentAt = Date.now();
     }
   }
 }
 
-function withContent(event: StoredEvent, { paths }: RunEntry, buffer: Buffer): RunEvent {
+function withContent(event: StoredEvent, { paths }: RunEntry): RunEvent {
   if (event.type !== "output") return event;
   const { stream, offset, length } = event;
-  const bytes = readAt(paths[stream], buffer.subarray(0, length), offset);
+  const bytes = readAt(paths[stream], scratch.subarray(0, length), offset);
   const exact = isUtf8(bytes) ? {} : { base64: bytes.toString("base64") };
   return { type: "output", stream, offset, text: bytes.toString(), ...exact };
 }
@@ -82,7 +87,7 @@ export async function* followOutput(
   stream: StreamName,
   { offset, follow, signal }: { offset: number; follow: boolean; signal: AbortSignal },
 ): AsyncGenerator<Buffer> {
-  const buffer = Buffer.allocUnsafe(4 * READ_BYTES);
+  const buffer = Buffer.allocUnsafe(READ_BYTES);
   const read = (position: number): Buffer => {
     try {
       return readAt(entry.paths[stream], buffer, position);
@@ -93,6 +98,7 @@ export async function* followOutput(
     }
   };
   for (let position = offset; !signal.aborted; ) {
+    await nextTurn();
     const chunk = read(position);
     position += chunk.length;
     if (chunk.length > 0) yield chunk;

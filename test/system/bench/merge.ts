@@ -1,27 +1,12 @@
 // How long `promote --data` locks the app out, as a second process sees it, beside the released binary.
 import { Database } from "bun:sqlite";
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { cleanEnv, makeRepository } from "../../support/programs.ts";
-import { projectRoot, scratch } from "../../support/scratch.ts";
 import { inTurns, reportTimes, requireEqual, timeProgram } from "./measure.ts";
+import { releasedBinaries } from "./released.ts";
 
-const RELEASED_COMMIT = "9bd6327";
 const ROWS = 100_000;
 const WIDE_ROWS = 1000;
-
-/** TASUKU_BENCH_RELEASED names a folder with its binaries. Otherwise they are built from its commit. */
-async function releasedBinaries() {
-  const given = process.env.TASUKU_BENCH_RELEASED;
-  if (given && !existsSync(join(given, "statebox")))
-    throw new Error(`TASUKU_BENCH_RELEASED: ${given} has no statebox.`);
-  if (given) return given;
-  const [source, bin] = [scratch("released"), scratch("released-bin")];
-  await Bun.$`git archive ${RELEASED_COMMIT} | tar -x -C ${source}`.cwd(projectRoot);
-  await timeProgram([process.execPath, "install", "--frozen-lockfile", "--ignore-scripts"], { cwd: source });
-  await timeProgram([process.execPath, join(source, "scripts", "build.ts"), "--outdir", bin], { cwd: source });
-  return bin;
-}
 
 /**
  * Asks for the write lock every millisecond, and prints the longest time for which it was refused. With `writes`, it

@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { createParser } from "eventsource-parser";
 import { freePort } from "../../../runtime/process/free-port.ts";
 import { createClient, outputBytes } from "../../../runtime/protocol/client.ts";
+import { openIdleReaders } from "../../support/idle-readers.ts";
 import { cleanEnv } from "../../support/programs.ts";
 import { scratch } from "../../support/scratch.ts";
 import { installTools } from "../../support/tools.ts";
 import {
   inTurns,
   mb,
+  median,
   ms,
   peakMegabytes,
   ROUNDS,
@@ -19,6 +21,7 @@ import {
   timeCall,
   timeProgram,
 } from "./measure.ts";
+import { releasedBinaries } from "./released.ts";
 
 const TOKEN = "a-token-for-the-benchmark";
 const OUTPUT_BYTES = 100_000_000;
@@ -90,6 +93,38 @@ export async function benchServer(bin) {
   reportTimes("Server start to first healthy reply", starts, "Rivet", 1);
   await benchShortRuns(bin, rivet);
   await benchOutput(bin, rivet);
+  await benchIdleReaders(bin, await releasedBinaries());
+}
+
+/** The slowest `/healthz` of five seconds, and the peak memory, while 300 readers of 16 MiB of output read nothing. */
+async function besideIdleReaders(bin) {
+  await using server = await startOurs(bin);
+  const run = await (await server.call("/v1/runs?wait=true", { command: ["sh", ...FLOOD] })).json();
+  requireEqual(run.stdout.truncated, true, "A full stream");
+  await using readers = await openIdleReaders({ url: server.url, token: TOKEN }, `/v1/runs/${run.id}/events`, 300);
+  let slowest = 0;
+  for (const end = Date.now() + 5000; Date.now() < end; await Bun.sleep(5)) {
+    slowest = Math.max(slowest, await timeCall(async () => (await server.call("/healthz")).json()));
+  }
+  await readers.answered;
+  return { slowest, megabytes: peakMegabytes(server.pid) };
+}
+
+export async function benchIdleReaders(bin, released) {
+  const [ours, peer] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    ours.push(await besideIdleReaders(bin));
+    peer.push(await besideIdleReaders(released));
+  }
+  const medians = (key) => ({
+    ours: median(ours.map((each) => each[key])),
+    peer: median(peer.map((each) => each[key])),
+  });
+  reportTimes("The slowest `/healthz` beside 300 idle readers", medians("slowest"), "the first release", 0.1);
+  const peak = medians("megabytes");
+  const ratio = peak.ours / peak.peer;
+  const beside = `the first release: ${mb(peak.peer)}`;
+  report("The server's peak memory meanwhile", mb(peak.ours), beside, ratio.toFixed(2), "ratio ≤ 0.5", ratio <= 0.5);
 }
 
 async function benchShortRuns(bin, rivet) {
