@@ -5,6 +5,7 @@ import type { Run } from "./run.ts";
 export const RUN_COUNTERS = {
   tasuku_run_failures_total: { help: "Runs that failed or timed out, by cause", labelNames: ["cause", "code"] },
   tasuku_queue_wait_seconds_total: { help: "Time that finished runs spent in the queue", labelNames: [] },
+  tasuku_cache_total: { help: "Finished runs that had a cache hit or miss", labelNames: ["result"] },
   tasuku_agent_tokens_total: { help: "Model tokens that finished runs used", labelNames: ["kind"] },
   tasuku_egress_refusals_total: { help: "Connections that finished runs were refused", labelNames: [] },
 };
@@ -58,6 +59,7 @@ export function runCounts(run: Run): RunCount[] {
   const code = run.error?.code.replace(/[^a-z_]/g, "_") ?? "exit_status";
   if (cause) add("tasuku_run_failures_total", 1, { cause, code });
   add("tasuku_queue_wait_seconds_total", (run.queued_ms ?? 0) / 1000);
+  if (run.cache) add("tasuku_cache_total", 1, { result: run.cache });
   for (const kind of ["input", "cached_input", "output"] as const) {
     add("tasuku_agent_tokens_total", run.agent?.usage?.[`${kind}_tokens`] ?? 0, { kind });
   }

@@ -21,7 +21,11 @@ export function operation(app: Elysia, route: Route, { handle, refuse }: Operati
   const path = rewritePath(route.path, (name, isRest) => (isRest ? "*" : `:${name}`));
   const rest = restParameter(route);
   // The query is not left to Elysia, which splits an array's values at commas and validates the pieces.
-  const handler = async ({ request, params, headers }: ParameterValues & { request: Request }): Promise<Response> => {
+  const handler = ({
+    request,
+    params,
+    headers,
+  }: ParameterValues & { request: Request }): Response | Promise<Response> => {
     const values = { params, headers, query: readQuery(route, request) };
     return parameterError(route, values) ? refuse(values) : handle({ request, ...values });
   };
@@ -32,7 +36,8 @@ export function operation(app: Elysia, route: Route, { handle, refuse }: Operati
     parse: "none",
     // Elysia's own conversion is looser than the protocol's: it takes "1e3" for a number, and the
     // last value of a repeated parameter rather than the first.
-    transform(context) {
+    // An arrow function, because Elysia reads a hook's source, and prints a warning at a minified method.
+    transform: (context) => {
       const inPath: Record<string, string | null> = { ...(context.params as Record<string, string>) };
       // Elysia percent-decodes a named parameter, but not a wildcard.
       if (rest) inPath[rest] = percentDecode(inPath["*"] ?? "");

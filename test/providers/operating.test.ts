@@ -29,13 +29,20 @@ const statesOf = async (client, id) =>
 for (const [provider, start, skipped] of HOSTS) {
   describe.skipIf(skipped)(provider, () => {
     let host;
+    /** The lease's latest call to its runs, from which `call` takes the address and the credentials. */
+    let latest;
     const sandbox = (use, run = {}) => {
+      const fetch = (url, init) => {
+        if (url.includes("/v1/runs")) latest = { base: url.split("/v1/runs")[0], headers: init.headers };
+        return host.front.fetch(url, init);
+      };
       const retry = { firstDelayMs: 5, attempts: provider === "DAYTONA" ? 2 : 1 };
-      return withSandbox(
-        host.profile,
-        { run, secrets: { organization: host.secrets }, fetch: host.front.fetch, retry },
-        use,
-      );
+      return withSandbox(host.profile, { run, secrets: { organization: host.secrets }, fetch, retry }, use);
+    };
+    /** A request as curl or the first release's client sends it. */
+    const call = (path) => {
+      const { "tasuku-features": _, ...headers } = latest.headers;
+      return host.front.fetch(latest.base + path, { headers });
     };
 
     beforeAll(async () => {
@@ -89,6 +96,28 @@ for (const [provider, start, skipped] of HOSTS) {
         expect(page.runs.map(({ id }) => id)).toEqual(["first"]);
         expect(await ids({ labels: { bot: "review" }, cursor: page.next_cursor })).toEqual([holder]);
 
+        for (const query of [
+          "state=done",
+          "state=",
+          "state=queued,running",
+          "label=bot",
+          "label==a",
+          "status=failed",
+        ]) {
+          expect((await call(`/v1/runs?${query}`)).status, query).toBe(422);
+        }
+
+        // The first release's client would refuse any reply with the state `queued` in it.
+        const waiting = { id: "second", state: "preparing", queued_until: expect.any(String) };
+        expect((await (await call("/v1/runs")).json()).runs[0]).toMatchObject(waiting);
+        expect(await (await call("/v1/runs/second")).json()).toMatchObject(waiting);
+        expect(await (await call("/v1/runs/second/diff")).text()).not.toContain('"queued"');
+        expect((await (await call("/v1/runs?state=queued")).json()).runs[0].state).toBe("queued");
+        expect((await (await call("/metrics")).text()).split("\n")).toContainValues([
+          "tasuku_runs_queued 2",
+          'tasuku_run_failures_total{cause="infrastructure",code="at_capacity"} 1',
+        ]);
+
         await client.cancelRun(holder);
         const [first, second] = [await client.waitForRun("first"), await client.waitForRun("second")];
         expect([first, second]).toMatchObject([{ state: "completed", labels }, { state: "completed" }]);
@@ -96,6 +125,9 @@ for (const [provider, start, skipped] of HOSTS) {
         const leftQueue = ({ created_at, queued_ms }) => Date.parse(created_at) + queued_ms;
         expect(leftQueue(second)).toBeGreaterThanOrEqual(Date.parse(first.finished_at));
         expect(await statesOf(client, "first")).toEqual(["queued", "preparing", "running", "completed"]);
+        const events = await (await call("/v1/runs/first/events")).text();
+        expect(events).not.toContain('"queued"');
+        expect(events.match(/^id: \d+/gm)).toEqual(["id: 1", "id: 2", "id: 3", "id: 4", "id: 5"]);
         expect(await ids({ state: "completed", labels })).toEqual(["first"]);
       });
     });
@@ -134,6 +166,9 @@ for (const [provider, start, skipped] of HOSTS) {
           ["large", 413, "too_large"],
         ]) {
           await expect(client.file(id, path), path).rejects.toMatchObject({ status, code });
+        }
+        for (const path of ["a%2F..%2F..%2Fhome", ".git/config", "%2Fempty", "empty/"]) {
+          expect((await call(`/v1/runs/${id}/files/${path}`)).status, path).toBe(422);
         }
         await client.cancelRun(id);
         await expect(client.file(id, "empty")).rejects.toMatchObject({ status: 409, code: "run_not_running" });

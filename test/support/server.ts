@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { createClient } from "../../runtime/protocol/client.ts";
+import { readTokenFile } from "../../runtime/server/tokens.ts";
 import { cleanEnv, git, tasukuRuntime } from "./programs.ts";
 import { scratch } from "./scratch.ts";
 
@@ -50,7 +51,7 @@ export async function startServer(
   );
   const { address: url, pid } = await listening.promise;
 
-  const token = settings.TOKEN_FILE ? (await Bun.file(settings.TOKEN_FILE).text()).trim() : all.TOKEN;
+  const token = settings.TOKEN_FILE ? readTokenFile(settings.TOKEN_FILE)[0] : all.TOKEN;
   const client = createClient({ url, token });
   const call = (path, init = {}) =>
     fetch(url + path, { ...init, headers: { authorization: `Bearer ${token}`, ...init.headers } });

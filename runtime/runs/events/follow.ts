@@ -3,7 +3,9 @@
 import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
 import { errorCode } from "../../protocol/errors.ts";
-import { HEARTBEAT_MS, type RunEvent } from "../../protocol/events.ts";
+import { HEARTBEAT_MS } from "../../protocol/events.ts";
+import { eventFrame, HEARTBEAT_FRAME } from "../../protocol/http.ts";
+import { withKnownState } from "../../protocol/queue.ts";
 import type { StreamName } from "../../protocol/run.ts";
 import type { RunEntry } from "../storage/run-record.ts";
 import { nextChange, type StoredEvent } from "./event-log.ts";
@@ -27,14 +29,13 @@ function readAt(path: string, buffer: Buffer, position: number): Buffer {
 }
 
 /**
- * The events after the id `after`, ending with `end`. Yields "silence" after five seconds without
- * one, so that the caller can send a heartbeat.
+ * The frames of the events after the id `after`, ending with `end`, and a heartbeat after five
+ * seconds without one.
  */
 export async function* followEvents(
   entry: RunEntry,
-  after: number,
-  signal: AbortSignal,
-): AsyncGenerator<{ id: number; event: RunEvent } | "silence"> {
+  { after, showsQueued, signal }: { after: number; showsQueued: boolean; signal: AbortSignal },
+): AsyncGenerator<string> {
   const log = entry.events;
   let unfinishedLine = Buffer.alloc(0);
   let position = 0;
@@ -49,12 +50,12 @@ export async function* followEvents(
         : log.unwritten.subarray(position - log.bytesOnDisk);
     if (chunk.length === 0) {
       if (log.closed) {
-        if (id + 1 > after) yield { id: id + 1, event: { type: "end", run: entry.run } };
+        if (id + 1 > after) yield eventFrame(id + 1, { type: "end", run: entry.run });
         return;
       }
       await nextChange(log, signal, HEARTBEAT_MS - (Date.now() - lastSentAt));
       if (Date.now() - lastSentAt < HEARTBEAT_MS) continue;
-      yield "silence";
+      yield HEARTBEAT_FRAME;
       lastSentAt = Date.now();
       continue;
     }
@@ -66,19 +67,33 @@ export async function* followEvents(
       next = data.indexOf("\n", start) + 1;
       if (++id <= after) continue;
       const event: StoredEvent = JSON.parse(data.toString("utf8", start, next));
-      if (event.type === "output") await nextTurn();
-      yield { id, event: withContent(event, entry) };
+      if (event.type === "output") {
+        await nextTurn();
+        yield outputFrame(entry, id, event);
+      } else yield eventFrame(id, event.type === "state" ? withKnownState(event, showsQueued) : event);
       lastSentAt = Date.now();
     }
   }
 }
 
-function withContent(event: StoredEvent, { paths }: RunEntry): RunEvent {
-  if (event.type !== "output") return event;
-  const { stream, offset, length } = event;
+/** Readers that start together, or keep up with a run, need the same frames, so each is made once. */
+const recentFrames = new Map<string, string>();
+const MAX_RECENT_FRAMES = 8;
+
+function outputFrame(
+  { paths }: RunEntry,
+  id: number,
+  { stream, offset, length }: StoredEvent & { type: "output" },
+): string {
+  const key = `${paths.folder} ${id}`;
+  const known = recentFrames.get(key);
+  if (known) return known;
   const bytes = readAt(paths[stream], scratch.subarray(0, length), offset);
   const exact = isUtf8(bytes) ? {} : { base64: bytes.toString("base64") };
-  return { type: "output", stream, offset, text: bytes.toString(), ...exact };
+  const frame = eventFrame(id, { type: "output", stream, offset, text: bytes.toString(), ...exact });
+  recentFrames.set(key, frame);
+  for (const oldest of [...recentFrames.keys()].slice(0, -MAX_RECENT_FRAMES)) recentFrames.delete(oldest);
+  return frame;
 }
 
 /** The stream's bytes from `offset`. Each chunk is valid only until the next is asked for. */

@@ -1,7 +1,6 @@
 import {
   artifactHeaders,
   EVENT_STREAM_HEADERS,
-  eventFrame,
   FILE_HEADERS,
   HEARTBEAT_FRAME,
   OUTPUT_STREAM_HEADERS,
@@ -10,7 +9,6 @@ import { knowsQueued, withKnownState } from "../../protocol/queue.ts";
 import type { Handlers } from "../../protocol/routes.ts";
 import { followEvents, followOutput } from "../../runs/events/follow.ts";
 import { findArtifact, findRun, readDiff, readFile } from "../../runs/results.ts";
-import type { RunEntry } from "../../runs/storage/run-record.ts";
 import type { ServerContext } from "../context.ts";
 import { streamedResponse } from "../streaming.ts";
 
@@ -18,12 +16,17 @@ export const resultHandlers = {
   async getEvents({ params, headers, request }, { registry }) {
     const entry = findRun(registry, params.id);
     const after = headers["last-event-id"] ?? 0;
+    const events = (signal: AbortSignal): AsyncGenerator<string> =>
+      followEvents(entry, { after, showsQueued: knowsQueued(headers), signal });
     // 204 is how server-sent events tell a client to stop reconnecting.
-    if (!entry.active && after > 0 && (await followEvents(entry, after, request.signal).next()).done) {
+    if (!entry.active && after > 0 && (await events(request.signal).next()).done) {
       return new Response(null, { status: 204 });
     }
-    const frames = (signal: AbortSignal): AsyncIterable<string> =>
-      eventFrames(entry, after, knowsQueued(headers), signal);
+    async function* frames(signal: AbortSignal): AsyncGenerator<string> {
+      // The headers are only sent with the first bytes, and a reader that resumes may wait long for an event.
+      if (after > 0) yield HEARTBEAT_FRAME;
+      yield* events(signal);
+    }
     return streamedResponse(frames, request, EVENT_STREAM_HEADERS);
   },
 
@@ -48,17 +51,3 @@ export const resultHandlers = {
     return new Response(Bun.file(artifact.path), { headers: artifactHeaders(artifact) });
   },
 } satisfies Partial<Handlers<ServerContext>>;
-
-async function* eventFrames(
-  entry: RunEntry,
-  after: number,
-  showsQueued: boolean,
-  signal: AbortSignal,
-): AsyncGenerator<string> {
-  // The headers are only sent with the first bytes, and a reader that resumes may wait long for an event.
-  if (after > 0) yield HEARTBEAT_FRAME;
-  for await (const item of followEvents(entry, after, signal)) {
-    if (item === "silence") yield HEARTBEAT_FRAME;
-    else yield eventFrame(item.id, item.event.type === "state" ? withKnownState(item.event, showsQueued) : item.event);
-  }
-}

@@ -10,6 +10,16 @@ import { startServer } from "../../support/server.ts";
 
 const READERS = 300;
 
+/** What the kernel has queued on each open connection of the server at `port`. */
+function unsentBytes(port) {
+  const rows = readFileSync("/proc/net/tcp", "utf8")
+    .trim()
+    .split("\n")
+    .map((row) => row.trim().split(/[\s:]+/));
+  const isOurs = (row) => Number.parseInt(row[2], 16) === Number(port) && row[5] === "01";
+  return rows.filter(isOurs).map((row) => Number.parseInt(row[6], 16));
+}
+
 test("however many readers have a backlog, one pass of the event loop serves one of them", async () => {
   const paths = runPaths(scratch("run"));
   const entry = { paths, run: {}, events: createEventLog(paths.events) };
@@ -24,12 +34,12 @@ test("however many readers have a backlog, one pass of the event loop serves one
     let text = "";
     for await (const item of items) {
       sent++;
-      text += item.event ? (item.event.text ?? "") : item;
+      text += typeof item === "string" ? (/"text":"(\d)"/.exec(item)?.[1] ?? "") : item;
     }
     return text;
   };
   const readers = Array.from({ length: READERS }, (_, index) =>
-    read(index % 2 ? followEvents(entry, 0, signal) : followOutput(entry, "stdout", { offset: 0, signal })),
+    read(index % 2 ? followEvents(entry, { after: 0, signal }) : followOutput(entry, "stdout", { offset: 0, signal })),
   );
   const texts = Promise.all(readers).finally(() => (isDone = true));
   while (!isDone) {
@@ -55,7 +65,10 @@ test.skipIf(lacks(isLinux && Bun.which("python3"), "Linux and Python"))(
     let received = 0;
     for await (const event of server.client.events(run.id)) received += event.text?.length ?? 0;
     expect(received).toBe(8_000_000);
-    // What the two kernel buffers of a connection hold, where Linux would otherwise take about 4 MB.
+    // Linux would otherwise take about 4 MB for each.
+    const unsent = unsentBytes(new URL(server.url).port).filter((bytes) => bytes > 0);
+    expect(unsent.length).toBeGreaterThanOrEqual(READERS);
+    expect(Math.max(...unsent)).toBeLessThan(300_000);
     expect((bytesRead() - before - received) / READERS).toBeLessThan(600_000);
   },
 );

@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { makeRepository } from "../../../support/programs.ts";
 import { makeNotesDatabase, printed, sql } from "../../../support/runs.ts";
-import { lacks } from "../../../support/scratch.ts";
+import { eventually, lacks } from "../../../support/scratch.ts";
 import { startServer } from "../../../support/server.ts";
 import { makeAuthority } from "../../../support/tls.ts";
 import { canMount, smallDisk } from "./machine.ts";
@@ -75,6 +75,10 @@ describe.skipIf(lacks(canMount(), "root and mount namespaces"))("a full disk", (
       await expectWhole(server, finished);
       expect(await put(bytes, { body: withoutLength(bytes) })).toMatchObject(refusal);
       expect(blobs()).toEqual([]);
+      await eventually(() => server.log().includes('"level":"error","message":"the disk is full","error"'));
+      const metrics = await (await server.call("/metrics")).text();
+      expect(metrics).toContain(`tasuku_disk_size_bytes ${32 * MiB}\n`);
+      expect(Number(/^tasuku_disk_free_bytes (\d+)$/m.exec(metrics)[1])).toBeWithin(3 * MiB, 5 * MiB);
       disk.leave(Infinity);
       expect(await put(bytes)).toMatchObject({ status: 201 });
     },
@@ -106,6 +110,7 @@ describe.skipIf(lacks(canMount(), "root and mount namespaces"))("a full disk", (
       const sandbox = await upload(server);
       disk.leave(2 * MiB);
       expect(await server.run("true", sandbox)).toMatchObject({ ...DISK_FULL, artifacts: [] });
+      await eventually(() => server.log().includes('"level":"error","message":"the disk is full","run"'));
       disk.leave(Infinity);
       await put(randomBytes(10 * MiB));
       disk.leave(2 * MiB);

@@ -56,8 +56,16 @@ export async function expectAtRest(server, workspace = server.workspace) {
   expect(readdirSync(join(workspace, "uploads"))).toEqual([]);
 }
 
-/** The lines of the log that are not JSON, or report an error. */
+/** What the server rightly logs as an error when a test takes away its disk or its processes. */
+const EXPECTED_ERROR =
+  /^\{"time":"[^"]+","level":"error","message":"(the disk is full|run finished|the run's record could not be saved yet)"/;
+
+/** The lines of the log that are not JSON, or report any other error. */
 export function complaints(server) {
-  const lines = server.log().split("\n").slice(0, -1);
+  const lines = server
+    .log()
+    .split("\n")
+    .slice(0, -1)
+    .filter((line) => !EXPECTED_ERROR.test(line));
   return lines.filter((line) => !/^\{"time":"[^"]+","level":"(info|warn)"/.test(line)).slice(0, 20);
 }
