@@ -4,7 +4,7 @@ import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
 import type { ComparedSandbox, Comparison, Difference } from "../../statebox/compare/comparison.ts";
 import { qualified } from "../../statebox/promote/table-names.ts";
 import { formatDuration, paintStatus } from "../terminal/checks.ts";
-import { type Colors, colors, grouped, plural, visible, visibleLines } from "../terminal/style.ts";
+import { type Colors, colors, grouped, plural, visible, visibleLines, warningText } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { nextSteps, paintState } from "./format.ts";
 
@@ -129,9 +129,13 @@ function lossesCell(diff: Diff | null, { red, yellow }: Colors): string {
   return counts.filter(Boolean).join(", ") || (isJudged ? "none" : "unknown");
 }
 
-function verdictCell({ refusal, undecided }: ComparedSandbox, { green, red, dim }: Colors): string {
+function verdictCell(
+  { refusal, undecided, rows_not_promoted }: ComparedSandbox,
+  { green, red, yellow, dim }: Colors,
+): string {
   if (refusal) return red(`no: ${refusal.code}`);
-  return undecided ? dim(UNDECIDED[undecided]) : green("yes");
+  if (undecided) return dim(UNDECIDED[undecided]);
+  return rows_not_promoted ? yellow(`yes, without ${plural(rows_not_promoted, "row")}`) : green("yes");
 }
 
 /** What the table only counts, in words. */
@@ -144,7 +148,7 @@ function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint
   );
   // The refusal `check_failed` lists them itself.
   const failed = refusal?.code === "check_failed" ? [] : checks.filter(({ passed }) => passed === false);
-  const cautions = new Set([...(diff?.warnings ?? []), ...warnings].map(({ message }) => message));
+  const cautions = new Map([...(diff?.warnings ?? []), ...warnings].map((warning) => [warning.message, warning]));
   const lines = [
     ...losses,
     ...failed.map(({ name, last_run }) => {
@@ -154,7 +158,7 @@ function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint
     ...(refusal
       ? [`${paint.red("promote:")} ${visibleLines(refusal.message.replace(/\nNothing was changed\.$/, ""))}`]
       : []),
-    ...[...cautions].map((message) => `${paint.yellow("warning:")} ${visibleLines(message)}`),
+    ...[...cautions.values()].map((warning) => `${paint.yellow("warning:")} ${warningText(warning)}`),
   ];
   return lines.length === 0 ? "" : [paint.bold(id), ...lines].join("\n").replaceAll("\n", "\n  ");
 }

@@ -45,7 +45,7 @@ async function candidates(program: Command, before: string[], typed: string): Pr
   const subject = option ?? command.registeredArguments[0];
   if (subject?.argChoices) return subject.argChoices;
   // Outside a project there is nothing to offer, and no reason to complain.
-  if (subject?.name() === "id") {
+  if (subject?.name() === "id" || subject?.name() === "against") {
     const sandboxes = await listOperation.run({}, contextFor({})).catch(() => []);
     return sandboxes.flatMap(({ id, purged }) => (purged ? [] : [id]));
   }

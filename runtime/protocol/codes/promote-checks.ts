@@ -59,6 +59,10 @@ export const PROMOTE_CHECKS = {
       cause: "A command under `checks` in `statebox.yml` failed on the merged code and the rehearsed database.",
       remedy: "Read its output and fix the sandbox, or pass `--no-checks`.",
     },
+    check_outdated: {
+      cause: "The sandbox changed while its checks ran, so they did not see its latest work.",
+      remedy: "Run them again once the agent or the app has stopped.",
+    },
     check_not_found: {
       cause: "`statebox.yml` has no checks, or none of that name.",
       remedy: "Add it under `checks`, in the checkout's file. A sandbox's own copy is not read.",

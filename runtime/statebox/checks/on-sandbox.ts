@@ -11,20 +11,21 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { CONFIG_FILE } from "../config/config.ts";
 import { type DatabaseFiles, databaseLabel, fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { type Project, projectIn } from "../project.ts";
+import type { Project } from "../project.ts";
 import { fillDataFolders } from "../sandboxes/data-folders.ts";
 import type { Target } from "../sandboxes/environment.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { presentDatabases, presentTree } from "../sandboxes/present.ts";
+import { markRunning } from "../sandboxes/removal-guard.ts";
 import { makeScratch } from "../timeline/storage.ts";
 import { refuseUnfinishedRewind } from "../timeline/unfinished.ts";
 import { rewriteDotenvFiles, setDotenvVariables } from "../worktree/dotenv-copies.ts";
-import { copyIncludes, findIncludes } from "../worktree/includes.ts";
+import { copyIncludes } from "../worktree/includes.ts";
 import type { CheckResult } from "./result.ts";
 import { type CheckHooks, runChecks, type Subject } from "./run.ts";
-import { stampUntracked } from "./stamp.ts";
+import { includesOf, stampUntracked } from "./stamp.ts";
 import { type Check, configuredChecks } from "./store.ts";
 
 /** Those that `names` asks for, or all, in the order of statebox.yml. */
@@ -48,13 +49,17 @@ export async function checkSandbox(
   id: string,
   options: CheckHooks & { checks: Check[] },
 ): Promise<CheckResult[]> {
-  // Keeps a discard, a sync and a rewind out. Commands may go on running there.
-  using claim = await claimSandbox(project, id);
-  const { sandbox } = claim;
+  using scratch = await makeScratch(project);
+  using claimed = new DisposableStack();
+  const { sandbox } = claimed.use(await claimSandbox(project, id));
   refuseDiscarded(sandbox);
   refuseUnfinishedRewind(project, sandbox);
-  using scratch = await makeScratch(project);
-  return await runChecks(project, sandbox, await freeze(project, sandbox, scratch.path), options);
+  const subject = await freeze(project, sandbox, scratch.path);
+  // Tests can take long, and an agent that ends meanwhile needs the lock to save its work. The mark
+  // keeps a discard out.
+  using _ = await markRunning(project, sandbox);
+  claimed.dispose();
+  return await runChecks(project, sandbox, subject, options);
 }
 
 /** Takes the state once, so that all checks see the same although the agent goes on working. */
@@ -93,7 +98,7 @@ async function freeze(project: Project, sandbox: Sandbox, scratch: string): Prom
 /** The sandbox's packages and dotenv files, which its agent may have changed. */
 async function copyOwnIncludes(project: Project, sandbox: Sandbox, worktree: string, target: Target): Promise<void> {
   const origin = sandboxPaths(project, sandbox).worktree;
-  const includes = await findIncludes({ ...project, top: origin, root: projectIn(project, origin) });
+  const includes = await includesOf(project, sandbox);
   const { dotenvFiles } = copyIncludes(project, worktree, includes, { origin });
   rewriteDotenvFiles(project, dotenvFiles, {
     from: forkFiles(project, sandbox),

@@ -1,6 +1,8 @@
 // Runs one check's command under the rehearsal's guard, and judges it.
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { openDatabase } from "../../database/open.ts";
+import { selectNumber } from "../../database/sql.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { plural } from "../../protocol/wording.ts";
 import { redactUrls } from "../../secrets/redact.ts";
@@ -27,6 +29,7 @@ export async function runOne(project: Project, command: string, launch: Launch):
   const reporter = { ...project.reporter, warn(): void {} };
   const signal = AbortSignal.any([project.signal, timeout]);
   const own = { ...project, reporter, signal, processSignals: undefined };
+  using _readers = keepLogs(forks);
   const opened: string[] = [];
   const started = performance.now();
   let exit_code: number | null = null;
@@ -38,8 +41,8 @@ export async function runOne(project: Project, command: string, launch: Launch):
     exit_code = (await runGuarded(own, command, options)).code;
     if (exit_code !== 0) failure = `exited with status ${exit_code}`;
   } catch (error) {
-    if (errorCode(error) !== "real_database_reached") throw error;
-    failure = describeReach(errorMessage(error), command, forks);
+    if (errorCode(error) === "real_database_reached") failure = describeReach(errorMessage(error), command, forks);
+    else if (error !== timeout.reason) throw error;
   }
   project.signal.throwIfAborted();
   if (timeout.aborted) failure = `was ended after ${plural(seconds, "second")} (check_timeout)`;
@@ -54,6 +57,22 @@ export async function runOne(project: Project, command: string, launch: Launch):
     output_path: outputPath,
     output_tail: redactUrls(readOutputTail(outputPath)),
   };
+}
+
+/**
+ * Where the guard is a write lock, its connection may be the last to close, and SQLite then moves the WAL
+ * into the fork. That would outdate the result at once. A read-only connection that closes later prevents it.
+ */
+function keepLogs(forks: string[]): Disposable {
+  const readers = new DisposableStack();
+  for (const fork of forks.filter((path) => Bun.file(`${path}-wal`).size > 0)) {
+    try {
+      selectNumber(readers.use(openDatabase(fork, "read", 0)), "PRAGMA schema_version");
+    } catch {
+      // Another program has it locked, so the guard's connection is not the last.
+    }
+  }
+  return readers;
 }
 
 const labelOf = (path: string, forks: string[]): string =>

@@ -8,7 +8,7 @@ import { checkOutFiles } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
 import { copiesIn, type DatabaseFiles, realFiles } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { type Project, projectIn } from "../project.ts";
+import { lockSandbox, type Project, projectIn } from "../project.ts";
 import { runGuarded } from "../promote/checks/guard.ts";
 import { commandEnvironment, type Target, targetFor } from "../sandboxes/environment.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
@@ -17,6 +17,7 @@ import { linkDatabases } from "../worktree/database-links.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
+import { CHECKING } from "./nested.ts";
 import type { CheckResult } from "./result.ts";
 import { runOne } from "./run-one.ts";
 import type { Stamp } from "./stamp.ts";
@@ -37,7 +38,7 @@ export interface CheckHooks {
   onCheck?: ((result: CheckResult) => void) | undefined;
 }
 
-/** Stores each result. A check that fails stops no other. The sandbox's lock must be held. */
+/** Stores each result. A check that fails stops no other. */
 export async function runChecks(
   project: Project,
   sandbox: Sandbox,
@@ -45,6 +46,7 @@ export async function runChecks(
   { checks, onCheck }: CheckHooks & { checks: Check[] },
 ): Promise<CheckResult[]> {
   const { id } = sandbox;
+  using _lock = await lockSandbox(project, id, "checking");
   using _deferred = project.processSignals?.defer();
   using scratch = await makeScratch(project);
   const data = join(scratch.path, "copies");
@@ -77,7 +79,8 @@ export async function runChecks(
     // If this run is interrupted, the last one's verdict must not be left beside its output.
     rmSync(files.result, { force: true });
     project.reporter.note(`Running the check ${check.name} of ${id}: ${resultOf(check, null).command}`);
-    const place = { cwd: projectIn(project, worktree), env: commandEnvironment(project, target, worktree) };
+    const env = { ...commandEnvironment(project, target, worktree), [CHECKING]: project.home };
+    const place = { cwd: projectIn(project, worktree), env };
     const outcome = await runOne(project, check.command, { ...place, forks, outputPath: files.output });
     const run = { on: subject.stamp.merge ? ("merge" as const) : ("sandbox" as const), ...outcome };
     storeRun(project, sandbox, check, subject.stamp, run);
@@ -85,5 +88,6 @@ export async function runChecks(
     results.push(result);
     onCheck?.(result);
   }
+  project.signal.throwIfAborted();
   return results;
 }

@@ -1,14 +1,17 @@
 // A check's result holds only for the state that it ran on. A stamp names that state without reading the
 // databases. It may change although nothing that matters has, but never the other way round.
 import { lstatSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { namesIn } from "../../files/missing.ts";
+import { isFolder } from "../../git/worktree.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import type { Project } from "../project.ts";
+import { type Project, projectIn } from "../project.ts";
 import { settingsDigest } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
-import { changedDataFolders } from "../sandboxes/on-disk.ts";
+import { changedDataFolders, intactCheckout } from "../sandboxes/on-disk.ts";
 import { fingerprintPresentDatabases } from "../sandboxes/present.ts";
-import { findOwnFiles } from "../worktree/dotenv-copies.ts";
+import { findIncludes } from "../worktree/includes.ts";
+import { isVirtualenv, sitePackages } from "../worktree/packages/virtualenv.ts";
 import { protectedPaths } from "../worktree/prepare.ts";
 
 function stampFile(path: string): string {
@@ -16,14 +19,30 @@ function stampFile(path: string): string {
   return `${path} ${stats?.size} ${stats?.mtimeNs}`;
 }
 
+/** `path` and what lies below it. Packages are too many, but installing or removing one shows in its folder's time. */
+function toStamp(path: string): string[] {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
+  if (isVirtualenv(path)) return sitePackages(path);
+  const inner = namesIn(path).map((name) => join(path, name));
+  if (basename(path) !== "node_modules") return inner.flatMap(toStamp);
+  // The others are caches, which a dev server writes all the time.
+  return inner.filter((entry) => !basename(entry).startsWith("."));
+}
+
+/** The ignored files of the sandbox itself that `worktree.include` names, from the top of its worktree. */
+export async function includesOf(project: Project, sandbox: Sandbox): Promise<string[]> {
+  const top = sandboxPaths(project, sandbox).worktree;
+  const root = projectIn(project, top);
+  return intactCheckout(project, sandbox) && isFolder(root) ? findIncludes({ ...project, top, root }) : [];
+}
+
 /** All but the files that git sees, for which the id of their tree stands. Take it before anything is copied. */
 export async function stampUntracked(project: Project, sandbox: Sandbox): Promise<string> {
   const { worktree } = sandboxPaths(project, sandbox);
+  // A tracked dotenv file is among the excluded, and one that the agent has made since is among the includes.
   const databasePaths = protectedPaths(project);
-  const included = sandbox.excluded.filter((path) => !databasePaths.includes(path));
-  const { dotenvFiles, folders } = findOwnFiles(worktree, included);
-  // Installing or removing a package changes the time of the folder that holds it.
-  const ownFiles = [...included.map((path) => join(worktree, path)), ...dotenvFiles, ...folders];
+  const paths = new Set([...sandbox.excluded, ...(await includesOf(project, sandbox))]);
+  const ownFiles = [...paths].flatMap((path) => (databasePaths.includes(path) ? [] : toStamp(join(worktree, path))));
   const dataFiles = changedDataFolders(project, sandbox).flatMap(({ copy, changes }) =>
     changes.flatMap(({ path }) => [join(copy, path), join(copy, `${path}-wal`)]),
   );

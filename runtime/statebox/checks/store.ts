@@ -3,14 +3,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { resolveCommit } from "../../git/run.ts";
-import { TasukuError } from "../../protocol/errors.ts";
 import { redactUrls } from "../../secrets/redact.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
-import { presentTree } from "../sandboxes/present.ts";
-import { makeScratch } from "../timeline/storage.ts";
+import { withPresentTree } from "../sandboxes/present.ts";
 import type { CheckResult, CheckRun } from "./result.ts";
 import { type Stamp, stampUntracked } from "./stamp.ts";
 
@@ -81,7 +79,7 @@ export async function storedResults(project: Project, sandbox: Sandbox, tree?: s
   return Promise.all(results);
 }
 
-/** Undefined if the sandbox is too damaged to have one. */
+/** Undefined if the sandbox is too damaged to have one, or is being removed. */
 async function presentStamp(
   project: Project,
   sandbox: Sandbox,
@@ -91,12 +89,9 @@ async function presentStamp(
   if (!checkout) return undefined;
   try {
     const untracked = await stampUntracked(project, sandbox);
-    if (known !== undefined) return { tree: known, untracked };
-    using scratch = await makeScratch(project);
-    return { tree: (await presentTree(project, sandbox, checkout, { scratch: scratch.path })).tree, untracked };
-  } catch (error) {
-    if (error instanceof TasukuError) return undefined;
-    throw error;
+    return { tree: known ?? (await withPresentTree(project, sandbox, checkout, ({ tree }) => tree)), untracked };
+  } catch {
+    return undefined;
   }
 }
 

@@ -10,7 +10,6 @@ import { compareDatabase } from "../../changes/database-changes.ts";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { type Summary, summarize } from "../../protocol/diff.ts";
-import { TasukuError } from "../../protocol/errors.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { fileOf } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -18,9 +17,8 @@ import type { Project } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
-import { fingerprintPresentDatabases, presentDatabases, presentTree } from "../sandboxes/present.ts";
+import { fingerprintPresentDatabases, presentDatabases, withPresentTree } from "../sandboxes/present.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
-import { makeScratch } from "../timeline/storage.ts";
 
 export interface Counted {
   /** Null if the changes could not be counted, or not in time. */
@@ -42,10 +40,7 @@ export async function countChanges(project: Project, sandboxes: Sandbox[]): Prom
     for (const sandbox of queue) {
       project.signal.throwIfAborted();
       // One damaged sandbox must not hide the others. `diff` says what is wrong with it.
-      const result = await countOne(project, sandbox, budget).catch((error: unknown) => {
-        if (error instanceof TasukuError) return { summary: null };
-        throw error;
-      });
+      const result = await countOne(project, sandbox, budget).catch(() => ({ summary: null }));
       counted.set(sandbox.id, result);
     }
   };
@@ -60,9 +55,10 @@ async function countOne(project: Project, sandbox: Sandbox, budget: { leftMs: nu
     const isSaved = sandbox.state !== "active" && existsSync(join(artifacts, FROZEN_DIFF));
     return { summary: isSaved ? summarize(readFrozenChanges(artifacts)) : null };
   }
-  using scratch = await makeScratch(project);
-  const { base, tree, reader } = await presentTree(project, sandbox, checkout, { scratch: scratch.path });
-  const files = await listFileChanges(base, tree, reader);
+  const { tree, files } = await withPresentTree(project, sandbox, checkout, async (present) => ({
+    tree: present.tree,
+    files: await listFileChanges(present.base, present.tree, present.reader),
+  }));
   const databases = await countDatabases(project, sandbox, budget);
   return { summary: databases && { ...summarize({ files, schema: [], tables: [] }), ...databases }, tree };
 }

@@ -123,11 +123,12 @@ async function comparePair(
   warnings: Warning[],
 ): Promise<Pair> {
   const files = await listFileChanges(one.files.tree, other.files.tree, other.files.reader);
-  const leftOut = [...one.files.warnings, ...other.files.warnings];
+  const leftOut = [one, other].flatMap(unseenIn);
   const items = fileItems(files);
   for (const [name, fork] of Object.entries(other.databases)) {
     const changes = compareDatabase({ baseline: frozen(name), fork, samples: 0 });
-    leftOut.push(...changes.warnings.map((warning) => aboutDatabase(name, warning)));
+    leftOut.push(...changes.warnings);
+    warnings.push(...changes.warnings.map((warning) => aboutDatabase(name, warning)));
     // Between two definitions of a table, what counts as updated depends on which comes first.
     const redefined = changes.schema.filter(({ type }) => type === "table").map((table) => table.name);
     const tables = changes.tables.filter(
@@ -138,12 +139,16 @@ async function comparePair(
   for (const [key, { item }] of [...one.dataFiles, ...other.dataFiles]) {
     if (one.dataFiles.get(key)?.content !== other.dataFiles.get(key)?.content) items.push(item);
   }
-  warnings.push(...leftOut);
   return {
     ids: [one.sandbox.id, other.sandbox.id],
     items: new Map(items.map((item) => [keyOf(item), item])),
     isComplete: leftOut.length === 0,
   };
+}
+
+/** Work that neither the tree nor the databases hold. */
+function unseenIn({ files, diff }: Readable): Warning[] {
+  return [...files.warnings, ...(diff?.warnings ?? []).filter(({ code }) => code === "database_not_configured")];
 }
 
 function fileItems(files: Changes["files"]): Item[] {

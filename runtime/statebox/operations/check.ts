@@ -36,7 +36,13 @@ export const checkOperation = defineOperation({
     if (sandbox.origin === "remote") {
       await project.reporter.confirm(`${sandbox.id} came from a remote run. Run its code on this machine?`);
     }
-    return reportOf(sandbox.id, await checkSandbox(project, sandbox.id, { checks, onCheck }));
+    const results = await checkSandbox(project, sandbox.id, { checks, onCheck });
+    const stored = await storedResults(project, sandbox);
+    if (stored.some(({ name, status }) => status === "outdated" && checks.some((check) => check.name === name))) {
+      const message = `${sandbox.id} changed while the checks ran. These results are for its state when they began.`;
+      project.reporter.warn({ code: "check_outdated", message });
+    }
+    return reportOf(sandbox.id, results);
   },
 });
 

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { refuseInsideCheck } from "../checks/nested.ts";
 import { CONFIG_FILE, type Config } from "../config/config.ts";
 import { decodeConfig } from "../config/decode.ts";
 import { listProjectFiles } from "../config/detection/project-files.ts";
@@ -23,6 +24,7 @@ export async function loadProject(context: Context): Promise<Project> {
   const project = openProject({ ...location, root }, await readConfig(root), context);
   using onFailure = new DisposableStack();
   onFailure.use(project.ledger);
+  refuseInsideCheck(project.home);
   refuseSharedFiles(project);
   const moved = sandboxesToRelocate(project);
   if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);

@@ -1,4 +1,7 @@
 // A sandbox's files and databases as they are now, for commands that only read.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { takeFingerprint } from "../../database/fingerprint.ts";
 import { type Checkout, snapshotTree, type TreeSnapshot } from "../../git/tree.ts";
 import { despiteFilters } from "../../git/worktree.ts";
@@ -23,6 +26,21 @@ export async function presentTree(
   const options = { scratch, keepObjects, base, exclude: sandbox.excluded };
   const snapshot = await despiteFilters(checkout, project.reporter.warn, (usable) => snapshotTree(usable, options));
   return { ...snapshot, base };
+}
+
+/** Calls `use` while the tree can be read. Writes nothing to the project's disk, which may be full. */
+export async function withPresentTree<T>(
+  project: Project,
+  sandbox: Sandbox,
+  checkout: Checkout,
+  use: (snapshot: TreeSnapshot & { base: string }) => T | Promise<T>,
+): Promise<T> {
+  const scratch = mkdtempSync(join(tmpdir(), "statebox-tree-"));
+  try {
+    return await use(await presentTree(project, sandbox, checkout, { scratch }));
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
 }
 
 export function presentDatabases(project: Project, sandbox: Sandbox): DatabaseFiles {

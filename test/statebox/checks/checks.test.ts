@@ -2,8 +2,9 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { decodeConfig } from "../../../runtime/statebox/config/decode.ts";
+import { statebox } from "../../support/programs.ts";
 import { eventually, isLinux, lacks, scratch, writeFiles } from "../../support/scratch.ts";
-import { ADD_AGE, column, columnsOf, listing, makeApp, read, sql, worktreesOf } from "../../support/statebox.ts";
+import { ADD_AGE, appAt, column, columnsOf, listing, makeApp, read, sql, worktreesOf } from "../../support/statebox.ts";
 
 /** Runs the SQL on the database, and prints the first value. */
 const QUERY = `import { Database } from "bun:sqlite";
@@ -62,7 +63,7 @@ test("checks see the sandbox as it is, each on new copies, and change nothing of
 
 test("a result is outdated by any change to the sandbox or to the command", async () => {
   const config = "databases:\n  store: {path: store/store.db, sandbox_path_env: STORE, url_format: directory}\n";
-  const app = appWith({ ok: "exit 0" }, { config, ignored: { ".env": "A=1\n", "node_modules/a/index.js": "" } });
+  const app = appWith({ ok: "exit 0" }, { config, ignored: { "node_modules/a/index.js": "" } });
   const foo = await app.sandbox("foo");
   const settings = read(app.root, "statebox.yml");
   const changes = {
@@ -70,6 +71,7 @@ test("a result is outdated by any change to the sandbox or to the command", asyn
     row: () => sql(foo.db_path, "DELETE FROM posts"),
     otherDatabase: () => sql(foo.databases.store.db_path, "CREATE TABLE jobs (id)"),
     dataFile: () => writeFiles(foo.env.STORE, { "upload.txt": "" }),
+    newDotenv: () => writeFiles(foo.project_path, { ".env": "A=1\n" }),
     dotenv: () => writeFiles(foo.project_path, { ".env": "A=2\n" }),
     installed: () => writeFiles(foo.project_path, { "node_modules/b/index.js": "" }),
     command: () => writeFiles(app.root, { "statebox.yml": settings.replace("exit 0", "true") }),
@@ -120,6 +122,37 @@ test("no process or scratch tree outlives a check, its timeout or a Ctrl-C", asy
   writeFiles(app.root, { "statebox.yml": `${read(app.root, "statebox.yml")}check_timeout: 1\n` });
   const { hung } = await check(app, "foo", "--only", "hung");
   expect([hung.passed, hung.failure]).toEqual([false, expect.stringContaining("check_timeout")]);
+});
+
+test("under the write lock, a fork with a log that was left open is checked, and its result is current", async () => {
+  const app = appWith({ look: 'bun q.ts dev.db "SELECT count(*) FROM posts"' });
+  const foo = await app.sandbox("foo");
+  const crash = `const db = new (require("bun:sqlite").Database)("dev.db");
+    db.run("PRAGMA journal_mode = WAL; DELETE FROM posts WHERE id = 1"); process.kill(process.pid, "SIGKILL")`;
+  Bun.spawnSync([process.execPath, "-e", crash], { cwd: foo.project_path });
+  expect(statSync(`${foo.db_path}-wal`).size).toBeGreaterThan(0);
+  await check(appAt(app.root, { ...app.env, STATEBOX_GUARD: "lock" }), "foo");
+  expect((await check(app, "foo", "--last")).look).toMatchObject({ status: "passed", output_tail: "2" });
+});
+
+test("work goes on in a sandbox while it is checked, but not from inside the check", async () => {
+  const marks = scratch();
+  const app = appWith({
+    slow: `touch ${marks}/started; until [ -e ${marks}/go ]; do sleep 0.05; done; cat app.txt`,
+    nested: `${statebox} sql --write "DELETE FROM posts"`,
+  });
+  const foo = await app.sandbox("foo");
+  const running = app.run("--json", "check", "foo");
+  await eventually(() => existsSync(join(marks, "started")));
+  writeFiles(foo.project_path, { "app.txt": "later\n" });
+  await app.json("finalize", "foo");
+  await app.refused("sandbox_running", "discard", "foo");
+  writeFiles(marks, { go: "" });
+  const { stdout, stderr } = await running;
+  const outputs = JSON.parse(stdout).checks.map(({ last_run }) => last_run.output_tail);
+  expect(outputs).toEqual(["one", expect.stringContaining("can't run statebox")]);
+  expect(stderr).toContain("foo changed while the checks ran");
+  expect((await check(app, "foo", "--last")).slow.status).toBe("outdated");
 });
 
 test("promote checks the merged code and the rehearsed database, in a tree of their own", async () => {

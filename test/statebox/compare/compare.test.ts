@@ -74,6 +74,7 @@ describe("attempts at one task", () => {
     expect(comparison.sandboxes[0].summary).toEqual(comparison.sandboxes[1].summary);
     expect(comparison.differences.map(({ name }) => name)).toEqual(["posts", "users"]);
     expect(comparison.same).toEqual([]);
+    expect((await app.run("compare", "try-10")).stdout).toMatch(/promote +yes, without 2 rows\n/);
 
     writeFiles(made["try-10"].project_path, { "app.txt": "ten\n" });
     const update = { op: "update", key: { id: 1 }, before: { age: 30 }, after: { age: 31 } };
