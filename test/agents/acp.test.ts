@@ -3,25 +3,10 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { decodeRunRequest } from "../../runtime/protocol/request-rules.ts";
-import { lacksAgents, openCodeFields, openCodeShell, startAgentServer } from "../support/agents.ts";
+import { lacksAgents, openCodeFields, openCodeShell, scriptedAcpAgent, startAgentServer } from "../support/agents.ts";
 import { startModelApi, USAGE } from "../support/model-api.ts";
 import { makeRepository } from "../support/programs.ts";
 import { printed } from "../support/runs.ts";
-
-/** An agent in a few lines. `onPrompt` is code that has `say(text)` and `end(stopReason)`. */
-function scripted(onPrompt) {
-  const script = `const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
-    require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
-      const { id, method } = JSON.parse(line);
-      const update = (text) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
-      const say = (text) => send({ method: "session/update", params: { sessionId: "s", update: update(text) } });
-      const end = (stopReason) => send({ id, result: { stopReason } });
-      if (method === "initialize") send({ id, result: { protocolVersion: 1 } });
-      else if (method === "session/new") send({ id, result: { sessionId: "s" } });
-      else { ${onPrompt} }
-    });`;
-  return { name: "acp", prompt: "Go", command: ["node", "-e", script] };
-}
 
 describe.skipIf(lacksAgents())("an acp agent", () => {
   let server;
@@ -58,7 +43,7 @@ describe.skipIf(lacksAgents())("an acp agent", () => {
   });
 
   test("a secret that arrives in pieces is masked, and a cancelled agent's last words are kept", async () => {
-    const agent = scripted(
+    const agent = scriptedAcpAgent(
       'for (const letter of process.env.KEY) say(letter); setTimeout(() => console.error("said"), 200)',
     );
     const started = await server.start({ agent, secrets: { KEY: "an-invented-key" } });
@@ -68,13 +53,13 @@ describe.skipIf(lacksAgents())("an acp agent", () => {
     expect(await printed(server, run, '"text":"***"')).not.toContain("invented");
   });
 
-  test.each([
+  test.concurrent.each([
     [{ name: "acp", prompt: "Go", command: ["no-such-agent"] }, /no-such-agent/],
     [{ name: "acp", prompt: "Go", command: ["sh", "-c", "echo Usage; exit 2"] }, /status 2 before/],
-    [scripted('end("refusal")'), /stopped early.*refusal/],
-    [scripted('send({ id, error: { code: -32000, message: "Sign in first" } })'), /Sign in first/],
-    [{ ...scripted('end("end_turn")'), model: "any" }, /no choice of model/],
-    [{ ...scripted('end("end_turn")'), mcp_servers: { a: { url: "https://example.com/mcp" } } }, /by URL/],
+    [scriptedAcpAgent('end("refusal")'), /stopped early.*refusal/],
+    [scriptedAcpAgent('send({ id, error: { code: -32000, message: "Sign in first" } })'), /Sign in first/],
+    [{ ...scriptedAcpAgent('end("end_turn")'), model: "any" }, /no choice of model/],
+    [{ ...scriptedAcpAgent('end("end_turn")'), mcp_servers: { a: { url: "https://example.com/mcp" } } }, /by URL/],
   ])("fails with the cause: %#", async (agent, cause) => {
     const { state, error } = await server.run({ agent });
     expect([state, error]).toEqual(["failed", { code: "agent_error", message: expect.stringMatching(cause) }]);

@@ -40,3 +40,18 @@ export const openCodeShell = (command, say = undefined) => ({
   tool: "bash",
   input: { command, description: "A step" },
 });
+
+/** An ACP agent in a few lines. `onPrompt` is code that has `say(text)` and `end(stopReason)`. */
+export function scriptedAcpAgent(onPrompt) {
+  const script = `const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+    require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
+      const { id, method } = JSON.parse(line);
+      const update = (text) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
+      const say = (text) => send({ method: "session/update", params: { sessionId: "s", update: update(text) } });
+      const end = (stopReason) => send({ id, result: { stopReason } });
+      if (method === "initialize") send({ id, result: { protocolVersion: 1 } });
+      else if (method === "session/new") send({ id, result: { sessionId: "s" } });
+      else { ${onPrompt} }
+    });`;
+  return { name: "acp", prompt: "Go", command: ["bun", "-e", script] };
+}

@@ -44,6 +44,7 @@ export async function startCloudflare(vars = {}) {
   const controller = await startController(vars);
   const front = startTlsFront(controller.url);
   return {
+    controller,
     front,
     profile: { provider: "CLOUDFLARE_CONTAINER", config: { instance_class: "basic" } },
     secrets: { TASUKU_CONTROLLER_URL: front.url, TASUKU_CONTROLLER_TOKEN: CONTROLLER_TOKEN },

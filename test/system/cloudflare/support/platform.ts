@@ -21,7 +21,7 @@ export function serve(fetch) {
   return Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, maxRequestBodySize: 2 ** 31, fetch, error });
 }
 
-async function interceptOutbound(container, authority, workerUrl) {
+async function interceptOutbound(container, authority, { workerUrl, programs }) {
   const toHandler = async (request) => {
     const address = `${workerUrl}/__test/outbound?class=${container.options.className}&id=${container.id}`;
     const inner = new Request(address, request);
@@ -43,8 +43,8 @@ async function interceptOutbound(container, authority, workerUrl) {
   await new Promise((resolve) => tunnel.listen(0, "127.0.0.1", resolve));
   const proxies = `http_proxy=http://127.0.0.1:${plain.port} https_proxy=http://127.0.0.1:${tunnel.address().port}`;
   const tools = scratch("tools");
-  for (const name of ["git", "curl"].filter((tool) => Bun.which(tool))) {
-    writeFiles(tools, { [name]: `#!/bin/sh\nno_proxy= ${proxies} exec '${Bun.which(name)}' "$@"\n` });
+  for (const [name, path] of Object.entries(programs).filter(([, found]) => found)) {
+    writeFiles(tools, { [name]: `#!/bin/sh\nno_proxy= ${proxies} exec '${path}' "$@"\n` });
     chmodSync(join(tools, name), 0o755);
   }
   return { tools, stop: () => Promise.all([plain.stop(true), secure.stop(), tunnel.close()]) };
@@ -54,6 +54,8 @@ export function startPlatform() {
   const authority = makeAuthority();
   const platform = {
     workerUrl: "",
+    /** The programs whose requests go to the outbound handler, with their paths. */
+    programs: { git: Bun.which("git"), curl: Bun.which("curl") },
     /** One entry for each start. `received` is all that the Worker ever sent into the container. */
     containers: [],
     /** How many starts are still to fail for lack of capacity. */
@@ -71,7 +73,7 @@ export function startPlatform() {
     const container = { id, options, received: [JSON.stringify(options)], timeoutsSet: 0 };
     platform.containers.push(container);
     if (platform.failingStarts > 0) return void platform.failingStarts--;
-    container.network = await interceptOutbound(container, authority, platform.workerUrl);
+    container.network = await interceptOutbound(container, authority, platform);
     // The authority's file appears only once the container runs.
     const caFile = join(scratch("certs"), "ca.crt");
     const env = Object.entries(options.env).map(([name, value]) => [name, value === CLOUDFLARE_CA ? caFile : value]);
