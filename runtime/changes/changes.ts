@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { listFileChanges, type PatchText, readPatch } from "../git/changes.ts";
-import { type Checkout, EMPTY_TREE, snapshotTree, type TreeSnapshot } from "../git/tree.ts";
+import { type Checkout, EMPTY_TREE, snapshotTree, type TreeOptions, type TreeSnapshot } from "../git/tree.ts";
 import { aboutDatabase, MAIN_DATABASE } from "../protocol/databases.ts";
 import { type Changes, databaseChangeOf } from "../protocol/diff.ts";
 import type { Warning } from "../protocol/schema.ts";
@@ -21,6 +21,9 @@ export interface SandboxSite extends SiteDatabases {
    * Worktree paths that are never part of the files' diff, such as the database and included files.
    */
   exclude: string[];
+  /** See `TreeOptions`. */
+  untouched?: TreeOptions["untouched"];
+  pinned?: TreeOptions["pinned"];
   /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
   samples: number;

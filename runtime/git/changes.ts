@@ -72,6 +72,17 @@ export function writePatch(from: string, to: string, destination: Destination, o
   return gitToFile([...PATCH, "--binary", "--full-index", from, to], destination, options);
 }
 
+/** The same with `folder` before each path. Git would write a rename's paths without it, so there are none. */
+export function writePatchBelow(
+  folder: string,
+  { from, to }: { from: string; to: string },
+  destination: Destination,
+  options: GitOptions,
+): Promise<boolean> {
+  const below = ["--no-renames", `--src-prefix=a/${folder}/`, `--dst-prefix=b/${folder}/`];
+  return gitToFile([...PATCH, ...below, "--binary", "--full-index", from, to], destination, options);
+}
+
 /**
  * Streams a command's output to a file. Returns false, and leaves no file, if it is larger than
  * allowed.

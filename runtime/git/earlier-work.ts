@@ -6,7 +6,7 @@ import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
 import { git, isAncestor } from "./run.ts";
 import { addRunIdentity, resultBranch } from "./run-checkout.ts";
-import { type Checkout, copyIndex } from "./tree.ts";
+import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
 
 const EARLIER_HEAD = "refs/tasuku/earlier";
 const MAX_HEADER_BYTES = 1024 * 1024;
@@ -55,4 +55,15 @@ export async function checkOutEarlierWork(
   await git(["read-tree", "--reset", "-u", head], options);
   await git(["update-ref", "HEAD", head], options);
   copyIndex(ownGitDir, trusted.gitDir);
+}
+
+/** Puts an earlier run's work inside submodules back, as uncommitted changes. */
+export async function applySubmoduleWork(checkout: Checkout, patch: string, signal: AbortSignal): Promise<void> {
+  await git(["apply", "--whitespace=nowarn", "--", patch], { ...inCheckout(checkout), signal }).catch(
+    (error: unknown) => {
+      if (errorCode(error) !== "git_failed") throw error;
+      const reason = errorMessage(error).replaceAll(patch, "the patch");
+      throw new TasukuError("invalid_changes", `from.submodules can't be used: ${reason}`);
+    },
+  );
 }

@@ -1,7 +1,9 @@
 // git-crypt encrypts files through a git filter. Wherever that filter does not run (the repository is
 // locked, the program is missing, or the work was done on a server), git stores the plaintext without
 // complaint. So what is about to be committed or merged is checked by its content.
+
 import { TasukuError } from "../protocol/errors.ts";
+import { withFilter } from "./index-entries.ts";
 import { listPaths } from "./merge.ts";
 import { checkedGit, type GitOptions, git } from "./run.ts";
 
@@ -10,11 +12,8 @@ const HEADER = Buffer.from("\0GITCRYPT\0");
 const FILTER = /^git-crypt(-|$)/;
 
 /** Those of `paths` that the attributes in the index mark for encryption. */
-export async function markedForEncryption(paths: string[], options: GitOptions): Promise<Set<string>> {
-  if (paths.length === 0) return new Set();
-  const stdin = paths.map((path) => `${path}\0`).join("");
-  const fields = (await git(["check-attr", "--cached", "-z", "--stdin", "filter"], { ...options, stdin })).split("\0");
-  return new Set(paths.filter((_, index) => FILTER.test(fields[index * 3 + 2] ?? "")));
+export function markedForEncryption(paths: string[], options: GitOptions): Promise<Set<string>> {
+  return withFilter(FILTER, paths, { ...options, cached: true });
 }
 
 /** The files that are marked for encryption, and that `tree` adds or changes as plaintext. */

@@ -13,11 +13,11 @@ export function ignorePaths(gitDir: string, paths: string[]): void {
   appendFileSync(join(gitDir, "info", "exclude"), patterns.join(""));
 }
 
-/** `git add --all` and `git commit --all` then pass over those of `paths` that are tracked. */
+/** `git add --all`, `git stash` and `git reset --hard` then pass over those of `paths` that are tracked. */
 export async function overlookTracked(checkout: Checkout, paths: string[], signal: AbortSignal): Promise<void> {
   if (paths.length === 0) return;
   const options = { ...inCheckout(checkout), signal };
   const wanted = new Set(paths);
   const tracked = nulSeparated(await git(["ls-files", "-z"], options)).filter((path) => wanted.has(path));
-  await git(["update-index", "--assume-unchanged", "-z", "--stdin"], { ...options, stdin: tracked.join("\0") });
+  await git(["update-index", "--skip-worktree", "-z", "--stdin"], { ...options, stdin: tracked.join("\0") });
 }

@@ -14,8 +14,17 @@ import {
   WITHOUT_USER_CONFIGURATION,
 } from "./run.ts";
 
-export type MirrorSource =
-  { url: string; token?: string | undefined; caFile?: string | undefined } | { bundlePath: string };
+interface UrlSource {
+  url: string;
+  token?: string | undefined;
+  caFile?: string | undefined;
+  /** A fetch with a token always does. */
+  refusesRedirects?: boolean | undefined;
+  /** Sends every request through this proxy. */
+  proxyVariables?: Record<string, string> | undefined;
+}
+
+export type MirrorSource = UrlSource | { bundlePath: string };
 
 export interface Revision {
   commit: string;
@@ -123,16 +132,15 @@ function transportEnv(source: MirrorSource): Record<string, string> {
     ["http.lowSpeedLimit", "1"],
     ["http.lowSpeedTime", STALL_SECONDS],
   ];
+  // Git would send the token on to wherever a redirect leads.
+  if (source.token !== undefined || source.refusesRedirects) settings.push(["http.followRedirects", "false"]);
   if (source.token !== undefined) {
-    // Git would send the header on to wherever a redirect leads.
-    settings.push(
-      ["http.followRedirects", "false"],
-      ["http.extraHeader", `Authorization: Basic ${basicCredential(source.token)}`],
-    );
+    settings.push(["http.extraHeader", `Authorization: Basic ${basicCredential(source.token)}`]);
   }
   return {
     ...WITHOUT_USER_CONFIGURATION,
     ...settingsAsEnv(settings),
+    ...source.proxyVariables,
     ...(source.caFile ? { GIT_SSL_CAINFO: source.caFile } : {}),
     GIT_ALLOW_PROTOCOL: "http:https",
   };

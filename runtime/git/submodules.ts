@@ -2,7 +2,7 @@
 // worktree's git folder, so removing the worktree would delete its commits too.
 import { cpSync, lstatSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { nulSeparated } from "./merge.ts";
+import { isSubmodule, listEntries } from "./index-entries.ts";
 import { git, tryGit } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 import { isFolder, linkedGitDir, readGitFile } from "./worktree.ts";
@@ -15,10 +15,7 @@ interface Submodule {
 /** The submodules whose folders are not empty. */
 async function populatedSubmodules(checkout: Checkout): Promise<Submodule[]> {
   if (!lstatSync(join(checkout.worktree, ".gitmodules"), { throwIfNoEntry: false })) return [];
-  const entries = nulSeparated(await git(["ls-files", "-z", "--stage"], inCheckout(checkout)));
-  return entries.flatMap((entry) => {
-    const [, path] = /^160000 \w+ \d\t(.*)$/s.exec(entry) ?? [];
-    if (path === undefined) return [];
+  return (await listEntries(inCheckout(checkout))).filter(isSubmodule).flatMap(({ path }) => {
     const folder = join(checkout.worktree, path);
     return isFolder(folder) && readdirSync(folder).length > 0 ? [{ path, folder }] : [];
   });

@@ -31,6 +31,12 @@ export interface Checkout {
   env?: Record<string, string> | undefined;
 }
 
+export interface IndexEntry {
+  mode: string;
+  id: string;
+  path: string;
+}
+
 export interface TreeOptions {
   /** An existing folder, which the caller removes once it has read the tree. */
   scratch: string;
@@ -43,6 +49,10 @@ export interface TreeOptions {
    * to them.
    */
   exclude: string[];
+  /** Like `exclude`, but they stay as the index has them, which may be ahead of `base`. */
+  untouched?: string[] | undefined;
+  /** Entries to put in the tree, whatever the worktree has at their paths. */
+  pinned?: IndexEntry[] | undefined;
   /** Files to include even if git ignores them. */
   force?: string[] | undefined;
   maxFileBytes?: number | undefined;
@@ -58,7 +68,7 @@ export interface TreeSnapshot {
 }
 
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-const SUBMODULE_MODE = "160000";
+export const SUBMODULE_MODE = "160000";
 const MAX_WARNINGS = 50;
 /** Git cuts its messages at 4 KiB, so the message about a very long path lacks the reason. */
 const UNREADABLE = /Permission denied|File name too long|could not open directory '[^\n]{4000}/;
@@ -114,10 +124,15 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   // A diff writes nothing, not even this.
   if (options.keepObjects && missed.length === 0) secondLook?.recordClean();
 
-  const excluded = options.exclude.map(fromText);
-  const isExcluded = (path: string): boolean => excluded.some((item) => path === item || path.startsWith(`${item}/`));
+  const excluded = [...options.exclude, ...(options.untouched ?? [])].map(fromText);
+  const isLeftOut = (path: string): boolean => excluded.some((item) => path === item || path.startsWith(`${item}/`));
+  const pinned = (options.pinned ?? [])
+    .map((entry) => ({ ...entry, path: fromText(entry.path) }))
+    .filter(({ path }) => !isLeftOut(path));
+  const pinnedPaths = new Set(pinned.map(({ path }) => path));
+  const isExcluded = (path: string): boolean => pinnedPaths.has(path) || isLeftOut(path);
   const removal = (path: string, id: string): string => `0 ${"0".repeat(id.length)}\t${path}`;
-  const entries = stagedThoughExcluded.map(({ mode, id, path }) => `${mode} ${id}\t${path}`);
+  const entries = [...stagedThoughExcluded, ...pinned].map(({ mode, id, path }) => `${mode} ${id}\t${path}`);
   const additions = new Set<string>();
 
   const add = async (path: string): Promise<"gone" | undefined> => {

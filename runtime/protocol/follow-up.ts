@@ -1,9 +1,11 @@
 // Resolves `from: {run}`, for the server and the Worker alike. The result is an ordinary request:
 // the first run's repository and databases, and the earlier run's artifacts by digest.
+
 import type { Code } from "./codes/catalog.ts";
 import { isDatabaseArtifact } from "./databases.ts";
 import { type FieldError, TasukuError } from "./errors.ts";
 import { CHANGES_ARTIFACT, type FromRequest, SESSION_ARTIFACT } from "./from.ts";
+import { SUBMODULES_ARTIFACT } from "./inputs.ts";
 import type { RunRequest } from "./request.ts";
 import { requestedDatabases } from "./request-databases.ts";
 import { decodeRunRequest } from "./request-rules.ts";
@@ -27,6 +29,7 @@ const LOST_WORK: readonly Code[] = [
   "artifact_too_large",
   "file_too_large",
   "unreadable_file",
+  "submodule_work_lost",
   "database_missing",
   "database_not_a_file",
 ];
@@ -87,6 +90,8 @@ export function continuation(
     return artifact?.sha256;
   };
   const from: FromRequest = { base: run.base_commit ?? undefined, changes: digestOf(CHANGES_ARTIFACT) };
+  const submodules = digestOf(SUBMODULES_ARTIFACT);
+  if (submodules) from.submodules = submodules;
   const names = [...run.artifacts.map(({ name }) => name), ...(run.withheld_artifacts ?? [])];
   for (const artifact of names.filter(isDatabaseArtifact)) {
     const digest = digestOf(artifact);

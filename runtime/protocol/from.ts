@@ -23,6 +23,7 @@ export const FromRequest = Strict(
         description: "Each uploaded sandbox.NAME.db, by name",
       }),
     ),
+    submodules: Type.Optional(Type.String({ ...Sha256, description: "An uploaded submodules.diff" })),
     session: Type.Optional(Type.String({ ...Sha256, description: "An uploaded session.jsonl, for agent.resume" })),
   },
   { description: "Either a finished run of this host, or an earlier run's artifacts" },
@@ -33,8 +34,14 @@ export const CHANGES_ARTIFACT = "changes.bundle";
 export const SESSION_ARTIFACT = "session.jsonl";
 
 /** The digests that `from` names, by JSON pointer. */
-export function fromBlobs({ changes, database, databases = {}, session }: FromRequest = {}): Map<string, string> {
+export function fromBlobs({
+  changes,
+  database,
+  databases = {},
+  submodules,
+  session,
+}: FromRequest = {}): Map<string, string> {
   const others = Object.entries(databases).map(([name, blob]) => [`databases/${name}`, blob] as const);
-  const all = [...Object.entries({ changes, database, session }), ...others];
+  const all = [...Object.entries({ changes, database, submodules, session }), ...others];
   return new Map(all.flatMap(([field, blob]) => (blob ? [[`/from/${field}`, blob]] : [])));
 }

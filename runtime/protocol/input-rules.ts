@@ -1,4 +1,4 @@
-// The rules for a request's checks, cache and files that a schema can't express.
+// The rules for a request's checks, cache, files, submodules and LFS objects that a schema can't express.
 import { HOME_PREFIX, plainPath } from "./inputs.ts";
 import { globProblem, relativePathProblem } from "./path-rules.ts";
 import type { RunRequest } from "./request.ts";
@@ -12,6 +12,10 @@ export function checkInputs(request: RunRequest, report: Report): void {
   }
   checkCache(request, report);
   checkPlacedFiles(request, report);
+  const { submodules, submodule_bundles, lfs, lfs_objects } = request.repository ?? {};
+  report("/repository/submodule_bundles", submodule_bundles && !submodules && "goes with submodules");
+  report("/repository/lfs_objects", lfs_objects && !lfs && "goes with lfs");
+  report("/from/submodules", request.from?.submodules && !submodules && "needs repository.submodules");
 }
 
 function checkCache({ cache, setup = [] }: RunRequest, report: Report): void {

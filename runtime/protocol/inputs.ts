@@ -1,4 +1,5 @@
-// The schemas of what a run's worktree gets besides its commit: cached folders and uploaded files.
+// The schemas of what a run's worktree gets besides its commit: cached folders, uploaded files,
+// submodules and LFS objects.
 import { Type } from "@sinclair/typebox";
 import { Count, Path, Sha256, Strict } from "./schema.ts";
 
@@ -29,6 +30,29 @@ export const FileRequests = Type.Array(FileRequest, {
   maxItems: 256,
   description: "Uploaded files to place in the worktree before setup. They are in no diff",
 });
+
+export const MAX_LFS_OBJECTS = 4096;
+
+/** The work inside submodules, as one patch. */
+export const SUBMODULES_ARTIFACT = "submodules.diff";
+
+/** More fields of `repository`. */
+export const REPOSITORY_PARTS = {
+  submodules: Type.Optional(Type.Boolean({ description: "Check out its submodules, and theirs" })),
+  submodule_bundles: Type.Optional(
+    Type.Record(Type.String(), Sha256, {
+      maxProperties: 256,
+      description: "Uploaded bundles to take submodules from, by path. Any other is fetched from its URL",
+    }),
+  ),
+  lfs: Type.Optional(Type.Boolean({ description: "Replace Git LFS pointers with their content" })),
+  lfs_objects: Type.Optional(
+    Type.Array(Sha256, {
+      maxItems: MAX_LFS_OBJECTS,
+      description: "Uploaded LFS objects. Any other is fetched from the LFS server",
+    }),
+  ),
+};
 
 /** Without "." parts and spare slashes, so that "./vendor/" and "vendor" are one path. */
 export function plainPath(path: string): string {

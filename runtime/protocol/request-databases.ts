@@ -25,6 +25,11 @@ export function requestedDatabases({ database, databases = {} }: RunRequest): Re
 export function requestedBlobs(request: RunRequest): Map<string, string> {
   const blobs = fromBlobs(request.from);
   if (request.repository?.bundle) blobs.set("/repository/bundle", request.repository.bundle);
+  const { submodule_bundles = {}, lfs_objects = [] } = request.repository ?? {};
+  for (const [path, blob] of Object.entries(submodule_bundles)) {
+    blobs.set(`/repository/submodule_bundles/${path.replaceAll("~", "~0").replaceAll("/", "~1")}`, blob);
+  }
+  for (const [index, blob] of lfs_objects.entries()) blobs.set(`/repository/lfs_objects/${index}`, blob);
   for (const { pointer, blob } of requestedDatabases(request)) if (blob) blobs.set(`${pointer}/blob`, blob);
   for (const [index, { blob }] of (request.files ?? []).entries()) blobs.set(`/files/${index}/blob`, blob);
   return blobs;

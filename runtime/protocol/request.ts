@@ -6,7 +6,7 @@ import { AGENT_KINDS } from "./agents.ts";
 import { CheckRequests } from "./checks.ts";
 import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
 import { FromRequest } from "./from.ts";
-import { CacheRequest, FileRequests } from "./inputs.ts";
+import { CacheRequest, FileRequests, REPOSITORY_PARTS } from "./inputs.ts";
 import { Labels } from "./labels.ts";
 import { Argv, OneOf, Path, RunId, Sha256, Strict, Text } from "./schema.ts";
 
@@ -45,6 +45,7 @@ export const RepositoryRequest = Strict(
     bundle: Type.Optional(Sha256),
     ref: Type.Optional(Ref),
     extra_refs: Type.Optional(Type.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+    ...REPOSITORY_PARTS,
     token: Type.Optional(
       Type.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }),
     ),

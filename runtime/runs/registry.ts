@@ -1,5 +1,6 @@
 // Holds all the runs of one server. It decides whether a new run is admitted, cancels and removes
 // runs, and runs the timers for retention and disk space.
+
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
@@ -15,6 +16,7 @@ import { openEngine } from "./open-engine.ts";
 import { DISK_FULL, type Log, type RunSettings } from "./settings.ts";
 import { createSlots } from "./slots.ts";
 import type { BlobStore } from "./storage/blobs.ts";
+import { mirrorName } from "./storage/mirrors.ts";
 import { runPaths } from "./storage/paths.ts";
 import {
   keepHeadroom,
@@ -154,9 +156,8 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
     async submit(given) {
       requireAcceptable(given, settings);
       // Loaded here, not at start-up, which it would slow down.
-      const [{ startRun }, { mirrorName }, { resolveFrom }, digest] = await Promise.all([
+      const [{ startRun }, { resolveFrom }, digest] = await Promise.all([
         import("./lifecycle/start-run.ts"),
-        import("./lifecycle/prepare.ts"),
         import("./lifecycle/follow-up.ts"),
         requestDigest(given),
       ]);

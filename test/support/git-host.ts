@@ -2,9 +2,9 @@ import { basename, dirname } from "node:path";
 
 /**
  * Serves a repository over HTTP on loopback, with git's own `http-backend`. With `tokens`, a request needs one of them.
- * `requests` lists what was asked, and how many bytes each answer had.
+ * `requests` lists what was asked, and how many bytes each answer had. `answer` may reply in place of git.
  */
-export function startGitHost(repository, { tokens = undefined, tls = undefined } = {}) {
+export function startGitHost(repository, { tokens = undefined, tls = undefined, answer = undefined } = {}) {
   const requests = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
@@ -16,6 +16,8 @@ export function startGitHost(repository, { tokens = undefined, tls = undefined }
       const seen = { path: pathname, token, bytes: 0 };
       requests.push(seen);
       if (tokens && !tokens.includes(token)) return new Response(`no access for ${token}`, { status: 403 });
+      const answered = await answer?.(request);
+      if (answered) return answered;
       const backend = Bun.spawn(["git", "-c", "safe.directory=*", "http-backend"], {
         stdio: [new Blob([await request.bytes()]), "pipe", "ignore"],
         env: {

@@ -1,4 +1,4 @@
-// The flags for a run's checks, cache and files. Imports little: every start reads it.
+// The flags for a run's checks, cache, files, submodules and LFS objects. Imports little: every start reads it.
 import type { Command } from "commander";
 
 export interface InputFlags {
@@ -8,6 +8,8 @@ export interface InputFlags {
   cachePath?: string[];
   cacheStep?: string[];
   file?: string[];
+  submodules?: boolean;
+  lfs?: boolean;
 }
 
 export function addInputFlags(command: Command, repeatable: (value: string, earlier?: string[]) => string[]): Command {
@@ -17,5 +19,7 @@ export function addInputFlags(command: Command, repeatable: (value: string, earl
     .option("--cache-key <file>", "a file or glob whose change makes setup run again; repeatable", repeatable)
     .option("--cache-path <path>", "a folder that setup fills, in the worktree or after ~/; repeatable", repeatable)
     .option("--cache-step <index>", "a --setup that a hit replaces, from 0 (default: all); repeatable", repeatable)
-    .option("--file <path[=local]>", "a file from here for the worktree, kept out of the diff; repeatable", repeatable);
+    .option("--file <path[=local]>", "a file from here for the worktree, kept out of the diff; repeatable", repeatable)
+    .option("--submodules", "check out the repository's submodules")
+    .option("--lfs", "check out the content of its Git LFS files");
 }

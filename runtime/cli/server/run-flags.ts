@@ -97,9 +97,9 @@ function readTemplate(text: string): [name: string, template: string] {
 }
 
 async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequest> {
-  const { repo, ref, extraRef, repoTokenEnv, db, dbPath, dbFile, dbEnv, dbFormat } = flags;
-  if (!repo && (ref ?? extraRef ?? repoTokenEnv ?? dbPath) !== undefined) {
-    throw usageError("--ref, --extra-ref, --repo-token-env and --db-path need --repo.");
+  const { repo, ref, extraRef, repoTokenEnv, db, dbPath, dbFile, dbEnv, dbFormat, submodules, lfs } = flags;
+  if (!repo && (ref ?? extraRef ?? repoTokenEnv ?? dbPath ?? submodules ?? lfs) !== undefined) {
+    throw usageError("--ref, --extra-ref, --repo-token-env, --db-path, --submodules and --lfs need --repo.");
   }
   if (!db && !dbPath && (dbEnv ?? dbFormat) !== undefined)
     throw usageError("--db-env and --db-format need --db or --db-path.");
@@ -124,7 +124,7 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
     from: flags.from === undefined ? fromRun(flags) : savedRun(flags.from, flags).from,
     id: flags.id,
     working_directory: flags.workingDirectory,
-    repository: repo ? { ...source, ref, extra_refs: extraRef, token } : undefined,
+    repository: repo ? { ...source, ref, extra_refs: extraRef, token, submodules, lfs } : undefined,
     database: db || dbPath ? database : undefined,
     databases: others.length > 0 ? Object.fromEntries(others) : undefined,
     variables: flags.variable && Object.fromEntries(flags.variable.map(readTemplate)),

@@ -11,6 +11,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
 import { stateFolder } from "../../server/settings.ts";
 import { downloadArtifacts } from "../../transfer/download.ts";
+import { uploadRepositoryParts } from "../../transfer/repository-parts.ts";
 import { uploadDatabase, uploadRepository } from "../../transfer/upload.ts";
 import { connect } from "../remote/connect.ts";
 import { uploadInputs } from "../remote/inputs.ts";
@@ -35,7 +36,13 @@ export async function run(command: string[], flags: RunFlags): Promise<number> {
     await client.health();
     const transfer = { client, progress: createProgress };
     const { repository } = request;
-    if (repository?.bundle && flags.repo) request.repository = await uploadRepository(transfer, flags.repo, repository);
+    if (repository?.bundle && flags.repo) {
+      const source = { folder: flags.repo, ref: request.from?.base ?? repository.ref ?? "HEAD" };
+      request.repository = {
+        ...(await uploadRepository(transfer, flags.repo, repository)),
+        ...(await uploadRepositoryParts(transfer, source, repository)),
+      };
+    }
     for (const [name, file] of files) {
       const database = name === MAIN_DATABASE ? request.database : request.databases?.[name];
       if (database) database.blob = await uploadDatabase(transfer, file);

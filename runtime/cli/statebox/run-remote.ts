@@ -11,6 +11,7 @@ import { type RemoteHost, runRemoteOperation } from "../../statebox/operations/r
 import type { Project } from "../../statebox/project.ts";
 import { withoutOutputWarnings } from "../../statebox/remote/returned-databases.ts";
 import { fetchResult, sendSandbox } from "../../statebox/remote/round-trip.ts";
+import { uploadRepositoryParts } from "../../transfer/repository-parts.ts";
 import { inputsFromFlags, uploadInputs } from "../remote/inputs.ts";
 import { reportOutcome } from "../remote/outcome.ts";
 import { requestFromFlags } from "../remote/request.ts";
@@ -69,6 +70,8 @@ async function runOnHost({ project, sandbox, host, asked, flags }: RemoteRun, fo
     const transfer = { client, progress: createProgress, signal };
     const request = await sendSandbox(project, sandbox, asked, transfer);
     await uploadInputs(transfer, request, flags);
+    const parts = await uploadRepositoryParts(transfer, { folder: project.top, ref: sandbox.base_commit }, flags);
+    request.repository &&= { ...request.repository, ...parts };
     signal.throwIfAborted();
     beforeRun[Symbol.dispose]();
 

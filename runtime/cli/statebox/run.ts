@@ -36,6 +36,8 @@ export const REMOTE_FLAGS = [
   "cachePath",
   "cacheStep",
   "file",
+  "submodules",
+  "lfs",
 ] as const satisfies (keyof RemoteFlags)[];
 
 /** Stdout is the command's own. With --json that goes to stderr, and stdout has the sandbox. */

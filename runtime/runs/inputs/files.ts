@@ -14,12 +14,22 @@ export async function placeFile(engine: Engine, worktree: string, file: FileRequ
     new TasukuError("file_not_placed", `The file "${path}" can't be placed: ${reason}.`);
   const parent = blockedParent(worktree, path);
   if (parent !== undefined) throw refuse(`"${parent}" is a link or a file in the repository`);
-  const [source, destination] = [engine.blobs.path(file.blob), join(worktree, path)];
+  const destination = join(worktree, path);
   if (lstatSync(destination, { throwIfNoEntry: false })?.isDirectory())
     throw refuse("it is a folder of the repository");
-  await engine.makeRoom(statSync(source).size);
   mkdirSync(dirname(destination), { recursive: true });
+  await copyIntoWorktree(engine, engine.blobs.path(file.blob), destination, file.executable ? 0o755 : 0o644);
+}
+
+/** A copy, never a hard link: the run may write to it. */
+export async function copyIntoWorktree(
+  engine: Engine,
+  source: string,
+  destination: string,
+  mode: number,
+): Promise<void> {
+  await engine.makeRoom(statSync(source).size);
   rmSync(destination, { force: true });
   await copyFile(source, destination, constants.COPYFILE_FICLONE);
-  chmodSync(destination, file.executable ? 0o755 : 0o644);
+  chmodSync(destination, mode);
 }

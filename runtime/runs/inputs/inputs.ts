@@ -1,4 +1,5 @@
 // Completes a run's checkout with what its commit does not hold, and says which of that is not work.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ignorePaths, overlookTracked } from "../../git/hide.ts";
 import { trustedCheckout } from "../../git/run-checkout.ts";
@@ -8,27 +9,30 @@ import { cachedPaths } from "../cache/key.ts";
 import type { Engine } from "../engine.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { placeFile } from "./files.ts";
+import { addRepositoryParts, type PartsPlan } from "./repository-parts.ts";
 
-export type InputsPlan = Pick<RunPlan, "placed" | "cached">;
+export type InputsPlan = Pick<RunPlan, "placed" | "cached"> & PartsPlan;
 
 export async function addInputs(
   engine: Engine,
-  { paths }: RunEntry,
+  entry: RunEntry,
   request: RunRequest,
   signal: AbortSignal,
 ): Promise<InputsPlan> {
-  const { files = [] } = request;
+  const { paths } = entry;
+  const { repository, from, files = [] } = request;
+  const parts = repository && (await addRepositoryParts({ engine, entry, repository, signal }, from?.submodules));
   for (const file of files) {
     signal.throwIfAborted();
     await placeFile(engine, paths.worktree, file);
   }
   const placed = files.map(({ path }) => plainPath(path));
   const cached = cachedPaths(paths, request.cache).flatMap(({ root, path }) => (root === paths.worktree ? path : []));
-  if (request.repository) {
+  if (existsSync(join(paths.worktree, ".git"))) {
     // The run's own commits are part of its result, so its git must pass over these too.
     const own = trustedCheckout(paths.worktree, join(paths.worktree, ".git"));
     ignorePaths(own.gitDir, [...placed, ...cached]);
     await overlookTracked(own, placed, signal);
   }
-  return { placed, cached };
+  return { ...parts, placed, cached };
 }

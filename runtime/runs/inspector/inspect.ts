@@ -11,16 +11,21 @@ import { exportDatabase } from "../../database/export.ts";
 import { bundleChanges } from "../../git/bundle.ts";
 import { createGitFolder, removeStaleLocks } from "../../git/git-folder.ts";
 import { ignorePaths } from "../../git/hide.ts";
+import { contentMeantForLfs, pointersForContent } from "../../git/lfs.ts";
 import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from "../../git/run-checkout.ts";
-import { type Checkout, inCheckout } from "../../git/tree.ts";
+import { type Checkout, type IndexEntry, inCheckout } from "../../git/tree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
+import type { FileChange } from "../../protocol/diff.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { SESSION_ARTIFACT } from "../../protocol/from.ts";
+import { SUBMODULES_ARTIFACT } from "../../protocol/inputs.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { someOf } from "../../protocol/wording.ts";
 import { maskText } from "../../secrets/mask.ts";
 import { collectOutputs } from "./collect-outputs.ts";
 import { type FinalizeJob, type Inspection, type InspectorJob, knownSpellings, type Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
+import { type ChangedSubmodule, findSubmoduleWork, writeSubmodulePatch } from "./submodule-work.ts";
 import { withholdSecrets } from "./withhold-secrets.ts";
 
 export async function inspect(job: InspectorJob): Promise<Inspection> {
@@ -45,11 +50,31 @@ export async function inspect(job: InspectorJob): Promise<Inspection> {
 
 async function inspectOnce(job: InspectorJob, warnings: Warning[]): Promise<Inspection> {
   const { secrets, finalize } = job;
-  const site = { ...job.site, ...checkReach(job), force: await followIgnoredFiles(job.site.checkout) };
-  if (finalize) return finish(site, warnings, finalize, secrets);
+  const { checkout, hasLfs } = job.site;
+  const force = await followIgnoredFiles(checkout);
+  using submodules = await findSubmoduleWork(job.site);
+  const pointers = hasLfs ? await pointersForContent(checkout) : [];
+  const moreWarnings = async (files: Promise<FileChange[]>): Promise<Warning[]> => [
+    ...submodules.warnings,
+    ...(await lfsWarnings(checkout, await files, pointers)),
+  ];
+  const site = { ...job.site, ...checkReach(job), force, pinned: [...submodules.pinned, ...pointers], moreWarnings };
+  if (finalize) return await finish(site, submodules.changed, warnings, finalize, secrets);
   const changes = await liveChanges(site, { patchBytes: 0 });
   changes.warnings.push(...warnings);
   return { changes: maskChanges(changes, knownSpellings(secrets)), head_commit: null, withheld: [], warnings: [] };
+}
+
+/**
+ * The server can't upload to an LFS server, and a pointer to content that exists nowhere would lose
+ * the work. So new content stays in the result as it is.
+ */
+async function lfsWarnings(checkout: Checkout, files: FileChange[], pointers: IndexEntry[]): Promise<Warning[]> {
+  const asPointers = new Set(pointers.map(({ path }) => path));
+  const written = files.map(({ path }) => path).filter((path) => !asPointers.has(path));
+  const paths = await contentMeantForLfs(checkout, written);
+  const message = `Git LFS should store these files, and the result holds their content: ${someOf(paths)}.`;
+  return paths.length > 0 ? [{ code: "lfs_content_committed", message }] : [];
 }
 
 /**
@@ -73,7 +98,13 @@ function checkReach({ site, databaseFolder }: InspectorJob): SiteDatabases {
   return siteDatabases(sites);
 }
 
-async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, secrets: Secrets): Promise<Inspection> {
+async function finish(
+  site: SandboxSite,
+  submodules: ChangedSubmodule[],
+  found: Warning[],
+  job: FinalizeJob,
+  secrets: Secrets,
+): Promise<Inspection> {
   const { folder, outcome, maxArtifactBytes } = job;
   const { head, warnings } = await importRunHead(site.checkout, site.baseCommit);
   const { headCommit, changes } = await finalizeSandbox(site, {
@@ -91,6 +122,9 @@ async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, sec
     const fits = await bundleChanges(commits, destination, inCheckout(site.checkout));
     if (!fits) warnings.push(artifactTooLarge("changes.bundle"));
   }
+  if (!(await writeSubmodulePatch(submodules, join(folder, SUBMODULES_ARTIFACT), maxArtifactBytes))) {
+    warnings.push(artifactTooLarge(SUBMODULES_ARTIFACT));
+  }
   for (const [name, { fork }] of databaseSites(site)) {
     warnings.push(...keepDatabase(fork, databaseArtifact(name), changes.comparisons.get(name) ?? NOT_COMPARED, job));
   }
@@ -102,7 +136,7 @@ async function finish(site: SandboxSite, found: Warning[], job: FinalizeJob, sec
     else copyFileSync(session, join(folder, SESSION_ARTIFACT));
   }
 
-  const { spellings, withheld } = await withholdSecrets({ folder, site, headCommit, changes }, secrets);
+  const { spellings, withheld } = await withholdSecrets({ folder, site, headCommit, changes, submodules }, secrets);
   return {
     changes: maskChanges(changes, spellings),
     head_commit: headCommit,

@@ -24,9 +24,16 @@ export interface FinalizeJob {
   maxArtifactBytes: number;
 }
 
+export interface RunSite extends SandboxSite {
+  /** Worktree paths to treat as if .gitignore named them. */
+  ignored: string[];
+  /** Whether the run began with any, fetched or not. */
+  hasSubmodules: boolean;
+  hasLfs: boolean;
+}
+
 export interface InspectorJob {
-  /** `ignored` are worktree paths to treat as if .gitignore named them. */
-  site: SandboxSite & { ignored: string[] };
+  site: RunSite;
   /** Holds the forks that are not in the worktree. */
   databaseFolder: string;
   secrets: Secrets;

@@ -1,7 +1,7 @@
 // Starts the inspector process for one job, confined and within a time and size limit, and
 // validates its reply.
+
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
 import type { Static, TSchema } from "@sinclair/typebox";
 import { databaseSites, siteDatabases } from "../../changes/database-sites.ts";
 import { withSidecars } from "../../database/sidecars.ts";
@@ -13,6 +13,7 @@ import { fieldErrors } from "../../protocol/validate.ts";
 import type { Engine } from "../engine.ts";
 import { copiedBaseline, forkPath, plannedDatabases } from "../lifecycle/databases.ts";
 import { inheritedVariables } from "../lifecycle/environment.ts";
+import { borrowedObjects } from "../storage/mirrors.ts";
 import type { RunPaths } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { FailureReply, type FileJob, Inspection, type InspectorJob } from "./job.ts";
@@ -30,9 +31,7 @@ export async function runInspector(
   const site = siteOf(engine, entry, plan);
   const baselines = [...databaseSites(site).values()].map(({ baseline }) => baseline);
   const access = {
-    read: [plan.mirror && join(engine.workspace.mirrors, plan.mirror, "objects"), ...baselines].filter(
-      (path) => typeof path === "string",
-    ),
+    read: [...borrowedObjects(engine.workspace, plan), ...baselines],
     write: [paths.inspection, paths.worktree, ...(baselines.length > 0 ? [paths.database] : [])],
   };
   const job = { ...task, site, databaseFolder: paths.database };
@@ -113,7 +112,10 @@ function siteOf({ blobs, settings }: Engine, { run, paths }: RunEntry, plan: Run
     baseCommit: run.base_commit,
     // A database in the worktree is left out of the file diff: its changes are reported as rows,
     // and it is saved as an artifact.
-    exclude: [...planned.flatMap(([, { path }]) => (path === null ? [] : withSidecars(path))), ...(plan.placed ?? [])],
+    exclude: planned.flatMap(([, { path }]) => (path === null ? [] : withSidecars(path))),
+    untouched: plan.placed ?? [],
+    hasSubmodules: plan.has_submodules ?? false,
+    hasLfs: plan.has_lfs ?? false,
     ignored: plan.cached ?? [],
     ...siteDatabases(new Map(sites)),
     samples: plan.samples,

@@ -1,6 +1,7 @@
 // Finds the artifacts that contain a secret, and deletes them. Searching the artifact's own bytes
 // is not enough: a bundle is compressed, a patch may be escaped, and SQLite splits long values over
 // pages. So the plain content that each artifact was made from is searched too.
+
 import { readdirSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { FROZEN_DIFF } from "../../changes/artifacts.ts";
@@ -11,16 +12,19 @@ import { readNewObjects } from "../../git/bundle.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
 import { type Changes, changesByDatabase } from "../../protocol/diff.ts";
+import { SUBMODULES_ARTIFACT } from "../../protocol/inputs.ts";
 import { createMarkFinder } from "../../secrets/marks.ts";
 import { createMasker } from "../../secrets/mask.ts";
 import { knownSpellings, type Secrets } from "./job.ts";
 import { maskChanges } from "./mask-changes.ts";
+import type { ChangedSubmodule } from "./submodule-work.ts";
 
 interface Result {
   folder: string;
   site: SandboxSite;
   headCommit: string | null;
   changes: SandboxChanges;
+  submodules: ChangedSubmodule[];
 }
 
 /** Passes content to `take` in chunks, until `take` returns false. */
@@ -69,7 +73,7 @@ export async function withholdSecrets(
   return { spellings, withheld: withheld.sort() };
 }
 
-function sourcesByArtifact({ folder, site, headCommit, changes }: Result): Map<string, Source[]> {
+function sourcesByArtifact({ folder, site, headCommit, changes, submodules }: Result): Map<string, Source[]> {
   const text =
     (value: string): Source =>
     async (take) =>
@@ -91,6 +95,9 @@ function sourcesByArtifact({ folder, site, headCommit, changes }: Result): Map<s
     sources.set(name, name.startsWith("outputs/") ? [text(name), file(name)] : [file(name)]);
   }
   sources.get("files.diff")?.push(objects(changes.tree));
+  for (const { base, tree, checkout } of submodules) {
+    sources.get(SUBMODULES_ARTIFACT)?.push((take) => readNewObjects({ base, tip: tree }, take, inCheckout(checkout)));
+  }
   if (headCommit !== null && sources.has("changes.bundle")) sources.set("changes.bundle", [objects(headCommit)]);
   for (const [name, { databaseCompared, tables }] of changes.comparisons) {
     if (!databaseCompared) continue;

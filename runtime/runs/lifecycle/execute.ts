@@ -17,6 +17,7 @@ import { runCachedSetup } from "../cache/cached-setup.ts";
 import type { Engine } from "../engine.ts";
 import { appendEvent } from "../events/event-log.ts";
 import type { OutputSink } from "../events/output.ts";
+import { borrowedObjects } from "../storage/mirrors.ts";
 import { disposableFolders, toolFolders } from "../storage/paths.ts";
 import { type RunEntry, type RunPlan, saveRecord } from "../storage/run-record.ts";
 import type { AgentStep } from "./agent-step.ts";
@@ -73,9 +74,7 @@ export async function execute(execution: Execution): Promise<void> {
   const argv = agent?.argv ?? request.command ?? [];
 
   const confinement = {
-    read: [sandbox.mirror && join(engine.workspace.mirrors, sandbox.mirror, "objects"), engine.caBundle].filter(
-      (path) => typeof path === "string",
-    ),
+    read: [...borrowedObjects(engine.workspace, sandbox), ...(engine.caBundle ? [engine.caBundle] : [])],
     write: [paths.worktree, ...(forks.size > 0 ? [paths.database] : []), ...disposableFolders(paths, engine.settings)],
     proxyPort: proxy?.port,
     startsHelper: request.agent?.name === "acp",

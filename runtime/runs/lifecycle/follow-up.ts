@@ -32,8 +32,8 @@ export function resolveFrom(
   for (const { name, sha256 } of artifacts) {
     if (earlier && blobs.touch(sha256) === undefined) linkSync(join(earlier.paths.artifacts, name), blobs.path(sha256));
   }
-  const revisions = given.repository ? undefined : earlier?.origin?.revisions;
-  return { request, origin: { ...originOf(request), revisions } };
+  const { revisions, granted } = (given.repository ? undefined : earlier?.origin) ?? {};
+  return { request, origin: { ...originOf(request), revisions, granted: granted && [...granted] } };
 }
 
 /**

@@ -11,15 +11,11 @@ import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
 import { requestedDatabases } from "../../protocol/request-databases.ts";
 import type { Engine } from "../engine.ts";
 import { addInputs, type InputsPlan } from "../inputs/inputs.ts";
+import { mirrorName } from "../storage/mirrors.ts";
 import { disposableFolders } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
 import { type DatabasePlan, forkBlobs, planDatabases } from "./databases.ts";
 import { fetchFirstBase, restoreDatabases, restoreFiles } from "./follow-up.ts";
-
-export function mirrorName({ url, bundle }: RepositoryRequest): string {
-  if (url === undefined) return `bundle-${bundle}`;
-  return `url-${Bun.SHA256.hash(new URL(url).href.replace(/\/+$/, ""), "hex")}`;
-}
 
 export async function prepareSandbox(
   engine: Engine,

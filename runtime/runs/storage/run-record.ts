@@ -29,6 +29,10 @@ export interface PlannedDatabase {
 export interface RunPlan {
   /** The mirror's folder name. */
   mirror: string | null;
+  submodule_mirrors?: string[] | undefined;
+  /** Whether the run began with any, fetched or not. */
+  has_submodules?: boolean | undefined;
+  has_lfs?: boolean | undefined;
   database: PlannedDatabase | null;
   /** Absent if the run has no database besides the main one. */
   databases?: Record<string, PlannedDatabase> | undefined;
@@ -48,6 +52,8 @@ export interface RunPlan {
 export interface StoredOrigin extends Origin {
   /** What the repository's refs were when they were fetched. */
   revisions?: Omit<Fetched, "tags"> | undefined;
+  /** The submodule commits and LFS objects that their hosts gave this run or an earlier turn. */
+  granted?: string[] | undefined;
   /** The blobs and the mirror, relative to the workspace. Retention keeps them as long as the run. */
   needs?: string[] | undefined;
 }

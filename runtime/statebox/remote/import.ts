@@ -1,4 +1,5 @@
 // Puts a remote run's result into the local sandbox that was made for it. Finalize then computes the diff anew.
+
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
@@ -7,6 +8,7 @@ import { type GitOptions, git, isAncestor } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { SUBMODULES_ARTIFACT } from "../../protocol/inputs.ts";
 import type { Run } from "../../protocol/run.ts";
 import { someOf } from "../../protocol/wording.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -17,13 +19,16 @@ import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { linkedPart } from "../worktree/database-links.ts";
 import { encryptedChanges, leaveForEncryption } from "./encrypted-files.ts";
 import { databaseArtifacts, importDatabases } from "./returned-databases.ts";
+import { keepSubmoduleWork } from "./submodule-work.ts";
 
 /** The artifacts that an import reads. The patch is used only if the host withheld the bundle. */
 export function artifactsToImport(project: Project, { artifacts, base_commit, head_commit }: Run): Run["artifacts"] {
   const named = (wanted: string): Run["artifacts"][number] | undefined => artifacts.find(({ name }) => name === wanted);
   const patch = head_commit === base_commit ? undefined : named("files.diff");
   const databases = databaseArtifacts(project).map(named);
-  return [named("changes.bundle") ?? patch, ...databases].filter((artifact) => artifact !== undefined);
+  return [named("changes.bundle") ?? patch, named(SUBMODULES_ARTIFACT), ...databases].filter(
+    (artifact) => artifact !== undefined,
+  );
 }
 
 /** `folder` holds those artifacts, and is on the same file system as the sandbox's databases. */
@@ -38,6 +43,7 @@ export async function importResult(project: Project, id: string, run: Run, folde
   // A run that changed nothing had nothing to download.
   mkdirSync(folder, { recursive: true });
   await importFiles(project, sandbox, checkout, { run, folder, names });
+  keepSubmoduleWork(project, sandbox, run, folder);
   await importDatabases(project, sandbox, folder);
 }
 

@@ -31,6 +31,15 @@ test("placed files are there for setup, and in no diff or commit, whatever the r
   });
 });
 
+test("a file placed in a later turn leaves an earlier turn's work at its path in the result", async () => {
+  const first = await server.run("echo work | tee README.md new", {
+    repository: await server.bundle(makeRepository()),
+  });
+  const files = ["README.md", "new"].map((path) => ({ path, blob }));
+  const second = await server.run("git stash -q; cat new", { from: { run: first.id }, files });
+  expect(second).toMatchObject({ stdout: { tail: "echo placed\n" }, head_commit: first.head_commit });
+});
+
 test("a file replaces a link, and is never written through one", async () => {
   const [origin, outside] = [makeRepository({ "folder/a": "" }), scratch()];
   symlinkSync(outside, join(origin, "link"));

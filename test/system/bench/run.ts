@@ -1,8 +1,9 @@
-// bun run bench [create] [diff] [timeline] [merge] [checks] [server] [repeat] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [diff] [timeline] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
 
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { projectRoot, scratch } from "../../support/scratch.ts";
+import { benchCache } from "./cache.ts";
 import { benchChecks } from "./checks.ts";
 import { ROUNDS, timeProgram } from "./measure.ts";
 import { benchMerge } from "./merge.ts";
@@ -21,6 +22,7 @@ const PARTS = {
   merge: benchMerge,
   checks: benchChecks,
   repeat: async (bin) => benchRepeatedRun(bin, await standard()),
+  cache: benchCache,
   large: async (bin) => benchLargeDiff(bin, await makeProject({ scale: 10 }), 10),
 };
 

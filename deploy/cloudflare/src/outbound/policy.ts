@@ -85,6 +85,11 @@ export function outboundErrors(request: RunRequest): FieldError[] {
   if (request.credential_mode === "INLINE" && (repository?.token || Object.keys(secrets).length > 0)) {
     errors.push({ path: "/credential_mode", message: "must be OUTBOUND: no secret goes into a container here" });
   }
+  for (const field of ["submodules", "lfs"] as const) {
+    if (!repository?.[field] || repository.url === undefined) continue;
+    const message = "can't be fetched here, where a container may fetch only the repository itself: upload a bundle";
+    errors.push({ path: `/repository/${field}`, message });
+  }
   const addresses = [
     { path: "/repository/url", text: repository?.url, withSecret: repository?.token !== undefined },
     { path: "/agent/base_url", text: agent?.base_url, withSecret: true },

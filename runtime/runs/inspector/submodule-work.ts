@@ -1,0 +1,135 @@
+// A commit records only which commit each submodule is at, and the server pushes nowhere. So work
+// inside a submodule, committed there or not, is saved as a patch. The submodule stays at the commit
+// that the patch applies to: one that only the sandbox had would be a dangling reference.
+//
+// A submodule's git folder is the run's. Its index and objects are read through a scratch git folder,
+// so that none of its settings runs a filter.
+import { appendFileSync, lstatSync, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { readChunks } from "../../files/chunks.ts";
+import { writePatchBelow } from "../../git/changes.ts";
+import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
+import { ignorePaths } from "../../git/hide.ts";
+import { isSubmodule, listEntries } from "../../git/index-entries.ts";
+import { pointersForContent } from "../../git/lfs.ts";
+import { git } from "../../git/run.ts";
+import { isBeyondLink } from "../../git/run-checkout.ts";
+import { type Checkout, copyIndex, type IndexEntry, inCheckout, snapshotTree } from "../../git/tree.ts";
+import { errorCode, errorMessage } from "../../protocol/errors.ts";
+import { SUBMODULES_ARTIFACT } from "../../protocol/inputs.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import { someOf } from "../../protocol/wording.ts";
+import type { RunSite } from "./job.ts";
+
+export interface ChangedSubmodule {
+  /** From the top of the worktree. */
+  path: string;
+  base: string;
+  tree: string;
+  /** Where both can be read. */
+  checkout: Checkout;
+}
+
+export interface SubmoduleWork extends Disposable {
+  /** The commit that each of the repository's own submodules is to have in the result. */
+  pinned: IndexEntry[];
+  changed: ChangedSubmodule[];
+  warnings: Warning[];
+}
+
+/** A FIFO in the run's git folder would block git for ever. */
+const READ_TIMEOUT_MS = 30_000;
+
+export async function findSubmoduleWork(site: RunSite): Promise<SubmoduleWork> {
+  const scratch = mkdtempSync(join(tmpdir(), "tasuku-submodules-"));
+  const changed: ChangedSubmodule[] = [];
+  const warnings: Warning[] = [];
+  const visit = async (prefix: string, entries: IndexEntry[]): Promise<IndexEntry[]> => {
+    const pinned: IndexEntry[] = [];
+    for (const entry of entries.filter(isSubmodule)) {
+      const path = prefix + entry.path;
+      try {
+        if (isPopulated(site.checkout.worktree, path)) pinned.push({ ...entry, id: await compare(path, entry.id) });
+      } catch (error) {
+        if (errorCode(error) === "disk_full") throw error;
+        pinned.push(entry);
+        const message = `Work inside the submodule "${path}", if any, is not in the result: ${errorMessage(error)}`;
+        warnings.push({ code: "submodule_work_lost", message });
+      }
+    }
+    return pinned;
+  };
+  const compare = async (path: string, recorded: string): Promise<string> => {
+    const own = mkdtempSync(join(scratch, "module-"));
+    const { checkout, base } = await openSubmodule(site.checkout, path, recorded, join(own, "git"));
+    const below = (paths: string[]): string[] =>
+      paths.flatMap((each) => (each.startsWith(`${path}/`) ? each.slice(path.length + 1) : []));
+    ignorePaths(checkout.gitDir, below(site.ignored));
+    const options = inCheckout(checkout);
+    const pinned = [
+      ...(await visit(`${path}/`, await listEntries(options, base))),
+      ...(await pointersForContent(checkout)),
+    ];
+    const limits = { exclude: below([...site.exclude, ...(site.untouched ?? [])]), maxFileBytes: site.maxFileBytes };
+    const snapshot = await snapshotTree(checkout, { ...limits, scratch: own, keepObjects: true, base, pinned });
+    for (const { code, message } of snapshot.warnings) warnings.push({ code, message: `In "${path}": ${message}` });
+    const { tree } = snapshot;
+    if (tree !== (await git(["rev-parse", `${base}^{tree}`], options))) changed.push({ path, base, tree, checkout });
+    return base;
+  };
+
+  const pinned = site.hasSubmodules ? await visit("", await listEntries(inCheckout(site.checkout))) : [];
+  if (changed.length > 0) {
+    const paths = someOf(changed.map(({ path }) => path));
+    const message = `Work inside submodules is not in the diff or the bundle, but in ${SUBMODULES_ARTIFACT}: ${paths}.`;
+    warnings.push({ code: "submodule_work", message });
+  }
+  return { pinned, changed, warnings, [Symbol.dispose]: () => rmSync(scratch, { recursive: true, force: true }) };
+}
+
+function isPopulated(worktree: string, path: string): boolean {
+  return !isBeyondLink(worktree, `${path}/`) && readdirSync(join(worktree, path)).length > 0;
+}
+
+/** `base` is the submodule's HEAD if its host has that commit too, and otherwise the recorded one. */
+async function openSubmodule(
+  { worktree, env }: Checkout,
+  path: string,
+  recorded: string,
+  gitDir: string,
+): Promise<{ checkout: Checkout; base: string }> {
+  const folder = join(worktree, path);
+  if (!lstatSync(join(folder, ".git"), { throwIfNoEntry: false })) throw new Error("it has files, but is no checkout.");
+  const options = { cwd: folder, env, signal: AbortSignal.timeout(READ_TIMEOUT_MS) };
+  const theirs = { ...options, env: { ...env, GIT_DIR: join(folder, ".git") } };
+  const [ownGitDir = "", head = ""] = (await git(["rev-parse", "--absolute-git-dir", "HEAD"], theirs)).split("\n");
+  const unpublished = ["rev-list", "-1", "--ignore-missing", head, "--not", "--remotes", "--tags", recorded];
+  const isPublished = head === recorded || (await git(unpublished, theirs)) === "";
+
+  const borrowedObjects = join(ownGitDir, "objects");
+  await createGitFolder({ gitDir, bare: true, branch: "unused", borrowedObjects, sampleId: recorded }, options);
+  const base = isPublished ? head : recorded;
+  if (statSync(join(ownGitDir, "index"), { throwIfNoEntry: false })?.isFile()) copyIndex(ownGitDir, gitDir);
+  else await git(["read-tree", base], inGitFolder(gitDir, options));
+  return { checkout: { worktree: folder, gitDir, env }, base };
+}
+
+/** One patch for all of them, with paths from the top. Returns false, and leaves no file, if it is too large. */
+export async function writeSubmodulePatch(
+  changed: ChangedSubmodule[],
+  path: string,
+  maxBytes: number,
+): Promise<boolean> {
+  let left = maxBytes;
+  for (const { path: prefix, base, tree, checkout } of changed) {
+    const part = { path: join(checkout.gitDir, "patch"), maxBytes: left };
+    if (!(await writePatchBelow(prefix, { from: base, to: tree }, part, inCheckout(checkout)))) {
+      rmSync(path, { force: true });
+      return false;
+    }
+    left -= statSync(part.path).size;
+    for await (const chunk of readChunks(part.path)) appendFileSync(path, chunk);
+  }
+  return true;
+}
