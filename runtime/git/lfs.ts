@@ -75,18 +75,25 @@ export async function recordAsUnchanged(paths: string[], options: GitOptions): P
 }
 
 /**
- * An entry with the pointer for each file that git would take as changed, though it only holds what
- * one of the index's pointers stands for: it was checked out, touched, copied or moved.
+ * The files that stay pointers in git: those that are unchanged, and those that only hold what one
+ * of the index's pointers stands for, because they were checked out, touched, copied or moved.
  */
-export async function pointersForContent(checkout: Checkout): Promise<IndexEntry[]> {
+export async function keptPointers(checkout: Checkout): Promise<IndexEntry[]> {
   const options = inCheckout(checkout);
   const pointers = await findPointers(await listEntries(options), options);
   if (pointers.length === 0) return [];
   const sizes = new Set(pointers.map(({ size }) => size));
   const blobs = new Map(pointers.map(({ oid, id }) => [oid, id]));
-  const changed = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ":(attr:filter=lfs)"];
-  const entries: IndexEntry[] = [];
-  for (const path of new Set(nulSeparated(await git(changed, options)))) {
+  const listChanged = ["ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", ":(attr:filter=lfs)"];
+  const changed = new Set(nulSeparated(await git(listChanged, options)));
+  const marked = await withFilter(
+    LFS,
+    pointers.map(({ path }) => path),
+    { ...options, cached: false },
+  );
+  // A file that the run took out of LFS is not listed as changed above, whatever happened to it.
+  const entries: IndexEntry[] = pointers.filter(({ path }) => marked.has(path) && !changed.has(path));
+  for (const path of changed) {
     const stats = regularFile(checkout.worktree, path);
     if (!stats || !sizes.has(stats.size)) continue;
     // The snapshot reports a file that can't be read.

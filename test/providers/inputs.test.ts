@@ -81,10 +81,12 @@ for (const [provider, start, skipped] of HOSTS) {
       const request = {
         command: sh("cat deps/a.bin deps/l.txt"),
         repository: {
-          url: isWorker ? "https://example.com/app" : gitHost.url.replace("127.0.0.1", "localhost"),
+          url: isWorker ? "https://example.com/app" : gitHost.url,
           submodules: true,
           lfs: true,
         },
+        // Daytona's list of domains can't name the loopback address of the git host.
+        egress: { tier: "open" },
         setup: [sh("mkdir deps; cp a.bin lib/l.txt deps")],
         cache: { scope: provider, key_files: ["a.bin"], paths: ["deps"] },
       };

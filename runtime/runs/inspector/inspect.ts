@@ -11,7 +11,7 @@ import { exportDatabase } from "../../database/export.ts";
 import { bundleChanges } from "../../git/bundle.ts";
 import { createGitFolder, removeStaleLocks } from "../../git/git-folder.ts";
 import { ignorePaths } from "../../git/hide.ts";
-import { contentMeantForLfs, pointersForContent } from "../../git/lfs.ts";
+import { contentMeantForLfs, keptPointers } from "../../git/lfs.ts";
 import { followIgnoredFiles, importRunHead, isBeyondLink, resultBranch } from "../../git/run-checkout.ts";
 import { type Checkout, type IndexEntry, inCheckout } from "../../git/tree.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
@@ -53,7 +53,7 @@ async function inspectOnce(job: InspectorJob, warnings: Warning[]): Promise<Insp
   const { checkout, hasLfs } = job.site;
   const force = await followIgnoredFiles(checkout);
   using submodules = await findSubmoduleWork(job.site);
-  const pointers = hasLfs ? await pointersForContent(checkout) : [];
+  const pointers = hasLfs ? await keptPointers(checkout) : [];
   const moreWarnings = async (files: Promise<FileChange[]>): Promise<Warning[]> => [
     ...submodules.warnings,
     ...(await lfsWarnings(checkout, await files, pointers)),

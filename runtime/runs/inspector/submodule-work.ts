@@ -12,7 +12,7 @@ import { writePatchBelow } from "../../git/changes.ts";
 import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
 import { ignorePaths } from "../../git/hide.ts";
 import { isSubmodule, listEntries } from "../../git/index-entries.ts";
-import { pointersForContent } from "../../git/lfs.ts";
+import { keptPointers } from "../../git/lfs.ts";
 import { git } from "../../git/run.ts";
 import { isBeyondLink } from "../../git/run-checkout.ts";
 import { type Checkout, copyIndex, type IndexEntry, inCheckout, snapshotTree } from "../../git/tree.ts";
@@ -67,10 +67,7 @@ export async function findSubmoduleWork(site: RunSite): Promise<SubmoduleWork> {
       paths.flatMap((each) => (each.startsWith(`${path}/`) ? each.slice(path.length + 1) : []));
     ignorePaths(checkout.gitDir, below(site.ignored));
     const options = inCheckout(checkout);
-    const pinned = [
-      ...(await visit(`${path}/`, await listEntries(options, base))),
-      ...(await pointersForContent(checkout)),
-    ];
+    const pinned = [...(await visit(`${path}/`, await listEntries(options, base))), ...(await keptPointers(checkout))];
     const limits = { exclude: below([...site.exclude, ...(site.untouched ?? [])]), maxFileBytes: site.maxFileBytes };
     const snapshot = await snapshotTree(checkout, { ...limits, scratch: own, keepObjects: true, base, pinned });
     for (const { code, message } of snapshot.warnings) warnings.push({ code, message: `In "${path}": ${message}` });
