@@ -31,6 +31,10 @@ export declare const AgentRequest: import("@sinclair/typebox").TObject<{
 }>;
 export type AgentRequest = typeof AgentRequest.static;
 export declare const RepositoryRequest: import("@sinclair/typebox").TObject<{
+    submodules: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+    submodule_bundles: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+    lfs: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+    lfs_objects: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
     url: import("@sinclair/typebox").TOptional<TString>;
     bundle: import("@sinclair/typebox").TOptional<TString>;
     ref: import("@sinclair/typebox").TOptional<TString>;
@@ -86,9 +90,14 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
         base: import("@sinclair/typebox").TOptional<TString>;
         database: import("@sinclair/typebox").TOptional<TString>;
         databases: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+        submodules: import("@sinclair/typebox").TOptional<TString>;
         session: import("@sinclair/typebox").TOptional<TString>;
     }>>;
     repository: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        submodules: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+        submodule_bundles: import("@sinclair/typebox").TOptional<TRecord<TString, TString>>;
+        lfs: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TBoolean>;
+        lfs_objects: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
         url: import("@sinclair/typebox").TOptional<TString>;
         bundle: import("@sinclair/typebox").TOptional<TString>;
         ref: import("@sinclair/typebox").TOptional<TString>;

@@ -322,6 +322,7 @@ var FromRequest = Strict({
     keys: DATABASE_NAME_RULE,
     description: "Each uploaded sandbox.NAME.db, by name"
   })),
+  submodules: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded submodules.diff" })),
   session: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded session.jsonl, for agent.resume" }))
 }, { description: "Either a finished run of this host, or an earlier run's artifacts" });
 var CHANGES_ARTIFACT = "changes.bundle";
@@ -344,6 +345,20 @@ var FileRequests = Type6.Array(FileRequest, {
   maxItems: 256,
   description: "Uploaded files to place in the worktree before setup. They are in no diff"
 });
+var MAX_LFS_OBJECTS = 4096;
+var SUBMODULES_ARTIFACT = "submodules.diff";
+var REPOSITORY_PARTS = {
+  submodules: Type6.Optional(Type6.Boolean({ description: "Check out its submodules, and theirs" })),
+  submodule_bundles: Type6.Optional(Type6.Record(Type6.String(), Sha256, {
+    maxProperties: 256,
+    description: "Uploaded bundles to take submodules from, by path. Any other is fetched from its URL"
+  })),
+  lfs: Type6.Optional(Type6.Boolean({ description: "Replace Git LFS pointers with their content" })),
+  lfs_objects: Type6.Optional(Type6.Array(Sha256, {
+    maxItems: MAX_LFS_OBJECTS,
+    description: "Uploaded LFS objects. Any other is fetched from the LFS server"
+  }))
+};
 
 // runtime/protocol/labels.ts
 import { Type as Type7 } from "@sinclair/typebox";
@@ -392,6 +407,7 @@ var RepositoryRequest = Strict({
   bundle: Type8.Optional(Sha256),
   ref: Type8.Optional(Ref),
   extra_refs: Type8.Optional(Type8.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+  ...REPOSITORY_PARTS,
   token: Type8.Optional(Type8.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
 }, { description: "Exactly one of url and bundle" });
 var UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
@@ -915,6 +931,7 @@ var LOST_WORK = [
   "artifact_too_large",
   "file_too_large",
   "unreadable_file",
+  "submodule_work_lost",
   "database_missing",
   "database_not_a_file"
 ];
@@ -934,6 +951,9 @@ function continuation2(run, { resume } = {}) {
     return artifact?.sha256;
   };
   const from = { base: run.base_commit ?? undefined, changes: digestOf(CHANGES_ARTIFACT) };
+  const submodules = digestOf(SUBMODULES_ARTIFACT);
+  if (submodules)
+    from.submodules = submodules;
   const names = [...run.artifacts.map(({ name }) => name), ...run.withheld_artifacts ?? []];
   for (const artifact of names.filter(isDatabaseArtifact)) {
     const digest = digestOf(artifact);
