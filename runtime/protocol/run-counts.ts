@@ -1,6 +1,6 @@
 // What a finished run adds to the Prometheus counters that the server and the Worker both have.
 import type { Code } from "./codes/catalog.ts";
-import type { Run } from "./run.ts";
+import { newRun, type Run } from "./run.ts";
 
 export const RUN_COUNTERS = {
   tasuku_run_failures_total: { help: "Runs that failed or timed out, by cause", labelNames: ["cause", "code"] },
@@ -43,6 +43,18 @@ const OF_INFRASTRUCTURE: Code[] = [
   "repository_unreachable",
   "unreachable",
 ];
+
+/** The series to show from the start. Prometheus sees no increase in one that first appears with the value 1. */
+export function initialCounts(): RunCount[] {
+  const zero = (name: RunCount["name"], labels = {}): RunCount => ({ name, labels, value: 0 });
+  return [
+    ...runCounts(newRun("")),
+    ...OF_INFRASTRUCTURE.map((code) => zero("tasuku_run_failures_total", { cause: "infrastructure", code })),
+    zero("tasuku_run_failures_total", { cause: "command", code: "exit_status" }),
+    ...["hit", "miss"].map((result) => zero("tasuku_cache_total", { result })),
+    zero("tasuku_egress_refusals_total"),
+  ];
+}
 
 /** Undefined unless the run failed or timed out. */
 export function failureCause({ state, error, agent }: Run): FailureCause | undefined {

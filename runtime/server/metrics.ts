@@ -1,6 +1,6 @@
 // The server's Prometheus metrics. docs/server.md lists them.
 import type { Run } from "../protocol/run.ts";
-import { RUN_COUNTERS, runCounts } from "../protocol/run-counts.ts";
+import { initialCounts, RUN_COUNTERS, type RunCount, runCounts } from "../protocol/run-counts.ts";
 
 const GAUGES = {
   tasuku_runs_active: "Runs preparing or running",
@@ -56,11 +56,15 @@ export async function createMetrics(): Promise<Metrics> {
     registers,
   });
   for (const state of ["completed", "failed", "timed_out", "cancelled"]) finished.inc({ state }, 0);
+  const add = (counts: RunCount[]): void => {
+    for (const { name, labels, value } of counts) ofRuns.get(name)?.inc(labels, value);
+  };
+  add(initialCounts());
 
   return {
     countRun(run) {
       finished.inc({ state: run.state });
-      for (const { name, labels, value } of runCounts(run)) ofRuns.get(name)?.inc(labels, value);
+      add(runCounts(run));
       duration.observe(run.timings_ms.total / 1000);
       for (const stream of ["stdout", "stderr"] as const) output.inc({ stream }, run[stream].bytes);
     },

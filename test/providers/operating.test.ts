@@ -115,6 +115,7 @@ for (const [provider, start, skipped] of HOSTS) {
         expect((await (await call("/v1/runs?state=queued")).json()).runs[0].state).toBe("queued");
         expect((await (await call("/metrics")).text()).split("\n")).toContainValues([
           "tasuku_runs_queued 2",
+          'tasuku_run_failures_total{cause="infrastructure",code="disk_full"} 0',
           'tasuku_run_failures_total{cause="infrastructure",code="at_capacity"} 1',
         ]);
 
@@ -158,11 +159,11 @@ for (const [provider, start, skipped] of HOSTS) {
         expect(await (await client.file(id, "empty")).text()).toBe("");
         expect((await (await client.file(id, "largest")).bytes()).length).toBe(8 * 2 ** 20);
         for (const [path, status, code] of [
-          ["missing", 404, "file_not_found"],
-          ["link", 403, "file_not_readable"],
-          ["via/ü/c?%.bin", 403, "file_not_readable"],
-          ["a b", 403, "file_not_readable"],
-          ["pipe", 403, "file_not_readable"],
+          ["missing", 404, "run_file_not_found"],
+          ["link", 403, "run_file_not_readable"],
+          ["via/ü/c?%.bin", 403, "run_file_not_readable"],
+          ["a b", 403, "run_file_not_readable"],
+          ["pipe", 403, "run_file_not_readable"],
           ["large", 413, "too_large"],
         ]) {
           await expect(client.file(id, path), path).rejects.toMatchObject({ status, code });

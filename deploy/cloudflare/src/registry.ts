@@ -3,7 +3,7 @@ import { requireFormatVersion } from "../../../runtime/protocol/format-version.t
 import { labelPairs } from "../../../runtime/protocol/labels.ts";
 import type { RunRequest } from "../../../runtime/protocol/request.ts";
 import { isFinished, type RunState } from "../../../runtime/protocol/run.ts";
-import type { RunCount } from "../../../runtime/protocol/run-counts.ts";
+import { initialCounts, type RunCount } from "../../../runtime/protocol/run-counts.ts";
 import type { RunFilter } from "../../../runtime/protocol/run-filter.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
 import { type RunAddress, runObject } from "./durable-objects.ts";
@@ -79,6 +79,7 @@ export class Registry extends DurableObject {
     }
     requireFormatVersion(kv.get("version"), 1, "The registry");
     if (this.#query("SELECT 1 FROM sqlite_master WHERE name = 'counters'").length === 0) sql.exec(ADDITIONS);
+    this.#count(initialCounts());
   }
 
   overview(): Overview {
@@ -145,9 +146,8 @@ export class Registry extends DurableObject {
 
   finish(key: string, state: RunState, counts: RunCount[] = []): void {
     const free = "UPDATE runs SET finishedAt = ?, state = ? WHERE key = ? AND finishedAt IS NULL RETURNING blobs";
-    const add = "INSERT INTO counters VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value";
     for (const { blobs } of this.#query<{ blobs: string }>(free, Date.now(), state, key)) {
-      for (const { name, labels, value } of counts) this.#query(add, name, JSON.stringify(labels), value);
+      this.#count(counts);
       this.#query("INSERT INTO totals VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1", state);
       this.#query("UPDATE blobs SET usedAt = ? WHERE instr(?, sha256)", Date.now(), blobs);
     }
@@ -232,6 +232,11 @@ export class Registry extends DurableObject {
 
   #nextSweep(): number {
     return Date.now() + Math.min(SWEEP_MS, readSettings(this.env).retentionMs);
+  }
+
+  #count(counts: RunCount[]): void {
+    const add = "INSERT INTO counters VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value";
+    for (const { name, labels, value } of counts) this.#query(add, name, JSON.stringify(labels), value);
   }
 
   /** Gives free slots to the oldest queued runs. One whose class is full doesn't hold up another class. */

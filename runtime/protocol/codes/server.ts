@@ -103,11 +103,11 @@ export const SERVER = {
       cause: "A file was asked of a run that has not started, or whose command has ended.",
       remedy: "Ask while its state is `running`. To read a file afterwards, name it in `outputs`.",
     },
-    file_not_found: {
+    run_file_not_found: {
       cause: "The run's worktree has no file at this path.",
       remedy: "Give the path from the top of the worktree, or ask again once the run has written it.",
     },
-    file_not_readable: {
+    run_file_not_readable: {
       cause: "The path is a folder, a link or a special file, leads through a link, or may not be read.",
       remedy: "Ask for a regular file by its real path.",
     },

@@ -33,11 +33,11 @@ export function readFile({ worktree, path }: FileJob): FileReply {
 
 function openError(path: string, number: number): TasukuError {
   if ([ERRNO.ENOENT, ERRNO.ENOTDIR, ERRNO.ENAMETOOLONG].includes(number)) {
-    return new TasukuError("file_not_found", `The run has no file ${JSON.stringify(path)}.`);
+    return new TasukuError("run_file_not_found", `The run has no file ${JSON.stringify(path)}.`);
   }
   return notReadable(path, number === ERRNO.ELOOP ? "a link is not followed" : `opening it gave ${errnoName(number)}`);
 }
 
 function notReadable(path: string, reason: string): TasukuError {
-  return new TasukuError("file_not_readable", `${JSON.stringify(path)} can't be read: ${reason}.`);
+  return new TasukuError("run_file_not_readable", `${JSON.stringify(path)} can't be read: ${reason}.`);
 }

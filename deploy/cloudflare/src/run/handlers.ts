@@ -100,7 +100,7 @@ async function diffReply({ journal, store, live }: RunHandle): Promise<Response>
   throw unavailable(isFinished(record.run.state) ? "the run ended without one." : "the run is finishing.");
 }
 
-const FILE_ERRORS = ["file_not_found", "file_not_readable", "run_not_running", "too_large"] as const;
+const FILE_ERRORS = ["run_file_not_found", "run_file_not_readable", "run_not_running", "too_large"] as const;
 
 /** Only the body is the container's. The run can take over its container, so the headers are ours. */
 async function fileReply({ journal, live }: RunHandle, path: string): Promise<Response> {
