@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-0k6g123d.js";
+} from "../chunk-a3qxgdvf.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

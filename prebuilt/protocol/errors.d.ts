@@ -10,8 +10,8 @@ export declare const HTTP_STATUS: {
     readonly blob_not_found: 404;
     readonly artifact_not_found: 404;
     readonly artifact_withheld: 403;
-    readonly file_not_found: 404;
-    readonly file_not_readable: 403;
+    readonly run_file_not_found: 404;
+    readonly run_file_not_readable: 403;
     readonly run_not_running: 409;
     readonly method_not_allowed: 405;
     readonly id_conflict: 409;

@@ -11,7 +11,7 @@ import {
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-0k6g123d.js";
+} from "../chunk-a3qxgdvf.js";
 import {
   VERSION,
   isRecord,
@@ -26,7 +26,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-rjevdr5z.js";
+} from "../chunk-y1gd1jr5.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -57,7 +57,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["ekvzt57j","r3b01w32","0k6g123d","rjevdr5z"],[["./index.js",2,3],["../chunk-r3b01w32.js",2,3],["../chunk-0k6g123d.js"],["../chunk-rjevdr5z.js",2]],0);
+__chunks(import.meta.url,["e3tw82mp","1vmth4cq","a3qxgdvf","y1gd1jr5"],[["./index.js",2,3],["../chunk-1vmth4cq.js",2,3],["../chunk-a3qxgdvf.js"],["../chunk-y1gd1jr5.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -345,7 +345,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("r3b01w32"), import("../chunk-r3b01w32.js"))).connectDaytona(config, context);
+  return (await (__preload("1vmth4cq"), import("../chunk-1vmth4cq.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-0k6g123d.js";
+} from "./chunk-a3qxgdvf.js";
 // package.json
 var package_default = {
   version: "0.1.0"
