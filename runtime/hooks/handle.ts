@@ -1,15 +1,37 @@
-// Answers the hooks of Claude Code and Codex, by calling statebox's operations.
+// Answers the hooks of Claude Code and Codex, by calling statebox's operations. Some run at every step,
+// so each loads only its own code. statebox/integrate/hook-settings.ts says which are asked for.
+import type { AgentName } from "../protocol/agents.ts";
+import { TasukuError } from "../protocol/errors.ts";
 import type { Context } from "../statebox/context.ts";
-import { stepOperation } from "../statebox/operations/step.ts";
-import { locate } from "../statebox/project.ts";
 import type { HookInput } from "./input.ts";
-import { stepMessage } from "./step-message.ts";
 
 /** Returns what the agent is to read on stdout. The context's folder is the agent's. */
-export async function handleHook(input: HookInput, context: Context): Promise<string> {
-  if ((await locate(context.cwd)).inside === undefined) return "";
-  const isPrompt = input.hook_event_name === "UserPromptSubmit";
-  const message = isPrompt ? "Before the prompt" : stepMessage(input.tool_calls ?? [input], context.cwd);
-  await stepOperation.run({ message }, context);
-  return "";
+type Handler = (input: HookInput, context: Context) => Promise<string>;
+
+const steps = () => import("./steps.ts");
+const environment = () => import("./environment.ts");
+const worktrees = () => import("./worktrees.ts");
+
+const HANDLERS: Record<AgentName, Record<string, () => Promise<Handler>>> = {
+  claude: {
+    WorktreeCreate: async () => (await worktrees()).createWorktree,
+    WorktreeRemove: async () => (await worktrees()).removeWorktree,
+    SessionStart: async () => (await environment()).startSession,
+    PreToolUse: async () => (await environment()).nameSandbox,
+    UserPromptSubmit: async () => (await steps()).beginTurn,
+    PostToolBatch: async () => (await steps()).endStep,
+  },
+  codex: {
+    PreToolUse: async () => (await environment()).loadVariables,
+    UserPromptSubmit: async () => (await steps()).beginTurn,
+    PostToolUse: async () => (await steps()).endStep,
+  },
+};
+
+export async function handleHook(agent: AgentName, input: HookInput, context: Context): Promise<string> {
+  const event = input.hook_event_name;
+  const load = Object.hasOwn(HANDLERS[agent], event) ? HANDLERS[agent][event] : undefined;
+  if (load) return (await load())(input, context);
+  const hint = `statebox integrate ${agent} writes the hooks that there are.`;
+  throw new TasukuError("bad_usage", `There is no ${event} hook for ${agent}.`, { hint, kind: "usage" });
 }

@@ -1,5 +1,6 @@
 // What the agents send to a hook. They add fields with each release, so unknown ones are let through.
 import { Type } from "@sinclair/typebox";
+import { parseJson } from "../agents/fields.ts";
 import { decode } from "../protocol/validate.ts";
 
 const ToolCall = Type.Object({
@@ -19,7 +20,7 @@ const HookInput = Type.Object({
 export type HookInput = typeof HookInput.static;
 
 export function parseHookInput(text: string): HookInput {
-  return decode(HookInput, JSON.parse(text), "The hook's input", "bad_usage");
+  return decode(HookInput, parseJson(text), "The hook's input", "bad_usage");
 }
 
 export function toolArguments({ tool_input }: ToolCall): Record<string, unknown> {

@@ -1,5 +1,7 @@
 // A step of an agent, as the message of its checkpoint.
 import { isAbsolute, relative } from "node:path";
+import { redactEnvironment } from "../secrets/redact.ts";
+import { splitVariables } from "../statebox/integrate/shell.ts";
 import { asMessage } from "../statebox/timeline/automatic.ts";
 import { type ToolCall, toolArguments } from "./input.ts";
 
@@ -19,8 +21,14 @@ function describeCall(call: ToolCall, cwd: string): string {
     const paths = [...command.matchAll(/^\*\*\* (?:Add|Update|Delete) File: (.+)$/gm)].map(([, path = ""]) => path);
     return `${tool} ${paths.map(shorten).join(", ")}`;
   }
-  if (typeof command === "string") return command;
+  if (typeof command === "string") return hideSecrets(splitVariables(command).command);
   const path = file_path ?? notebook_path;
   if (typeof path === "string") return `${tool} ${shorten(path)}`;
   return typeof sql === "string" ? sql : tool;
+}
+
+/** Hides the value in an assignment such as `API_KEY=… npm test`. */
+function hideSecrets(command: string): string {
+  const assignment = /\b([A-Z][A-Z0-9_]*)=("[^"]*"|'[^']*'|[^\s;&|]+)/g;
+  return command.replace(assignment, (_, name, value) => `${name}=${redactEnvironment({ [name]: value })[name]}`);
 }

@@ -35,7 +35,7 @@ export interface Project extends Location, Context {
 }
 
 /** A file in the git folder of each sandbox's worktree. It leads back to the main checkout. */
-const MARKER = "statebox.json";
+export const MARKER = "statebox.json";
 const WORKTREES = ".statebox-worktrees";
 
 export function markWorktree({ root }: Project, gitDir: string, id: string): void {

@@ -5,10 +5,10 @@ import { reportError } from "../terminal/errors.ts";
 import { contextFor } from "./context.ts";
 
 /** Both agents take status 2 as an order to block the step, so every failure here is 1. */
-export default async function hook(_agent: AgentName): Promise<number> {
+export default async function hook(agent: AgentName): Promise<number> {
   try {
     const input = parseHookInput(await Bun.stdin.text());
-    process.stdout.write(await handleHook(input, { ...contextFor({}), cwd: input.cwd }));
+    process.stdout.write(await handleHook(agent, input, { ...contextFor({}), cwd: input.cwd }));
     return 0;
   } catch (error) {
     reportError(error);

@@ -10,6 +10,7 @@ import { CONFIG } from "./config.ts";
 import { DATABASE } from "./database.ts";
 import { GIT } from "./git.ts";
 import { INPUTS } from "./inputs.ts";
+import { INTEGRATE } from "./integrate.ts";
 import { PROMOTE_CHECKS } from "./promote-checks.ts";
 import { PROMOTE_LANDING } from "./promote-landing.ts";
 import { PROMOTE_ROWS } from "./promote-rows.ts";
@@ -33,6 +34,7 @@ export const AREAS = [
   CONFIG,
   SANDBOXES,
   TIMELINE,
+  INTEGRATE,
   PROMOTE_CHECKS,
   PROMOTE_ROWS,
   PROMOTE_LANDING,

@@ -15,17 +15,54 @@ export interface HookSettings {
 }
 
 /** Enough for a large database, and for a setup command that installs packages. */
-const TIMEOUT_SECONDS = 1800;
+export const TIMEOUT_SECONDS = 1800;
 
-const EVENTS: Record<AgentName, { event: string; matcher?: string }[]> = {
+/** The name under which `statebox mcp` is registered. */
+export const SERVER_NAME = "statebox";
+
+/** Where each agent looks for a project's MCP servers, from the top of the checkout. */
+export const SERVER_FILES: Record<AgentName, string> = { claude: ".mcp.json", codex: ".codex/config.toml" };
+
+type Events = Record<AgentName, { event: string; matcher?: string }[]>;
+
+const STEP_EVENTS: Events = {
   claude: [{ event: "UserPromptSubmit" }, { event: "PostToolBatch" }],
   codex: [{ event: "UserPromptSubmit" }, { event: "PostToolUse" }],
 };
 
-/** `program` is the path of statebox, as the agent will see it. */
+/** These make and remove sandboxes, and lead each command and tool to the one that the agent is in. */
+const SANDBOX_EVENTS: Events = {
+  claude: [
+    { event: "WorktreeCreate" },
+    { event: "WorktreeRemove" },
+    { event: "SessionStart" },
+    { event: "PreToolUse", matcher: `mcp__${SERVER_NAME}__.*` },
+  ],
+  codex: [{ event: "PreToolUse", matcher: "Bash" }],
+};
+
+/**
+ * For an agent that statebox starts in a sandbox: a checkpoint at each step, and word of any loss.
+ * `program` is the path of statebox, as the agent will see it.
+ */
 export function hookSettings(agent: AgentName, program = stateboxPath()): HookSettings {
+  return settingsFor(STEP_EVENTS[agent], agent, program);
+}
+
+/** For an agent that the user starts, anywhere in the project. */
+export function integrationHooks(agent: AgentName, program: string): HookSettings {
+  return settingsFor([...SANDBOX_EVENTS[agent], ...STEP_EVENTS[agent]], agent, program);
+}
+
+/** Whatever the path of statebox was when the hook was written. */
+export function isOurHookCommand(command: unknown, agent: AgentName): boolean {
+  const program = /^(?:(?:[^\s';&|]*\/)?statebox[^\s/;&|]*|'(?:[^']|'\\'')*\/statebox[^/']*')/.source;
+  return typeof command === "string" && new RegExp(`${program} hook ${agent}$`).test(command);
+}
+
+function settingsFor(events: Events[AgentName], agent: AgentName, program: string): HookSettings {
   const command = `${shellQuote(program)} hook ${agent}`;
-  const groups = EVENTS[agent].map(({ event, ...filter }): [string, HookGroup[]] => [
+  const groups = events.map(({ event, ...filter }): [string, HookGroup[]] => [
     event,
     [{ ...filter, hooks: [{ type: "command", command, timeout: TIMEOUT_SECONDS }] }],
   ]);

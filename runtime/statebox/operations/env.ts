@@ -1,4 +1,6 @@
 import { Strict } from "../../protocol/schema.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import type { Project } from "../project.ts";
 import { redirectedVariables } from "../sandboxes/environment.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
 import { findSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
@@ -9,10 +11,11 @@ export const envOperation = defineOperation({
   input: Strict({ id: OptionalSandboxId }),
   output: Variables,
   readOnly: true,
-  async run(project, { id }) {
-    const sandbox = findSandbox(project, id);
-    refuseDiscarded(sandbox);
-    const { worktree } = sandboxPaths(project, sandbox);
-    return { ...redirectedVariables(project, forkFiles(project, sandbox), worktree), ...sandbox.env };
-  },
+  run: async (project, { id }) => sandboxVariables(project, findSandbox(project, id)),
 });
+
+export function sandboxVariables(project: Project, sandbox: Sandbox): Record<string, string> {
+  refuseDiscarded(sandbox);
+  const { worktree } = sandboxPaths(project, sandbox);
+  return { ...redirectedVariables(project, forkFiles(project, sandbox), worktree), ...sandbox.env };
+}

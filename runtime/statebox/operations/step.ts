@@ -1,17 +1,29 @@
 import { Type } from "@sinclair/typebox";
-import { Strict } from "../../protocol/schema.ts";
+import { Loss } from "../../protocol/diff.ts";
+import { Count, Nullable, Strict, Warning } from "../../protocol/schema.ts";
+import { recordStep } from "../integrate/steps.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
-import { autoCheckpoint } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
-import { OptionalSandboxId } from "./schemas.ts";
+import { Flag, Names, OptionalSandboxId } from "./schemas.ts";
 
+/** Ends a step of an agent: an automatic checkpoint, and what the step lost. */
 export const stepOperation = defineOperation({
-  input: Strict({ id: OptionalSandboxId, message: Type.String({ description: "What the step did" }) }),
-  output: Type.Object({ id: Type.String() }),
+  input: Strict({
+    id: OptionalSandboxId,
+    message: Type.String({ description: "What the step did" }),
+    between_turns: Flag("The changes are not the agent's, so no loss is looked for"),
+  }),
+  output: Type.Object({
+    id: Type.String(),
+    from: { ...Count, description: "The checkpoint from before the step" },
+    to: { ...Count, description: "The checkpoint from after it" },
+    losses: Type.Array(Type.Object({ database: Type.String(), ...Loss.properties })),
+    broken: { ...Names, description: "The databases that the step removed or damaged" },
+    failure: Nullable(Warning),
+  }),
   readOnly: false,
-  async run(project, { id, message }) {
+  async run(project, { id, message, between_turns }) {
     const sandbox = findSandbox(project, id);
-    await autoCheckpoint(project, sandbox, message);
-    return { id: sandbox.id };
+    return { id: sandbox.id, ...(await recordStep(project, sandbox, { message, isOwn: !between_turns })) };
   },
 });

@@ -14,6 +14,7 @@ import { freePort } from "../../process/free-port.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { redactUrls } from "../../secrets/redact.ts";
 import { databaseLabel, MAIN } from "../databases.ts";
+import { shareIntegration } from "../integrate/share.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { lockSandbox, now, type Project, refusal } from "../project.ts";
 import { checkOutPoint, findOrigin, forkPoint, inheritedFields, rewriteForks } from "../timeline/origin.ts";
@@ -67,6 +68,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     ]);
     const target = sandboxTarget(project, sandbox);
     const { excluded } = await prepareWorktree(project, checkout, target, includes);
+    excluded.push(...(await shareIntegration(project, sandbox)));
     markCheckout(checkout);
     fillDataFolders(project, target.files);
     project.signal.throwIfAborted();

@@ -1,0 +1,78 @@
+// Adds statebox to an agent's settings for this repository, or takes it out. Every file is read and
+// edited in memory first, so that one which can't be edited leaves all of them as they were.
+import { mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { writeFileAtomic } from "../../files/atomic-write.ts";
+import { textOf } from "../../files/missing.ts";
+import { tryGit } from "../../git/run.ts";
+import type { AgentName } from "../../protocol/agents.ts";
+import type { Warning } from "../../protocol/schema.ts";
+import type { Project } from "../project.ts";
+import { claimSandbox, listSandboxes, updateSandbox } from "../sandboxes/lookup.ts";
+import { intactCheckout } from "../sandboxes/on-disk.ts";
+import { findObstacles } from "./obstacles.ts";
+import { stateboxPath } from "./own-command.ts";
+import { updateSandboxSettings } from "./sandbox-settings.ts";
+import { readSettings, SETTINGS_FILES, type SettingsFile, writeSettings } from "./settings-files.ts";
+
+export interface FileResult {
+  path: string;
+  holds: SettingsFile["holds"];
+  change: "created" | "updated" | "removed" | "unchanged";
+  /** Whether git sees the file, so that it may be committed. */
+  shared: boolean;
+}
+
+export async function integrate(
+  project: Project,
+  agent: AgentName,
+  remove: boolean,
+): Promise<{ files: FileResult[]; warnings: Warning[] }> {
+  const plans = await Promise.all(SETTINGS_FILES[agent].map((file) => planFile(project, file, remove)));
+  for (const { file, result, text, isMarked } of plans) {
+    if (remove || result.change === "created") setHiddenFromGit(project, file.path, !remove);
+    if (result.change !== "unchanged") writeSettings(result.path, text, isMarked);
+  }
+  for (const { id } of listSandboxes(project).filter(({ state }) => state !== "discarded")) {
+    await updateOne(project, id, agent);
+  }
+  const files = plans.map(({ result }) => result);
+  return { files, warnings: remove ? [] : findObstacles(project, agent, files) };
+}
+
+async function planFile(project: Project, file: SettingsFile, remove: boolean) {
+  const path = join(project.top, file.path);
+  const before = readSettings(path);
+  const isIgnored = (await tryGit(["check-ignore", "-q", "--", file.path], { cwd: project.top })).code === 0;
+  const shared = before.exists && !isIgnored && !file.path.includes(".local.");
+  // A file that others may get must hold no path of this machine.
+  const program = shared ? "statebox" : stateboxPath();
+  const text = remove ? file.entries.remove(before.text, path) : file.entries.add(before.text, program, path);
+  const isMarked = before.isMarked && (remove || !file.rejectsMark);
+  const isSame = text === before.text && isMarked === before.isMarked;
+  const change = isSame ? "unchanged" : text === "" ? "removed" : before.exists ? "updated" : "created";
+  const result: FileResult = { path, holds: file.holds, change, shared };
+  return { file, result, text, isMarked };
+}
+
+/** In info/exclude, which is never committed. The comment tells our line from one of the user's. */
+function setHiddenFromGit({ commonDir }: Project, path: string, isHidden: boolean): void {
+  const file = join(commonDir, "info", "exclude");
+  const lines = `# statebox integrate\n/${path}\n`;
+  const present = textOf(file);
+  const others = present.replace(lines, "");
+  const gap = others === "" || others.endsWith("\n") ? "" : "\n";
+  const wanted = isHidden ? others + gap + lines : others;
+  if (wanted === present) return;
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileAtomic(file, wanted);
+}
+
+async function updateOne(project: Project, id: string, agent: AgentName): Promise<void> {
+  using claim = await claimSandbox(project, id);
+  const { sandbox } = claim;
+  if (!intactCheckout(project, sandbox)) return;
+  const written = updateSandboxSettings(project, sandbox, agent);
+  if (written.length > 0)
+    updateSandbox(project, sandbox, { excluded: [...new Set([...sandbox.excluded, ...written])] });
+}
