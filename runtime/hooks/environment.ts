@@ -7,6 +7,7 @@ import { SERVER_NAME } from "../statebox/integrate/hook-settings.ts";
 import { stateboxPath } from "../statebox/integrate/own-command.ts";
 import { followFolderScript, splitVariables, VARIABLES_FILE, withVariables } from "../statebox/integrate/shell.ts";
 import { storeEnvOperation } from "../statebox/operations/store-env.ts";
+import { locate } from "../statebox/project.ts";
 import { type HookInput, toolArguments } from "./input.ts";
 import { reply } from "./reply.ts";
 import { sandboxAt } from "./sandbox.ts";
@@ -14,11 +15,12 @@ import { sandboxAt } from "./sandbox.ts";
 /** The tools of `statebox mcp` that have no `id`. */
 const WITHOUT_ID = ["list", "create", "compare"].map((tool) => `mcp__${SERVER_NAME}__${tool}`);
 
-/** The script is written first, and needs no project, so that nothing can keep it from the session. */
+/** The script is written first, so that a broken statebox.yml can't keep it from the session. */
 export async function startSession(_input: HookInput, context: Context): Promise<string> {
   const file = process.env.CLAUDE_ENV_FILE;
-  if (file) appendFileSync(file, followFolderScript(stateboxPath()));
-  if (await sandboxAt(context.cwd)) await storeEnvOperation.run({}, context);
+  const { commonDir, inside } = await locate(context.cwd);
+  if (file) appendFileSync(file, followFolderScript(stateboxPath(), commonDir));
+  if (inside !== undefined) await storeEnvOperation.run({}, context);
   return "";
 }
 

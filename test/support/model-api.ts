@@ -6,6 +6,7 @@ export const USAGE = { input: 100, cached: 40, output: 10 };
 /**
  * Plays a model that takes each of `steps` in turn, then says `text`, or gives `structured` as structured output.
  * A step is a shell command, `{say, command}`, or `{tool, input, namespace?}` for another of the agent's tools.
+ * `steps` may be a function of the request, to give a subagent steps of its own.
  * `fail: {status, message?, after?, times?}` answers with an error once `after` steps are done, `times` times or always.
  * `onRequest(stepsDone)` is awaited before each reply, while the agent waits.
  * A request without `key` gets a 401 that quotes the key it had, as OpenAI's does.
@@ -34,8 +35,9 @@ export function startModelApi({
     if (fail && done >= (fail.after ?? 0) && failures++ < (fail.times ?? Infinity)) {
       return failure(fail.status, fail.message ?? "The stand-in was told to fail.");
     }
-    const step = typeof steps[done] === "string" ? { command: steps[done] } : steps[done];
-    const ending = structured !== undefined && done === steps.length ? api.structured(structured) : { say: text };
+    const script = typeof steps === "function" ? steps(body) : steps;
+    const step = typeof script[done] === "string" ? { command: script[done] } : script[done];
+    const ending = structured !== undefined && done === script.length ? api.structured(structured) : { say: text };
     const events = api.reply(step ?? ending, `call_${done}`, body);
     const stream = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
     return new Response(stream, { headers: { "content-type": "text/event-stream" } });

@@ -18,8 +18,9 @@ export function exportLines(variables: Record<string, string>): string {
 /**
  * For bash and zsh. Outside a sandbox it starts no process. If statebox fails inside one, the stored
  * variables are used, and without those the command must not run: it would get the real database.
+ * Only this repository's worktrees count, so that no downloaded folder can pass for a sandbox.
  */
-export function followFolderScript(program: string): string {
+export function followFolderScript(program: string, commonDir: string): string {
   return `function __statebox_follow {
   local folder link variables
   folder=$(pwd -P)
@@ -27,7 +28,7 @@ export function followFolderScript(program: string): string {
     if [ -f "$folder/.git" ] && IFS= read -r link < "$folder/.git"; then
       link=\${link#gitdir: }
       case $link in /*) ;; *) link=$folder/$link ;; esac
-      if [ -f "$link/${MARKER}" ]; then
+      if [ -f "$link/${MARKER}" ] && [ "$link/../.." -ef ${shellQuote(commonDir)} ]; then
         if variables=$(builtin cd "$folder" > /dev/null && ${shellQuote(program)} env 2> /dev/null < /dev/null); then
           eval "$variables"
         elif [ -f "$link/${VARIABLES_FILE}" ]; then
