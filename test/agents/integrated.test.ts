@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { startModelApi } from "../support/model-api.ts";
 import { exec } from "../support/programs.ts";
-import { lacks, writeFiles } from "../support/scratch.ts";
+import { isLinux, lacks, writeFiles } from "../support/scratch.ts";
 import { ADD_AGE, column, columnsOf, makeApp } from "../support/statebox.ts";
 import { installTools } from "../support/tools.ts";
 
@@ -177,13 +177,17 @@ projects."${app.root}".trust_level = "trusted"`,
     expect([app.db, sandbox.db_path].map((path) => column(path, "SELECT count(*) FROM posts"))).toEqual([[3], [0]]);
   });
 
-  test("Codex's own sandbox stays on, and lets a command write to the fork", async () => {
-    const app = makeApp();
-    const sandbox = await app.sandbox("foo");
-    await app.json("integrate", "codex");
-    const steps = [runSql("DELETE FROM posts"), `touch '${app.root}/outside'`];
-    const { results } = await codex(app, ["--sandbox", "workspace-write"], steps, { cwd: sandbox.project_path });
-    expect(column(sandbox.db_path, "SELECT count(*) FROM posts"), results[0]).toEqual([0]);
-    expect(existsSync(join(app.root, "outside"))).toBe(false);
-  });
+  const canConfine = !isLinux || (Bun.which("unshare") && Bun.spawnSync(["unshare", "-Ur", "true"]).success);
+  test.skipIf(lacks(canConfine, "user namespaces"))(
+    "Codex's own sandbox stays on, and lets a command write to the fork",
+    async () => {
+      const app = makeApp();
+      const sandbox = await app.sandbox("foo");
+      await app.json("integrate", "codex");
+      const steps = [runSql("DELETE FROM posts"), `touch '${app.root}/outside'`];
+      const { results } = await codex(app, ["--sandbox", "workspace-write"], steps, { cwd: sandbox.project_path });
+      expect(column(sandbox.db_path, "SELECT count(*) FROM posts"), results[0]).toEqual([0]);
+      expect(existsSync(join(app.root, "outside"))).toBe(false);
+    },
+  );
 });

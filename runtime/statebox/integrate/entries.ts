@@ -4,7 +4,7 @@ import type { JSONPath } from "jsonc-parser";
 import { asList, asObject } from "../../agents/fields.ts";
 import { parseJsonc } from "../../files/document-syntax.ts";
 import type { AgentName } from "../../protocol/agents.ts";
-import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { TasukuError } from "../../protocol/errors.ts";
 import { integrationHooks, isOurHookCommand, SERVER_NAME, TIMEOUT_SECONDS } from "./hook-settings.ts";
 import { addValue, removeValue, replaceValue, valueAt } from "./json-text.ts";
 
@@ -23,7 +23,7 @@ function notEditable(file: string, problem: string, hint: string): TasukuError {
   return new TasukuError("settings_not_editable", `${file}: ${problem}.`, { hint, kind: "usage" });
 }
 
-function syntaxError(file: string, line: unknown, problem: string): TasukuError {
+function syntaxError(file: string, line: number, problem: string): TasukuError {
   return new TasukuError("invalid_syntax", `${file}, line ${line}: ${problem}.`, { kind: "usage" });
 }
 
@@ -113,13 +113,21 @@ export const claudeServerEntries: ServerEntries = {
   },
 };
 
-function parseToml(text: string, file: string): Record<string, unknown> {
+function tryToml(text: string): Record<string, unknown> | undefined {
   try {
     return asObject(Bun.TOML.parse(text));
-  } catch (error) {
-    const reason = errorMessage(error).replace(/^TOML Parse error: /, "");
-    throw new TasukuError("invalid_syntax", `${file}: not valid TOML: ${reason}.`, { kind: "usage" });
+  } catch {
+    return undefined;
   }
+}
+
+/** The parser's error has no line, and may quote a secret. The fault comes after the longest start that is valid. */
+function parseToml(text: string, file: string): Record<string, unknown> {
+  const value = tryToml(text);
+  if (value) return value;
+  const lines = text.split(/(?<=\n)/);
+  const valid = lines.findLastIndex((_, count) => tryToml(lines.slice(0, count).join("")));
+  throw syntaxError(file, valid + 1, "not valid TOML");
 }
 
 /** Our server, and everything else. */
@@ -131,12 +139,8 @@ function splitServer(text: string, file: string): { server: unknown; others: unk
 
 /** An edit of TOML's text can go wrong in many ways, so it counts only if the rest still reads the same. */
 function verified(before: string, after: string, wanted: (server: unknown) => boolean, file: string): string {
-  try {
-    const { server, others } = splitServer(after, file);
-    if (wanted(server) && Bun.deepEquals(others, splitServer(before, file).others)) return after;
-  } catch {
-    // It is refused below.
-  }
+  const edited = tryToml(after) && splitServer(after, file);
+  if (edited && wanted(edited.server) && Bun.deepEquals(edited.others, splitServer(before, file).others)) return after;
   const hint = "Give each server a table of its own, such as [mcp_servers.NAME].";
   throw notEditable(file, "mcp_servers is written in a form that statebox can't edit", hint);
 }

@@ -13,7 +13,7 @@ import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { findObstacles } from "./obstacles.ts";
 import { stateboxPath } from "./own-command.ts";
 import { updateSandboxSettings } from "./sandbox-settings.ts";
-import { readSettings, SETTINGS_FILES, type SettingsFile, writeSettings } from "./settings-files.ts";
+import { readSettings, removeSettings, SETTINGS_FILES, type SettingsFile, writeSettings } from "./settings-files.ts";
 
 export interface FileResult {
   path: string;
@@ -31,7 +31,8 @@ export async function integrate(
   const plans = await Promise.all(SETTINGS_FILES[agent].map((file) => planFile(project, file, remove)));
   for (const { file, result, text, isMarked } of plans) {
     if (remove || result.change === "created") setHiddenFromGit(project, file.path, !remove);
-    if (result.change !== "unchanged") writeSettings(result.path, text, isMarked);
+    if (result.change === "removed") removeSettings(result.path);
+    else if (result.change !== "unchanged") writeSettings(result.path, text, isMarked);
   }
   for (const { id } of listSandboxes(project).filter(({ state }) => state !== "discarded")) {
     await updateOne(project, id, agent);
@@ -47,18 +48,24 @@ async function planFile(project: Project, file: SettingsFile, remove: boolean) {
   const shared = before.exists && !isIgnored && !file.path.includes(".local.");
   // A file that others may get must hold no path of this machine.
   const program = shared ? "statebox" : stateboxPath();
-  const text = remove ? file.entries.remove(before.text, path) : file.entries.add(before.text, program, path);
+  const edited = remove ? file.entries.remove(before.text, path) : file.entries.add(before.text, program, path);
+  const isEmptied = edited === "" && before.text !== "";
+  const text = isEmptied ? file.empty : edited;
   const isMarked = before.isMarked && (remove || !file.rejectsMark);
-  const isSame = text === before.text && isMarked === before.isMarked;
-  const change = isSame ? "unchanged" : text === "" ? "removed" : before.exists ? "updated" : "created";
+  let change: FileResult["change"] = before.exists ? "updated" : "created";
+  if (edited === before.text && isMarked === before.isMarked) change = "unchanged";
+  // Only a file that integrate made is deleted.
+  if (isEmptied && textOf(excludeFile(project)).includes(excludeLines(file.path))) change = "removed";
   const result: FileResult = { path, holds: file.holds, change, shared };
   return { file, result, text, isMarked };
 }
 
-/** In info/exclude, which is never committed. The comment tells our line from one of the user's. */
-function setHiddenFromGit({ commonDir }: Project, path: string, isHidden: boolean): void {
-  const file = join(commonDir, "info", "exclude");
-  const lines = `# statebox integrate\n/${path}\n`;
+const excludeFile = ({ commonDir }: Project): string => join(commonDir, "info", "exclude");
+/** The comment tells our line from one of the user's. */
+const excludeLines = (path: string): string => `# statebox integrate\n/${path}\n`;
+
+function setHiddenFromGit(project: Project, path: string, isHidden: boolean): void {
+  const [file, lines] = [excludeFile(project), excludeLines(path)];
   const present = textOf(file);
   const others = present.replace(lines, "");
   const gap = others === "" || others.endsWith("\n") ? "" : "\n";

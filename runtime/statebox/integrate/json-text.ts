@@ -41,8 +41,10 @@ export function addValue(text: string, path: JSONPath, value: unknown): string {
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const outer = indentAt(text, parent.offset);
   const label = typeof key === "number" ? "" : `${JSON.stringify(key)}: `;
-  const entry = `\n${label}${JSON.stringify(value, null, unit)}`.replaceAll("\n", newline + outer + unit);
   const last = parent.children?.at(-1);
+  const isOneLine = last !== undefined && !text.slice(parent.offset, endOf(parent)).includes("\n");
+  const lines = `\n${label}${JSON.stringify(value, null, unit)}`.replaceAll("\n", newline + outer + unit);
+  const entry = isOneLine ? ` ${label}${JSON.stringify(value)}` : lines;
   // It goes after any comment on the last entry.
   const end = text.slice(0, endOf(parent) - 1).trimEnd().length;
   const closing = last || text.slice(end, endOf(parent)).includes("\n") ? "" : newline + outer;
@@ -67,8 +69,8 @@ export function removeValue(text: string, path: JSONPath): string {
   const comma = commaAfter(text, entry) ?? (previous && commaAfter(text, previous));
   const before = text.slice(0, entry.offset).trimEnd();
   // A line comment must keep the line break that ends it.
-  const swallowsRest =
-    before.slice(lineStart(before, before.length)).includes("//") && !/^,?[ \t]*\r?\n/.test(text.slice(endOf(entry)));
+  const gap = before.slice(Math.max(previous ? endOf(previous) : parent.offset, lineStart(before, before.length)));
+  const swallowsRest = gap.includes("//") && !/^,?[ \t]*\r?\n/.test(text.slice(endOf(entry)));
   const offset = swallowsRest ? entry.offset : before.length;
   const cuts = [
     { offset, length: endOf(entry) - offset },

@@ -9,7 +9,7 @@ import type { Project } from "../project.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { linkOutOf } from "../worktree/includes.ts";
-import { readSettings, SETTINGS_FILES, writeSettings } from "./settings-files.ts";
+import { readSettings, removeSettings, SETTINGS_FILES, writeSettings } from "./settings-files.ts";
 
 /** Makes the sandbox follow the main checkout. Returns the file's path in the worktree if it is new. */
 export function updateSandboxSettings(project: Project, sandbox: Sandbox, agent: AgentName): string[] {
@@ -24,8 +24,10 @@ export function updateSandboxSettings(project: Project, sandbox: Sandbox, agent:
     if (!isWritable || linkOutOf(worktree, dirname(path)) || linkOutOf(worktree, path)) return [];
     const ours = entries.extract(readSettings(original).text, original);
     const wanted = ours !== "" && agent === "codex" ? `${writableForks(project, sandbox)}\n${ours}` : ours;
-    if (wanted !== text) writeSettings(copy, wanted);
-    return wanted === "" || exists ? [] : [path];
+    if (wanted === text) return [];
+    if (wanted === "") removeSettings(copy);
+    else writeSettings(copy, wanted);
+    return exists ? [] : [path];
   } catch (error) {
     const message = `${sandbox.id} did not get the settings for ${agent}. ${errorMessage(error)}`;
     project.reporter.warn({ code: "integration_inactive", message });

@@ -23,18 +23,20 @@ export interface SettingsFile<Kind extends Entries = Entries> {
   path: string;
   holds: "hooks" | "mcp";
   entries: Kind;
+  /** A valid file without any setting. */
+  empty: string;
   /** Whether the agent ignores the file if it starts with a byte order mark. */
   rejectsMark?: boolean;
 }
 
 export const SETTINGS_FILES: Record<AgentName, [hooks: SettingsFile, server: SettingsFile<ServerEntries>]> = {
   claude: [
-    { path: ".claude/settings.local.json", holds: "hooks", entries: hookEntries("claude") },
-    { path: SERVER_FILES.claude, holds: "mcp", entries: claudeServerEntries },
+    { path: ".claude/settings.local.json", holds: "hooks", entries: hookEntries("claude"), empty: "{}\n" },
+    { path: SERVER_FILES.claude, holds: "mcp", entries: claudeServerEntries, empty: '{\n  "mcpServers": {}\n}\n' },
   ],
   codex: [
-    { path: ".codex/hooks.json", holds: "hooks", entries: hookEntries("codex"), rejectsMark: true },
-    { path: SERVER_FILES.codex, holds: "mcp", entries: codexServerEntries },
+    { path: ".codex/hooks.json", holds: "hooks", entries: hookEntries("codex"), empty: "{}\n", rejectsMark: true },
+    { path: SERVER_FILES.codex, holds: "mcp", entries: codexServerEntries, empty: "" },
   ],
 };
 
@@ -60,16 +62,17 @@ export function readSettings(path: string): SettingsText {
   return { text, exists: true, isMarked: bytes.length !== Buffer.byteLength(text) };
 }
 
-/** In UTF-8. A link stays a link, and the mode stays. A plain file that is left empty is removed. */
+/** In UTF-8. A link stays a link, and the mode stays. */
 export function writeSettings(path: string, text: string, isMarked = false): void {
   const exists = existsSync(path);
-  if (text === "" && exists && !lstatSync(path).isSymbolicLink()) {
-    rmSync(path);
-    if (lstatSync(dirname(path)).isDirectory() && readdirSync(dirname(path)).length === 0) rmdirSync(dirname(path));
-    return;
-  }
   mkdirSync(dirname(path), { recursive: true });
-  const content = text === "" && path.endsWith(".json") ? "{}\n" : text;
   const mode = exists ? statSync(path).mode & 0o777 : 0o666;
-  writeFileAtomic(exists ? realpathSync(path) : path, (isMarked ? MARK : "") + content, { mode });
+  writeFileAtomic(exists ? realpathSync(path) : path, (isMarked ? MARK : "") + text, { mode });
+}
+
+/** Its folder goes too, if nothing else is in it. */
+export function removeSettings(path: string): void {
+  rmSync(path);
+  const folder = dirname(path);
+  if (lstatSync(folder).isDirectory() && readdirSync(folder).length === 0) rmdirSync(folder);
 }
