@@ -1,11 +1,12 @@
 import { beforeAll, describe, expect, test } from "bun:test";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Value } from "@sinclair/typebox/value";
 import { summarize } from "../../../runtime/protocol/diff.ts";
 import { Comparison } from "../../../runtime/statebox/compare/comparison.ts";
-import { writeFiles } from "../../support/scratch.ts";
-import { ADD_AGE, makeApp, sql } from "../../support/statebox.ts";
+import { makeRepository } from "../../support/programs.ts";
+import { scratch, writeFiles } from "../../support/scratch.ts";
+import { ADD_AGE, appAt, makeApp, read, sql } from "../../support/statebox.ts";
 
 const byId = ({ sandboxes }, read) => Object.fromEntries(sandboxes.map((one) => [one.id, read(one)]));
 
@@ -127,4 +128,20 @@ test("other databases and data folders count, and what the app wrote between two
   ]);
   const diff = await app.json("diff", "two", "--against", "one");
   expect(diff.databases.store.tables).toMatchObject([{ name: "jobs", inserted: 1 }]);
+});
+
+test("a remote run's code is not run without consent, here in a package of a monorepo", async () => {
+  const ran = join(scratch(), "ran");
+  const config = `database: {path: dev.db}\nchecks: {test: cat own.txt > ${ran}}\n`;
+  const top = makeRepository({ "apps/web/statebox.yml": config, "apps/web/own.txt": "web" });
+  const app = appAt(join(top, "apps/web"));
+  await app.sandbox("far");
+  sql(join(app.root, ".statebox/ledger.db"), "UPDATE sandboxes SET origin = 'remote'");
+  await app.refused("confirmation_required", "check", "far");
+  expect((await app.json("compare", "far")).sandboxes).toMatchObject([
+    { promotable: null, undecided: "needs_consent" },
+  ]);
+  expect(existsSync(ran)).toBe(false);
+  expect((await app.json("compare", "far", "--yes")).sandboxes).toMatchObject([{ promotable: true }]);
+  expect(read(ran)).toBe("web");
 });
