@@ -6,7 +6,7 @@ import { selectNumber } from "../sql.ts";
 import { columnsWithValues, isKey } from "./moved-rows.ts";
 import { holdsAsMany } from "./moved-values.ts";
 import { judgeTable, type TableVerdict } from "./table.ts";
-import type { Versions } from "./versions.ts";
+import { untyped, type Versions } from "./versions.ts";
 
 export function findSuccessor(versions: Versions, old: Table, created: Table[]): TableVerdict | undefined {
   const { countRows } = versions;
@@ -22,7 +22,7 @@ export function findSuccessor(versions: Versions, old: Table, created: Table[]):
   let partial: TableVerdict | undefined;
   for (const table of candidates) {
     const verdict = judgeTable(versions, old, table);
-    if (!isSameTable(versions, verdict, content)) continue;
+    if (!isSameTable(versions, verdict, content) && !hasFewEdits(versions, verdict, content)) continue;
     if (verdict.losses.length === 0) return verdict;
     partial ??= verdict;
   }
@@ -44,6 +44,19 @@ function isSameTable(versions: Versions, { pairing, changed, losses }: TableVerd
   if (!content.some(isRewritten)) return losses.length === 0 || intact.length * 2 >= content.length;
   // Other values in a column of the same name may mean other rows altogether, unless some column tells the rows apart.
   return intact.length * 2 >= content.length && intact.some((column) => identifiesRows(versions, old, column));
+}
+
+/** A few edited rows leave no column intact. It is still that table if nine in ten rows, or all but one, are as they were. */
+function hasFewEdits({ db, countRows }: Versions, { pairing, rewritten }: TableVerdict, content: Column[]): boolean {
+  const { old, now, kept } = pairing;
+  const steady = kept.filter((pair) => content.includes(pair.old) && !rewritten.includes(pair.old));
+  if (steady.length === 0 || steady.length * 2 < content.length) return false;
+  const rowsOf = (table: Table, side: "old" | "now"): string =>
+    `SELECT ${steady.map((pair) => untyped(cellOf("t", pair[side])))} FROM ${table.ref} AS t NOT INDEXED`;
+  // Equal rows count once, so that a column of flags proves nothing.
+  const shared = selectNumber(db, `SELECT count(*) FROM (${rowsOf(old, "old")} INTERSECT ${rowsOf(now, "now")})`);
+  const rows = Math.min(countRows(old), countRows(now));
+  return shared >= Math.max(2, Math.min(rows - 1, rows * 0.9));
 }
 
 function identifiesRows({ db, countRows }: Versions, table: Table, column: Column): boolean {

@@ -12,15 +12,17 @@ export interface TableVerdict extends Verdict {
   pairing: Pairing;
   /** The old columns whose values are not all in the new table, under any name. */
   changed: Column[];
+  /** Those of them in which most values are others now. */
+  rewritten: Column[];
 }
 
 export function judgeTable(versions: Versions, old: Table, now: Table): TableVerdict {
   const { pairing, losses } = judgeRows(versions, pairRows(versions, old, now));
-  const verdict: TableVerdict = { pairing, losses, renames: [], changed: [] };
+  const verdict: TableVerdict = { pairing, losses, renames: [], changed: [], rewritten: [] };
   const noteRename = (from: Column, to: Column): void =>
     void verdict.renames.push({ kind: "column", table: old.name, from: from.name, to: to.name });
   const hasSurvivors = versions.countRows(now) > 0 && (!pairing.link || pairing.missing < versions.countRows(old));
-  if (!hasSurvivors) return { ...verdict, changed: old.columns };
+  if (!hasSurvivors) return { ...verdict, changed: old.columns, rewritten: old.columns };
   for (const part of pairing.link?.renamed ?? []) noteRename(part.old, part.now);
 
   const changes = changedColumns(versions, pairing);
@@ -30,6 +32,7 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
     const holder = loss || (isRewritten && old.sql !== now.sql) ? findInSameTable(search, taken) : undefined;
     if (!holder) {
       verdict.changed.push(column);
+      if (isRewritten) verdict.rewritten.push(column);
       if (loss && !isKeptElsewhere(search)) losses.push(loss);
       continue;
     }
