@@ -72,6 +72,9 @@ test.each([
   ],
   [ALL_TABLES.map((name) => `DROP TABLE ${name}`).join(";"), [1000, 300, 300].map((rows) => `table_dropped ${rows}`)],
   ["ALTER TABLE users RENAME TO people; DELETE FROM people WHERE id = 3", ["rows_deleted 1"]],
+  ["ALTER TABLE tags RENAME TO labels; UPDATE labels SET label = 'x' WHERE code = 'c7'", []],
+  ["ALTER TABLE log RENAME TO lines; UPDATE lines SET line = 'x', level = 9 WHERE rowid = 7", []],
+  ["ALTER TABLE log RENAME TO lines; UPDATE lines SET line = line || '!' WHERE rowid > 200", ["table_dropped 300"]],
 ])("the diff and promote find the same losses after %s", (sql, expected) => {
   const { after, diff } = change(sql);
   expect(diff.losses.map(({ kind, count }) => `${kind} ${count}`)).toEqual(expected);

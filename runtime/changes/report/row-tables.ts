@@ -19,18 +19,21 @@ import { changedRows } from "./text.ts";
 
 const MAX_TABLES = 300;
 const MAX_CELLS = 50_000;
-const OPEN_CELLS = 5000;
+/** A browser lays out only what is open, so a table that would go past this starts closed. */
+const OPEN_CELLS = 10_000;
+const NARROW_COLUMNS = 8;
 const OPERATIONS = { insert: "inserted", update: "updated", delete: "deleted" } as const;
 
 export function rowsSection(tables: ReviewedTable[], { id, title, index, more }: SectionHeading): Markup {
   const listed = tables.slice(0, MAX_TABLES).map((table) => ({ table, ...sampleGrid(table.samples) }));
   const share = fairShare(listed.map(({ columns, rows }) => columns.length * rows.length));
-  let cells = 0;
+  let openCells = 0;
   const blocks = listed.map(({ table, columns, rows: sampled }) => {
     const { name } = table;
     const rows = sampled.slice(0, Math.floor(share / Math.max(1, columns.length)));
-    const open = cells < OPEN_CELLS;
-    cells += rows.length * columns.length;
+    const cells = rows.length * columns.length;
+    const open = openCells + cells <= OPEN_CELLS;
+    if (open) openCells += cells;
     const rest = unshownRows(table, rows.length);
     const change = table.deleted > 0 ? "deleted" : table.updated > 0 ? "modified" : "added";
     return block(
@@ -56,7 +59,8 @@ function fairShare(needs: number[]): number {
 }
 
 /** The sign and the whole key share one cell: without a script, a second sticky cell could not know its offset. */
-export function rowGrid(name: string, { columns, rows }: Grid): Markup {
+export function rowGrid(name: string, grid: Grid): Markup {
+  const { columns, rows } = withUpdatesInView(grid);
   const keys = columns.filter(({ isKey }) => isKey);
   const listOf = (parts: Markup[]): Markup[] => parts.map((part, at) => html`${at > 0 && ", "}${part}`);
   const keyNames = listOf(keys.map((column) => html`<bdi>${column.name}</bdi>`));
@@ -76,6 +80,18 @@ export function rowGrid(name: string, { columns, rows }: Grid): Markup {
   // The tab stop lets the arrow keys scroll a wide table.
   return html`<div class="scroll" tabindex="0" role="region" aria-label="Changed rows of ${name}"><table class="rows">
 <thead><tr>${corner}${head}</tr></thead><tbody>${body}</tbody></table></div>`;
+}
+
+/** Moves updated columns next to the key, unless the grid has whole rows and is narrow enough to show them as they are. */
+function withUpdatesInView(grid: Grid): Grid {
+  const { columns, rows } = grid;
+  const updates = rows.filter(({ op }) => op === "update");
+  if (updates.length < rows.length && columns.length <= NARROW_COLUMNS) return grid;
+  const isUpdated = (at: number): boolean => updates.some(({ cells }) => cells[at]?.after !== undefined);
+  const ranks = columns.map(({ isKey }, at) => (isKey ? 0 : isUpdated(at) ? 1 : 2));
+  const reorder = <Item>(items: Item[]): Item[] =>
+    [0, 1, 2].flatMap((rank) => items.filter((_, at) => ranks[at] === rank));
+  return { columns: reorder(columns), rows: rows.map(({ op, cells }) => ({ op, cells: reorder(cells) })) };
 }
 
 function cell({ same, unchanged, before, after, excerpt }: GridCell, op: RowSample["op"]): Markup {

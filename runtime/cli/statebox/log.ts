@@ -42,8 +42,9 @@ function describeChanges({ checkpoint, files, tables, incomplete }: Step, paint:
   if (checkpoint.number === 0) return ["the start"];
   const more = (all: unknown[]): string =>
     all.length > MAX_NAMED ? ` and ${grouped(all.length - MAX_NAMED)} more` : "";
-  // Tables that lost rows come first, so that they are never the ones left out.
-  const byLoss = tables.toSorted((one, other) => other.deleted - one.deleted);
+  const lost = ({ deleted, lost_values = 0 }: Step["tables"][number]): number => deleted + lost_values;
+  // Tables that lost data come first, so that they are never the ones left out.
+  const byLoss = tables.toSorted((one, other) => lost(other) - lost(one));
   const lines = [
     ...(files.length > 0 ? [files.slice(0, MAX_NAMED).map(visible).join(", ") + more(files)] : []),
     ...byLoss.slice(0, MAX_NAMED).map((table) => describeTable(table, paint)),
@@ -56,12 +57,13 @@ function describeChanges({ checkpoint, files, tables, incomplete }: Step, paint:
 }
 
 function describeTable(
-  { database, name, schema, inserted, updated, deleted }: Step["tables"][number],
+  { database, name, schema, inserted, updated, deleted, old_name, lost_values }: Step["tables"][number],
   paint: Colors,
 ): string {
   const label = database === MAIN ? name : `${database}:${name}`;
   const facts = [
-    schema,
+    old_name === undefined ? schema : `renamed from ${visible(old_name)}`,
+    lost_values && paint.red(`${plural(lost_values, "value")} lost`),
     inserted > 0 && `${grouped(inserted)} inserted`,
     updated > 0 && `${grouped(updated)} updated`,
     deleted > 0 && paint.red(`${grouped(deleted)} deleted`),

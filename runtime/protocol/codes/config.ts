@@ -87,7 +87,7 @@ export const CONFIG = {
       remedy: "If a table should change, generate the migration in the sandbox. Otherwise there is nothing to do.",
     },
     schema_without_migration: {
-      cause: "The schema changed, but no changed file is a migration, so merging won't repeat the change.",
+      cause: "The schema changed in a way that none of the sandbox's new migrations does, so merging won't repeat it.",
       remedy: "Add a migration in the sandbox.",
     },
   },

@@ -40,7 +40,7 @@ export const DATABASE = {
       remedy: "Check that table by hand. The message has the cause.",
     },
     rows_lost: {
-      cause: "The diff has rows that are deleted from a table.",
+      cause: "The diff has rows that a table lost, and that no other table gained.",
       remedy: "Check that the loss is meant.",
     },
     snapshot_failed: {

@@ -41,6 +41,10 @@ export interface SavedState {
 export interface StepTable extends TableCounts {
   database: string;
   schema: SchemaChange["change"] | null;
+  /** Set if the step renamed it. */
+  old_name?: string;
+  /** The values that its columns lost with a change of its definition, if any. */
+  lost_values?: number;
 }
 
 /** What changed since the checkpoint before. It holds names and counts, and no row's values. */

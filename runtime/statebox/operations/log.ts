@@ -14,6 +14,8 @@ const ChangedTable = Type.Object({
   updated: Count,
   deleted: Count,
   schema: Nullable(SchemaChange.properties.change),
+  old_name: Type.Optional(Type.String()),
+  lost_values: Type.Optional(Count),
 });
 
 export const logOperation = defineOperation({

@@ -41,8 +41,9 @@ export function readLog(project: Project, sandbox: Sandbox, { table, file }: Log
 }
 
 /** `typed` is `TABLE` in any database, or `NAME:TABLE`. As in SQLite, case does not count. */
-function isTable({ database, name }: StepTable, typed: string): boolean {
-  return [name, `${database}:${name}`].some((spelling) => fold(spelling) === fold(typed));
+function isTable({ database, name, old_name = name }: StepTable, typed: string): boolean {
+  const spellings = [name, old_name].flatMap((one) => [one, `${database}:${one}`]);
+  return spellings.some((spelling) => fold(spelling) === fold(typed));
 }
 
 function isAtOrBelow(file: string, path: string): boolean {

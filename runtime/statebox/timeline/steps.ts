@@ -2,7 +2,8 @@
 // so that `log` reads no database.
 import { combineComparisons } from "../../changes/changes.ts";
 import type { DatabaseChanges } from "../../changes/database-changes.ts";
-import { type FileChange, summarize } from "../../protocol/diff.ts";
+import { reviewDatabase, reviewedSummary } from "../../changes/review.ts";
+import type { FileChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Step, StepTable } from "../ledger/checkpoints.ts";
 
@@ -22,7 +23,7 @@ export function describeStep(
     ([database, one]) => one.renames?.map((rename) => ({ database, ...rename })) ?? [],
   );
   return {
-    summary: summarize({ ...databases, files }),
+    summary: reviewedSummary({ ...databases, files }),
     files: files.flatMap(({ path, old_path }) => (old_path === undefined ? path : [old_path, path])),
     tables: [...comparisons].flatMap(([database, changes]) => changedTables(database, changes)),
     ...(losses.length > 0 && { losses }),
@@ -32,12 +33,14 @@ export function describeStep(
   };
 }
 
-function changedTables(database: string, { schema, tables }: DatabaseChanges): StepTable[] {
+function changedTables(database: string, changes: DatabaseChanges): StepTable[] {
+  const { schema, tables } = reviewDatabase(changes);
   const definitions = schema.filter(({ type }) => type === "table");
   const names = new Set([...tables, ...definitions].map(({ name }) => name));
   return [...names].map((name) => {
     const { inserted = 0, updated = 0, deleted = 0 } = tables.find((table) => table.name === name) ?? {};
-    const change = definitions.find((table) => table.name === name)?.change ?? null;
-    return { database, name, inserted, updated, deleted, schema: change };
+    const { change = null, old_name, lost_values } = definitions.find((table) => table.name === name) ?? {};
+    const notes = { ...(old_name !== undefined && { old_name }), ...(lost_values && { lost_values }) };
+    return { database, name, inserted, updated, deleted, schema: change, ...notes };
   });
 }

@@ -79,7 +79,8 @@ export function renameSavedDatabase({ ledger }: Project, id: string, from: strin
   const renamed = (name: string): string => (name === from ? to : name);
   for (const { number, databases, changes } of ledger.checkpoints.all({ sandbox_id: id })) {
     for (const saved of databases) saved.name = renamed(saved.name);
-    for (const table of changes.tables) table.database = renamed(table.database);
+    const { tables, losses = [], renames = [] } = changes;
+    for (const item of [...tables, ...losses, ...renames]) item.database = renamed(item.database);
     ledger.checkpoints.update({ sandbox_id: id, number }, { databases, changes });
   }
 }

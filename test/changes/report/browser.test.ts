@@ -1,11 +1,15 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { renderReport } from "../../../runtime/changes/report/html.ts";
+import { series } from "../../database/loss/support.ts";
 import { cleanEnv } from "../../support/programs.ts";
-import { lacks, scratch } from "../../support/scratch.ts";
+import { sql } from "../../support/runs.ts";
+import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
+import { startServer } from "../../support/server.ts";
+import { sql as runSql } from "../../support/statebox.ts";
 import { realDiff, shopDiff } from "./example.ts";
 
 const executablePath = ["chromium", "chromium-browser", "google-chrome"].map((name) => Bun.which(name)).find(Boolean);
@@ -22,7 +26,7 @@ describe.skipIf(lacks(executablePath, "Chromium"))("the page in a browser", () =
   /** `trouble` collects every dialog, console message and request for anything else. */
   async function open(input, options = {}) {
     const path = join(scratch(), "report.html");
-    writeFileSync(path, await renderReport(input));
+    writeFileSync(path, typeof input === "string" ? input : await renderReport(input));
     const url = pathToFileURL(path).href;
     const page = await browser.newPage({ offline: true, ...options });
     const trouble = [];
@@ -121,6 +125,78 @@ describe.skipIf(lacks(executablePath, "Chromium"))("the page in a browser", () =
     await press("Tab", "Tab", "ArrowRight");
     await page.locator(".scroll:focus").waitFor();
     while ((await page.locator(".scroll").evaluate((element) => element.scrollLeft)) === 0) await Bun.sleep(20);
+  });
+
+  test("on a phone, a long page has an index, keeps headers and keys in view, and keeps the reader's place", async () => {
+    const columns = Array.from({ length: 20 }, (_, index) => `column_${index} DEFAULT 'a value'`);
+    const small = Array.from({ length: 8 }, (_, index) => [`z${index}.txt`, "line\n".repeat(60)]);
+    const input = await realDiff({
+      files: { אבג: "the same\n" },
+      edit: (folder) => {
+        renameSync(join(folder, "אבג"), join(folder, "דהו"));
+        writeFiles(folder, { "a b": "1\n".repeat(200), "a  b": "2\n".repeat(500), ...Object.fromEntries(small) });
+      },
+      sql: `CREATE TABLE wide (shop, number, ${columns}, PRIMARY KEY (shop, number));`,
+      change: `INSERT INTO wide (shop, number) SELECT 'north', n FROM ${series(60)};`,
+      samples: 60,
+    });
+    const { page } = await open(input, PHONE);
+    const box = (selector) => page.locator(selector).first().boundingBox();
+    expect((await page.locator(".name").allInnerTexts()).slice(0, 2)).toEqual(["a  b", "a b"]);
+    expect((await box(".name bdi:text('אבג')")).x).toBeLessThan((await box(".name bdi:text('דהו')")).x);
+
+    const closed = page.locator("details").first();
+    expect(await closed.locator("table").isVisible()).toBe(false);
+    await page.locator("#index li a").first().click();
+    await closed.locator("table").waitFor();
+
+    await page.evaluate(() => scrollBy(0, 4000));
+    await page.mouse.click(200, 15);
+    await closed.locator("table").waitFor({ state: "hidden" });
+    await page.waitForFunction(() => document.getAnimations().length === 0);
+    const { y } = await closed.boundingBox();
+    expect([y > -20, y < 100]).toEqual([true, true]);
+
+    await page.locator("#index li a").last().click();
+    await page.locator(".scroll").evaluate((element) => element.scrollTo(9000, 9000));
+    const [frame, header, key] = await Promise.all(
+      [".scroll", ".rows thead th:last-child", ".rows tbody tr:last-child th"].map(box),
+    );
+    expect([header.y - frame.y, key.x - frame.x].map(Math.round)).toEqual([0, 0]);
+    expect([header.x < 360, key.width < 180]).toEqual([true, true]);
+    expect(await page.locator(".rows tbody th").last().innerText()).toBe("+north, 60");
+  });
+
+  test("a server's report.html shows a loss, a rename and the changed part of a long text", async () => {
+    await using server = await startServer();
+    const path = join(scratch(), "shop.db");
+    runSql(
+      path,
+      `CREATE TABLE terms (id INTEGER PRIMARY KEY, title, body, fax); CREATE TABLE users (id INTEGER PRIMARY KEY, name);
+       INSERT INTO terms VALUES (1, 'Refunds', '${"Words. ".repeat(400)}Within 30 days.', '555');
+       INSERT INTO users SELECT n, 'User ' || n FROM ${series(500)}`,
+    );
+    const database = { blob: await server.upload(path) };
+    const reportOf = async (command) =>
+      open(String(await server.artifact(await server.run(command, { database }), "report.html")));
+    const { page, texts, trouble } = await reportOf(
+      sql(`ALTER TABLE terms DROP fax; UPDATE terms SET body = replace(body, 30, 3);
+        ALTER TABLE users RENAME TO people; DELETE FROM people WHERE id < 100`),
+    );
+    expect(await texts("#warnings li")).toEqual([
+      "Column terms.fax is dropped, with its 1 value.",
+      "Table users lost 99 of its 500 rows.",
+      expect.stringContaining("table users (renamed to people), column terms.fax (dropped)"),
+    ]);
+    expect(await texts("#schema .bare")).toEqual(["renamedusers → peopletable"]);
+    expect(await texts("nav b")).toEqual(["0", "2", "100"]);
+    expect(await texts("td.changed :is(del, ins), td.soft")).toEqual(["30", "3", "Refunds"]);
+    expect(await texts(".cut code")).toEqual(["sqldiff --primarykey --table people before.db sandbox.db"]);
+    expect(trouble).toEqual([]);
+    await page.close();
+
+    const broken = await reportOf('echo garbage > "$SANDBOX_DB_PATH"');
+    expect(await broken.texts("nav b")).toEqual(["0", "not compared", "not compared"]);
   });
 
   test("of 2,000 files all are listed, few are laid out, and the page says what it cut", async () => {

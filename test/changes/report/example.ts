@@ -15,16 +15,20 @@ export async function realDiff({ files = {}, edit = {}, sql = "", change = "", s
   git(cwd, "add", "--all");
   const tree = git(cwd, "write-tree");
 
-  const [baseline, fork] = ["baseline.db", "fork.db"].map((name) => join(scratch(), name));
-  runSql(baseline, sql);
-  copyFileSync(baseline, fork);
-  runSql(fork, change);
-  const database = databaseChangeOf(compareDatabase({ baseline, fork, samples }));
+  const database = databaseDiff({ sql, change, samples });
   const changed = await listFileChanges("HEAD", tree, { cwd });
   return {
     diff: { id: "example", state: "completed", live: false, files: changed, ...database, ...head },
     patch: (await readPatch("HEAD", tree, 2 ** 26, { cwd })).text,
   };
+}
+
+export function databaseDiff({ sql = "", change = "", samples = 5 }) {
+  const [baseline, fork] = ["baseline.db", "fork.db"].map((name) => join(scratch(), name));
+  runSql(baseline, sql);
+  copyFileSync(baseline, fork);
+  runSql(fork, change);
+  return databaseChangeOf(compareDatabase({ baseline, fork, samples }));
 }
 
 function runSql(path, sql) {

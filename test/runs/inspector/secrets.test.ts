@@ -1,10 +1,13 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { join } from "node:path";
 import { makeRepository } from "../../support/programs.ts";
 import { artifactNames, filesHolding, makeNotesDatabase, printed, sql, warningCodes } from "../../support/runs.ts";
-import { isLinux, lacks } from "../../support/scratch.ts";
+import { isLinux, lacks, scratch } from "../../support/scratch.ts";
 import { startServer } from "../../support/server.ts";
+import { sql as runSql } from "../../support/statebox.ts";
 
 const KEY = 'sk-"very"<secret>-0123456789abcdef';
+const PLAIN = "sk-plain-0123456789-fedcba9876543210";
 const secrets = { KEY };
 
 let server;
@@ -113,6 +116,29 @@ test.each([
   const shown = JSON.stringify([live, await server.client.diff(run.id), run]);
   for (const part of ["<secret>", Buffer.from("<secret>").toString("hex")]) expect(shown).not.toContain(part);
   expect(await filesHolding(server.workspace, "<secret>")).toEqual([]);
+});
+
+test("a secret is masked in losses and renames, and where an update's context would show a part of it", async () => {
+  const padding = "word ".repeat(300);
+  const start = `CREATE TABLE "t ${PLAIN}" (x); CREATE TABLE a (id INTEGER PRIMARY KEY, name, "${PLAIN}");
+    CREATE TABLE b (id INTEGER PRIMARY KEY, name, body);
+    INSERT INTO "t ${PLAIN}" VALUES ('gone'); INSERT INTO a VALUES (1, 'x', 'y'), (2, 'z', 'w');
+    INSERT INTO b VALUES (1, '${PLAIN}', '${padding}${PLAIN} and these few words: old')`;
+  const path = join(scratch(), "start.db");
+  runSql(path, start);
+  const database = { blob: await server.upload(path) };
+  const change = async (statements) => {
+    const run = await server.run(sql(statements), { database, secrets: { PLAIN } });
+    const diff = await server.client.diff(run.id);
+    expect(JSON.stringify(diff)).not.toContain(PLAIN.slice(-8));
+    return { diff, withheld: run.withheld_artifacts };
+  };
+  const named = await change(`DROP TABLE [t ${PLAIN}]; ALTER TABLE a RENAME [${PLAIN}] TO other`);
+  expect(named.diff).toMatchObject({ losses: [{ table: "t ***", count: 1 }], renames: [{ from: "***", to: "other" }] });
+  expect(named.withheld).toEqual(expect.arrayContaining(["db.diff.json", "report.html"]));
+  const beside = await change("UPDATE b SET body = body || char(33)");
+  expect(beside.diff.row_context[0].samples).toEqual([{ unchanged: { name: "***" }, excerpts: {} }]);
+  expect(beside.withheld).toEqual(["report.html", "sandbox.db"]);
 });
 
 test("a secret that lies across two pages of the database is found", async () => {
