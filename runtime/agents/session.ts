@@ -45,6 +45,13 @@ export async function restoreSession(
   return { id, bytes: Buffer.byteLength(content) };
 }
 
+/** Writes the same conversation as a session of another id, for an agent's folder that may hold the first. */
+export async function copyWithNewId(artifact: string, copy: string): Promise<void> {
+  const text = await Bun.file(artifact).text();
+  const id = asText(asObject(parseJson(text.slice(0, text.indexOf("\n")))).session_id);
+  await writeFile(copy, SESSION_ID.test(id) ? text.replaceAll(id, crypto.randomUUID()) : text, { mode: 0o600 });
+}
+
 /** The agent's own file, if it is a regular file that no link leads to. The caller closes it. */
 export function openSessionFile({ format, folder }: SessionStore, id: string | null): number | undefined {
   if (id === null || !SESSION_ID.test(id)) return undefined;

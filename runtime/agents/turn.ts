@@ -16,6 +16,8 @@ import { AGENTS } from "./table.ts";
 export interface TurnOptions extends Omit<AgentContext, "resumeId"> {
   /** The path of an earlier turn's session artifact, to go on with. */
   session?: string | undefined;
+  /** For an agent that the user has installed and set up: its own folder, and how to start it. */
+  installed?: { folder: string; plan(resumeId: string | undefined): Promise<AgentPlan> } | undefined;
   onEvent(event: AgentEvent): void;
   /** The agent's stdout, without the lines that were asked for only to count tokens. */
   onOutput?: ((chunk: Uint8Array) => void) | undefined;
@@ -39,11 +41,15 @@ const MAX_ERROR_BYTES = 4000;
 const CHUNK_BYTES = 64 * 1024;
 
 export async function prepareTurn(request: AgentRequest, options: TurnOptions): Promise<Turn> {
-  const { session, onEvent, onOutput = () => {}, ...context } = options;
+  const { session, installed, onEvent, onOutput = () => {}, ...context } = options;
   const { sessions, meteringPrefix } = AGENTS[request.name];
-  const store = sessions && { agent: request.name, format: sessions, folder: realFolder(sessions.folder(context)) };
+  const store = sessions && {
+    agent: request.name,
+    format: sessions,
+    folder: realFolder(installed?.folder ?? sessions.folder(context)),
+  };
   const resumed = store && session !== undefined ? await restoreSession(store, session) : undefined;
-  const plan = await planAgent(request, { ...context, resumeId: resumed?.id });
+  const plan = await (installed?.plan(resumed?.id) ?? planAgent(request, { ...context, resumeId: resumed?.id }));
 
   const reader = createAgentReader(request.name, onEvent, { structured: request.output_schema !== undefined });
   const { transcript } = reader;

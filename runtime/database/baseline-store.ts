@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync }
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
+import { isLocked } from "../files/lock.ts";
 import { errorCode } from "../protocol/errors.ts";
 
 interface SourceNote {
@@ -45,6 +46,9 @@ export function makeCaptureFolder(storeFolder: string): string {
   return mkdtempSync(join(storeFolder, `.capture-${process.pid}-`));
 }
 
+/** A lock on this file shows that a folder is in use, also to a process that can't see its owner's pid, as in Codex's sandbox. */
+export const captureMark = (folder: string): string => join(folder, ".in-use");
+
 function isAlive(pid: number): boolean {
   try {
     return process.kill(pid, 0);
@@ -61,6 +65,7 @@ export async function removeDeadCaptures(storeFolder: string, ownFolders: Set<st
     const pid = Number(CAPTURE.exec(name)?.[1]);
     // In a container, a restarted server has the pid of the one that was killed.
     if (!pid || (pid === process.pid ? ownFolders.has(name) : isAlive(pid))) continue;
+    if (isLocked(captureMark(join(storeFolder, name)))) continue;
     await rm(join(storeFolder, name), { recursive: true, force: true }).catch(() => {});
   }
 }

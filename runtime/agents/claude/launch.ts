@@ -10,35 +10,46 @@ import { claudeSessions } from "./session.ts";
 /** Linux refuses a longer argument, and Claude Code takes a schema in no other way. */
 const MAX_SCHEMA_BYTES = 128 * 1024 - 1;
 
-export async function planClaude(agent: AgentRequest, context: AgentContext): Promise<AgentPlan> {
-  const { worktree, env, resumeId } = context;
+/** The command that runs one turn headless, on any machine. Files that it needs go in `folder`. */
+export async function claudeArguments(
+  agent: AgentRequest,
+  { resumeId, folder }: { resumeId: string | undefined; folder: string },
+): Promise<string[]> {
   const argv = ["claude", "--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
   if (resumeId) argv.push("--resume", resumeId);
   if (!agent.keep_session) argv.push("--no-session-persistence");
   if (agent.max_turns) argv.push("--max-turns", String(agent.max_turns));
-  // The sandbox is the boundary, and nobody is there to answer a question.
-  argv.push("--dangerously-skip-permissions");
-  // Otherwise the repository's hooks and MCP commands run unasked, and its settings can redirect
-  // the key.
-  argv.push("--setting-sources", "user", "--strict-mcp-config");
-  if (agent.model) argv.push("--model", agent.model);
-  if (agent.output_schema) argv.push("--json-schema", schemaArgument(agent.output_schema));
-
-  const folder = claudeSessions.folder(context);
-  await mkdir(folder, { recursive: true });
-  if (agent.instructions !== false) await pointAtInstructions(folder, worktree);
   if (agent.mcp_servers) {
     const path = join(folder, "mcp-servers.json");
     await writeFile(path, mcpConfiguration(agent.mcp_servers));
     argv.push("--mcp-config", path);
   }
+  // Otherwise the repository's MCP commands run unasked.
+  argv.push("--strict-mcp-config");
+  if (agent.model) argv.push("--model", agent.model);
+  if (agent.output_schema) argv.push("--json-schema", schemaArgument(agent.output_schema));
+  return argv;
+}
+
+/** Claude Code adds /v1 itself. */
+export const claudeBaseUrl = (agent: AgentRequest): string => modelApiUrl(agent).href.replace(/(\/v1)?\/*$/, "");
+
+export async function planClaude(agent: AgentRequest, context: AgentContext): Promise<AgentPlan> {
+  const { worktree, env, resumeId } = context;
+  const folder = claudeSessions.folder(context);
+  await mkdir(folder, { recursive: true });
+  const argv = await claudeArguments(agent, { resumeId, folder });
+  // The sandbox is the boundary, and nobody is there to answer a question.
+  argv.push("--dangerously-skip-permissions");
+  // Otherwise the repository's hooks run unasked, and its settings can redirect the key.
+  argv.push("--setting-sources", "user");
+  if (agent.instructions !== false) await pointAtInstructions(folder, worktree);
 
   return {
     argv,
     stdin: agent.prompt,
     env: {
-      // Claude Code adds /v1 itself.
-      ANTHROPIC_BASE_URL: modelApiUrl(agent).href.replace(/(\/v1)?\/*$/, ""),
+      ANTHROPIC_BASE_URL: claudeBaseUrl(agent),
       // Use the same shell as Codex. Claude Code would pick zsh if it is installed.
       CLAUDE_CODE_SHELL: env.CLAUDE_CODE_SHELL ?? "/bin/bash",
       CLAUDE_CONFIG_DIR: folder,

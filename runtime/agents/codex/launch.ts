@@ -3,33 +3,43 @@ import { join } from "node:path";
 import { modelApiUrl } from "../../protocol/agents.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
 import { type AgentContext, type AgentPlan, MAX_API_RETRIES } from "../agent.ts";
+import { inlineToml as toml } from "./toml.ts";
 
-const WITHOUT_INSTRUCTIONS = "project_doc_max_bytes = 0\nskills.include_instructions = false\n";
+export const instructionLines = ({ instructions }: AgentRequest): string =>
+  instructions === false ? "project_doc_max_bytes = 0\nskills.include_instructions = false\n" : "";
 
 export async function planCodex(agent: AgentRequest, context: AgentContext, keyName: string): Promise<AgentPlan> {
   const { codexHome, resumeId, env } = context;
   await writeFile(join(codexHome, "config.toml"), configuration(agent, keyName) + mcpTables(agent, env));
-
-  // The session is saved even if it is not kept, since tokens are counted from its file.
-  const argv = ["codex", "exec", "--json", "--skip-git-repo-check"];
   // The sandbox is the boundary, and nobody is there to answer a question.
-  argv.push("--dangerously-bypass-approvals-and-sandbox");
+  const flags = ["--dangerously-bypass-approvals-and-sandbox"];
+  const argv = await codexArguments(agent, { flags, resumeId, folder: codexHome });
+  return { argv, stdin: agent.prompt, env: { CODEX_HOME: codexHome } };
+}
+
+/** The command that runs one turn headless, on any machine. Files that it needs go in `folder`. */
+export async function codexArguments(
+  agent: AgentRequest,
+  { flags, resumeId, folder }: { flags: string[]; resumeId: string | undefined; folder: string },
+): Promise<string[]> {
+  // The session is saved even if it is not kept, since tokens are counted from its file.
+  const argv = ["codex", "exec", "--json", "--skip-git-repo-check", ...flags];
   if (agent.model) argv.push("--model", agent.model);
   if (agent.output_schema) {
-    const path = join(codexHome, "output-schema.json");
+    const path = join(folder, "output-schema.json");
     await writeFile(path, JSON.stringify(agent.output_schema));
     argv.push("--output-schema", path);
   }
   // Without -C, Codex goes back to the folder of the earlier turn.
   if (resumeId) argv.push("-C", ".", "resume", resumeId);
-  return { argv: [...argv, "-"], stdin: agent.prompt, env: { CODEX_HOME: codexHome } };
+  return [...argv, "-"];
 }
 
 /**
  * Defines our own model provider. The built-in one ignores OPENAI_API_KEY, tries a WebSocket first,
  * and has a retry count that can't be changed.
  */
-function configuration(agent: AgentRequest, keyName: string): string {
+export function configuration(agent: AgentRequest, keyName: string): string {
   // A parsed URL is printable ASCII, for which JSON's quoting is also TOML's.
   const baseUrl = JSON.stringify(modelApiUrl(agent).href.replace(/\/+$/, ""));
   return `model_provider = "tasuku"
@@ -37,7 +47,7 @@ check_for_update_on_startup = false
 project_doc_fallback_filenames = ["CLAUDE.md"]
 # A login shell's profile would replace the run's PATH.
 allow_login_shell = false
-${agent.instructions === false ? WITHOUT_INSTRUCTIONS : ""}
+${instructionLines(agent)}
 [model_providers.tasuku]
 name = "Model API"
 base_url = ${baseUrl}
@@ -55,16 +65,10 @@ unbounded_connection_retries = false
 `;
 }
 
-/** JSON's strings and lists are TOML's too, except that TOML has no lone surrogate and no raw DEL. */
-function toml(value: string | string[]): string {
-  const wellFormed = typeof value === "string" ? value.toWellFormed() : value.map((item) => item.toWellFormed());
-  return JSON.stringify(wellFormed).replaceAll("\x7f", "\\u007f");
-}
-
-function mcpTables({ mcp_servers = {} }: AgentRequest, runEnv: Record<string, string>): string {
+export function mcpTables({ mcp_servers = {} }: AgentRequest, runEnv: Record<string, string>): string {
   const tables = Object.entries(mcp_servers).map(([name, server]) => {
     const { command = "", args = [], env = {}, url, bearer_token_env } = server;
-    const lines = [`[mcp_servers.${name}]`, "required = true"];
+    const lines = [`[mcp_servers.${name}]`, "required = true", 'default_tools_approval_mode = "approve"'];
     if (bearer_token_env) lines.push(`bearer_token_env_var = ${toml(bearer_token_env)}`);
     if (url) return [...lines, `url = ${toml(url)}`];
     // A server gets the run's variables, as it does from Claude Code. Only their names are written.

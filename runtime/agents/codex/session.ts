@@ -9,6 +9,11 @@ export const codexSessions: SessionFormat = {
   pattern: (id) => `sessions/*/*/*/rollout-*-${id}.jsonl`,
   // Codex wants a date in the name, and looks only at the id.
   restoredPath: (id) => `sessions/2000/01/01/rollout-2000-01-01T00-00-00-${id}.jsonl`,
+  // Codex would go back to the model provider and the permissions of the earlier turn, which may be another machine's.
+  forResume: (conversation) =>
+    conversation
+      .replace(/^(.*?)"model_provider":"[^"]*",/, "$1")
+      .replace(/^\{[^{\n]*\{"type":"thread_settings_applied".*\n/gm, ""),
   createMeter,
 };
 

@@ -1,14 +1,14 @@
+import { EventEmitter } from "node:events";
 import type { CheckResult } from "../../protocol/checks.ts";
 import type { Client } from "../../protocol/client.ts";
 import { TasukuError } from "../../protocol/errors.ts";
-import { type AgentEvent, outputBytes } from "../../protocol/events.ts";
+import { outputBytes } from "../../protocol/events.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import type { Run } from "../../protocol/run.ts";
 import { onInterrupt } from "../signals.ts";
+import { describeAgentEvent } from "../terminal/agent-events.ts";
 import { reportError } from "../terminal/errors.ts";
-import { colors, visible, visibleLines } from "../terminal/style.ts";
-
-const SHOWN_TOOL_CHARACTERS = 200;
+import { colors, type Screen, visible, visibleLines } from "../terminal/style.ts";
 
 /**
  * Starts the run and shows it until it has finished. The first Ctrl-C cancels it and still waits for its work;
@@ -17,10 +17,10 @@ const SHOWN_TOOL_CHARACTERS = 200;
 export async function runAndWatch(
   client: Client,
   request: RunRequest,
-  { stdout }: { stdout: NodeJS.WriteStream },
+  { stdout, stderr = process.stderr }: { stdout: Screen; stderr?: Screen },
 ): Promise<Run> {
-  const { dim, yellow } = colors(process.stderr);
-  const note = (text: string): void => void process.stderr.write(`${text}\n`);
+  const { dim, yellow } = colors(stderr);
+  const note = (text: string): void => void stderr.write(`${text}\n`);
   const giveUp = new AbortController();
   const created = client.createRun(request, { signal: giveUp.signal }).catch(explainOlderServer);
   let isCancelling = false;
@@ -47,12 +47,12 @@ export async function runAndWatch(
       note(dim(`The host is full. Waiting up to ${request.queue_seconds} s for a slot.`));
     else if (event.type === "check") note(describeCheck(event));
     else if (event.type === "agent")
-      await write(event.kind === "message" ? stdout : process.stderr, describeAgentEvent(event, dim));
+      await write(event.kind === "message" ? stdout : stderr, describeAgentEvent(event, dim));
     else if (event.type === "egress" && !event.allowed && !refused.has(event.host)) {
       refused.add(event.host);
       note(yellow(`The run was refused access to ${visible(event.host)}:${event.port}.`));
     } else if (event.type === "output" && !(request.agent && event.stream === "stdout")) {
-      await write(event.stream === "stdout" ? stdout : process.stderr, outputBytes(event));
+      await write(event.stream === "stdout" ? stdout : stderr, outputBytes(event));
     }
   }
   throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
@@ -71,19 +71,9 @@ function explainOlderServer(error: unknown): never {
 }
 
 /** Waits for a slow pipe. A closed one, as after `| head`, is ignored so that the run goes on. */
-function write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
-  if (stream.listenerCount("error") === 0) stream.on("error", () => undefined);
+function write(stream: Screen, data: string | Uint8Array): Promise<void> {
+  if (stream instanceof EventEmitter && stream.listenerCount("error") === 0) stream.on("error", () => undefined);
   return new Promise((resolve) => stream.write(data, () => resolve()));
-}
-
-function describeAgentEvent(event: AgentEvent, dim: (text: string) => string): string {
-  if (event.kind === "message") return `${visibleLines(event.text)}\n`;
-  const text =
-    event.kind === "tool_call"
-      ? `→ ${event.name} ${JSON.stringify(event.input)}`
-      : `${event.is_error ? "✗" : "←"} ${event.output.trim()}`;
-  const [line = "", ...more] = text.slice(0, SHOWN_TOOL_CHARACTERS).split("\n");
-  return `${dim(visible(line) + (more.length > 0 || text.length > SHOWN_TOOL_CHARACTERS ? " …" : ""))}\n`;
 }
 
 function describeCheck({ name, passed, exit_code, tail }: CheckResult): string {

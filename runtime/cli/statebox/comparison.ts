@@ -76,7 +76,7 @@ function tableRows(sandboxes: ComparedSandbox[], paint: Colors): string[][] {
   ];
 }
 
-const formatCost = (dollars: number): string => `$${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`;
+export const formatCost = (dollars: number): string => `$${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`;
 
 function outcomeCell({ state, running, outcome, exit_code }: ComparedSandbox, paint: Colors): string {
   if (running) return paint.cyan("running");

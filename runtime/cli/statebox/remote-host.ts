@@ -7,6 +7,7 @@ import type { Client } from "../../protocol/client.ts";
 import { errorMessage } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
+import type { Context } from "../../statebox/context.ts";
 import type { Project } from "../../statebox/project.ts";
 import { connect } from "../remote/connect.ts";
 import { usageError } from "../usage.ts";
@@ -22,14 +23,21 @@ export interface Host {
   /** The profile's name, or the server's origin. */
   name: string;
   /** Holds a sandbox for as long as `work` takes. Aborting gives it up at once. */
-  use<T>(request: RunRequest, signal: AbortSignal, work: (client: Client) => Promise<T>): Promise<T>;
+  use<T>(
+    request: RunRequest,
+    context: Pick<Context, "signal" | "reporter">,
+    work: (client: Client) => Promise<T>,
+  ): Promise<T>;
 }
 
 /** Opens no connection yet. */
-export async function hostFromFlags({ config, reporter }: Project, { on, url, kind }: HostFlags): Promise<Host> {
+export async function hostFromFlags({ config }: Project, { on, url, kind }: HostFlags): Promise<Host> {
   if (url !== undefined) {
     const client = connect(url, { needsToken: true });
-    return { name: new URL(url).origin, use: (_, signal, work) => client.health({ signal }).then(() => work(client)) };
+    return {
+      name: new URL(url).origin,
+      use: (_, { signal }, work) => client.health({ signal }).then(() => work(client)),
+    };
   }
   // Never from the repository, which could otherwise send a secret to a host of its choosing.
   const file = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "statebox", "providers.yml");
@@ -44,11 +52,13 @@ export async function hostFromFlags({ config, reporter }: Project, { on, url, ki
     kind,
     repository: config.provider,
   });
-  const onReleaseError = (error: unknown): void =>
-    reporter.warn({ code: "release_failed", message: errorMessage(error) });
-  const options = { secrets: { organization: process.env }, onProgress: reporter.note, onReleaseError };
   return {
     name,
-    use: (run, signal, work) => withSandbox(profile, { ...options, run, signal }, ({ client }) => work(client)),
+    use(run, { signal, reporter }, work) {
+      const onReleaseError = (error: unknown): void =>
+        reporter.warn({ code: "release_failed", message: errorMessage(error) });
+      const options = { secrets: { organization: process.env }, onProgress: reporter.note, onReleaseError };
+      return withSandbox(profile, { ...options, run, signal }, ({ client }) => work(client));
+    },
   };
 }

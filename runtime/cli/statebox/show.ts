@@ -1,9 +1,10 @@
 import { shellQuote } from "../../protocol/wording.ts";
 import { showOperation } from "../../statebox/operations/show.ts";
-import { colors, visible } from "../terminal/style.ts";
+import { colors, visible, visibleLines } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
 import { ago, paintState } from "./format.ts";
+import { turnFacts } from "./turn-text.ts";
 
 export default async function show(id: string | undefined, flags: Flags): Promise<void> {
   const view = await showOperation.run({ id }, contextFor(flags));
@@ -17,6 +18,7 @@ export default async function show(id: string | undefined, flags: Flags): Promis
       created: [ago(view.created_at)],
       command: view.command ? [view.command.map(shellQuote).join(" ")] : [],
       status: view.exit_code === null ? [] : [String(view.exit_code)],
+      ...turnFacts(view),
       branch: exists ? [view.branch] : [],
       worktree: exists ? [view.worktree_path] : [],
       database: exists ? [view.db_path, ...others] : [],
@@ -27,6 +29,9 @@ export default async function show(id: string | undefined, flags: Flags): Promis
       lines.map((line, at) => [at === 0 ? paint.dim(name) : "", visible(line)]),
     );
     const state = paintState(view.state, paint) + (view.running ? ", running" : "");
-    return `${paint.bold(view.id)} ${state}\n${renderTable(rows, { indent: "  " })}`;
+    const said = view.agent?.text
+      ? `\n\n${paint.bold(`${visible(view.agent.name)} says:`)}\n${visibleLines(view.agent.text)}`
+      : "";
+    return `${paint.bold(view.id)} ${state}\n${renderTable(rows, { indent: "  " })}${said}`;
   });
 }

@@ -6,14 +6,21 @@ export { grouped, plural } from "../../protocol/wording.ts";
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
+/** A stream of the process, or something that stands between a run and one. */
+export interface Screen {
+  isTTY?: boolean | undefined;
+  write(data: string | Uint8Array, done?: () => void): unknown;
+}
+export type Screens = Record<"stdout" | "stderr", Screen>;
+
 /** FORCE_COLOR decides if it is set. Otherwise colour needs a capable terminal, and no NO_COLOR. */
-export function colors(stream: NodeJS.WriteStream): Colors {
+export function colors(stream: Screen): Colors {
   const { FORCE_COLOR, NO_COLOR } = process.env;
   if (FORCE_COLOR) return picocolors.createColors(FORCE_COLOR !== "0" && FORCE_COLOR !== "false");
   return picocolors.createColors(!NO_COLOR && isCapableTerminal(stream));
 }
 
-export function isCapableTerminal(stream: NodeJS.WriteStream): boolean {
+export function isCapableTerminal(stream: Screen): boolean {
   return stream.isTTY === true && process.env.TERM !== "dumb";
 }
 

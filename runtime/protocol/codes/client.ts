@@ -59,6 +59,14 @@ export const CLIENT = {
       cause: "A remote run lacks something that a local sandbox has, such as the other files of a data folder.",
       remedy: "If the run needs it, make it with `--setup`, or run locally.",
     },
+    changed_during_run: {
+      cause: "A sandbox was changed here while a remote turn was working on it. The turn's result has replaced that.",
+      remedy: "The change is in the checkpoint that the message names. Make it again, or rewind to it.",
+    },
+    conversation_not_resumed: {
+      cause: "`--continue` found no conversation of this agent in the sandbox, or the server is too old to keep one.",
+      remedy: "Put what the agent needs to know in the prompt.",
+    },
     own_files_kept: {
       cause:
         "A remote run changed files that belong to the local sandbox, such as its dotenv files. Those changes were left out.",

@@ -2,12 +2,12 @@
 // secrets masked.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { maskEvent, maskResult } from "../../agents/mask.ts";
 import { prepareTurn, type Turn } from "../../agents/turn.ts";
 import { type TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { AgentEvent } from "../../protocol/events.ts";
 import { SESSION_ARTIFACT } from "../../protocol/from.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
-import { maskJson, maskText } from "../../secrets/mask.ts";
 import { appendEvent } from "../events/event-log.ts";
 import type { OutputSink } from "../events/output.ts";
 import type { RunEntry } from "../storage/run-record.ts";
@@ -34,20 +34,13 @@ export async function prepareAgent(
 ): Promise<AgentStep> {
   const { env, secrets, session, stdout, codexHome = join(paths.home, ".codex") } = context;
   mkdirSync(codexHome, { recursive: true });
-  const mask = (text: string): string => maskText(text, secrets);
-  const maskEvent = (event: AgentEvent): AgentEvent => {
-    if (event.kind === "message") return { ...event, text: mask(event.text) };
-    const call_id = mask(event.call_id);
-    if (event.kind === "tool_result") return { ...event, call_id, output: mask(event.output) };
-    return { ...event, call_id, name: mask(event.name), input: maskJson(event.input, secrets) };
-  };
 
   let charactersLeft = MAX_EVENT_CHARACTERS;
   const onEvent = (event: AgentEvent): void => {
     if (charactersLeft < 0) return;
     charactersLeft -= JSON.stringify(event).length;
     stdout.announce();
-    if (charactersLeft >= 0) appendEvent(events, maskEvent(event));
+    if (charactersLeft >= 0) appendEvent(events, maskEvent(event, secrets));
     else
       run.warnings.push({
         code: "agent_events_cut",
@@ -60,9 +53,7 @@ export async function prepareAgent(
     ...turn,
     async finish() {
       const { result, failure } = turn.finish();
-      const { text, error } = result;
-      const structured_output = maskJson(result.structured_output, secrets);
-      run.agent = { ...result, text: text && mask(text), error: error && mask(error), structured_output };
+      run.agent = maskResult(result, secrets);
       if (agent.keep_session) {
         await turn.saveSession(join(paths.inspection, SESSION_ARTIFACT)).catch((thrown: unknown) => {
           const { code, message } = toTasukuError(thrown, "session_not_kept");

@@ -49,6 +49,8 @@ export type TurnEnding = Pick<Turn, "exit_code"> & Partial<Pick<Turn, "outcome" 
 
 export interface OpenTurn {
   end(ending: TurnEnding): void;
+  /** Call it once the turn's work has been saved. */
+  noteCheckpoint(): void;
 }
 
 export function beginTurn(
@@ -58,11 +60,15 @@ export function beginTurn(
 ): OpenTurn {
   const started_at = now();
   const start = performance.now();
+  const key = { sandbox_id: id, number: listTurns(project, { id }).length + 1 };
   return {
+    noteCheckpoint() {
+      const checkpoint = project.ledger.checkpoints.all({ sandbox_id: id }).at(-1)?.number ?? null;
+      project.ledger.turns.update(key, { checkpoint });
+    },
     end({ exit_code, ...ending }) {
       project.ledger.turns.insert({
-        sandbox_id: id,
-        number: listTurns(project, { id }).length + 1,
+        ...key,
         host,
         prompt,
         started_at,

@@ -11,10 +11,11 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { SUBMODULES_ARTIFACT } from "../../protocol/inputs.ts";
 import type { Run } from "../../protocol/run.ts";
 import { someOf } from "../../protocol/wording.ts";
+import type { Checkpoint } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { ownDatabasePaths } from "../sandboxes/database-paths.ts";
-import { claimSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
+import { claimSandbox, refusePromoted, sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { linkedPart } from "../worktree/database-links.ts";
 import { encryptedChanges, leaveForEncryption } from "./encrypted-files.ts";
@@ -31,39 +32,50 @@ export function artifactsToImport(project: Project, { artifacts, base_commit, he
   );
 }
 
-/** `folder` holds those artifacts, and is on the same file system as the sandbox's databases. */
-export async function importResult(project: Project, id: string, run: Run, folder: string): Promise<void> {
+interface Incoming {
+  /** Holds those artifacts, and is on the same file system as the sandbox's databases. */
+  folder: string;
+  /** The state that the run started from, and that the sandbox is in. Undefined for its base and baselines. */
+  sent: Checkpoint | undefined;
+}
+
+export async function importResult(project: Project, id: string, run: Run, { folder, sent }: Incoming): Promise<void> {
   using claim = await claimSandbox(project, id);
   const { sandbox } = claim;
+  refusePromoted(project, sandbox);
   if (run.base_commit !== sandbox.base_commit)
     throw untrustedResult(`Its run did not start from ${sandbox.base_commit}.`);
   const checkout = intactCheckout(project, sandbox);
   if (!checkout) throw new TasukuError("worktree_missing", `The worktree of ${id} was removed during the run.`);
-  const names = artifactsToImport(project, run).flatMap(({ name, bytes }) => (bytes > 0 ? name : []));
   // A run that changed nothing had nothing to download.
   mkdirSync(folder, { recursive: true });
-  await importFiles(project, sandbox, checkout, { run, folder, names });
+  await importFiles(project, sandbox, checkout, run, { folder, sent });
   keepSubmoduleWork(project, sandbox, run, folder);
-  await importDatabases(project, sandbox, folder);
+  await importDatabases(project, sandbox, folder, sent);
 }
 
 async function importFiles(
   project: Project,
   sandbox: Sandbox,
   checkout: Checkout,
-  { run, folder, names }: { run: Run; folder: string; names: string[] },
+  run: Run,
+  { folder, sent }: Incoming,
 ): Promise<void> {
   const base = sandbox.base_commit;
+  const start = sent?.head_commit ?? base;
+  const sizes = new Map(artifactsToImport(project, run).map(({ name, bytes }) => [name, bytes]));
   const options = uninterrupted(inCheckout(checkout));
   const scratch = { ...options, env: { ...options.env, GIT_INDEX_FILE: join(folder, "index") } };
-  let [commit, result] = [base, base];
-  if (names.includes("changes.bundle")) {
+  // If the host withheld both the bundle and the patch, the files stay as they were sent.
+  const isBase = run.head_commit === base || sizes.get("files.diff") === 0;
+  let [commit, result] = [start, isBase ? base : start];
+  if (sizes.get("changes.bundle")) {
     result = run.head_commit ?? "";
     await importBundle(project, { bundle: join(folder, "changes.bundle"), base, head: result, scratch: folder });
     commit = await withoutLooseWork(result, base, run.id, options);
-  } else if (names.includes("files.diff")) result = await applyToTree(base, join(folder, "files.diff"), scratch);
+  } else if (sizes.get("files.diff")) result = await applyToTree(base, join(folder, "files.diff"), scratch);
 
-  const { tree: wanted, dropped } = await withoutChangesTo(sandbox.excluded, { base, tree: result }, scratch);
+  const { tree: wanted, dropped } = await withoutChangesTo(sandbox.excluded, { base: start, tree: result }, scratch);
   // The links to the databases are always left out, so they need no warning.
   const links = ownDatabasePaths(project).flatMap(({ path }) => withSidecars(linkedPart(path)));
   const notable = dropped.filter((path) => !links.includes(path));
@@ -71,10 +83,10 @@ async function importFiles(
     const message = `The run changed what is this sandbox's own, which was left out: ${someOf(notable)}.`;
     project.reporter.warn({ code: "own_files_kept", message });
   }
-  const encrypted = await encryptedChanges({ base, commit, tree: wanted }, scratch);
+  const encrypted = await encryptedChanges({ base: start, commit, tree: wanted }, scratch);
   encrypted.warnings.forEach(project.reporter.warn);
-  if (encrypted.isInCommits) commit = base;
-  const { tree } = await withoutChangesTo(encrypted.edited, { base, tree: wanted }, scratch);
+  if (encrypted.isInCommits) commit = start;
+  const { tree } = await withoutChangesTo(encrypted.edited, { base: start, tree: wanted }, scratch);
   const checkOut = (usable: Checkout): Promise<string> =>
     git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree], uninterrupted(inCheckout(usable)));
   await despiteFilters(checkout, project.reporter.warn, checkOut);

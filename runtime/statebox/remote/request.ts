@@ -17,7 +17,7 @@ export function remoteRequest(
   project: Project,
   sandbox: Sandbox,
   asked: RunRequest,
-  repository: RepositoryRequest,
+  { repository, blobs }: { repository: RepositoryRequest; blobs: Record<string, string> },
 ): RunRequest {
   const folder = relative(project.top, project.root);
   const name = sandbox.id
@@ -25,8 +25,12 @@ export function remoteRequest(
     .replace(/^-/, "")
     .slice(0, 40);
   const { [MAIN]: database, ...databases } = Object.fromEntries(
-    sandboxDatabases(project, sandbox).map((fork) => [fork.name, databaseRequest(project, sandbox, fork)]),
+    sandboxDatabases(project, sandbox).map((fork) => [
+      fork.name,
+      databaseRequest(project, sandbox, fork, blobs[fork.name] ?? ""),
+    ]),
   );
+  const { SANDBOX_ATTEMPT } = sandbox.env;
   const fromFlags = { ...asked.env, ...asked.secrets };
   const variables = Object.entries(project.config.variables).filter(([name]) => !Object.hasOwn(fromFlags, name));
   const links = linkSteps(project, sandbox);
@@ -34,6 +38,7 @@ export function remoteRequest(
   return decodeRunRequest({
     ...asked,
     id: `${name || "sandbox"}-${crypto.randomUUID().slice(-12)}`,
+    ...(SANDBOX_ATTEMPT ? { env: { ...asked.env, SANDBOX_ATTEMPT } } : {}),
     repository,
     database,
     ...(Object.keys(databases).length > 0 ? { databases } : {}),
@@ -55,7 +60,8 @@ function cacheAfter(ownSteps: number, { cache, setup = [] }: RunRequest): Pick<R
 function databaseRequest(
   project: Project,
   sandbox: Sandbox,
-  { name, fork, baseline_sha256 }: SandboxDatabase,
+  { name, fork }: SandboxDatabase,
+  blob: string,
 ): DatabaseRequest {
   const { path, variables, format } = realDatabase(project, name);
   // The server always sets SANDBOX_DB_PATH. Naming it keeps the server from setting its default variable.
@@ -63,7 +69,7 @@ function databaseRequest(
   // An app may look for a database by its name in a folder, or beside another one.
   const needsLayout = format === "directory" || linkedPart(path) !== path || realDatabases(project).length > 1;
   return {
-    blob: baseline_sha256 ?? "",
+    blob,
     format,
     ...(env ? { env } : {}),
     ...(aliases.length > 0 ? { aliases } : {}),

@@ -5,14 +5,18 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
 import { withSidecars } from "../../database/sidecars.ts";
+import { isOpenInAnotherProcess } from "../../process/open-files.ts";
 import { databaseArtifact } from "../../protocol/databases.ts";
 import type { Run } from "../../protocol/run.ts";
 import { databaseLabel, realDatabase, realDatabases } from "../databases.ts";
+import type { Checkpoint } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
+import { restoreMigrationRecord } from "../timeline/fork-files.ts";
+import { savedDatabase } from "../timeline/points.ts";
 
 /** Globs for each database's usual path, with its sidecars. */
 export function databaseOutputs(project: Project): string[] {
@@ -39,14 +43,30 @@ export function databaseArtifacts(project: Project): string[] {
   });
 }
 
-/** Replaces a fork even if the run did not change that database: the local setup may have changed ours. */
-export async function importDatabases(project: Project, sandbox: Sandbox, folder: string): Promise<void> {
-  for (const { name, fork, baseline_sha256 } of sandboxDatabases(project, sandbox)) {
+/**
+ * A database that the run did not change must be what the run started from: the fork as it was `sent`, or else the
+ * baseline, from which the local setup may have changed ours.
+ */
+export async function importDatabases(
+  project: Project,
+  sandbox: Sandbox,
+  folder: string,
+  sent: Checkpoint | undefined,
+): Promise<void> {
+  for (const database of sandboxDatabases(project, sandbox)) {
+    const { name, fork, baseline_sha256 } = database;
     const [changed, remade] = [databaseArtifact(name), remadeArtifact(project, name)].map((artifact) =>
       artifact && existsSync(join(folder, artifact)) ? join(folder, artifact) : undefined,
     );
-    for (const path of withSidecars(fork)) rmSync(path, { force: true });
     const result = remade ?? changed;
+    if (sent && !result) continue;
+    if (sent && existsSync(fork) && isOpenInAnotherProcess(fork)) {
+      const message = `The ${databaseLabel(name)} of ${sandbox.id} is now a new file. Restart the program that has the old one open.`;
+      project.reporter.warn({ code: "database_file_replaced", message });
+    }
+    for (const path of withSidecars(fork)) rmSync(path, { force: true });
+    // The result's schema counter goes on from the one that was sent, so it needs the stamps of that time.
+    if (sent) restoreMigrationRecord(project, sandbox.id, savedDatabase(sent, database));
     if (result) moveDatabase(result, fork);
     else await forkDatabase(snapshotPath(project, baseline_sha256 ?? ""), fork);
     if (!remade || !changed) continue;

@@ -17,7 +17,14 @@ import { databaseLabel, MAIN } from "../databases.ts";
 import { shareIntegration } from "../integrate/share.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { lockSandbox, now, type Project, refusal } from "../project.ts";
-import { checkOutPoint, findOrigin, forkPoint, inheritedFields, rewriteForks } from "../timeline/origin.ts";
+import {
+  checkOutPoint,
+  findOrigin,
+  forkPoint,
+  inheritedFields,
+  type Origin,
+  rewriteForks,
+} from "../timeline/origin.ts";
 import { findIncludes } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
 import { registerWorktree } from "../worktree/worktrees.ts";
@@ -35,6 +42,10 @@ export interface CreateOptions {
   command?: string[] | undefined;
   /** The provider profile, for a sandbox that is to hold a remote run's result. */
   profile?: string | undefined;
+  /** In place of `from` and `snapshot`, for sandboxes that must all start from one state. */
+  start?: Start | undefined;
+  /** Which of several attempts at one task it is, from 1. */
+  attempt?: number | undefined;
   /** Called before the sandbox is listed, and before its lock is released. */
   onReady?: ((sandbox: Sandbox) => void) | undefined;
 }
@@ -44,13 +55,13 @@ export interface CreateOptions {
  * `creating`, so that the next create or a discard can remove its parts.
  */
 export async function createSandbox(project: Project, options: CreateOptions): Promise<Sandbox> {
-  const id = options.name ?? `sb-${crypto.randomUUID().slice(0, 6)}`;
+  const id = options.name ?? madeUpName();
   checkName(id, "sandbox");
-  const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
   using _ = await lockSandbox(project, id);
-  const origin = await findOrigin(project, options);
-  const findBase = async (): Promise<Base> => (origin ? inheritedFields(origin) : resolveBase(project, options.from));
-  const [base] = await allSettled([findBase(), ensureNameIsFree(project, id)]);
+  const [{ base, origin, snapshot }] = await allSettled([
+    options.start ? Promise.resolve(options.start) : findStart(project, options),
+    ensureNameIsFree(project, id),
+  ]);
   using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
   const { worktree, branch } = sandboxPaths(project, sandbox);
@@ -86,6 +97,34 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     project.signal.throwIfAborted();
     throw error;
   }
+}
+
+export const madeUpName = (): string => `sb-${crypto.randomUUID().slice(0, 6)}`;
+
+export interface Start {
+  base: Base;
+  origin: Origin | undefined;
+  snapshot: Snapshot | undefined;
+}
+
+async function findStart(project: Project, options: CreateOptions): Promise<Start> {
+  const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
+  const origin = await findOrigin(project, options);
+  return { base: origin ? inheritedFields(origin) : await resolveBase(project, options.from), origin, snapshot };
+}
+
+/**
+ * Checks that all the names are free, and fixes one commit and one copy of the data for them, since the branch
+ * may move and the app may write while they are made.
+ */
+export async function sharedStart(project: Project, ids: string[], options: CreateOptions): Promise<Start> {
+  for (const id of ids) {
+    checkName(id, "sandbox");
+    using _ = await lockSandbox(project, id);
+    await ensureNameIsFree(project, id);
+  }
+  const start = await findStart(project, options);
+  return start.origin || start.snapshot ? start : { ...start, snapshot: await takeSnapshot(project) };
 }
 
 export interface RunningSandbox extends Disposable {
@@ -179,13 +218,13 @@ function renameDiscarded(project: Project, earlier: Sandbox): void {
   if (existsSync(artifacts)) renameSync(artifacts, sandboxPaths(project, renamed).artifacts);
 }
 
-function register(project: Project, id: string, base: Base, { command, profile }: CreateOptions): Sandbox {
+function register(project: Project, id: string, base: Base, { command, profile, attempt }: CreateOptions): Sandbox {
   const { ledger } = project;
   const sandbox: Sandbox = {
     id,
     state: "creating",
-    origin: profile === undefined ? "local" : "remote",
-    profile: profile ?? null,
+    origin: "local",
+    profile: null,
     syncing_commit: null,
     baseline_sha256: null,
     baseline_commit: base.base_commit,
@@ -203,12 +242,14 @@ function register(project: Project, id: string, base: Base, { command, profile }
     final_fingerprint: null,
     purged_at: null,
     ...base,
+    ...(profile === undefined ? {} : { origin: "remote", profile }),
   };
   ledger.transaction(() => {
     for (const earlier of ledger.sandboxes.all({ id })) renameDiscarded(project, earlier);
     const others = ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
     const port = String(freePort(new Set(others.map(({ env }) => Number(env.PORT)))));
     sandbox.env = targetFor(project, forkFiles(project, sandbox), { id, port }).variables;
+    if (attempt !== undefined) sandbox.env.SANDBOX_ATTEMPT = String(attempt);
     ledger.sandboxes.insert(sandbox);
   });
   return sandbox;

@@ -95,7 +95,11 @@ export async function stageWork(project: Project, sandbox: Sandbox, checkout: Ch
 }
 
 /** A promote leaves included files out of the merged tree, but the sandbox's own commits may hold them. */
-async function committedDotenvFiles({ id, excluded }: Sandbox, checkout: Checkout, range: string): Promise<Warning[]> {
+export async function committedDotenvFiles(
+  { id, excluded }: Sandbox,
+  checkout: Checkout,
+  range: string,
+): Promise<Warning[]> {
   const found: Warning[] = [];
   for (const path of excluded.filter(isDotenvFile)) {
     const commit = await git(["--literal-pathspecs", "rev-list", "--reverse", range, "--", path], inCheckout(checkout));

@@ -13,19 +13,31 @@ import { commandEnvironment } from "./environment.ts";
 import { sandboxTarget } from "./forks.ts";
 import { sandboxPaths } from "./lookup.ts";
 import { markRunning } from "./removal-guard.ts";
-import { runCommand } from "./shell.ts";
+import { runCommand, type Start } from "./shell.ts";
 import { digestsOf, snapshotDigest, snapshotPath } from "./snapshots.ts";
 import { adoptStrays } from "./strays.ts";
 
-export async function runInSandbox(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
+export interface LaunchOptions {
+  /** Added to the sandbox's environment. */
+  env?: Record<string, string> | undefined;
+  start?: Start | undefined;
+}
+
+/** Every command and every agent that works in a local sandbox is started here. */
+export async function runInSandbox(
+  project: Project,
+  sandbox: Sandbox,
+  argv: string[],
+  options: LaunchOptions = {},
+): Promise<number> {
   await adoptStrays(project, sandbox);
-  const status = await runMarked(project, sandbox, argv);
+  const status = await runMarked(project, sandbox, argv, options);
   // The command's status must get out. If this fails, the next command tries again and says why.
   await adoptStrays(uncancellable(project), sandbox).catch(() => {});
   return status;
 }
 
-async function runMarked(project: Project, sandbox: Sandbox, argv: string[]): Promise<number> {
+async function runMarked(project: Project, sandbox: Sandbox, argv: string[], options: LaunchOptions): Promise<number> {
   using _ = await markRunning(project, sandbox);
   const { worktree } = sandboxPaths(project, sandbox);
   const cwd = projectIn(project, worktree);
@@ -36,8 +48,13 @@ async function runMarked(project: Project, sandbox: Sandbox, argv: string[]): Pr
   }
   const target = sandboxTarget(project, sandbox);
   restoreDatabaseLinks(project, worktree, sandbox.excluded, target.files);
-  const env = commandEnvironment(project, target, worktree);
-  return await runCommand(project, argv, { cwd, env }, project.stdio ?? ["ignore", "ignore", "ignore"]);
+  const env = { ...commandEnvironment(project, target, worktree), ...options.env };
+  return await runCommand(
+    project,
+    argv,
+    { cwd, env, start: options.start },
+    project.stdio ?? ["ignore", "ignore", "ignore"],
+  );
 }
 
 /**

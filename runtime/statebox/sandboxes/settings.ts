@@ -115,6 +115,7 @@ function takeOwnCopy(project: Project, sandbox: Sandbox, name: string, fork: str
 function updatedTarget(project: Project, sandbox: Sandbox): Target {
   const files = forkFiles(project, sandbox);
   const { variables } = targetFor(project, files, { id: sandbox.id, port: sandbox.env.PORT ?? "" });
+  if (sandbox.env.SANDBOX_ATTEMPT) variables.SANDBOX_ATTEMPT = sandbox.env.SANDBOX_ATTEMPT;
   const redirect = redirection(project, { from: files, to: files });
   for (const name of realDatabases(project).flatMap((database) => database.variables)) {
     const earlier = sandbox.env[name];

@@ -29,14 +29,17 @@ const GRACE_MS = 5000;
 const TAIL_BYTES = 4000;
 const START_PROBLEMS: Record<string, string> = { ENOENT: "no such program", EACCES: "it is not executable" };
 
-const startPlainly: Start = async (argv, options) => {
+const startPlainly: Start = async (argv, options) => explainingStart(argv, () => Bun.spawn(argv, options));
+
+/** Says in plain words why a program could not be started. */
+export function explainingStart<Child>(argv: string[], spawn: () => Child): Child {
   try {
-    return Bun.spawn(argv, options);
+    return spawn();
   } catch (error) {
     const problem = START_PROBLEMS[errorCode(error) ?? ""] ?? errorMessage(error);
     throw new TasukuError("command_not_started", `${argv[0]} could not be started: ${problem}.`, { cause: error });
   }
-};
+}
 
 /** Runs a command to its end, and gives its status as a shell would. An abort ends it with SIGTERM. */
 export async function runCommand(

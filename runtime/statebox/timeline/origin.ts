@@ -28,11 +28,10 @@ export interface Origin {
 interface Request {
   from?: string | undefined;
   snapshot?: string | undefined;
-  profile?: string | undefined;
 }
 
 /** Undefined unless `from` is a point. Git has the first say, because a revision such as `main@{10:30}` holds a colon too. */
-export async function findOrigin(project: Project, { from, snapshot, profile }: Request): Promise<Origin | undefined> {
+export async function findOrigin(project: Project, { from, snapshot }: Request): Promise<Origin | undefined> {
   if (!from || !/^[^:@^{}~/]*:[^:/]*$/.test(from) || (await resolveCommit(from, { cwd: project.top })))
     return undefined;
   const { sandbox: source, point } = await findSandboxAt(project, from).catch((error: unknown) => {
@@ -43,10 +42,6 @@ export async function findOrigin(project: Project, { from, snapshot, profile }: 
   if (snapshot !== undefined) {
     const message = `--snapshot can't go with --from ${from}, which brings its own data.`;
     throw new TasukuError("bad_usage", message, { hint: "Leave one of them out.", kind: "usage" });
-  }
-  if (profile !== undefined) {
-    const hint = "Run the command on this machine, or give --from a branch or commit.";
-    throw new TasukuError("bad_usage", `A remote run can't start from the point ${from}.`, { hint, kind: "usage" });
   }
   warnOfDataFolders(project, source, "The new sandbox gets those of the real folder.");
   if (point !== NOW) return { source, point };

@@ -2,10 +2,11 @@
 // chunk store holds their databases, and git holds their files.
 import { existsSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { makeCaptureFolder, removeDeadCaptures } from "../../database/baseline-store.ts";
+import { captureMark, makeCaptureFolder, removeDeadCaptures } from "../../database/baseline-store.ts";
 import { openChunkStore } from "../../database/images/chunks.ts";
 import { type ImageStore, keepOnlyImages } from "../../database/images/image.ts";
 import { withSidecars } from "../../database/sidecars.ts";
+import { markInUse } from "../../files/lock.ts";
 import { git } from "../../git/run.ts";
 import { uninterrupted } from "../../git/worktree.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
@@ -28,9 +29,11 @@ export async function makeScratch(project: Project): Promise<Disposable & { path
   await removeDeadCaptures(checkpointStore(project), scratchInUse);
   const path = makeCaptureFolder(checkpointStore(project));
   scratchInUse.add(basename(path));
+  const mark = markInUse(captureMark(path));
   return {
     path,
     [Symbol.dispose](): void {
+      mark[Symbol.dispose]();
       rmSync(path, { recursive: true, force: true });
       scratchInUse.delete(basename(path));
     },

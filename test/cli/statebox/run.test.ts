@@ -9,7 +9,8 @@ import { makeApp } from "../../support/statebox.ts";
 test("every flag of agent run either works locally or makes the run remote", () => {
   const [run] = buildProgram(() => {}).commands.find((command) => command.name() === "agent").commands;
   const flags = run.options.map((option) => option.attributeName());
-  expect(flags.sort()).toEqual(["json", "name", "from", "snapshot", ...REMOTE_FLAGS].sort());
+  const own = ["json", "name", "from", "snapshot", "continue", "attempts", "yes", "local", "permissions"];
+  expect(flags.sort()).toEqual([...own, ...REMOTE_FLAGS].sort());
 });
 
 test("Ctrl-C during the setup stops before the command, and leaves no sandbox", async () => {

@@ -1,8 +1,14 @@
 import { type Command, Option } from "commander";
+import { PERMISSIONS } from "../../../statebox/agents/options.ts";
 import { addRequestFlags } from "../../remote/request-flags.ts";
 import { type CommandTree, ID, NOT_RAN, OPTIONAL_ID, RAN } from "./declare.ts";
 
 const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent claude --prompt "Add a due date"';
+
+const AGENT_EXAMPLES = [
+  'run --local --attempts 3 --name due --agent claude --prompt "Add a due date"',
+  'run --continue due-2 --prompt "Now sort by it"',
+];
 
 const withCreateFlags = (command: Command): Command =>
   command
@@ -19,7 +25,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     ]),
   );
   for (const parent of [sandbox, agent]) {
-    const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", REMOTE_EXAMPLE];
+    const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", ...AGENT_EXAMPLES, REMOTE_EXAMPLE];
     const summary = "Create a sandbox, run a command in it, here or on another machine, and finalize it";
     const run = add(
       parent,
@@ -31,7 +37,25 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     withCreateFlags(run)
       .argument("[command...]", "the program and its arguments, after --")
       .passThroughOptions()
-      .optionsGroup("On another machine (any of these makes the run remote):")
+      .addOption(
+        new Option("--continue <id>", "give this sandbox another turn, and resume its agent's conversation").conflicts([
+          "name",
+          "from",
+          "snapshot",
+          "attempts",
+        ]),
+      )
+      .option("--attempts <count>", "run it in the sandboxes NAME-1, NAME-2… at once, and compare them")
+      .option("-y, --yes", "after remote attempts, run their migrations and checks here without asking")
+      .addOption(
+        new Option("--local", "run the agent on this machine, as you").conflicts(["on", "url", "kind", "remote"]),
+      )
+      .addOption(
+        new Option("--permissions <mode>", "what a local agent may do unasked; standard if not given").choices(
+          PERMISSIONS,
+        ),
+      )
+      .optionsGroup("Agents and other machines (without --local, any of these makes the run remote):")
       .option("--on <profile>", "a sandbox profile from your providers.yml")
       .addOption(new Option("--url <url>", "a server, whose token is TASUKU_RUNTIME_TOKEN").conflicts(["on", "kind"]))
       .option("--kind <kind>", "the profile that statebox.yml names for this kind of run")

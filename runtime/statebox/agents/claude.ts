@@ -1,0 +1,39 @@
+import { writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { claudeArguments, claudeBaseUrl } from "../../agents/claude/launch.ts";
+import { hookSettings } from "../integrate/hook-settings.ts";
+import type { LocalAgent } from "./local-agent.ts";
+import type { Permissions } from "./options.ts";
+
+/** Whatever would need an answer is denied, and the user's deny rules hold in every mode. */
+function permissionFlags(permissions: Permissions, mcpServers: string[]): string[] {
+  if (permissions === "all") return ["--dangerously-skip-permissions"];
+  if (permissions === "settings") return [];
+  const tools = ["Bash", ...mcpServers.map((name) => `mcp__${name}`)];
+  return ["--permission-mode", "acceptEdits", "--allowedTools", tools.join(",")];
+}
+
+export const localClaude: LocalAgent = {
+  folder: (env) => env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude"),
+
+  async plan(agent, { sandbox, permissions, resumeId, scratch }) {
+    const env = {
+      ...(agent.base_url ? { ANTHROPIC_BASE_URL: claudeBaseUrl(agent) } : {}),
+      ...(agent.instructions === false ? { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1" } : {}),
+    };
+    // The `env` of the user's or the project's settings would override the process's, and may name the real
+    // database. Claude Code runs a hook only once if an integrated project has it too.
+    const settings = join(scratch, "settings.json");
+    writeFileSync(settings, JSON.stringify({ ...hookSettings("claude"), env: { ...sandbox.env, ...env } }));
+    const argv = [
+      ...(await claudeArguments(agent, { resumeId, folder: scratch })),
+      ...permissionFlags(permissions, Object.keys(agent.mcp_servers ?? {})),
+      // Another machine may have put hooks of its own in the worktree's settings.
+      ...(sandbox.origin === "remote" ? ["--setting-sources", "user"] : []),
+      "--settings",
+      settings,
+    ];
+    return { argv, stdin: agent.prompt, env };
+  },
+};

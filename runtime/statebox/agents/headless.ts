@@ -1,0 +1,59 @@
+// Runs a command in a sandbox without the terminal, in a process group of its own, and hands over its output.
+import { INTERRUPTED, TIMED_OUT } from "../../process/exit-status.ts";
+import type { StreamName } from "../../protocol/run.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import type { Project } from "../project.ts";
+import { runInSandbox } from "../sandboxes/run.ts";
+import { explainingStart, type Start } from "../sandboxes/shell.ts";
+
+export interface HeadlessCommand {
+  argv: string[];
+  env: Record<string, string>;
+  stdin?: string | undefined;
+  timeoutSeconds?: number | undefined;
+  /** Ends the command, like an abort of the project's signal, but leaves its status as it is. */
+  stop?: AbortSignal | undefined;
+  onOutput(stream: StreamName, chunk: Uint8Array): void;
+}
+
+/** A process that left the command's group may hold its pipes open for ever. */
+const DRAIN_MS = 1000;
+
+/** Returns its status: 130 if the project's signal ended it, and 124 if its time ran out. */
+export async function runHeadless(project: Project, sandbox: Sandbox, command: HeadlessCommand): Promise<number> {
+  const { argv, env, stdin, timeoutSeconds, stop, onOutput } = command;
+  const timeout = timeoutSeconds === undefined ? undefined : AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
+  const ended = new AbortController();
+  const drained = new AbortController();
+  const reading: Promise<unknown>[] = [];
+  let replacedStatus: number | undefined;
+
+  const start: Start = async (words, options) => {
+    const input = stdin === undefined ? "ignore" : new Blob([stdin]);
+    const child = explainingStart(words, () => Bun.spawn(words, { ...options, stdio: [input, "pipe", "pipe"] }));
+    for (const name of ["stdout", "stderr"] as const) {
+      const sink = new WritableStream<Uint8Array>({ write: (chunk) => onOutput(name, chunk) });
+      const ignoreCutOff = (error: unknown): unknown => drained.signal.aborted || ended.abort(error);
+      reading.push(child[name].pipeTo(sink, { signal: drained.signal }).catch(ignoreCutOff));
+    }
+    const exited = child.exited.finally(() => {
+      if (project.signal.aborted) replacedStatus = INTERRUPTED;
+      else if (timeout?.aborted) replacedStatus = TIMED_OUT;
+      // Ends what it left running, which would go on changing work that is about to be saved.
+      ended.abort();
+    });
+    return { pid: child.pid, exited };
+  };
+
+  const signal = AbortSignal.any([
+    project.signal,
+    ended.signal,
+    ...(timeout ? [timeout] : []),
+    ...(stop ? [stop] : []),
+  ]);
+  const status = await runInSandbox({ ...project, signal, processSignals: undefined }, sandbox, argv, { env, start });
+  const timer = setTimeout(() => drained.abort(), DRAIN_MS);
+  await Promise.all(reading);
+  clearTimeout(timer);
+  return replacedStatus ?? status;
+}
