@@ -46,7 +46,8 @@ export async function sendSandbox(project: Project, trip: Trip, transfer: Transf
     const session = conversation && (await sha256OfFile(conversation));
     if (conversation && session) await uploadFile(transfer, "conversation", conversation, session);
     const from = { ...(changes ? { changes, base: sandbox.base_commit } : {}), ...(session ? { session } : {}) };
-    const agent = asked.agent && AGENTS[asked.agent.name].sessions && { ...asked.agent, keep_session: true, ...(session ? { resume: true } : {}) };
+    const agent = asked.agent &&
+      AGENTS[asked.agent.name].sessions && { ...asked.agent, keep_session: true, ...(session ? { resume: true } : {}) };
     const request = { ...asked, ...(agent ? { agent } : {}), ...(changes || session ? { from } : {}) };
     return remoteRequest(project, sandbox, request, { repository, blobs });
   } finally {
