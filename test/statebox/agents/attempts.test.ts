@@ -56,7 +56,7 @@ test("attempts run at once from one state, though the app writes, and one's fail
   const meeting = scratch();
   const app = makeApp();
   const write = sqlOn(app.db, "PRAGMA busy_timeout = 30000; INSERT INTO posts (user_id) VALUES (1)");
-  app.commit({ "setup.sh": `${write}; [ "$SANDBOX_ATTEMPT" != 4 ]` });
+  app.commit({ "setup.sh": `[ -n "$SANDBOX_ATTEMPT" ] || exit 0; ${write}; [ $SANDBOX_ATTEMPT != 4 ]` });
   await Bun.write(join(app.root, "statebox.yml"), `${read(app.root, "statebox.yml")}worktree:\n  setup: sh setup.sh\n`);
   const meet = `touch ${meeting}/$SANDBOX_ATTEMPT; until [ $(ls ${meeting} | wc -l) = 3 ]; do sleep 0.05; done`;
   const script = `${meet}; echo "said $SANDBOX_ATTEMPT"; echo $SANDBOX_ATTEMPT > app.txt; [ $SANDBOX_ATTEMPT != 2 ]`;

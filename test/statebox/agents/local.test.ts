@@ -31,7 +31,11 @@ describe.skipIf(lacks(isLinux && Bun.which("node"), "Node, on Linux"))("a local 
     expect(app.state()).toEqual(before);
 
     const checkpoints = await app.json("log", "age");
-    expect(checkpoints.map(({ message }) => message).slice(-3)).toEqual([COMMIT, expect.stringContaining("upper(name)"), `${name}: Add an age`]);
+    expect(checkpoints.map(({ message }) => message).slice(-3)).toEqual([
+      COMMIT,
+      expect.stringContaining("upper(name)"),
+      `${name}: Add an age`,
+    ]);
     const shown = await app.json("show", "age");
     const usage = { input_tokens: 5 * USAGE.input, output_tokens: 5 * USAGE.output };
     expect(shown).toMatchObject({ state: "completed", origin: "local", agent: { text: "Users have an age." }, usage });

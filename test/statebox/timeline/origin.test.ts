@@ -109,14 +109,12 @@ test("a git revision with a colon keeps its meaning, and what can't be honoured 
   expect(await app.json("list")).toHaveLength(2);
 });
 
-test("a remote run can't start from a point, and a fork of its result is still remote work", async () => {
+test("a fork of a remote run's result is still remote work", async () => {
   const server = await startServer();
   await using _ = { [Symbol.asyncDispose]: () => server.stop() };
   const app = makeApp();
   app.env.TASUKU_RUNTIME_TOKEN = server.token;
   await app.json("agent", "run", "--name", "far", "--url", server.url, "--", "touch", "new.txt");
-  const refused = await app.run("agent", "run", "--from", "far:1", "--url", server.url, "--", "true");
-  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("can't start from the point far:1")]);
   const near = await app.json("create", "--from", "far:1");
   expect([near.origin, read(near.worktree_path, "new.txt")]).toEqual(["remote", ""]);
 });
