@@ -9,7 +9,7 @@ import { withKnownState } from "../../protocol/queue.ts";
 import type { StreamName } from "../../protocol/run.ts";
 import type { RunEntry } from "../storage/run-record.ts";
 import { nextChange, type StoredEvent } from "./event-log.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn, othersAreWaiting } from "./turns.ts";
 
 const READ_BYTES = 64 * 1024;
 /** Shared by all readers of events. Each copies or decodes what it has read before it waits again. */
@@ -91,7 +91,8 @@ function outputFrame(
   const bytes = readAt(paths[stream], scratch.subarray(0, length), offset);
   const exact = isUtf8(bytes) ? {} : { base64: bytes.toString("base64") };
   const frame = eventFrame(id, { type: "output", stream, offset, text: bytes.toString(), ...exact });
-  recentFrames.set(key, frame);
+  // Keeping frames for a lone reader would only delay their collection.
+  if (othersAreWaiting()) recentFrames.set(key, frame);
   for (const oldest of [...recentFrames.keys()].slice(0, -MAX_RECENT_FRAMES)) recentFrames.delete(oldest);
   return frame;
 }

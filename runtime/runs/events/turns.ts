@@ -7,6 +7,10 @@ function giveTurn(): void {
   if (waiting.length > 0) setImmediate(giveTurn);
 }
 
+export function othersAreWaiting(): boolean {
+  return waiting.length > 0;
+}
+
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => {
     if (waiting.push(resolve) === 1) setImmediate(giveTurn);
