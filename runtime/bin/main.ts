@@ -11,6 +11,7 @@ const roles: Record<Role, () => Promise<unknown>> = {
   sql: () => import("../database/scripts/script-process.ts"),
   query: () => import("../database/query/query-process.ts"),
   compare: () => import("../changes/compare-process.ts"),
+  page: () => import("../ui/page-process.ts"),
   inspector: () => import("../runs/inspector/inspector-process.ts"),
   "write-guard": () => import("../process/write-guard/guard-process.ts"),
   "write-lock": () => import("../database/live/held-locks-process.ts"),

@@ -22,7 +22,7 @@ export interface Measured extends Pick<DatabaseChange, "schema" | "tables"> {
   notCompared: string[];
 }
 
-export const mayHaveRenamed = (schema: DatabaseChange["schema"]): boolean =>
+const mayHaveRenamed = (schema: DatabaseChange["schema"]): boolean =>
   schema.some(({ type, change }) => type === "table" && change !== "created");
 
 export function judgeDiff(measured: Measured, isBookkeeping: LossScope["isBookkeeping"]): DiffVerdict {

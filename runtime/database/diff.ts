@@ -4,7 +4,7 @@ import type { DatabaseChange, Rename, SchemaChange, TableChange } from "../proto
 import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import type { Connection } from "./connection.ts";
-import { compareRenamed, judgeDiff, mayHaveRenamed, withContextApart } from "./diff-verdict.ts";
+import { compareRenamed, judgeDiff, withContextApart } from "./diff-verdict.ts";
 import { isUnsupported } from "./errors.ts";
 import { BEFORE } from "./loss/versions.ts";
 import { attachImmutable } from "./open.ts";
@@ -13,6 +13,7 @@ import { type FindTable, narrowByPages } from "./pages/scope.ts";
 import type { KnownSame } from "./pages/twins.ts";
 import { type Reading, readDatabase, readImmutable } from "./read.ts";
 import { compareTables, compareWithNothing } from "./rows/compare.ts";
+import { keptItsNames } from "./rows/kept-names.ts";
 import type { Context, Listing } from "./rows/pair.ts";
 import { readObjects, readTable, type SchemaObject, tablesByName } from "./schema.ts";
 import { compareNames, diffSchemas, dumpSchema, schemaEntries } from "./schema-diff.ts";
@@ -103,7 +104,7 @@ function diffTables(
       : undefined;
 
   // A listing shows what a reviewer is shown, so it needs the renames first, and those follow from all tables.
-  const needsRenames = options.listing && options.judge && mayHaveRenamed(schema);
+  const needsRenames = options.judge && listedNames(sides, options).some((name) => !keptItsNames(...find(name)));
   const { renames = [] } = needsRenames ? diffTables(sides, schema, joined, { ...options, listing: undefined }) : {};
 
   const compare = (old: SchemaObject | undefined, now: SchemaObject | undefined): TableChange | undefined => {
@@ -145,6 +146,11 @@ function diffTables(
   const measured = { ...versions, schema, tables, narrow, notCompared };
   const verdict = judgeDiff(measured, options.judge.isBookkeeping);
   return { warnings, ...verdict, ...withContextApart({ ...verdict, tables }) };
+}
+
+function listedNames({ oldTables, newTables }: Sides, { listing }: DiffOptions): string[] {
+  const shown = [...oldTables.values(), ...newTables.values()].flatMap((table) => ifShown(table)?.name ?? []);
+  return shown.filter((name) => listing?.wants(name));
 }
 
 /** Both versions of a table that has a rename, which may be asked for by its old name or its new one. */

@@ -9,6 +9,7 @@ export type Role =
   | "inspector"
   | "write-guard"
   | "write-lock"
+  | "page"
   | "replace"
   | "sql"
   | "query";

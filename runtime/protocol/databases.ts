@@ -30,3 +30,8 @@ export function isDatabaseArtifact(artifact: string): boolean {
 export function aboutDatabase<T extends { message: string }>(name: string, notice: T): T {
   return name === MAIN_DATABASE ? notice : { ...notice, message: `Database ${name}: ${notice.message}` };
 }
+
+/** A table's name, with its database's before it unless that is the main one. */
+export function qualified(database: string | undefined, name: string): string {
+  return database === undefined || database === MAIN_DATABASE ? name : `${database}:${name}`;
+}

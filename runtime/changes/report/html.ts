@@ -83,7 +83,7 @@ function commandLine(argv: string[]): string {
   return line.length > MAX_COMMAND_LENGTH ? `${line.slice(0, MAX_COMMAND_LENGTH).toWellFormed()}…` : line;
 }
 
-function counts(diff: Diff): Markup {
+export function counts(diff: Diff): Markup {
   const { files, lines, schema, rows, lostValues, not_compared = [] } = reviewTotals(diff);
   const hasUnreadTables = diff.warnings?.some(({ code }) => code === "table_not_compared");
   const card = (target: string, count: number, noun: string, details: Markup): Markup => {
@@ -121,7 +121,7 @@ function counts(diff: Diff): Markup {
   ]}</nav>`;
 }
 
-function warnings(input: ReportInput): Markup | undefined {
+export function warnings(input: ReportInput): Markup | undefined {
   const all = reviewWarnings(input);
   if (all.length === 0) return undefined;
   const items = all.slice(0, MAX_WARNINGS).map((warning) => {

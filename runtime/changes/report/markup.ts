@@ -83,5 +83,6 @@ export function rowTally({ inserted, updated, deleted }: Record<"inserted" | "up
 /** A note that says what was left out of the page, and how to see it. */
 export function cutNote(text: string | false | undefined, rest?: Pointer): Markup {
   if (!text) return html``;
+  if (rest?.link) return html`<p class="cut">${text} <a href="${rest.link.address}">${rest.link.text}</a></p>`;
   return html`<p class="cut">${text}${rest && html` ${rest.lead} <code>${rest.command}</code>`}</p>`;
 }

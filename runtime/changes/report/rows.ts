@@ -21,14 +21,15 @@ export interface Grid {
 
 export const ROW_SIGNS = { insert: "+", update: "~", delete: "-" } as const;
 
-/** The key's columns come first. */
-export function sampleGrid(samples: SampleInContext[]): Grid {
+/** The key's columns come first. The others are as in `order`, where the table's own order is known. */
+export function sampleGrid(samples: SampleInContext[], order: string[] = []): Grid {
   const keys = new Set(samples.flatMap((sample) => Object.keys(sample.key)));
   // Whole rows come first, as they have the table's own order of columns.
   const whole = samples.filter(({ op }) => op !== "update");
   const namesIn = ({ before, after }: RowSample): string[] => Object.keys({ ...before, ...after });
   const unchanged = samples.flatMap(({ context }) => Object.keys(context?.unchanged ?? {}));
-  const names = [...new Set([...keys, ...whole.flatMap(namesIn), ...unchanged, ...samples.flatMap(namesIn)])];
+  const present = new Set([...whole.flatMap(namesIn), ...unchanged, ...samples.flatMap(namesIn)]);
+  const names = [...new Set([...keys, ...order.filter((name) => present.has(name)), ...present])];
   return {
     columns: names.map((name) => ({ name, isKey: keys.has(name) })),
     rows: samples.map((sample) => ({ op: sample.op, cells: names.map((name) => gridCell(sample, name)) })),

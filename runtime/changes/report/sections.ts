@@ -93,7 +93,7 @@ export async function filesSection(
   return html`<section id="${id}"><h2>${title}</h2>${notes}${blocks}</section>`;
 }
 
-function fileTitle(file: FileChange, part: FilePatch | undefined, remark: string | false = false): Markup {
+export function fileTitle(file: FileChange, part: FilePatch | undefined, remark: string | false = false): Markup {
   const notes = [...(part?.notes ?? []), file.binary && "binary", remark].filter(Boolean).join(", ");
   const name = renamedName(file.old_path, file.path);
   return html`${badge(file.status)}${name}${notes && html`<small>${notes}</small>`}${lineTally(file)}`;

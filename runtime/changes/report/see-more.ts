@@ -5,7 +5,8 @@ import type { Diff } from "../../protocol/diff.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { visible } from "./text.ts";
 
-export type Reader = "statebox" | "artifacts";
+/** A reader in `statebox ui` gets links, which that gives for each database. */
+export type Reader = "statebox" | "artifacts" | ((database: string) => SeeMore);
 
 type Head = Pick<Diff, "id" | "range" | "against">;
 
@@ -13,6 +14,8 @@ export interface Pointer {
   /** Words that lead up to the command. */
   lead: string;
   command: string;
+  /** Where a page can link to the rest, in place of the command. */
+  link?: { text: string; address: string };
 }
 
 export interface SeeMore {
@@ -26,6 +29,7 @@ export interface SeeMore {
 
 /** `database` is the one whose tables `rows` is asked about. */
 export function seeMore(head: Head, reader: Reader = "statebox", database = MAIN_DATABASE): SeeMore {
+  if (typeof reader === "function") return reader(database);
   if (reader === "artifacts") return inArtifacts(database);
   const points = comparedFlags(head);
   const diff = (lead: string, ...flags: string[]): Pointer => {

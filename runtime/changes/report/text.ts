@@ -55,7 +55,11 @@ export function notComparedLabel(database: string): string {
   return database === MAIN_DATABASE ? "database not compared" : `database ${database} not compared`;
 }
 
-export function changedRows({ inserted, updated, deleted }: TableChange): number {
+export function changedRows({
+  inserted,
+  updated,
+  deleted,
+}: Pick<TableChange, "inserted" | "updated" | "deleted">): number {
   return inserted + updated + deleted;
 }
 

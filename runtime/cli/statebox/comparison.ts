@@ -1,8 +1,10 @@
 // A comparison as text: a column for each sandbox, then the reasons that are too long for a cell, then
 // where the sandboxes differ.
+
+import { differenceLabel, rowsByName, schemaByName } from "../../changes/report/by-name.ts";
 import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
-import type { ComparedSandbox, Comparison, Difference } from "../../statebox/compare/comparison.ts";
-import { qualified } from "../../statebox/promote/table-names.ts";
+import { formatCost } from "../../protocol/wording.ts";
+import type { ComparedSandbox, Comparison } from "../../statebox/compare/comparison.ts";
 import { formatDuration, paintStatus } from "../terminal/checks.ts";
 import { type Colors, colors, grouped, plural, visible, visibleLines, warningText } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
@@ -51,7 +53,7 @@ function tableRows(sandboxes: ComparedSandbox[], paint: Colors): string[][] {
     const cells = sandboxes.map(cellOf);
     return cells.some(Boolean) ? [[paint.dim(visible(label)), ...cells.map((cell) => cell || paint.dim("-"))]] : [];
   };
-  const rowsByName = (title: string, read: (diff: Diff) => [name: string, cell: string][]): string[][] => {
+  const namedRows = (title: string, read: (diff: Diff) => [name: string, cell: string][]): string[][] => {
     const cells = new Map(sandboxes.map(({ id, diff }) => [id, new Map(diff ? read(diff) : [])]));
     const names = [...new Set([...cells.values()].flatMap((one) => [...one.keys()]))].sort();
     const rest = names.length > MAX_ITEMS ? [[paint.dim(`and ${grouped(names.length - MAX_ITEMS)} more`)]] : [];
@@ -69,14 +71,12 @@ function tableRows(sandboxes: ComparedSandbox[], paint: Colors): string[][] {
       row(`check ${name}`, (one) => paintStatus(one.checks[at]?.status ?? "not_run", paint)),
     ),
     ...row("files", ({ summary }) => (summary ? filesCell(summary, paint) : "unknown")),
-    ...rowsByName("", schemaCells),
-    ...rowsByName("rows of ", (diff) => rowCells(diff, paint)),
+    ...namedRows("", schemaCells),
+    ...namedRows("rows of ", (diff) => rowCells(diff, paint)),
     ...row("losses", ({ diff }) => lossesCell(diff, paint)),
     ...row("promote", (sandbox) => verdictCell(sandbox, paint)),
   ];
 }
-
-export const formatCost = (dollars: number): string => `$${dollars.toFixed(dollars < 0.1 ? 4 : 2)}`;
 
 function outcomeCell({ state, running, outcome, exit_code }: ComparedSandbox, paint: Colors): string {
   if (running) return paint.cyan("running");
@@ -92,30 +92,17 @@ function filesCell({ files, lines }: NonNullable<ComparedSandbox["summary"]>, { 
 }
 
 function schemaCells(diff: Diff): [string, string][] {
-  return changesByDatabase(diff).flatMap(({ name: database, schema, renames = [] }) => {
-    const renamed = renames.filter(({ kind }) => kind === "table");
-    return schema.flatMap(({ type, name, change }): [string, string][] => {
-      const rename = type === "table" ? renamed.find(({ from, to }) => from === name || to === name) : undefined;
-      if (rename && change === "created") return [];
-      const cell = rename && change === "dropped" ? `renamed to ${visible(rename.to)}` : change;
-      return [[`${type} ${qualified(database, name)}`, cell]];
-    });
-  });
+  return schemaByName(diff).map(([name, change]) => [name, visible(change)]);
 }
 
-/** The rows of a renamed table did not go anywhere, so only those that changed besides are counted. */
 function rowCells(diff: Diff, { green, yellow, red }: Colors): [string, string][] {
-  return changesByDatabase(diff).flatMap(({ name: database, tables, renamed_rows = [] }) => {
-    const renamed = renamed_rows.flatMap(({ name, old_name }) => [name, old_name]);
-    const shown = [...tables.filter(({ name }) => !renamed.includes(name)), ...renamed_rows];
-    return shown.map(({ name, inserted, updated, deleted }): [string, string] => {
-      const counts = [
-        inserted > 0 && green(`+${grouped(inserted)}`),
-        updated > 0 && yellow(`~${grouped(updated)}`),
-        deleted > 0 && red(`-${grouped(deleted)}`),
-      ];
-      return [qualified(database, name), counts.filter(Boolean).join(" ")];
-    });
+  return rowsByName(diff).map(([name, { inserted, updated, deleted }]) => {
+    const counts = [
+      inserted > 0 && green(`+${grouped(inserted)}`),
+      updated > 0 && yellow(`~${grouped(updated)}`),
+      deleted > 0 && red(`-${grouped(deleted)}`),
+    ];
+    return [name, counts.filter(Boolean).join(" ")];
   });
 }
 
@@ -161,12 +148,6 @@ function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint
     ...[...cautions.values()].map((warning) => `${paint.yellow("warning:")} ${warningText(warning)}`),
   ];
   return lines.length === 0 ? "" : [paint.bold(id), ...lines].join("\n").replaceAll("\n", "\n  ");
-}
-
-function differenceLabel({ kind, database, name }: Difference): string {
-  if (kind === "file") return name;
-  if (kind === "schema") return name.replace(/(?<= ).*/s, (object) => qualified(database ?? undefined, object));
-  return `${kind === "rows" ? "rows of" : "data file"} ${qualified(database ?? undefined, name)}`;
 }
 
 function differences({ differences: all, same }: Comparison, { bold, dim }: Colors): string {

@@ -25,7 +25,7 @@ export async function printRows(id: string | undefined, table: string, flags: Ro
   const format = flags.jsonl ? asLines : flags.json ? asJson : asTable;
   const readRows = (batches: Batches, head: RowsHead): Promise<void> => print(format(batches, head));
   const head = await rowsOperation.run(
-    { id, table, db, from, to, against, kind, key },
+    { id, table, db, from, to, against, kind, key, context: format === asTable },
     { ...contextFor(flags), readRows },
   );
   if (format !== asTable) return;

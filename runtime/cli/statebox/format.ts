@@ -5,19 +5,13 @@ import type { Summary } from "../../protocol/diff.ts";
 import type { State } from "../../statebox/ledger/records.ts";
 import { type Colors, plural } from "../terminal/style.ts";
 
+export { ago } from "../../protocol/wording.ts";
+
 export function paintState(state: State, paint: Colors): string {
   const { cyan, green, red, magenta, dim } = paint;
   return { creating: dim, active: cyan, completed: green, failed: red, promoted: magenta, discarded: dim }[state](
     state,
   );
-}
-
-export function ago(time: string): string {
-  const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
-  if (minutes < 1) return "just now";
-  const [count, unit] =
-    minutes < 60 ? [minutes, "minute"] : minutes < 2880 ? [minutes / 60, "hour"] : [minutes / 1440, "day"];
-  return `${plural(Math.floor(count), unit)} ago`;
 }
 
 export function countChanges({ files, schema, rows, not_compared = [] }: Summary): string {

@@ -1,11 +1,11 @@
 // What a sandbox's turns did and used, in words.
 import type { Summary } from "../../protocol/diff.ts";
 import type { AgentResult } from "../../protocol/run.ts";
+import { formatCost } from "../../protocol/wording.ts";
 import type { TurnView } from "../../statebox/ledger/turns.ts";
 import type { SandboxDetails } from "../../statebox/operations/show.ts";
 import { formatDuration } from "../terminal/checks.ts";
 import { type Colors, grouped, visibleLines } from "../terminal/style.ts";
-import { formatCost } from "./comparison.ts";
 import { describeFinalized } from "./finalize.ts";
 
 const SHOWN_PROMPT_CHARACTERS = 80;

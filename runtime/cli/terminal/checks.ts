@@ -1,13 +1,10 @@
+import { formatDuration } from "../../protocol/wording.ts";
 import type { CheckResult } from "../../statebox/checks/result.ts";
 import { type Colors, visible, visibleLines } from "./style.ts";
 
 const SHOWN_LINES = 20;
 
-export function formatDuration(ms: number): string {
-  const seconds = Math.round(ms / 1000);
-  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
-  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-}
+export { formatDuration };
 
 export function paintStatus(status: CheckResult["status"], { green, red, yellow, dim }: Colors): string {
   return { passed: green, failed: red, outdated: yellow, not_run: dim }[status](status.replace("_", " "));

@@ -23,7 +23,7 @@ export interface Context {
 
 /** A request for the changed rows of one table, however many there are. */
 export interface Listing {
-  /** Asked once for each table, by the name that the diff shows, before it is compared. */
+  /** Asked of each table, by the name that the diff shows, before it is compared. */
   wants(table: string): boolean;
   /** Only the rows whose key matches this are compared. */
   key?: string | undefined;

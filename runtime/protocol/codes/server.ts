@@ -9,7 +9,7 @@ export const SERVER = {
     },
     cannot_listen: {
       cause: "The server can't listen on its address, usually because the port is taken.",
-      remedy: "Set `TASUKU_RUNTIME_HOST` or `TASUKU_RUNTIME_PORT`.",
+      remedy: "Set `TASUKU_RUNTIME_HOST` or `TASUKU_RUNTIME_PORT`. For `statebox ui`, give another `--port`.",
     },
     workspace_in_use: {
       cause: "Another server is using the same workspace.",

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { FROZEN_DIFF, readFrozenChanges } from "../../changes/artifacts.ts";
 import { combineComparisons } from "../../changes/changes.ts";
 import { compareDatabase } from "../../changes/database-changes.ts";
+import { reviewedSummary } from "../../changes/review.ts";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { type Summary, summarize } from "../../protocol/diff.ts";
@@ -53,7 +54,7 @@ async function countOne(project: Project, sandbox: Sandbox, budget: { leftMs: nu
   if (!checkout) {
     const { artifacts } = sandboxPaths(project, sandbox);
     const isSaved = sandbox.state !== "active" && existsSync(join(artifacts, FROZEN_DIFF));
-    return { summary: isSaved ? summarize(readFrozenChanges(artifacts)) : null };
+    return { summary: isSaved ? reviewedSummary(readFrozenChanges(artifacts)) : null };
   }
   const { tree, files } = await withPresentTree(project, sandbox, checkout, async (present) => ({
     tree: present.tree,
@@ -83,7 +84,7 @@ async function countDatabases(
   budget.leftMs -= performance.now() - started;
   const changes = combineComparisons(new Map(comparisons));
   if (!changes.databaseCompared) return null;
-  const { schema, rows } = summarize({ ...changes, files: [] });
+  const { schema, rows } = reviewedSummary({ ...changes, files: [] });
   try {
     writeFileAtomic(cache, JSON.stringify({ key, counts: { schema, rows } }));
   } catch {

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { SchemaChange } from "../../protocol/diff.ts";
+import { Loss, Rename, SchemaChange } from "../../protocol/diff.ts";
 import { Count, Nullable, Strict } from "../../protocol/schema.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { readLog } from "../timeline/log.ts";
@@ -32,6 +32,8 @@ export const logOperation = defineOperation({
         names: Names,
         files: Type.Array(Type.String(), { description: "The changed files; with a filter, those that match it" }),
         tables: Type.Array(ChangedTable, { description: "The changed tables; with a filter, those that match it" }),
+        losses: Type.Array(Type.Object({ database: Type.String(), ...Loss.properties })),
+        renames: Type.Array(Type.Object({ database: Type.String(), ...Rename.properties })),
         incomplete: Type.Boolean({ description: "Whether some tables could not be compared" }),
       }),
       { description: "Oldest first" },
@@ -42,7 +44,8 @@ export const logOperation = defineOperation({
     const sandbox = findSandbox(project, id);
     const steps = readLog(project, sandbox, filters).map(({ checkpoint, files, tables }) => {
       const { names, changes } = checkpoint;
-      return { checkpoint: checkpointView(checkpoint), names, files, tables, incomplete: changes.incomplete };
+      const { losses = [], renames = [], incomplete } = changes;
+      return { checkpoint: checkpointView(checkpoint), names, files, tables, losses, renames, incomplete };
     });
     return { id: sandbox.id, steps };
   },

@@ -1,14 +1,14 @@
 import { Type } from "@sinclair/typebox";
 import { OPS } from "../../database/rows/runs.ts";
 import { createSpool } from "../../files/spool.ts";
-import { Diff, RowSample } from "../../protocol/diff.ts";
+import { Diff, RowContext, RowSample } from "../../protocol/diff.ts";
 import { Count, OneOf, Strict } from "../../protocol/schema.ts";
 import { MAIN } from "../databases.ts";
 import { listChangedRows } from "../sandboxes/changed-rows.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { Point } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
-import { Against, Names, OptionalSandboxId } from "./schemas.ts";
+import { Against, Flag, Names, OptionalSandboxId } from "./schemas.ts";
 
 const DEFAULT_PAGE = 100;
 const MAX_PAGE = 1000;
@@ -43,12 +43,15 @@ export const rowsOperation = defineOperation({
     against: Against,
     kind: Type.Optional(OneOf(...OPS)),
     key: Type.Optional(Type.String({ description: "A primary key, its parts between commas. * stands for any text" })),
+    context: Flag("Give each update some unchanged cells, and the changed parts of its long values"),
     offset: Type.Optional(Type.Integer({ minimum: 0, maximum: NO_LIMIT })),
     limit: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_PAGE, description: `${DEFAULT_PAGE} by default` })),
   }),
   output: Type.Object({
     ...RowsHead.properties,
-    rows: Type.Array(RowSample, { description: "Inserts, then updates, then deletes" }),
+    rows: Type.Array(Type.Object({ ...RowSample.properties, context: Type.Optional(RowContext) }), {
+      description: "Inserts, then updates, then deletes",
+    }),
   }),
   readOnly: true,
   async run(project, { id, db = MAIN, offset = 0, limit, ...filters }, { readRows }: RowsHooks) {

@@ -2,8 +2,7 @@ import { MAIN } from "../databases.ts";
 import type { RowChoice, TableCounts } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 
-export const qualified = (database: string | undefined, name: string): string =>
-  database === undefined || database === MAIN ? name : `${database}:${name}`;
+export { qualified } from "../../protocol/databases.ts";
 
 /** Marks counts as those of another database than the main one. */
 export function countsIn(database: string, tables: TableCounts[]): TableCounts[] {

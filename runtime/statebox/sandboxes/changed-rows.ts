@@ -34,6 +34,7 @@ export interface RowsRequest {
   against?: string | undefined;
   kind?: RowSample["op"] | undefined;
   key?: string | undefined;
+  context?: boolean | undefined;
   offset: number;
   limit: number;
 }
@@ -59,6 +60,7 @@ export async function listChangedRows(
   let found: RowsFound | undefined;
   const listing: Listing = {
     key: request.key,
+    withContext: request.context,
     wants(table) {
       names.add(table);
       if (fold(table) !== fold(request.table)) return false;
@@ -70,7 +72,7 @@ export async function listChangedRows(
     take(runs, tables) {
       rows.fill(readRuns(runs, request.kind, request));
       found = {
-        table: found?.table ?? request.table,
+        table: tables[0]?.name ?? request.table,
         columns: columnNames(tables),
         inserted: countOf(runs, "insert"),
         updated: countOf(runs, "update"),

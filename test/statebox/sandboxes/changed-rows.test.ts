@@ -103,6 +103,22 @@ describe("every changed row", () => {
     expect(await rows("loose", { key: "NULL" })).toMatchObject({ inserted: 1, updated: 0, deleted: 1 });
   });
 
+  test("after a rename, only the rows that really changed are listed", async () => {
+    const { db_path } = await app.sandbox("renamed");
+    sql(
+      db_path,
+      `ALTER TABLE items RENAME TO goods; ALTER TABLE goods RENAME price TO cost; ALTER TABLE goods RENAME id TO no;
+      UPDATE goods SET name = '' WHERE no IN (7, 8); DELETE FROM goods WHERE no = 9; ALTER TABLE log RENAME line TO text`,
+    );
+    const { samples } = (await app.json("diff", "renamed")).renamed_rows.find(({ name }) => name === "goods");
+    expect(samples.map(({ op, key }) => `${op} ${key.no}`)).toEqual(["update 7", "update 8", "delete 9"]);
+    for (const name of ["goods", "items"]) {
+      expect(await rows(name, { id: "renamed" })).toMatchObject({ table: "goods", total: 3, rows: samples });
+    }
+    expect(await keys("goods", { id: "renamed", key: "9" })).toEqual(["9"]);
+    expect(await rows("log", { id: "renamed" })).toMatchObject({ total: 0 });
+  });
+
   test("the table is aligned, and keeps values as text", async () => {
     const { stdout, stderr } = await app.run("diff", "foo", "--rows", "pairs", "--key", "y*");
     expect(stdout).toBe("   a   b  note\n~  y?  1  '' → it's\\x1b\n~  yz  1  '' → it's\\x1b\n");

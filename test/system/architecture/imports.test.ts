@@ -7,7 +7,7 @@ const root = join(projectRoot, "runtime");
 const LAYERS = [
   ["bin"],
   ["cli"],
-  ["server", "hooks", "mcp"],
+  ["server", "hooks", "mcp", "ui"],
   ["runs", "statebox"],
   ["changes", "agents", "egress", "transfer"],
   ["database", "git"],

@@ -1,4 +1,4 @@
-// bun run bench [create] [diff] [timeline] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [diff] [timeline] [rows] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
 
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
@@ -8,6 +8,7 @@ import { benchChecks } from "./checks.ts";
 import { ROUNDS, timeProgram } from "./measure.ts";
 import { benchMerge } from "./merge.ts";
 import { makeProject } from "./project.ts";
+import { benchRows } from "./rows.ts";
 import { benchRepeatedRun, benchServer } from "./server.ts";
 import { benchCreate, benchDiff, benchLargeDiff } from "./statebox.ts";
 import { benchTimeline } from "./timeline.ts";
@@ -19,6 +20,7 @@ const PARTS = {
   create: async (bin) => benchCreate(bin, await standard()),
   diff: async (bin) => benchDiff(bin, await standard()),
   timeline: async (bin) => benchTimeline(bin, await standard()),
+  rows: benchRows,
   merge: benchMerge,
   checks: benchChecks,
   repeat: async (bin) => benchRepeatedRun(bin, await standard()),
@@ -31,7 +33,9 @@ const unknown = names.find((name) => !Object.hasOwn(PARTS, name));
 const problem =
   (unknown && `There is no part "${unknown}". The parts are: ${Object.keys(PARTS).join(", ")}.`) ||
   (process.platform !== "linux" && "The benchmark needs Linux: it measures confined runs, and reads /proc.") ||
-  (names.includes("diff") && !Bun.which("sqldiff") && "The benchmark needs sqldiff: Debian has it in sqlite3-tools.");
+  (names.some((name) => name === "diff" || name === "rows") &&
+    !Bun.which("sqldiff") &&
+    "The benchmark needs sqldiff: Debian has it in sqlite3-tools.");
 if (problem) {
   console.error(problem);
   process.exit(2);

@@ -5,6 +5,11 @@ import { type CommandTree, OPTIONAL_ID, repeated, YES } from "./declare.ts";
 
 const NOT_WITH_ROWS = ["stat", "samples", "html", "open"];
 
+function portNumber(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("Give a whole number up to 65535.");
+}
+
 function sampleCount(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= MAX_SAMPLES) return Number(text);
   throw new InvalidArgumentError(`Give a whole number up to ${MAX_SAMPLES}.`);
@@ -67,4 +72,10 @@ export function declareReview({ program, sandbox, add }: CommandTree): void {
     .option("--no-checks", "run no check, and show the last results")
     .option("--no-rehearse", "run nothing at all: neither checks nor a dry run of promote")
     .option(...YES);
+  add(program, "ui", "Show the project's sandboxes in the browser, until Ctrl-C", () => import("../ui.ts"), [
+    "ui",
+    "ui --port 7070 --no-open",
+  ])
+    .option("--port <n>", "listen on this port of 127.0.0.1; a free one if not given", portNumber)
+    .option("--no-open", "only print the address");
 }

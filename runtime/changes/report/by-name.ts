@@ -1,0 +1,37 @@
+// A diff's schema changes and tables under the names by which several sandboxes are lined up, for the
+// terminal and the browser alike. The names are not yet escaped.
+import { qualified } from "../../protocol/databases.ts";
+import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
+import { changeWord, type ReviewedTable, reviewDatabase } from "../review.ts";
+
+export function schemaByName(diff: Diff): [name: string, change: string][] {
+  return changesByDatabase(diff).flatMap((database) =>
+    reviewDatabase(database).schema.map((item): [string, string] => [
+      `${item.type} ${qualified(database.name, item.old_name ?? item.name)}`,
+      item.old_name === undefined ? changeWord(item) : `renamed to ${item.name}`,
+    ]),
+  );
+}
+
+export function rowsByName(diff: Diff): [name: string, table: ReviewedTable & { database: string }][] {
+  return changesByDatabase(diff).flatMap((database) =>
+    reviewDatabase(database).tables.map((table): [string, ReviewedTable & { database: string }] => [
+      qualified(database.name, table.name),
+      { ...table, database: database.name },
+    ]),
+  );
+}
+
+export function differenceLabel({
+  kind,
+  database,
+  name,
+}: {
+  kind: string;
+  database: string | null;
+  name: string;
+}): string {
+  if (kind === "file") return name;
+  if (kind === "schema") return name.replace(/(?<= ).*/s, (object) => qualified(database ?? undefined, object));
+  return `${kind === "rows" ? "rows of" : "data file"} ${qualified(database ?? undefined, name)}`;
+}
