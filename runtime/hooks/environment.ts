@@ -15,6 +15,9 @@ import { sandboxAt } from "./sandbox.ts";
 /** The tools of `statebox mcp` that have no `id`. */
 const WITHOUT_ID = ["list", "create", "compare"].map((tool) => `mcp__${SERVER_NAME}__${tool}`);
 
+/** Codex applies such a command itself, without a shell, but only if nothing comes before it. */
+const ONLY_A_PATCH = /^\s*(?:cd [^\s;&|$`]+ && )?apply_patch <<\s*(['"]?)(\w+)\1\n(?:(?!\2\n).*\n)*\2\s*$/;
+
 /** The script is written first, so that a broken statebox.yml can't keep it from the session. */
 export async function startSession(_input: HookInput, context: Context): Promise<string> {
   const file = process.env.CLAUDE_ENV_FILE;
@@ -37,7 +40,7 @@ export async function nameSandbox(input: HookInput, context: Context): Promise<s
 /** Codex has no environment file, so each command in a sandbox is made to load the variables first. */
 export async function loadVariables(input: HookInput, context: Context): Promise<string> {
   const given = toolArguments(input);
-  if (input.tool_name !== "Bash" || typeof given.command !== "string") return "";
+  if (input.tool_name !== "Bash" || typeof given.command !== "string" || ONLY_A_PATCH.test(given.command)) return "";
   const sandbox = await sandboxAt(context.cwd);
   if (!sandbox) return "";
   const path = await storeEnvOperation.run({}, context).then(

@@ -17,9 +17,9 @@ function describeCall(call: ToolCall, cwd: string): string {
   const { tool_name: tool = "A tool" } = call;
   const { command, file_path, notebook_path, sql } = toolArguments(call);
   const shorten = (path: string): string => (isAbsolute(path) ? relative(cwd, path) : path);
-  if (typeof command === "string" && tool === "apply_patch") {
+  if (typeof command === "string" && (tool === "apply_patch" || command.startsWith("apply_patch "))) {
     const paths = [...command.matchAll(/^\*\*\* (?:Add|Update|Delete) File: (.+)$/gm)].map(([, path = ""]) => path);
-    return `${tool} ${paths.map(shorten).join(", ")}`;
+    return `apply_patch ${paths.map(shorten).join(", ")}`;
   }
   if (typeof command === "string") return hideSecrets(splitVariables(command).command);
   const path = file_path ?? notebook_path;

@@ -158,14 +158,19 @@ projects."${app.root}".trust_level = "trusted"`,
     const steps = [
       `${runSql("ALTER TABLE users DROP COLUMN email")}; exit 3`,
       { namespace: "mcp__statebox", tool: "rewind", input: { point: "1" } },
-      "echo done > note.txt",
+      "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: note.txt\n+done\n*** End Patch\nEOF",
     ];
     const unconfined = ["--dangerously-bypass-approvals-and-sandbox"];
     const { seen } = await codex(app, unconfined, steps, { cwd: sandbox.project_path });
     expect(seen[1]).toMatch(/lost data in the sandbox foo.*email.*statebox rewind foo 1/);
     expect(count(seen.at(-1), "lost data")).toBe(1);
     for (const path of [app.db, sandbox.db_path]) expect(columnsOf(path, "users")).toContain("email");
-    expect(await messagesOf(app, "foo")).toEqual(["Before the prompt", steps[0], "mcp__statebox__rewind", steps[2]]);
+    expect(await messagesOf(app, "foo")).toEqual([
+      "Before the prompt",
+      steps[0],
+      "mcp__statebox__rewind",
+      "apply_patch note.txt",
+    ]);
     expect((await app.json("diff", "foo")).files.map(({ path }) => path)).toEqual(["by-hand.txt", "note.txt"]);
 
     // From the main checkout, only a command that it sends to the sandbox's folder goes to the fork.

@@ -1,9 +1,8 @@
 import { relative } from "node:path";
 import type { AgentName } from "../../protocol/agents.ts";
 import { integrateOperation } from "../../statebox/operations/integrate.ts";
-import { colors, visible } from "../terminal/style.ts";
+import { visible } from "../terminal/style.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { nextSteps } from "./format.ts";
 
 type File = (typeof integrateOperation.output.static)["files"][number];
 
@@ -15,9 +14,8 @@ export default async function integrate(agent: AgentName, flags: Flags & { remov
   const result = await integrateOperation.run({ agent, remove: flags.remove }, context);
   answer(flags, result, () => {
     if (flags.remove) return result.files.map(describeRemoval).join("\n");
-    const start = nextSteps([["Then work in a sandbox", START[agent]]], colors(process.stdout));
-    const ending =
-      result.warnings.length > 0 ? "It will not work until the warnings are dealt with." : start.trimStart();
+    const start = `Then work in a sandbox: ${START[agent]}`;
+    const ending = result.warnings.length > 0 ? "It will not work until the warnings are dealt with." : start;
     const trust = result.trust.map((step, index) => `  ${index + 1}. ${step}`);
     return [...result.files.map(describeAddition), "", "Left for you to trust:", ...trust, "", ending].join("\n");
   });
