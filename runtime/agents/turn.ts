@@ -64,7 +64,9 @@ export async function prepareTurn(request: AgentRequest, options: TurnOptions): 
   const check = (): void => {
     log?.read();
     const reason = reasonToStop(request, transcript);
-    if (reason) stop.abort(reason);
+    // An agent that has stopped at its own limit of turns is still writing its session.
+    const stoppedItself = transcript.ended && reason?.code === "agent_max_turns";
+    if (reason && !stoppedItself) stop.abort(reason);
   };
   const hasBudget = (request.max_turns ?? request.max_tokens) !== undefined;
   let poll: ReturnType<typeof setInterval> | undefined;

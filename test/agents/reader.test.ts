@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { Value } from "@sinclair/typebox/value";
 import * as fc from "fast-check";
+import { withoutLines } from "../../runtime/agents/lines.ts";
 import { createAgentReader, MAX_LINE_BYTES } from "../../runtime/agents/reader.ts";
 import { AgentEvent } from "../../runtime/protocol/events.ts";
 import { AgentResult } from "../../runtime/protocol/run.ts";
@@ -121,4 +122,18 @@ test("Codex's shell wrapper is undone only where it holds one word", () => {
 test("Claude Code's own limits are errors", () => {
   const line = { type: "result", subtype: "error_max_turns", is_error: false, errors: ["Reached the most turns"] };
   expect(read("claude", jsonLines([line])).result.error).toBe("Reached the most turns");
+});
+
+test("lines with a prefix are left out of a stream, wherever its chunks are cut", () => {
+  const chunks = fc.array(fc.string({ unit: fc.constantFrom("a", "b", "\n"), maxLength: 6 }));
+  const property = fc.property(chunks, (parts) => {
+    let kept = "";
+    const filter = withoutLines("aab", (chunk) => {
+      kept += Buffer.from(chunk);
+    });
+    for (const part of parts) filter.push(Buffer.from(part));
+    filter.end();
+    expect(kept).toBe(parts.join("").replace(/^aab.*\n?/gm, ""));
+  });
+  fc.assert(property, { numRuns: 500 });
 });

@@ -46,6 +46,7 @@ describe.skipIf(lacksAgents())("a turn of", () => {
         error: { code: "agent_max_turns" },
         agent: { usage: usageOf(1) },
       });
+      if (name === "claude") expect(first.exit_code).toBe(1);
       expect((await server.client.diff(first.id)).files).toMatchObject([{ path: "a.txt" }]);
 
       const again = { prompt: "SECOND_TASK", resume: true, keep_session: true, max_turns: 2 };

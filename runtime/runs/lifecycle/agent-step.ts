@@ -15,6 +15,8 @@ import type { RunEntry } from "../storage/run-record.ts";
 export interface AgentStep extends Pick<Turn, "argv" | "env" | "stdin" | "push" | "pushStderr" | "signal"> {
   /** Records the result and the session in the run, and returns why the agent failed, if it did. */
   finish(): Promise<TasukuError | undefined>;
+  /** Stops following the agent, also if its launcher was lost and `finish` was never reached. */
+  close(): void;
 }
 
 /** max_output_bytes does not limit agent events, so they have a limit of their own. */
@@ -51,6 +53,7 @@ export async function prepareAgent(
   const turn = await prepareTurn(agent, { ...folders, env, session, onEvent, onOutput: stdout.write });
   return {
     ...turn,
+    close: () => void turn.finish(),
     async finish() {
       const { result, failure } = turn.finish();
       run.agent = maskResult(result, secrets);

@@ -81,6 +81,7 @@ export async function execute(execution: Execution): Promise<void> {
   };
   const acquireLauncher = (): Promise<Launcher> => engine.launchers.acquire(confinement);
   await using cleanup = new AsyncDisposableStack();
+  if (agent) cleanup.defer(agent.close);
   const launcher = cleanup.adopt(await acquireLauncher(), (acquired) => acquired.close());
   signal.throwIfAborted();
   entry.plan = { ...sandbox, ...storedPlan(execution, argv, commandEnv) };

@@ -9,6 +9,7 @@ import { type Fetched, listTags } from "../../git/mirror.ts";
 import { type GitOptions, isAncestor, resolveCommit, WITHOUT_USER_CONFIGURATION } from "../../git/run.ts";
 import { trustedCheckout } from "../../git/run-checkout.ts";
 import { MAIN_DATABASE } from "../../protocol/databases.ts";
+import { errorCode } from "../../protocol/errors.ts";
 import { originOf, resolveFollowUp } from "../../protocol/follow-up.ts";
 import type { FromRequest } from "../../protocol/from.ts";
 import type { RunRequest } from "../../protocol/request.ts";
@@ -52,7 +53,11 @@ export async function fetchFirstBase(
   if (known && existsSync(mirror) && (await hasCommits([known.base, ...known.extras], options))) {
     return { ...known, tags: await listTags(options) };
   }
-  const fetched = await fetch();
+  const fetched = await fetch().catch((error: unknown) => {
+    // The branch may have been deleted since the first run.
+    if (from?.base && errorCode(error) === "ref_not_found") return fetch(from.base);
+    throw error;
+  });
   const tip = fetched.base.commit;
   const commit = from?.base ?? (from?.changes ? await baseOfChanges(blobs.path(from.changes), tip, options) : tip);
   if (commit !== tip && !(await resolveCommit(commit, options))) await fetch(commit);

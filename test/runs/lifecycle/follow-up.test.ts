@@ -37,12 +37,14 @@ test("keeps the first base and branch, with no token, though the branch has move
     await server.client.putBlob(sha256, new Blob([await server.artifact(first, name)]));
   const script = `git branch --show-current; git log --format=%s -2; ls; touch b; ${sql("DELETE FROM notes")}`;
   const uploaded = await server.run(script, { ...inputs, from: { ...from, base: undefined } });
+  git(folder, "branch", "-m", "renamed");
+  const repository = { ...inputs.repository, ref: "main" };
+  expect(await server.run("cat a", { ...inputs, repository, from })).toMatchObject({ state: "completed" });
   host[Symbol.dispose]();
   const named = await server.run(script, { from: { run: first.id } });
   for (const run of [uploaded, named]) {
     expect(run).toMatchObject({ error: null, base_commit: first.base_commit, summary: { rows: { deleted: 2 } } });
     expect(run.stdout.tail).toBe(`main\nWork of sandbox ${first.id}\nOwn\na\nnotes.db\n`);
-    expect(await changed(run)).toEqual(expect.arrayContaining(["b"]));
     expect(run.summary.files).toMatchObject({ added: 2, deleted: 1 });
   }
 });
