@@ -76,8 +76,8 @@ test("an excerpt's hunks turn the earlier text into the later", () => {
 test("a long line shows each part that changed", () => {
   const line = (days, price) => `${"a; ".repeat(900)}${days} days; ${"b; ".repeat(900)}${price} euros`;
   const [removed, added] = shortenLines([`-${line(30, 5)}`, "\\ No newline", `+${line(3, 50)}`]).toSpliced(1, 1);
-  expect(removed).toMatch(/^-….{40}30 days.{30,45} … .{40}5 euros \(5,416 characters\)$/);
-  expect(added).toMatch(/^\+….{40}3 days.{30,45} … .{40}50 euros \(5,416 characters\)$/);
+  expect(removed).toMatch(/^-….{40}30 days.{30,45} … .{40}5 euros$/);
+  expect(added).toMatch(/^\+….{40}3 days.{30,45} … .{40}50 euros$/);
 });
 
 test("an update is known by its names, and never by a password", () => {

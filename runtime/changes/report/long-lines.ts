@@ -1,6 +1,6 @@
 // Shortens the long lines of a patch. Of a line that was edited, the parts that changed are kept, wherever they are.
 import { textExcerpt } from "../../database/excerpt.ts";
-import { grouped } from "../../protocol/wording.ts";
+import { grouped, plural } from "../../protocol/wording.ts";
 import { excerptSide } from "./rows.ts";
 
 export const MAX_LINE_LENGTH = 1000;
@@ -11,9 +11,9 @@ export function shortenLines(lines: string[]): string[] {
     const [before = "", after = ""] = [lines[old]?.slice(1), lines[fresh]?.slice(1)];
     if (Math.max(before.length, after.length) < MAX_LINE_LENGTH || before === after) continue;
     const excerpt = textExcerpt(before, after);
-    const more = excerpt.more > 0 ? `, changed in ${grouped(excerpt.more)} more places` : "";
-    shortened[old] = `-${excerptSide(excerpt, "removed")} (${grouped(before.length)} characters${more})`;
-    shortened[fresh] = `+${excerptSide(excerpt, "added")} (${grouped(after.length)} characters${more})`;
+    const more = excerpt.more > 0 ? ` (and ${plural(excerpt.more, "more change")})` : "";
+    shortened[old] = `-${excerptSide(excerpt, "removed")}${more}`;
+    shortened[fresh] = `+${excerptSide(excerpt, "added")}${more}`;
   }
   return shortened;
 }

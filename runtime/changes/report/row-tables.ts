@@ -110,7 +110,7 @@ function changedParts(excerpt: Excerpt): Markup {
   const parts = joinHunks(excerpt, ({ lead, removed, added, trail }) => {
     return html`${lead}${removed && html`<del>${removed}</del>`}${added && html`<ins>${added}</ins>`}${trail}`;
   });
-  return html`<bdi>${parts}</bdi> <small>${excerptNote(excerpt)}</small>`;
+  return html`<bdi>${parts}</bdi><small>${excerptNote(excerpt)}</small>`;
 }
 
 function value(content: CellValue): Markup {

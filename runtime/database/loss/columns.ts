@@ -185,16 +185,23 @@ function effectsIn(db: Connection, rows: string, columns: Kept[]): Effect[] {
     const hadMore = `${was} GLOB '[0+][0-9]*' OR (length(${was}) > 15 AND ${was} NOT GLOB '*[^0-9]*')`;
     const isMangled = `${isReplaced} AND typeof(${is}) != 'text' AND CAST(${was} AS REAL) = CAST(${is} AS REAL) COLLATE BINARY AND (${hadMore})`;
     const mergesWithNull = `${uniform(is)} AND count(${is}) > ${countWhere(isLeft)}`;
-    return {
+    // Two different new values in the first rows rule out a single one, which is the costly thing to test for.
+    const firstRows = `SELECT ${is} AS value, ${isReplaced} AS is_replaced FROM ${rows} LIMIT ${SAMPLE_ROWS}`;
+    const isVaried = selectNumber(db, `SELECT NOT ${uniform("value", "is_replaced")} FROM (${firstRows})`) === 1;
+    const counts = {
       values: `count(${was})`,
       left: countWhere(isLeft),
       cleared: countWhere(`${is} IS NULL AND +${was} != '' COLLATE BINARY`),
       replaced: countWhere(isReplaced),
+      mangled: old.affinity === now.affinity ? "0" : countWhere(isMangled),
+    };
+    if (isVaried) return { ...counts, replacedByOne: "0", isUniform: "0", wereDistinct: "0", isDefault: "0" };
+    return {
+      ...counts,
       replacedByOne: `${uniform(is, isReplaced)} AND NOT ${uniform(was, isReplaced)}`,
       isUniform: uniform(is, isLeft),
       wereDistinct: `NOT ${uniform(was, isLeft)} OR (${mergesWithNull})`,
       isDefault: hasDefault(now),
-      mangled: old.affinity === now.affinity ? "0" : countWhere(isMangled),
     };
   });
 }

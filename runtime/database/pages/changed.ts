@@ -37,8 +37,19 @@ function readAlike(before: Table, after: Table): boolean {
   return layout(before) === layout(after) && !before.columns.some(({ generated }) => generated === "virtual");
 }
 
+/** A diff asks again about a table when it looks for losses. The key is both root pages. */
+const walked = new WeakMap<Twins, Map<string, ChangedPages>>();
+
 export function findChangedPages(twins: Twins, before: Table, after: Table): ChangedPages {
   if (!readAlike(before, after)) throw new Unproven();
+  const known = walked.get(twins) ?? new Map<string, ChangedPages>();
+  const roots = `${before.rootPage} ${after.rootPage}`;
+  const changed = known.get(roots) ?? compareTrees(twins, before, after);
+  walked.set(twins, known.set(roots, changed));
+  return changed;
+}
+
+function compareTrees(twins: Twins, before: Table, after: Table): ChangedPages {
   const { withoutRowid } = before;
   const marks = new Uint8Array(Math.max(twins.before.pageCount, twins.after.pageCount) + 1);
   const rowPages = (file: PageFile, root: number, mark: number): [number[], number][] => {
