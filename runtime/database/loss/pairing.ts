@@ -71,9 +71,9 @@ function pairAmong(versions: Versions, old: Table, now: Table, suspects: Suspect
   const from = `${rowsBefore} LEFT JOIN ${now.ref} AS a ON ${link.on}
     WHERE NOT (${isFound}) OR ${anyOf(kept.map(differs))}`;
   const [rows, ...columns] = aggregate(versions.db, from, [undefined, ...kept], (pair) => {
-    const isAffected = pair ? `${isFound} AND ${differs(pair)}` : `NOT (${isFound})`;
+    const isAffected = pair ? `${differs(pair)} AND ${isFound}` : `NOT (${isFound})`;
     const hadValue = pair ? `${cellOf("b", pair.old)} IS NOT NULL` : hasKey;
-    return { all: countWhere(isAffected), withValue: countWhere(`${hadValue} AND ${isAffected}`) };
+    return { all: countWhere(isAffected), withValue: countWhere(`${isAffected} AND ${hadValue}`) };
   });
   const { all: unmatched = 0, withValue: missing = 0 } = rows ?? {};
   // A key of another name that lacks some of the old values is another key.
