@@ -1,9 +1,8 @@
 // The fields of a request's `agent` that shape one turn: its conversation, budgets, tools and
 // instructions. agent-rules.ts has the checks that a schema can't express.
 import { Type } from "@sinclair/typebox";
-import { OneOf, Strict, Text } from "./schema.ts";
+import { OneOf, Strict, Text, VariableName } from "./schema.ts";
 
-const VariableName = Type.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
 const Budget = (description: string) => Type.Integer({ minimum: 1, maximum: Number.MAX_SAFE_INTEGER, description });
 
 /** The shape of an entry in `.mcp.json`, so that one can be pasted. */

@@ -8,7 +8,7 @@ import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
 import { FromRequest } from "./from.ts";
 import { CacheRequest, FileRequests, REPOSITORY_PARTS } from "./inputs.ts";
 import { Labels } from "./labels.ts";
-import { Argv, OneOf, Path, RunId, Sha256, Strict, Text } from "./schema.ts";
+import { Argv, OneOf, Path, RunId, Sha256, Strict, Text, VariableName } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
 export const DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -20,7 +20,6 @@ export const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 
 export { RunId };
 
-const VariableName = Type.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
 const Ref = Type.String({ minLength: 1, maxLength: 1024 });
 const Hosts = Type.Array(Type.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 

@@ -20,6 +20,12 @@ export const Count = Type.Integer({ minimum: 0 });
 /** `expected` is our own keyword. It completes "must be ..." in a validation error. */
 export const Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
 
+export const VariableName = Type.String({
+  pattern: "^[A-Za-z_][A-Za-z0-9_]*$",
+  maxLength: 256,
+  expected: "a variable name",
+});
+
 export const RunId = Type.String({
   pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
   expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit",

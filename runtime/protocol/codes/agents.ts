@@ -28,7 +28,8 @@ export const AGENTS = {
       remedy: "Raise the budget, or go on with `from` and `agent.resume`. The work so far is in the artifacts.",
     },
     session_not_kept: {
-      cause: "`keep_session` was set, but the agent left no conversation, or one over 128 MiB.",
+      cause:
+        "`keep_session` was set, but the agent left no conversation, or one over 128 MiB or the limit for artifacts.",
       remedy: "Start the next turn without `agent.resume`.",
     },
     invalid_session: {

@@ -132,7 +132,8 @@ async function finish(
   // The server left it beside the folder, so that it is searched for secrets like any other artifact.
   const session = join(dirname(folder), SESSION_ARTIFACT);
   if (existsSync(session)) {
-    if (lstatSync(session).size > maxArtifactBytes) warnings.push(artifactTooLarge(SESSION_ARTIFACT));
+    if (lstatSync(session).size > maxArtifactBytes)
+      warnings.push({ ...artifactTooLarge(SESSION_ARTIFACT), code: "session_not_kept" });
     else copyFileSync(session, join(folder, SESSION_ARTIFACT));
   }
 
