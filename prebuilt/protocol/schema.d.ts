@@ -7,6 +7,7 @@ export declare function Nullable<T extends TSchema>(schema: T): import("@sinclai
 export declare const Count: import("@sinclair/typebox").TInteger;
 /** `expected` is our own keyword. It completes "must be ..." in a validation error. */
 export declare const Sha256: import("@sinclair/typebox").TString;
+export declare const VariableName: import("@sinclair/typebox").TString;
 export declare const RunId: import("@sinclair/typebox").TString;
 /** Any string on the wire, since a newer server may send new codes. Only our own source is held to the catalog. */
 export declare const CodeField: import("@sinclair/typebox").TUnsafe<Code>;

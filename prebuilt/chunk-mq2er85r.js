@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-a3qxgdvf.js";
+} from "./chunk-xr2ytv3y.js";
 // package.json
 var package_default = {
   version: "0.1.0"

@@ -26,6 +26,11 @@ function Nullable(schema) {
 }
 var Count = Type.Integer({ minimum: 0 });
 var Sha256 = Type.String({ pattern: "^[0-9a-f]{64}$", expected: "a SHA-256 digest in lower-case hex" });
+var VariableName = Type.String({
+  pattern: "^[A-Za-z_][A-Za-z0-9_]*$",
+  maxLength: 256,
+  expected: "a variable name"
+});
 var RunId = Type.String({
   pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$",
   expected: "up to 64 letters, digits, dashes and underscores, starting with a letter or digit"
@@ -254,7 +259,6 @@ import { Type as Type8 } from "@sinclair/typebox";
 
 // runtime/protocol/agent-options.ts
 import { Type as Type4 } from "@sinclair/typebox";
-var VariableName = Type4.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
 var Budget = (description) => Type4.Integer({ minimum: 1, maximum: Number.MAX_SAFE_INTEGER, description });
 var McpServer = Strict({
   type: Type4.Optional(OneOf("stdio", "http")),
@@ -387,12 +391,11 @@ var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 var MAX_SAMPLES = 1000;
 var MAX_OTHER_DATABASES = 32;
-var VariableName2 = Type8.String({ pattern: "^[A-Za-z_][A-Za-z0-9_]*$", maxLength: 256, expected: "a variable name" });
 var Ref = Type8.String({ minLength: 1, maxLength: 1024 });
 var Hosts = Type8.Array(Type8.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 function ByVariable(value, description) {
   const options = { additionalProperties: false, maxProperties: 1024, keys: "a variable name", description };
-  return Type8.Record(VariableName2, value, options);
+  return Type8.Record(VariableName, value, options);
 }
 var AgentRequest = Strict({
   name: OneOf(...AGENT_KINDS),
@@ -415,8 +418,8 @@ var DatabaseRequest = Strict({
   blob: Type8.Optional(Sha256),
   path: Type8.Optional(Path),
   file: Type8.Optional(Type8.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
-  env: Type8.Optional(VariableName2),
-  aliases: Type8.Optional(Type8.Array(VariableName2, { maxItems: 64, description: "More variables with env's value" })),
+  env: Type8.Optional(VariableName),
+  aliases: Type8.Optional(Type8.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
   format: Type8.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
 var OtherDatabases2 = Type8.Record(Type8.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
@@ -438,7 +441,7 @@ var RunRequest = Strict({
   databases: Type8.Optional(OtherDatabases2),
   working_directory: Type8.Optional(Path),
   setup: Type8.Optional(Type8.Array(Argv, { maxItems: 64 })),
-  setup_secrets: Type8.Optional(Type8.Array(VariableName2, { maxItems: 1024 })),
+  setup_secrets: Type8.Optional(Type8.Array(VariableName, { maxItems: 1024 })),
   cache: Type8.Optional(CacheRequest),
   files: Type8.Optional(FileRequests),
   checks: Type8.Optional(CheckRequests),
