@@ -44,7 +44,7 @@ export async function hostFromFlags({ config }: Project, { on, url, kind }: Host
   if (!existsSync(file)) {
     throw usageError(
       `A remote run needs a sandbox profile, and there is no ${file}.`,
-      "Define one there, or name a server with --url.",
+      "Define one there, name a server with --url, or run on this machine with --local.",
     );
   }
   const { name, profile } = selectProfile(await readDocument(file, decodeCatalog), {

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { claudeArguments, claudeBaseUrl } from "../../agents/claude/launch.ts";
 import { hookSettings } from "../integrate/hook-settings.ts";
+import { sandboxPaths } from "../sandboxes/lookup.ts";
 import type { LocalAgent } from "./local-agent.ts";
 import type { Permissions } from "./options.ts";
 
@@ -17,7 +18,7 @@ function permissionFlags(permissions: Permissions, mcpServers: string[]): string
 export const localClaude: LocalAgent = {
   folder: (env) => env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude"),
 
-  async plan(agent, { sandbox, permissions, resumeId, scratch }) {
+  async plan(agent, { project, sandbox, permissions, resumeId, scratch }) {
     const env = {
       ...(agent.base_url ? { ANTHROPIC_BASE_URL: claudeBaseUrl(agent) } : {}),
       ...(agent.instructions === false ? { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1" } : {}),
@@ -29,6 +30,8 @@ export const localClaude: LocalAgent = {
     const argv = [
       ...(await claudeArguments(agent, { resumeId, folder: scratch })),
       ...permissionFlags(permissions, Object.keys(agent.mcp_servers ?? {})),
+      // In a monorepo it starts in the project's folder, and may edit the packages beside that too.
+      ...(project.root === project.top ? [] : ["--add-dir", sandboxPaths(project, sandbox).worktree]),
       // Another machine may have put hooks of its own in the worktree's settings.
       ...(sandbox.origin === "remote" ? ["--setting-sources", "user"] : []),
       "--settings",

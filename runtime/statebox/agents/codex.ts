@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { codexArguments, configuration, instructionLines, mcpTables } from "../../agents/codex/launch.ts";
@@ -47,10 +47,14 @@ function permissionFlags(context: LocalAgentContext): string[] {
   return ["--sandbox", "workspace-write", ...folders, ...network, ...setting("approval_policy", "never")];
 }
 
-/** What the fork, git and statebox's own commands need. The real databases, and the user's branches, are not in it. */
+/** What the fork, git and statebox's own commands need. The checkout and the real databases are not in it. */
 function writableFolders({ project, sandbox }: LocalAgentContext): string[] {
-  const inGit = ["objects", "refs/heads/statebox", "logs/refs/heads/statebox", "refs/statebox-checkpoints"];
-  const folders = inGit.map((path) => join(project.commonDir, path));
+  const inGit = (path: string): string => join(project.commonDir, path);
+  // A reftable holds all the refs together.
+  const refs = existsSync(inGit("reftable"))
+    ? ["reftable"]
+    : ["refs/heads/statebox", "logs/refs/heads/statebox", "refs/statebox-checkpoints"];
+  const folders = ["objects", ...refs, ...(existsSync(inGit("lfs")) ? ["lfs"] : [])].map(inGit);
   for (const folder of folders) mkdirSync(folder, { recursive: true });
   const checkout = intactCheckout(project, sandbox);
   return [project.home, ...folders, ...(checkout ? [checkout.worktree, checkout.gitDir] : [])];

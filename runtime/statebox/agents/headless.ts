@@ -5,6 +5,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { runInSandbox } from "../sandboxes/run.ts";
 import { explainingStart, type Start } from "../sandboxes/shell.ts";
+import type { TurnEnding } from "./turns.ts";
 
 export interface HeadlessCommand {
   argv: string[];
@@ -19,26 +20,30 @@ export interface HeadlessCommand {
 /** A process that left the command's group may hold its pipes open for ever. */
 const DRAIN_MS = 1000;
 
-/** Returns its status: 130 if the project's signal ended it, and 124 if its time ran out. */
-export async function runHeadless(project: Project, sandbox: Sandbox, command: HeadlessCommand): Promise<number> {
+/** The result has an `outcome` only if the project's signal ended the command, or its time ran out. */
+export async function runHeadless(project: Project, sandbox: Sandbox, command: HeadlessCommand): Promise<TurnEnding> {
   const { argv, env, stdin, timeoutSeconds, stop, onOutput } = command;
   const timeout = timeoutSeconds === undefined ? undefined : AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
   const ended = new AbortController();
   const drained = new AbortController();
+  // If its output can't be taken, the command would block on a full pipe.
+  const unread = new AbortController();
   const reading: Promise<unknown>[] = [];
-  let replacedStatus: number | undefined;
+  let stopped: TurnEnding | undefined;
 
   const start: Start = async (words, options) => {
     const input = stdin === undefined ? "ignore" : new Blob([stdin]);
     const child = explainingStart(words, () => Bun.spawn(words, { ...options, stdio: [input, "pipe", "pipe"] }));
     for (const name of ["stdout", "stderr"] as const) {
       const sink = new WritableStream<Uint8Array>({ write: (chunk) => onOutput(name, chunk) });
-      const ignoreCutOff = (error: unknown): unknown => drained.signal.aborted || ended.abort(error);
-      reading.push(child[name].pipeTo(sink, { signal: drained.signal }).catch(ignoreCutOff));
+      const onError = (error: unknown): void => {
+        if (!drained.signal.aborted) unread.abort(error);
+      };
+      reading.push(child[name].pipeTo(sink, { signal: drained.signal }).catch(onError));
     }
     const exited = child.exited.finally(() => {
-      if (project.signal.aborted) replacedStatus = INTERRUPTED;
-      else if (timeout?.aborted) replacedStatus = TIMED_OUT;
+      if (project.signal.aborted) stopped = { exit_code: INTERRUPTED, outcome: "cancelled" };
+      else if (timeout?.aborted) stopped = { exit_code: TIMED_OUT, outcome: "timed_out" };
       // Ends what it left running, which would go on changing work that is about to be saved.
       ended.abort();
     });
@@ -48,6 +53,7 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
   const signal = AbortSignal.any([
     project.signal,
     ended.signal,
+    unread.signal,
     ...(timeout ? [timeout] : []),
     ...(stop ? [stop] : []),
   ]);
@@ -55,5 +61,6 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
   const timer = setTimeout(() => drained.abort(), DRAIN_MS);
   await Promise.all(reading);
   clearTimeout(timer);
-  return replacedStatus ?? status;
+  unread.signal.throwIfAborted();
+  return stopped ?? { exit_code: status };
 }

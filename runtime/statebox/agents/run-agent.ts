@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { maskEvent, maskResult } from "../../agents/mask.ts";
 import { copyWithNewId } from "../../agents/session.ts";
 import { prepareTurn } from "../../agents/turn.ts";
-import { INTERRUPTED, TIMED_OUT } from "../../process/exit-status.ts";
 import type { AgentKind } from "../../protocol/agents.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { AgentEvent } from "../../protocol/events.ts";
@@ -77,7 +76,8 @@ export async function runAgent(
     session: earlier && session,
     onEvent,
   });
-  const status = await runHeadless(project, sandbox, {
+  project.reporter.note(`${request.name} runs as you, with --permissions ${permissions}`);
+  const ending = await runHeadless(project, sandbox, {
     ...launch,
     argv: turn.argv,
     env: { ...launch.env, ...turn.env },
@@ -98,10 +98,9 @@ export async function runAgent(
     const { code, message } = toTasukuError(error, "session_not_kept");
     project.reporter.warn({ code, message });
   }
-  const wasStopped = status === INTERRUPTED || status === TIMED_OUT;
   // An agent that we stopped has no result, which is no error of its own.
-  const agentResult = maskResult(wasStopped ? { ...result, error: null } : result, spellings);
-  return { exit_code: failure && !wasStopped ? 1 : status, agent: agentResult };
+  if (ending.outcome) return { ...ending, agent: maskResult({ ...result, error: null }, spellings) };
+  return { exit_code: failure ? 1 : ending.exit_code, agent: maskResult(result, spellings) };
 }
 
 /** Returns a function that shows the checkpoints that were added since it was last called. */

@@ -1,7 +1,7 @@
 // A turn is one `agent run` in a sandbox: the one that made it, or a later one with --continue. The ledger
 // keeps how each ended and what it used, for `show` and `compare`.
 import { Type } from "@sinclair/typebox";
-import { INTERRUPTED, TIMED_OUT } from "../../process/exit-status.ts";
+import { INTERRUPTED } from "../../process/exit-status.ts";
 import { AgentResult } from "../../protocol/run.ts";
 import { Count, Nullable } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -83,8 +83,8 @@ export function beginTurn(
   };
 }
 
+/** For a command that we did not stop ourselves. */
 function outcomeOf(status: number): TurnOutcome {
   if (status === 0) return "completed";
-  if (status === TIMED_OUT) return "timed_out";
   return status === INTERRUPTED ? "cancelled" : "failed";
 }

@@ -27,7 +27,7 @@ export async function runUnattended(
   try {
     const launch = { env, timeoutSeconds, onOutput };
     if (agent) return await runAgent(project, sandbox, agent, { ...launch, permissions, spellings, watcher });
-    return { exit_code: await runHeadless(project, sandbox, { ...launch, argv: command }) };
+    return await runHeadless(project, sandbox, { ...launch, argv: command });
   } finally {
     for (const stream of ["stdout", "stderr"] as const) watcher?.output(stream, maskers[stream].flush());
   }

@@ -9,7 +9,7 @@ import type { RunRequest } from "../../protocol/request.ts";
 import type { Run } from "../../protocol/run.ts";
 import { conversationToResume, keepConversation } from "../agents/conversation.ts";
 import { closeTurn, describeTask, openTurnSandbox, type Placement, taskOf } from "../agents/turn-sandbox.ts";
-import { beginTurn } from "../agents/turns.ts";
+import { beginTurn, type TurnEnding } from "../agents/turns.ts";
 import { logPath } from "../agents/watcher.ts";
 import { uncancellable } from "../context.ts";
 import type { Project } from "../project.ts";
@@ -66,8 +66,14 @@ export async function takeRemoteTurn(
   const turn = beginTurn(project, sandbox, { host: host.name, prompt: task.prompt });
   const run = await host.run(project, trip, logPath(project, sandbox)).catch(giveUp);
 
-  // A host's own numbers are shown, and never trusted for more than that.
-  const ending = { exit_code: exitStatusOf(run), agent: run.agent, duration_ms: run.timings_ms.total };
+  const outcome =
+    run.state === "completed" || run.state === "timed_out" || run.state === "cancelled" ? run.state : "failed";
+  const ending: TurnEnding = {
+    outcome,
+    exit_code: exitStatusOf(run),
+    agent: run.agent,
+    duration_ms: run.timings_ms.total,
+  };
   using _ = project.processSignals?.defer();
   await bringHome(uncancellable(project), trip, run, host).catch((error: unknown) => {
     const { code, message } = toTasukuError(error);

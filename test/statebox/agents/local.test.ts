@@ -22,6 +22,7 @@ describe.skipIf(lacks(isLinux && Bun.which("node"), "Node, on Linux"))("a local 
     const app = makeApp();
     signIn(app, api, { env: { DATABASE_URL: app.db } });
     app.env.HIDDEN = "an-invented-secret";
+    await app.json("integrate", name);
     const before = app.state();
     const flags = ["--local", "--name", "age", "--agent", name, "--secret", "HIDDEN"];
     const first = await app.run("agent", "run", ...flags, "--prompt", "Add an age");
@@ -36,6 +37,7 @@ describe.skipIf(lacks(isLinux && Bun.which("node"), "Node, on Linux"))("a local 
       expect.stringContaining("upper(name)"),
       `${name}: Add an age`,
     ]);
+    expect(checkpoints.map(({ message }) => message).slice(0, -3)).toEqual(["Before migrate", "migrate"]);
     const shown = await app.json("show", "age");
     const usage = { input_tokens: 5 * USAGE.input, output_tokens: 5 * USAGE.output };
     expect(shown).toMatchObject({ state: "completed", origin: "local", agent: { text: "Users have an age." }, usage });

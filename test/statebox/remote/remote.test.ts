@@ -47,7 +47,11 @@ describe("a command on an external host", () => {
   const newApp = (options) => withProfiles(makeApp(options), server, front);
   const remotely = (app, script, ...flags) =>
     app.run("agent", "run", "--name", "far", "--url", front.url, ...flags, "--", "sh", "-c", script);
-  const refs = (app) => app.git("for-each-ref", "--format=%(refname)").split("\n");
+  const refs = (app) =>
+    app
+      .git("for-each-ref", "--format=%(refname)")
+      .split("\n")
+      .filter((ref) => !ref.startsWith("refs/statebox-checkpoints/far/"));
 
   test("its commits, loose work and rows come home, and promote lands them", async () => {
     const app = newApp({
@@ -84,6 +88,15 @@ describe("a command on an external host", () => {
     expect(fieldErrors(Type.Omit(runRemoteOperation.output, ["summary"]), second)).toEqual([]);
     expect([uploads(), second.origin, second.run.state]).toEqual([0, "remote", "completed"]);
     expect((await server.call(`/v1/runs/${second.run.id}`)).status).toBe(404);
+  });
+
+  test("attempts and a later turn work on a profile, though it keeps no run", async () => {
+    const app = newApp();
+    const append = ["--", "sh", "-c", "echo $SANDBOX_ATTEMPT >> app.txt"];
+    const { sandboxes } = await app.json("agent", "run", "--attempts", "2", "--name", "x", "--on", "home", ...append);
+    expect(sandboxes.map(({ undecided }) => undecided)).toEqual(["needs_consent", "needs_consent"]);
+    const { project_path, turns } = await app.json("agent", "run", "--continue", "x-2", ...append);
+    expect([read(project_path, "app.txt"), turns[1].host]).toEqual(["one\n2\n2\n", "home"]);
   });
 
   test("--kind picks the repository's profile, and a failure before the run leaves nothing", async () => {
