@@ -60,11 +60,8 @@ async function openHost(opened: Project, flags: RunFlags, screensOf: (id: string
     if (firstUpload) await firstUpload;
     const sending = sendSandbox(project, trip, transfer).then(async (request) => {
       await uploadInputs(transfer, request, flags);
-      const parts = await uploadRepositoryParts(
-        transfer,
-        { folder: project.top, ref: trip.sandbox.base_commit },
-        flags,
-      );
+      const ref = trip.sent?.head_commit ?? trip.sandbox.base_commit;
+      const parts = await uploadRepositoryParts(transfer, { folder: project.top, ref }, flags);
       request.repository &&= { ...request.repository, ...parts };
       return request;
     });
