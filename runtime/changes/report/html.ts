@@ -7,7 +7,7 @@ import changeStyles from "./changes.css" with { type: "text" };
 import { cutNote, html, lineTally, type Markup, rowTally, tally } from "./markup.ts";
 import pageStyles from "./page.css" with { type: "text" };
 import { type Reader, seeMore } from "./see-more.ts";
-import { isEmpty, notComparedLabel, warningLines } from "./text.ts";
+import { isEmpty, noChangesNote, notComparedLabel, warningLines } from "./text.ts";
 import { reviewWarnings, type WarningSources } from "./warnings.ts";
 
 export interface ReportOutcome {
@@ -32,7 +32,7 @@ export async function renderReport(input: ReportInput): Promise<string> {
   const { diff } = input;
   // Most runs change nothing, so load the rendering libraries only when needed.
   const changes = isEmpty(diff)
-    ? html`<p class="empty">${diff.warnings?.length ? "No changes in what could be compared." : "No changes."}</p>`
+    ? html`<p class="empty">${noChangesNote(diff)}</p>`
     : await (await import("./sections.ts")).changeSections(input);
   return html`<!doctype html>
 <html lang="en">
@@ -93,11 +93,9 @@ export function counts(diff: Diff): Markup {
   // A count of nothing would say that nothing changed, which is not known.
   const databaseCard = (target: string, count: number, noun: string, details: Markup, gaps: string[]): Markup => {
     if (gaps.length === 0) return card(target, count, noun, details);
-    if (count > 0)
-      return card(target, count, noun, html`${details}<span class="tally mixed">${gaps.join(", ")}</span>`);
-    const which =
-      diff.databases || not_compared.length === 0 ? html`<span class="tally">${gaps.join(", ")}</span>` : "";
-    return html`<a href="#warnings"><span>${noun}s <b class="mixed">not compared</b></span>${which}</a>`;
+    const note = html`<span class="tally mixed">${gaps.join(", ")}</span>`;
+    if (count > 0) return card(target, count, noun, html`${details}${note}`);
+    return html`<a href="#warnings"><span><b>?</b> ${noun}s</span>${note}</a>`;
   };
   const gaps = not_compared.map(notComparedLabel);
   const rowGaps = hasUnreadTables ? [...gaps, "some tables not compared"] : gaps;

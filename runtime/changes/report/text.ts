@@ -1,6 +1,6 @@
 // Wording that the terminal and the page share.
 import { MAIN_DATABASE } from "../../protocol/databases.ts";
-import { type Changes, changesByDatabase, type FileChange, type TableChange } from "../../protocol/diff.ts";
+import { type Changes, changesByDatabase, type Diff, type FileChange, type TableChange } from "../../protocol/diff.ts";
 import { someOf } from "../../protocol/wording.ts";
 
 /**
@@ -49,7 +49,8 @@ export function followersNote({ followers }: { followers?: string[] }): string |
   return followers && `also in ${someOf(followers)}`;
 }
 
-export const NOT_COMPARED_NOTE = "Not compared. Its schema and rows may have changed in any way; a warning says why.";
+export const NOT_COMPARED_NOTE =
+  "The database was not compared, so anything in it may have changed. A warning says why.";
 
 export function notComparedLabel(database: string): string {
   return database === MAIN_DATABASE ? "database not compared" : `database ${database} not compared`;
@@ -66,6 +67,12 @@ export function changedRows({
 export function isEmpty(changes: Changes): boolean {
   const databases = changesByDatabase(changes);
   return changes.files.length === 0 && databases.every(({ schema, tables }) => schema.length + tables.length === 0);
+}
+
+/** For an empty diff. */
+export function noChangesNote(diff: Diff): string {
+  const isPartial = diff.warnings?.length || changesByDatabase(diff).some(({ compared }) => compared === false);
+  return isPartial ? "No changes in what could be compared." : "No changes.";
 }
 
 /** A section's title names its database only where there are several. */

@@ -6,6 +6,7 @@ import {
   fileLabel,
   followersNote,
   isEmpty,
+  noChangesNote,
   notComparedLabel,
   renameLabel,
   sectionTitle,
@@ -91,9 +92,8 @@ function heading({ id, state, live, range, against }: Diff, { bold, cyan, dim }:
 
 function totals(diff: Diff, paint: Colors): string {
   const { files, lines, schema, rows, lostValues, not_compared = [] } = reviewTotals(diff);
-  const nothing = diff.warnings?.length ? "No changes in what could be compared." : "No changes.";
   const parts = [
-    isEmpty(diff) && nothing,
+    isEmpty(diff) && noChangesNote(diff),
     files.changed > 0 && `${paint.bold(plural(files.changed, "file"))} ${lineCounts(lines, paint)}`.trimEnd(),
     schema.changed > 0 && paint.bold(plural(schema.changed, "schema change")),
     rows.tables > 0 && `${paint.bold(`rows in ${plural(rows.tables, "table")}:`)} ${rowCounts(rows, paint)}`,

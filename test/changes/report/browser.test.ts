@@ -196,7 +196,10 @@ describe.skipIf(lacks(executablePath, "Chromium"))("the page in a browser", () =
     await page.close();
 
     const broken = await reportOf('echo garbage > "$SANDBOX_DB_PATH"');
-    expect(await broken.texts("nav b")).toEqual(["0", "not compared", "not compared"]);
+    expect(await broken.texts("nav a")).toEqual([
+      "? schema changesdatabase not compared",
+      "? rowsdatabase not compared",
+    ]);
   });
 
   test("of 2,000 files all are listed, few are laid out, and the page says what it cut", async () => {
