@@ -22,10 +22,9 @@ import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { bytesOnDisk, listTree, removeTree } from "../../files/folders.ts";
 import { blockedParent, isBeyondLink } from "../../git/run-checkout.ts";
-import { execProgram } from "../../process/exec.ts";
 import type { Engine } from "../engine.ts";
-import { inheritedVariables } from "../lifecycle/environment.ts";
 import type { RunPaths } from "../storage/paths.ts";
+import { copyTree } from "./copy.ts";
 import type { CachedPath } from "./key.ts";
 import { findInFile } from "./search.ts";
 
@@ -85,7 +84,7 @@ export async function saveCache(site: CacheSite, secrets: readonly Buffer[]): Pr
   const partial = join(engine.workspace.uploads, crypto.randomUUID());
   mkdirSync(partial, { mode: 0o700 });
   try {
-    for (const [index, source] of sources) await copy(source, join(partial, String(index)), signal);
+    for (const [index, source] of sources) await copyTree(source, join(partial, String(index)), signal);
     const manifest: Manifest = { bytes, present: [...sources.keys()], run_folder, mentions };
     writeFileSync(join(partial, MANIFEST), JSON.stringify(manifest));
     // Of two runs that missed at the same time, the first to finish is kept.
@@ -102,7 +101,7 @@ export async function stageCache({ engine, paths, folder, signal }: CacheSite): 
   const staged = join(paths.work, "cache");
   mkdirSync(staged);
   try {
-    for (const name of manifest.present.map(String)) await copy(join(folder, name), join(staged, name), signal);
+    for (const name of manifest.present.map(String)) await copyTree(join(folder, name), join(staged, name), signal);
     for (const { path, offsets } of manifest.mentions) {
       const file = Buffer.concat([Buffer.from(`${staged}/`), Buffer.from(path, "latin1")]);
       await renameRunFolder(file, offsets, manifest.run_folder, basename(paths.folder));
@@ -134,18 +133,16 @@ export function requireReachable({ root, path }: CachedPath): void {
   if (parent !== undefined) throw new Error(`"${path}" lies below "${parent}", which is a link or a file`);
 }
 
-/** `cp` keeps modes, times and links, follows none, and clones the blocks where the disk can. */
-async function copy(from: string, to: string, signal: AbortSignal): Promise<void> {
-  const { code, stderr } = await execProgram(["cp", "-a", from, to], { env: inheritedVariables([]), signal });
-  if (code !== 0) throw new Error(stderr.split("\n")[0]);
-}
-
 async function renameRunFolder(path: Buffer, offsets: number[], from: string, to: string): Promise<void> {
   const stats = lstatSync(path);
   if (stats.isSymbolicLink()) {
     const target = readlinkSync(path, "latin1").replaceAll(from, to);
+    const folder = path.subarray(0, path.lastIndexOf("/"));
+    const { mode } = lstatSync(folder);
+    chmodSync(folder, 0o700);
     unlinkSync(path);
     symlinkSync(Buffer.from(target, "latin1"), path);
+    chmodSync(folder, mode);
     return;
   }
   chmodSync(path, 0o600);

@@ -23,7 +23,7 @@ import { type Inspection, knownSpellings, type Secrets } from "../inspector/job.
 import { isOutOfResources, OUT_OF_RESOURCES } from "../limits/out-of-resources.ts";
 import { disposableFolders } from "../storage/paths.ts";
 import { type RunEntry, type RunPlan, trySaveRecord } from "../storage/run-record.ts";
-import { removeOrLog } from "../storage/trash.ts";
+import { discard, removeOrLog } from "../storage/trash.ts";
 import { timed } from "./execute.ts";
 
 const STATE_BY_CAUSE: Record<string, RunState> = {
@@ -85,7 +85,9 @@ export async function finishRun(
   // disk is too full for that, save it afterwards.
   const save = (): boolean => trySaveRecord({ ...entry, run, plan: null });
   const isSaved = save();
-  await remove(paths.work);
+  // Removing installed dependencies takes about as long as restoring them, so nobody waits for that.
+  if (run.cache && isSaved) discard(engine.workspace, paths.work).catch(() => remove(paths.work));
+  else await remove(paths.work);
   entry.unsaved = !isSaved && !save();
   if (entry.unsaved) engine.log("error", "the run's record could not be saved yet", { run: run.id });
   appendEvent(entry.events, { type: "state", state: run.state });

@@ -108,6 +108,7 @@ test("nothing is saved that holds a secret, is half done, or could never go stal
   await printed(server, stopped, "half");
   await server.client.cancelRun(stopped.id);
   expect(stored(server)).toEqual(before);
+  await eventually(() => readdirSync(join(server.workspace, "trash")).length === 0);
   expect(await filesHolding(server.workspace, "a-secret-value")).toEqual([]);
 });
 

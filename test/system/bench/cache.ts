@@ -1,8 +1,8 @@
 // A run that restores node_modules from its cache, beside `npm ci` for the same lockfile. It needs npm and its registry.
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { makeRepository } from "../../support/programs.ts";
-import { scratch, writeFiles } from "../../support/scratch.ts";
+import { eventually, scratch, writeFiles } from "../../support/scratch.ts";
 import { startServer } from "../../support/server.ts";
 import { inTurns, median, reportTimes, requireEqual, timeCall, timeProgram } from "./measure.ts";
 
@@ -24,7 +24,9 @@ export async function benchCache(bin) {
   const folder = writeFiles(scratch("app"), { "package.json": manifest, ".gitignore": "node_modules\n" });
   const downloads = scratch("npm");
   const npm = (...args) => timeProgram(["npm", ...args, ...QUIET], { cwd: folder });
-  await npm("install", "--cache", downloads);
+  await npm("install", "--cache", downloads, "--omit-lockfile-registry-resolved=false");
+  // npm finds its downloads by registry, and a run has none of this machine's settings.
+  const registry = (await npm("config", "get", "registry")).stdout.trim();
   makeRepository({}, { folder });
   const shell = async (script) => (await timeProgram(["sh", "-c", script], { cwd: folder })).stdout;
   const install = async (cache, ...more) => {
@@ -37,21 +39,29 @@ export async function benchCache(bin) {
   const first = await startServer({ ISOLATION: "off" }, { program });
   const request = {
     repository: await first.bundle(folder),
-    setup: [["npm", "ci", "--offline", "--cache", downloads, ...QUIET]],
+    setup: [["npm", "ci", "--offline", "--cache", downloads, "--registry", registry, ...QUIET]],
     cache: { scope: "bench", key_files: ["package-lock.json"], paths: ["node_modules"] },
   };
   const miss = await first.run("true", request);
-  requireEqual([miss.state, miss.cache, miss.warnings], ["completed", "miss", []], "The first run");
+  requireEqual(
+    [miss.state, miss.cache, miss.warnings],
+    ["completed", "miss", []],
+    `The first run (${miss.stderr.tail})`,
+  );
   await first.stop();
   await using server = await startServer({ ISOLATION: "enforce", WORKSPACE: first.workspace }, { program });
 
   const restores = [];
-  const hit = () =>
-    timeCall(async () => {
+  const hit = async () => {
+    const ms = await timeCall(async () => {
       const run = await server.run("true", request);
       requireEqual([run.state, run.cache], ["completed", "hit"], "A later run");
       restores.push(run.timings_ms.setup);
     });
+    // The server deletes the sandbox after it has answered, which must not slow the peer down.
+    await eventually(() => readdirSync(join(server.workspace, "trash")).length === 0);
+    return ms;
+  };
   // Each run has a new HOME, so a miss has no earlier downloads.
   const cold = await inTurns(hit, () => install(scratch("npm")));
   const warm = await inTurns(hit, () => install(downloads, "--offline"));
