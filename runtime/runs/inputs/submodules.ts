@@ -86,10 +86,9 @@ async function addSubmodule(
   const mirror = join(engine.workspace.mirrors, name);
   keep(site, mirror);
   const inMirror = inGitFolder(mirror, { env: WITHOUT_USER_CONFIGURATION, signal });
-  const grant = `${name}@${commit}`;
-  if (!(wasGranted(site, grant) && existsSync(mirror) && (await resolveCommit(commit, inMirror)))) {
+  if (!(wasGranted(site, name) && existsSync(mirror) && (await resolveCommit(commit, inMirror)))) {
     await engine.mirrorQueue(mirror, () => fetchInto(site, mirror, wanted), signal);
-    recordGrant(site, grant);
+    recordGrant(site, name);
   }
 
   await engine.makeRoom(await checkoutBytes(mirror, commit, signal));

@@ -52,7 +52,7 @@ export interface RunPlan {
 export interface StoredOrigin extends Origin {
   /** What the repository's refs were when they were fetched. */
   revisions?: Omit<Fetched, "tags"> | undefined;
-  /** The submodule commits and LFS objects that their hosts gave this run or an earlier turn. */
+  /** The submodules' mirrors and the LFS objects that their hosts gave this run or an earlier turn. */
   granted?: string[] | undefined;
   /** The blobs and the mirror, relative to the workspace. Retention keeps them as long as the run. */
   needs?: string[] | undefined;

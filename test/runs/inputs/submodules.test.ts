@@ -113,6 +113,7 @@ test("moving a submodule to a commit that its host has is an ordinary change", a
   expect(String(await server.artifact(run, "files.diff"))).toContain(
     `+Subproject commit ${git(lib, "rev-parse", "v1")}`,
   );
+  expect((await server.run(inLib("cat l.txt"), { from: { run: run.id } })).stdout.tail).toBe("old\n");
 });
 
 test("a secret inside a submodule withholds its patch, and no turn can follow", async () => {

@@ -17,7 +17,8 @@ const DEPENDENCIES = {
   vite: "6.0.7",
 };
 const QUIET = ["--no-audit", "--no-fund", "--no-update-notifier", "--ignore-scripts"];
-const DIGEST = "find node_modules -type f | LC_ALL=C sort | xargs -d '\\n' cat | sha256sum";
+/** npm's own record is left out, since it holds the name of the project's folder. */
+const DIGEST = "find node_modules -type f ! -name .package-lock.json | LC_ALL=C sort | xargs -d '\\n' cat | sha256sum";
 
 export async function benchCache(bin) {
   const manifest = JSON.stringify({ name: "app", private: true, dependencies: DEPENDENCIES });
