@@ -11,7 +11,7 @@ import { sha256OfFile } from "../files/sha256.ts";
 import { databaseArtifact, isDatabaseArtifact } from "../protocol/databases.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
-import { relativePathProblem } from "../protocol/request-rules.ts";
+import { relativePathProblem } from "../protocol/path-rules.ts";
 import { Artifact, Run } from "../protocol/run.ts";
 import { parseJson } from "../protocol/transport.ts";
 import { fieldErrors } from "../protocol/validate.ts";

@@ -25,6 +25,6 @@ export const CheckResult = Type.Object({
 export type CheckResult = typeof CheckResult.static;
 
 /** Every check is listed from the start, so that one that never ran can't be taken for a pass. */
-export function pendingChecks({ checks }: { checks?: CheckRequest[] | undefined }): { checks?: CheckResult[] } {
-  return checks ? { checks: checks.map(({ name }) => ({ name, exit_code: null, passed: false, tail: "" })) } : {};
+export function pendingChecks(checks: CheckRequest[]): CheckResult[] {
+  return checks.map(({ name }) => ({ name, exit_code: null, passed: false, tail: "" }));
 }

@@ -7,9 +7,9 @@ import { type EventOptions, followEvents, type NumberedEvent } from "./event-str
 import { Health } from "./health.ts";
 import { INSTANCE_HEADER, instanceChanged } from "./http.ts";
 import { type Labels, labelPairs } from "./labels.ts";
+import { relativePathProblem } from "./path-rules.ts";
 import { QUEUED_FEATURE } from "./queue.ts";
 import { RunId, type RunRequest } from "./request.ts";
-import { relativePathProblem } from "./request-rules.ts";
 import { DEFAULT_RETRY, type RetryPolicy, withRetries } from "./retry.ts";
 import { isFinished, Run, RunList, type RunState, type StreamName } from "./run.ts";
 import { requireFilePath } from "./run-files.ts";

@@ -3,7 +3,9 @@
 // The client of the first release refuses a whole reply that holds a state it doesn't know, and
 // nothing tells its requests from any other program's. So `queued` is shown only to a caller that
 // is known to understand it. Any other sees `preparing`, with `queued_until` beside it.
+
 import { Type } from "@sinclair/typebox";
+import { pendingChecks } from "./checks.ts";
 import { TasukuError } from "./errors.ts";
 import type { RunRequest } from "./request.ts";
 import { newRun, type Run, type RunState } from "./run.ts";
@@ -30,8 +32,8 @@ export function withKnownState<T extends { state: string }>(value: T, showsQueue
 }
 
 /** The run for a request that has just been admitted, to a slot or to the queue. */
-export function admittedRun(id: string, { labels, queue_seconds = 0 }: RunRequest, isQueued: boolean): Run {
-  const run = { ...newRun(id), ...(labels && { labels }) };
+export function admittedRun(id: string, { labels, checks, queue_seconds = 0 }: RunRequest, isQueued: boolean): Run {
+  const run = { ...newRun(id), ...(labels && { labels }), ...(checks && { checks: pendingChecks(checks) }) };
   if (!isQueued) return run;
   const queued_until = new Date(Date.parse(run.created_at) + queue_seconds * 1000).toISOString();
   return { ...run, state: "queued", queued_until };

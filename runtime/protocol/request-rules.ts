@@ -177,5 +177,3 @@ function refProblem(ref: string): string | undefined {
   const malformed = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|^@$|^[/.]|[/.]$|\/[/.]|\.lock(\/|$)/u.test(ref);
   return malformed ? "must be a branch, tag, commit or full ref" : undefined;
 }
-
-export { relativePathProblem };

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import type { Diff } from "../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
-import { relativePathProblem } from "../protocol/request-rules.ts";
+import { relativePathProblem } from "../protocol/path-rules.ts";
 import type { Artifact } from "../protocol/run.ts";
 import { notRunning, requireFilePath } from "../protocol/run-files.ts";
 import { invalid } from "../protocol/validate.ts";

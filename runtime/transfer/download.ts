@@ -4,7 +4,7 @@ import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { isDatabaseArtifact } from "../protocol/databases.ts";
 import { TasukuError } from "../protocol/errors.ts";
-import { relativePathProblem } from "../protocol/request-rules.ts";
+import { relativePathProblem } from "../protocol/path-rules.ts";
 import { DEFAULT_RETRY, withRetries } from "../protocol/retry.ts";
 import type { Artifact, Run } from "../protocol/run.ts";
 import { connectionError } from "../protocol/transport.ts";

@@ -5,7 +5,7 @@ import { constants, copyFileSync, lstatSync, mkdirSync, readdirSync } from "node
 import { dirname, join } from "node:path";
 import type { Code } from "../../protocol/codes/catalog.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
-import { relativePathProblem } from "../../protocol/request-rules.ts";
+import { relativePathProblem } from "../../protocol/path-rules.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { FinalizeJob } from "./job.ts";
 

@@ -3,7 +3,6 @@
 
 import { readFrozenChanges, toDiff } from "../../changes/artifacts.ts";
 import { basicCredential } from "../../git/mirror.ts";
-import { pendingChecks } from "../../protocol/checks.ts";
 import type { Diff } from "../../protocol/diff.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT_SECONDS, type RunRequest } from "../../protocol/request.ts";
@@ -59,7 +58,6 @@ export function startRun(
     if (!(await checksBegin.promise) || !entry.active) return undefined;
     return toDiff(readFrozenChanges(entry.paths.folder), { id: entry.run.id, state: entry.run.state, live: false });
   };
-  Object.assign(entry.run, pendingChecks(request));
   let timeout: Timer | undefined;
   let pidLimitWarnings: ReturnType<typeof watchPidLimit> | undefined;
   let isFinishing = false;

@@ -2,7 +2,7 @@
 // destroyed. The container is untrusted, so names, sizes and digests are all checked.
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { errorCode, errorMessage } from "../../../../runtime/protocol/errors.ts";
-import { relativePathProblem } from "../../../../runtime/protocol/request-rules.ts";
+import { relativePathProblem } from "../../../../runtime/protocol/path-rules.ts";
 import { DEFAULT_RETRY, withRetries } from "../../../../runtime/protocol/retry.ts";
 import { type Artifact, isFinished, type Run } from "../../../../runtime/protocol/run.ts";
 import { connectionError } from "../../../../runtime/protocol/transport.ts";

@@ -3,7 +3,6 @@
 // unfinished run from the journal.
 
 import { DurableObject } from "cloudflare:workers";
-import { pendingChecks } from "../../../../runtime/protocol/checks.ts";
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { originOf } from "../../../../runtime/protocol/follow-up.ts";
@@ -66,7 +65,7 @@ export class RunObject extends DurableObject {
     this.#journal = Journal.create(this.ctx.storage, {
       version: 1,
       address,
-      run: { ...admittedRun(id, request, isQueued), ...pendingChecks(request), warnings: secretWarnings(request) },
+      run: { ...admittedRun(id, request, isQueued), warnings: secretWarnings(request) },
       policy: policyOf(request),
       containerToken: crypto.randomUUID() + crypto.randomUUID(),
       deadline: Date.now() + timeout * 1000,
