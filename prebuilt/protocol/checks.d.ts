@@ -15,9 +15,5 @@ export declare const CheckResult: import("@sinclair/typebox").TObject<{
 }>;
 export type CheckResult = typeof CheckResult.static;
 /** Every check is listed from the start, so that one that never ran can't be taken for a pass. */
-export declare function pendingChecks({ checks }: {
-    checks?: CheckRequest[] | undefined;
-}): {
-    checks?: CheckResult[];
-};
+export declare function pendingChecks(checks: CheckRequest[]): CheckResult[];
 export {};

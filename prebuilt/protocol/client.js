@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-xr2ytv3y.js";
+} from "../chunk-mphqgfdm.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

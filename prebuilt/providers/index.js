@@ -11,7 +11,7 @@ import {
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-xr2ytv3y.js";
+} from "../chunk-mphqgfdm.js";
 import {
   VERSION,
   isRecord,
@@ -26,7 +26,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-mq2er85r.js";
+} from "../chunk-m6tzfqv7.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -57,7 +57,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["jjag9rsd","gvd6079r","xr2ytv3y","mq2er85r"],[["./index.js",2,3],["../chunk-gvd6079r.js",2,3],["../chunk-xr2ytv3y.js"],["../chunk-mq2er85r.js",2]],0);
+__chunks(import.meta.url,["73x81r9z","1t3bprkc","mphqgfdm","m6tzfqv7"],[["./index.js",2,3],["../chunk-1t3bprkc.js",2,3],["../chunk-mphqgfdm.js"],["../chunk-m6tzfqv7.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -345,7 +345,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("gvd6079r"), import("../chunk-gvd6079r.js"))).connectDaytona(config, context);
+  return (await (__preload("1t3bprkc"), import("../chunk-1t3bprkc.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

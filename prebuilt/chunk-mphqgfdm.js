@@ -872,33 +872,6 @@ async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTB
   }
 }
 
-// runtime/protocol/queue.ts
-import { Type as Type12 } from "@sinclair/typebox";
-var FEATURES_HEADER = "tasuku-features";
-var QUEUED_FEATURE = { [FEATURES_HEADER]: "queued" };
-var FEATURES = {
-  [FEATURES_HEADER]: Type12.String({
-    description: "A list, separated by commas. With `queued` in it, a waiting run has that state, not `preparing`"
-  })
-};
-function noQueue(reason) {
-  return invalid("The request", [{ path: "/queue_seconds", message: `can't be honoured, since ${reason}` }]);
-}
-
-// runtime/protocol/hosts.ts
-var LABEL = "[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?";
-var HOST_PATTERN = new RegExp(`^(?:\\*\\.)?${LABEL}(?:\\.${LABEL})*\\.?$`, "i");
-function isHostPattern(pattern) {
-  return HOST_PATTERN.test(pattern);
-}
-function normalizeHost(host) {
-  return host.toLowerCase().replace(/\.$/, "");
-}
-function hostMatches(host, patterns) {
-  const name = normalizeHost(host);
-  return patterns.map(normalizeHost).some((pattern) => pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
-}
-
 // runtime/protocol/path-rules.ts
 function relativePathProblem(path) {
   if (/\p{Cc}/u.test(path))
@@ -911,8 +884,18 @@ function relativePathProblem(path) {
   return parts.some((part) => part.toLowerCase() === ".git") ? "must not be inside .git" : undefined;
 }
 
-// runtime/protocol/request-rules.ts
-var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+// runtime/protocol/queue.ts
+import { Type as Type12 } from "@sinclair/typebox";
+var FEATURES_HEADER = "tasuku-features";
+var QUEUED_FEATURE = { [FEATURES_HEADER]: "queued" };
+var FEATURES = {
+  [FEATURES_HEADER]: Type12.String({
+    description: "A list, separated by commas. With `queued` in it, a waiting run has that state, not `preparing`"
+  })
+};
+function noQueue(reason) {
+  return invalid("The request", [{ path: "/queue_seconds", message: `can't be honoured, since ${reason}` }]);
+}
 
 // runtime/protocol/run-files.ts
 var MAX_READ_BYTES = 8 * 1024 * 1024;
@@ -929,6 +912,23 @@ function matchesFilter(run, { state, label = [] }) {
   const pairs = labelPairs(run.labels);
   return (state?.includes(run.state) ?? true) && label.every((pair) => pairs.includes(pair));
 }
+// runtime/protocol/hosts.ts
+var LABEL = "[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9])?";
+var HOST_PATTERN = new RegExp(`^(?:\\*\\.)?${LABEL}(?:\\.${LABEL})*\\.?$`, "i");
+function isHostPattern(pattern) {
+  return HOST_PATTERN.test(pattern);
+}
+function normalizeHost(host) {
+  return host.toLowerCase().replace(/\.$/, "");
+}
+function hostMatches(host, patterns) {
+  const name = normalizeHost(host);
+  return patterns.map(normalizeHost).some((pattern) => pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
+}
+
+// runtime/protocol/request-rules.ts
+var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
+
 // runtime/protocol/follow-up.ts
 var LOST_WORK = [
   "artifact_too_large",

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-xr2ytv3y.js";
+} from "./chunk-mphqgfdm.js";
 // package.json
 var package_default = {
   version: "0.1.0"
