@@ -68,3 +68,13 @@ export function parseRetryAfter(header: string | null): number | undefined {
   const seconds = /^\d+$/.test(header) ? Number(header) : Math.ceil((Date.parse(header) - Date.now()) / 1000);
   return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
 }
+
+/** Also reads the headers that some hosts name after a rate limit, such as Daytona's `Retry-After-sandbox-create`. */
+export function longestWait(headers: Headers): number | undefined {
+  const waits: number[] = [];
+  headers.forEach((value, name) => {
+    const seconds = /^retry-after(-|$)/.test(name) ? parseRetryAfter(value) : undefined;
+    if (seconds !== undefined) waits.push(seconds);
+  });
+  return waits.length > 0 ? Math.max(...waits) : undefined;
+}

@@ -2,6 +2,7 @@
 // replies are masked before anything reads them.
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { readBounded } from "../protocol/http.ts";
+import { longestWait } from "../protocol/retry.ts";
 import { type Fetch, parseJson } from "../protocol/transport.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
@@ -38,7 +39,8 @@ export function redactingFetch(transport: Fetch, { redact }: Redactor): Fetch {
     if (response.status < 400 || response.status > 599) return response;
     const body = parseJson(await readBounded(response, MAX_ERROR_BYTES).catch(() => undefined));
     const text = JSON.stringify(body, (_, value: unknown) => (typeof value === "string" ? redact(value) : value));
-    const retryAfter = response.headers.get("retry-after");
-    return new Response(text, { status: response.status, headers: retryAfter ? { "retry-after": retryAfter } : {} });
+    const wait = longestWait(response.headers);
+    const headers = wait === undefined ? {} : { "retry-after": String(wait) };
+    return new Response(text, { status: response.status, headers });
   };
 }

@@ -80,7 +80,8 @@ export const SERVER = {
       remedy: "Check whether the first attempt had any effect, then submit again.",
     },
     at_capacity: {
-      cause: "Every slot is taken, the queue is full or the wait in it ran out, or the provider is limiting requests.",
+      cause:
+        "Every slot is taken, the queue is full or the wait in it ran out, or the provider's quota or rate limit is reached.",
       remedy: "Try again after `Retry-After`, set or raise `queue_seconds`, or use another host.",
     },
     draining: {

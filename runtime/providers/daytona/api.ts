@@ -7,7 +7,7 @@ import { ProcessApi, Configuration as ToolboxConfiguration } from "@daytona/tool
 import { TasukuError } from "../../protocol/errors.ts";
 import { hostMatches } from "../../protocol/hosts.ts";
 import { readBounded } from "../../protocol/http.ts";
-import { parseRetryAfter, type RetryPolicy, withRetries } from "../../protocol/retry.ts";
+import { longestWait, type RetryPolicy, withRetries } from "../../protocol/retry.ts";
 import { connectionError, type Fetch, parseJson } from "../../protocol/transport.ts";
 import { DAYTONA_HOST } from "../address-rules.ts";
 import { isRecord } from "../fields.ts";
@@ -33,6 +33,10 @@ interface Call {
   signal?: AbortSignal | undefined;
 }
 
+/** That of the API clients. Without it Daytona takes us for an old SDK, and sends logs as plain text. */
+const SDK_VERSION = "0.227.3";
+/** Daytona has no code for a full quota, and answers 400, as it does to a bad request. */
+const QUOTA_EXCEEDED = /\bTotal \w+ limit exceeded/i;
 const REQUEST_TIMEOUT_MS = 60_000;
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
 
@@ -68,7 +72,12 @@ async function send({ url, method, data, signal }: Call, { key, fetch }: Daytona
   };
   const response = await fetch(target.href, {
     method: method.toUpperCase(),
-    headers: { authorization: `Bearer ${key}`, accept: "application/json", "content-type": "application/json" },
+    headers: {
+      authorization: `Bearer ${key}`,
+      accept: "application/json",
+      "content-type": "application/json",
+      "x-daytona-sdk-version": SDK_VERSION,
+    },
     body: data || null,
     redirect: "manual",
     signal: signal && !creates ? AbortSignal.any([signal, timeout]) : timeout,
@@ -86,7 +95,11 @@ function replyError({ status, headers }: Response, body: unknown): TasukuError {
   const detail = reason ? `: ${reason}` : ".";
   const message = `Daytona answered with HTTP ${status}${detail}`;
   if (status === 401) return new TasukuError("unauthorized", message, { hint: "Check the secret DAYTONA_API_KEY." });
-  const retryAfterSeconds = parseRetryAfter(headers.get("retry-after"));
+  if (QUOTA_EXCEEDED.test(message)) {
+    const hint = "Try again when other sandboxes have ended, or ask for fewer resources in the profile.";
+    return new TasukuError("at_capacity", message, { status, hint });
+  }
+  const retryAfterSeconds = longestWait(headers);
   return new TasukuError(status === 429 ? "at_capacity" : "provider_error", message, { status, retryAfterSeconds });
 }
 

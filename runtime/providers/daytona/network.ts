@@ -35,8 +35,8 @@ export function networkRules(run: RunReach, profileHosts: string[] = []): Networ
  * affects our message: the sandbox is never retried without the rule.
  */
 export function explainRefusal(error: unknown, { domainAllowList }: NetworkRules): unknown {
-  const refused = hasStatus(error, 400) || hasStatus(error, 403);
-  if (!domainAllowList || !refused || !/network|domain|allow.?list|tier/i.test(error.message)) return error;
+  const refused = (hasStatus(error, 400) || hasStatus(error, 403)) && error.code === "provider_error";
+  if (!domainAllowList || !refused || !/network|domain|allow.?list/i.test(error.message)) return error;
   return notEnforceable(
     `Daytona refused to limit the sandbox to ${domainAllowList}, so none was started. ${error.message}`,
     "An organization of tier 1 or 2 may not set a domain list, and a list may be limited to 10 hosts.",

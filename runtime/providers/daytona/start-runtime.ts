@@ -3,6 +3,7 @@
 import { Type } from "@sinclair/typebox";
 import type { Client } from "../../protocol/client.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
+import { TOKEN_HEADER } from "../../protocol/http.ts";
 import { sleep } from "../../protocol/retry.ts";
 import { checkReply } from "../../protocol/transport.ts";
 import { DEFAULT_PORT } from "../../protocol/version.ts";
@@ -39,10 +40,20 @@ export async function startRuntime(
   const command = { command: "tasuku-runtime serve", runAsync: true };
   const { cmdId } = checkReply(Started, (await toolbox.sessionExecuteCommand(SESSION, command, { signal })).data);
 
-  const client = await connectPreview(api, sandbox.id, token, context);
+  const connect = await previewConnector(api, sandbox.id, context);
+  // Daytona's proxy tries an `Authorization: Bearer` value as a login to Daytona, and after enough
+  // failed logins it blocks this address from its whole API.
+  const client = connect({ [TOKEN_HEADER]: `Bearer ${token}` });
   for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
     const exitCode = (await toolbox.getSessionCommand(SESSION, cmdId, { signal })).data?.exitCode;
-    if (await answers(client, signal)) return client;
+    if (await answers(client, signal)) {
+      if (await isAuthorized(client, signal)) return client;
+      // The first release's server reads only `Authorization`. It takes the scheme in any case, as
+      // HTTP requires, while Daytona's proxy looks for its own logins under "Bearer" alone.
+      const olderClient = connect({ authorization: `bearer ${token}` });
+      await olderClient.listRuns({ limit: 1, signal });
+      return olderClient;
+    }
     if (typeof exitCode === "number") {
       const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
       const output = context.redact(String(logs?.stderr || logs?.output || "")).trim();
@@ -53,18 +64,34 @@ export async function startRuntime(
   }
 }
 
-async function connectPreview(api: DaytonaApi, id: string, token: string, context: ProviderContext): Promise<Client> {
+async function previewConnector(
+  api: DaytonaApi,
+  id: string,
+  context: ProviderContext,
+): Promise<(tokenHeader: Record<string, string>) => Client> {
   const { signal } = context;
   const reply = await api.sandboxes.getPortPreviewUrl(id, DEFAULT_PORT, undefined, { signal });
   const preview = checkReply(Preview, reply.data);
   context.hide(preview.token);
   const problem = httpsUrlProblem(preview.url);
   if (problem) throw new TasukuError("untrusted_host", `Daytona's preview address is not used: it ${problem}.`);
-  return context.connect(preview.url, {
-    authorization: `Bearer ${token}`,
-    "x-daytona-preview-token": preview.token,
-    "x-daytona-skip-preview-warning": "true",
-  });
+  return (tokenHeader) =>
+    context.connect(preview.url, {
+      ...tokenHeader,
+      "x-daytona-preview-token": preview.token,
+      "x-daytona-skip-preview-warning": "true",
+    });
+}
+
+/** The health check needs no token, so it can't tell. */
+function isAuthorized(client: Client, signal: AbortSignal): Promise<boolean> {
+  return client.listRuns({ limit: 1, signal }).then(
+    () => true,
+    (error: unknown) => {
+      if (errorCode(error) !== "unauthorized") throw error;
+      return false;
+    },
+  );
 }
 
 function answers(client: Client, signal: AbortSignal): Promise<boolean> {

@@ -7,6 +7,15 @@ export const DAYTONA_KEY = "dtn_invented_key_for_tests";
 const HOSTS = ["app.daytona.io", "proxy.app.daytona.io", "*.preview.example.test", "elsewhere.example.test"];
 const DOMAIN = /^(\*\.)?([a-z0-9-]+\.)+[a-z]{2,}$/i;
 const NEXT_STATE = { pending_build: "building_snapshot", building_snapshot: "starting", creating: "starting" };
+/** Daytona's real limit is not published. */
+const MAX_FAILED_LOGINS = 5;
+const UPGRADE = "To increase concurrency limits, upgrade your organization's Tier in the dashboard.";
+
+/** Daytona names the wait after the throttler that refused, and sends no plain Retry-After. */
+export function throttled(throttler, seconds) {
+  const headers = { [`Retry-After-${throttler}`]: String(seconds) };
+  return Response.json({ statusCode: 429, message: "ThrottlerException: Too Many Requests" }, { status: 429, headers });
+}
 
 const refuse = (statusCode, message) => Response.json({ statusCode, message }, { status: statusCode });
 
@@ -22,6 +31,13 @@ export function startDaytona() {
     sandboxes: [],
     snapshots: [],
     tier: 3,
+    /** What the organization's living sandboxes may have together. */
+    quota: { CPU: 100, memory: 200, disk: 300 },
+    failedLogins: 0,
+    /** Whether the image holds the first release's server, which reads no header for its token but Authorization. */
+    hasReleasedImage: false,
+    /** Variables that Daytona's runner adds to a sandbox with a domain list. */
+    proxyWiring: {},
     /** Fields that replace those of a sandbox in replies. */
     report: {},
     previewUrl: (id) => `https://8787-${id}.preview.example.test`,
@@ -55,6 +71,11 @@ export function startDaytona() {
     } else if (!/^FROM \S+\n$/.test(body.buildInfo?.dockerfileContent)) return refuse(400, "No image");
     if (body.cpu > 4 || body.memory > 8 || body.disk > 10)
       return refuse(400, "Resources exceed the maximum per sandbox");
+    for (const [resource, max] of Object.entries(daytona.quota)) {
+      const sizes = [{ body }, ...daytona.living()].map((sandbox) => sandbox.body[resource.toLowerCase()] ?? 0);
+      if (sizes.reduce((sum, size) => sum + size) <= max) continue;
+      return refuse(400, `Total ${resource} limit exceeded. Maximum allowed: ${max}.\n${UPGRADE}`);
+    }
     const state = body.snapshot ? "creating" : "pending_build";
     const sandbox = { id: crypto.randomUUID(), state, body, token: crypto.randomUUID(), commands: [], activity: 0 };
     daytona.sandboxes.push(sandbox);
@@ -106,20 +127,27 @@ export function startDaytona() {
       const { command, runAsync } = await request.json();
       if (!runAsync) return refuse(408, "The command did not end");
       sandbox.commands.push(command);
-      sandbox.machine ??= startMachine(daytona.shell(command), sandbox.body.env);
+      const { env, domainAllowList } = sandbox.body;
+      sandbox.machine ??= startMachine(daytona.shell(command), { ...env, ...(domainAllowList && daytona.proxyWiring) });
       return Response.json({ cmdId: `command-${sandbox.commands.length}` }, { status: 202 });
     }
     if (!logs) return Response.json({ id: "command-1", exitCode: sandbox.machine.child.exitCode ?? undefined });
     const [stdout, stderr] = await sandbox.machine.logs;
+    const version = request.headers.get("x-daytona-sdk-version") ?? "0.0.0";
+    if (!Bun.semver.satisfies(version, ">=0.167.0")) return new Response(stdout + stderr);
     return Response.json({ output: stdout + stderr, stdout, stderr });
   }
 
   function preview(request, sandbox) {
     if (!sandbox) return refuse(404, "No such sandbox");
+    // The proxy first tries a bearer token as a login to Daytona, if the scheme is spelled just so.
+    const authorization = request.headers.get("authorization");
+    if (authorization?.startsWith("Bearer ") && authorization !== `Bearer ${DAYTONA_KEY}`) daytona.failedLogins++;
     if (request.headers.get("x-daytona-preview-token") !== sandbox.token) {
       return Response.redirect("https://elsewhere.example.test/login", 307);
     }
     if (request.headers.get("x-daytona-skip-preview-warning") !== "true") return new Response("<h1>Warning</h1>");
+    if (daytona.hasReleasedImage) request.headers.delete("tasuku-authorization");
     return forward(request, sandbox.machine.url);
   }
 
@@ -127,6 +155,7 @@ export function startDaytona() {
     async (request) => {
       const { hostname, pathname } = new URL(request.url);
       if (hostname.startsWith("8787-")) return preview(request, find(hostname.split(".")[0].slice(5)));
+      if (daytona.failedLogins > MAX_FAILED_LOGINS) return throttled("failed-auth", 900);
       const authorization = request.headers.get("authorization");
       if (authorization !== `Bearer ${DAYTONA_KEY}`) return refuse(401, `Invalid credentials: ${authorization}`);
       const [, root, ...path] = pathname.split("/").map(decodeURIComponent);
