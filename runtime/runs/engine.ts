@@ -1,3 +1,4 @@
+import type { PlatformNetwork } from "../egress/platform.ts";
 import type { LauncherPool } from "../process/launcher/types.ts";
 import type { KeyedQueue } from "./keyed-queue.ts";
 import type { Log, RunSettings } from "./settings.ts";
@@ -16,8 +17,9 @@ export interface Engine {
   mirrorQueue: KeyedQueue;
   /** The `PORT` values given to unfinished runs. */
   ports: Set<number>;
-  /** A file with the system's certificate authorities plus the operator's, if one is configured. */
+  /** A file with the system's certificate authorities plus the operator's and the platform's, if there are any. */
   caBundle: string | undefined;
+  platform: PlatformNetwork;
   /** Keeps a blob, mirror or cache from eviction until the run has finished. */
   hold(entry: RunEntry, path: string): void;
   /** Evicts until `bytes` fit, or throws `disk_full`. */

@@ -1,5 +1,6 @@
 // Sets up what all runs share, once at start-up.
 import { realpathSync } from "node:fs";
+import { platformNetwork } from "../egress/platform.ts";
 import { createLauncherPool } from "../process/launcher/pool.ts";
 import type { Engine } from "./engine.ts";
 import { createKeyedQueue } from "./keyed-queue.ts";
@@ -22,6 +23,8 @@ export async function openEngine(
   const hidden = [workspace.root, tokenFile, goFolder, cacheFolder, codexFolder].filter((path) => path !== undefined);
   // The token file may be a link that is later pointed elsewhere. Its first target stays hidden too.
   if (tokenFile) hidden.push(realpathSync(tokenFile));
+  const platform = platformNetwork(settings.isolation, process.env);
+  const caFiles = [...(extraCaFile ? [extraCaFile] : []), ...platform.caFiles];
   return {
     settings,
     workspace,
@@ -29,7 +32,8 @@ export async function openEngine(
     makeRoom,
     hold,
     blobs: createBlobStore(workspace, settings.maxBlobBytes, makeRoom),
-    caBundle: extraCaFile === undefined ? undefined : await writeCaBundle(workspace, extraCaFile),
+    caBundle: caFiles.length === 0 ? undefined : await writeCaBundle(workspace, caFiles),
+    platform,
     launchers: createLauncherPool({ confined: settings.isolation === "enforce", hidden }),
     mirrorQueue: createKeyedQueue(),
     ports: new Set(),

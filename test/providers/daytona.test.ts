@@ -1,9 +1,12 @@
 import { afterEach, beforeEach, describe, expect, jest, test } from "bun:test";
 import { join } from "node:path";
+import manifest from "../../package.json";
 import { acquire, withSandbox } from "../../runtime/providers/index.ts";
 import { cleanEnv, exec } from "../support/programs.ts";
+import { addLfsFiles, addSubmodule, lacksLfs, repositoryFolder, startLfsHost } from "../support/repository-parts.ts";
 import { eventually, projectRoot, scratch, writeFiles } from "../support/scratch.ts";
-import { DAYTONA_KEY, daytonaProfile, startDaytona } from "./support/daytona.ts";
+import { DAYTONA_KEY, daytonaProfile, startDaytona, throttled } from "./support/daytona.ts";
+import { startPlatformProxy } from "./support/platform-proxy.ts";
 
 let daytona;
 beforeEach(() => {
@@ -51,6 +54,19 @@ test("makes an ephemeral sandbox with a token of its own, and sends the key to D
   expect(new Set(withKey.map(({ headers }) => headers.host))).toEqual(
     new Set(["app.daytona.io", "proxy.app.daytona.io"]),
   );
+});
+
+test.each([
+  ["this version", false, "tasuku-authorization"],
+  ["the first release", true, "authorization"],
+])("the token for an image of %s is no failed login at Daytona's proxy", async (_, hasReleasedImage, header) => {
+  daytona.hasReleasedImage = hasReleasedImage;
+  const run = await withSandbox(daytonaProfile(), options(), async ({ client }) =>
+    client.waitForRun((await client.createRun({ command: ["echo", "hello"] })).id),
+  );
+  expect([run.stdout.tail, daytona.failedLogins]).toEqual(["hello\n", 0]);
+  const { headers } = daytona.front.requests.findLast(({ url }) => url.includes("/v1/runs/"));
+  expect(Object.keys(headers).filter((name) => name.endsWith("authorization"))).toEqual([header]);
 });
 
 test("keeps the sandbox active while it is held, well within auto_stop_minutes, and no longer", async () => {
@@ -135,6 +151,30 @@ describe("the network", () => {
     expect(daytona.sandboxes.map(({ commands }) => commands)).toEqual([[], []]);
   });
 
+  test.skipIf(lacksLfs)("git, submodules, LFS and the run use Daytona's proxy and its authority", async () => {
+    const make = repositoryFolder();
+    const app = addLfsFiles(make("app"), { "a.bin": "large\n" });
+    addSubmodule(app, "lib", make("lib", { "l.txt": "lib\n" }), "https://modules.example.test/lib");
+    using gitHost = startLfsHost(app);
+    gitHost.hrefOf = (href) => `https://objects.example.test${new URL(href).pathname}`;
+    const allow = ["git", "modules", "objects", "api"].map((name) => `${name}.example.test`);
+    using proxy = await startPlatformProxy(allow, new URL(gitHost.url).origin);
+    daytona.proxyWiring = proxy.wiring;
+    const script = `cat a.bin lib/l.txt; test -n "$HTTPS_PROXY"; git ls-remote https://api.example.test/lib HEAD | cut -f2
+      git ls-remote https://unlisted.example.test/lib 2>/dev/null || echo refused`;
+    const request = {
+      command: ["sh", "-ec", script],
+      repository: { url: "https://git.example.test/app", submodules: true, lfs: true },
+      egress: { tier: "allowlist", allow },
+    };
+    const run = await withSandbox(daytonaProfile(), options({ run: request }), async ({ client }) =>
+      client.waitForRun((await client.createRun(request)).id),
+    );
+    expect(run.error ?? run.stdout.tail).toBe("large\nlib\nHEAD\nrefused\n");
+    expect(new Set(proxy.requests.map(({ headers }) => headers.host))).toEqual(new Set(allow));
+    expect(proxy.refused).toEqual(["unlisted.example.test:443"]);
+  });
+
   test("a host that the list can't hold is refused", async () => {
     expect((await failure({}, { run: { repository: { url: "https://192.0.2.1/a" } } })).code).toBe(
       "egress_not_enforceable",
@@ -165,6 +205,33 @@ describe("when things go wrong", () => {
       message: "Daytona answered with HTTP 401: Invalid credentials: Bearer ***",
     });
     expect(onReleaseError).not.toHaveBeenCalled();
+  });
+
+  test.each(["CPU", "memory", "disk"])("a full %s quota is at_capacity, also with a domain list", async (resource) => {
+    daytona.quota[resource] = 1;
+    for (const network_allow_list of [[], ["example.com"]]) {
+      expect(await failure({ network_allow_list })).toMatchObject({
+        code: "at_capacity",
+        message: expect.stringContaining(`Total ${resource} limit exceeded`),
+      });
+    }
+  });
+
+  test("the wait that a throttler names is kept, or passed on if it is long", async () => {
+    const tries = [];
+    daytona.front.intercept = (request, next) => {
+      if (!isCreate(request)) return next();
+      tries.push(performance.now());
+      return tries.length === 1 ? throttled("sandbox-create", 1) : throttled("authenticated", 3600);
+    };
+    expect(await failure()).toMatchObject({ code: "at_capacity", retryAfterSeconds: 3600 });
+    expect(tries).toHaveLength(2);
+    expect(tries[1] - tries[0]).toBeGreaterThan(990);
+  });
+
+  test("a server that takes the token in neither header is reported before any run", async () => {
+    daytona.shell = (command) => ["sh", "-c", `TASUKU_RUNTIME_TOKEN=another-invented-token-0123456789 exec ${command}`];
+    expect((await failure()).code).toBe("unauthorized");
   });
 
   test("a preview address without TLS is not used", async () => {
@@ -215,6 +282,8 @@ describe("when things go wrong", () => {
     expect((await failure()).message).toBe(
       "tasuku-runtime serve exited with status 127 in the sandbox: no runtime for ***",
     );
+    const { headers } = daytona.front.requests.find(({ url }) => url.endsWith("/logs"));
+    expect(headers["x-daytona-sdk-version"]).toBe(manifest.dependencies["@daytona/toolbox-api-client"]);
   });
 });
 

@@ -7,6 +7,7 @@ import { isIP } from "node:net";
 import { join } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { mayDial } from "../../egress/addresses.ts";
+import { platformProxy } from "../../egress/platform.ts";
 import { withoutBrackets } from "../../egress/policy.ts";
 import type { LfsObject } from "../../git/lfs.ts";
 import { readBounded } from "../../protocol/http.ts";
@@ -104,6 +105,8 @@ async function fetchChecked(
   const trust = engine.caBundle === undefined ? {} : { ca: Bun.file(engine.caBundle) };
   const init = { ...request, signal, redirect: "manual" } as const;
   if (isOwnHost(repository, url)) return fetch(url, { ...init, tls: trust });
+  const proxy = platformProxy(engine.platform, url);
+  if (proxy) return fetch(url, { ...init, tls: trust, proxy });
 
   const host = withoutBrackets(url.hostname);
   const found = (await lookup(host, { all: true })).map(({ address }) => address);

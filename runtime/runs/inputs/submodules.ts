@@ -3,6 +3,7 @@
 
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { platformProxy } from "../../egress/platform.ts";
 import { startProxy } from "../../egress/proxy.ts";
 import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
 import { declaredSubmodules, httpAddress } from "../../git/gitmodules.ts";
@@ -116,6 +117,9 @@ async function fetchInto(site: FetchSite, mirror: string, { commit, url, bundle 
     }
   }
 
+  if (platformProxy(engine.platform, url)) {
+    return fetch({ ...source, proxyVariables: { ...engine.platform.variables, NO_PROXY: "", no_proxy: "" } });
+  }
   let refused: string | undefined;
   const proxy = await startProxy({
     policy: { tier: "open" },

@@ -1,4 +1,4 @@
-// Makes the tools in a run trust the operator's extra certificate authority (EXTRA_CA_FILE).
+// Makes the tools in a run trust the operator's extra certificate authority (EXTRA_CA_FILE), and the platform's.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
@@ -20,11 +20,12 @@ const BUNDLE_VARIABLES = [
 /**
  * For most tools a CA file replaces the system's authorities, so the file must contain those too.
  */
-export async function writeCaBundle(workspace: Workspace, extraCaFile: string): Promise<string> {
+export async function writeCaBundle(workspace: Workspace, extraCaFiles: string[]): Promise<string> {
   const system = SYSTEM_BUNDLES.find(existsSync);
   const known = system ? readFileSync(system, "utf8") : (await import("node:tls")).rootCertificates.join("\n");
   // Only the certificates: the operator's file may hold a private key too.
-  const extra = readFileSync(extraCaFile, "utf8").match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  const given = extraCaFiles.map((file) => readFileSync(file, "utf8")).join("\n");
+  const extra = given.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   const path = join(workspace.root, "certificates.pem");
   const bundle = [known, ...(extra ?? []), ""].join("\n");
   // An unchanged file is not rewritten, so that a server can still start on a full disk and free

@@ -47,6 +47,7 @@ export function runEnvironment(
   return {
     ...parallelismVariables(ownPidLimit()?.max, settings.maxRuns),
     ...inheritedVariables(settings.passEnv),
+    ...engine.platform.variables,
     ...certificateVariables(engine.caBundle),
     HOME: paths.home,
     TMPDIR: paths.tmp,
