@@ -1,18 +1,59 @@
 // The two ways to write what a read transaction sees into a new file.
-import { chmodSync, closeSync, ftruncateSync, openSync, readSync, rmSync, writeSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  ftruncateSync,
+  mkdtempSync,
+  openSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { join } from "node:path";
 import { copyRaw } from "./descriptors.ts";
 import { databaseLocked } from "./errors.ts";
 import { WAL_FLAG } from "./header.ts";
+import { isSqliteOlderThan } from "./library.ts";
+import { openDatabase } from "./open.ts";
 import type { RawView, Reading } from "./read.ts";
 import { runOne, selectNumber } from "./sql.ts";
 
 /** A compact copy, with renumbered pages. Ends the read transaction, as VACUUM needs its own. */
-export function vacuumInto({ db, wal }: Reading, destination: string): void {
+export function vacuumInto(reading: Reading, destination: string): void {
+  const { db, wal } = reading;
   rmSync(destination, { force: true });
-  db.run("COMMIT; PRAGMA synchronous = OFF");
-  runOne(db, "VACUUM INTO ?", destination);
+  if (needsWritableSource(reading)) vacuumByWritableCopy(reading, destination);
+  else {
+    db.run("COMMIT; PRAGMA synchronous = OFF");
+    runOne(db, "VACUUM INTO ?", destination);
+  }
   // VACUUM INTO always writes a database in rollback mode.
   if (wal) withFile(destination, (file) => writeSync(file, WAL_FLAG.bytes, 0, 2, WAL_FLAG.offset));
+}
+
+/**
+ * On a read-only connection, an older SQLite's VACUUM takes a table with a CHECK for unlike its copy.
+ * It then gives the rows new rowids, or fails if the table has a generated column.
+ */
+function needsWritableSource({ db }: Reading): boolean {
+  const tablesWithCheck = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND sql LIKE '%check%'";
+  return isSqliteOlderThan("3.45.3") && selectNumber(db, tablesWithCheck) > 0;
+}
+
+function vacuumByWritableCopy(reading: Reading, destination: string): void {
+  const folder = mkdtempSync(`${destination}.pages-`);
+  try {
+    const copy = join(folder, "copy.sqlite");
+    if (reading.raw) copyPages(reading, reading.raw, copy);
+    else writeFileSync(copy, reading.db.serialize());
+    reading.db.run("COMMIT");
+    using db = openDatabase(copy, "write");
+    db.run("PRAGMA synchronous = OFF");
+    runOne(db, "VACUUM INTO ?", destination);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 /** Page for page, so that a page-level diff against the copy is as quick as against the original. */

@@ -2,6 +2,7 @@ import { constants, Database } from "bun:sqlite";
 import { resolve } from "node:path";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import type { Connection } from "./connection.ts";
+import { schemaTrustPragma } from "./schema-trust.ts";
 import { quote, runOne } from "./sql.ts";
 
 export const DEFAULT_BUSY_TIMEOUT_MS = 5000;
@@ -20,11 +21,12 @@ export function fileUri(path: string, immutable: boolean): string {
   return `file:${resolve(path).split("/").map(encodeURIComponent).join("/")}${immutable ? "?immutable=1" : ""}`;
 }
 
-/** Opens a connection that does not trust the schema. Close it with `close(true)`. */
+/** Opens a connection that does not trust the schema (see schema-trust.ts). Close it with `close(true)`. */
 export function openDatabase(path: string, mode: OpenMode, busyTimeoutMs = DEFAULT_BUSY_TIMEOUT_MS): Database {
   const flags = FLAGS[mode] | constants.SQLITE_OPEN_URI | constants.SQLITE_OPEN_NOMUTEX;
   const db = new Database(fileUri(path, mode === "immutable"), flags);
-  db.run(`PRAGMA busy_timeout = ${Math.ceil(busyTimeoutMs)}; PRAGMA trusted_schema = OFF; PRAGMA temp_store = FILE`);
+  const trust = schemaTrustPragma(mode === "write" || mode === "create" ? "write" : "read");
+  db.run(`PRAGMA busy_timeout = ${Math.ceil(busyTimeoutMs)}; ${trust}; PRAGMA temp_store = FILE`);
   return db;
 }
 

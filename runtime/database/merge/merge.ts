@@ -10,6 +10,7 @@ import type { Connection } from "../connection.ts";
 import { closeParked } from "../descriptors.ts";
 import { databaseError } from "../errors.ts";
 import { attachImmutable, fileUri } from "../open.ts";
+import { schemaTrustPragma } from "../schema-trust.ts";
 import { runOne } from "../sql.ts";
 import { attachFiles, sourceFinder } from "./files.ts";
 import {
@@ -68,7 +69,7 @@ export function planMerge(options: MergeOptions): MergePlan {
     // Ours is immutable all the same: these flags let the connection create and write the file that it attaches.
     const flags = constants.SQLITE_OPEN_READWRITE | constants.SQLITE_OPEN_CREATE | constants.SQLITE_OPEN_URI;
     const db = cleanup.adopt(new Database(fileUri(options.oursPath, true), flags), (opened) => opened.close(true));
-    db.run("PRAGMA trusted_schema = OFF");
+    db.run(schemaTrustPragma("read"));
     runOne(db, `ATTACH ? AS ${SAVED}`, fileUri(path, false));
     db.run(`PRAGMA ${SAVED}.journal_mode = OFF; PRAGMA ${SAVED}.synchronous = OFF`);
     surveyTables({ ...attachPlan(db, plan, { mayDiffer: () => true }, cleanup), saves: true });
