@@ -40,7 +40,7 @@ export function redactingFetch(transport: Fetch, { redact }: Redactor): Fetch {
     const body = parseJson(await readBounded(response, MAX_ERROR_BYTES).catch(() => undefined));
     const text = JSON.stringify(body, (_, value: unknown) => (typeof value === "string" ? redact(value) : value));
     const wait = longestWait(response.headers);
-    const headers = wait === undefined ? {} : { "retry-after": String(wait) };
+    const headers: Record<string, string> = wait === undefined ? {} : { "retry-after": String(wait) };
     return new Response(text, { status: response.status, headers });
   };
 }
