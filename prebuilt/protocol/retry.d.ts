@@ -16,3 +16,5 @@ export declare function backOff(error: unknown, failures: number, policy: RetryP
 export declare function withRetries<T>(attempt: () => Promise<T>, policy: RetryPolicy, signal?: AbortSignal): Promise<T>;
 /** `Retry-After` is either seconds or a date. */
 export declare function parseRetryAfter(header: string | null): number | undefined;
+/** Also reads the headers that some hosts name after a rate limit, such as Daytona's `Retry-After-sandbox-create`. */
+export declare function longestWait(headers: Headers): number | undefined;

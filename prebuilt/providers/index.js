@@ -6,12 +6,13 @@ import {
   errorMessage,
   DEFAULT_TIMEOUT_SECONDS,
   DEFAULT_RETRY,
+  longestWait,
   readBounded,
   invalid,
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-mphqgfdm.js";
+} from "../chunk-ybp8qc88.js";
 import {
   VERSION,
   isRecord,
@@ -26,7 +27,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-m6tzfqv7.js";
+} from "../chunk-46rrgygx.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -57,7 +58,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["73x81r9z","1t3bprkc","mphqgfdm","m6tzfqv7"],[["./index.js",2,3],["../chunk-1t3bprkc.js",2,3],["../chunk-mphqgfdm.js"],["../chunk-m6tzfqv7.js",2]],0);
+__chunks(import.meta.url,["kgywwcbn","2rftn5we","ybp8qc88","46rrgygx"],[["./index.js",2,3],["../chunk-2rftn5we.js",2,3],["../chunk-ybp8qc88.js"],["../chunk-46rrgygx.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -269,8 +270,9 @@ function redactingFetch(transport, { redact }) {
       return;
     }));
     const text = JSON.stringify(body, (_, value) => typeof value === "string" ? redact(value) : value);
-    const retryAfter = response.headers.get("retry-after");
-    return new Response(text, { status: response.status, headers: retryAfter ? { "retry-after": retryAfter } : {} });
+    const wait = longestWait(response.headers);
+    const headers = wait === undefined ? {} : { "retry-after": String(wait) };
+    return new Response(text, { status: response.status, headers });
   };
 }
 
@@ -345,7 +347,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("1t3bprkc"), import("../chunk-1t3bprkc.js"))).connectDaytona(config, context);
+  return (await (__preload("2rftn5we"), import("../chunk-2rftn5we.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-mphqgfdm.js";
+} from "./chunk-ybp8qc88.js";
 // package.json
 var package_default = {
   version: "0.1.0"

@@ -5,14 +5,15 @@ import {
   errorMessage,
   sleep,
   withRetries,
-  parseRetryAfter,
+  longestWait,
+  TOKEN_HEADER,
   readBounded,
   connectionError,
   parseJson,
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-mphqgfdm.js";
+} from "./chunk-ybp8qc88.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -23,7 +24,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-m6tzfqv7.js";
+} from "./chunk-46rrgygx.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -31,6 +32,8 @@ import { Type as Type3 } from "@sinclair/typebox";
 // runtime/providers/daytona/api.ts
 import { Configuration, SandboxApi, SnapshotsApi } from "@daytona/api-client";
 import { ProcessApi, Configuration as ToolboxConfiguration } from "@daytona/toolbox-api-client";
+var SDK_VERSION = "0.227.3";
+var QUOTA_EXCEEDED = /\bTotal \w+ limit exceeded/i;
 var REQUEST_TIMEOUT_MS = 60000;
 var MAX_REPLY_BYTES = 4 * 1024 * 1024;
 function createDaytonaApi(access) {
@@ -62,7 +65,12 @@ async function send({ url, method, data, signal }, { key, fetch }) {
   };
   const response = await fetch(target.href, {
     method: method.toUpperCase(),
-    headers: { authorization: `Bearer ${key}`, accept: "application/json", "content-type": "application/json" },
+    headers: {
+      authorization: `Bearer ${key}`,
+      accept: "application/json",
+      "content-type": "application/json",
+      "x-daytona-sdk-version": SDK_VERSION
+    },
     body: data || null,
     redirect: "manual",
     signal: signal && !creates ? AbortSignal.any([signal, timeout]) : timeout
@@ -81,7 +89,11 @@ function replyError({ status, headers }, body) {
   const message = `Daytona answered with HTTP ${status}${detail}`;
   if (status === 401)
     return new TasukuError2("unauthorized", message, { hint: "Check the secret DAYTONA_API_KEY." });
-  const retryAfterSeconds = parseRetryAfter(headers.get("retry-after"));
+  if (QUOTA_EXCEEDED.test(message)) {
+    const hint = "Try again when other sandboxes have ended, or ask for fewer resources in the profile.";
+    return new TasukuError2("at_capacity", message, { status, hint });
+  }
+  const retryAfterSeconds = longestWait(headers);
   return new TasukuError2(status === 429 ? "at_capacity" : "provider_error", message, { status, retryAfterSeconds });
 }
 function hasStatus(error, status) {
@@ -104,8 +116,8 @@ function networkRules(run, profileHosts = []) {
   return hosts.length === 0 ? { networkBlockAll: true } : { domainAllowList: hosts.join(",") };
 }
 function explainRefusal(error, { domainAllowList }) {
-  const refused = hasStatus(error, 400) || hasStatus(error, 403);
-  if (!domainAllowList || !refused || !/network|domain|allow.?list|tier/i.test(error.message))
+  const refused = (hasStatus(error, 400) || hasStatus(error, 403)) && error.code === "provider_error";
+  if (!domainAllowList || !refused || !/network|domain|allow.?list/i.test(error.message))
     return error;
   return notEnforceable(`Daytona refused to limit the sandbox to ${domainAllowList}, so none was started. ${error.message}`, "An organization of tier 1 or 2 may not set a domain list, and a list may be limited to 10 hosts.");
 }
@@ -195,11 +207,17 @@ async function startRuntime(api, sandbox, token, context) {
   });
   const command = { command: "tasuku-runtime serve", runAsync: true };
   const { cmdId } = checkReply(Started, (await toolbox.sessionExecuteCommand(SESSION, command, { signal })).data);
-  const client = await connectPreview(api, sandbox.id, token, context);
+  const connect = await previewConnector(api, sandbox.id, context);
+  const client = connect({ [TOKEN_HEADER]: `Bearer ${token}` });
   for (let pause = 50;; pause = Math.min(pause * 2, 1000)) {
     const exitCode = (await toolbox.getSessionCommand(SESSION, cmdId, { signal })).data?.exitCode;
-    if (await answers(client, signal))
-      return client;
+    if (await answers(client, signal)) {
+      if (await isAuthorized(client, signal))
+        return client;
+      const olderClient = connect({ authorization: `bearer ${token}` });
+      await olderClient.listRuns({ limit: 1, signal });
+      return olderClient;
+    }
     if (typeof exitCode === "number") {
       const logs = (await toolbox.getSessionCommandLogs(SESSION, cmdId, undefined, { signal })).data;
       const output = context.redact(String(logs?.stderr || logs?.output || "")).trim();
@@ -209,7 +227,7 @@ async function startRuntime(api, sandbox, token, context) {
     await sleep(pause, signal);
   }
 }
-async function connectPreview(api, id, token, context) {
+async function previewConnector(api, id, context) {
   const { signal } = context;
   const reply = await api.sandboxes.getPortPreviewUrl(id, DEFAULT_PORT, undefined, { signal });
   const preview = checkReply(Preview, reply.data);
@@ -217,10 +235,17 @@ async function connectPreview(api, id, token, context) {
   const problem = httpsUrlProblem(preview.url);
   if (problem)
     throw new TasukuError2("untrusted_host", `Daytona's preview address is not used: it ${problem}.`);
-  return context.connect(preview.url, {
-    authorization: `Bearer ${token}`,
+  return (tokenHeader) => context.connect(preview.url, {
+    ...tokenHeader,
     "x-daytona-preview-token": preview.token,
     "x-daytona-skip-preview-warning": "true"
+  });
+}
+function isAuthorized(client, signal) {
+  return client.listRuns({ limit: 1, signal }).then(() => true, (error) => {
+    if (errorCode(error) !== "unauthorized")
+      throw error;
+    return false;
   });
 }
 function answers(client, signal) {

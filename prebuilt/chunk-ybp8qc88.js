@@ -609,6 +609,15 @@ function parseRetryAfter(header) {
   const seconds = /^\d+$/.test(header) ? Number(header) : Math.ceil((Date.parse(header) - Date.now()) / 1000);
   return Number.isNaN(seconds) ? undefined : Math.max(0, seconds);
 }
+function longestWait(headers) {
+  const waits = [];
+  headers.forEach((value, name) => {
+    const seconds = /^retry-after(-|$)/.test(name) ? parseRetryAfter(value) : undefined;
+    if (seconds !== undefined)
+      waits.push(seconds);
+  });
+  return waits.length > 0 ? Math.max(...waits) : undefined;
+}
 
 // runtime/protocol/health.ts
 import { Type as Type11 } from "@sinclair/typebox";
@@ -642,6 +651,7 @@ var Problem = Type11.Object({
 
 // runtime/protocol/http.ts
 var INSTANCE_HEADER = "tasuku-instance-id";
+var TOKEN_HEADER = "tasuku-authorization";
 function instanceChanged() {
   const message = "The server was restarted or replaced, so the run is not submitted again: it may already have started.";
   return new TasukuError2("instance_changed", message);
@@ -1080,4 +1090,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, parseRetryAfter, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, continuation2, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, longestWait, TOKEN_HEADER, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, continuation2, createClient2 };
