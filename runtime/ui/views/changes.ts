@@ -4,6 +4,7 @@ import { block, html, type Markup } from "../../changes/report/markup.ts";
 import { changeSections } from "../../changes/report/sections.ts";
 import { type Pointer, type SeeMore, seeMore } from "../../changes/report/see-more.ts";
 import { isEmpty } from "../../changes/report/text.ts";
+import type { Diff } from "../../protocol/diff.ts";
 import type { Params, Tab } from "../routes.ts";
 import { link, type Visit } from "../visit.ts";
 import { type Command, commands, output } from "./parts.ts";
@@ -12,11 +13,12 @@ import { diffOf, type Sandbox, type Subject } from "./subject.ts";
 export async function changesTab(visit: Visit, subject: Subject): Promise<Markup> {
   const { sandbox, range } = subject;
   const isWhole = Object.values(range).every((point) => point === undefined);
-  return review(visit, subject, isWhole ? html`${commands(...nextSteps(sandbox))}${answer(sandbox)}` : html``);
+  const aside = (diff: Diff): Markup => html`${commands(...nextSteps(sandbox, diff))}${answer(sandbox)}`;
+  return review(visit, subject, isWhole ? aside : undefined);
 }
 
 /** `aside` goes between the warnings and the changes. */
-export async function review(visit: Visit, subject: Subject, aside: Markup): Promise<Markup> {
+export async function review(visit: Visit, subject: Subject, aside?: (diff: Diff) => Markup): Promise<Markup> {
   const { diff, patch, patch_truncated, has_migration, migration_warnings } = await diffOf(visit, subject);
   const { id, range } = subject;
   const reader = (db?: string): SeeMore => {
@@ -42,16 +44,14 @@ export async function review(visit: Visit, subject: Subject, aside: Markup): Pro
   };
   const nothing = diff.warnings?.length ? "No changes in what could be compared." : "No changes.";
   const changes = isEmpty(diff) ? html`<p class="empty">${nothing}</p>` : await changeSections(input);
-  return html`${counts(diff)}${warnings(input)}${aside}${changes}`;
+  return html`${counts(diff)}${warnings(input)}${aside?.(diff)}${changes}`;
 }
 
-function nextSteps({ id, state, running }: Sandbox): Command[] {
+function nextSteps({ id, state, running }: Sandbox, diff: Diff): Command[] {
   if (running || state === "discarded") return [];
   if (state === "promoted") return [["Take it back", "undo", id]];
-  return [
-    ["Land it", "promote", id],
-    ["Drop it", "discard", id],
-  ];
+  const drop: Command = ["Drop it", "discard", id];
+  return isEmpty(diff) ? [drop] : [["Land it", "promote", id], drop];
 }
 
 function answer({ agent, turns }: Sandbox): Markup | undefined {

@@ -8,12 +8,12 @@ import type { Subject } from "./subject.ts";
 
 type Check = (typeof lastChecksOperation.output.static)["checks"][number];
 
-export async function checksTab(visit: Visit, { id }: Subject): Promise<Markup> {
+export async function checksTab(visit: Visit, { id, sandbox }: Subject): Promise<Markup> {
   const { checks } = await lastChecksOperation.run({ id }, visit.context);
   if (checks.length === 0) {
     return html`<p class="empty">The project has no checks. Add them to statebox.yml, as in <code>checks: {test: npm test}</code>.</p>`;
   }
-  return html`<div id="checks" data-live>${checks.map(checkBlock)}${commands(["Run them", "check", id])}</div>`;
+  return html`<div id="checks" data-live>${checks.map(checkBlock)}${commands(sandbox.state !== "discarded" && ["Run them", "check", id])}</div>`;
 }
 
 function checkBlock({ name, command, status, last_run: run }: Check): Markup {

@@ -23,13 +23,16 @@ const VIEWS: Record<Tab, (visit: Visit, subject: Subject) => Promise<Markup>> = 
   checks: checksTab,
 };
 
+const showsDiff = (tab: Tab): boolean => tab !== "timeline" && tab !== "checks";
+
 export async function sandboxView(visit: Visit, typed: string, tab: Tab): Promise<Markup> {
   const sandbox = await showOperation.run({ id: typed }, visit.context);
   const { id } = sandbox;
-  // Taken before the diff, so that a write during the diff counts as a later one.
-  const { stamp } = await stampOperation.run({ id }, visit.context);
+  // Taken before the diff, so that a write during the diff counts as a later one. Files
+  // that git can't read give no stamp: the diff then says why, and the timeline is still of use.
+  const { stamp } = await stampOperation.run({ id }, visit.context).catch(() => ({ stamp: undefined }));
   const subject = { id, sandbox, stamp, range: rangeOf(visit) };
-  const isDiff = tab !== "timeline" && tab !== "checks";
+  const isDiff = showsDiff(tab);
   // One tab may fail, as for a lost worktree, while the others still have something to show.
   const content = isDiff && visit.isRefresh ? html`` : await VIEWS[tab](visit, subject).catch(visit.fail);
   const showsNow = isDiff ? (subject.range.to ?? "now") === "now" : visit.query.getAll("point").includes("now");
@@ -55,9 +58,11 @@ function heading(sandbox: Sandbox): Markup {
 <dl>${facts.map(([name, value]) => value && html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 }
 
-function tabs(visit: Visit, { id, range }: Subject, chosen: Tab): Markup {
-  const items = TABS.map((view, at) => {
-    const address = link(visit, { view, id }, view === "timeline" || view === "checks" ? {} : range);
+function tabs(visit: Visit, { id, sandbox, range }: Subject, chosen: Tab): Markup {
+  // A discard removes the checkpoints and the results of checks.
+  const offered = sandbox.state === "discarded" ? TABS.filter(showsDiff) : TABS;
+  const items = offered.map((view, at) => {
+    const address = link(visit, { view, id }, showsDiff(view) ? range : {});
     return html`<a href="${address}" aria-keyshortcuts="${at + 1}"${current(view === chosen)}>${view}</a>`;
   });
   return html`<div class="ui-tabs" role="navigation" aria-label="Views of the sandbox">${items}</div>`;

@@ -12,7 +12,7 @@ export type DiffResult = typeof diffOperation.output.static;
 export interface Subject {
   id: string;
   sandbox: Sandbox;
-  stamp: string;
+  stamp: string | undefined;
   range: Range;
 }
 
@@ -31,6 +31,7 @@ export async function diffOf({ context, cache }: Visit, { id, sandbox, stamp, ra
   if (kept?.key === key) return kept.result;
   const result = await diffOperation.run({ id, ...range, patch_bytes: PATCH_BYTES }, context);
   // The stamp covers neither another sandbox, nor a passing cause of a warning, such as a lock.
-  if (range.against === undefined && !result.diff.warnings) writeFileAtomic(path, JSON.stringify({ key, result }));
+  if (stamp && range.against === undefined && !result.diff.warnings)
+    writeFileAtomic(path, JSON.stringify({ key, result }));
   return result;
 }

@@ -114,5 +114,5 @@ async function rangeView(visit: Visit, subject: Subject, from: string, to: strin
     to !== NOW && ["Fork from after it", "create", "--from", `${id}:${to}`],
   );
   return html`<div class="ui-heading"><h2>${steps === 1 ? step : `From point ${from} to ${to}`}</h2></div>
-${await review(visit, { ...subject, range }, next)}`;
+${await review(visit, { ...subject, range }, () => next)}`;
 }
