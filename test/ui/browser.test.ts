@@ -61,7 +61,7 @@ describe.skipIf(lacks(executablePath, "Chromium"))("statebox ui in a browser", (
     await follow("See every row");
     expect(await texts(".ui-choices a")).toEqual(["All 500", "Inserted 0", "Updated 490", "Deleted 10"]);
     await press("n");
-    expect((await texts(".rows tbody tr"))[0]).toBe("~101 User 101 101@example.com 101 → 1010");
+    expect((await texts(".rows tbody tr"))[0]).toBe("~101 101 → 1010 User 101 101@example.com");
     await page.keyboard.press("/");
     await page.keyboard.type("49*");
     await press("Enter");

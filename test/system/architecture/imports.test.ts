@@ -107,3 +107,8 @@ test.each([
 test("statebox's operations never read the process's working folder", () => {
   expect(offenders(({ folder, text }) => folder === "statebox" && /\bprocess\.cwd\(/.test(text))).toEqual([]);
 });
+
+test("ui reaches a project through operations alone", () => {
+  const isBelow = ({ ours = "" }) => /^(database|statebox)\/(?!operations\/|context\.ts)/.test(ours);
+  expect(offenders(({ folder, imports }) => folder === "ui" && imports.some(isBelow))).toEqual([]);
+});
