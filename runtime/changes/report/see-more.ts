@@ -72,7 +72,7 @@ function inArtifacts(database: string): SeeMore {
 }
 
 /** A review spells out hidden characters, so a word with one is quoted in the way that a shell reads back. */
-function shellWord(word: string): string {
+export function shellWord(word: string): string {
   if (visible(word) === word) return shellQuote(word);
   const asBytes = (character: string): string => Buffer.from(character).toHex().replace(/../g, "\\x$&");
   const escaped = [...word].map((one) => (visible(one) !== one || /['\\]/.test(one) ? asBytes(one) : one));

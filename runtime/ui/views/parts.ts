@@ -1,8 +1,9 @@
 // Small pieces that several views have. The pieces of a diff are the static page's, in changes/report/.
 import { html, lineTally, type Markup, rowTally } from "../../changes/report/markup.ts";
+import { shellWord } from "../../changes/report/see-more.ts";
 import { notComparedLabel } from "../../changes/report/text.ts";
 import type { Summary } from "../../protocol/diff.ts";
-import { ago, grouped, plural, shellQuote } from "../../protocol/wording.ts";
+import { ago, grouped, plural } from "../../protocol/wording.ts";
 import { type Params, pathOf, queryOf, type Route } from "../routes.ts";
 import { link, type Visit } from "../visit.ts";
 
@@ -45,7 +46,7 @@ export function commands(...list: (Command | false)[]): Markup {
   const items = list.flatMap((command) => {
     if (!command) return [];
     const [purpose, ...words] = command;
-    const line = ["statebox", ...words].map(shellQuote).join(" ");
+    const line = ["statebox", ...words].map(shellWord).join(" ");
     return html`<li><span>${purpose}</span><code>${line}</code><button type="button" data-copy="${line}" aria-label="Copy: ${line}">Copy</button></li>`;
   });
   return items.length > 0 ? html`<ul class="ui-commands">${items}</ul>` : html``;
