@@ -28,8 +28,11 @@ test("a sandbox has the documented shape, and says how to enter it", async () =>
   });
   expect(git(worktree, "status", "-sb")).toBe("## statebox/foo");
   const inside = await exec([statebox, "show", "--json"], { cwd: join(worktree, "migrations"), env: app.env });
-  expect(JSON.parse(inside.stdout)).toEqual(sandbox);
-  expect(await app.json("sandbox", "show", "f")).toEqual(sandbox);
+  // `list` adds counts and checks to a sandbox, and `show` its turns.
+  const { summary: _summary, checks: _checks, ...shared } = sandbox;
+  const shown = { ...shared, outcome: null, duration_ms: null, usage: null, agent: null, turns: [] };
+  expect(JSON.parse(inside.stdout)).toEqual(shown);
+  expect(await app.json("sandbox", "show", "f")).toEqual(shown);
   await app.refused("sandbox_exists", "sandbox", "create", "--name", "foo");
   expect((await app.run("sandbox", "create", "--name", "../x")).code).toBe(2);
 });
