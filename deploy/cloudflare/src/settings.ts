@@ -3,13 +3,16 @@ import { parse } from "jsonc-parser";
 import { TasukuError } from "../../../runtime/protocol/errors.ts";
 import { DEFAULT_MAX_QUEUED } from "../../../runtime/protocol/queue.ts";
 import type { InstanceClass } from "../../../runtime/providers/profile.ts";
-import configuration from "../wrangler.jsonc";
+import configuration from "../../../wrangler.jsonc";
+import { type ContainerConfiguration, freeBytes } from "./disk.ts";
 
 export interface Settings {
   token: string;
   maxRunning: number;
   maxQueued: number;
   maxInstances: Record<InstanceClass, number>;
+  /** The most that each class's disk can hold beside the image. */
+  freeBytes: Record<InstanceClass, number>;
   retentionMs: number;
   maxTimeoutSeconds: number;
   maxBlobBytes: number;
@@ -21,7 +24,7 @@ const GIB = 1024 ** 3;
 const MAX_OBJECT_BYTES = 5 * GIB - 5 * 1024 ** 2;
 const WRANGLER_DEFAULT_MAX_INSTANCES = 20;
 
-const containers: { class_name: string; max_instances?: number }[] = parse(configuration).containers;
+const containers: ContainerConfiguration[] = parse(configuration).containers;
 
 function instancesOf(className: string): number {
   const container = containers.find(({ class_name }) => class_name === className);
@@ -29,6 +32,11 @@ function instancesOf(className: string): number {
 }
 
 const maxInstances = { standard: instancesOf("StandardRun"), basic: instancesOf("BasicRun") };
+
+function freeBytesOf(className: string): number {
+  const container = containers.find(({ class_name }) => class_name === className);
+  return container ? freeBytes(container) : 0;
+}
 
 function badSetting(name: string, expected: string): TasukuError {
   return new TasukuError("invalid_setting", `The Worker's setting ${name} must be ${expected}.`);
@@ -51,6 +59,7 @@ export function readSettings(env: Cloudflare.Env): Settings {
   return {
     token,
     maxInstances,
+    freeBytes: { standard: freeBytesOf("StandardRun"), basic: freeBytesOf("BasicRun") },
     maxRunning: count("TASUKU_GLOBAL_MAX_RUNNING", startable, startable, ", which is what containers[] can start"),
     maxQueued: count("TASUKU_MAX_QUEUED", DEFAULT_MAX_QUEUED, 500),
     retentionMs: retentionMinutes * 60_000,

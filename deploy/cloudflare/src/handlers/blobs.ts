@@ -3,6 +3,7 @@ import { parseContentRange } from "../../../../runtime/protocol/http.ts";
 import type { Handlers } from "../../../../runtime/protocol/routes.ts";
 import type { WorkerContext } from "../context.ts";
 import { registry } from "../durable-objects.ts";
+import { blobLimit } from "../input-room.ts";
 import { blobKey, putBlob } from "../store/blobs.ts";
 
 export const blobHandlers = {
@@ -18,7 +19,7 @@ export const blobHandlers = {
     // Touched first, so that retention knows of an upload that is never completed, and again
     // afterwards, because an upload may take longer than the retention time.
     await registry(env).touchBlob(sha256);
-    const { status, ...sizes } = await putBlob(env.STORE, sha256, request, range, settings.maxBlobBytes);
+    const { status, ...sizes } = await putBlob(env.STORE, sha256, request, range, blobLimit(request, settings));
     await registry(env).touchBlob(sha256);
     return Response.json({ sha256, ...sizes }, { status });
   },

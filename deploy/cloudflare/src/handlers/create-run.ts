@@ -12,6 +12,7 @@ import { INSTANCE_CLASS_HEADER } from "../../../../runtime/providers/cloudflare.
 import { InstanceClass } from "../../../../runtime/providers/profile.ts";
 import type { WorkerContext } from "../context.ts";
 import { registry, runObject } from "../durable-objects.ts";
+import { requireRoom } from "../input-room.ts";
 import { outboundErrors } from "../outbound/policy.ts";
 import { resolveFrom } from "../run/follow-up.ts";
 import { blobKey } from "../store/blobs.ts";
@@ -42,6 +43,8 @@ export async function createRun(
   const id = run.id ?? crypto.randomUUID();
   const blobs = [...new Set(requestedBlobs(run).values())].filter((sha256) => !earlier?.keys[sha256]);
   if (blobs.length > 0 && !(await registry(env).find(id))) await requireBlobs(env, blobs);
+  const keys = [...requestedBlobs(run).values()].map((sha256) => earlier?.keys[sha256] ?? blobKey(sha256));
+  await requireRoom(env.STORE, keys, instanceClass, settings);
   const admissionRequest = {
     id,
     digest: await requestDigest({ ...given, id }),

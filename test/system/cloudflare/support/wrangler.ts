@@ -12,17 +12,17 @@ export const lacksWrangler = lacks(version && Bun.semver.satisfies(version, ">=2
 export const workerFolder = join(projectRoot, "deploy", "cloudflare");
 
 /** Everything that wrangler and miniflare would send or fetch by themselves is off. */
-export function offlineEnv() {
-  return cleanEnv({
-    CI: "1",
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    // The banner is what checks for an update.
-    WRANGLER_HIDE_BANNER: "true",
-    WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
-    CLOUDFLARE_CF_FETCH_ENABLED: "false",
-  });
-}
+export const OFFLINE = {
+  CI: "1",
+  WRANGLER_SEND_METRICS: "false",
+  WRANGLER_SEND_ERROR_REPORTS: "false",
+  // The banner is what checks for an update.
+  WRANGLER_HIDE_BANNER: "true",
+  WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
+  CLOUDFLARE_CF_FETCH_ENABLED: "false",
+};
+
+export const offlineEnv = () => cleanEnv(OFFLINE);
 
 export function nodeCommand(...args) {
   installTools("deploy/cloudflare");
@@ -30,14 +30,14 @@ export function nodeCommand(...args) {
 }
 
 export function readConfiguration() {
-  return parse(readFileSync(join(workerFolder, "wrangler.jsonc"), "utf8"));
+  return parse(readFileSync(join(projectRoot, "wrangler.jsonc"), "utf8"));
 }
 
-/** `wrangler deploy --dry-run`, of wrangler.jsonc or of it with `changes`. The bundle is left in `folder`. */
-export async function dryRun(changes = undefined) {
+/** `wrangler deploy --dry-run`, of wrangler.jsonc with `changes`. The bundle is left in `folder`. */
+export async function dryRun(changes) {
   const folder = scratch("bundle");
-  const config = join(changes ? scratch("config") : workerFolder, "wrangler.jsonc");
-  if (changes) writeFileSync(config, JSON.stringify({ ...readConfiguration(), ...changes }));
+  const config = join(scratch("config"), "wrangler.jsonc");
+  writeFileSync(config, JSON.stringify({ ...readConfiguration(), ...changes }));
   const wrangler = join(workerFolder, "node_modules", "wrangler", "bin", "wrangler.js");
   const options = ["--dry-run", "--containers-rollout=none", "--config", config, "--outdir", folder];
   const result = await exec(nodeCommand(wrangler, "deploy", ...options), { cwd: workerFolder, env: offlineEnv() });

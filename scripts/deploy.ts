@@ -1,0 +1,25 @@
+// Deploys the Cloudflare Worker, and passes its arguments on to `wrangler deploy`. The Deploy button
+// runs this too. Wrangler is large, so it has a package.json of its own and is installed only here.
+import { join } from "node:path";
+import { parse } from "jsonc-parser";
+import { type ContainerConfiguration, crowdedDisk } from "../deploy/cloudflare/src/disk.ts";
+
+const root = join(import.meta.dir, "..");
+const worker = join(root, "deploy", "cloudflare");
+
+async function run(argv: string[], cwd: string): Promise<void> {
+  const code = await Bun.spawn(argv, { cwd, stdio: ["inherit", "inherit", "inherit"] }).exited;
+  if (code !== 0) process.exit(code);
+}
+
+// A file that can't be parsed is left for wrangler to report.
+const configuration = parse(await Bun.file(join(root, "wrangler.jsonc")).text());
+const containers: ContainerConfiguration[] = configuration?.containers ?? [];
+const problems = containers.flatMap((container) => crowdedDisk(container) ?? []);
+if (problems.length > 0) {
+  console.error(problems.join("\n"));
+  process.exit(2);
+}
+
+await run([process.execPath, "install", "--frozen-lockfile"], worker);
+await run([join(worker, "node_modules", ".bin", "wrangler"), "deploy", ...process.argv.slice(2)], root);
