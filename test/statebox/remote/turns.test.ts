@@ -159,10 +159,15 @@ describe.skipIf(lacks(canConfine, "Node, and a Linux that can confine runs"))("a
       return app.json("agent", "run", ...flags, "--prompt", `Write ${word}`);
     };
     await turn("first", "--name", "x", "--agent", name, ...remote);
+    // The server gave it every permission, and the conversation must not bring those here.
+    const outside = join(app.root, "outside.txt");
+    steps.push(name === "codex" ? `touch ${outside}` : { tool: "Write", input: { file_path: outside, content: "" } });
+    await app.json("agent", "run", "--continue", "x", "--local", "--permissions", "settings", "--prompt", "Go out");
+    expect(existsSync(outside)).toBe(false);
     await turn("second", "--continue", "x", "--local");
     const { project_path, turns } = await turn("third", "--continue", "x", ...remote);
     expect(JSON.stringify(api.requests.at(-1).body)).toMatch(/Write first.*Write second.*Write third/s);
     expect(read(project_path, "app.txt")).toBe("one\nfirst\nsecond\nthird\n");
-    expect(turns.map(({ agent }) => agent.usage.input_tokens)).toEqual(Array(3).fill(2 * USAGE.input));
+    expect(turns.map(({ agent }) => agent.usage.input_tokens)).toEqual(Array(4).fill(2 * USAGE.input));
   });
 });
