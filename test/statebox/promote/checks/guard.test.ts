@@ -30,7 +30,7 @@ function setUp(mode = "delete") {
     database: real,
     reporter,
     signal: new AbortController().signal,
-    config: { database: { variables: ["DATABASE_URL"] } },
+    config: { database: { variables: ["DATABASE_URL"] }, databases: {} },
   };
   const options = { cwd: folder, env: cleanEnv({ REAL: real, SANDBOX_DB_PATH: copy }), onTerminal: false };
   const run = (command, more = {}) => runGuarded(project, command, { ...options, ...more });

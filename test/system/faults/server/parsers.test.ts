@@ -8,12 +8,14 @@ import { createClient } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { hostMatches } from "../../../../runtime/protocol/hosts.ts";
 import * as http from "../../../../runtime/protocol/http.ts";
+import { parseParameter, Wait, WholeNumber, waitSeconds } from "../../../../runtime/protocol/parameters.ts";
 import { relativePathProblem } from "../../../../runtime/protocol/path-rules.ts";
 import { requestDigest } from "../../../../runtime/protocol/request-digest.ts";
 import { decodeRunRequest } from "../../../../runtime/protocol/request-rules.ts";
 import { parseRetryAfter } from "../../../../runtime/protocol/retry.ts";
 import { newRun } from "../../../../runtime/protocol/run.ts";
 import { decodeText } from "../../../../runtime/protocol/text.ts";
+import { fieldErrors } from "../../../../runtime/protocol/validate.ts";
 import { git, makeRepository } from "../../../support/programs.ts";
 import { isFull, seed, TIMEOUT } from "./support.ts";
 
@@ -48,11 +50,11 @@ property(
   "a count, a wait or a Retry-After is a sane number, or is refused",
   [madeOf(..."019.-+ex \n", "9".repeat(20), "true")],
   (text) => {
-    const count = attempt(() => http.parseCount("count", text));
+    const count = parseParameter(WholeNumber(), text) ?? undefined;
     expect(count).toBe(
       [...text].every((digit) => "019".includes(digit)) && Number.isSafeInteger(+text) ? +text : undefined,
     );
-    const wait = attempt(() => http.parseWait(text));
+    const wait = fieldErrors(Wait, text).length === 0 ? attempt(() => waitSeconds(text)) : undefined;
     if (wait !== undefined)
       expect(wait).toBe(text === "true" ? Infinity : Math.min(Math.abs(Number.parseFloat(text)), 86_400));
     expect(parseRetryAfter(text) ?? 0).toBeGreaterThanOrEqual(0);
