@@ -14,6 +14,10 @@ export function tierAllows(host: string, { policy, alwaysAllow }: EgressRules): 
   return policy.tier === "allowlist" && hostMatches(host, policy.allow ?? []);
 }
 
+export function allowsNothing({ policy, alwaysAllow }: EgressRules): boolean {
+  return policy.tier !== "open" && alwaysAllow.length === 0 && !policy.allow?.length;
+}
+
 export function withoutBrackets(host: string): string {
   return host.replace(/^\[(.*)\]$/, "$1");
 }

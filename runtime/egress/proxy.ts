@@ -1,11 +1,12 @@
 // Each run gets its own HTTP proxy on loopback, with its own password. A confined run can connect
-// to nothing else outside itself, so this is where its egress rules are enforced.
-import { type AddressInfo, createServer, type Socket } from "node:net";
+// to nothing else outside itself but its forwards, so this is where its egress rules are enforced.
+import type { Socket } from "node:net";
+import type { EgressForward, EgressPolicy } from "../protocol/request.ts";
+import { serveForward } from "./forwards.ts";
+import { type Listener, listenOnLoopback } from "./listener.ts";
 import { createConnectionHandler, type ProxyContext } from "./requests.ts";
 import { proxyVariables } from "./variables.ts";
 
-/** Stops one run from using up the server's file descriptors. */
-const MAX_CONNECTIONS = 512;
 const USER = "run";
 
 export interface ProxyOptions extends Omit<ProxyContext, "login"> {
@@ -13,11 +14,18 @@ export interface ProxyOptions extends Omit<ProxyContext, "login"> {
   ownPort?: number | undefined;
 }
 
+export type ProxyRules = Pick<ProxyOptions, "policy" | "keyring">;
+
 export interface RunProxy {
   port: number;
-  env: Record<string, string>;
-  /** The password in `env`, to be masked like a secret. */
+  /** The variables that send a tool through this proxy, under the given policy. */
+  variables(policy?: EgressPolicy): Record<string, string>;
+  /** The password in those variables. */
   credential: string;
+  /** Returns its port, which leads somewhere only while the policy in force lists this forward. */
+  openForward(forward: EgressForward): Promise<number>;
+  /** Also closes every connection that the earlier rules allowed. */
+  changeRules(rules: ProxyRules): void;
   /** Also closes every open connection. Safe to call twice. */
   close(): Promise<void>;
 }
@@ -26,23 +34,32 @@ export interface RunProxy {
 export async function startProxy(options: ProxyOptions): Promise<RunProxy> {
   const credential = Buffer.from(crypto.getRandomValues(new Uint8Array(24))).toString("hex");
   const context = { ...options, login: `${USER}:${credential}` };
-  const serveConnection = createConnectionHandler(context);
   const clients = new Set<Socket>();
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    client.on("error", () => client.destroy()).on("close", () => clients.delete(client));
-    clients.add(client);
-    if (clients.size > MAX_CONNECTIONS) client.destroy();
-    else serveConnection(client);
-  });
-  await new Promise<void>((resolve, reject) => server.on("error", reject).listen(0, "127.0.0.1", resolve));
-  const { port } = server.address() as AddressInfo;
+  const main = await listenOnLoopback(clients, createConnectionHandler(context));
+  const listeners: Listener[] = [main];
+  const disconnect = (): void => {
+    for (const client of clients) client.destroy();
+  };
   return {
-    port,
+    port: main.port,
+    variables: (policy = context.policy) =>
+      proxyVariables(`http://${context.login}@127.0.0.1:${main.port}`, { ...context, policy }, options.ownPort),
     credential,
-    env: proxyVariables(`http://${context.login}@127.0.0.1:${port}`, options, options.ownPort),
+    async openForward(forward) {
+      const listener = await listenOnLoopback(clients, (client) => {
+        if (!context.policy.forwards?.includes(forward)) client.destroy();
+        else serveForward(client, forward, context).catch(() => client.destroy());
+      });
+      listeners.push(listener);
+      return listener.port;
+    },
+    changeRules(rules) {
+      Object.assign(context, rules);
+      disconnect();
+    },
     async close() {
-      server.close();
-      for (const client of clients) client.destroy();
+      for (const listener of listeners) listener.close();
+      disconnect();
     },
   };
 }

@@ -3,7 +3,10 @@
 // only in a CONNECT tunnel, or after the host has accepted an upgrade.
 import { type IncomingMessage, type OutgoingMessage, type ServerResponse, request as sendRequest } from "node:http";
 import type { Socket } from "node:net";
-import { type Header, refuse, writeHead } from "./replies.ts";
+import { maskText } from "../secrets/mask.ts";
+import { relayMaskedReply } from "./masked-reply.ts";
+import { maskHeaders } from "./outbound/exchange.ts";
+import { cutShort, type Header, refuse, toPairs, writeHead } from "./replies.ts";
 
 /** For the head of a request, and of a reply. */
 export const MAX_HEAD_BYTES = 64 * 1024;
@@ -18,6 +21,15 @@ export interface Exchange {
   earlyBytes?: Buffer | undefined;
 }
 
+/** What to ask a host for. */
+export interface Forward {
+  path: string;
+  authority: string;
+  headers: Header[];
+  /** The spellings of the real secrets in `headers`, to be masked in the reply. */
+  secrets?: readonly Buffer[];
+}
+
 /** Joins two sockets. Either side may close its half and go on reading. */
 export function tunnel(client: Socket, upstream: Socket, earlyBytes: Buffer): void {
   if (earlyBytes.length > 0) upstream.write(earlyBytes);
@@ -29,7 +41,7 @@ export function tunnel(client: Socket, upstream: Socket, earlyBytes: Buffer): vo
 export function forwardRequest(
   { request, response, earlyBytes }: Exchange,
   upstream: Socket,
-  { path, authority }: { path: string; authority: string },
+  { path, authority, headers, secrets }: Forward,
 ): void {
   const client = request.socket;
   const outgoing = sendRequest({
@@ -50,13 +62,16 @@ export function forwardRequest(
   });
   outgoing.on("information", ({ statusCode, statusMessage, rawHeaders }) => {
     if (request.httpVersion === "1.0") return;
+    const status = `${statusCode} ${maskText(statusMessage, secrets ?? [])}`;
+    const interim = secrets ? maskHeaders(toPairs(rawHeaders), secrets) : toPairs(rawHeaders);
     // Interim replies have no backpressure, so a host may not send more than the client reads.
-    if (!writeHead(client, `${statusCode} ${statusMessage}`, toPairs(rawHeaders))) outgoing.destroy();
+    if (!writeHead(client, status, interim)) outgoing.destroy();
   });
   outgoing.on("response", (reply) => {
     hasReply = true;
     try {
-      relayReply(reply, response);
+      if (secrets) relayMaskedReply(reply, response, secrets);
+      else relayReply(reply, response);
     } catch {
       // node:http reads some status lines that it refuses to write.
       hasReply = false;
@@ -81,27 +96,26 @@ export function forwardRequest(
   });
 
   outgoing.setHeader("host", authority).setHeader("connection", earlyBytes ? "upgrade" : "close");
-  copyMessage(request, outgoing, earlyBytes ? DROPPED_FROM_REQUEST : [...DROPPED_FROM_REQUEST, "upgrade"]);
+  copyMessage(request, outgoing, headers, earlyBytes ? DROPPED_FROM_REQUEST : [...DROPPED_FROM_REQUEST, "upgrade"]);
 }
 
 function relayReply(reply: IncomingMessage, response: ServerResponse): void {
   const client = response.req.socket;
-  // What has arrived still goes out, but not the ending that would make the reply look complete.
-  reply.on("error", () => client.end(() => client.destroy()));
+  reply.on("error", () => cutShort(client));
   response.statusCode = reply.statusCode ?? 502;
   response.statusMessage = reply.statusMessage ?? "";
   response.sendDate = false;
   response.setHeader("connection", "close");
   const unknownToClient = response.req.httpVersion === "1.0" ? ["transfer-encoding"] : [];
-  copyMessage(reply, response, [...DROPPED_FROM_REPLY, ...unknownToClient]);
+  copyMessage(reply, response, toPairs(reply.rawHeaders), [...DROPPED_FROM_REPLY, ...unknownToClient]);
 }
 
 /** Streams headers, body and trailers. */
-function copyMessage(from: IncomingMessage, to: OutgoingMessage, dropped: string[]): void {
+function copyMessage(from: IncomingMessage, to: OutgoingMessage, headers: Header[], dropped: string[]): void {
   // Removing these stops node:http from adding its own, so the body is framed as its sender chose.
   to.removeHeader("content-length");
   to.removeHeader("transfer-encoding");
-  for (const [name, value] of toPairs(from.rawHeaders)) {
+  for (const [name, value] of headers) {
     if (!dropped.includes(name.toLowerCase())) to.appendHeader(name, value);
   }
   // Only a chunked body can have trailers, and node:http throws if any other announces them.
@@ -109,9 +123,4 @@ function copyMessage(from: IncomingMessage, to: OutgoingMessage, dropped: string
   // Sends the head now. flushHeaders() would encode it as UTF-8, which changes bytes above 127.
   to.write("", "latin1");
   from.on("end", () => to.addTrailers(toPairs(from.rawTrailers))).pipe(to);
-}
-
-/** node:http lists raw headers as name, value, name, value. */
-function toPairs(raw: string[]): Header[] {
-  return raw.flatMap((name, index): Header[] => (index % 2 === 0 ? [[name, raw[index + 1] ?? ""]] : []));
 }

@@ -10,7 +10,7 @@ export type Header = [name: string, value: string];
 
 /** The proxy's own answer to a request that it can't or won't serve. */
 export interface Refusal {
-  status: 400 | 403 | 407 | 502;
+  status: 400 | 403 | 407 | 426 | 502;
   message: string;
 }
 
@@ -32,6 +32,16 @@ export function refuse(client: Socket, { status, message }: Refusal): void {
   writeHead(client, `${status} ${STATUS_CODES[status]}`, headers);
   client.write(body);
   closeGently(client);
+}
+
+/** What has arrived still goes out, but not the ending that would make the reply look complete. */
+export function cutShort(client: Socket): void {
+  client.end(() => client.destroy());
+}
+
+/** node:http lists raw headers as name, value, name, value. */
+export function toPairs(raw: string[]): Header[] {
+  return raw.flatMap((name, index): Header[] => (index % 2 === 0 ? [[name, raw[index + 1] ?? ""]] : []));
 }
 
 /** Closing with a request's body unread would reset the connection, and the reply could be lost. */

@@ -29,3 +29,8 @@ export function parseTarget(method: string, requestTarget: string): Target | und
   const forward = isTunnel ? undefined : { path, authority: url.host };
   return { host, port: Number(url.port || 80), forward };
 }
+
+/** The Host header for a request inside a tunnel. */
+export function httpsAuthority({ host, port }: Target): string {
+  return new URL(`https://${isIP(host) === 6 ? `[${host}]` : host}:${port}`).host;
+}

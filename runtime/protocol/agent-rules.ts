@@ -14,7 +14,10 @@ const NOT_IN_ACP = {
   instructions: "the protocol has no such setting, so use the agent's own",
 };
 
-export function agentErrors({ agent, secrets = {} }: RunRequest, urlProblem: UrlCheck): FieldError[] {
+export function agentErrors(
+  { agent, secrets = {}, setup_only_secrets: setupOnly = [] }: RunRequest,
+  urlProblem: UrlCheck,
+): FieldError[] {
   const problems: [path: string, message: string | false | undefined][] = [];
   const isAcp = agent?.name === "acp";
   problems.push([
@@ -31,6 +34,7 @@ export function agentErrors({ agent, secrets = {} }: RunRequest, urlProblem: Url
     for (const [field, message] of serverProblems(server, urlProblem)) problems.push([path + field, message]);
     const token = server.bearer_token_env;
     problems.push([`${path}/bearer_token_env`, token && !Object.hasOwn(secrets, token) && "names no entry of secrets"]);
+    problems.push([`${path}/bearer_token_env`, token && setupOnly.includes(token) && "is in setup_only_secrets"]);
   }
   return problems.flatMap(([path, message]) => (message ? [{ path, message }] : []));
 }

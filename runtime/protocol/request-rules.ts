@@ -3,9 +3,9 @@
 
 import { agentErrors } from "./agent-rules.ts";
 import { databaseNameProblem } from "./databases.ts";
+import { checkEgress } from "./egress-rules.ts";
 import type { FieldError } from "./errors.ts";
 import { fromErrors } from "./from-rules.ts";
-import { isHostPattern } from "./hosts.ts";
 import { checkInputs } from "./input-rules.ts";
 import { labelErrors } from "./labels.ts";
 import { globProblem, relativePathProblem } from "./path-rules.ts";
@@ -34,7 +34,7 @@ export function decodeRunRequest(body: unknown): RunRequest {
   checkDatabases(request, report);
   checkVariables(request, report);
   checkTemplates(request, report);
-  checkHosts(request, report);
+  checkEgress(request, RESERVED_VARIABLES, report);
   errors.push(...fromErrors(request), ...agentErrors(request, urlProblem));
   if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
   return request;
@@ -141,17 +141,14 @@ function checkVariables(request: RunRequest, report: Report): void {
   for (const name of Object.keys(secrets)) report(`/secrets/${name}`, Object.hasOwn(env, name) && "is also in env");
   const unlessSecret = (name: string): string | false => !Object.hasOwn(secrets, name) && "names no entry of secrets";
   for (const [index, name] of setup_secrets.entries()) report(`/setup_secrets/${index}`, unlessSecret(name));
-  for (const name of Object.keys(secret_hosts)) report(`/secret_hosts/${name}`, unlessSecret(name));
-}
-
-function checkHosts({ egress, secret_hosts = {} }: RunRequest, report: Report): void {
-  const lists = Object.entries(secret_hosts).map(([name, hosts]) => [`/secret_hosts/${name}`, hosts] as const);
-  for (const [path, hosts] of [["/egress/allow", egress?.allow ?? []] as const, ...lists]) {
-    for (const [index, host] of hosts.entries()) {
-      report(`${path}/${index}`, !isHostPattern(host) && "must be a hostname or *.suffix, without scheme or port");
-    }
+  for (const [index, name] of (request.setup_only_secrets ?? []).entries()) {
+    report(`/setup_only_secrets/${index}`, unlessSecret(name));
+    report(
+      `/setup_only_secrets/${index}`,
+      setup_secrets.includes(name) && "is also in setup_secrets, which the command gets too",
+    );
   }
-  report("/egress/allow", egress?.tier !== "allowlist" && !!egress?.allow?.length && "goes with the tier allowlist");
+  for (const name of Object.keys(secret_hosts)) report(`/secret_hosts/${name}`, unlessSecret(name));
 }
 
 function lengthProblem(text: string): string | false {

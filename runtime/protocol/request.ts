@@ -78,7 +78,21 @@ const OtherDatabases = Type.Record(Type.String({ pattern: DATABASE_NAME.source }
   description: "More databases, by name. They have no variable unless env names one",
 });
 
-export const EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type.Optional(Hosts) });
+export const EgressForward = Strict(
+  {
+    env: VariableName,
+    host: Type.String({ minLength: 1, maxLength: 255 }),
+    port: Type.Integer({ minimum: 1, maximum: 65_535 }),
+  },
+  { description: "The variable env gets a port of 127.0.0.1 that leads to this TCP service" },
+);
+export type EgressForward = typeof EgressForward.static;
+
+export const EgressPolicy = Strict({
+  tier: OneOf("none", "allowlist", "open"),
+  allow: Type.Optional(Hosts),
+  forwards: Type.Optional(Type.Array(EgressForward, { maxItems: 16 })),
+});
 export type EgressPolicy = typeof EgressPolicy.static;
 
 export const RunRequest = Strict(
@@ -97,6 +111,10 @@ export const RunRequest = Strict(
     working_directory: Type.Optional(Path),
     setup: Type.Optional(Type.Array(Argv, { maxItems: 64 })),
     setup_secrets: Type.Optional(Type.Array(VariableName, { maxItems: 1024 })),
+    setup_only_secrets: Type.Optional(
+      Type.Array(VariableName, { maxItems: 1024, description: "Names of secrets that only setup gets" }),
+    ),
+    setup_egress: Type.Optional(EgressPolicy),
     cache: Type.Optional(CacheRequest),
     files: Type.Optional(FileRequests),
     checks: Type.Optional(CheckRequests),
@@ -107,7 +125,7 @@ export const RunRequest = Strict(
     stdin: Type.Optional(Type.String()),
     secrets: Type.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
     credential_mode: Type.Optional(OneOf("INLINE", "OUTBOUND")),
-    secret_hosts: Type.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
+    secret_hosts: Type.Optional(ByVariable(Hosts, "Where each secret may be sent, with OUTBOUND")),
     egress: Type.Optional(EgressPolicy),
     timeout_seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0 })),
     max_output_bytes: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),

@@ -18,9 +18,9 @@ export interface Broker extends Disposable {
  * Answers the calls that a step's seccomp filter sends to `listener`. If the launcher dies, they
  * all fail.
  */
-export function startBroker(listener: number, writable: string[], proxyPort: number | undefined): Broker {
+export function startBroker(listener: number, writable: string[], proxyPorts: number[]): Broker {
   const isWritable = (location: string): boolean => writable.some((root) => isWithin(location, root));
-  const network = brokerNetwork(proxyPort, isWritable);
+  const network = brokerNetwork(proxyPorts, isWritable);
   const shared = shareFolders();
   const handlers: Handlers = {
     ...network.handlers,

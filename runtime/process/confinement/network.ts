@@ -24,7 +24,7 @@ function isAllowedKind(family: number, type: number, protocol: number): boolean 
   return tcp && (family === C.AF_INET || family === C.AF_INET6);
 }
 
-export function brokerNetwork(proxyPort: number | undefined, isWritable: (location: string) => boolean): Network {
+export function brokerNetwork(proxyPorts: number[], isWritable: (location: string) => boolean): Network {
   const sockets = holdSockets();
   const connector = createConnector(sockets);
   /** The inodes of the step's listeners, by TCP port or abstract name. */
@@ -53,7 +53,7 @@ export function brokerNetwork(proxyPort: number | undefined, isWritable: (locati
     if (!address) return -ERRNO.EAFNOSUPPORT;
     if (address.kind === "tcp") {
       if (address.host === "other") return -ERRNO.ENETUNREACH;
-      const isProxy = address.port === proxyPort && address.host === "127.0.0.1";
+      const isProxy = proxyPorts.includes(address.port) && address.host === "127.0.0.1";
       return isProxy || ownsPort(address.port) ? connectNow(socket, bytes) : -ERRNO.ECONNREFUSED;
     }
     if (address.kind === "abstract") return ownsName(address.name) ? connectNow(socket, bytes) : -ERRNO.ECONNREFUSED;

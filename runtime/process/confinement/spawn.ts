@@ -48,7 +48,7 @@ export function createConfinedSpawner(hostPaths: HostPaths): Spawner {
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
   const filterFlags = NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0);
 
-  return ({ path, argv, env }, stdio, { confinement: { read, write, proxyPort, startsHelper } }) => {
+  return ({ path, argv, env }, stdio, { confinement: { read, write, proxyPort, forwardPorts = [], startsHelper } }) => {
     // An earlier step could have put a link in place of a path that lies inside a writable folder.
     const outermost = (other: string): boolean => !write.some((root) => root !== other && isWithin(other, root));
     const writable = realPaths(write.filter(outermost));
@@ -75,7 +75,8 @@ export function createConfinedSpawner(hostPaths: HostPaths): Spawner {
     const { pid, results } = clone(calls);
     const [listener = 0] = results;
     const failed = results.findIndex((result) => result < 0);
-    if (failed === -1 && listener > 0) return { pid, ...startBroker(listener, writable, proxyPort) };
+    if (failed === -1 && listener > 0)
+      return { pid, ...startBroker(listener, writable, [proxyPort ?? [], forwardPorts].flat()) };
 
     libc.waitpid(pid, null, 0);
     if (listener > 0) libc.close(listener);

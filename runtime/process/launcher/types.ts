@@ -12,6 +12,8 @@ export interface Confinement {
    * they get no network at all, and may read its source.
    */
   proxyPort?: number | undefined;
+  /** More loopback ports that may be connected to: those of `egress.forwards`. */
+  forwardPorts?: number[] | undefined;
   /** A step of the run is one of this program's helpers, and so may read its source. */
   startsHelper?: boolean | undefined;
 }

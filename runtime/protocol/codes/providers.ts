@@ -29,8 +29,17 @@ export const PROVIDERS = {
     },
     secret_without_hosts: {
       cause:
-        "On Cloudflare the run has only a placeholder for a secret, and no host is named to receive the real value.",
+        "With `OUTBOUND` the run has only a placeholder for a secret, and no host is named to receive the real value.",
       remedy: "Name its hosts in `secret_hosts`.",
+    },
+    outbound_not_applied: {
+      cause: "The run asked for `OUTBOUND`, but the server's isolation is `off`, so it was given the real secrets.",
+      remedy: "Use a server with isolation `enforce`, and replace the secrets if the run was not trusted.",
+    },
+    setup_secrets_not_isolated: {
+      cause:
+        "The command's environment lacked the `setup_only_secrets`, but nothing else on this host keeps it from them.",
+      remedy: "Use a server with isolation `enforce`, or a token that the command may have too.",
     },
     credential_mode_unsupported: {
       cause: "The provider does not offer the `credential_mode` that the run asks for.",

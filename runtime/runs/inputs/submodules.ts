@@ -130,7 +130,7 @@ async function fetchInto(site: FetchSite, mirror: string, { commit, url, bundle 
     },
   });
   try {
-    return await fetch({ ...source, proxyVariables: { ...proxy.env, NO_PROXY: "", no_proxy: "" } });
+    return await fetch({ ...source, proxyVariables: { ...proxy.variables(), NO_PROXY: "", no_proxy: "" } });
   } catch (error) {
     throw refused === undefined ? error : new Error(`${refusedAddress(refused)}.`);
   } finally {

@@ -1,4 +1,6 @@
 // Checks a request against this server's settings and blobs, before a run is created for it.
+import { credentialErrors } from "../../egress/outbound/credentials.ts";
+import { proxyOnlyErrors } from "../../protocol/egress-rules.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { noQueue } from "../../protocol/queue.ts";
 import type { RunRequest } from "../../protocol/request.ts";
@@ -8,10 +10,8 @@ import type { Engine } from "../engine.ts";
 import type { RunSettings } from "../settings.ts";
 
 /** Refuses a valid request that this server, as it is set up, can't honour. */
-export function requireAcceptable(
-  { timeout_seconds = 0, egress, queue_seconds }: RunRequest,
-  { maxTimeoutSeconds, isolation, maxQueued }: RunSettings,
-): void {
+export function requireAcceptable(request: RunRequest, { maxTimeoutSeconds, isolation, maxQueued }: RunSettings): void {
+  const { timeout_seconds = 0, egress, queue_seconds } = request;
   if (queue_seconds && maxQueued === 0) throw noQueue("this server's queue is turned off");
   if (timeout_seconds > maxTimeoutSeconds) {
     throw invalid("The request", [
@@ -22,6 +22,10 @@ export function requireAcceptable(
     const message = "must be open, since isolation is off on this server and nothing would enforce another tier";
     throw invalid("The request", [{ path: "/egress/tier", message }], "egress_not_enforceable");
   }
+  const unenforceable = isolation === "enforce" ? [] : proxyOnlyErrors(request, `one with isolation ${isolation}`);
+  if (unenforceable.length > 0) throw invalid("The request", unenforceable, "egress_not_enforceable");
+  const unusable = isolation === "enforce" && request.credential_mode === "OUTBOUND" ? credentialErrors(request) : [];
+  if (unusable.length > 0) throw invalid("The request", unusable);
 }
 
 /** The paths of the blobs that a request names. Throws if one was not uploaded. */

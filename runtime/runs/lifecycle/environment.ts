@@ -1,6 +1,7 @@
 // Builds a run's environment variables. A run inherits almost nothing from the server.
 import { join } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
+import { certificateVariables } from "../../egress/certificates.ts";
 import { ownPidLimit } from "../../process/pid-limit.ts";
 import { MAIN_DATABASE } from "../../protocol/databases.ts";
 import type { RunRequest } from "../../protocol/request.ts";
@@ -10,7 +11,6 @@ import type { Engine } from "../engine.ts";
 import { parallelismVariables } from "../limits/parallelism.ts";
 import { toolFolders } from "../storage/paths.ts";
 import type { RunEntry } from "../storage/run-record.ts";
-import { certificateVariables } from "./certificates.ts";
 
 const ALWAYS_INHERITED = /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ)$/;
 
@@ -26,15 +26,14 @@ interface RunResources {
   port: number;
   /** The path of each database's fork, by name. */
   forks: Map<string, string>;
-  proxyVariables: Record<string, string> | undefined;
 }
 
-/** The whole environment except the secrets, which each step adds for itself. */
+/** The whole environment except the network's variables and the secrets, which differ by phase. */
 export function runEnvironment(
   engine: Engine,
   { run, paths }: RunEntry,
   request: RunRequest,
-  { port, forks, proxyVariables }: RunResources,
+  { port, forks }: RunResources,
 ): Record<string, string> {
   const { settings } = engine;
   const { go, cache, codex } = toolFolders(paths, settings);
@@ -59,7 +58,6 @@ export function runEnvironment(
     ...(go ? { GOPATH: go } : {}),
     ...(cache ? cacheVariables(cache) : {}),
     ...(codex ? { CODEX_HOME: codex } : {}),
-    ...proxyVariables,
     ...request.env,
     ...Object.fromEntries(filled),
     ...sandboxVariables(run.id, request, forks),

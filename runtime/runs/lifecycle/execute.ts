@@ -2,16 +2,15 @@
 // steps and then the command. finish-run.ts takes over from there.
 
 import { join } from "node:path";
-import type { RunProxy } from "../../egress/proxy.ts";
 import { isBeyondLink } from "../../git/run-checkout.ts";
 import { freePort } from "../../process/free-port.ts";
 import type { Exit, Launcher, Step } from "../../process/launcher/types.ts";
-import { modelHosts } from "../../protocol/agents.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import type { Phase } from "../../protocol/phases.ts";
 import { DEFAULT_SAMPLES, type RunRequest } from "../../protocol/request.ts";
 import type { StreamName, Timings } from "../../protocol/run.ts";
 import { markKey, markSecrets } from "../../secrets/marks.ts";
-import { maskText } from "../../secrets/mask.ts";
+import { maskText, secretSpellings } from "../../secrets/mask.ts";
 import { redactEnvironment, redactUrls } from "../../secrets/redact.ts";
 import { runCachedSetup } from "../cache/cached-setup.ts";
 import type { Engine } from "../engine.ts";
@@ -23,8 +22,8 @@ import { type RunEntry, type RunPlan, saveRecord } from "../storage/run-record.t
 import type { AgentStep } from "./agent-step.ts";
 import type { CheckSite } from "./checks.ts";
 import { forkPath, plannedDatabases } from "./databases.ts";
-import { recordEgress } from "./egress-record.ts";
 import { runEnvironment, sandboxVariables } from "./environment.ts";
+import { openNetwork } from "./network.ts";
 import { prepareSandbox } from "./prepare.ts";
 
 export interface Execution {
@@ -61,22 +60,26 @@ export async function execute(execution: Execution): Promise<void> {
 
   const port = resources.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
   engine.ports.add(port);
-  const proxy = resources.adopt(await openProxy(execution, port), (opened) => opened?.close());
+  const network = resources.use(await openNetwork(execution, port));
+  run.warnings.push(...network.warnings);
   const forks = new Map([...plannedDatabases(sandbox)].map(([name, each]) => [name, forkPath(paths, name, each)]));
-  const env = runEnvironment(engine, entry, request, { port, forks, proxyVariables: proxy?.env });
-  const withSecrets = (names: string[]): Record<string, string> => ({
-    ...env,
-    ...Object.fromEntries(Object.entries(request.secrets ?? {}).filter(([name]) => names.includes(name))),
-    ...sandboxVariables(run.id, request, forks),
-  });
-  const commandEnv = withSecrets(Object.keys(request.secrets ?? {}));
+  const commonEnv = runEnvironment(engine, entry, request, { port, forks });
+  const envOf = (phase: Phase): Record<string, string> => {
+    const given = network.variables(phase, commonEnv);
+    return { ...given.env, ...given.secrets, ...sandboxVariables(run.id, request, forks) };
+  };
+  const commandEnv = envOf("command");
   const agent = await openAgent(execution, commandEnv);
   const argv = agent?.argv ?? request.command ?? [];
 
   const confinement = {
-    read: [...borrowedObjects(engine.workspace, sandbox), ...(engine.caBundle ? [engine.caBundle] : [])],
+    ...network.confinement,
+    read: [
+      ...borrowedObjects(engine.workspace, sandbox),
+      ...(engine.caBundle ? [engine.caBundle] : []),
+      ...(network.confinement?.read ?? []),
+    ],
     write: [paths.worktree, ...(forks.size > 0 ? [paths.database] : []), ...disposableFolders(paths, engine.settings)],
-    proxyPort: proxy?.port,
     startsHelper: request.agent?.name === "acp",
   };
   const acquireLauncher = (): Promise<Launcher> => engine.launchers.acquire(confinement);
@@ -94,10 +97,14 @@ export async function execute(execution: Execution): Promise<void> {
     signal,
     onOutput: (stream: StreamName, chunk: Uint8Array) => output[stream].write(chunk),
   };
+  network.enter("setup");
+  // A cache that held a placeholder would give the next run one that stands for nothing.
+  const uncacheable = [...secrets, ...secretSpellings(network.placeholders)];
   await timed(run.timings_ms, "setup", () =>
-    runSetup(execution, launcher, { ...step, env: withSecrets(request.setup_secrets ?? []) }),
+    runSetup({ ...execution, secrets: uncacheable }, launcher, { ...step, env: envOf("setup") }),
   );
   signal.throwIfAborted();
+  network.enter("command");
   const onOutput: Step["onOutput"] = (stream, chunk) => {
     if (agent && stream === "stdout") agent.push(chunk);
     else step.onOutput(stream, chunk);
@@ -112,7 +119,8 @@ export async function execute(execution: Execution): Promise<void> {
     stdin: agent?.stdin ?? request.stdin,
   };
   recordExit(entry, await timed(run.timings_ms, "command", () => launcher.run(command)));
-  if (!signal.aborted) execution.onCommandExit({ cwd, env, signal, secrets, acquireLauncher });
+  network.enter("checks");
+  if (!signal.aborted) execution.onCommandExit({ cwd, env: envOf("checks"), signal, secrets, acquireLauncher });
   const agentFailure = await agent?.finish();
   if (agentFailure) throw agentFailure;
 }
@@ -150,21 +158,6 @@ async function runSetup(execution: Execution, launcher: Launcher, step: Omit<Ste
 function recordExit({ run }: RunEntry, { code, signal }: Exit): void {
   run.exit_code = code;
   run.signal = signal;
-}
-
-async function openProxy(
-  { engine: { settings }, entry, request, secrets }: Execution,
-  ownPort: number,
-): Promise<RunProxy | undefined> {
-  if (settings.isolation !== "enforce") return undefined;
-  const { startProxy } = await import("../../egress/proxy.ts");
-  return startProxy({
-    policy: request.egress ?? { tier: "none" },
-    alwaysAllow: modelHosts(request.agent),
-    privateRanges: settings.egressPrivate,
-    onDecision: recordEgress(entry, secrets),
-    ownPort,
-  });
 }
 
 async function openAgent(

@@ -1,8 +1,8 @@
 // The outbound handler's rules, one request at a time. Nothing here is sent anywhere.
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { decide } from "../../../deploy/cloudflare/src/outbound/decide.ts";
 import { policyOf, withPlaceholders } from "../../../deploy/cloudflare/src/outbound/policy.ts";
+import { decide } from "../../../runtime/egress/outbound/decide.ts";
 
 const REPOSITORY = "https://github.com/acme/app";
 const basic = (token) => `Basic ${btoa(`x-access-token:${token}`)}`;

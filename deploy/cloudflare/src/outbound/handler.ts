@@ -1,5 +1,13 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
-import { createMasker, maskText, secretSpellings } from "../../../../runtime/secrets/mask.ts";
+import {
+  askForPlainReply,
+  HOST_HEADERS,
+  maskHeaders,
+  NO_WEBSOCKET,
+  readableEncoding,
+  UNREADABLE_REPLY,
+} from "../../../../runtime/egress/outbound/exchange.ts";
+import { createMasker, secretSpellings } from "../../../../runtime/secrets/mask.ts";
 import { type RunAddress, runObject } from "../durable-objects.ts";
 
 /**
@@ -9,15 +17,13 @@ import { type RunAddress, runObject } from "../durable-objects.ts";
 export class Outbound extends WorkerEntrypoint<Cloudflare.Env, RunAddress> {
   override async fetch(request: Request): Promise<Response> {
     const { method, url } = request;
-    // Host headers are dropped, so that the URL that is checked is also where the request goes.
-    const given = [...request.headers].filter(([name]) => name !== "host" && name !== "x-forwarded-host");
+    const given = [...request.headers].filter(([name]) => !HOST_HEADERS.includes(name));
     const decision = await runObject(this.env, this.ctx.props).authorize({ method, url, headers: given });
     if (!decision.allowed) return refusal(403, decision.reason);
 
-    const headers = new Headers(decision.headers);
     const hasSecrets = decision.added.length > 0;
-    if (hasSecrets && headers.has("upgrade")) return refusal(426, "Credentials are not added to a WebSocket.");
-    if (hasSecrets) headers.set("accept-encoding", "identity");
+    const headers = new Headers(hasSecrets ? askForPlainReply(decision.headers) : decision.headers);
+    if (hasSecrets && headers.has("upgrade")) return refusal(NO_WEBSOCKET.status, NO_WEBSOCKET.message);
     // A redirect is returned to the container, so the request that follows it is checked too.
     const response = await fetch(url, { method, headers, body: request.body, redirect: "manual" }).catch(() => {});
     if (!response) return refusal(502, `${new URL(url).host} could not be reached.`);
@@ -32,14 +38,11 @@ function refusal(status: number, reason: string): Response {
 /** Masks secrets in a reply, because a service may quote the credential that it was sent. */
 function masked(response: Response, secrets: string[]): Response {
   // The Workers runtime decompresses gzip and br before we read the body.
-  if (!/^(identity|gzip|br)$/.test(response.headers.get("content-encoding") ?? "identity")) {
-    return refusal(502, "The reply is in an encoding that can't be checked for credentials.");
+  if (!readableEncoding(response.headers.get("content-encoding"))) {
+    return refusal(UNREADABLE_REPLY.status, UNREADABLE_REPLY.message);
   }
   const spellings = secretSpellings(secrets);
-  const headers = new Headers();
-  for (const [name, value] of response.headers) {
-    if (name !== "content-length" && name !== "content-encoding") headers.append(name, maskText(value, spellings));
-  }
+  const headers = new Headers(maskHeaders([...response.headers], spellings));
   const masker = createMasker(spellings);
   const pass = (bytes: Uint8Array, controller: TransformStreamDefaultController<Uint8Array>): void => {
     if (bytes.length > 0) controller.enqueue(bytes);

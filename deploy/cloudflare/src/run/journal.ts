@@ -1,5 +1,7 @@
 // Stores one run in its Durable Object: its record, its events and its output. The run's secrets
 // are never stored.
+
+import type { Policy } from "../../../../runtime/egress/outbound/policy.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunEvent } from "../../../../runtime/protocol/events.ts";
 import type { Origin } from "../../../../runtime/protocol/follow-up.ts";
@@ -7,7 +9,6 @@ import { requireFormatVersion } from "../../../../runtime/protocol/format-versio
 import { eventFrame } from "../../../../runtime/protocol/http.ts";
 import type { Run, StreamName } from "../../../../runtime/protocol/run.ts";
 import type { RunAddress } from "../durable-objects.ts";
-import type { Policy } from "../outbound/policy.ts";
 
 export interface RunRecord {
   version: 1;

@@ -3,6 +3,8 @@
 // unfinished run from the journal.
 
 import { DurableObject } from "cloudflare:workers";
+import { type Credential, secretWarnings } from "../../../../runtime/egress/outbound/credentials.ts";
+import { type Decision, decide, type OutboundRequest } from "../../../../runtime/egress/outbound/decide.ts";
 import type { Client } from "../../../../runtime/protocol/client.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { originOf } from "../../../../runtime/protocol/follow-up.ts";
@@ -17,8 +19,7 @@ import { isFinished, newRun, type Run, type RunState } from "../../../../runtime
 import { runCounts } from "../../../../runtime/protocol/run-counts.ts";
 import { type RunAddress, registry } from "../durable-objects.ts";
 import { errorReply, logError, runNotFound } from "../errors.ts";
-import { type Decision, decide, type OutboundRequest } from "../outbound/decide.ts";
-import { type Credential, policyOf, secretWarnings, withPlaceholders } from "../outbound/policy.ts";
+import { policyOf, withPlaceholders } from "../outbound/policy.ts";
 import { readSettings } from "../settings.ts";
 import { deleteBelow } from "../store/objects.ts";
 import { runPrefix } from "./archive.ts";

@@ -1,7 +1,8 @@
-// Decides whether one HTTP request may leave a container, and replaces the placeholders in its
-// headers with the real secrets. These are pure functions: handler.ts sends the request.
-import { hostMatches, normalizeHost } from "../../../../runtime/protocol/hosts.ts";
-import { type Credential, type Policy, repositoryPath } from "./policy.ts";
+// Decides whether one HTTP request may leave a run, and replaces the placeholders in its headers
+// with the real secrets. These are pure functions: the run's proxy, or the Worker, sends the request.
+import { hostMatches, normalizeHost } from "../../protocol/hosts.ts";
+import type { Credential } from "./credentials.ts";
+import { type Policy, repositoryPath } from "./policy.ts";
 
 export interface OutboundRequest {
   method: string;
@@ -33,7 +34,9 @@ export function decide(policy: Policy, credentials: Credential[], request: Outbo
   const used = credentials.filter(({ placeholder }) => texts.some((text) => text.includes(placeholder)));
   const isForge = hostMatches(host, GITHUB) || (host === policy.repository?.host && host !== policy.modelHost);
   for (const { hosts } of used) {
-    if (url.protocol !== "https:" || url.port !== "") return refuse("Credentials are added over HTTPS only.");
+    if (url.protocol !== "https:") return refuse("Credentials are added over HTTPS only.");
+    if (url.port !== "" && !policy.anyPort)
+      return refuse("Credentials are added over HTTPS only, at its default port.");
     if (hosts === "repository") {
       if (!fetchesRepository) return refuse("The repository's token may fetch that repository, and do nothing else.");
     } else if (!hostMatches(host, hosts)) return refuse(`This secret may not be sent to ${host}: see secret_hosts.`);
@@ -53,7 +56,7 @@ function isPush({ pathname, searchParams }: URL): boolean {
  * repository.
  */
 function isRepositoryFetch({ repository }: Policy, method: string, url: URL): boolean {
-  if (normalizeHost(url.hostname) !== repository?.host || url.port !== "") return false;
+  if (normalizeHost(url.hostname) !== repository?.host || url.port !== (repository.port ?? "")) return false;
   const [suffix, search] = method === "GET" ? ["/info/refs", "?service=git-upload-pack"] : ["/git-upload-pack", ""];
   if ((method !== "GET" && method !== "POST") || url.search !== search || !url.pathname.endsWith(suffix)) return false;
   return repositoryPath(url.pathname.slice(0, -suffix.length)) === repository.path;
