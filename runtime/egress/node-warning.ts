@@ -3,13 +3,7 @@
 // project's own too, and --disable-warning stops Node 18 from starting.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-
-const SCRIPT = `// Hides Node's warning that its support for HTTP_PROXY is experimental.
-for (const print of process.listeners("warning")) {
-  process.removeListener("warning", print);
-  process.on("warning", (warning) => (warning && warning.code === "UNDICI-EHPA" ? undefined : print(warning)));
-}
-`;
+import SCRIPT from "./quiet-proxy.cjs" with { type: "text" };
 
 /** Writes the script into `folder`, and returns its path. */
 export function writeNodePreload(folder: string): string {

@@ -90,8 +90,8 @@ for (const user of users) {
       using service = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("reached") });
       await using server = await serverAs(user);
       const script = `curl -s --noproxy '' http://127.0.0.1:${service.port}/`;
-      for (const tier of ["none", "open"]) {
-        const run = await server.run(script, { egress: { tier } });
+      for (const [tier, allow] of [["allowlist", ["example.com"]], ["open"]]) {
+        const run = await server.run(script, { egress: { tier, allow } });
         expect(run.stdout.tail).toContain(`127.0.0.1:${service.port} is refused at the tier "${tier}"`);
         expect(run.egress).toEqual([{ host: "127.0.0.1", port: service.port, allowed: false, count: 1 }]);
       }
