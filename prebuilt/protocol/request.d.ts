@@ -53,9 +53,20 @@ export declare const DatabaseRequest: import("@sinclair/typebox").TObject<{
     format: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"directory" | "file-url" | "path" | "sqlite-url" | "sqlite3-url">[]>>;
 }>;
 export type DatabaseRequest = typeof DatabaseRequest.static;
+export declare const EgressForward: import("@sinclair/typebox").TObject<{
+    env: TString;
+    host: TString;
+    port: import("@sinclair/typebox").TInteger;
+}>;
+export type EgressForward = typeof EgressForward.static;
 export declare const EgressPolicy: import("@sinclair/typebox").TObject<{
     tier: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"allowlist" | "none" | "open">[]>;
     allow: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    forwards: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+        env: TString;
+        host: TString;
+        port: import("@sinclair/typebox").TInteger;
+    }>>>;
 }>;
 export type EgressPolicy = typeof EgressPolicy.static;
 export declare const RunRequest: import("@sinclair/typebox").TObject<{
@@ -123,6 +134,16 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
     working_directory: import("@sinclair/typebox").TOptional<TString>;
     setup: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TArray<TString>>>;
     setup_secrets: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    setup_only_secrets: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+    setup_egress: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        tier: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"allowlist" | "none" | "open">[]>;
+        allow: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+        forwards: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            env: TString;
+            host: TString;
+            port: import("@sinclair/typebox").TInteger;
+        }>>>;
+    }>>;
     cache: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
         scope: TString;
         key_files: import("@sinclair/typebox").TArray<TString>;
@@ -147,6 +168,11 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
     egress: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
         tier: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"allowlist" | "none" | "open">[]>;
         allow: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;
+        forwards: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TObject<{
+            env: TString;
+            host: TString;
+            port: import("@sinclair/typebox").TInteger;
+        }>>>;
     }>>;
     timeout_seconds: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TNumber>;
     max_output_bytes: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;

@@ -12,7 +12,7 @@ import {
   parseJson,
   noQueue,
   createClient2
-} from "../chunk-ybp8qc88.js";
+} from "../chunk-d1m05j6g.js";
 import {
   VERSION,
   isRecord,
@@ -27,7 +27,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-46rrgygx.js";
+} from "../chunk-nxvyzmpq.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -58,7 +58,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["kgywwcbn","2rftn5we","ybp8qc88","46rrgygx"],[["./index.js",2,3],["../chunk-2rftn5we.js",2,3],["../chunk-ybp8qc88.js"],["../chunk-46rrgygx.js",2]],0);
+__chunks(import.meta.url,["4g0khy7b","7f9madaz","d1m05j6g","nxvyzmpq"],[["./index.js",2,3],["../chunk-7f9madaz.js",2,3],["../chunk-d1m05j6g.js"],["../chunk-nxvyzmpq.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -347,7 +347,7 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("2rftn5we"), import("../chunk-2rftn5we.js"))).connectDaytona(config, context);
+  return (await (__preload("7f9madaz"), import("../chunk-7f9madaz.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

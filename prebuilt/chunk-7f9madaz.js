@@ -13,7 +13,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-ybp8qc88.js";
+} from "./chunk-d1m05j6g.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -24,7 +24,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-46rrgygx.js";
+} from "./chunk-nxvyzmpq.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-ybp8qc88.js";
+} from "./chunk-d1m05j6g.js";
 // package.json
 var package_default = {
   version: "0.1.0"

@@ -428,7 +428,16 @@ var OtherDatabases2 = Type8.Record(Type8.String({ pattern: DATABASE_NAME.source 
   keys: DATABASE_NAME_RULE,
   description: "More databases, by name. They have no variable unless env names one"
 });
-var EgressPolicy = Strict({ tier: OneOf("none", "allowlist", "open"), allow: Type8.Optional(Hosts) });
+var EgressForward = Strict({
+  env: VariableName,
+  host: Type8.String({ minLength: 1, maxLength: 255 }),
+  port: Type8.Integer({ minimum: 1, maximum: 65535 })
+}, { description: "The variable env gets a port of 127.0.0.1 that leads to this TCP service" });
+var EgressPolicy = Strict({
+  tier: OneOf("none", "allowlist", "open"),
+  allow: Type8.Optional(Hosts),
+  forwards: Type8.Optional(Type8.Array(EgressForward, { maxItems: 16 }))
+});
 var RunRequest = Strict({
   id: Type8.Optional(RunId),
   labels: Type8.Optional(Labels),
@@ -442,6 +451,8 @@ var RunRequest = Strict({
   working_directory: Type8.Optional(Path),
   setup: Type8.Optional(Type8.Array(Argv, { maxItems: 64 })),
   setup_secrets: Type8.Optional(Type8.Array(VariableName, { maxItems: 1024 })),
+  setup_only_secrets: Type8.Optional(Type8.Array(VariableName, { maxItems: 1024, description: "Names of secrets that only setup gets" })),
+  setup_egress: Type8.Optional(EgressPolicy),
   cache: Type8.Optional(CacheRequest),
   files: Type8.Optional(FileRequests),
   checks: Type8.Optional(CheckRequests),
@@ -450,7 +461,7 @@ var RunRequest = Strict({
   stdin: Type8.Optional(Type8.String()),
   secrets: Type8.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
   credential_mode: Type8.Optional(OneOf("INLINE", "OUTBOUND")),
-  secret_hosts: Type8.Optional(ByVariable(Hosts, "Where a controller may send each secret")),
+  secret_hosts: Type8.Optional(ByVariable(Hosts, "Where each secret may be sent, with OUTBOUND")),
   egress: Type8.Optional(EgressPolicy),
   timeout_seconds: Type8.Optional(Type8.Number({ exclusiveMinimum: 0 })),
   max_output_bytes: Type8.Optional(Type8.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
