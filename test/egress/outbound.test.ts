@@ -54,12 +54,18 @@ async function open(fields = {}, options = {}) {
   const tunnel = async (host, port) => {
     const { username, password, port: proxyPort } = new URL(env.HTTPS_PROXY);
     const socket = connect(Number(proxyPort), "127.0.0.1").on("error", () => {});
-    socket.write(`CONNECT ${host}:${port} HTTP/1.1\r\nProxy-Authorization: Basic ${btoa(`${username}:${password}`)}\r\n\r\n`);
+    socket.write(
+      `CONNECT ${host}:${port} HTTP/1.1\r\nProxy-Authorization: Basic ${btoa(`${username}:${password}`)}\r\n\r\n`,
+    );
     const first = await new Promise((resolve) => socket.once("data", resolve));
     return Object.assign(socket, { early: first.toString().split("\r\n\r\n")[1] });
   };
   const secure = async (host, port) => {
-    const socket = connectTls({ socket: await tunnel(host, port), servername: host, ca: readFileSync(env.SSL_CERT_FILE) });
+    const socket = connectTls({
+      socket: await tunnel(host, port),
+      servername: host,
+      ca: readFileSync(env.SSL_CERT_FILE),
+    });
     await new Promise((resolve, reject) => socket.on("secureConnect", resolve).on("error", reject));
     return socket;
   };
@@ -70,7 +76,10 @@ const at = (host, path = "/") => `https://${host}:${site.port}${path}`;
 const readAll = (socket) =>
   new Promise((resolve) => {
     let text = "";
-    socket.on("data", (chunk) => (text += chunk)).on("end", () => resolve(text)).on("close", () => resolve(text));
+    socket
+      .on("data", (chunk) => (text += chunk))
+      .on("end", () => resolve(text))
+      .on("close", () => resolve(text));
   });
 
 async function listen(server) {
@@ -85,11 +94,24 @@ test("a bound host gets the real value in headers alone, and what it quotes is m
     expect(readFileSync(join(run.folder, file), "utf8")).not.toMatch(/PRIVATE KEY|invented/);
   }
   for (const url of [at("api.test"), at("a.wild.test", "/?encoding=gzip"), at("API.test", "/?encoding=br")]) {
-    const reply = await run.curl(url, ...run.bearer, "-d", run.secrets.KEY, "-H", "Host: other.test", "-H", "X-Forwarded-Host: a");
+    const reply = await run.curl(
+      url,
+      ...run.bearer,
+      "-d",
+      run.secrets.KEY,
+      "-H",
+      "Host: other.test",
+      "-H",
+      "X-Forwarded-Host: a",
+    );
     expect(reply).toMatch(/^HTTP\/1.1 200.*x-quoted: Bearer \*\*\*\r/is);
     expect(reply).toEndWith(`\r\n\r\nBearer *** ${run.secrets.KEY}`);
     const { headers } = site.requests.at(-1);
-    expect(headers).toMatchObject({ authorization: `Bearer ${KEY}`, host: new URL(url).host, "accept-encoding": "identity" });
+    expect(headers).toMatchObject({
+      authorization: `Bearer ${KEY}`,
+      host: new URL(url).host,
+      "accept-encoding": "identity",
+    });
     expect(headers).not.toContainAnyKeys(["x-forwarded-host", "proxy-authorization"]);
   }
   expect(await run.curl(at("api.test"), "-u", `me:${run.secrets.KEY}`)).toEndWith("\r\n\r\nBasic *** ");
@@ -112,7 +134,12 @@ test("a request that the rules refuse never reaches the host", async () => {
     [at("wrong.test"), [], /502.*could not be verified.*ALTNAME/s],
   ];
   for (const [url, args, expected] of refusals) expect(await run.curl(url, ...run.bearer, ...args)).toMatch(expected);
-  expect(run.decisions.filter(({ allowed }) => !allowed).map(({ host }) => host)).toEqual(["other.test", "api.test", "api.test", "github.com"]);
+  expect(run.decisions.filter(({ allowed }) => !allowed).map(({ host }) => host)).toEqual([
+    "other.test",
+    "api.test",
+    "api.test",
+    "github.com",
+  ]);
   await using untrusting = await open({}, { extraCaFile: undefined });
   expect(await untrusting.curl(at("api.test"), ...untrusting.bearer)).toMatch(/502.*could not be verified/s);
   expect(site.requests.length).toBe(before);
@@ -146,10 +173,12 @@ test("both bodies stream, a secret is masked across chunks, and a cut reply does
   const head = `HTTP/1.1 103 ${KEY}\r\nLink: ${KEY}\r\n\r\nHTTP/1.1 200 ${KEY}\r\n${KEY}: 1\r\nTransfer-Encoding: chunked\r\n\r\n`;
   using host = await listen(
     createTlsServer(authority.issue(hosts), (socket) =>
-      socket.on("error", () => {}).on("data", (data) => {
-        if (data.includes("ping")) socket.write(head + chunk(`pong ${KEY.slice(0, 5)}`));
-        if (data.includes("more")) socket.end(chunk(`${KEY.slice(5)} last`));
-      }),
+      socket
+        .on("error", () => {})
+        .on("data", (data) => {
+          if (data.includes("ping")) socket.write(head + chunk(`pong ${KEY.slice(0, 5)}`));
+          if (data.includes("more")) socket.end(chunk(`${KEY.slice(5)} last`));
+        }),
     ),
   );
   const socket = await run.secure("api.test", host.port);
@@ -174,10 +203,13 @@ test("large bodies pass whole, many at a time", async () => {
 test("a WebSocket without a secret works at a bound host", async () => {
   await using run = await open();
   const switching = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n";
-  const accept = (socket) => socket.once("data", () => socket.once("data", (data) => socket.end(data)).write(switching));
+  const accept = (socket) =>
+    socket.once("data", () => socket.once("data", (data) => socket.end(data)).write(switching));
   using host = await listen(createTlsServer(authority.issue(hosts), accept));
   const socket = await run.secure("api.test", host.port);
-  socket.once("data", () => socket.write("frame")).write("GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
+  socket
+    .once("data", () => socket.write("frame"))
+    .write("GET / HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
   expect(await readAll(socket)).toBe(`${switching}frame`);
 });
 

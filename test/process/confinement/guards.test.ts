@@ -28,7 +28,7 @@ async function attemptAll(user, ISOLATION) {
   const digest = await server.upload(join(tools, "lib/data"));
   const [blob] = new Bun.Glob(`**/*${digest}*`).scanSync({ cwd: workspace, absolute: true });
 
-  const neighbourRun = await server.start(python("neighbour.py"));
+  const neighbourRun = await server.start({ ...python("neighbour.py"), egress: { tier: "open" } });
   const neighbour = JSON.parse(await eventually(async () => (await server.output(neighbourRun)).toString()));
   cleanup.defer(() => rmSync(neighbour.memory, { force: true }));
 
