@@ -92,8 +92,9 @@ test.skipIf(lacksHistory || lacksNode)("bun add --global from a tarball gives bo
 });
 
 test.skipIf(lacksHistory || lacksNode)("the tarball holds no tests, deployments or examples", async () => {
-  const folders = (await tarball()).files.filter((path) => path.includes("/")).map((path) => path.split("/")[0]);
-  expect([...new Set(folders)].sort()).toEqual(["prebuilt", "runtime"]);
+  const inFolders = (await tarball()).files.filter((path) => path.includes("/"));
+  const places = inFolders.map((path) => path.replace(/^(prebuilt|runtime)\/.*/, "$1"));
+  expect([...new Set(places)].sort()).toEqual(["docs/statebox.schema.json", "prebuilt", "runtime"]);
 });
 
 test.skipIf(lacksHistory || lacksNode)(
