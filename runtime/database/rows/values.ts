@@ -37,13 +37,17 @@ export function sameValue(one: string, other: string, affinity?: Affinity): stri
   return `(${equal} AND ${exactType(one)} = ${exactType(other)})`;
 }
 
-/** SQL for one short text that describes all the values, however many and large. `decodeCells` reads it. */
-export function encodeCells(values: string[]): string {
-  const cells = values.map((value) => {
+/**
+ * SQL for one short text that describes all the values, however many and large. `decodeCells` reads it.
+ * `leaveOutIf` has a condition for each value, under which its cell is `LEFT_OUT`.
+ */
+export function encodeCells(values: string[], leaveOutIf: string[] = []): string {
+  const cells = values.map((value, at) => {
     const bytes = `CAST(${value} AS BLOB)`;
     const start = (limit: number): string => `length(${bytes}) || ':' || hex(substr(${bytes}, 1, ${limit}))`;
-    return `${exactType(value)} || ':' || CASE typeof(${value}) WHEN 'text' THEN ${start(MAX_TEXT_BYTES)}
+    const cell = `${exactType(value)} || ':' || CASE typeof(${value}) WHEN 'text' THEN ${start(MAX_TEXT_BYTES)}
       WHEN 'blob' THEN ${start(MAX_BLOB_BYTES)} ELSE quote(${value}) END || ','`;
+    return leaveOutIf[at] ? `CASE WHEN ${leaveOutIf[at]} THEN ',' ELSE ${cell} END` : cell;
   });
   return joinTerms(cells, "||", "''");
 }
@@ -55,11 +59,14 @@ export interface Cell {
   hex: string;
 }
 
+export const LEFT_OUT: Cell = { type: "", digits: "", hex: "" };
+
 export function decodeCells(encoded: string): Cell[] {
   return encoded
     .split(",")
     .slice(0, -1)
     .map((cell) => {
+      if (cell === "") return LEFT_OUT;
       const [type = "", digits = "", hex = ""] = cell.split(":");
       return { type, digits, hex };
     });
@@ -79,6 +86,7 @@ export function toJson(cell: Cell, column: Column, encoding: string, other?: Cel
     return Number.isSafeInteger(number) && likeInteger ? { real: `${number}.0` } : number;
   }
   const truncated = number > MAX_TEXT_BYTES;
+  if (encoding === "UTF-8" && !truncated) return Buffer.from(hex, "hex").toString();
   const decoder = new TextDecoder(encoding as "utf-8", { ignoreBOM: true });
   // In stream mode, the decoder drops a last character that truncation has cut in half.
   const text = decoder.decode(Buffer.from(hex, "hex"), { stream: truncated });

@@ -8,9 +8,11 @@ import { rowsOperation } from "../../statebox/operations/rows.ts";
 import type { Route } from "../routes.ts";
 import { flagsOf, link, pageNumber, param, type Visit } from "../visit.ts";
 import { choices, commands, current, form, lastPage, pager, searchBox } from "./parts.ts";
-import { diffOf, type Subject } from "./subject.ts";
+import { diffOf, remembered, type Subject } from "./subject.ts";
 
 const ROWS_ON_A_PAGE = 100;
+/** Reading any page means comparing the whole table, so its neighbours are read with it. */
+const ROWS_READ_AHEAD = 1000;
 const KINDS = { insert: "inserted", update: "updated", delete: "deleted" } as const;
 
 type Kind = keyof typeof KINDS;
@@ -37,17 +39,21 @@ export async function rowsTab(visit: Visit, subject: Subject): Promise<Markup> {
   return html`${gaps}<div class="ui-split">${items.length > 0 ? list : html`<div></div>`}<div>${rows}</div></div>`;
 }
 
-async function tableRows(visit: Visit, { id, range }: Subject, table: string, db: string | undefined): Promise<Markup> {
+async function tableRows(visit: Visit, subject: Subject, table: string, db: string | undefined): Promise<Markup> {
+  const { id, range } = subject;
   const route: Route = { view: "rows", id };
   // The operation refuses any other word.
   const kind = param(visit, "kind") as Kind | undefined;
   const key = param(visit, "key");
   const params = { ...range, db, table, kind, key };
-  const read = (page: number) =>
-    rowsOperation.run(
-      { id, ...params, context: true, offset: (page - 1) * ROWS_ON_A_PAGE, limit: ROWS_ON_A_PAGE },
-      visit.context,
-    );
+  const read = async (page: number) => {
+    const first = (page - 1) * ROWS_ON_A_PAGE;
+    const offset = first - (first % ROWS_READ_AHEAD);
+    const input = { id, ...params, context: true, offset, limit: ROWS_READ_AHEAD };
+    const ask = () => rowsOperation.run(input, visit.context);
+    const found = await remembered(visit, subject, { kind: "rows", params: input }, ask);
+    return { ...found, rows: found.rows.slice(first - offset, first - offset + ROWS_ON_A_PAGE) };
+  };
   const asked = await read(pageNumber(visit));
   const page = Math.min(pageNumber(visit), lastPage(asked.total, ROWS_ON_A_PAGE));
   const found = page === pageNumber(visit) ? asked : await read(page);

@@ -19,19 +19,30 @@ export interface Subject {
 const PATCH_BYTES = 64 * 1024 * 1024;
 
 /**
- * The last diff of each sandbox is kept while the sandbox stays as it is, so that going from file to
+ * The last answer of each `kind` is kept while the sandbox stays as it is, so that going from file to
  * file or from page to page does not compare a large database again.
  */
-export async function diffOf({ context, cache }: Visit, { id, sandbox, stamp, range }: Subject): Promise<DiffResult> {
-  const path = join(cache, `${id}.json`);
-  const key = JSON.stringify([stamp, sandbox.state, range]);
-  const kept: { key: string; result: DiffResult } | undefined = existsSync(path)
+export async function remembered<Result>(
+  { cache }: Visit,
+  { id, sandbox, stamp, range }: Subject,
+  question: { kind: string; params?: object },
+  ask: () => Promise<Result>,
+  isLasting: (result: Result) => boolean = () => true,
+): Promise<Result> {
+  const path = join(cache, `${id}.${question.kind}.json`);
+  const key = JSON.stringify([stamp, sandbox.state, range, question.params]);
+  const kept: { key: string; result: Result } | undefined = existsSync(path)
     ? JSON.parse(readFileSync(path, "utf8"))
     : undefined;
   if (kept?.key === key) return kept.result;
-  const result = await diffOperation.run({ id, ...range, patch_bytes: PATCH_BYTES }, context);
-  // The stamp covers neither another sandbox, nor a passing cause of a warning, such as a lock.
-  if (stamp && range.against === undefined && !result.diff.warnings)
-    writeFileAtomic(path, JSON.stringify({ key, result }));
+  const result = await ask();
+  // The stamp does not cover another sandbox.
+  if (stamp && range.against === undefined && isLasting(result)) writeFileAtomic(path, JSON.stringify({ key, result }));
   return result;
+}
+
+export function diffOf(visit: Visit, subject: Subject): Promise<DiffResult> {
+  const ask = () => diffOperation.run({ id: subject.id, ...subject.range, patch_bytes: PATCH_BYTES }, visit.context);
+  // A warning may have a passing cause, such as a lock.
+  return remembered(visit, subject, { kind: "diff" }, ask, ({ diff }) => !diff.warnings);
 }
