@@ -3,10 +3,11 @@
 import type { DatabaseChange, Rename, RenamedRows, SampleInContext, TableChange } from "../protocol/diff.ts";
 import { findLosses } from "./loss/losses.ts";
 import { IS_CERTAIN, type LossScope } from "./loss/types.ts";
-import { readVersions, type Versions } from "./loss/versions.ts";
+import { exists, readVersions, type Versions } from "./loss/versions.ts";
 import type { Narrow } from "./pages/scope.ts";
 import { compareTables } from "./rows/compare.ts";
-import type { Context } from "./rows/pair.ts";
+import { hasWholeKey } from "./rows/keyed.ts";
+import { type Context, keyMayBeNull } from "./rows/pair.ts";
 import { underNewNames } from "./rows/renamed.ts";
 import type { Table } from "./schema.ts";
 import { fold } from "./sql.ts";
@@ -56,6 +57,15 @@ function measuredVersions(measured: Measured, isBookkeeping: LossScope["isBookke
       const side = versions.old.get(fold(table.name)) === table ? "rows_before" : "rows_after";
       return changeOf(table)?.[side] ?? versions.countRows(table);
     },
+    measuredEdits(old, now) {
+      const [change, columns] = [changeOf(now), context.edits?.get(now.name)];
+      if (!change || !columns || fold(old.name) !== fold(now.name)) return undefined;
+      // The diff matches keys exactly. A row that it takes for deleted may be there under a key that means the same.
+      if (change.deleted > 0 && !(old.keyIsRowid && now.keyIsRowid)) return undefined;
+      const unkeyed = `SELECT 1 FROM ${old.ref} AS b WHERE NOT ${hasWholeKey(old, "b")}`;
+      if (keyMayBeNull(old) && exists(context.db, unkeyed)) return undefined;
+      return { missing: change.deleted, paired: change.rows_before - change.deleted, columns };
+    },
     rowsThatMayDiffer(old, now) {
       const scope = old.virtual || now.virtual ? undefined : narrow?.(old, now);
       if (scope !== "unchanged") return scope && { b: scope.b.from, a: scope.a.from };
@@ -75,7 +85,7 @@ export function compareRenamed(
   const aligned = underNewNames(context.db, old, renames);
   // Pages only tell of rows where both sides store their columns alike, which `narrow` takes equal SQL to mean.
   const scope = narrow?.({ ...aligned, sql: "" }, now);
-  return scope === "unchanged" ? undefined : compareTables(context, aligned, now, scope);
+  return scope === "unchanged" ? undefined : compareTables({ ...context, edits: undefined }, aligned, now, scope);
 }
 
 function renamedRows(measured: Measured, versions: Versions, name: string, renames: Rename[]): RenamedRows[] {

@@ -93,7 +93,10 @@ function diffTables(
   const { before, after, oldTables, newTables } = sides;
   const { db } = after;
   for (const side of joined ? ["main", BEFORE] : []) db.run(`PRAGMA ${quote(side)}.cache_size = -${CACHE_KIB}`);
-  const context = contextOf(db, options);
+  const context: Context = {
+    ...contextOf(db, options),
+    ...(options.judge && !options.listing && { edits: new Map() }),
+  };
   const find: FindTable = (name) => {
     const [old, now] = [oldTables.get(fold(name)), newTables.get(fold(name))];
     return [old && readTable(db, old, BEFORE), now && readTable(db, now)];

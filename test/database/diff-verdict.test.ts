@@ -2,6 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
+import { reviewWarnings } from "../../runtime/changes/report/warnings.ts";
 import { bookkeepingTest, TOOL_TABLES } from "../../runtime/database/bookkeeping.ts";
 import { diffDatabases } from "../../runtime/database/diff.ts";
 import { attachImmutable } from "../../runtime/database/open.ts";
@@ -73,7 +74,25 @@ test.each([
   [ALL_TABLES.map((name) => `DROP TABLE ${name}`).join(";"), [1000, 300, 300].map((rows) => `table_dropped ${rows}`)],
   ["ALTER TABLE users RENAME TO people; DELETE FROM people WHERE id = 3", ["rows_deleted 1"]],
   ["ALTER TABLE tags RENAME TO labels; UPDATE labels SET label = 'x' WHERE code = 'c7'", []],
-  ["ALTER TABLE log RENAME TO lines; UPDATE lines SET line = 'x', level = 9 WHERE rowid = 7", []],
+  ["ALTER TABLE log RENAME TO lines; UPDATE lines SET line = 'x', level = 9 WHERE rowid = 7", ["table_dropped 300"]],
+  // Ten rows are really gone here, and nothing tells that from ten edits.
+  [
+    `CREATE TABLE lines (line TEXT, level INTEGER); INSERT INTO lines SELECT * FROM log WHERE rowid > 10;
+     INSERT INTO lines SELECT 'other ' || n, 7 FROM ${series(10)}; DROP TABLE log`,
+    ["table_dropped 300"],
+  ],
+  ["ALTER TABLE users RENAME note TO memo; UPDATE users SET memo = 'x' WHERE id < 3", ["column_dropped 2"]],
+  ["ALTER TABLE users DROP plan; ALTER TABLE users ADD tier DEFAULT 'free'", ["column_dropped 1000"]],
+  // The diff judges these from what it counted while it compared the rows.
+  ["UPDATE users SET name = name || '!'", []],
+  ["UPDATE users SET name = name || '!', rare = 'filled'", ["column_collapsed 1"]],
+  ["UPDATE users SET name = name || '!', rare = coalesce(rare, 'filled')", []],
+  ["UPDATE users SET name = name || '!'; UPDATE users SET note = 'x' WHERE id > 880", ["values_overwritten 120"]],
+  ["UPDATE users SET note = iif(id > 880, NULL, note || '!')", ["values_cleared 120"]],
+  ["UPDATE users SET name = substr(name, 1, 6)", ["values_overwritten 991"]],
+  ["UPDATE users SET name = CAST(name AS BLOB)", []],
+  ["UPDATE tags SET label = label || '!'; UPDATE tags SET code = 'C7' WHERE code = 'c7'", ["rows_deleted 1"]],
+  ["UPDATE users SET name = name || '!'; DELETE FROM users WHERE id = 9", ["rows_deleted 1"]],
   ["ALTER TABLE log RENAME TO lines; UPDATE lines SET line = line || '!' WHERE rowid > 200", ["table_dropped 300"]],
 ])("the diff and promote find the same losses after %s", (sql, expected) => {
   const { after, diff } = change(sql);
@@ -107,6 +126,23 @@ test("renames leave `tables` as it was, and `renamed_rows` has only what changed
     ["users", "people", 0, update({ id: 2 }, { note: "note 2" }, { note: "edited" })],
     ["tags", "tags", 0, update({ slug: "c9" }, { label: "Label 9" }, { label: "Nine" })],
     ["log", "log", 0, []],
+  ]);
+});
+
+test("a rename with a few edits shows only those, and is still a loss that promote asks about", () => {
+  const { diff } = change(
+    `ALTER TABLE users RENAME note TO memo; UPDATE users SET memo = 'x' WHERE id < 3;
+     ALTER TABLE log RENAME TO lines; UPDATE lines SET line = 'x', level = 9 WHERE rowid = 7`,
+  );
+  expect(diff.renames.map(({ from, to }) => `${from} ${to}`)).toEqual(["note memo", "log lines"]);
+  expect(diff.renamed_rows.map(({ inserted, updated, deleted }) => [inserted, updated, deleted])).toEqual([
+    [0, 2, 0],
+    [1, 0, 1],
+  ]);
+  expect(diff.losses.every(({ certain }) => certain)).toBe(true);
+  expect(reviewWarnings({ diff: { ...diff, files: [] }, warnings: [] }).map(({ message }) => message)).toEqual([
+    "Column users.note seems renamed to memo, but without 2 of its 1,000 values.",
+    "Table log seems renamed to lines, but some rows differ, so it counts as dropped.",
   ]);
 });
 

@@ -39,11 +39,11 @@ export function reviewWarnings(sources: WarningSources): Warning[] {
 function lossWarnings(database: DatabaseChange): Warning[] {
   const { losses = deletedRows(database), tables, renamed_rows = [] } = database;
   return losses.map(({ kind, table, count, message }) => {
-    if (kind === "table_dropped") {
+    const renamed = renamed_rows.find(({ old_name }) => old_name === table);
+    if (kind === "table_dropped" && !renamed) {
       return { code: "rows_lost", message: `Table ${table} was dropped with its ${plural(count, "row")}.` };
     }
-    const rows = (renamed_rows.find(({ old_name }) => old_name === table) ?? tables.find(({ name }) => name === table))
-      ?.rows_before;
+    const rows = (renamed ?? tables.find(({ name }) => name === table))?.rows_before;
     if (kind === "rows_deleted" && rows !== undefined) {
       return { code: "rows_lost", message: `Table ${table} lost ${grouped(count)} of its ${plural(rows, "row")}.` };
     }

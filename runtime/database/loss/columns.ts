@@ -161,33 +161,56 @@ function hasDefault(column: Column): string {
   return constant === undefined ? "0" : `(${countWhere(alike(cellOf("a", column), constant))} > 0)`;
 }
 
-/**
- * Unchanged rows only add values and variety, which make a loss less likely. So a column that is varied and has lost
- * nothing among the suspects has lost nothing at all, and the other rows are not read for it.
- */
 function pairedEffects(db: Connection, pairing: Pairing, link: Link): Effect[] {
   const { changed, suspects } = pairing;
-  const effects = effectsIn(db, joinedSuspects(pairing, link), changed);
-  if (!suspects) return effects;
-  const unsettled = changed.filter((pair, index) => {
-    const effect = effects[index] as Effect;
-    return effect.isUniform || isMostlyChanged(effect) || judgeEffect(pair, effect, true);
-  });
-  const exact = effectsIn(db, joined(pairing, link), unsettled);
-  return changed.map((pair, index) => (exact[unsettled.indexOf(pair)] ?? effects[index]) as Effect);
+  const effects = new Map(changed.map((pair) => [pair, measuredEffect(db, pairing, link, pair)]));
+  const measure = (rows: string, columns: Kept[]): void => {
+    for (const [at, effect] of effectsIn(db, rows, columns).entries()) effects.set(columns[at] as Kept, effect);
+  };
+  const unknown = changed.filter((pair) => !effects.get(pair));
+  measure(joinedSuspects(pairing, link), unknown);
+  // Unchanged rows only add values and variety, which make a loss less likely. So a column that is varied and has lost
+  // nothing among the suspects has lost nothing at all, and the other rows are not read for it.
+  const isUnsettled = (pair: Kept): boolean => {
+    const effect = effects.get(pair) as Effect;
+    return effect.isUniform === 1 || isMostlyChanged(effect) || judgeEffect(pair, effect, true) !== undefined;
+  };
+  if (suspects) measure(joined(pairing, link), unknown.filter(isUnsettled));
+  return [...effects.values()] as Effect[];
+}
+
+/** For a column whose values only became various others, the diff's count is all that the judgement needs. */
+function measuredEffect(db: Connection, pairing: Pairing, link: Link, pair: Kept): Effect | undefined {
+  const replaced = pairing.measured?.columns.get(pair.now.name);
+  if (!pairing.measured || typeof replaced !== "number") return undefined;
+  // Where some rows may have had no value, this is too many. That changes nothing if it is still mostly replaced.
+  const values = pairing.measured.paired;
+  const isSettled = pair.old.notNull || (replaced * 2 > values && replaced >= FEW_DISTINCT);
+  if (!isSettled || !isVaried(db, joinedSuspects(pairing, link), pair)) return undefined;
+  const none = { cleared: 0, mangled: 0, replacedByOne: 0, isUniform: 0, wereDistinct: 0, isDefault: 0 };
+  return { ...none, values, left: values, replaced };
+}
+
+/** Two different new values in the first rows rule out a single one, which is the costly thing to test for. */
+function isVaried(db: Connection, rows: string, pair: Kept): boolean {
+  const cells = `${cellOf("a", pair.now)} AS value, ${wasReplaced(pair)} AS is_replaced`;
+  const firstRows = `SELECT ${cells} FROM ${rows} LIMIT ${SAMPLE_ROWS}`;
+  return selectNumber(db, `SELECT NOT ${uniform("value", "is_replaced")} FROM (${firstRows})`) === 1;
+}
+
+function wasReplaced({ old, now }: Kept): string {
+  const [was, is] = [cellOf("b", old), cellOf("a", now)];
+  return `${was} IS NOT NULL AND ${is} IS NOT NULL AND NOT ${alike(was, is)}`;
 }
 
 function effectsIn(db: Connection, rows: string, columns: Kept[]): Effect[] {
   return aggregate(db, rows, columns, ({ old, now }) => {
     const [was, is] = [cellOf("b", old), cellOf("a", now)];
     const isLeft = `${was} IS NOT NULL AND ${is} IS NOT NULL`;
-    const isReplaced = `${isLeft} AND NOT ${alike(was, is)}`;
+    const isReplaced = wasReplaced({ old, now });
     const hadMore = `${was} GLOB '[0+][0-9]*' OR (length(${was}) > 15 AND ${was} NOT GLOB '*[^0-9]*')`;
     const isMangled = `${isReplaced} AND typeof(${is}) != 'text' AND CAST(${was} AS REAL) = CAST(${is} AS REAL) COLLATE BINARY AND (${hadMore})`;
     const mergesWithNull = `${uniform(is)} AND count(${is}) > ${countWhere(isLeft)}`;
-    // Two different new values in the first rows rule out a single one, which is the costly thing to test for.
-    const firstRows = `SELECT ${is} AS value, ${isReplaced} AS is_replaced FROM ${rows} LIMIT ${SAMPLE_ROWS}`;
-    const isVaried = selectNumber(db, `SELECT NOT ${uniform("value", "is_replaced")} FROM (${firstRows})`) === 1;
     const counts = {
       values: `count(${was})`,
       left: countWhere(isLeft),
@@ -195,7 +218,8 @@ function effectsIn(db: Connection, rows: string, columns: Kept[]): Effect[] {
       replaced: countWhere(isReplaced),
       mangled: old.affinity === now.affinity ? "0" : countWhere(isMangled),
     };
-    if (isVaried) return { ...counts, replacedByOne: "0", isUniform: "0", wereDistinct: "0", isDefault: "0" };
+    if (isVaried(db, rows, { old, now }))
+      return { ...counts, replacedByOne: "0", isUniform: "0", wereDistinct: "0", isDefault: "0" };
     return {
       ...counts,
       replacedByOne: `${uniform(is, isReplaced)} AND NOT ${uniform(was, isReplaced)}`,

@@ -50,7 +50,7 @@ function judgeSwapped(versions: Versions, old: Table, namesake: Table): Verdict 
 
 function judgeDropped(versions: Versions, old: Table, unclaimed: Set<Table>): Verdict {
   const successor = findSuccessor(versions, old, [...unclaimed]);
-  const isWhole = successor && !successor.losses.some(({ kind }) => IS_CERTAIN[kind]);
+  const isWhole = successor && !successor.isUnproven && !successor.losses.some(({ kind }) => IS_CERTAIN[kind]);
   const unmatched = isWhole ? undefined : findInOtherTables(versions, old, undefined)?.unmatched;
   if (unmatched === 0) return NOTHING;
   if (!successor) return { losses: [droppedTable(versions, old)], renames: [] };
@@ -59,12 +59,15 @@ function judgeDropped(versions: Versions, old: Table, unclaimed: Set<Table>): Ve
   if (isWhole && versions.countRows(now) < versions.countRows(old)) return { ...NOTHING, losses: successor.losses };
   unclaimed.delete(now);
   const rename = { kind: "table", table: old.name, from: old.name, to: now.name } as const;
-  return { losses: successor.losses, renames: [rename, ...successor.renames] };
+  const doubt = successor.isUnproven ? [droppedTable(versions, old, now)] : [];
+  return { losses: [...doubt, ...successor.losses], renames: [rename, ...successor.renames] };
 }
 
-function droppedTable({ countRows }: Versions, table: Table): Loss {
+function droppedTable({ countRows }: Versions, table: Table, lookalike?: Table): Loss {
   const count = countRows(table);
-  const message = `table ${table.name} is dropped with its rows: ${grouped(count)} → 0`;
+  const message = lookalike
+    ? `table ${table.name} seems renamed to ${lookalike.name}, but some rows differ, so it counts as dropped`
+    : `table ${table.name} is dropped with its rows: ${grouped(count)} → 0`;
   return { kind: "table_dropped", table: table.name, count, message };
 }
 

@@ -2,7 +2,15 @@
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { allOf, anyOf, fold, quote, selectNumber } from "../sql.ts";
-import { aggregate, alike, countWhere, type Suspects, type Versions, wasOnlyExtended } from "./versions.ts";
+import {
+  aggregate,
+  alike,
+  countWhere,
+  type MeasuredEdits,
+  type Suspects,
+  type Versions,
+  wasOnlyExtended,
+} from "./versions.ts";
 
 /** A column of the old table, and the one with its name in the new. */
 export interface Kept {
@@ -33,6 +41,7 @@ export interface Pairing {
   changed: Kept[];
   /** Set if only these rows can differ. */
   suspects?: Suspects | undefined;
+  measured?: MeasuredEdits | undefined;
 }
 
 const BUILT_IN_COLLATIONS = ["binary", "nocase", "rtrim"];
@@ -64,6 +73,12 @@ function pairAmong(versions: Versions, old: Table, now: Table, suspects: Suspect
   const link = linkByKey(old, now) ?? linkByRowid(old, now);
   const unpaired = withoutLink({ old, now, kept, link, missing: 0, written: [], changed: [] });
   if (!link) return unpaired;
+  const measured = versions.measuredEdits(old, now);
+  if (measured) {
+    const written = kept.filter((pair) => measured.columns.has(pair.now.name));
+    const changed = written.filter((pair) => measured.columns.get(pair.now.name) !== 0);
+    return { old, now, kept, link, missing: measured.missing, written, changed, suspects, measured };
+  }
 
   const isFound = `${link.newKey[0]} IS NOT NULL`;
   const hasKey = allOf(link.oldKey.map((part) => `${part} IS NOT NULL`));

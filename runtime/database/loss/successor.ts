@@ -3,12 +3,18 @@
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { selectNumber } from "../sql.ts";
+import { hasFewEdits } from "./edited-renames.ts";
 import { columnsWithValues, isKey } from "./moved-rows.ts";
 import { holdsAsMany } from "./moved-values.ts";
 import { judgeTable, type TableVerdict } from "./table.ts";
-import { untyped, type Versions } from "./versions.ts";
+import type { Versions } from "./versions.ts";
 
-export function findSuccessor(versions: Versions, old: Table, created: Table[]): TableVerdict | undefined {
+export interface Successor extends TableVerdict {
+  /** Whether it only resembles the old table. That is enough to show a rename, and not to rule out a loss. */
+  isUnproven?: boolean;
+}
+
+export function findSuccessor(versions: Versions, old: Table, created: Table[]): Successor | undefined {
   const { countRows } = versions;
   const likeness = (table: Table): number =>
     old.columns.filter(({ name }) => findColumn(table, name)).length / old.columns.length +
@@ -20,13 +26,16 @@ export function findSuccessor(versions: Versions, old: Table, created: Table[]):
   // Any two tables may have the ids 1, 2 and 3, so those are no evidence.
   const content = columnsWithValues(versions, old).filter((column) => !(old.keyIsRowid && isKey(old, column)));
   let partial: TableVerdict | undefined;
+  const others: TableVerdict[] = [];
   for (const table of candidates) {
     const verdict = judgeTable(versions, old, table);
-    if (!isSameTable(versions, verdict, content) && !hasFewEdits(versions, verdict, content)) continue;
-    if (verdict.losses.length === 0) return verdict;
-    partial ??= verdict;
+    if (!isSameTable(versions, verdict, content)) others.push(verdict);
+    else if (verdict.losses.length === 0) return verdict;
+    else partial ??= verdict;
   }
-  return partial;
+  if (partial) return partial;
+  const edited = others.find((verdict) => hasFewEdits(versions, verdict, content));
+  return edited && { ...edited, isUnproven: true };
 }
 
 function isSameTable(versions: Versions, { pairing, changed, losses }: TableVerdict, content: Column[]): boolean {
@@ -44,19 +53,6 @@ function isSameTable(versions: Versions, { pairing, changed, losses }: TableVerd
   if (!content.some(isRewritten)) return losses.length === 0 || intact.length * 2 >= content.length;
   // Other values in a column of the same name may mean other rows altogether, unless some column tells the rows apart.
   return intact.length * 2 >= content.length && intact.some((column) => identifiesRows(versions, old, column));
-}
-
-/** A few edited rows leave no column intact. It is still that table if nine in ten rows, or all but one, are as they were. */
-function hasFewEdits({ db, countRows }: Versions, { pairing, rewritten }: TableVerdict, content: Column[]): boolean {
-  const { old, now, kept } = pairing;
-  const steady = kept.filter((pair) => content.includes(pair.old) && !rewritten.includes(pair.old));
-  if (steady.length === 0 || steady.length * 2 < content.length) return false;
-  const rowsOf = (table: Table, side: "old" | "now"): string =>
-    `SELECT ${steady.map((pair) => untyped(cellOf("t", pair[side])))} FROM ${table.ref} AS t NOT INDEXED`;
-  // Equal rows count once, so that a column of flags proves nothing.
-  const shared = selectNumber(db, `SELECT count(*) FROM (${rowsOf(old, "old")} INTERSECT ${rowsOf(now, "now")})`);
-  const rows = Math.min(countRows(old), countRows(now));
-  return shared >= Math.max(2, Math.min(rows - 1, rows * 0.9));
 }
 
 function identifiesRows({ db, countRows }: Versions, table: Table, column: Column): boolean {

@@ -2,6 +2,7 @@
 import { grouped, plural } from "../../protocol/wording.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { type ColumnChange, changedColumns } from "./columns.ts";
+import { findEditedColumn } from "./edited-renames.ts";
 import { findInOtherTables, hasOnlyNewKeys, isKey } from "./moved-rows.ts";
 import { findInSameTable, isKeptElsewhere } from "./moved-values.ts";
 import { type Kept, type Pairing, pairRows, withoutLink } from "./pairing.ts";
@@ -42,6 +43,14 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
     } else if (findColumn(now, column.name)) losses.push(...shifted(versions, old, column, holder, changes));
   }
   if (losses.length === 0 && taken.size === 0) losses.push(...replacedRows(versions, pairing, changes));
+  for (const [at, { kind, column: name = "" }] of losses.entries()) {
+    const column = kind === "column_dropped" ? findColumn(old, name) : undefined;
+    const edited = column && findEditedColumn(versions, pairing, column, taken);
+    if (!edited) continue;
+    taken.add(edited.holder);
+    noteRename(column, edited.holder);
+    losses[at] = edited.loss;
+  }
   return verdict;
 }
 

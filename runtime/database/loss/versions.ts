@@ -2,6 +2,7 @@
 // In every statement, `b` is a row before the change and `a` a row after it.
 import type { Connection } from "../connection.ts";
 import { defaultExpression } from "../rows/defaults.ts";
+import type { Edits } from "../rows/pair.ts";
 import { type Column, readObjects, readTable, type SchemaObject, type Table } from "../schema.ts";
 import { fold, selectNumber } from "../sql.ts";
 import type { LossScope } from "./types.ts";
@@ -21,6 +22,15 @@ export interface Versions {
   countRows(table: Table): number;
   /** Undefined if any row may. The result is valid until the next call. */
   rowsThatMayDiffer(old: Table, now: Table): Suspects | undefined;
+  /** Undefined unless a diff has paired these rows already. */
+  measuredEdits(old: Table, now: Table): MeasuredEdits | undefined;
+}
+
+export interface MeasuredEdits {
+  /** The old rows whose key is gone, and the others. */
+  missing: number;
+  paired: number;
+  columns: Edits;
 }
 
 /** FROM clauses for some rows of each version of a table. All other rows are the same in both. */
@@ -37,6 +47,7 @@ export function readVersions(db: Connection, scope: LossScope, schemas = { old: 
     isWritten,
     keptItsRows: (table) => !isWritten(table),
     rowsThatMayDiffer: () => undefined,
+    measuredEdits: () => undefined,
     countRows(table) {
       // An index may need a collation that only the app has.
       if (!counts.has(table)) counts.set(table, selectNumber(db, `SELECT count(*) FROM ${table.ref} NOT INDEXED`));

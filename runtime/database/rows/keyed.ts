@@ -1,8 +1,9 @@
 // Rows matched by primary key. One pass counts; the passes for samples stop as soon as they have enough.
 import type { RowSample, SampleInContext } from "../../protocol/diff.ts";
 import type { Table } from "../schema.ts";
-import { allOf, joinTerms, selectAll, selectEach } from "../sql.ts";
+import { allOf, selectEach } from "../sql.ts";
 import { longValuesSql, rowContext } from "./context.ts";
+import { editCounter } from "./edits.ts";
 import {
   type Alias,
   type Context,
@@ -17,7 +18,7 @@ import {
   type Window,
   windowSql,
 } from "./pair.ts";
-import { type Cell, decodeCells, encodeCells, type JsonRow, toJson, toRow } from "./values.ts";
+import { type Cell, decodeCells, encodeCells, type JsonRow, LEFT_OUT, toJson, toRow } from "./values.ts";
 
 export function hasWholeKey(table: Table, alias: Alias): string {
   return allOf(table.keyIsRowid ? [] : table.key.map((part) => `${cellOf(alias, part)} IS NOT NULL`));
@@ -54,13 +55,17 @@ export function compareByKey(pair: Pair, unkeyedGrowth: number): Run[] {
   const findOld = keyLookup(before, "b", (name) => cellOf("a", { name }));
   const findNew = keyLookup(after, "a", (name) => cellOf("b", { name }));
   const isNew = `${cellOf("b", before.key[0] ?? { name: "" })} IS NULL`;
-  const [counts] = selectAll<{ changed: number; inserted: number }>(
-    db,
-    `SELECT count(*) AS changed, total(${isNew}) AS inserted
+  const counter = pair.edits && editCounter(pair, `NOT ${isNew}`);
+  // The lookup has compared the key already.
+  const key = keyColumns(after);
+  const isSame = sameRow({ ...pair, compared: pair.compared.filter(({ column }) => !key.includes(column)) });
+  using counting = db.prepare(
+    `SELECT ${["count(*)", `count(*) FILTER (WHERE ${isNew})`, ...(counter?.terms ?? [])]}
      FROM ${scope.a.from} LEFT JOIN ${before.ref} AS b ON ${findOld}
-     WHERE ${hasWholeKey(after, "a")} AND (${isNew} OR NOT ${sameRow(pair)})`,
+     WHERE ${hasWholeKey(after, "a")} AND (${isNew} OR NOT ${isSame})`,
   );
-  const { changed = 0, inserted = 0 } = counts ?? {};
+  const [changed, inserted, ...edits] = counting.values()[0] as [number, number, ...unknown[]];
+  if (counter) pair.edits?.set(after.name, counter.read(edits));
   const updated = changed - inserted;
   const deleted = scope.rowsBefore + inserted + unkeyedGrowth - scope.rowsAfter;
 
@@ -79,23 +84,24 @@ function sampleUpdates(pair: Pair, findOld: string, window: Window): Iterable<Ro
   const { db, before, after, scope, compared, encoding, withContext } = pair;
   const longValues = withContext ? longValuesSql(pair) : [];
   const key = keyColumns(after);
-  const rows = selectEach<Record<"key" | "old" | "new" | "same", string>>(
+  const same = compared.map((entry) => entry.same);
+  const [oldValues, newValues] = [
+    compared.map(({ old }) => (old ? cellOf("b", old) : "NULL")),
+    compared.map(({ column }) => cellOf("a", column)),
+  ];
+  // Only the context shows unchanged cells, and it needs them once.
+  const rows = selectEach<Record<"key" | "old" | "new", string>>(
     db,
     `SELECT ${encodeCells(key.map((column) => cellOf("a", column)))} AS key,
-       ${encodeCells(compared.map(({ old }) => (old ? cellOf("b", old) : "NULL")))} AS old,
-       ${encodeCells(compared.map(({ column }) => cellOf("a", column)))} AS new,
-       '' || ${joinTerms(
-         compared.map(({ same }) => same),
-         "||",
-         "''",
-       )} AS same ${longValues.map((sql) => `, ${sql}`).join("")}
+       ${encodeCells(oldValues, same)} AS old,
+       ${encodeCells(newValues, withContext ? [] : same)} AS new ${longValues.map((sql) => `, ${sql}`).join("")}
      FROM ${scope.a.from} CROSS JOIN ${before.ref} AS b ON ${findOld}
      WHERE NOT ${sameRow(pair)} ${scope.a.orderBy} ${windowSql(window)}`,
   );
   return rows.map((row): SampleInContext => {
     const [olds, news] = [decodeCells(row.old), decodeCells(row.new)];
-    const cells = compared.map((entry, at) => {
-      return { ...entry, was: olds[at] as Cell, is: news[at] as Cell, isSame: row.same[at] !== "0" };
+    const cells = compared.map(({ column, old }, at) => {
+      return { column, old, was: olds[at] as Cell, is: news[at] as Cell, isSame: olds[at] === LEFT_OUT };
     });
     const changed = cells.filter(({ isSame }) => !isSame);
     const oldCells = changed.flatMap(({ column, old, was, is }) =>

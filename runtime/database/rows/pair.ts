@@ -19,7 +19,18 @@ export interface Context {
   withContext?: boolean | undefined;
   /** Takes the changed rows in place of the samples. */
   listing?: Listing | undefined;
+  /** If set, gets the edits of each table whose rows are matched by key, under its later name. */
+  edits?: Map<string, Edits> | undefined;
 }
+
+/**
+ * What happened to a column in the rows that both sides have. A number counts the values that became another of the same
+ * type, and then all other edits filled in a NULL. `mixed` means that some value was cleared or changed its type.
+ */
+export type Edit = number | "mixed";
+
+/** By the column's later name. A column that both sides have, and that is not listed, is as it was. */
+export type Edits = Map<string, Edit>;
 
 /** A request for the changed rows of one table, however many there are. */
 export interface Listing {

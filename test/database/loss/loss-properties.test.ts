@@ -2,11 +2,12 @@
 import { constants, Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
+import { diffDatabases } from "../../../runtime/database/diff.ts";
 import { attachImmutable } from "../../../runtime/database/open.ts";
 import { quote, selectNumber } from "../../../runtime/database/sql.ts";
 import { database, edit, editSql, settings, setupSql, TABLES } from "../random.ts";
 import { copyOf, create } from "../support.ts";
-import { rebuild, series, verdictOf, verdictOn } from "./support.ts";
+import { describeLoss, rebuild, series, verdictOf, verdictOn } from "./support.ts";
 
 const NAMES = ["plain", 'we"ird', "a.b", "select", "ünï cödé", "__proto__"];
 /** Each has values that no other column has, in a type that keeps them. */
@@ -119,7 +120,8 @@ test("no such steps hide a loss", () => {
 test("in any kind of table, an insert loses nothing, a delete loses just its rows, and every edit can be judged", () => {
   const property = fc.property(database, edit, (spec, step) => {
     const before = create(setupSql({ ...spec, wal: false }));
-    using db = new Database(copyOf(before), constants.SQLITE_OPEN_READWRITE | constants.SQLITE_OPEN_URI);
+    const after = copyOf(before);
+    using db = new Database(after, constants.SQLITE_OPEN_READWRITE | constants.SQLITE_OPEN_URI);
     try {
       db.run(`PRAGMA synchronous = OFF; ${editSql(spec, step)}`);
     } catch (error) {
@@ -127,6 +129,8 @@ test("in any kind of table, an insert loses nothing, a delete loses just its row
     }
     attachImmutable(db, before, "before");
     const { losses } = verdictOn(db);
+    const diff = diffDatabases(before, after, { samples: 0, judge: { isBookkeeping: () => false } });
+    expect(diff.losses.map(describeLoss), "the diff's losses are promote's").toEqual(losses);
     expect(losses.filter((loss) => loss.startsWith("not_compared"))).toEqual([]);
     if (["insert", "add", "rename", "vacuum", "resize"].includes(step.op)) expect(losses).toEqual([]);
     if (!step.op.startsWith("delete")) return;

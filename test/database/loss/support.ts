@@ -22,11 +22,14 @@ export function duringMigration(start, migration, look) {
   return look(db, after);
 }
 
+export const describeLoss = ({ kind, table, column, count }) =>
+  `${kind} ${table}${column ? `.${column}` : ""} ${count}`;
+
 export function verdictOn(db, mayHaveChanged = (_) => true) {
   const versions = readVersions(db, { isBookkeeping: (table) => table === "history", mayHaveChanged });
   const { losses, renames } = findLosses(versions);
   return {
-    losses: losses.map(({ kind, table, column, count }) => `${kind} ${table}${column ? `.${column}` : ""} ${count}`),
+    losses: losses.map(describeLoss),
     renames: renames.map(({ kind, table, from, to }) => `${kind === "table" ? "" : `${table}.`}${from} → ${to}`),
     broken: findBrokenKeys(versions, renames).map(({ message }) => message),
   };
