@@ -1,10 +1,11 @@
-// bun run bench [create] [diff] [timeline] [rows] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [daily] [disk] [diff] [timeline] [rows] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
 
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
 import { projectRoot, scratch } from "../../support/scratch.ts";
 import { benchCache } from "./cache.ts";
 import { benchChecks } from "./checks.ts";
+import { benchDaily, benchDailyDisk } from "./daily.ts";
 import { ROUNDS, timeProgram } from "./measure.ts";
 import { benchMerge } from "./merge.ts";
 import { makeProject } from "./project.ts";
@@ -18,6 +19,8 @@ const standard = () => (project ??= makeProject());
 const PARTS = {
   server: benchServer,
   create: async (bin) => benchCreate(bin, await standard()),
+  daily: benchDaily,
+  disk: benchDailyDisk,
   diff: async (bin) => benchDiff(bin, await standard()),
   timeline: async (bin) => benchTimeline(bin, await standard()),
   rows: benchRows,
