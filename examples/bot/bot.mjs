@@ -20,10 +20,20 @@ if (positionals.length !== 2 || !TASUKU_RUNTIME_TOKEN || !ANTHROPIC_API_KEY) {
 }
 const client = createClient({ url: TASUKU_RUNTIME_URL ?? "http://127.0.0.1:8787", token: TASUKU_RUNTIME_TOKEN });
 
+/** A host that can't keep a cache says so, and every turn then installs afresh. */
+function start(request) {
+  return client.createRun(request).catch((error) => {
+    if (!error.errors?.some(({ path }) => path === "/cache")) throw error;
+    return client.createRun({ ...request, cache: undefined });
+  });
+}
+
 /** Runs one turn to its end. With `earlier`, it goes on from that run's work and conversation. */
 async function takeTurn(prompt, earlier) {
-  const { id } = await client.createRun({
-    ...(earlier ? { from: { run: earlier.id } } : { repository: { url, token: GIT_TOKEN } }),
+  const { id } = await start({
+    // Repeated on every turn, since a host that starts a new container fetches it again.
+    repository: { url, token: GIT_TOKEN },
+    from: earlier && { run: earlier.id },
     setup: [["npm", "ci"]],
     cache: { scope: url, key_files: ["package-lock.json"], paths: ["node_modules"] },
     agent: {
@@ -63,7 +73,7 @@ async function work() {
     for (const { message } of run.warnings) console.error(`Warning: ${message}`);
     if (run.state !== "completed") throw new Error(`Turn ${turn}: ${run.error?.message ?? run.state}`);
     const failed = run.checks.find(({ passed }) => !passed);
-    console.log(`Turn ${turn}: cache ${run.cache}, tests ${failed ? "failed" : "passed"}`);
+    console.log(`Turn ${turn}: cache ${run.cache ?? "not kept"}, tests ${failed ? "failed" : "passed"}`);
     if (!failed) return saveBundle(run);
     prompt = `The tests fail. Find the cause and fix it.\n\n${failed.tail}`;
   }
