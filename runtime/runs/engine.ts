@@ -24,4 +24,6 @@ export interface Engine {
   hold(entry: RunEntry, path: string): void;
   /** Evicts until `bytes` fit, or throws `disk_full`. */
   makeRoom(bytes: number): Promise<void>;
+  /** The same for what only saves time: it evicts no finished run, nor what one needs. */
+  makeSpareRoom(bytes: number): Promise<void>;
 }

@@ -14,7 +14,7 @@ import { openWorkspace } from "./storage/workspace.ts";
 export async function openEngine(
   settings: RunSettings,
   log: Log,
-  { makeRoom, hold }: Pick<Engine, "makeRoom" | "hold">,
+  { makeRoom, makeSpareRoom, hold }: Pick<Engine, "makeRoom" | "makeSpareRoom" | "hold">,
 ): Promise<Engine> {
   const workspace = openWorkspace(settings.workspace);
   markOwnGit(workspace);
@@ -30,6 +30,7 @@ export async function openEngine(
     workspace,
     log,
     makeRoom,
+    makeSpareRoom,
     hold,
     blobs: createBlobStore(workspace, settings.maxBlobBytes, makeRoom),
     caBundle: caFiles.length === 0 ? undefined : await writeCaBundle(workspace, caFiles),

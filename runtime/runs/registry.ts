@@ -10,6 +10,7 @@ import { requestDigest } from "../protocol/request-digest.ts";
 import type { Run } from "../protocol/run.ts";
 import { failureCause } from "../protocol/run-counts.ts";
 import { createEventLog, wakeReaders } from "./events/event-log.ts";
+import { readersCaughtUp } from "./events/turns.ts";
 import { requireAcceptable, requireBlobs } from "./lifecycle/admission.ts";
 import { loadRuns } from "./lifecycle/recovery.ts";
 import { openEngine } from "./open-engine.ts";
@@ -21,6 +22,7 @@ import { runPaths } from "./storage/paths.ts";
 import {
   keepHeadroom,
   makeRoom,
+  makeSpareRoom,
   markUsed,
   type RetentionScope,
   removeUnusedSince,
@@ -69,6 +71,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
 
   const engine = await openEngine(settings, log, {
     makeRoom: (bytes) => makeRoom(retention, bytes),
+    makeSpareRoom: (bytes) => makeSpareRoom(retention, bytes),
     hold: (entry, path) => void inUse.get(entry)?.push(path),
   });
   const { workspace } = engine;
@@ -137,6 +140,7 @@ export async function openRegistry(settings: RunSettings, log: Log, onFinished: 
 
   const remove = async (entry: RunEntry): Promise<void> => {
     await cancel(entry);
+    await readersCaughtUp(entry.events);
     if (entry.removed) return;
     entry.removed = true;
     entries.delete(entry.run.id);

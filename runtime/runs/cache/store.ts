@@ -80,7 +80,7 @@ export async function saveCache(site: CacheSite, secrets: readonly Buffer[]): Pr
     }
   }
 
-  await engine.makeRoom(bytes);
+  await engine.makeSpareRoom(bytes);
   const partial = join(engine.workspace.uploads, crypto.randomUUID());
   mkdirSync(partial, { mode: 0o700 });
   try {

@@ -43,7 +43,7 @@ export async function* followEvents(
   let lastSentAt = Date.now();
 
   while (!signal.aborted) {
-    await nextTurn();
+    await nextTurn(log);
     const chunk =
       position < log.bytesOnDisk
         ? readAt(log.path, scratch.subarray(0, READ_BYTES), position)
@@ -68,7 +68,7 @@ export async function* followEvents(
       if (++id <= after) continue;
       const event: StoredEvent = JSON.parse(data.toString("utf8", start, next));
       if (event.type === "output") {
-        await nextTurn();
+        await nextTurn(log);
         yield outputFrame(entry, id, event);
       } else yield eventFrame(id, event.type === "state" ? withKnownState(event, showsQueued) : event);
       lastSentAt = Date.now();
@@ -114,7 +114,7 @@ export async function* followOutput(
     }
   };
   for (let position = offset; !signal.aborted; ) {
-    await nextTurn();
+    await nextTurn(entry.events);
     const chunk = read(position);
     position += chunk.length;
     if (chunk.length > 0) yield chunk;

@@ -135,11 +135,29 @@ export async function makeRoom(retention: RetentionScope, bytes: number): Promis
       const runs = oldestFirst(retention.finishedRuns());
       if (await wouldFree(runs, needed - space(retention).free)) await evictUntilFree(retention, runs, needed);
     });
-    const left = space(retention).free;
-    if (left < needed) {
-      const message = `The workspace's disk is full: ${left} bytes are free, and ${needed} are needed.`;
-      throw new TasukuError("disk_full", message, { hint: "Free some space and try again." });
-    }
+    requireFree(retention, needed);
   }
   await keepHeadroom(retention, bytes);
+}
+
+/** The headroom must stay free too, or `keepHeadroom` would evict runs afterwards. */
+export async function makeSpareRoom(retention: RetentionScope, bytes: number): Promise<void> {
+  const { free, capacity, headroom } = space(retention);
+  const needed = bytes + headroom;
+  if (free >= needed) return;
+  await enqueue(retention.workspace.root, async () => {
+    const kept = neededByFinishedRuns(retention);
+    const spare = replaceable(retention).filter(
+      ({ path, lastUsed }) => !kept.has(path) && lastUsed < Date.now() - FRESH_MS,
+    );
+    if (needed < capacity) await evictUntilFree(retention, spare, needed);
+  });
+  requireFree(retention, needed);
+}
+
+function requireFree(retention: RetentionScope, needed: number): void {
+  const { free } = space(retention);
+  if (free >= needed) return;
+  const message = `The workspace's disk is full: ${free} bytes are free, and ${needed} are needed.`;
+  throw new TasukuError("disk_full", message, { hint: "Free some space and try again." });
 }

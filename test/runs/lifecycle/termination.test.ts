@@ -78,9 +78,9 @@ test("deleting a running run ends it and its readers", async () => {
   const run = await server.start("echo pid $$; exec sleep 600");
   const [pid] = pidsIn(await printed(server, run, "pid"));
   const following = await server.client.output(run.id, "stdout", { follow: true });
-  const events = await server.call(`/v1/runs/${run.id}/events`);
+  const readers = await Promise.all(Array.from({ length: 20 }, () => server.call(`/v1/runs/${run.id}/events`)));
   await server.client.deleteRun(run.id);
   expect(isAlive(pid)).toBe(false);
   expect(await following.text()).toBe(`pid ${pid}\n`);
-  expect(await events.text()).toContain("event: end");
+  for (const events of readers) expect(await events.text()).toContain("event: end");
 });

@@ -121,6 +121,16 @@ describe.skipIf(lacks(canMount(), "root and mount namespaces"))("a full disk", (
     });
   }
 
+  onSmallDisk("saves no cache at the cost of a finished run", async ({ server, disk }) => {
+    const finished = await server.run(`head -c ${8 * MiB} /dev/zero`);
+    disk.leave(9 * MiB);
+    const setup = [["sh", "-c", `head -c ${6 * MiB} /dev/zero > installed`]];
+    const run = await server.run("true", { setup, cache: { scope: "a", key_files: [], paths: ["installed"] } });
+    expect(run).toMatchObject({ state: "completed", warnings: [{ code: "cache_not_saved" }] });
+    expect(await server.client.getRun(finished.id)).toEqual(finished);
+    await eventually(() => readdirSync(join(disk.outside, "trash")).length === 0);
+  });
+
   onSmallDisk(
     "stops a run whose output fills it, which is the same after a restart",
     async ({ server, disk, restart }) => {
