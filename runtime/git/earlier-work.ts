@@ -4,7 +4,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
-import { git, isAncestor } from "./run.ts";
+import { nulSeparated } from "./merge.ts";
+import { checkedGit, git, isAncestor } from "./run.ts";
 import { addRunIdentity, resultBranch } from "./run-checkout.ts";
 import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
 
@@ -66,4 +67,16 @@ export async function applySubmoduleWork(checkout: Checkout, patch: string, sign
       throw new TasukuError("invalid_changes", `from.submodules can't be used: ${reason}`);
     },
   );
+}
+
+/**
+ * Call this for each submodule right after `applySubmoduleWork`. Returns the paths that the patch
+ * changed there. It tracks those that git ignores, which would otherwise be missing from the next patch.
+ */
+export async function adoptSubmoduleWork(submodule: Checkout, signal: AbortSignal): Promise<string[]> {
+  const options = { ...inCheckout(submodule), signal };
+  const changed = await git(["ls-files", "-z", "--others", "--modified"], options);
+  const { stdout } = await checkedGit(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"], options);
+  if (stdout.length > 0) await git(["update-index", "--add", "-z", "--stdin"], { ...options, stdin: stdout });
+  return nulSeparated(changed);
 }

@@ -10,16 +10,19 @@ export interface DeclaredSubmodule {
   isOptedOut: boolean;
 }
 
-/** The settings of a file in the index, by key. Empty if there is no such file. */
-async function readSettings(file: string, options: GitOptions): Promise<Map<string, string>> {
-  const { stdout } = await tryGit(["config", "--no-includes", "--blob", `:0:${file}`, "--list", "-z"], options);
+type Place = "index" | "worktree";
+
+/** The settings of a file, by key. Empty if there is no such file. */
+async function readSettings(file: string, options: GitOptions, place: Place = "index"): Promise<Map<string, string>> {
+  const source = place === "index" ? ["--blob", `:0:${file}`] : ["--file", file];
+  const { stdout } = await tryGit(["config", "--no-includes", ...source, "--list", "-z"], options);
   const records = nulSeparated(stdout).map((record) => record.split("\n"));
   return new Map(records.map(([key = "", ...value]) => [key, value.join("\n")]));
 }
 
 /** By path. */
-export async function declaredSubmodules(options: GitOptions): Promise<Map<string, DeclaredSubmodule>> {
-  const settings = await readSettings(".gitmodules", options);
+export async function declaredSubmodules(options: GitOptions, place?: Place): Promise<Map<string, DeclaredSubmodule>> {
+  const settings = await readSettings(".gitmodules", options, place);
   const declared = new Map<string, DeclaredSubmodule>();
   for (const [key, path] of settings) {
     const name = /^submodule\.(.+)\.path$/.exec(key)?.[1];

@@ -21,3 +21,8 @@ export async function overlookTracked(checkout: Checkout, paths: string[], signa
   const tracked = nulSeparated(await git(["ls-files", "-z"], options)).filter((path) => wanted.has(path));
   await git(["update-index", "--skip-worktree", "-z", "--stdin"], { ...options, stdin: tracked.join("\0") });
 }
+
+/** Those of `paths` that start with `prefix`, without it: as the submodule at that place names them. */
+export function pathsBelow(prefix: string, paths: string[]): string[] {
+  return paths.flatMap((path) => (path.startsWith(prefix) ? path.slice(prefix.length) : []));
+}

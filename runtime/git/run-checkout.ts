@@ -9,7 +9,7 @@ import type { Warning } from "../protocol/schema.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
 import type { Fetched } from "./mirror.ts";
 import { explainIfDiskFull } from "./room.ts";
-import { git, resolveCommit, tryGit, WITHOUT_USER_CONFIGURATION } from "./run.ts";
+import { type GitOptions, git, resolveCommit, tryGit, WITHOUT_USER_CONFIGURATION } from "./run.ts";
 import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
 
 const IDENTITY = { name: "tasuku-runtime", email: "tasuku-runtime@localhost" } as const;
@@ -118,25 +118,31 @@ export async function importRunHead(
   }
 }
 
+/** Options that read the run's own index through the trusted git folder, if it has one. */
+export function withRunIndex(trusted: Checkout): GitOptions | undefined {
+  const gitDir = runGitFolder(trusted);
+  const index = gitDir && join(gitDir, "index");
+  if (!index || !lstatSync(index, { throwIfNoEntry: false })?.isFile()) return undefined;
+  return inCheckout({ ...trusted, env: { ...trusted.env, GIT_INDEX_FILE: index } });
+}
+
+/** The run controls its index, so a path from there may be anything. */
+export function isWorktreePath(path: string): boolean {
+  return !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path);
+}
+
 /**
  * An ignored file is part of the work only if the run's git tracks it. Removes from the trusted
  * index the ignored files that the run no longer tracks, and returns those that it does.
  */
 export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
-  const gitDir = runGitFolder(trusted);
-  const index = gitDir && join(gitDir, "index");
-  if (!index || !lstatSync(index, { throwIfNoEntry: false })?.isFile()) return [];
+  const own = withRunIndex(trusted);
+  if (!own) return [];
   const options = inCheckout(trusted);
   const args = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-  const [ours, theirs] = await Promise.all([
-    git(args, options),
-    tryGit(args, { ...options, env: { ...options.env, GIT_INDEX_FILE: index } }),
-  ]);
+  const [ours, theirs] = await Promise.all([git(args, options), tryGit(args, own)]);
   if (theirs.code !== 0) return [];
-  // The run controls this index, so its paths are untrusted.
-  const tracked = new Set(
-    theirs.stdout.split("\0").filter((path) => path && !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)),
-  );
+  const tracked = new Set(theirs.stdout.split("\0").filter(isWorktreePath));
   const dropped = ours.split("\0").filter((path) => path && !tracked.has(path));
   if (dropped.length > 0) {
     await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: dropped.join("\0") });

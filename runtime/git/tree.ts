@@ -124,13 +124,17 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   // A diff writes nothing, not even this.
   if (options.keepObjects && missed.length === 0) secondLook?.recordClean();
 
+  // Files that the index has where a submodule now is are replaced by it.
+  const submodules = (options.pinned ?? []).filter(({ mode }) => mode === SUBMODULE_MODE);
+  const insides = submodules.map(({ path }) => `${fromText(path)}/`);
   const excluded = [...options.exclude, ...(options.untouched ?? [])].map(fromText);
   const isLeftOut = (path: string): boolean => excluded.some((item) => path === item || path.startsWith(`${item}/`));
   const pinned = (options.pinned ?? [])
     .map((entry) => ({ ...entry, path: fromText(entry.path) }))
     .filter(({ path }) => !isLeftOut(path));
   const pinnedPaths = new Set(pinned.map(({ path }) => path));
-  const isExcluded = (path: string): boolean => pinnedPaths.has(path) || isLeftOut(path);
+  const isExcluded = (path: string): boolean =>
+    pinnedPaths.has(path) || isLeftOut(path) || insides.some((inside) => path.startsWith(inside));
   const removal = (path: string, id: string): string => `0 ${"0".repeat(id.length)}\t${path}`;
   const entries = [...stagedThoughExcluded, ...pinned].map(({ mode, id, path }) => `${mode} ${id}\t${path}`);
   const additions = new Set<string>();

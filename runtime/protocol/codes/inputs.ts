@@ -45,7 +45,8 @@ export const INPUTS = {
         "After applying the result, run `git add --renormalize` on it, or `git lfs migrate import` on the commits.",
     },
     file_not_placed: {
-      cause: "A path in `files` is a folder of the repository, or lies below one of its links or files.",
+      cause:
+        "A path in `files` is a folder of the repository, lies below one of its links or files, or is one that an earlier turn changed inside a submodule.",
       remedy: "Choose another path.",
     },
   },

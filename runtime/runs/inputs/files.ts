@@ -7,11 +7,20 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { type FileRequest, plainPath } from "../../protocol/inputs.ts";
 import type { Engine } from "../engine.ts";
 
-/** Replaces a file or link that is there. Follows no link, since the repository chose where those lead. */
-export async function placeFile(engine: Engine, worktree: string, file: FileRequest): Promise<void> {
+/**
+ * Replaces a file or link that is there. Follows no link, since the repository chose where those lead.
+ * `earlierWork` lists the paths whose changes no commit holds.
+ */
+export async function placeFile(
+  engine: Engine,
+  worktree: string,
+  file: FileRequest,
+  earlierWork: string[],
+): Promise<void> {
   const path = plainPath(file.path);
   const refuse = (reason: string): TasukuError =>
     new TasukuError("file_not_placed", `The file "${path}" can't be placed: ${reason}.`);
+  if (earlierWork.includes(path)) throw refuse("an earlier turn's change to it, inside a submodule, would be lost");
   const parent = blockedParent(worktree, path);
   if (parent !== undefined) throw refuse(`"${parent}" is a link or a file in the repository`);
   const destination = join(worktree, path);

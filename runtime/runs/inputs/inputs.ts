@@ -1,7 +1,7 @@
 // Completes a run's checkout with what its commit does not hold, and says which of that is not work.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { ignorePaths, overlookTracked } from "../../git/hide.ts";
+import { ignorePaths, overlookTracked, pathsBelow } from "../../git/hide.ts";
 import { trustedCheckout } from "../../git/run-checkout.ts";
 import { plainPath } from "../../protocol/inputs.ts";
 import type { RunRequest } from "../../protocol/request.ts";
@@ -24,15 +24,17 @@ export async function addInputs(
   const parts = repository && (await addRepositoryParts({ engine, entry, repository, signal }, from?.submodules));
   for (const file of files) {
     signal.throwIfAborted();
-    await placeFile(engine, paths.worktree, file);
+    await placeFile(engine, paths.worktree, file, parts?.changed ?? []);
   }
   const placed = files.map(({ path }) => plainPath(path));
   const cached = cachedPaths(paths, request.cache).flatMap(({ root, path }) => (root === paths.worktree ? path : []));
   if (existsSync(join(paths.worktree, ".git"))) {
     // The run's own commits are part of its result, so its git must pass over these too.
-    const own = trustedCheckout(paths.worktree, join(paths.worktree, ".git"));
-    ignorePaths(own.gitDir, [...placed, ...cached]);
-    await overlookTracked(own, placed, signal);
+    const top = { checkout: trustedCheckout(paths.worktree, join(paths.worktree, ".git")), prefix: "" };
+    for (const { checkout, prefix } of [top, ...(parts?.submodules ?? [])]) {
+      ignorePaths(checkout.gitDir, pathsBelow(prefix, [...placed, ...cached]));
+      await overlookTracked(checkout, pathsBelow(prefix, placed), signal);
+    }
   }
-  return { ...parts, placed, cached };
+  return { ...parts?.plan, placed, cached };
 }

@@ -2,7 +2,7 @@
 // fetched if the request asks for it, and warned of otherwise.
 
 import { join } from "node:path";
-import { applySubmoduleWork } from "../../git/earlier-work.ts";
+import { adoptSubmoduleWork, applySubmoduleWork } from "../../git/earlier-work.ts";
 import { isSubmodule, listEntries } from "../../git/index-entries.ts";
 import { findPointers } from "../../git/lfs.ts";
 import { trustedCheckout } from "../../git/run-checkout.ts";
@@ -13,8 +13,15 @@ import type { FetchSite, Module } from "./site.ts";
 
 export type PartsPlan = Pick<RunPlan, "submodule_mirrors" | "has_submodules" | "has_lfs">;
 
+export interface RepositoryParts {
+  plan: PartsPlan;
+  submodules: Module[];
+  /** The paths inside them that an earlier turn changed. */
+  changed: string[];
+}
+
 /** `earlierWork` is the digest of an earlier turn's patch for the submodules. */
-export async function addRepositoryParts(site: FetchSite, earlierWork: string | undefined): Promise<PartsPlan> {
+export async function addRepositoryParts(site: FetchSite, earlierWork: string | undefined): Promise<RepositoryParts> {
   const { engine, entry, repository, signal } = site;
   const { run, paths } = entry;
   const checkout = trustedCheckout(paths.worktree, join(paths.worktree, ".git"));
@@ -31,7 +38,13 @@ export async function addRepositoryParts(site: FetchSite, earlierWork: string | 
       message: `These submodules start empty, since ${reason}: ${someOf(skipped)}.`,
     });
   }
-  if (earlierWork) await applySubmoduleWork(checkout, engine.blobs.path(earlierWork), signal);
+  const changed: string[] = [];
+  if (earlierWork) {
+    await applySubmoduleWork(checkout, engine.blobs.path(earlierWork), signal);
+    for (const module of fetched) {
+      for (const path of await adoptSubmoduleWork(module.checkout, signal)) changed.push(module.prefix + path);
+    }
+  }
 
   const lfsFiles: string[] = [];
   for (const module of [top, ...fetched]) {
@@ -47,9 +60,10 @@ export async function addRepositoryParts(site: FetchSite, earlierWork: string | 
       message: `These files start as LFS pointers, since repository.lfs is not set: ${someOf(lfsFiles)}.`,
     });
   }
-  return {
+  const plan = {
     submodule_mirrors: fetched.map(({ mirror }) => mirror),
     has_submodules: entries.some(isSubmodule),
     has_lfs: lfsFiles.length > 0,
   };
+  return { plan, submodules: fetched, changed };
 }

@@ -30,6 +30,8 @@ export interface RunSite extends SandboxSite {
   /** Whether the run began with any, fetched or not. */
   hasSubmodules: boolean;
   hasLfs: boolean;
+  /** The object folders of the submodules' mirrors. Whatever is there, a host has too. */
+  submoduleObjects: string[];
 }
 
 export interface InspectorJob {

@@ -101,7 +101,7 @@ export async function callInspector<Reply extends TSchema>(
   }
 }
 
-function siteOf({ blobs, settings }: Engine, { run, paths }: RunEntry, plan: RunPlan): InspectorJob["site"] {
+function siteOf({ blobs, settings, workspace }: Engine, { run, paths }: RunEntry, plan: RunPlan): InspectorJob["site"] {
   const planned = [...plannedDatabases(plan)];
   const sites = planned.map(([name, database]) => {
     const baseline = database.path === null ? blobs.path(database.sha256) : copiedBaseline(paths, name);
@@ -116,6 +116,7 @@ function siteOf({ blobs, settings }: Engine, { run, paths }: RunEntry, plan: Run
     untouched: plan.placed ?? [],
     hasSubmodules: plan.has_submodules ?? false,
     hasLfs: plan.has_lfs ?? false,
+    submoduleObjects: borrowedObjects(workspace, { ...plan, mirror: null }),
     ignored: plan.cached ?? [],
     ...siteDatabases(new Map(sites)),
     samples: plan.samples,

@@ -10,11 +10,12 @@ import { join } from "node:path";
 import { readChunks } from "../../files/chunks.ts";
 import { writePatchBelow } from "../../git/changes.ts";
 import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
-import { ignorePaths } from "../../git/hide.ts";
+import { declaredSubmodules } from "../../git/gitmodules.ts";
+import { ignorePaths, pathsBelow } from "../../git/hide.ts";
 import { isSubmodule, listEntries } from "../../git/index-entries.ts";
 import { keptPointers } from "../../git/lfs.ts";
-import { git } from "../../git/run.ts";
-import { isBeyondLink } from "../../git/run-checkout.ts";
+import { type GitOptions, git } from "../../git/run.ts";
+import { isBeyondLink, isWorktreePath, withRunIndex } from "../../git/run-checkout.ts";
 import { type Checkout, copyIndex, type IndexEntry, inCheckout, snapshotTree } from "../../git/tree.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { SUBMODULES_ARTIFACT } from "../../protocol/inputs.ts";
@@ -40,6 +41,7 @@ export interface SubmoduleWork extends Disposable {
 
 /** A FIFO in the run's git folder would block git for ever. */
 const READ_TIMEOUT_MS = 30_000;
+const MAX_OWN_COMMITS = 1000;
 
 export async function findSubmoduleWork(site: RunSite): Promise<SubmoduleWork> {
   const scratch = mkdtempSync(join(tmpdir(), "tasuku-submodules-"));
@@ -62,9 +64,8 @@ export async function findSubmoduleWork(site: RunSite): Promise<SubmoduleWork> {
   };
   const compare = async (path: string, recorded: string): Promise<string> => {
     const own = mkdtempSync(join(scratch, "module-"));
-    const { checkout, base } = await openSubmodule(site.checkout, path, recorded, join(own, "git"));
-    const below = (paths: string[]): string[] =>
-      paths.flatMap((each) => (each.startsWith(`${path}/`) ? each.slice(path.length + 1) : []));
+    const { checkout, base } = await openSubmodule(site, path, recorded, join(own, "git"));
+    const below = (paths: string[]): string[] => pathsBelow(`${path}/`, paths);
     ignorePaths(checkout.gitDir, below(site.ignored));
     const options = inCheckout(checkout);
     const pinned = [...(await visit(`${path}/`, await listEntries(options, base))), ...(await keptPointers(checkout))];
@@ -76,7 +77,10 @@ export async function findSubmoduleWork(site: RunSite): Promise<SubmoduleWork> {
     return base;
   };
 
-  const pinned = site.hasSubmodules ? await visit("", await listEntries(inCheckout(site.checkout))) : [];
+  const recorded = site.hasSubmodules ? (await listEntries(inCheckout(site.checkout))).filter(isSubmodule) : [];
+  const added = await addedSubmodules(site, recorded);
+  const empty = added.filter(({ path }) => !isPopulated(site.checkout.worktree, path));
+  const pinned = [...(await visit("", [...recorded, ...added])), ...empty];
   if (changed.length > 0) {
     const paths = someOf(changed.map(({ path }) => path));
     const message = `Work inside submodules is not in the diff or the bundle, but in ${SUBMODULES_ARTIFACT}: ${paths}.`;
@@ -89,24 +93,78 @@ function isPopulated(worktree: string, path: string): boolean {
   return !isBeyondLink(worktree, `${path}/`) && readdirSync(join(worktree, path)).length > 0;
 }
 
-/** `base` is the submodule's HEAD if its host has that commit too, and otherwise the recorded one. */
+/**
+ * The submodules that the run added or moved, each at the newest of its commits that a host has. One
+ * with no such commit is left to the snapshot, which keeps its files like any others.
+ */
+async function addedSubmodules(site: RunSite, recorded: IndexEntry[]): Promise<IndexEntry[]> {
+  const { worktree } = site.checkout;
+  const hasList = lstatSync(join(worktree, ".gitmodules"), { throwIfNoEntry: false })?.isFile();
+  const own = hasList && withRunIndex(site.checkout);
+  if (!own) return [];
+  const [declared, entries] = await Promise.all([
+    declaredSubmodules(own, "worktree"),
+    listEntries(own).catch(() => []),
+  ]);
+  const added: IndexEntry[] = [];
+  for (const entry of entries.filter(isSubmodule)) {
+    const { path } = entry;
+    if (!declared.has(path) || recorded.some((each) => each.path === path)) continue;
+    if (!isWorktreePath(path) || isBeyondLink(worktree, `${path}/`)) continue;
+    const id = isPopulated(worktree, path) ? await newestPublished(site, path).catch(() => undefined) : entry.id;
+    if (id) added.push({ ...entry, id });
+  }
+  return added;
+}
+
+function inOwnGitFolder({ worktree, env }: Checkout, path: string): GitOptions {
+  const cwd = join(worktree, path);
+  return { cwd, env: { ...env, GIT_DIR: join(cwd, ".git") }, signal: AbortSignal.timeout(READ_TIMEOUT_MS) };
+}
+
+/**
+ * The nearest commit to a submodule's HEAD, by first parents, that a mirror, one of its remotes or
+ * the history of `recorded` has. A tag proves nothing: the run may have made it, as `npm version` does.
+ */
+async function newestPublished(
+  { checkout, submoduleObjects }: RunSite,
+  path: string,
+  ...recorded: string[]
+): Promise<string | undefined> {
+  const theirs = inOwnGitFolder(checkout, path);
+  const lines = async (args: string[]): Promise<string[]> => (await git(args, theirs)).split("\n").filter(Boolean);
+  const listing = ["rev-list", "--first-parent", "--ignore-missing", `-${MAX_OWN_COMMITS}`];
+  const unpushed = await lines([...listing, "HEAD", "--not", "--remotes", ...recorded]);
+  const [first = "", ...others] = submoduleObjects;
+  if (first && unpushed.length > 0) {
+    // Quoted, because a colon in a path would otherwise end it.
+    const alternates = others.map((folder) => JSON.stringify(folder)).join(":");
+    const env = { ...checkout.env, GIT_OBJECT_DIRECTORY: first, GIT_ALTERNATE_OBJECT_DIRECTORIES: alternates };
+    const options = { ...inCheckout({ ...checkout, env }), stdin: `${unpushed.join("\n")}\n` };
+    const mirrored = /^(\w+) commit /m.exec(await git(["cat-file", "--batch-check"], options))?.[1];
+    if (mirrored) return mirrored;
+  }
+  if (unpushed.length === MAX_OWN_COMMITS) return undefined;
+  return (await lines(["rev-list", "--first-parent", `--skip=${unpushed.length}`, "-1", "HEAD"]))[0];
+}
+
+/** `base` is the submodule's HEAD if its host has that commit too, and otherwise the one that its work began at. */
 async function openSubmodule(
-  { worktree, env }: Checkout,
+  site: RunSite,
   path: string,
   recorded: string,
   gitDir: string,
 ): Promise<{ checkout: Checkout; base: string }> {
+  const { worktree, env } = site.checkout;
   const folder = join(worktree, path);
   if (!lstatSync(join(folder, ".git"), { throwIfNoEntry: false })) throw new Error("it has files, but is no checkout.");
-  const options = { cwd: folder, env, signal: AbortSignal.timeout(READ_TIMEOUT_MS) };
-  const theirs = { ...options, env: { ...env, GIT_DIR: join(folder, ".git") } };
+  const theirs = inOwnGitFolder(site.checkout, path);
+  const options = { ...theirs, env };
   const [ownGitDir = "", head = ""] = (await git(["rev-parse", "--absolute-git-dir", "HEAD"], theirs)).split("\n");
-  const unpublished = ["rev-list", "-1", "--ignore-missing", head, "--not", "--remotes", "--tags", recorded];
-  const isPublished = head === recorded || (await git(unpublished, theirs)) === "";
+  const base = head === recorded ? head : ((await newestPublished(site, path, recorded)) ?? recorded);
 
   const borrowedObjects = join(ownGitDir, "objects");
   await createGitFolder({ gitDir, bare: true, branch: "unused", borrowedObjects, sampleId: recorded }, options);
-  const base = isPublished ? head : recorded;
   if (statSync(join(ownGitDir, "index"), { throwIfNoEntry: false })?.isFile()) copyIndex(ownGitDir, gitDir);
   else await git(["read-tree", base], inGitFolder(gitDir, options));
   return { checkout: { worktree: folder, gitDir, env }, base };

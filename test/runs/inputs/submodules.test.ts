@@ -132,3 +132,51 @@ test("unfetched submodules are warned of, and so is whatever a run puts there", 
   const filled = await server.run(inLib("git clone -q ../../lib.bundle .; echo fix >> l.txt"), { ...bundled, files });
   expect(String(await server.artifact(filled, "submodules.diff"))).toContain("+fix");
 });
+
+const patchedPaths = async (run) =>
+  [...String(await server.artifact(run, "submodules.diff")).matchAll(/^diff --git a\/(.*) b\//gm)].map(
+    ([, path]) => path,
+  );
+
+test("a commit that the run tagged, and an ignored file in it, last through later turns", async () => {
+  const work = "echo built > .gitignore; echo a > built; git add -f .; git commit -qm Release; git tag v2";
+  const first = await server.run(inLib(work), { repository });
+  expect(first).toMatchObject({ warnings: [{ code: "submodule_work" }], head_commit: first.base_commit });
+  const second = await server.run("true", { from: { run: first.id } });
+  expect(await patchedPaths(second)).toEqual(["vendor/my lib/.gitignore", "vendor/my lib/built"]);
+
+  const files = [{ path: "vendor/my lib/built", blob: await server.upload(import.meta.path) }];
+  expect((await server.run("true", { from: { run: second.id }, files })).error.code).toBe("file_not_placed");
+});
+
+test("a submodule that the run moves or adds stays one, at a commit that its host has", async () => {
+  const script = `set -e; git mv vendor/my* moved; echo more >> moved/l.txt; git -C moved commit -qam More
+    git -C moved/inner branch main; git rm -q vendor/copy/i.txt; git clone -q -b main moved/inner vendor/copy
+    git submodule -q add ../inner vendor/copy; git init -q own; touch own/file; git -C own add .
+    git -C own -c user.name=a -c user.email=a@example.com commit -qm Own; git submodule -q add ../own own`;
+  git(app, "switch", "--quiet", "--create", "vendored");
+  commitAll(app, { "vendor/copy/i.txt": "copied\n" });
+  git(app, "switch", "--quiet", "main");
+  const first = await server.run(script, { repository: { ...repository, ref: "vendored" } });
+  expect(first).toMatchObject({ exit_code: 0, warnings: [{ code: "submodule_work" }] });
+  expect(await patchedPaths(first)).toEqual(["moved/l.txt"]);
+  const look = "git ls-files --stage moved vendor own | cut -c1-47; cat moved/l.txt vendor/copy/i.txt";
+  const empty = "100644 e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+  const [moved, added] = [lib, join(lib, "../inner")].map((folder) => `160000 ${git(folder, "rev-parse", "HEAD")}`);
+  const second = await server.run(look, { from: { run: first.id } });
+  expect(second.stdout.tail).toBe(`${moved}\n${empty}\n${added}\nlib\nmore\ninner\n`);
+});
+
+test("a submodule's git passes over placed files and cached paths", async () => {
+  const blob = await server.upload(import.meta.path);
+  const run = await server.run(
+    inLib("touch work; git add --all; git commit -qm Work; git show --name-only --format="),
+    {
+      repository,
+      files: ["l.txt", "task"].map((name) => ({ path: `vendor/my lib/${name}`, blob })),
+      setup: [["sh", "-c", inLib("touch installed")]],
+      cache: { scope: "lib", key_files: [], paths: ["vendor/my lib/installed"] },
+    },
+  );
+  expect([run.stdout.tail, await patchedPaths(run)]).toEqual(["work\n", ["vendor/my lib/work"]]);
+});
