@@ -150,6 +150,9 @@ function judge(
 function relay(exchange: Exchange, upstream: Socket | Refusal, forward: Forward): void {
   const { request, response, earlyBytes } = exchange;
   if ("status" in upstream) decline(request, upstream);
+  // A client may open its tunnel well before it has a request for it.
+  else if (!upstream.readable)
+    decline(request, { status: 502, message: `${forward.authority} closed the connection.` });
   else {
     if (earlyBytes) attachResponse(response, request.socket);
     forwardRequest(exchange, upstream, forward);

@@ -40,7 +40,10 @@ function isOneHost(host: string): boolean {
 }
 
 /** The fields that only a confining server's proxy can honour. `place` is where the run would go instead. */
-export function proxyOnlyErrors({ egress, setup_egress }: RunRequest, place: string): FieldError[] {
+export function proxyOnlyErrors(
+  { egress, setup_egress }: Pick<RunRequest, "egress" | "setup_egress">,
+  place: string,
+): FieldError[] {
   const errors: FieldError[] = [];
   const refuse = (path: string, reason: string): void => {
     errors.push({ path, message: `needs a server with isolation enforce: ${place} ${reason}` });

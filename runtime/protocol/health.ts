@@ -25,6 +25,9 @@ export const Health = Type.Object({
   runs: Type.Object({ active: Count, max: Count, available: Count }),
   queue: Type.Optional(Type.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
   isolation: Isolation,
+  credential_modes: Type.Optional(
+    Type.Array(Type.String(), { description: "Each credential_mode that this host carries out itself" }),
+  ),
 });
 export type Health = typeof Health.static;
 

@@ -10,8 +10,11 @@ import { type RunReach, reachableHosts } from "./reachable-hosts.ts";
 export function adaptRequest(request: RunRequest, acquired: RunReach, connection: Connection): RunRequest {
   const { credentialMode, maxTimeoutSeconds } = connection;
   if (request.credential_mode && request.credential_mode !== credentialMode) {
-    const message = `The run asks for credential_mode ${request.credential_mode}, and this provider has only ${credentialMode}.`;
-    throw new TasukuError("credential_mode_unsupported", message, { hint: "Choose another profile.", kind: "usage" });
+    const message = `The run asks for credential_mode ${request.credential_mode}, and this profile has only ${credentialMode}.`;
+    throw new TasukuError("credential_mode_unsupported", message, {
+      hint: "Choose another profile, or set credential_mode in an external host's.",
+      kind: "usage",
+    });
   }
   const egress = request.egress ?? acquired.egress;
   const adapted: RunRequest = { ...request, ...(egress && { egress }), credential_mode: credentialMode };

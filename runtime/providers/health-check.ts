@@ -24,11 +24,12 @@ export async function requireFreeSlot(
   client: Client,
   url: string,
   { run, retry, signal }: ProviderContext,
-): Promise<void> {
-  const { status, runs, queue } = await withRetries(() => checkHealth(client, signal), retry, signal);
+): Promise<Health> {
+  const health = await withRetries(() => checkHealth(client, signal), retry, signal);
+  const { status, runs, queue } = health;
   if (run.queue_seconds && !queue?.max) throw noQueue(`${new URL(url).origin} has no queue`);
   const canWait = !!run.queue_seconds && queue !== undefined && queue.waiting < queue.max;
-  if (status === "ok" && (runs.available > 0 || canWait)) return;
+  if (status === "ok" && (runs.available > 0 || canWait)) return health;
   const taken = `${runs.active} of its ${runs.max} slots are taken${run.queue_seconds ? ", and its queue is full" : ""}`;
   const reason = status === "ok" ? taken : "it is stopping";
   throw new TasukuError("at_capacity", `${new URL(url).origin} has no room for a run: ${reason}.`, {

@@ -2,11 +2,13 @@
 // release it. A provider registers a clean-up step for each thing that it creates, and release runs
 // those steps, also when acquiring fails halfway.
 import { type Client, createClient } from "../protocol/client.ts";
+import { proxyOnlyErrors } from "../protocol/egress-rules.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import { noQueue } from "../protocol/queue.ts";
 import type { EgressPolicy, RunRequest } from "../protocol/request.ts";
 import { DEFAULT_RETRY, type RetryPolicy } from "../protocol/retry.ts";
 import type { Fetch } from "../protocol/transport.ts";
+import { invalid } from "../protocol/validate.ts";
 import { adaptRequest } from "./adapt-request.ts";
 import { connectCloudflare } from "./cloudflare.ts";
 import { connectExternal } from "./external.ts";
@@ -88,6 +90,8 @@ async function connect({ provider, config }: SandboxProfile, context: ProviderCo
   if (provider === "EXTERNAL_RUNTIME") return connectExternal(config, context);
   if (provider === "CLOUDFLARE_CONTAINER") return connectCloudflare(config, context);
   if (context.run.queue_seconds) throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
+  const unenforceable = proxyOnlyErrors(context.run, "a Daytona sandbox");
+  if (unenforceable.length > 0) throw invalid("The request", unenforceable, "egress_not_enforceable");
   return (await import("./daytona/sandbox.ts")).connectDaytona(config, context);
 }
 

@@ -28,7 +28,12 @@ const DaytonaConfig = Strict({
 });
 export type DaytonaConfig = typeof DaytonaConfig.static;
 
-const ExternalConfig = Strict({ base_url: Text, auth_header_template: Text, timeout_minutes: Positive });
+const ExternalConfig = Strict({
+  base_url: Text,
+  auth_header_template: Text,
+  timeout_minutes: Positive,
+  credential_mode: Type.Optional(OneOf("INLINE", "OUTBOUND")),
+});
 export type ExternalConfig = typeof ExternalConfig.static;
 
 export type SandboxProfile =

@@ -8,7 +8,7 @@ import type { RunReach } from "./reachable-hosts.ts";
 import type { ReadSecret } from "./secrets.ts";
 
 /** What a provider must know of a run before it is submitted. A whole request will do. */
-export type PlannedRun = RunReach & Pick<RunRequest, "queue_seconds">;
+export type PlannedRun = RunReach & Pick<RunRequest, "queue_seconds" | "setup_egress">;
 
 export interface ProviderContext {
   run: PlannedRun;

@@ -218,3 +218,43 @@ test("a secret with the repository's token may only fetch that repository", asyn
   expect(await run.curl(at("api.test", "/app/info/refs?service=git-upload-pack"), ...run.bearer)).toEndWith("*** ");
   expect(await run.curl(at("api.test", "/user"), ...run.bearer)).toMatch(/403.*do nothing else/s);
 });
+
+test.each([true, false])(
+  "a slow reader gets all of a reply whose host has long closed (masked: %p)",
+  async (masked) => {
+    await using run = await open();
+    const body = `${"0123456789".repeat(30_000)}end`;
+    const { promise: closed, resolve } = Promise.withResolvers();
+    const reply = (socket) =>
+      socket.on("close", resolve).once("data", () => socket.end(`HTTP/1.1 200 OK\r\n\r\n${body}`));
+    using host = await listen(createTlsServer(authority.issue(hosts), reply));
+    const socket = await run.secure("api.test", host.port);
+    socket.pause().write(`GET / HTTP/1.0\r\nX-Key: ${masked ? run.secrets.KEY : ""}\r\n\r\n`);
+    await Promise.race([closed, Bun.sleep(200)]);
+    const text = readAll(socket);
+    socket.resume();
+    expect((await text).endsWith(`\r\n\r\n${body}`)).toBe(true);
+  },
+);
+
+test("a host that leaves before the request gives a 502, and one that the client leaves is told", async () => {
+  await using run = await open();
+  const [left, told] = [Promise.withResolvers(), Promise.withResolvers()];
+  using leaving = await listen(
+    createTlsServer(authority.issue(hosts), (socket) => socket.on("close", left.resolve).resume().end()),
+  );
+  const first = await run.secure("api.test", leaving.port);
+  await Promise.race([left.promise, Bun.sleep(200)]);
+  const request = `GET / HTTP/1.1\r\nX-Key: ${run.secrets.KEY}\r\n\r\n`;
+  first.write(request);
+  expect(await readAll(first)).toStartWith("HTTP/1.1 502");
+  const stream = (socket) =>
+    socket
+      .on("error", () => {})
+      .on("close", told.resolve)
+      .once("data", () => socket.write("HTTP/1.1 200 OK\r\n\r\n"));
+  using streaming = await listen(createTlsServer(authority.issue(hosts), stream));
+  const second = await run.secure("api.test", streaming.port);
+  second.once("data", () => second.destroy()).write(request);
+  await told.promise;
+});

@@ -145,6 +145,18 @@ describe("the network", () => {
     expect((await failure({ cpu: 64 })).message).toContain("Resources exceed the maximum");
   });
 
+  test("rules that only a confining server enforces are refused before a sandbox is made", async () => {
+    const run = {
+      setup_egress: { tier: "open" },
+      egress: { tier: "none", forwards: [{ env: "A", host: "db.test", port: 1 }] },
+    };
+    expect(await failure({}, { run })).toMatchObject({
+      code: "egress_not_enforceable",
+      errors: [{ path: "/setup_egress" }, { path: "/egress/forwards" }],
+    });
+    expect(daytona.front.requests).toEqual([]);
+  });
+
   test("a sandbox that came without its limit is deleted unused", async () => {
     daytona.report = { networkBlockAll: false, domainAllowList: null };
     for (const run of [{}, { repository }]) expect((await failure({}, { run })).code).toBe("egress_not_enforceable");

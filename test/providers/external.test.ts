@@ -1,8 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { acquire, TasukuError, withSandbox } from "../../runtime/providers/index.ts";
+import { canConfine } from "../support/confined.ts";
 import { cleanEnv, exec } from "../support/programs.ts";
-import { projectRoot } from "../support/scratch.ts";
+import { lacks, projectRoot } from "../support/scratch.ts";
 import { makeAuthority, startTlsFront } from "../support/tls.ts";
 import { startExternal } from "./support/hosts.ts";
 
@@ -152,3 +153,28 @@ test("a failed release does not hide the result or the first error from a caller
   const failing = (lease) => use(lease).then(() => Promise.reject(new Error("First")));
   await expect(withSandbox(host.profile, options(), failing)).rejects.toThrow("First");
 });
+
+test("a profile that asks for OUTBOUND refuses a host that would give the run its secrets", async () => {
+  await expect(acquire(withConfig({ credential_mode: "OUTBOUND" }), options())).rejects.toMatchObject({
+    code: "credential_mode_unsupported",
+  });
+});
+
+test.skipIf(lacks(canConfine, "a Linux that can confine runs"))(
+  "a confining host keeps the secrets only if its profile asks",
+  async () => {
+    const confining = await startExternal({ ISOLATION: "enforce" });
+    await using _ = { [Symbol.asyncDispose]: confining.stop };
+    const seenWith = (config) =>
+      withSandbox(
+        { ...confining.profile, config: { ...confining.profile.config, ...config } },
+        options({ secrets: { organization: confining.secrets }, fetch: confining.front.fetch }),
+        async ({ client }) => {
+          const { id } = await client.createRun({ command: ["printenv", "KEY"], secrets: { KEY: "invented-value" } });
+          return (await client.waitForRun(id)).stdout.tail;
+        },
+      );
+    expect(await seenWith({ credential_mode: "OUTBOUND" })).toStartWith("tasuku-placeholder-");
+    expect(await seenWith({})).toBe("***\n");
+  },
+);

@@ -4,8 +4,9 @@ import { type Command, Option } from "commander";
 import { AGENT_KINDS, type AgentKind } from "../../protocol/agents.ts";
 import { type AgentOptionFlags, addAgentOptionFlags } from "./agent-flags.ts";
 import { addInputFlags, type InputFlags } from "./input-flags.ts";
+import { addNetworkFlags, type NetworkFlags } from "./network-flags.ts";
 
-export interface RequestFlags extends InputFlags, AgentOptionFlags {
+export interface RequestFlags extends InputFlags, AgentOptionFlags, NetworkFlags {
   agent?: AgentKind;
   prompt?: string;
   promptFile?: string;
@@ -14,11 +15,6 @@ export interface RequestFlags extends InputFlags, AgentOptionFlags {
   outputSchema?: string;
   setup?: string[];
   env?: string[];
-  secret?: string[];
-  setupSecret?: string[];
-  secretHost?: string[];
-  egress?: "none" | "allowlist" | "open";
-  allow?: string[];
   timeout?: string;
   label?: string[];
   queueSeconds?: string;
@@ -40,16 +36,10 @@ export function addRequestFlags(command: Command): Command {
     .option("--label <name=value>", "a text pair to find the run by; repeatable", repeatable)
     .option("--queue-seconds <seconds>", "how long to wait for a slot if the host is full")
     .option("--setup <command>", "a shell command to run first; repeatable", repeatable)
-    .option("--env <name[=value]>", "a variable for the run, by default with its value here; repeatable", repeatable)
-    .option("--secret <name>", "a variable from here that is masked and never stored; repeatable", repeatable)
-    .option("--setup-secret <name>", "a secret that the setup commands get too; repeatable", repeatable)
-    .option("--secret-host <name=host>", "where a controller may send a secret; repeatable", repeatable)
-    .addOption(new Option("--egress <tier>", "what the run may reach").choices(["none", "allowlist", "open"]))
-    .option(
-      "--allow <host>",
-      "a hostname or *.suffix to allow, which implies --egress allowlist; repeatable",
-      repeatable,
-    )
-    .option("--timeout <seconds>", "the limit for preparation, setup, command and checks together (default: 1800)");
+    .option("--env <name[=value]>", "a variable for the run, by default with its value here; repeatable", repeatable);
+  addNetworkFlags(command, repeatable).option(
+    "--timeout <seconds>",
+    "the limit for preparation, setup, command and checks together (default: 1800)",
+  );
   return addInputFlags(command, repeatable);
 }

@@ -1,5 +1,5 @@
 import { errorMessage } from "../../protocol/errors.ts";
-import type { AgentRequest, RunRequest } from "../../protocol/request.ts";
+import type { AgentRequest, EgressForward, EgressPolicy, RunRequest } from "../../protocol/request.ts";
 import { decodeText, refuseNul } from "../../protocol/text.ts";
 import { usageError } from "../usage.ts";
 import { givenAgentOptions } from "./agent-flags.ts";
@@ -7,13 +7,21 @@ import type { RequestFlags } from "./request-flags.ts";
 
 /** The part of a request that the shared flags decide. Fields without a flag are undefined. */
 export async function requestFromFlags(command: string[], flags: RequestFlags): Promise<RunRequest> {
-  const { setup, env, secret = [], setupSecret, secretHost, egress, allow } = flags;
+  const { setup, env, secret = [], setupSecret, setupOnlySecret, secretHost } = flags;
   if (command.length > 0 === (flags.agent !== undefined)) {
     throw usageError("Give either a command, after --, or --agent with --prompt.");
   }
-  const secrets = [...secret, ...(setupSecret ?? [])].map((name) => [name, requireVariable("--secret", name)]);
+  const shared = setupOnlySecret?.find((name) => secret.includes(name));
+  if (shared)
+    throw usageError(
+      "--secret gives the command what --setup-only-secret keeps from it.",
+      "Name each secret in only one of them.",
+    );
+  const secrets = [...secret, ...(setupSecret ?? []), ...(setupOnlySecret ?? [])].map((name) => [
+    name,
+    requireVariable("--secret", name),
+  ]);
   const hosts = Object.entries(Object.groupBy((secretHost ?? []).map(splitAssignment), ([name]) => name));
-  const tier = egress ?? (allow && "allowlist");
   return {
     command: command.length > 0 ? command : undefined,
     agent: await agentFromFlags(flags),
@@ -27,11 +35,39 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
       ),
     secrets: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
     setup_secrets: setupSecret,
+    setup_only_secrets: setupOnlySecret,
+    credential_mode: flags.credentialMode,
     secret_hosts:
       secretHost && Object.fromEntries(hosts.map(([name, pairs = []]) => [name, pairs.map(([, host = ""]) => host)])),
-    egress: tier && { tier, allow: allow?.flatMap((list) => list.split(",")) },
+    egress: policyFromFlags(
+      flags.egress,
+      flags.allow,
+      flags.forward?.map((text) => readForward("--forward", text)),
+    ),
+    setup_egress: policyFromFlags(
+      flags.setupEgress,
+      flags.setupAllow,
+      flags.setupForward?.map((text) => readForward("--setup-forward", text)),
+    ),
     timeout_seconds: toNumber("--timeout", flags.timeout),
   };
+}
+
+function policyFromFlags(
+  tier: EgressPolicy["tier"] | undefined,
+  allow: string[] | undefined,
+  forwards: EgressForward[] | undefined,
+): EgressPolicy | undefined {
+  if (!tier && !allow && !forwards) return undefined;
+  return { tier: tier ?? (allow ? "allowlist" : "none"), allow: allow?.flatMap((list) => list.split(",")), forwards };
+}
+
+function readForward(flag: string, text: string): EgressForward {
+  const [, env, bracketed, plain, port] = /^([^=]+)=(?:\[(.+)\]|([^:/@]+)):(\d+)$/.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  // What was given is not repeated: it may be a database's URL, with its password.
+  if (!env || !host) throw usageError(`${flag} takes NAME=HOST:PORT, as in PGPORT=db.example.com:5432.`);
+  return { env, host, port: Number(port) };
 }
 
 async function agentFromFlags(flags: RequestFlags): Promise<AgentRequest | undefined> {

@@ -19,6 +19,7 @@ export async function runAndWatch(
   request: RunRequest,
   { stdout, stderr = process.stderr }: { stdout: Screen; stderr?: Screen },
 ): Promise<Run> {
+  if (request.credential_mode === "OUTBOUND") await requireKnowsOutbound(client);
   const { dim, yellow } = colors(stderr);
   const note = (text: string): void => void stderr.write(`${text}\n`);
   const giveUp = new AbortController();
@@ -58,16 +59,28 @@ export async function runAndWatch(
   throw new TasukuError("invalid_reply", "The event stream ended without the run's end.");
 }
 
+/** An older server accepts OUTBOUND, and then gives the run the real secrets without a word. An older Worker does not. */
+async function requireKnowsOutbound(client: Client): Promise<void> {
+  const { credential_modes, isolation } = await client.health();
+  if (!credential_modes && isolation.mode !== "provider") throw tooOld("credential_mode OUTBOUND");
+}
+
+function tooOld(needs: string): TasukuError {
+  return new TasukuError(
+    "server_too_old",
+    `The server is too old for what this run needs (${needs}), so nothing was run.`,
+    {
+      hint: "Update the server, or its image, to the version of this command.",
+    },
+  );
+}
+
 /** The request is valid in this version, so a server that does not know one of its fields or values is older. */
 function explainOlderServer(error: unknown): never {
   if (!(error instanceof TasukuError) || error.code !== "invalid_request") throw error;
   const unknown = (error.errors ?? []).filter(({ message }) => /^(is not a known field|must be one of)/.test(message));
   if (unknown.length === 0) throw error;
-  const fields = unknown.map(({ path }) => path.slice(1).replaceAll("/", ".")).join(", ");
-  const message = `The server is too old for what this run needs (${fields}), so nothing was run.`;
-  throw new TasukuError("server_too_old", message, {
-    hint: "Update the server, or its image, to the version of this command.",
-  });
+  throw tooOld(unknown.map(({ path }) => path.slice(1).replaceAll("/", ".")).join(", "));
 }
 
 /** Waits for a slow pipe. A closed one, as after `| head`, is ignored so that the run goes on. */

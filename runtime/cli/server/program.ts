@@ -81,7 +81,6 @@ export async function main(args: string[]): Promise<number> {
     )
     .option("--id <id>", "the run's id; the same id and request give the same run")
     .option("--stdin <file>", "the command's input; - for this command's own")
-    .addOption(new Option("--credential-mode <mode>", "who holds the secrets").choices(["INLINE", "OUTBOUND"]))
     .option("--max-output-bytes <bytes>", "how much of each stream to keep (default: 16 MiB)")
     .option("--samples <count>", "sample rows for each changed table (default: 5)")
     .option("--output <glob>", "worktree files to keep as artifacts; repeatable", repeatable);

@@ -28,7 +28,6 @@ export interface RunFlags extends RequestFlags {
   fromRun?: string;
   from?: string;
   stdin?: string;
-  credentialMode?: "INLINE" | "OUTBOUND";
   maxOutputBytes?: string;
   samples?: string;
   output?: string[];
@@ -129,7 +128,6 @@ async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequ
     databases: others.length > 0 ? Object.fromEntries(others) : undefined,
     variables: flags.variable && Object.fromEntries(flags.variable.map(readTemplate)),
     stdin: flags.stdin === undefined ? undefined : await readInput("--stdin", flags.stdin),
-    credential_mode: flags.credentialMode,
     max_output_bytes: toNumber("--max-output-bytes", flags.maxOutputBytes),
     samples: toNumber("--samples", flags.samples),
     outputs: flags.output,

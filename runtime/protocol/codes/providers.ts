@@ -42,8 +42,9 @@ export const PROVIDERS = {
       remedy: "Use a server with isolation `enforce`, or a token that the command may have too.",
     },
     credential_mode_unsupported: {
-      cause: "The provider does not offer the `credential_mode` that the run asks for.",
-      remedy: "Choose another profile, or leave the field out.",
+      cause: "The profile does not offer the `credential_mode` that the run asks for, or its host can't carry it out.",
+      remedy:
+        "Choose another profile, or leave the field out. On an external host, `OUTBOUND` needs isolation `enforce`.",
     },
     egress_mismatch: {
       cause: "The run reaches other hosts than its sandbox was acquired for.",

@@ -18,6 +18,7 @@ export const statusHandlers = {
       runs: { active, max: settings.maxRuns, available: draining ? 0 : settings.maxRuns - active },
       queue: { waiting: registry.queuedCount(), max: settings.maxQueued },
       isolation,
+      credential_modes: settings.isolation === "enforce" ? ["INLINE", "OUTBOUND"] : ["INLINE"],
     };
     return Response.json(health, { status: draining ? 503 : 200 });
   },

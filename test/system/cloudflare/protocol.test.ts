@@ -47,6 +47,8 @@ describe.skipIf(lacksWrangler)("the Worker's protocol", () => {
     for (const wrong of [
       { other: 1 },
       { timeout_seconds: 30_000 },
+      { setup_egress: { tier: "open" } },
+      { egress: { tier: "none", forwards: [{ env: "A", host: "db.example.test", port: 5432 }] } },
       { credential_mode: "INLINE", secrets: { A: "value" } },
       { repository: { url: "http://git.example.test/a", token: "value" } },
       { repository: { url: "https://git.example.test:8443/a" } },

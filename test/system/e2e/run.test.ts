@@ -147,6 +147,7 @@ test("every request field has a flag", async () => {
     database: "--db",
     secrets: "--secret",
     setup_secrets: "--setup-secret",
+    setup_only_secrets: "--setup-only-secret",
     secret_hosts: "--secret-host",
     timeout_seconds: "--timeout",
     outputs: "--output",

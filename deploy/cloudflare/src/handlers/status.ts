@@ -23,6 +23,7 @@ async function health({ env, settings }: WorkerContext): Promise<Response> {
     instance_id: instanceId,
     runs: { active, max, available: Math.max(0, max - active) },
     queue: { waiting: queued, max: settings.maxQueued },
+    credential_modes: ["OUTBOUND"],
     // The flags describe a server's own confinement. Here each run is isolated by its virtual
     // machine instead.
     isolation: {
