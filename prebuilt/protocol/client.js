@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-d1m05j6g.js";
+} from "../chunk-86xb3emw.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

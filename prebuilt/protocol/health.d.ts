@@ -34,6 +34,7 @@ export declare const Health: import("@sinclair/typebox").TObject<{
         landlock_abi: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
         missing: import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>;
     }>;
+    credential_modes: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<import("@sinclair/typebox").TString>>;
 }>;
 export type Health = typeof Health.static;
 export declare const Problem: import("@sinclair/typebox").TObject<{

@@ -11,8 +11,9 @@ import {
   invalid,
   parseJson,
   noQueue,
+  proxyOnlyErrors,
   createClient2
-} from "../chunk-d1m05j6g.js";
+} from "../chunk-86xb3emw.js";
 import {
   VERSION,
   isRecord,
@@ -27,7 +28,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-nxvyzmpq.js";
+} from "../chunk-xk5svxd7.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -58,7 +59,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["4g0khy7b","7f9madaz","d1m05j6g","nxvyzmpq"],[["./index.js",2,3],["../chunk-7f9madaz.js",2,3],["../chunk-d1m05j6g.js"],["../chunk-nxvyzmpq.js",2]],0);
+__chunks(import.meta.url,["c6kaajc9","xfxeyywa","86xb3emw","xk5svxd7"],[["./index.js",2,3],["../chunk-xfxeyywa.js",2,3],["../chunk-86xb3emw.js"],["../chunk-xk5svxd7.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -117,7 +118,12 @@ var DaytonaConfig = Strict({
   image: Type.Optional(Text),
   network_allow_list: Type.Optional(Type.Array(Text, { maxItems: 256, expected: "a list of up to 256 hostnames" }))
 });
-var ExternalConfig = Strict({ base_url: Text, auth_header_template: Text, timeout_minutes: Positive });
+var ExternalConfig = Strict({
+  base_url: Text,
+  auth_header_template: Text,
+  timeout_minutes: Positive,
+  credential_mode: Type.Optional(OneOf("INLINE", "OUTBOUND"))
+});
 var CONFIGS = { CLOUDFLARE_CONTAINER: CloudflareConfig, DAYTONA: DaytonaConfig, EXTERNAL_RUNTIME: ExternalConfig };
 var Envelope = Strict({
   provider: OneOf("CLOUDFLARE_CONTAINER", "DAYTONA", "EXTERNAL_RUNTIME"),
@@ -200,8 +206,11 @@ function decodeCatalog(value) {
 function adaptRequest(request, acquired, connection) {
   const { credentialMode, maxTimeoutSeconds } = connection;
   if (request.credential_mode && request.credential_mode !== credentialMode) {
-    const message = `The run asks for credential_mode ${request.credential_mode}, and this provider has only ${credentialMode}.`;
-    throw new TasukuError2("credential_mode_unsupported", message, { hint: "Choose another profile.", kind: "usage" });
+    const message = `The run asks for credential_mode ${request.credential_mode}, and this profile has only ${credentialMode}.`;
+    throw new TasukuError2("credential_mode_unsupported", message, {
+      hint: "Choose another profile, or set credential_mode in an external host's.",
+      kind: "usage"
+    });
   }
   const egress = request.egress ?? acquired.egress;
   const adapted = { ...request, ...egress && { egress }, credential_mode: credentialMode };
@@ -239,8 +248,14 @@ async function connectExternal(config, context) {
   const authorization = await renderHeader(config.auth_header_template, context.readSecret);
   context.hide(authorization.trim().replace(/^\S+ +/, ""));
   const client = context.connect(config.base_url, { authorization });
-  await requireFreeSlot(client, config.base_url, context);
-  return { client, credentialMode: "INLINE", maxTimeoutSeconds: config.timeout_minutes * 60, shared: true };
+  const { credential_modes = [] } = await requireFreeSlot(client, config.base_url, context);
+  const { credential_mode: credentialMode = "INLINE" } = config;
+  if (credentialMode === "OUTBOUND" && !credential_modes.includes("OUTBOUND")) {
+    const message = `The profile asks for credential_mode OUTBOUND, but ${new URL(config.base_url).origin} can't keep secrets out of a run.`;
+    const hint = "Update that server, and run it with isolation enforce.";
+    throw new TasukuError2("credential_mode_unsupported", message, { hint, kind: "refused" });
+  }
+  return { client, credentialMode, maxTimeoutSeconds: config.timeout_minutes * 60, shared: true };
 }
 
 // runtime/providers/redact.ts
@@ -347,7 +362,10 @@ async function connect({ provider, config }, context) {
     return connectCloudflare(config, context);
   if (context.run.queue_seconds)
     throw noQueue("Daytona makes a sandbox for each attempt, and has no queue for them");
-  return (await (__preload("7f9madaz"), import("../chunk-7f9madaz.js"))).connectDaytona(config, context);
+  const unenforceable = proxyOnlyErrors(context.run, "a Daytona sandbox");
+  if (unenforceable.length > 0)
+    throw invalid("The request", unenforceable, "egress_not_enforceable");
+  return (await (__preload("xfxeyywa"), import("../chunk-xfxeyywa.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

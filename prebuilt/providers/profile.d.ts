@@ -20,6 +20,7 @@ declare const ExternalConfig: import("@sinclair/typebox").TObject<{
     base_url: import("@sinclair/typebox").TString;
     auth_header_template: import("@sinclair/typebox").TString;
     timeout_minutes: import("@sinclair/typebox").TInteger;
+    credential_mode: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"INLINE" | "OUTBOUND">[]>>;
 }>;
 export type ExternalConfig = typeof ExternalConfig.static;
 export type SandboxProfile = {

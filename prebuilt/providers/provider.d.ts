@@ -5,7 +5,7 @@ import type { Fetch } from "../protocol/transport.js";
 import type { RunReach } from "./reachable-hosts.js";
 import type { ReadSecret } from "./secrets.js";
 /** What a provider must know of a run before it is submitted. A whole request will do. */
-export type PlannedRun = RunReach & Pick<RunRequest, "queue_seconds">;
+export type PlannedRun = RunReach & Pick<RunRequest, "queue_seconds" | "setup_egress">;
 export interface ProviderContext {
     run: PlannedRun;
     image: string | undefined;

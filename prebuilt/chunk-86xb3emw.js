@@ -650,7 +650,8 @@ var Health = Type11.Object({
   instance_id: Type11.String(),
   runs: Type11.Object({ active: Count, max: Count, available: Count }),
   queue: Type11.Optional(Type11.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
-  isolation: Isolation
+  isolation: Isolation,
+  credential_modes: Type11.Optional(Type11.Array(Type11.String(), { description: "Each credential_mode that this host carries out itself" }))
 });
 var Problem = Type11.Object({
   status: Type11.Integer(),
@@ -947,6 +948,19 @@ function hostMatches(host, patterns) {
   return patterns.map(normalizeHost).some((pattern) => pattern.startsWith("*.") ? name.endsWith(pattern.slice(1)) : name === pattern);
 }
 
+// runtime/protocol/egress-rules.ts
+function proxyOnlyErrors({ egress, setup_egress }, place) {
+  const errors = [];
+  const refuse = (path, reason) => {
+    errors.push({ path, message: `needs a server with isolation enforce: ${place} ${reason}` });
+  };
+  if (setup_egress)
+    refuse("/setup_egress", "has the same network for the whole run");
+  if (egress?.forwards?.length)
+    refuse("/egress/forwards", "has no proxy to forward a port");
+  return errors;
+}
+
 // runtime/protocol/request-rules.ts
 var MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
@@ -1101,4 +1115,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, longestWait, TOKEN_HEADER, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, continuation2, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, longestWait, TOKEN_HEADER, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, proxyOnlyErrors, continuation2, createClient2 };

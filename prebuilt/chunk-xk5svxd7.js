@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-d1m05j6g.js";
+} from "./chunk-86xb3emw.js";
 // package.json
 var package_default = {
   version: "0.1.0"
@@ -113,12 +113,13 @@ async function checkHealth(client, signal) {
   });
 }
 async function requireFreeSlot(client, url, { run, retry, signal }) {
-  const { status, runs, queue } = await withRetries(() => checkHealth(client, signal), retry, signal);
+  const health = await withRetries(() => checkHealth(client, signal), retry, signal);
+  const { status, runs, queue } = health;
   if (run.queue_seconds && !queue?.max)
     throw noQueue(`${new URL(url).origin} has no queue`);
   const canWait = !!run.queue_seconds && queue !== undefined && queue.waiting < queue.max;
   if (status === "ok" && (runs.available > 0 || canWait))
-    return;
+    return health;
   const taken = `${runs.active} of its ${runs.max} slots are taken${run.queue_seconds ? ", and its queue is full" : ""}`;
   const reason = status === "ok" ? taken : "it is stopping";
   throw new TasukuError2("at_capacity", `${new URL(url).origin} has no room for a run: ${reason}.`, {

@@ -13,7 +13,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-d1m05j6g.js";
+} from "./chunk-86xb3emw.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -24,7 +24,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-nxvyzmpq.js";
+} from "./chunk-xk5svxd7.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";
