@@ -3,6 +3,7 @@ import { appendFileSync, existsSync } from "node:fs";
 import { git } from "../git/run.ts";
 import { errorMessage } from "../protocol/errors.ts";
 import type { Context } from "../statebox/context.ts";
+import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { SERVER_NAME } from "../statebox/integrate/hook-settings.ts";
 import { stateboxPath } from "../statebox/integrate/own-command.ts";
 import { followFolderScript, splitVariables, VARIABLES_FILE, withVariables } from "../statebox/integrate/shell.ts";
@@ -11,18 +12,23 @@ import { locate } from "../statebox/project.ts";
 import { type HookInput, toolArguments } from "./input.ts";
 import { reply } from "./reply.ts";
 import { sandboxAt } from "./sandbox.ts";
+import { findSession, presentSandbox, settleIn } from "./session.ts";
 
+const TOOL_PREFIX = `mcp__${SERVER_NAME}__`;
 /** The tools of `statebox mcp` that have no `id`. */
-const WITHOUT_ID = ["list", "create", "compare"].map((tool) => `mcp__${SERVER_NAME}__${tool}`);
+const WITHOUT_ID = ["list", "create", "compare"];
 
 /** Codex applies such a command itself, without a shell, but only if nothing comes before it. */
 const ONLY_A_PATCH = /^\s*(?:cd [^\s;&|$`]+ && )?apply_patch <<\s*(['"]?)(\w+)\1\n(?:(?!\2\n).*\n)*\2\s*$/;
 
 /** The script is written first, so that a broken statebox.yml can't keep it from the session. */
-export async function startSession(_input: HookInput, context: Context): Promise<string> {
+export async function startSession(input: HookInput, context: Context): Promise<string> {
   const file = process.env.CLAUDE_ENV_FILE;
   const { commonDir, inside } = await locate(context.cwd);
-  if (file) appendFileSync(file, followFolderScript(stateboxPath(), commonDir));
+  const session = await findSession(input);
+  if (file) appendFileSync(file, followFolderScript(stateboxPath(), commonDir, session));
+  // After /compact the session is the same, and its shell may be in any folder.
+  if (session && (input.source !== "compact" || inside !== undefined)) await settleIn(session, context.cwd);
   if (inside !== undefined) await storeEnvOperation.run({}, context);
   return "";
 }
@@ -31,10 +37,18 @@ export async function startSession(_input: HookInput, context: Context): Promise
 export async function nameSandbox(input: HookInput, context: Context): Promise<string> {
   const given = toolArguments(input);
   const { id = "" } = given;
-  const needsId = id === "" || (typeof id === "string" && id.startsWith(":"));
-  const isOurs = input.tool_name?.startsWith(`mcp__${SERVER_NAME}__`) && !WITHOUT_ID.includes(input.tool_name);
-  const sandbox = isOurs && needsId ? await sandboxAt(context.cwd) : undefined;
-  return sandbox ? reply(input, { updatedInput: { ...given, id: sandbox.id + id } }) : "";
+  const tool = input.tool_name?.startsWith(TOOL_PREFIX) ? input.tool_name.slice(TOOL_PREFIX.length) : undefined;
+  if (tool === undefined || WITHOUT_ID.includes(tool) || typeof id !== "string") return "";
+  const session = await findSession(input);
+  const sandbox = await presentSandbox(session, context.cwd);
+  if (id === "" || id.startsWith(":")) {
+    return sandbox ? reply(input, { updatedInput: { ...given, id: sandbox.id + id } }) : "";
+  }
+  const mayLoseData = tool === "migrate" || (tool === "sql" && given.write === true);
+  if (!session || !mayLoseData || id === sandbox?.id) return "";
+  const root = sandbox?.root ?? (await agentProject(context.cwd));
+  if (root !== undefined) await (await import("./steps.ts")).beginVisit(session, { id, root }, context);
+  return "";
 }
 
 /** Codex has no environment file, so each command in a sandbox is made to load the variables first. */

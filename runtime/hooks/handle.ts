@@ -18,6 +18,8 @@ const HANDLERS: Record<AgentName, Record<string, () => Promise<Handler>>> = {
     WorktreeRemove: async () => (await worktrees()).removeWorktree,
     SessionStart: async () => (await environment()).startSession,
     PreToolUse: async () => (await environment()).nameSandbox,
+    // Sent by our own shell code, at the moment of a `cd`. Claude Code's would come too late.
+    CwdChanged: async () => (await steps()).visitFolder,
     UserPromptSubmit: async () => (await steps()).beginTurn,
     PostToolBatch: async () => (await steps()).endStep,
   },

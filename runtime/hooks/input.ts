@@ -2,6 +2,7 @@
 import { Type } from "@sinclair/typebox";
 import { parseJson } from "../agents/fields.ts";
 import { decode } from "../protocol/validate.ts";
+import { SESSION_ID } from "../statebox/integrate/hook-settings.ts";
 
 const ToolCall = Type.Object({
   tool_name: Type.Optional(Type.String()),
@@ -12,6 +13,11 @@ export type ToolCall = typeof ToolCall.static;
 const HookInput = Type.Object({
   hook_event_name: Type.String(),
   cwd: Type.String({ minLength: 1 }),
+  // It names files.
+  session_id: Type.Optional(Type.String({ pattern: SESSION_ID })),
+  /** Only a subagent has one. */
+  agent_id: Type.Optional(Type.String()),
+  source: Type.Optional(Type.String()),
   name: Type.Optional(Type.String()),
   worktree_path: Type.Optional(Type.String()),
   tool_calls: Type.Optional(Type.Array(ToolCall)),

@@ -1,13 +1,27 @@
 import { errorCode } from "../protocol/errors.ts";
-import { locate } from "../statebox/project.ts";
+import { type Location, locate } from "../statebox/project.ts";
 
-/** The sandbox that a folder is in. An agent may be anywhere, also outside any repository. */
-export async function sandboxAt(folder: string): Promise<{ id: string; root: string } | undefined> {
+export interface SandboxRef {
+  id: string;
+  /** Its project's folder in the main checkout. */
+  root: string;
+}
+
+/** An agent may be anywhere, also outside any repository. */
+export async function locateIfAny(folder: string): Promise<Location | undefined> {
   try {
-    const { inside, root } = await locate(folder);
-    return inside === undefined || root === undefined ? undefined : { id: inside, root };
+    return await locate(folder);
   } catch (error) {
     if (errorCode(error) === "not_a_repository") return undefined;
     throw error;
   }
 }
+
+/** The sandbox that a folder is in. */
+export async function sandboxAt(folder: string): Promise<SandboxRef | undefined> {
+  const { inside, root } = (await locateIfAny(folder)) ?? {};
+  return inside === undefined || root === undefined ? undefined : { id: inside, root };
+}
+
+export const isSameSandbox = (one: SandboxRef, other: SandboxRef | undefined): boolean =>
+  one.id === other?.id && one.root === other.root;

@@ -1,10 +1,8 @@
 // Claude Code's worktrees, as sandboxes.
 import { existsSync, realpathSync } from "node:fs";
-import { join } from "node:path";
 import { TasukuError } from "../protocol/errors.ts";
-import { CONFIG_FILE } from "../statebox/config/config.ts";
-import { listProjectFiles } from "../statebox/config/detection/project-files.ts";
 import type { Context } from "../statebox/context.ts";
+import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { createOperation } from "../statebox/operations/create.ts";
 import { discardOperation } from "../statebox/operations/discard.ts";
 import { listOperation } from "../statebox/operations/list.ts";
@@ -15,8 +13,8 @@ import { sandboxAt } from "./sandbox.ts";
 
 /** Returns the worktree's path. A name that is in use goes back to its sandbox, as it does without statebox. */
 export async function createWorktree(input: HookInput, from: Context): Promise<string> {
-  const { root, inside } = await locate(from.cwd);
-  const context = { ...from, cwd: root ?? onlyProjectBelow(from.cwd) };
+  const { inside } = await locate(from.cwd);
+  const context = { ...from, cwd: (await agentProject(from.cwd)) ?? from.cwd };
   const name = input.name?.replaceAll("/", "-");
   const sandboxes = await listOperation.run({}, context);
   const earlier = sandboxes.find(({ id, state }) => id === name && state !== "discarded" && state !== "promoted");
@@ -25,12 +23,6 @@ export async function createWorktree(input: HookInput, from: Context): Promise<s
   const { id, worktree_path } = earlier ?? (await createOperation.run({ name, from: start }, context));
   await storeEnvOperation.run({ id }, context);
   return `${worktree_path}\n`;
-}
-
-/** The settings hold for the whole repository, so the agent may have been started above the project. */
-function onlyProjectBelow(folder: string): string {
-  const [only, second] = listProjectFiles(folder).packages.filter((one) => existsSync(join(one, CONFIG_FILE)));
-  return only === undefined || second !== undefined ? folder : only;
 }
 
 export async function removeWorktree({ worktree_path: path = "" }: HookInput, from: Context): Promise<string> {

@@ -6,6 +6,7 @@ import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { VERSION } from "../protocol/version.ts";
 import type { Reporter } from "../statebox/context.ts";
+import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { SERVER_NAME } from "../statebox/integrate/hook-settings.ts";
 import { locate, refusal } from "../statebox/project.ts";
 import { conflictsBehind } from "../statebox/promote/rows/rows.ts";
@@ -27,9 +28,10 @@ A long reply is shortened, and its list "cut" says where.`;
 /** The SDK makes a server for each version of the protocol that a client tries. */
 export async function serverFactory(options: ServerOptions): Promise<() => McpServer> {
   // Outside a project the server still starts, and each call says what is wrong.
-  const root = (await locate(options.cwd).catch(() => undefined))?.root;
+  const root = await agentProject(options.cwd).catch(() => undefined);
+  const inside = (await locate(options.cwd).catch(() => undefined))?.inside;
   // The sandbox that the server was started in may be discarded while it runs.
-  const folder = (): string => (existsSync(options.cwd) ? options.cwd : (root ?? options.cwd));
+  const folder = (): string => (inside !== undefined && existsSync(options.cwd) ? options.cwd : (root ?? options.cwd));
   return () => {
     const server = new McpServer({ name: SERVER_NAME, version: VERSION }, { instructions: INSTRUCTIONS });
     for (const [name, tool] of Object.entries(listTools(options.allowPromote))) {

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { startModelApi } from "../support/model-api.ts";
 import { exec } from "../support/programs.ts";
-import { isLinux, lacks, writeFiles } from "../support/scratch.ts";
+import { isLinux, lacks, scratch, writeFiles } from "../support/scratch.ts";
 import { ADD_AGE, column, columnsOf, makeApp } from "../support/statebox.ts";
 import { installTools } from "../support/tools.ts";
 
@@ -105,20 +105,36 @@ projects."${app.root}".trust_level = "trusted"`,
   test("Claude Code's commands and tools follow it into a worktree and out, and removing that saves the work", async () => {
     const app = makeApp({ name: "Ada's app" });
     await app.json("integrate", "claude");
-    const other = await app.sandbox("other");
+    const other = await app.sandbox("other", undefined, { "by-hand.txt": "" });
+    const added = scratch();
     const steps = [
       WHICH,
       { tool: "EnterWorktree", input: { name: "trip" } },
       `${WHICH}; echo kept > note.txt`,
       mcp("diff"),
-      `cd "${other.project_path}" && ${WHICH}`,
+      `cd "${other.project_path}" && ${WHICH} && ${runSql("DELETE FROM posts")}`,
+      `cd ${added}`,
+      `${WHICH}; ${runSql("DELETE FROM users")}`,
+      `cd "${other.project_path}/../trip"`,
       { tool: "ExitWorktree", input: { action: "remove", discard_changes: true } },
       WHICH,
+      mcp("sql", { id: "other", sql: "ALTER TABLE users DROP COLUMN email", write: true }),
     ];
-    const { results } = await claude(app, [], { steps });
+    const { results, seen } = await claude(app, ["--add-dir", added], { steps });
+    const notices = [...seen.at(-1).matchAll(/lost data in the sandbox (\w+)\.\\n- (\w+ [\w.]+).*?rewind \1 (\d)/g)];
+    expect(notices.map((notice) => notice.slice(1).join())).toEqual([
+      "other,table posts,1",
+      "trip,table users,1",
+      "other,column users.email,2",
+    ]);
+    expect(await messagesOf(app, "other")).toEqual([
+      "Before an agent came in",
+      expect.any(String),
+      steps[10].input.sql,
+    ]);
     const trip = await app.json("show", "trip");
-    const databases = [0, 2, 4, 6].map((step) => /database=(.*)/.exec(results[step])?.[1]);
-    expect(databases).toEqual([app.db, trip.db_path, other.db_path, app.db]);
+    const databases = [0, 2, 4, 6, 9].map((step) => /database=(.*)/.exec(results[step])?.[1]);
+    expect(databases).toEqual([app.db, trip.db_path, other.db_path, trip.db_path, app.db]);
     expect(JSON.parse(results[3]).diff).toMatchObject({ id: "trip", files: [{ path: "note.txt" }] });
     expect([trip.state, existsSync(trip.worktree_path)]).toEqual(["discarded", false]);
     expect(readFileSync(trip.artifacts["files.diff"], "utf8")).toContain("+kept");

@@ -38,6 +38,20 @@ test("the agent hears once of each loss of its own, and of nothing else", async 
   await step();
   await app.json("rewind", "foo", "0");
   expect(await step()).toBe("");
+  // The app deleted these, and the agent did not.
+  sql(app.db, "DELETE FROM posts");
+  await app.json("sync", "foo", "--refork");
+  expect(await step()).toBe("");
+
+  // A visitor is told of its own loss, and takes no notice away from the agent that works there.
+  sql(db_path, "DELETE FROM users WHERE id = 1");
+  await send(app, "claude", "CwdChanged", project_path, { session_id: "visitor" });
+  const visit = await send(app, "claude", "PostToolBatch", app.root, {
+    session_id: "visitor",
+    tool_calls: [bash("y")],
+  });
+  expect(visit).toEqual({ code: 0, stdout: "", stderr: "" });
+  expect(await step()).toContain("users loses 1 row");
   rmSync(db_path);
   expect(await step()).toContain("the database is missing or damaged");
 });
@@ -70,6 +84,11 @@ test.each(["bash", "zsh"].filter((shell) => !lacks(Bun.which(shell), shell)))(
     const run = (cwd, script) => exec([shell, "-c", script], { cwd, env: { ...app.env, DATABASE_URL: app.db } });
     const which = async (cwd) => (await run(cwd, `. ${CLAUDE_ENV_FILE} && echo "$DATABASE_URL"`)).stdout.trim();
     expect(await Promise.all([app.root, nested, unseen.project_path].map(which))).toEqual([app.db, db_path, ""]);
+    // The shell has a cd of its own, and the session was started twice.
+    const own = `cd() { builtin cd "$@" && echo mine; }; . ${CLAUDE_ENV_FILE}; . ${CLAUDE_ENV_FILE}`;
+    const after = async (move) => (await run(app.root, `${own}; ${move} && echo "$DATABASE_URL"`)).stdout;
+    expect(await after(`cd ${worktree}`)).toBe(`mine\n${db_path}\n`);
+    expect(await after(`pushd ${worktree} > /dev/null`)).toBe(`${db_path}\n`);
 
     const forCodex = async (cwd) =>
       JSON.parse((await send(app, "codex", "PreToolUse", cwd, bash("echo $DATABASE_URL"))).stdout).hookSpecificOutput;

@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { MAX_REPLY_BYTES } from "../../runtime/mcp/bound.ts";
+import { makeRepository } from "../support/programs.ts";
 import { eventually, scratch, writeFiles } from "../support/scratch.ts";
-import { ADD_AGE, columnsOf, makeApp, read } from "../support/statebox.ts";
+import { ADD_AGE, appAt, columnsOf, makeApp, read } from "../support/statebox.ts";
 
 async function connect(app, cwd, ...flags) {
   const child = app.start(["mcp", ...flags], { cwd, stdio: ["pipe", "pipe", "inherit"] });
@@ -77,6 +78,17 @@ test("every tool works on the sandbox that the server is in, and none changes th
   await app.json("discard", "foo");
   expect((await mcp.call("diff", { id: "bar" })).diff.id).toBe("bar");
   expect(await mcp.close()).toBe(0);
+});
+
+test("started above a monorepo's one project, or beside it, the server works on that project", async () => {
+  const config = "version: 1\ndatabase:\n  path: ./dev.db\n";
+  const top = makeRepository({ "api/package.json": "{}", "api/statebox.yml": config, "web/package.json": "{}" });
+  const app = appAt(join(top, "api"));
+  await app.sandbox("foo");
+  for (const folder of [top, join(top, "web")]) {
+    await using mcp = await connect(app, folder);
+    expect((await mcp.call("list")).sandboxes).toMatchObject([{ id: "foo" }]);
+  }
 });
 
 test("--allow-promote lands a sandbox when asked to, and a client that leaves ends the running check", async () => {

@@ -20,6 +20,8 @@ export const TIMEOUT_SECONDS = 1800;
 /** The name under which `statebox mcp` is registered. */
 export const SERVER_NAME = "statebox";
 
+export const SESSION_ID = "^[\\w-]{1,100}$";
+
 /** Where each agent looks for a project's MCP servers, from the top of the checkout. */
 export const SERVER_FILES: Record<AgentName, string> = { claude: ".mcp.json", codex: ".codex/config.toml" };
 

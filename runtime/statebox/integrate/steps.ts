@@ -8,7 +8,7 @@ import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { autoCheckpoint, failedCheckpoint } from "../timeline/automatic.ts";
 import { diffPoints } from "../timeline/diff.ts";
 import { listCheckpoints, savedDatabase } from "../timeline/points.ts";
-import { setStepStart, stepStart } from "./step-start.ts";
+import { endVisit, setStepStart, stepStart } from "./step-start.ts";
 
 type NamedLoss = Loss & { database: string };
 
@@ -26,10 +26,10 @@ export interface StepResult {
 export async function recordStep(
   project: Project,
   sandbox: Sandbox,
-  { message, isOwn }: { message: string; isOwn: boolean },
+  { message, isOwn, visitor }: { message: string; isOwn: boolean; visitor?: string | undefined },
 ): Promise<StepResult> {
   const earlier = await listCheckpoints(project, sandbox);
-  const from = stepStart(project, sandbox) ?? earlier.length - 1;
+  const from = stepStart(project, sandbox, visitor) ?? earlier.length - 1;
   const oldFailure = failedCheckpoint(project, sandbox);
   await autoCheckpoint(project, sandbox, message);
   const failure = failedCheckpoint(project, sandbox);
@@ -39,8 +39,10 @@ export async function recordStep(
   const result = { from: before.number, to: after.number, losses: [], broken: [], failure: null };
   // The start stays, so that the next checkpoint tells of this step's losses.
   if (failure && failure.message !== oldFailure?.message) return { ...result, failure };
-  setStepStart(project, sandbox, after.number);
-  if (!isOwn || before === after) return result;
+  if (visitor !== undefined && isOwn) endVisit(project, sandbox, visitor);
+  else setStepStart(project, sandbox, after.number, visitor);
+  // A promoted sandbox can't be rewound, and its data leads nowhere.
+  if (!isOwn || before === after || sandbox.state === "promoted") return result;
   const broken = sandboxDatabases(project, sandbox)
     .filter((database) => savedDatabase(after, database).problem && !savedDatabase(before, database).problem)
     .map(({ name }) => name);

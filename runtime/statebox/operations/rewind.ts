@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { Nullable, OneOf, Strict } from "../../protocol/schema.ts";
-import { setStepStart } from "../integrate/step-start.ts";
+import { restartSteps } from "../integrate/step-start.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { rewind } from "../timeline/rewind.ts";
 import { CheckpointView, checkpointView, Point } from "./checkpoint-view.ts";
@@ -21,7 +21,7 @@ export const rewindOperation = defineOperation({
   readOnly: false,
   async run(project, { id, point, only }) {
     const { sandbox, target, saved } = await rewind(project, findSandbox(project, id).id, point, only);
-    if (only !== "files") setStepStart(project, sandbox, target.number);
+    if (only !== "files") restartSteps(project, sandbox, target.number);
     const checkpoints = { rewound_to: checkpointView(target), saved: checkpointView(saved) };
     return { ...viewOf(project, sandbox), ...checkpoints, only: only ?? null };
   },

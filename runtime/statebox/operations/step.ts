@@ -1,6 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { Loss } from "../../protocol/diff.ts";
 import { Count, Nullable, Strict, Warning } from "../../protocol/schema.ts";
+import { SESSION_ID } from "../integrate/hook-settings.ts";
 import { recordStep } from "../integrate/steps.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
@@ -12,6 +13,7 @@ export const stepOperation = defineOperation({
     id: OptionalSandboxId,
     message: Type.String({ description: "What the step did" }),
     between_turns: Flag("The changes are not the agent's, so no loss is looked for"),
+    visitor: Type.Optional(Type.String({ pattern: SESSION_ID, description: "An agent that is here for one step" })),
   }),
   output: Type.Object({
     id: Type.String(),
@@ -22,8 +24,8 @@ export const stepOperation = defineOperation({
     failure: Nullable(Warning),
   }),
   readOnly: false,
-  async run(project, { id, message, between_turns }) {
+  async run(project, { id, message, between_turns, visitor }) {
     const sandbox = findSandbox(project, id);
-    return { id: sandbox.id, ...(await recordStep(project, sandbox, { message, isOwn: !between_turns })) };
+    return { id: sandbox.id, ...(await recordStep(project, sandbox, { message, isOwn: !between_turns, visitor })) };
   },
 });

@@ -1,8 +1,10 @@
 import { Type } from "@sinclair/typebox";
 import { Strict } from "../../protocol/schema.ts";
+import { restartSteps } from "../integrate/step-start.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { sync } from "../sandboxes/sync.ts";
 import { asStep } from "../timeline/automatic.ts";
+import { listCheckpoints } from "../timeline/points.ts";
 import { syncAndRefork } from "../timeline/refork.ts";
 import { CheckpointView, checkpointView } from "./checkpoint-view.ts";
 import { defineOperation } from "./operation.ts";
@@ -28,6 +30,7 @@ export const syncOperation = defineOperation({
       return { ...viewOf(project, sandbox), moved, migrations };
     }
     const { sandbox, moved, migrations, saved, applied } = await syncAndRefork(project, found);
+    restartSteps(project, sandbox, (await listCheckpoints(project, sandbox)).length - 1);
     return { ...viewOf(project, sandbox), moved, migrations, reforked: { saved: checkpointView(saved), applied } };
   },
 });
