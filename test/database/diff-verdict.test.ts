@@ -2,7 +2,9 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
+import { schemaByName } from "../../runtime/changes/report/by-name.ts";
 import { reviewWarnings } from "../../runtime/changes/report/warnings.ts";
+import { reviewedSummary } from "../../runtime/changes/review.ts";
 import { bookkeepingTest, TOOL_TABLES } from "../../runtime/database/bookkeeping.ts";
 import { diffDatabases } from "../../runtime/database/diff.ts";
 import { attachImmutable } from "../../runtime/database/open.ts";
@@ -83,6 +85,9 @@ test.each([
   ],
   ["ALTER TABLE users RENAME note TO memo; UPDATE users SET memo = 'x' WHERE id < 3", ["column_dropped 2"]],
   ["ALTER TABLE users DROP plan; ALTER TABLE users ADD tier DEFAULT 'free'", ["column_dropped 1000"]],
+  ["ALTER TABLE users DROP note; ALTER TABLE users RENAME name TO note", ["column_dropped 1000"]],
+  ["UPDATE users SET note = coalesce(rare, note); ALTER TABLE users DROP rare", []],
+  ["ALTER TABLE users RENAME TO people; CREATE TABLE users AS SELECT * FROM people LIMIT 0", ["rows_moved 1000"]],
   // The diff judges these from what it counted while it compared the rows.
   ["UPDATE users SET name = name || '!'", []],
   ["UPDATE users SET name = name || '!', rare = 'filled'", ["column_collapsed 1"]],
@@ -139,11 +144,25 @@ test("a rename with a few edits shows only those, and is still a loss that promo
     [0, 2, 0],
     [1, 0, 1],
   ]);
+  expect(schemaByName(diff)).toEqual([
+    ["table log", "renamed to lines"],
+    ["table users", "column note renamed to memo"],
+  ]);
   expect(diff.losses.every(({ certain }) => certain)).toBe(true);
   expect(reviewWarnings({ diff: { ...diff, files: [] }, warnings: [] }).map(({ message }) => message)).toEqual([
     "Column users.note seems renamed to memo, but without 2 of its 1,000 values.",
     "Table log seems renamed to lines, but some rows differ, so it counts as dropped.",
   ]);
+});
+
+test.each([
+  ["ALTER TABLE users RENAME note TO memo; ALTER TABLE users RENAME name TO note", ["note memo", "name note"], 0],
+  ["ALTER TABLE users RENAME note TO memo; ALTER TABLE users ADD note TEXT", ["note memo"], 0],
+  ["ALTER TABLE users ADD copy TEXT; UPDATE users SET copy = note, note = upper(note)", [], 1000],
+])("a name that is used again is a rename only if the column moved: %s", (sql, renames, updated) => {
+  const { diff } = change(sql);
+  expect(diff.renames.map(({ from, to }) => `${from} ${to}`)).toEqual(renames);
+  expect([diff.losses, reviewedSummary({ ...diff, files: [] }).rows.updated]).toEqual([[], updated]);
 });
 
 test("the server knows the tables of every tool that statebox knows", () => {

@@ -2,15 +2,21 @@
 // terminal and the browser alike. The names are not yet escaped.
 import { qualified } from "../../protocol/databases.ts";
 import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
-import { changeWord, type ReviewedTable, reviewDatabase } from "../review.ts";
+import { type ReviewedSchemaChange, type ReviewedTable, reviewDatabase } from "../review.ts";
 
 export function schemaByName(diff: Diff): [name: string, change: string][] {
   return changesByDatabase(diff).flatMap((database) =>
     reviewDatabase(database).schema.map((item): [string, string] => [
       `${item.type} ${qualified(database.name, item.old_name ?? item.name)}`,
-      item.old_name === undefined ? changeWord(item) : `renamed to ${item.name}`,
+      describeChange(item),
     ]),
   );
+}
+
+function describeChange(item: ReviewedSchemaChange): string {
+  const columns = (item.renamed_columns ?? []).map(({ from, to }) => `column ${from} renamed to ${to}`);
+  if (item.old_name !== undefined) return [`renamed to ${item.name}`, ...columns].join(", ");
+  return [...(item.is_only_renamed ? [] : [item.change]), ...columns].join(", ");
 }
 
 export function rowsByName(diff: Diff): [name: string, table: ReviewedTable & { database: string }][] {

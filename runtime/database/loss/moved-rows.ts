@@ -83,7 +83,13 @@ export function findInOtherTables(
     ...(link ? [] : part(pairing?.now, "later")),
     ...holders.flatMap((table) => [...part(table, "later"), ...part(versions.old.get(fold(table.name)), "earlier")]),
   ]);
-  return { unmatched, holders: holders.map(({ name }) => name) };
+  const hasGrown = (table: Table): boolean => {
+    const earlier = versions.old.get(fold(table.name));
+    return !earlier || versions.countRows(table) > versions.countRows(earlier);
+  };
+  // A table that only may have been written is not where the rows went.
+  const named = holders.some(hasGrown) ? holders.filter(hasGrown) : holders;
+  return { unmatched, holders: named.map(({ name }) => name) };
 }
 
 /** Whether every row is still in the table, if one leaves aside keys, and the references that change with them. */

@@ -1,13 +1,15 @@
 // What one table lost on the way to its new version.
 import { grouped, plural } from "../../protocol/wording.ts";
+import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
+import { selectNumber } from "../sql.ts";
 import { type ColumnChange, changedColumns } from "./columns.ts";
 import { findEditedColumn } from "./edited-renames.ts";
 import { findInOtherTables, hasOnlyNewKeys, isKey } from "./moved-rows.ts";
 import { findInSameTable, isKeptElsewhere } from "./moved-values.ts";
-import { type Kept, type Pairing, pairRows, withoutLink } from "./pairing.ts";
-import type { Loss, Verdict } from "./types.ts";
-import type { Versions } from "./versions.ts";
+import { joined, type Kept, type Pairing, pairRows, withoutLink } from "./pairing.ts";
+import { IS_CERTAIN, type Loss, type Verdict } from "./types.ts";
+import { alike, exists, type Versions } from "./versions.ts";
 
 export interface TableVerdict extends Verdict {
   pairing: Pairing;
@@ -28,6 +30,7 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
 
   const changes = changedColumns(versions, pairing);
   const taken = new Set<Column>();
+  const takeovers: Takeover[] = [];
   for (const { column, loss, isRewritten } of changes) {
     const search = { versions, pairing, column };
     const holder = loss || (isRewritten && old.sql !== now.sql) ? findInSameTable(search, taken) : undefined;
@@ -38,13 +41,22 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
       continue;
     }
     taken.add(holder);
-    if (!findColumn(old, holder.name)) {
-      if (isRewritten) noteRename(column, holder);
-    } else if (findColumn(now, column.name)) losses.push(...shifted(versions, old, column, holder, changes));
+    const [former, isStillThere] = [findColumn(old, holder.name), findColumn(now, column.name) !== undefined];
+    if (former && isStillThere) losses.push(...shifted(versions, old, column, holder, changes));
+    else if (former) takeovers.push({ column, holder, former });
+    // A renamed column keeps its place. A later one, while the old name is still in use, is only a copy.
+    else if (isRewritten && (!isStillThere || now.columns.indexOf(holder) <= old.columns.indexOf(column)))
+      noteRename(column, holder);
   }
   if (losses.length === 0 && taken.size === 0) losses.push(...replacedRows(versions, pairing, changes));
+  for (const takeover of takeovers) {
+    const { column, holder, former } = takeover;
+    const isReported = losses.some((loss) => loss.column === former.name && IS_CERTAIN[loss.kind]);
+    if (verdict.renames.some(({ from }) => from === former.name)) noteRename(column, holder);
+    else if (verdict.changed.includes(former) && !isReported) losses.push(...displaced(versions, pairing, takeover));
+  }
   for (const [at, { kind, column: name = "" }] of losses.entries()) {
-    const column = kind === "column_dropped" ? findColumn(old, name) : undefined;
+    const column = kind === "column_dropped" && !findColumn(now, name) ? findColumn(old, name) : undefined;
     const edited = column && findEditedColumn(versions, pairing, column, taken);
     if (!edited) continue;
     taken.add(edited.holder);
@@ -52,6 +64,23 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
     losses[at] = edited.loss;
   }
   return verdict;
+}
+
+/** The values of `column`, which is gone, are in `holder`. That has the name of the old column `former`. */
+type Takeover = Record<"column" | "holder" | "former", Column>;
+
+/** As when a column is dropped, and another is given its name. By names alone, its values would only seem changed. */
+function displaced(versions: Versions, pairing: Pairing, { column, holder, former }: Takeover): Loss[] {
+  if (!pairing.link) return [];
+  const rows = `FROM ${joined(pairing, pairing.link)} WHERE`;
+  const [was, is] = [cellOf("b", former), cellOf("a", holder)];
+  // Where the holder also has values of its own, the two columns were merged.
+  if (exists(versions.db, `SELECT 1 ${rows} NOT ${alike(cellOf("b", column), is)}`)) return [];
+  if (isKeptElsewhere({ versions, pairing, column: former })) return [];
+  const count = selectNumber(versions.db, `SELECT count(${was}) ${rows} NOT ${alike(was, is)}`);
+  const table = pairing.old.name;
+  const message = `column ${table}.${former.name} is replaced by ${column.name}, and loses ${plural(count, "value")}`;
+  return count > 0 ? [{ kind: "column_dropped", table, column: former.name, count, message }] : [];
 }
 
 /** As when a table is emptied and filled with other rows, which get the same ids. */
