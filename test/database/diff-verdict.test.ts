@@ -158,8 +158,9 @@ test("a rename with a few edits shows only those, and is still a loss that promo
 test.each([
   ["ALTER TABLE users RENAME note TO memo; ALTER TABLE users RENAME name TO note", ["note memo", "name note"], 0],
   ["ALTER TABLE users RENAME note TO memo; ALTER TABLE users ADD note TEXT", ["note memo"], 0],
+  ["ALTER TABLE users RENAME note TO memo; UPDATE users SET memo = memo || ' too' WHERE id < 3", ["note memo"], 2],
   ["ALTER TABLE users ADD copy TEXT; UPDATE users SET copy = note, note = upper(note)", [], 1000],
-])("a name that is used again is a rename only if the column moved: %s", (sql, renames, updated) => {
+])("a column that moved is a rename, and a copy is none: %s", (sql, renames, updated) => {
   const { diff } = change(sql);
   expect(diff.renames.map(({ from, to }) => `${from} ${to}`)).toEqual(renames);
   expect([diff.losses, reviewedSummary({ ...diff, files: [] }).rows.updated]).toEqual([[], updated]);

@@ -2,8 +2,9 @@ import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { series } from "../database/loss/support.ts";
 import { eventually, scratch } from "../support/scratch.ts";
-import { ADD_AGE, listing, makeApp, read } from "../support/statebox.ts";
+import { ADD_AGE, listing, makeApp, read, sql } from "../support/statebox.ts";
 import { startUi } from "./support.ts";
 
 let app;
@@ -78,6 +79,27 @@ test("no view changes the project or a sandbox, or runs a check", async () => {
   expect(responses.map(({ status }) => status)).toEqual([200, 200, 200, 200, 200, 200]);
   expect(await state()).toEqual(before);
   expect(existsSync(`${opened}.check`)).toBe(false);
+});
+
+test("rows that were read ahead give each page its own, and none that are outdated", async () => {
+  const other = makeApp();
+  const { db_path } = await other.sandbox("many");
+  sql(db_path, `INSERT INTO users (id, name) SELECT n + 2, 'row-' || n FROM ${series(1050)}`);
+  const own = await startUi(other);
+  const ends = async (page) => {
+    const names = (await (await fetch(own.at("/sandboxes/many/rows", { page }))).text()).match(/(row|new)-\d+/g);
+    return [names[0], names.at(-1)];
+  };
+  try {
+    expect(await ends(1)).toEqual(["row-1", "row-100"]);
+    expect(await ends(10)).toEqual(["row-901", "row-1000"]);
+    sql(db_path, "UPDATE users SET name = 'new-901' WHERE name = 'row-901'");
+    expect(await ends(10)).toEqual(["new-901", "row-1000"]);
+    expect(await ends(99)).toEqual(["row-1001", "row-1050"]);
+    expect((await fetch(own.at("/sandboxes/many/checks"))).status).toBe(200);
+  } finally {
+    await own.stop();
+  }
 });
 
 test("a port that is taken, or is no port, is refused", async () => {

@@ -55,13 +55,14 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
     if (verdict.renames.some(({ from }) => from === former.name)) noteRename(column, holder);
     else if (verdict.changed.includes(former) && !isReported) losses.push(...displaced(versions, pairing, takeover));
   }
-  for (const [at, { kind, column: name = "" }] of losses.entries()) {
-    const column = kind === "column_dropped" && !findColumn(now, name) ? findColumn(old, name) : undefined;
-    const edited = column && findEditedColumn(versions, pairing, column, taken);
+  for (const column of verdict.changed.filter(({ name }) => !findColumn(now, name))) {
+    const edited = findEditedColumn(versions, pairing, column, taken);
     if (!edited) continue;
     taken.add(edited.holder);
     noteRename(column, edited.holder);
-    losses[at] = edited.loss;
+    // There is no loss where the edited values still have all their words.
+    const loss = losses.find((one) => one.kind === "column_dropped" && one.column === column.name);
+    if (loss) Object.assign(loss, edited.loss);
   }
   return verdict;
 }
