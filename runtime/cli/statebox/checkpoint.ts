@@ -12,7 +12,8 @@ export default async function checkpoint(id: string | undefined, flags: Checkpoi
   const { checkpoint: view, added } = await checkpointOperation.run(input, contextFor(flags));
   answer(flags, view, () => {
     if (!added) return `Nothing has changed in ${view.sandbox} since ${checkpointLabel(view)}.`;
-    const partly = view.warnings ? " in what could be compared" : "";
+    // The counts themselves name a whole database that was not compared.
+    const partly = view.warnings && !view.summary.not_compared?.length ? " in what could be compared" : "";
     return `Recorded ${checkpointLabel(view)} of ${view.sandbox}: ${countChanges(view.summary)}${partly}.`;
   });
 }

@@ -27,7 +27,11 @@ test("a loss, a rename and a missing migration read alike in a live diff, a step
   const { tables, renames, losses } = await app.json("diff", "foo");
   expect(tables).toMatchObject([{ deleted: 500 }, { inserted: 500 }]);
   expect(renames).toEqual([{ kind: "table", table: "artists", from: "artists", to: "bands" }]);
-  expect(losses).toMatchObject([{ kind: "column_dropped", column: "fax", count: 500, certain: true }]);
+  expect(losses).toMatchObject([
+    // Its only other column was edited, so no values prove the rename.
+    { kind: "table_dropped", message: expect.stringContaining("seems renamed to bands"), certain: true },
+    { kind: "column_dropped", column: "fax", count: 500, certain: true },
+  ]);
 
   await app.json("checkpoint", "foo");
   expect(await out("log", "foo", "--table", "artists")).toContain(
