@@ -15,8 +15,9 @@ export const UNREADABLE_REPLY = {
   message: "The reply is in an encoding that can't be checked for credentials.",
 } as const;
 
-export function askForPlainReply(headers: Header[]): Header[] {
-  return [...headers.filter(([name]) => !/^(accept-encoding|te)$/i.test(name)), ["accept-encoding", "identity"]];
+/** Generic because the Worker's RPC types turn a pair into a plain array. */
+export function askForPlainReply<Pair extends string[]>(headers: Pair[]): (Pair | Header)[] {
+  return [...headers.filter(([name = ""]) => !/^(accept-encoding|te)$/i.test(name)), ["accept-encoding", "identity"]];
 }
 
 /** A host may compress its reply although it was asked not to. */

@@ -151,6 +151,12 @@ test("every request field has a flag", async () => {
     secret_hosts: "--secret-host",
     timeout_seconds: "--timeout",
     outputs: "--output",
+    labels: "--label ",
+    databases: "--extra-db ",
+    cache: "--cache-scope ",
+    files: "--file ",
+    checks: "--check ",
+    variables: "--variable ",
   };
   const { stdout } = await run(["--help"]);
   const fields = Object.keys(RunRequest.properties);
