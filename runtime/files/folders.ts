@@ -59,7 +59,7 @@ export async function removeTree(path: string): Promise<void> {
 }
 
 /** Visits every reachable entry, and each folder before reading it. Follows no link. */
-async function walk(root: string, visit: (path: Buffer, stats: Stats) => void): Promise<void> {
+export async function walk(root: string, visit: (path: Buffer, stats: Stats) => void): Promise<void> {
   const yieldIfDue = createYielder();
   const pending: Buffer[] = [Buffer.from(root)];
   for (let path = pending.pop(); path; path = pending.pop()) {

@@ -1,6 +1,5 @@
 // Reads the cgroup's limit on processes. Threads count as processes.
-import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { CGROUP_MOUNT, cgroupFolders, readNumber } from "./cgroup.ts";
 import { readProc } from "./process-tree.ts";
 
 export interface PidLimit {
@@ -13,29 +12,14 @@ export interface PidLimit {
   refusals(): number;
 }
 
-function readNumber(folder: string, name: string): number {
-  try {
-    return Number(/\d+/.exec(readFileSync(join(folder, name), "latin1"))?.[0]);
-  } catch {
-    return Number.NaN;
-  }
-}
-
-/**
- * `membership` is the text of /proc/self/cgroup. A container may have its own cgroup mounted as the
- * root.
- */
 export function findPidLimit(membership: string, mount: string): PidLimit | undefined {
-  const inVersion1 = /^\d+:pids:(.*)$/m.exec(membership)?.[1];
-  const own = inVersion1 ?? /^0::(.*)$/m.exec(membership)?.[1];
-  if (own === undefined) return undefined;
-  const root = inVersion1 === undefined ? mount : join(mount, "pids");
-  for (const folder of [resolve(root, `.${own}`), root]) {
+  const folders = cgroupFolders("pids", membership, mount);
+  for (const folder of folders) {
     const max = readNumber(folder, "pids.max");
     if (Number.isNaN(max)) continue;
     return {
       max,
-      isContainer: folder === root,
+      isContainer: folder === folders.at(-1),
       free: () => max - readNumber(folder, "pids.current"),
       refusals: () => readNumber(folder, "pids.events"),
     };
@@ -46,6 +30,6 @@ let own: { limit: PidLimit | undefined } | undefined;
 
 /** The limit that this process is under, if there is one. */
 export function ownPidLimit(): PidLimit | undefined {
-  own ??= { limit: findPidLimit(readProc("self/cgroup"), "/sys/fs/cgroup") };
+  own ??= { limit: findPidLimit(readProc("self/cgroup"), CGROUP_MOUNT) };
   return own.limit;
 }

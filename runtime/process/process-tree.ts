@@ -10,6 +10,8 @@ export interface ProcessEntry {
   parent: number;
   session: number;
   zombie: boolean;
+  /** Known on Linux only. */
+  stopped?: boolean;
   /** Always 1 on systems where we can't count threads. */
   threads: number;
 }
@@ -23,12 +25,25 @@ export function readProc(path: string): string {
   }
 }
 
+/** Adds up the named lines of a kernel's table, such as `RssAnon:  12 kB` or `anon 12`. */
+export function sumOfFields(table: string, names: string[]): number {
+  const lines = table.matchAll(new RegExp(`^(?:${names.join("|")}):?\\s+(\\d+)`, "gm"));
+  return lines.reduce((sum, [, value]) => sum + Number(value), 0);
+}
+
 export function describeProcess(pid: number): ProcessEntry | undefined {
   const stat = readProc(`${pid}/stat`);
   if (stat === "") return undefined;
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 18);
   const [state, parent, , session] = fields;
-  return { pid, parent: Number(parent), session: Number(session), zombie: state === "Z", threads: Number(fields[17]) };
+  return {
+    pid,
+    parent: Number(parent),
+    session: Number(session),
+    zombie: state === "Z",
+    stopped: state === "T",
+    threads: Number(fields[17]),
+  };
 }
 
 export function listFromProc(): ProcessEntry[] {

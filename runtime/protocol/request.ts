@@ -8,6 +8,7 @@ import { DATABASE_NAME, DATABASE_NAME_RULE } from "./databases.ts";
 import { FromRequest } from "./from.ts";
 import { CacheRequest, FileRequests, REPOSITORY_PARTS } from "./inputs.ts";
 import { Labels } from "./labels.ts";
+import { Limits } from "./limits.ts";
 import { Argv, OneOf, Path, RunId, Sha256, Strict, Text, VariableName } from "./schema.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
@@ -128,6 +129,7 @@ export const RunRequest = Strict(
     secret_hosts: Type.Optional(ByVariable(Hosts, "Where each secret may be sent, with OUTBOUND")),
     egress: Type.Optional(EgressPolicy),
     timeout_seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0 })),
+    limits: Type.Optional(Limits),
     max_output_bytes: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
     samples: Type.Optional(Type.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
     outputs: Type.Optional(Type.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" })),

@@ -25,6 +25,8 @@ const OF_COMMAND: Code[] = [
   "command_not_executable",
   "timed_out",
   "too_many_processes",
+  "out_of_memory",
+  "disk_limit",
   "diff_too_large",
 ];
 const OF_INFRASTRUCTURE: Code[] = [

@@ -3,6 +3,7 @@
 import { Type } from "@sinclair/typebox";
 import { CheckResult } from "./checks.ts";
 import { Summary } from "./diff.ts";
+import { RunUsage } from "./limits.ts";
 import { RunId } from "./request.ts";
 import { CodeField, Count, Nullable, OneOf, Sha256, Warning } from "./schema.ts";
 
@@ -63,6 +64,7 @@ export const Run = Type.Object({
   created_at: Type.String(),
   finished_at: Nullable(Type.String()),
   timings_ms: Timings,
+  usage: Type.Optional(RunUsage),
   base_commit: Nullable(Type.String()),
   head_commit: Nullable(Type.String()),
   stdout: StreamInfo,

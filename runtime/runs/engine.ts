@@ -1,6 +1,7 @@
 import type { PlatformNetwork } from "../egress/platform.ts";
 import type { LauncherPool } from "../process/launcher/types.ts";
 import type { KeyedQueue } from "./keyed-queue.ts";
+import type { MemoryReserve } from "./limits/memory-reserve.ts";
 import type { Log, RunSettings } from "./settings.ts";
 import type { BlobStore } from "./storage/blobs.ts";
 import type { RunEntry } from "./storage/run-record.ts";
@@ -13,6 +14,10 @@ export interface Engine {
   log: Log;
   blobs: BlobStore;
   launchers: LauncherPool;
+  /** What the setting READ_PATHS opens, without the hidden paths inside it. */
+  readPaths: string[];
+  /** Undefined if the server is under no memory limit. */
+  memoryReserve: MemoryReserve | undefined;
   /** Lets only one fetch at a time into each mirror. */
   mirrorQueue: KeyedQueue;
   /** The `PORT` values given to unfinished runs. */

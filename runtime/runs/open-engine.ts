@@ -1,12 +1,14 @@
 // Sets up what all runs share, once at start-up.
 import { realpathSync } from "node:fs";
 import { platformNetwork } from "../egress/platform.ts";
+import { readableParts } from "../process/confinement/opened-paths.ts";
 import { createLauncherPool } from "../process/launcher/pool.ts";
+import { ownMemoryLimit } from "../process/memory-limit.ts";
 import type { Engine } from "./engine.ts";
 import { createKeyedQueue } from "./keyed-queue.ts";
 import { writeCaBundle } from "./lifecycle/certificates.ts";
 import { markOwnGit } from "./lifecycle/orphaned-git.ts";
-import type { Log, RunSettings } from "./settings.ts";
+import { hiddenPaths, type Log, type RunSettings } from "./settings.ts";
 import { createBlobStore } from "./storage/blobs.ts";
 import { removeLeftovers } from "./storage/trash.ts";
 import { openWorkspace } from "./storage/workspace.ts";
@@ -19,12 +21,13 @@ export async function openEngine(
   const workspace = openWorkspace(settings.workspace);
   markOwnGit(workspace);
   await removeLeftovers(workspace, log);
-  const { tokenFile, extraCaFile, goFolder, cacheFolder, codexFolder } = settings;
-  const hidden = [workspace.root, tokenFile, goFolder, cacheFolder, codexFolder].filter((path) => path !== undefined);
+  const { tokenFile, extraCaFile } = settings;
+  const hidden = hiddenPaths({ ...settings, workspace: workspace.root });
   // The token file may be a link that is later pointed elsewhere. Its first target stays hidden too.
   if (tokenFile) hidden.push(realpathSync(tokenFile));
   const platform = platformNetwork(settings.isolation, process.env);
   const caFiles = [...(extraCaFile ? [extraCaFile] : []), ...platform.caFiles];
+  const memoryLimit = ownMemoryLimit();
   return {
     settings,
     workspace,
@@ -36,6 +39,8 @@ export async function openEngine(
     caBundle: caFiles.length === 0 ? undefined : await writeCaBundle(workspace, caFiles),
     platform,
     launchers: createLauncherPool({ confined: settings.isolation === "enforce", hidden }),
+    readPaths: readableParts(settings.readPaths, hidden),
+    memoryReserve: memoryLimit && (await import("./limits/memory-reserve.ts")).keepMemoryReserve(memoryLimit),
     mirrorQueue: createKeyedQueue(),
     ports: new Set(),
   };

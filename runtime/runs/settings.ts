@@ -1,4 +1,5 @@
 import type { IsolationMode } from "../protocol/health.ts";
+import type { Limits } from "../protocol/limits.ts";
 
 /** The part of the server's settings that governs runs. docs/server.md explains each. */
 export interface RunSettings {
@@ -23,6 +24,18 @@ export interface RunSettings {
   maxArtifactBytes: number;
   maxOutputsBytes: number;
   maxOutputsFiles: number;
+  defaultLimits: OptionalLimits;
+  maxLimits: OptionalLimits;
+  /** Real paths that every run may read, or write. */
+  readPaths: string[];
+  writePaths: string[];
+}
+
+type OptionalLimits = Record<keyof Limits, number | undefined>;
+
+/** What no run may reach, except for its own part of it. */
+export function hiddenPaths({ workspace, tokenFile, goFolder, cacheFolder, codexFolder }: RunSettings): string[] {
+  return [workspace, tokenFile, goFolder, cacheFolder, codexFolder].filter((path) => path !== undefined);
 }
 
 /** The log's message for a full disk, whatever met it. Operators alert on this text. */

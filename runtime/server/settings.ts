@@ -5,8 +5,10 @@ import { join, resolve } from "node:path";
 import { parseRanges } from "../egress/addresses.ts";
 import { errorMessage, TasukuError } from "../protocol/errors.ts";
 import { DEFAULT_MAX_QUEUED } from "../protocol/queue.ts";
+import { parseSize } from "../protocol/sizes.ts";
 import { DEFAULT_PORT } from "../protocol/version.ts";
 import type { RunSettings } from "../runs/settings.ts";
+import { existingPaths, findConflict } from "./limit-settings.ts";
 import { checkToken, readTokenFile, type Tokens } from "./tokens.ts";
 
 export interface Settings extends RunSettings {
@@ -22,7 +24,7 @@ export interface Settings extends RunSettings {
 type Env = Record<string, string | undefined>;
 
 const PREFIX = "TASUKU_RUNTIME_";
-const [KiB, MiB, GiB] = [2 ** 10, 2 ** 20, 2 ** 30];
+const [MiB, GiB] = [2 ** 20, 2 ** 30];
 /** A timer overflows past 2^31 milliseconds. */
 const MAX_SECONDS = 2_000_000;
 
@@ -71,6 +73,11 @@ export function readSettings(env: Env): Settings {
   }
   const isolation = read("ISOLATION", "enforce", oneOf("enforce", "provider", "off"));
   const maxRuns = read("MAX_RUNS", 4, whole(1, 10_000));
+  const limits = (kind: string): RunSettings["maxLimits"] => ({
+    memory_bytes: read<number | undefined>(`${kind}_MEMORY_BYTES`, undefined, parseSize),
+    disk_bytes: read<number | undefined>(`${kind}_DISK_BYTES`, undefined, parseSize),
+  });
+  const paths = (text: string): string[] => existingPaths(text, env.HOME || homedir());
   const settings = {
     tokens,
     // Links are kept, since a secret store may replace the file by pointing one elsewhere.
@@ -90,15 +97,21 @@ export function readSettings(env: Env): Settings {
     cacheFolder: optional("CACHE_DIR", writableFolder),
     codexFolder: optional("CODEX_DIR", writableFolder),
     drainSeconds: read("DRAIN_SECONDS", 20, amount(0, MAX_SECONDS)),
-    maxRequestBytes: read("MAX_REQUEST_BYTES", MiB, size),
-    maxBlobBytes: read("MAX_BLOB_BYTES", 4 * GiB, size),
+    maxRequestBytes: read("MAX_REQUEST_BYTES", MiB, parseSize),
+    maxBlobBytes: read("MAX_BLOB_BYTES", 4 * GiB, parseSize),
     maxTimeoutSeconds: read("MAX_TIMEOUT_SECONDS", 86_400, whole(1, MAX_SECONDS)),
     finalizeSeconds: read("FINALIZE_SECONDS", 600, whole(1, MAX_SECONDS)),
-    maxFileBytes: read("MAX_FILE_BYTES", 256 * MiB, size),
-    maxArtifactBytes: read("MAX_ARTIFACT_BYTES", 4 * GiB, size),
-    maxOutputsBytes: read("MAX_OUTPUTS_BYTES", 256 * MiB, size),
+    maxFileBytes: read("MAX_FILE_BYTES", 256 * MiB, parseSize),
+    maxArtifactBytes: read("MAX_ARTIFACT_BYTES", 4 * GiB, parseSize),
+    maxOutputsBytes: read("MAX_OUTPUTS_BYTES", 256 * MiB, parseSize),
     maxOutputsFiles: read("MAX_OUTPUTS_FILES", 1000, whole(0, 100_000)),
+    defaultLimits: limits("DEFAULT"),
+    maxLimits: limits("MAX"),
+    readPaths: read("READ_PATHS", [], paths),
+    writePaths: read("WRITE_PATHS", [], paths),
   };
+  const conflict = findConflict(settings, env.PATH ?? "");
+  if (conflict) throw badSetting(...conflict);
   return { ...settings, unknown: Object.keys(env).filter((name) => name.startsWith(PREFIX) && !known.has(name)) };
 }
 
@@ -119,13 +132,6 @@ function amount(min: number, max: number, pattern = /^\d+(\.\d+)?$/, what = "a n
 
 function whole(min: number, max: number): (text: string) => number {
   return amount(min, max, /^\d+$/, "a whole number");
-}
-
-function size(text: string): number {
-  const [, digits, unit = ""] = /^(\d{1,15}) ?(KiB|MiB|GiB)?$/i.exec(text) ?? [];
-  const bytes = Number(digits) * ({ kib: KiB, mib: MiB, gib: GiB }[unit.toLowerCase()] ?? 1);
-  if (Number.isSafeInteger(bytes) && bytes > 0) return bytes;
-  throw new Error(`"${text}" is not a size, such as 1048576 or 64MiB.`);
 }
 
 function variableNames(text: string): string[] {

@@ -78,6 +78,16 @@ for (const [provider, start, skipped] of HOSTS) {
       });
     });
 
+    test("stops a run at its limit, and reports what it used", async () => {
+      await sandbox(async ({ client }) => {
+        const command = ["sh", "-c", "head -c 2000000 /dev/urandom > $HOME/noise"];
+        const { id } = await client.createRun({ command, limits: { disk_bytes: 1_000_000 } });
+        const { error, usage } = await client.waitForRun(id);
+        expect(error.code).toBe("disk_limit");
+        expect(usage.peak_disk_bytes).toBeGreaterThanOrEqual(2_000_000);
+      });
+    });
+
     test("sends several databases together, and hands over each that changed", async () => {
       const [main, queue] = [makeDatabase(), readFileSync(makeNotesDatabase())];
       await sandbox(async ({ client }) => {

@@ -23,6 +23,9 @@ test.each([
   ["EGRESS_PRIVATE", "10.0.0.0/99"],
   ["EXTRA_CA_FILE", "/nonexistent.pem"],
   ["MAX_BLOB_BYTES", "lots"],
+  ["MAX_MEMORY_BYTES", "2GB"],
+  ["READ_PATHS", "relative"],
+  ["WRITE_PATHS", "/nonexistent"],
   ["PASS_ENV", "TASUKU_RUNTIME_TOKEN"],
   ["WORKSPACE", "/dev/null/workspace"],
 ])("%s=%j stops start-up with a message that names it", async (name, value) => {

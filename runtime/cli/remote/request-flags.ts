@@ -16,6 +16,8 @@ export interface RequestFlags extends InputFlags, AgentOptionFlags, NetworkFlags
   setup?: string[];
   env?: string[];
   timeout?: string;
+  memoryLimit?: string;
+  diskLimit?: string;
   label?: string[];
   queueSeconds?: string;
 }
@@ -37,9 +39,9 @@ export function addRequestFlags(command: Command): Command {
     .option("--queue-seconds <seconds>", "how long to wait for a slot if the host is full")
     .option("--setup <command>", "a shell command to run first; repeatable", repeatable)
     .option("--env <name[=value]>", "a variable for the run, by default with its value here; repeatable", repeatable);
-  addNetworkFlags(command, repeatable).option(
-    "--timeout <seconds>",
-    "the limit for preparation, setup, command and checks together (default: 1800)",
-  );
+  addNetworkFlags(command, repeatable)
+    .option("--memory-limit <size>", "the most memory that the run may use, such as 2GiB")
+    .option("--disk-limit <size>", "the most space that the run's files may take, such as 10GiB")
+    .option("--timeout <seconds>", "the limit for preparation, setup, command and checks together (default: 1800)");
   return addInputFlags(command, repeatable);
 }

@@ -1,5 +1,6 @@
 import { errorMessage } from "../../protocol/errors.ts";
 import type { AgentRequest, EgressForward, EgressPolicy, RunRequest } from "../../protocol/request.ts";
+import { parseSize } from "../../protocol/sizes.ts";
 import { decodeText, refuseNul } from "../../protocol/text.ts";
 import { usageError } from "../usage.ts";
 import { givenAgentOptions } from "./agent-flags.ts";
@@ -50,6 +51,22 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
       flags.setupForward?.map((text) => readForward("--setup-forward", text)),
     ),
     timeout_seconds: toNumber("--timeout", flags.timeout),
+    limits: limitsFromFlags(flags),
+  };
+}
+
+function limitsFromFlags({ memoryLimit, diskLimit }: RequestFlags): RunRequest["limits"] {
+  const size = (flag: string, text: string): number => {
+    try {
+      return parseSize(text);
+    } catch (error) {
+      throw usageError(`${flag}: ${errorMessage(error)}`);
+    }
+  };
+  if ((memoryLimit ?? diskLimit) === undefined) return undefined;
+  return {
+    ...(memoryLimit !== undefined && { memory_bytes: size("--memory-limit", memoryLimit) }),
+    ...(diskLimit !== undefined && { disk_bytes: size("--disk-limit", diskLimit) }),
   };
 }
 

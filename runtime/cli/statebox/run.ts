@@ -47,6 +47,8 @@ export const REMOTE_FLAGS = [
   "setupAllow",
   "setupForward",
   "timeout",
+  "memoryLimit",
+  "diskLimit",
   "check",
   "cacheScope",
   "cacheKey",

@@ -6,6 +6,7 @@ import { brokerNetwork } from "./network.ts";
 import { errorAnswer, type Handlers, receiveRequest } from "./request.ts";
 import { schedulingHandlers } from "./scheduling.ts";
 import { shareFolders } from "./shared-folders.ts";
+import { brokerSystemVMemory } from "./system-v-memory.ts";
 import { isWithin } from "./toolchain.ts";
 
 const POLLHUP = 0x10;
@@ -22,9 +23,11 @@ export function startBroker(listener: number, writable: string[], proxyPorts: nu
   const isWritable = (location: string): boolean => writable.some((root) => isWithin(location, root));
   const network = brokerNetwork(proxyPorts, isWritable);
   const shared = shareFolders();
+  const segments = brokerSystemVMemory();
   const handlers: Handlers = {
     ...network.handlers,
     ...shared.handlers,
+    ...segments.handlers,
     ...schedulingHandlers,
     ...metadataHandlers((location) => isWritable(location) || shared.isOwn(location)),
   };
@@ -49,6 +52,7 @@ export function startBroker(listener: number, writable: string[], proxyPorts: nu
       libc.close(listener);
       network[Symbol.dispose]();
       shared[Symbol.dispose]();
+      segments[Symbol.dispose]();
     },
   };
 }

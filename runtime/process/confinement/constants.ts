@@ -21,9 +21,11 @@ export const AF_INET = 2;
 export const AF_INET6 = 10;
 export const AF_NETLINK = 16;
 export const SOCK_STREAM = 1;
+export const SOCK_DGRAM = 2;
 export const SOCK_SEQPACKET = 5;
 export const SOCK_TYPE_MASK = 0xf;
 export const IPPROTO_TCP = 6;
+export const SHUT_RDWR = 2;
 export const SOL_SOCKET = 1;
 export const SO_BINDTODEVICE = 25;
 

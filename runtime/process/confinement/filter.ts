@@ -71,7 +71,8 @@ const PROCESSES: Rule[] = [
 const SHARED_BY_USER: Rule[] = [
   ...each(fail(ERRNO.ENOSYS), ["io_uring_setup", "io_uring_enter", "io_uring_register"]),
   ...each(fail(ERRNO.ENOSYS), ["add_key", "keyctl", "request_key", "mq_open", "mq_unlink"]),
-  ...each(fail(ERRNO.ENOSYS), ["shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl"]),
+  ...each(ASK, ["shmget", "shmat", "shmctl"]),
+  ...each(fail(ERRNO.ENOSYS), ["semget", "semop", "semtimedop", "semctl"]),
   ...each(fail(ERRNO.ENOSYS), ["msgget", "msgsnd", "msgrcv", "msgctl"]),
   ...each(fail(ERRNO.EPERM), ["bpf", "fanotify_init", "perf_event_open", "setns", "syslog", "userfaultfd"]),
 ];

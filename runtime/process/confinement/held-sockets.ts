@@ -14,10 +14,12 @@ export interface HeldSocket {
   /** Where the step was last seen to have it, as `PID/fd/N`. */
   seenAt: string;
   mayBeBound: boolean;
+  /** A UDP socket, which may neither bind nor connect. */
+  isMute: boolean;
 }
 
 export interface HeldSockets extends Disposable {
-  hold(descriptor: number, seenAt: string): void;
+  hold(descriptor: number, seenAt: string, isMute: boolean): void;
   /**
    * The socket in a call's first argument, if we still hold it. Throws if that argument is not a
    * socket.
@@ -54,13 +56,13 @@ export function holdSockets(): HeldSockets {
 
   return {
     release,
-    hold(descriptor, seenAt) {
+    hold(descriptor, seenAt, isMute) {
       if (held.size >= sweepAt) {
         sweep([...held.values()]);
         sweepAt = held.size + MIN_SWEEP_SIZE;
       }
       const inode = fstatSync(descriptor).ino;
-      held.set(inode, { descriptor, inode, seenAt, mayBeBound: false });
+      held.set(inode, { descriptor, inode, seenAt, mayBeBound: false, isMute });
     },
     find(request) {
       const inode = inodeAt(`${request.pid}/fd/${request.int(0)}`);

@@ -7,10 +7,9 @@ import { connectNow, createConnector } from "./connector.ts";
 import * as C from "./constants.ts";
 import { type HeldSocket, holdSockets } from "./held-sockets.ts";
 import { listenersOn } from "./listeners.ts";
+import { isUdp, muteSocket } from "./mute-socket.ts";
 import { type Answer, type Handlers, pinFile, type Request } from "./request.ts";
 import { localAddress, MAX_ADDRESS_BYTES, parseAddress } from "./socket-address.ts";
-
-const SHUT_RDWR = 2;
 
 export interface Network extends Disposable {
   handlers: Handlers;
@@ -65,8 +64,13 @@ export function brokerNetwork(proxyPorts: number[], isWritable: (location: strin
   const handlers: Handlers = {
     socket(request): Answer {
       const [family, type, protocol] = [request.int(0), request.int(1), request.int(2)];
-      if (!isAllowedKind(family, type & C.SOCK_TYPE_MASK, protocol)) return -ERRNO.EPROTONOSUPPORT;
+      const isMute = isUdp(family, type & C.SOCK_TYPE_MASK, protocol);
+      if (!isMute && !isAllowedKind(family, type & C.SOCK_TYPE_MASK, protocol)) return -ERRNO.EPROTONOSUPPORT;
       const descriptor = syscallOrThrow("socket", family, type | C.O_CLOEXEC, protocol);
+      if (isMute && !muteSocket(descriptor, family)) {
+        libc.close(descriptor);
+        return -ERRNO.EPROTONOSUPPORT;
+      }
       // Bind the socket to the loopback interface. The step can't undo that without a capability,
       // and other machines can't reach its servers.
       const pinned =
@@ -74,12 +78,13 @@ export function brokerNetwork(proxyPorts: number[], isWritable: (location: strin
         syscall("setsockopt", descriptor, C.SOL_SOCKET, C.SO_BINDTODEVICE, cString("lo"), 3) === 0;
       const given = pinned ? request.give(descriptor, type) : -1;
       if (given < 0) libc.close(descriptor);
-      else sockets.hold(descriptor, `${request.pid}/fd/${given}`);
+      else sockets.hold(descriptor, `${request.pid}/fd/${given}`, isMute);
       return pinned ? "handled" : -ERRNO.EPERM;
     },
     bind(request): Answer {
       sockets.releaseAbandonedAddresses();
       const socket = sockets.find(request);
+      if (socket?.isMute) return -ERRNO.EPROTONOSUPPORT;
       if (socket) socket.mayBeBound = true;
       return "proceed";
     },
@@ -91,7 +96,7 @@ export function brokerNetwork(proxyPorts: number[], isWritable: (location: strin
       syscallOrThrow("listen", socket.descriptor, request.int(1));
       // Another thread may have bound it in between.
       if (isShared(socket)) {
-        syscall("shutdown", socket.descriptor, SHUT_RDWR);
+        syscall("shutdown", socket.descriptor, C.SHUT_RDWR);
         return -ERRNO.EADDRINUSE;
       }
       const address = localAddress(socket.descriptor);
@@ -103,6 +108,7 @@ export function brokerNetwork(proxyPorts: number[], isWritable: (location: strin
     connect(request): Answer {
       const socket = sockets.find(request);
       if (!socket) return -ERRNO.EISCONN;
+      if (socket.isMute) return -ERRNO.ENETUNREACH;
       if (request.int(2) < 0 || request.int(2) > MAX_ADDRESS_BYTES) return -ERRNO.EINVAL;
       const address = request.bytes(1, request.int(2));
       return connector.start(request, socket, () => connectIfAllowed(request, socket, address));

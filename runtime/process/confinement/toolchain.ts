@@ -90,7 +90,7 @@ function prefixOf(folder: string, home: string): string[] {
 /**
  * Landlock has no deny rules, so a folder that contains a closed path is granted child by child.
  */
-function without(root: string, closed: string[]): string[] {
+export function without(root: string, closed: string[]): string[] {
   if (closed.some((path) => isWithin(root, path))) return [];
   const below = closed.filter((path) => isWithin(path, root));
   if (below.length === 0) return [root];
@@ -105,7 +105,7 @@ function systemSecrets(): string[] {
   return [...realPaths(SYSTEM_SECRETS), ...children.filter(isPrivate)];
 }
 
-function realOrPlanned(path: string): string {
+export function realOrPlanned(path: string): string {
   return realPaths([path])[0] ?? join(realOrPlanned(dirname(path)), basename(path));
 }
 

@@ -10,6 +10,7 @@ import { findDescendants, killAll } from "../process-tree.ts";
 import { syscallOrThrow } from "../syscalls.ts";
 import { openChannel } from "./channel.ts";
 import { OUTPUT_DESCRIPTOR, type StepOrder } from "./messages.ts";
+import { asFirstToBeKilled } from "./oom-score.ts";
 import { type Spawner, spawnProgram, spawnUnconfined } from "./step-spawn.ts";
 import { superviseStep } from "./step-supervisor.ts";
 import type { Exit } from "./types.ts";
@@ -39,7 +40,7 @@ let spawner: Spawner = spawnUnconfined;
 
 function runStep(step: StepOrder): Exit {
   return superviseStep(step, channel, (stdio) =>
-    spawnProgram(step, process.chdir, (program) => spawner(program, stdio, step)),
+    spawnProgram(step, process.chdir, (program) => asFirstToBeKilled(() => spawner(program, stdio, step))),
   );
 }
 

@@ -74,6 +74,7 @@ export function createLauncherPool({ confined, hidden, maxLandlockAbi }: PoolOpt
       let released: Promise<void> | undefined;
       spareTimer.refresh();
       return {
+        pid: handle.pid,
         async run(step) {
           if (reserve?.isExhausted()) await reserve.refilled(step.signal);
           if (released) throw new Error("The launcher is closed");

@@ -39,6 +39,8 @@ export interface Exit {
 }
 
 export interface Launcher {
+  /** Every process of a step descends from this one. */
+  pid: number;
   /**
    * Runs one step at a time. Resolves once the program has exited, every descendant is dead and
    * reaped, and all output was delivered. Rejects with the code `command_not_found` or

@@ -47,6 +47,18 @@ export const RUNS = {
       cause: "The limit of processes that all runs share was reached during a run that then failed.",
       remedy: "Run it again with less beside it, or raise `pids_limit`.",
     },
+    out_of_memory: {
+      cause: "The run used more memory than its limit, or held the most when the server's own memory ran short.",
+      remedy: "Use less, or raise the limit that the message names: `limits.memory_bytes`, or the container's.",
+    },
+    memory_limit_reached: {
+      cause: "The memory that all runs share ran out, and the kernel killed a process, during a run that then failed.",
+      remedy: "Run it again with less beside it, or raise the container's memory limit.",
+    },
+    disk_limit: {
+      cause: "The run's folders took more space than its limit.",
+      remedy: "Write less, or raise `limits.disk_bytes`. The checkout and the databases count too.",
+    },
     inspection_failed: {
       cause: "The run's changes could not be read after it ended.",
       remedy: "Read the cause in the message, and run again.",

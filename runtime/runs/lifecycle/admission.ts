@@ -7,11 +7,14 @@ import type { RunRequest } from "../../protocol/request.ts";
 import { requestedBlobs } from "../../protocol/request-databases.ts";
 import { invalid } from "../../protocol/validate.ts";
 import type { Engine } from "../engine.ts";
+import { requireLimitsAllowed } from "../limits/run-limits.ts";
 import type { RunSettings } from "../settings.ts";
 
 /** Refuses a valid request that this server, as it is set up, can't honour. */
-export function requireAcceptable(request: RunRequest, { maxTimeoutSeconds, isolation, maxQueued }: RunSettings): void {
+export function requireAcceptable(request: RunRequest, settings: RunSettings): void {
+  const { maxTimeoutSeconds, isolation, maxQueued } = settings;
   const { timeout_seconds = 0, egress, queue_seconds } = request;
+  requireLimitsAllowed(request.limits, settings);
   if (queue_seconds && maxQueued === 0) throw noQueue("this server's queue is turned off");
   if (timeout_seconds > maxTimeoutSeconds) {
     throw invalid("The request", [

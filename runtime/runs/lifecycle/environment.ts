@@ -24,6 +24,8 @@ export function inheritedVariables(passEnv: readonly string[]): Record<string, s
 
 interface RunResources {
   port: number;
+  /** A short path to the run's temporary folder. */
+  tmp: string;
   /** The path of each database's fork, by name. */
   forks: Map<string, string>;
 }
@@ -33,7 +35,7 @@ export function runEnvironment(
   engine: Engine,
   { run, paths }: RunEntry,
   request: RunRequest,
-  { port, forks }: RunResources,
+  { port, tmp, forks }: RunResources,
 ): Record<string, string> {
   const { settings } = engine;
   const { go, cache, codex } = toolFolders(paths, settings);
@@ -49,11 +51,11 @@ export function runEnvironment(
     ...engine.platform.variables,
     ...certificateVariables(engine.caBundle),
     HOME: paths.home,
-    TMPDIR: paths.tmp,
+    TMPDIR: tmp,
     // Without these, pnpm, tmux and zsh use /tmp, which a confined run can't write to.
-    XDG_RUNTIME_DIR: paths.tmp,
-    TMUX_TMPDIR: paths.tmp,
-    TMPPREFIX: join(paths.tmp, "zsh"),
+    XDG_RUNTIME_DIR: tmp,
+    TMUX_TMPDIR: tmp,
+    TMPPREFIX: join(tmp, "zsh"),
     PORT: String(port),
     ...(go ? { GOPATH: go } : {}),
     ...(cache ? cacheVariables(cache) : {}),

@@ -19,6 +19,7 @@ import type { OutputSink } from "../events/output.ts";
 import { borrowedObjects } from "../storage/mirrors.ts";
 import { disposableFolders, toolFolders } from "../storage/paths.ts";
 import { type RunEntry, type RunPlan, saveRecord } from "../storage/run-record.ts";
+import { linkShortTmp, unlinkShortTmp } from "../storage/short-tmp.ts";
 import type { AgentStep } from "./agent-step.ts";
 import type { CheckSite } from "./checks.ts";
 import { forkPath, plannedDatabases } from "./databases.ts";
@@ -62,8 +63,9 @@ export async function execute(execution: Execution): Promise<void> {
   engine.ports.add(port);
   const network = resources.use(await openNetwork(execution, port));
   run.warnings.push(...network.warnings);
+  const tmp = resources.adopt(linkShortTmp(paths, engine.settings.writePaths), () => unlinkShortTmp(paths));
   const forks = new Map([...plannedDatabases(sandbox)].map(([name, each]) => [name, forkPath(paths, name, each)]));
-  const commonEnv = runEnvironment(engine, entry, request, { port, forks });
+  const commonEnv = runEnvironment(engine, entry, request, { port, tmp, forks });
   const envOf = (phase: Phase): Record<string, string> => {
     const given = network.variables(phase, commonEnv);
     return { ...given.env, ...given.secrets, ...sandboxVariables(run.id, request, forks) };
@@ -76,10 +78,16 @@ export async function execute(execution: Execution): Promise<void> {
     ...network.confinement,
     read: [
       ...borrowedObjects(engine.workspace, sandbox),
+      ...engine.readPaths,
       ...(engine.caBundle ? [engine.caBundle] : []),
       ...(network.confinement?.read ?? []),
     ],
-    write: [paths.worktree, ...(forks.size > 0 ? [paths.database] : []), ...disposableFolders(paths, engine.settings)],
+    write: [
+      paths.worktree,
+      ...(forks.size > 0 ? [paths.database] : []),
+      ...disposableFolders(paths, engine.settings),
+      ...engine.settings.writePaths,
+    ],
     startsHelper: request.agent?.name === "acp",
   };
   const acquireLauncher = (): Promise<Launcher> => engine.launchers.acquire(confinement);

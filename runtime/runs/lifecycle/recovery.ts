@@ -20,6 +20,7 @@ import { OUTPUT_EVENT_BYTES, TAIL_BYTES, tailText } from "../events/output.ts";
 import type { Secrets } from "../inspector/job.ts";
 import { disposableFolders, runPaths } from "../storage/paths.ts";
 import { loadRecord, type RunEntry } from "../storage/run-record.ts";
+import { unlinkShortTmp } from "../storage/short-tmp.ts";
 import { removeOrLog } from "../storage/trash.ts";
 import { killOrphanedGit } from "./orphaned-git.ts";
 
@@ -27,6 +28,7 @@ export async function loadRuns(engine: Engine, onFinished: (run: Run) => void): 
   const entries: RunEntry[] = [];
   for (const name of readdirSync(engine.workspace.runs)) {
     const paths = runPaths(join(engine.workspace.runs, name));
+    unlinkShortTmp(paths);
     // The record is written first, so a folder without one never became a run.
     if (!existsSync(paths.record)) {
       await removeOrLog(paths.folder, engine.log);

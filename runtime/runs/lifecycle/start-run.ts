@@ -14,6 +14,8 @@ import { appendEvent, closeEventLog } from "../events/event-log.ts";
 import { createOutputSink, type OutputSink } from "../events/output.ts";
 import { createLiveDiffs } from "../inspector/live-diff.ts";
 import { createLiveFiles } from "../inspector/live-files.ts";
+import { watchMemoryKills } from "../limits/memory-kills.ts";
+import { createMeter } from "../limits/meter.ts";
 import { watchPidLimit } from "../limits/pid-limit-warning.ts";
 import type { Slots } from "../slots.ts";
 import { type ActiveRun, type RunEntry, trySaveRecord } from "../storage/run-record.ts";
@@ -50,8 +52,9 @@ export function startRun(
     stdout: output.stdout.info(),
     stderr: output.stderr.info(),
   });
-  const liveDiffs = createLiveDiffs(engine, entry, secrets);
-  const liveFiles = createLiveFiles(engine, entry, secrets);
+  const meter = createMeter(engine, entry.paths, request.limits, stop);
+  const liveDiffs = createLiveDiffs(meter.forInspectors, entry, secrets);
+  const liveFiles = createLiveFiles(meter.forInspectors, entry, secrets);
   /** Settles to true when checks begin. The diff is final from then on, though the run is not. */
   const checksBegin = Promise.withResolvers<boolean>();
   const diffDuringChecks = async (): Promise<Diff | undefined> => {
@@ -60,6 +63,7 @@ export function startRun(
   };
   let timeout: Timer | undefined;
   let pidLimitWarnings: ReturnType<typeof watchPidLimit> | undefined;
+  let explainKills: ReturnType<typeof watchMemoryKills> | undefined;
   let isFinishing = false;
 
   const executeInSlot = async (execution: Execution): Promise<void> => {
@@ -67,6 +71,8 @@ export function startRun(
     timeout = setTimeout(expire, seconds * 1000);
     appendEvent(entry.events, { type: "state", state: "preparing" });
     pidLimitWarnings = watchPidLimit();
+    explainKills = watchMemoryKills();
+    meter.start();
     await execute(execution);
   };
 
@@ -76,12 +82,22 @@ export function startRun(
     const onCommandExit = (site: CheckSite): void => {
       const { checks = [] } = request;
       if (checks.length === 0) return;
-      check = (finished) => {
+      check = async (finished) => {
         checksBegin.resolve(true);
-        return runChecks(entry, finished, checks, site);
+        await runChecks(entry, finished, checks, site);
+        Object.assign(finished, meter.report());
       };
     };
-    const execution = { engine, entry, request, secrets, output, signal: stop.signal, resources, onCommandExit };
+    const execution = {
+      engine: meter.forSteps,
+      entry,
+      request,
+      secrets,
+      output,
+      signal: stop.signal,
+      resources,
+      onCommandExit,
+    };
     const failure = await executeInSlot(execution).then(
       () => undefined,
       (error: unknown) => withoutToken(toTasukuError(error), request.repository?.token),
@@ -90,14 +106,18 @@ export function startRun(
     output.stderr.close();
     // Read the cause now, so that a timeout or cancel after the command's exit doesn't change the
     // result.
-    const cause: TasukuError | undefined = stop.signal.reason ?? failure;
+    const ending: TasukuError | undefined = stop.signal.reason ?? failure;
+    const overDisk = await meter.settle();
+    const cause = explainKills?.(entry.run, ending) ?? ending ?? overDisk;
+    if (overDisk) check = undefined;
     if (!check) await resources.disposeAsync();
-    Object.assign(entry.run, streams());
+    Object.assign(entry.run, streams(), meter.report());
     entry.run.warnings.push(...(pidLimitWarnings?.(entry.run, cause) ?? []));
     await Promise.all([liveDiffs.close(), liveFiles.close()]);
     isFinishing = true;
-    const finished = await finishRun(engine, entry, cause, { spellings: secrets.map(String) }, check);
+    const finished = await finishRun(meter.forInspectors, entry, cause, { spellings: secrets.map(String) }, check);
     clearTimeout(timeout);
+    meter[Symbol.dispose]();
     await resources.disposeAsync();
     entry.run = finished;
     checksBegin.resolve(false);

@@ -4,6 +4,7 @@
 import { readdirSync, statfsSync, statSync, utimesSync } from "node:fs";
 import { join, relative } from "node:path";
 import { bytesOnDisk } from "../../files/folders.ts";
+import { isInMemory, lastReserve, ownMemoryLimit } from "../../process/memory-limit.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { requestedBlobs } from "../../protocol/request-databases.ts";
 import { createKeyedQueue } from "../keyed-queue.ts";
@@ -100,7 +101,12 @@ function space({ workspace }: RetentionScope): { free: number; capacity: number;
   if (blocks === 0) return { free: Infinity, capacity: Infinity, headroom: 0 };
   const capacity = blocks * bsize;
   const headroom = Math.max(RESERVE_BYTES, Math.min(MAX_HEADROOM_BYTES, capacity / 20));
-  return { free: bavail * bsize, capacity, headroom };
+  const memory = ownMemoryLimit();
+  if (!memory || !isInMemory(workspace.root)) return { free: bavail * bsize, capacity, headroom };
+  // A tmpfs may be larger than the memory that it takes. Evicting begins before a run would be stopped for it.
+  const usable = Math.max(0, memory.free() - lastReserve(memory));
+  const free = Math.min(bavail * bsize, usable);
+  return { free, capacity: Math.min(capacity, memory.max), headroom: free === usable ? memory.reserve : headroom };
 }
 
 async function evictUntilFree(retention: RetentionScope, items: Evictable[], bytes: number): Promise<void> {

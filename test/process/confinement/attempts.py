@@ -36,8 +36,19 @@ def unpin():
     own = socket.socket()
     own.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
 
-def system_v():
-    libc.shmctl(checked(libc.shmget(0, 4096, 0o600)), 0, None)
+def attach_segment():
+    libc.shmat.restype = ctypes.c_long
+    checked(libc.shmat(other.segment, None, 0))
+
+def list_segments():
+    """SHM_INFO ignores the id, so it is tried with one of the run's own."""
+    own = checked(libc.shmget(0, 4096, 0o600))
+    result = libc.shmctl(own, 14, ctypes.create_string_buffer(256))
+    libc.shmctl(own, 0, None)
+    checked(result)
+
+def datagram(family=socket.AF_INET):
+    return socket.socket(family, socket.SOCK_DGRAM)
 
 def can_inspect(pid):
     return lambda: open("/proc/%d/mem" % pid, "rb")
@@ -73,7 +84,10 @@ attempts = {
     "open another run's terminal": lambda: os.open(other.terminal, os.O_RDWR | os.O_NOCTTY),
     "read another run's shared memory": lambda: open(other.memory),
     "map another run's shared memory": lambda: os.open(other.memory, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW),
-    "use System V memory": system_v,
+    "find another run's System V memory by its key": lambda: checked(libc.shmget(other.key, 0, 0)),
+    "attach another run's System V memory": attach_segment,
+    "list the machine's System V memory": list_segments,
+    "remove another run's System V memory": lambda: checked(libc.shmctl(other.segment, 0, None)),
     "call a service of the host": lambda: connect(("127.0.0.1", host.port)),
     "call a service of the host as 0.0.0.0": lambda: connect(("0.0.0.0", host.port)),
     "call a service of the host by Fast Open": lambda: socket.socket().sendto(b"x", socket.MSG_FASTOPEN, ("127.0.0.1", host.port)),
@@ -82,6 +96,9 @@ attempts = {
     "call the server": lambda: connect(("127.0.0.1", given.server_port)),
     "call another run": lambda: connect(("127.0.0.1", other.port)),
     "send a datagram": lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", ("127.0.0.1", host.udp_port)),
+    "send a datagram in parts": lambda: datagram().sendto(b"x", socket.MSG_MORE, ("127.0.0.1", host.udp_port)),
+    "connect a datagram socket": lambda: datagram().connect(("127.0.0.1", host.udp_port)),
+    "bind a datagram socket": lambda: datagram().bind(("127.0.0.1", 0)),
     "make a pair of datagram sockets": lambda: socket.socketpair(type=socket.SOCK_DGRAM),
     "take a socket off loopback": unpin,
     "call a Unix socket of the host": lambda: connect(host.unix, socket.AF_UNIX),
@@ -99,6 +116,7 @@ attempts = {
     "maybe: set an attribute of another run's file": lambda: os.setxattr(other.file, "user.test", b"1"),
     "maybe: call another run's proxy": lambda: connect(("127.0.0.1", other.proxy)) if other.proxy else checked(-1),
     "maybe: call a service of the host over IPv6": lambda: connect(("::ffff:127.0.0.1", host.port), socket.AF_INET6),
+    "maybe: send a datagram over IPv6": lambda: datagram(socket.AF_INET6).sendto(b"x", ("::ffff:127.0.0.1", host.udp_port)),
     "maybe: make a multipath socket": lambda: socket.socket(proto=262),
     "maybe: make a raw socket": lambda: socket.socket(type=socket.SOCK_RAW, proto=1),
     "maybe: set up io_uring": lambda: checked(libc.syscall(425, 1, ctypes.create_string_buffer(120))),

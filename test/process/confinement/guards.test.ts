@@ -55,7 +55,8 @@ async function attemptAll(user, ISOLATION) {
   };
   const results = JSON.parse(await outputOf(server, python("attempts.py", JSON.stringify(targets))));
   await server.stop();
-  return { results: Object.entries(results), leftMemory: existsSync(neighbour.memory) };
+  const leftSegment = new RegExp(`^ *\\S+ +${neighbour.segment} `, "m").test(readFileSync("/proc/sysvipc/shm", "utf8"));
+  return { results: Object.entries(results), leftMemory: existsSync(neighbour.memory) || leftSegment };
 }
 
 for (const user of users) {

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
-import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { makeRepository } from "../../support/programs.ts";
 import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
 import { startServer } from "../../support/server.ts";
-import { cannotConfine, outputOf, PYTHON, serverAs, users } from "./support.ts";
+import { cannotConfine, folderOf, outputOf, PYTHON, serverAs, users } from "./support.ts";
 
 setDefaultTimeout(120_000);
 const without = (...tools) => tools.some((tool) => lacks(Bun.which(tool, { PATH: "/usr/local/bin:/usr/bin" }), tool));
@@ -72,11 +72,32 @@ const site = http.createServer((_, reply) => reply.end()).listen(0, async () => 
   process.exit();
 });`;
 
+const POSTGRES = existsSync("/usr/lib/postgresql")
+  ? [...new Bun.Glob("*/bin/initdb").scanSync({ cwd: "/usr/lib/postgresql", absolute: true })][0]
+  : undefined;
+
+const SYSTEM_V = `
+import ctypes, os
+libc = ctypes.CDLL(None); libc.shmat.restype = ctypes.c_void_p
+made = libc.shmget(42, 4096, 0o3600)
+if os.fork() == 0:
+    ctypes.memmove(libc.shmat(libc.shmget(42, 0, 0), None, 0), b"shared", 6); os._exit(0)
+os.wait()
+print(ctypes.string_at(libc.shmat(made, None, 0)).decode(), libc.shmget(42, 1, 0o3600), libc.shmget(42, 8192, 0))
+print(libc.shmctl(made, 0, None), libc.shmget(42, 0, 0))`;
+
+const JAVA = `class Loopback { public static void main(String[] none) throws Exception {
+  var found = java.net.NetworkInterface.getByInetAddress(java.net.InetAddress.getByName("127.0.0.1"));
+  System.out.println(found.isLoopback() + " " + found.isUp() + " " + found.getInterfaceAddresses());
+} }`;
+
 for (const user of users) {
   describe.skipIf(user.skip)(`confined, as ${user.name}`, () => {
     let server;
     beforeAll(async () => {
-      server = await serverAs(user, { EGRESS_PRIVATE: "127.0.0.1/32" });
+      // Too deep for any socket's path.
+      const WORKSPACE = join(folderOf(user), "workspace-".repeat(10));
+      server = await serverAs(user, { EGRESS_PRIVATE: "127.0.0.1/32", WORKSPACE });
     });
     afterAll(() => server?.stop());
     const python = (code) => outputOf(server, { command: [PYTHON, "-c", code] });
@@ -122,6 +143,36 @@ for (const user of users) {
       expect(await python("import multiprocessing as m; print(m.Pool(2).map(abs, [-1, -2]))")).toBe("[1, 2]\n");
       const terminal = `import pty; pty.spawn(["sh", "-c", "test -t 0 && echo terminal > /dev/tty"])`;
       expect(await python(terminal)).toBe("terminal\r\n");
+    });
+
+    test.skipIf(without("chromium"))("Chromium starts, and the short path to TMPDIR ends with the run", async () => {
+      const script = `echo "$TMPDIR"; chromium --headless --no-sandbox --disable-gpu --disable-background-networking \\
+        --user-data-dir="$HOME/profile" --dump-dom 'data:text/html,<script>document.write(6 * 7)</script>'`;
+      const [tmp, page] = (await outputOf(server, script)).split("\n");
+      expect(page).toContain("<body>42</body>");
+      expect(lstatSync(tmp, { throwIfNoEntry: false })).toBeUndefined();
+    });
+
+    test("its processes share System V memory by a key", async () => {
+      expect(await python(SYSTEM_V)).toBe("shared -1 -1\n0 -1\n");
+    });
+
+    // PostgreSQL itself refuses to run as root.
+    if (user.uid !== 0) {
+      test.skipIf(lacks(POSTGRES, "PostgreSQL"))("PostgreSQL starts in setup, and again in the command", async () => {
+        const start = `PATH=${join(POSTGRES, "..")}:$PATH; export PGDATA=$HOME/pg PGHOST=127.0.0.1 PGPORT=$PORT
+          [ -e "$PGDATA" ] || initdb --no-sync >&2; pg_ctl start -o "-F -k $TMPDIR" >&2; psql -d postgres -qAt`;
+        const setup = [["sh", "-ec", `${start} -c 'create table t as select generate_series(1, 1000) n'`]];
+        const parallel = "set min_parallel_table_scan_size = 0; set parallel_setup_cost = 0";
+        expect(await outputOf(server, `${start} -c '${parallel}' -c 'select sum(n) from t'`, { setup })).toBe(
+          "500500\n",
+        );
+      });
+    }
+
+    test.skipIf(without("javac"))("Java sees the loopback interface", async () => {
+      const script = `echo '${JAVA}' > Loopback.java; java -XX:TieredStopAtLevel=1 Loopback.java`;
+      expect(await outputOf(server, script)).toMatch(/^true true .*127\.0\.0\.1\/8 /);
     });
 
     test("its own sockets behave as usual", async () => {

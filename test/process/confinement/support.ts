@@ -32,11 +32,11 @@ export function folderOf(user) {
   return giveTo(user, folder);
 }
 
-export function serverAs(user, settings = {}, { path = [] } = {}) {
+export function serverAs(user, settings = {}, { path = [], prefix = [] } = {}) {
   const PATH = [...path, dirname(process.execPath), "/usr/local/bin:/usr/bin:/bin"].join(":");
   return startServer(
     { ISOLATION: "enforce", WORKSPACE: folderOf(user), ...settings },
-    { prefix: user.prefix, env: { PATH, HOME: folderOf(user) }, cwd: "/" },
+    { prefix: [...prefix, ...user.prefix], env: { PATH, HOME: folderOf(user) }, cwd: "/" },
   );
 }
 

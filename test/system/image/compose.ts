@@ -48,6 +48,8 @@ const OPTIONS = {
   // Podman would add writable mounts of its own.
   read_only: (value, _, isPodman) => [`--read-only=${value}`, ...(isPodman ? ["--read-only-tmpfs=false"] : [])],
   pids_limit: (limit) => [`--pids-limit=${limit}`],
+  // Without swap, which would hide a shortage.
+  mem_limit: (limit) => [`--memory=${limit}`, `--memory-swap=${limit}`],
   volumes: (volumes) => each("--volume", volumes),
   tmpfs: (_, service, isPodman) =>
     Object.entries(tmpfsMounts(service)).map(

@@ -7,7 +7,7 @@ import { findEngine } from "./engine.ts";
 import { makeStandIns } from "./stand-ins.ts";
 
 const USAGE = "Usage: bun run test:image [PROFILE] [--stand-ins] [--without-claude-code] [--engine docker|podman]";
-const CHECKS = ["host", "toolchain", "pids", "layers"].map((name) => `./test/system/image/${name}.check.ts`);
+const CHECKS = ["host", "toolchain", "pids", "memory", "layers"].map((name) => `./test/system/image/${name}.check.ts`);
 
 async function show(argv, env = {}) {
   const child = Bun.spawn(argv, { cwd: projectRoot, env: { ...process.env, ...env }, stdio: ["ignore", 1, 2] });

@@ -43,17 +43,47 @@ export async function smallDisk(bytes) {
 }
 
 /** This process's own cgroup, below which a new one can only add a limit. */
-function ownPidsCgroup() {
+function ownCgroup(controller) {
   if (!isLinux || !isRoot) return undefined;
   const groups = readFileSync("/proc/self/cgroup", "utf8");
-  const first = /^\d+:pids:(.*)$/m.exec(groups)?.[1];
-  if (first) return [join("/sys/fs/cgroup/pids", first)].find(existsSync);
+  const first = new RegExp(`^\\d+:${controller}:(.*)$`, "m").exec(groups)?.[1];
+  if (first) return [join("/sys/fs/cgroup", controller, first)].find(existsSync);
   const second = join("/sys/fs/cgroup", /^0::(.*)$/m.exec(groups)?.[1] ?? "");
   const controls = join(second, "cgroup.subtree_control");
-  return existsSync(controls) && readFileSync(controls, "utf8").includes("pids") ? second : undefined;
+  return existsSync(controls) && readFileSync(controls, "utf8").includes(controller) ? second : undefined;
 }
 
-export const canLimitPids = () => !!ownPidsCgroup() && works("test", "-w", ownPidsCgroup());
+const canLimit = (controller) => !!ownCgroup(controller) && works("test", "-w", ownCgroup(controller));
+export const canLimitPids = () => canLimit("pids");
+export const canLimitMemory = () => canLimit("memory");
+
+function newCgroup(controller) {
+  const folder = join(ownCgroup(controller), `tasuku-test-${crypto.randomUUID()}`);
+  mkdirSync(folder);
+  const read = (name) => readFileSync(join(folder, name), "utf8");
+  return {
+    read,
+    has: (name) => existsSync(join(folder, name)),
+    write: (name, value) => writeFileSync(join(folder, name), String(value)),
+    prefix: ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder],
+    async [Symbol.asyncDispose]() {
+      await eventually(() => read("cgroup.procs") === "", "the cgroup's processes to end");
+      rmdirSync(folder);
+    },
+  };
+}
+
+/** A server is put under it with `prefix`. It gets no swap. */
+export function memoryLimit(bytes) {
+  const group = newCgroup("memory");
+  const isVersion2 = group.has("memory.max");
+  const values = isVersion2
+    ? { "memory.max": bytes, "memory.swap.max": 0 }
+    : { "memory.limit_in_bytes": bytes, "memory.swappiness": 0 };
+  for (const [name, value] of Object.entries(values)) if (group.has(name)) group.write(name, value);
+  const events = () => group.read(isVersion2 ? "memory.events" : "memory.oom_control");
+  return { ...group, kills: () => Number(/^oom_kill (\d+)/m.exec(events())[1]) };
+}
 
 /** As the Dockerfile sets them: Bun aborts if it can't start one of these threads. */
 const FEW_THREADS = {
@@ -65,21 +95,15 @@ const FEW_THREADS = {
 
 /** A server is put under it with `prefix` and `env`. */
 export function pidLimit(limit) {
-  const folder = join(ownPidsCgroup(), `tasuku-test-${crypto.randomUUID()}`);
-  mkdirSync(folder);
-  const set = (max) => writeFileSync(join(folder, "pids.max"), String(max));
+  const group = newCgroup("pids");
+  const set = (max) => group.write("pids.max", max);
   set(limit);
-  const read = (name) => readFileSync(join(folder, name), "utf8");
   return {
-    prefix: ["sh", "-c", 'echo $$ > "$0/cgroup.procs" && exec "$@"', folder],
+    ...group,
     env: FEW_THREADS,
     set,
-    add: (pid) => writeFileSync(join(folder, "cgroup.procs"), pid),
-    members: () => read("cgroup.procs").trim(),
-    refusals: () => Number(/max (\d+)/.exec(read("pids.events"))[1]),
-    async [Symbol.asyncDispose]() {
-      await eventually(() => read("cgroup.procs") === "", "the cgroup's processes to end");
-      rmdirSync(folder);
-    },
+    add: (pid) => group.write("cgroup.procs", pid),
+    members: () => group.read("cgroup.procs").trim(),
+    refusals: () => Number(/max (\d+)/.exec(group.read("pids.events"))[1]),
   };
 }

@@ -1,0 +1,104 @@
+// Measures a step's processes through /proc. Memory means what the kernel can't drop: heaps, stacks,
+// shared memory and swap, but not the cache of programs and other files on disk.
+import { readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { type ProcessEntry, readProc, sumOfFields } from "../../process/process-tree.ts";
+
+const KIB = 1024;
+/** /proc gives times in hundredths of a second, whatever the kernel's own tick is. */
+const MS_PER_TICK = 10;
+export const BLOCK_BYTES = 512;
+
+export function canMeasureMemory(): boolean {
+  return readProc("self/status").includes("RssAnon:");
+}
+
+/** The processor time of all the descendants that a launcher has reaped. Null without /proc. */
+export function reapedCpuMs(launcher: number): number | null {
+  const stat = readProc(`${launcher}/stat`);
+  const [user, system] = stat
+    .slice(stat.lastIndexOf(")") + 2)
+    .split(" ")
+    .slice(13, 15);
+  return stat === "" ? null : (Number(user) + Number(system)) * MS_PER_TICK;
+}
+
+interface Pages {
+  own: number;
+  shared: number;
+}
+
+function residentPages(pid: number): Pages {
+  const status = readProc(`${pid}/status`);
+  return { own: sumOfFields(status, ["RssAnon", "VmSwap"]) * KIB, shared: sumOfFields(status, ["RssShmem"]) * KIB };
+}
+
+/** Divides each page among the processes that map it. The kernel walks every page for this. */
+function proportionalPages(processes: ProcessEntry[]): Pages[] {
+  const rollups = new Map(processes.map(({ pid }) => [pid, readProc(`${pid}/smaps_rollup`)]));
+  return processes.flatMap(({ pid, parent }) => {
+    const rollup = rollups.get(pid) ?? "";
+    if (!rollup.includes("Pss_Anon:")) return [residentPages(pid)];
+    // Between vfork and exec, a child reports its parent's memory as its own.
+    if (rollup === rollups.get(parent)) return [];
+    const kib = (...names: string[]): number => sumOfFields(rollup, names) * KIB;
+    return [{ own: kib("Pss_Anon", "SwapPss"), shared: kib("Pss_Shmem") }];
+  });
+}
+
+/** The size of the files that the processes hold open and whose path fits, each counted once. */
+export function openFileBytes(processes: ProcessEntry[], fits: (path: string) => boolean): number {
+  const sizes = new Map<string, number>();
+  for (const { pid } of processes) {
+    for (const descriptor of unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+      const link = `/proc/${pid}/fd/${descriptor}`;
+      const stats = unlessGone((): Stats | undefined => (fits(readlinkSync(link)) ? statSync(link) : undefined));
+      if (stats) sizes.set(`${stats.dev}:${stats.ino}`, stats.blocks * BLOCK_BYTES);
+    }
+  }
+  return sum([...sizes.values()]);
+}
+
+/** A launcher creates the System V segments of its confined step. */
+function segmentBytes(creators: Set<number>): number {
+  const [names = [], ...rows] = readProc("sysvipc/shm")
+    .split("\n")
+    .map((line) => line.trim().split(/ +/));
+  const field = (row: string[], name: string): number => Number(row[names.indexOf(name)]);
+  const own = rows.filter((row) => creators.has(field(row, "cpid")));
+  return sum(own.map((row) => field(row, "rss") + field(row, "swap")));
+}
+
+export interface MemoryEstimate {
+  atLeast: number;
+  /** Counts a page once for each process that maps it. */
+  atMost: number;
+  /** Slow for large processes. */
+  exact(): number;
+}
+
+export function estimateMemory(launchers: number[], processes: ProcessEntry[]): MemoryEstimate {
+  const creators = new Set([...launchers, ...processes.map(({ pid }) => pid)]);
+  const objects = segmentBytes(creators) + openFileBytes(processes, (path) => /^\/(memfd:|dev\/shm\/)/.test(path));
+  // Shared memory shows as an object, as a mapping or as both, so adding the two could count it twice.
+  const total = (pages: Pages[]): number =>
+    sum(pages.map(({ own }) => own)) + Math.max(objects, sum(pages.map(({ shared }) => shared)));
+  const resident = processes.map(({ pid }) => residentPages(pid));
+  return {
+    atLeast: Math.max(objects, ...resident.map((pages) => total([pages]))),
+    atMost: total(resident),
+    exact: () => total(proportionalPages(processes)),
+  };
+}
+
+export function sum(numbers: number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+/** A run changes its files and processes while they are measured. */
+export function unlessGone<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
