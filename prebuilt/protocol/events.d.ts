@@ -89,6 +89,11 @@ export declare const RunEvent: import("@sinclair/typebox").TUnion<[import("@sinc
             checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
             total: import("@sinclair/typebox").TInteger;
         }>;
+        usage: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+            cpu_ms: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+            peak_memory_bytes: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+            peak_disk_bytes: import("@sinclair/typebox").TInteger;
+        }>>;
         base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         head_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         stdout: import("@sinclair/typebox").TObject<{

@@ -175,6 +175,10 @@ export declare const RunRequest: import("@sinclair/typebox").TObject<{
         }>>>;
     }>>;
     timeout_seconds: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TNumber>;
+    limits: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        memory_bytes: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+        disk_bytes: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
+    }>>;
     max_output_bytes: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
     samples: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
     outputs: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TArray<TString>>;

@@ -65,6 +65,11 @@ export declare const Run: import("@sinclair/typebox").TObject<{
         checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
         total: import("@sinclair/typebox").TInteger;
     }>;
+    usage: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+        cpu_ms: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+        peak_memory_bytes: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+        peak_disk_bytes: import("@sinclair/typebox").TInteger;
+    }>>;
     base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
     head_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
     stdout: import("@sinclair/typebox").TObject<{
@@ -164,6 +169,11 @@ export declare const RunList: import("@sinclair/typebox").TObject<{
             checks: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TInteger>;
             total: import("@sinclair/typebox").TInteger;
         }>;
+        usage: import("@sinclair/typebox").TOptional<import("@sinclair/typebox").TObject<{
+            cpu_ms: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+            peak_memory_bytes: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TInteger, import("@sinclair/typebox").TNull]>;
+            peak_disk_bytes: import("@sinclair/typebox").TInteger;
+        }>>;
         base_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         head_commit: import("@sinclair/typebox").TUnion<[import("@sinclair/typebox").TString, import("@sinclair/typebox").TNull]>;
         stdout: import("@sinclair/typebox").TObject<{

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-86xb3emw.js";
+} from "./chunk-gxvdv2je.js";
 // package.json
 var package_default = {
   version: "0.1.0"

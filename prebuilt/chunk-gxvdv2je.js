@@ -229,7 +229,7 @@ var DISK_FULL_CODES = new Set(["ENOSPC", "EDQUOT", "SQLITE_FULL"]);
 import { createParser } from "eventsource-parser";
 
 // runtime/protocol/events.ts
-import { Type as Type10 } from "@sinclair/typebox";
+import { Type as Type11 } from "@sinclair/typebox";
 
 // runtime/protocol/checks.ts
 import { Type as Type3 } from "@sinclair/typebox";
@@ -252,38 +252,47 @@ var CheckResult = Type3.Object({
 });
 
 // runtime/protocol/run.ts
-import { Type as Type9 } from "@sinclair/typebox";
+import { Type as Type10 } from "@sinclair/typebox";
+
+// runtime/protocol/limits.ts
+import { Type as Type4 } from "@sinclair/typebox";
+var Bytes = (description) => Type4.Optional(Type4.Integer({ minimum: 1, maximum: Number.MAX_SAFE_INTEGER, description }));
+var Limits = Strict({
+  memory_bytes: Bytes("For all of the run's processes together. Past it, the run fails with out_of_memory"),
+  disk_bytes: Bytes("For all of its folders, with the checkout and databases. Past it, the run fails with disk_limit")
+}, { description: "The server's settings give the defaults and the ceilings" });
+var RunUsage = Type4.Object({ cpu_ms: Nullable(Count), peak_memory_bytes: Nullable(Count), peak_disk_bytes: Count }, { description: "Of setup, command and checks, once the run has finished. Null is what the host can't measure" });
 
 // runtime/protocol/request.ts
-import { Type as Type8 } from "@sinclair/typebox";
+import { Type as Type9 } from "@sinclair/typebox";
 
 // runtime/protocol/agent-options.ts
-import { Type as Type4 } from "@sinclair/typebox";
-var Budget = (description) => Type4.Integer({ minimum: 1, maximum: Number.MAX_SAFE_INTEGER, description });
+import { Type as Type5 } from "@sinclair/typebox";
+var Budget = (description) => Type5.Integer({ minimum: 1, maximum: Number.MAX_SAFE_INTEGER, description });
 var McpServer = Strict({
-  type: Type4.Optional(OneOf("stdio", "http")),
-  command: Type4.Optional(Type4.String({ ...Text, minLength: 1 })),
-  args: Type4.Optional(Type4.Array(Text, { maxItems: 256 })),
-  env: Type4.Optional(Type4.Record(VariableName, Text, { additionalProperties: false, keys: "a variable name" })),
-  url: Type4.Optional(Type4.String({ maxLength: 2048 })),
-  bearer_token_env: Type4.Optional(Type4.String({ ...VariableName, description: "The entry of secrets to send to url as a bearer token" }))
+  type: Type5.Optional(OneOf("stdio", "http")),
+  command: Type5.Optional(Type5.String({ ...Text, minLength: 1 })),
+  args: Type5.Optional(Type5.Array(Text, { maxItems: 256 })),
+  env: Type5.Optional(Type5.Record(VariableName, Text, { additionalProperties: false, keys: "a variable name" })),
+  url: Type5.Optional(Type5.String({ maxLength: 2048 })),
+  bearer_token_env: Type5.Optional(Type5.String({ ...VariableName, description: "The entry of secrets to send to url as a bearer token" }))
 }, { description: "Exactly one of command and url" });
 var AGENT_OPTIONS = {
-  command: Type4.Optional(Type4.Array(Text, {
+  command: Type5.Optional(Type5.Array(Text, {
     minItems: 1,
     maxItems: 4096,
     description: "For acp: the program that speaks the protocol on stdio"
   })),
-  keep_session: Type4.Optional(Type4.Boolean({ description: "Keeps the conversation as the artifact session.jsonl" })),
-  resume: Type4.Optional(Type4.Boolean({ description: "Goes on with the conversation that `from` names" })),
-  max_turns: Type4.Optional(Budget("The most replies of the model")),
-  max_tokens: Type4.Optional(Budget("The most input and output tokens together, cached ones included")),
-  mcp_servers: Type4.Optional(Type4.Record(Type4.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" }), McpServer, {
+  keep_session: Type5.Optional(Type5.Boolean({ description: "Keeps the conversation as the artifact session.jsonl" })),
+  resume: Type5.Optional(Type5.Boolean({ description: "Goes on with the conversation that `from` names" })),
+  max_turns: Type5.Optional(Budget("The most replies of the model")),
+  max_tokens: Type5.Optional(Budget("The most input and output tokens together, cached ones included")),
+  mcp_servers: Type5.Optional(Type5.Record(Type5.String({ pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$" }), McpServer, {
     additionalProperties: false,
     maxProperties: 32,
     keys: "up to 32 letters, digits, dashes and underscores, starting with a letter"
   })),
-  instructions: Type4.Optional(Type4.Boolean({ description: "False keeps the repository's CLAUDE.md and AGENTS.md from the agent" }))
+  instructions: Type5.Optional(Type5.Boolean({ description: "False keeps the repository's CLAUDE.md and AGENTS.md from the agent" }))
 };
 
 // runtime/protocol/agents.ts
@@ -311,76 +320,76 @@ function modelHosts(agent) {
 }
 
 // runtime/protocol/from.ts
-import { Type as Type5 } from "@sinclair/typebox";
+import { Type as Type6 } from "@sinclair/typebox";
 var FromRequest = Strict({
-  run: Type5.Optional(RunId),
-  changes: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded changes.bundle" })),
-  base: Type5.Optional(Type5.String({
+  run: Type6.Optional(RunId),
+  changes: Type6.Optional(Type6.String({ ...Sha256, description: "An uploaded changes.bundle" })),
+  base: Type6.Optional(Type6.String({
     pattern: "^([0-9a-f]{40}|[0-9a-f]{64})$",
     expected: "a full commit id",
     description: "The first run's base_commit. By default, the commit that `changes` builds on"
   })),
-  database: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded sandbox.db" })),
-  databases: Type5.Optional(Type5.Record(Type5.String({ pattern: DATABASE_NAME.source }), Sha256, {
+  database: Type6.Optional(Type6.String({ ...Sha256, description: "An uploaded sandbox.db" })),
+  databases: Type6.Optional(Type6.Record(Type6.String({ pattern: DATABASE_NAME.source }), Sha256, {
     additionalProperties: false,
     keys: DATABASE_NAME_RULE,
     description: "Each uploaded sandbox.NAME.db, by name"
   })),
-  submodules: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded submodules.diff" })),
-  session: Type5.Optional(Type5.String({ ...Sha256, description: "An uploaded session.jsonl, for agent.resume" }))
+  submodules: Type6.Optional(Type6.String({ ...Sha256, description: "An uploaded submodules.diff" })),
+  session: Type6.Optional(Type6.String({ ...Sha256, description: "An uploaded session.jsonl, for agent.resume" }))
 }, { description: "Either a finished run of this host, or an earlier run's artifacts" });
 var CHANGES_ARTIFACT = "changes.bundle";
 var SESSION_ARTIFACT = "session.jsonl";
 
 // runtime/protocol/inputs.ts
-import { Type as Type6 } from "@sinclair/typebox";
+import { Type as Type7 } from "@sinclair/typebox";
 var CacheRequest = Strict({
-  scope: Type6.String({ minLength: 1, maxLength: 256, description: "Only runs with the same scope share a cache" }),
-  key_files: Type6.Array(Path, { maxItems: 64, description: "Paths or globs of the files that setup depends on" }),
-  paths: Type6.Array(Path, { minItems: 1, maxItems: 64, description: "In the worktree, or in HOME after ~/" }),
-  steps: Type6.Optional(Type6.Array(Count, {
+  scope: Type7.String({ minLength: 1, maxLength: 256, description: "Only runs with the same scope share a cache" }),
+  key_files: Type7.Array(Path, { maxItems: 64, description: "Paths or globs of the files that setup depends on" }),
+  paths: Type7.Array(Path, { minItems: 1, maxItems: 64, description: "In the worktree, or in HOME after ~/" }),
+  steps: Type7.Optional(Type7.Array(Count, {
     minItems: 1,
     maxItems: 64,
     description: "The setup steps that a hit replaces, counted from 0. The default is all of them"
   }))
 }, { description: "Keeps what setup left in paths, and restores it in place of running setup again" });
-var FileRequest = Strict({ path: Path, blob: Sha256, executable: Type6.Optional(Type6.Boolean()) });
-var FileRequests = Type6.Array(FileRequest, {
+var FileRequest = Strict({ path: Path, blob: Sha256, executable: Type7.Optional(Type7.Boolean()) });
+var FileRequests = Type7.Array(FileRequest, {
   maxItems: 256,
   description: "Uploaded files to place in the worktree before setup. They are in no diff"
 });
 var MAX_LFS_OBJECTS = 4096;
 var SUBMODULES_ARTIFACT = "submodules.diff";
 var REPOSITORY_PARTS = {
-  submodules: Type6.Optional(Type6.Boolean({ description: "Check out its submodules, and theirs" })),
-  submodule_bundles: Type6.Optional(Type6.Record(Type6.String(), Sha256, {
+  submodules: Type7.Optional(Type7.Boolean({ description: "Check out its submodules, and theirs" })),
+  submodule_bundles: Type7.Optional(Type7.Record(Type7.String(), Sha256, {
     maxProperties: 256,
     description: "Uploaded bundles to take submodules from, by path. Any other is fetched from its URL"
   })),
-  lfs: Type6.Optional(Type6.Boolean({ description: "Replace Git LFS pointers with their content" })),
-  lfs_objects: Type6.Optional(Type6.Array(Sha256, {
+  lfs: Type7.Optional(Type7.Boolean({ description: "Replace Git LFS pointers with their content" })),
+  lfs_objects: Type7.Optional(Type7.Array(Sha256, {
     maxItems: MAX_LFS_OBJECTS,
     description: "Uploaded LFS objects. Any other is fetched from the LFS server"
   }))
 };
 
 // runtime/protocol/labels.ts
-import { Type as Type7 } from "@sinclair/typebox";
+import { Type as Type8 } from "@sinclair/typebox";
 var NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
 var NAME_RULE = "up to 63 letters, digits and the characters . _ / -, starting with a letter or digit";
 var MAX_LABELS = 32;
-var Value = Type7.String({
+var Value = Type8.String({
   pattern: "^[^\\u0000-\\u001f\\u007f-\\u009f]*$",
   maxLength: 256,
   expected: "text without control characters"
 });
-var Labels = Type7.Record(Type7.String({ pattern: `^${NAME}$` }), Value, {
+var Labels = Type8.Record(Type8.String({ pattern: `^${NAME}$` }), Value, {
   additionalProperties: false,
   maxProperties: MAX_LABELS,
   keys: NAME_RULE,
   description: "Text pairs to find the run by"
 });
-var LabelFilter = Type7.String({ pattern: `^${NAME}=`, expected: `NAME=VALUE, with a name of ${NAME_RULE}` });
+var LabelFilter = Type8.String({ pattern: `^${NAME}=`, expected: `NAME=VALUE, with a name of ${NAME_RULE}` });
 function labelPairs(labels = {}) {
   return Object.entries(labels).map(([name, value]) => `${name}=${value}`);
 }
@@ -391,38 +400,38 @@ var DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
 var MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 var MAX_SAMPLES = 1000;
 var MAX_OTHER_DATABASES = 32;
-var Ref = Type8.String({ minLength: 1, maxLength: 1024 });
-var Hosts = Type8.Array(Type8.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
+var Ref = Type9.String({ minLength: 1, maxLength: 1024 });
+var Hosts = Type9.Array(Type9.String({ minLength: 1, maxLength: 255 }), { maxItems: 256 });
 function ByVariable(value, description) {
   const options = { additionalProperties: false, maxProperties: 1024, keys: "a variable name", description };
-  return Type8.Record(VariableName, value, options);
+  return Type9.Record(VariableName, value, options);
 }
 var AgentRequest = Strict({
   name: OneOf(...AGENT_KINDS),
-  prompt: Type8.String({ minLength: 1 }),
-  model: Type8.Optional(Type8.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
-  base_url: Type8.Optional(Type8.String({ maxLength: 2048 })),
-  output_schema: Type8.Optional(Type8.Record(Type8.String(), Type8.Unknown(), { description: "A JSON Schema" })),
+  prompt: Type9.String({ minLength: 1 }),
+  model: Type9.Optional(Type9.String({ pattern: "^[A-Za-z0-9][!-~]{0,255}$", expected: "a model name" })),
+  base_url: Type9.Optional(Type9.String({ maxLength: 2048 })),
+  output_schema: Type9.Optional(Type9.Record(Type9.String(), Type9.Unknown(), { description: "A JSON Schema" })),
   ...AGENT_OPTIONS
 });
 var RepositoryRequest = Strict({
-  url: Type8.Optional(Type8.String({ maxLength: 2048, description: "http or https" })),
-  bundle: Type8.Optional(Sha256),
-  ref: Type8.Optional(Ref),
-  extra_refs: Type8.Optional(Type8.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
+  url: Type9.Optional(Type9.String({ maxLength: 2048, description: "http or https" })),
+  bundle: Type9.Optional(Sha256),
+  ref: Type9.Optional(Ref),
+  extra_refs: Type9.Optional(Type9.Array(Ref, { maxItems: 64, description: "Appear as origin/*" })),
   ...REPOSITORY_PARTS,
-  token: Type8.Optional(Type8.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
+  token: Type9.Optional(Type9.String({ pattern: "^[!-~]+$", maxLength: 8192, expected: "a token without spaces or control characters" }))
 }, { description: "Exactly one of url and bundle" });
 var UrlFormat = OneOf("path", "file-url", "directory", "sqlite-url", "sqlite3-url");
 var DatabaseRequest = Strict({
-  blob: Type8.Optional(Sha256),
-  path: Type8.Optional(Path),
-  file: Type8.Optional(Type8.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
-  env: Type8.Optional(VariableName),
-  aliases: Type8.Optional(Type8.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
-  format: Type8.Optional(UrlFormat)
+  blob: Type9.Optional(Sha256),
+  path: Type9.Optional(Path),
+  file: Type9.Optional(Type9.String({ ...Path, description: "Where a blob's fork goes in the run's folder for databases" })),
+  env: Type9.Optional(VariableName),
+  aliases: Type9.Optional(Type9.Array(VariableName, { maxItems: 64, description: "More variables with env's value" })),
+  format: Type9.Optional(UrlFormat)
 }, { description: "Exactly one of blob and path" });
-var OtherDatabases2 = Type8.Record(Type8.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
+var OtherDatabases2 = Type9.Record(Type9.String({ pattern: DATABASE_NAME.source }), DatabaseRequest, {
   additionalProperties: false,
   maxProperties: MAX_OTHER_DATABASES,
   keys: DATABASE_NAME_RULE,
@@ -430,142 +439,144 @@ var OtherDatabases2 = Type8.Record(Type8.String({ pattern: DATABASE_NAME.source 
 });
 var EgressForward = Strict({
   env: VariableName,
-  host: Type8.String({ minLength: 1, maxLength: 255 }),
-  port: Type8.Integer({ minimum: 1, maximum: 65535 })
+  host: Type9.String({ minLength: 1, maxLength: 255 }),
+  port: Type9.Integer({ minimum: 1, maximum: 65535 })
 }, { description: "The variable env gets a port of 127.0.0.1 that leads to this TCP service" });
 var EgressPolicy = Strict({
   tier: OneOf("none", "allowlist", "open"),
-  allow: Type8.Optional(Hosts),
-  forwards: Type8.Optional(Type8.Array(EgressForward, { maxItems: 16 }))
+  allow: Type9.Optional(Hosts),
+  forwards: Type9.Optional(Type9.Array(EgressForward, { maxItems: 16 }))
 });
 var RunRequest = Strict({
-  id: Type8.Optional(RunId),
-  labels: Type8.Optional(Labels),
-  queue_seconds: Type8.Optional(Type8.Number({ minimum: 0, maximum: 86400, description: "How long to wait for a slot, in place of a 429" })),
-  command: Type8.Optional(Argv),
-  agent: Type8.Optional(AgentRequest),
-  from: Type8.Optional(FromRequest),
-  repository: Type8.Optional(RepositoryRequest),
-  database: Type8.Optional(DatabaseRequest),
-  databases: Type8.Optional(OtherDatabases2),
-  working_directory: Type8.Optional(Path),
-  setup: Type8.Optional(Type8.Array(Argv, { maxItems: 64 })),
-  setup_secrets: Type8.Optional(Type8.Array(VariableName, { maxItems: 1024 })),
-  setup_only_secrets: Type8.Optional(Type8.Array(VariableName, { maxItems: 1024, description: "Names of secrets that only setup gets" })),
-  setup_egress: Type8.Optional(EgressPolicy),
-  cache: Type8.Optional(CacheRequest),
-  files: Type8.Optional(FileRequests),
-  checks: Type8.Optional(CheckRequests),
-  env: Type8.Optional(ByVariable(Text, "Added to a clean environment")),
-  variables: Type8.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
-  stdin: Type8.Optional(Type8.String()),
-  secrets: Type8.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
-  credential_mode: Type8.Optional(OneOf("INLINE", "OUTBOUND")),
-  secret_hosts: Type8.Optional(ByVariable(Hosts, "Where each secret may be sent, with OUTBOUND")),
-  egress: Type8.Optional(EgressPolicy),
-  timeout_seconds: Type8.Optional(Type8.Number({ exclusiveMinimum: 0 })),
-  max_output_bytes: Type8.Optional(Type8.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
-  samples: Type8.Optional(Type8.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
-  outputs: Type8.Optional(Type8.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
+  id: Type9.Optional(RunId),
+  labels: Type9.Optional(Labels),
+  queue_seconds: Type9.Optional(Type9.Number({ minimum: 0, maximum: 86400, description: "How long to wait for a slot, in place of a 429" })),
+  command: Type9.Optional(Argv),
+  agent: Type9.Optional(AgentRequest),
+  from: Type9.Optional(FromRequest),
+  repository: Type9.Optional(RepositoryRequest),
+  database: Type9.Optional(DatabaseRequest),
+  databases: Type9.Optional(OtherDatabases2),
+  working_directory: Type9.Optional(Path),
+  setup: Type9.Optional(Type9.Array(Argv, { maxItems: 64 })),
+  setup_secrets: Type9.Optional(Type9.Array(VariableName, { maxItems: 1024 })),
+  setup_only_secrets: Type9.Optional(Type9.Array(VariableName, { maxItems: 1024, description: "Names of secrets that only setup gets" })),
+  setup_egress: Type9.Optional(EgressPolicy),
+  cache: Type9.Optional(CacheRequest),
+  files: Type9.Optional(FileRequests),
+  checks: Type9.Optional(CheckRequests),
+  env: Type9.Optional(ByVariable(Text, "Added to a clean environment")),
+  variables: Type9.Optional(ByVariable(Text, "Like env, with the placeholders PORT, SANDBOX_ID and DB_PATH filled in")),
+  stdin: Type9.Optional(Type9.String()),
+  secrets: Type9.Optional(ByVariable(Text, "Like env, but never stored, and masked wherever they appear")),
+  credential_mode: Type9.Optional(OneOf("INLINE", "OUTBOUND")),
+  secret_hosts: Type9.Optional(ByVariable(Hosts, "Where each secret may be sent, with OUTBOUND")),
+  egress: Type9.Optional(EgressPolicy),
+  timeout_seconds: Type9.Optional(Type9.Number({ exclusiveMinimum: 0 })),
+  limits: Type9.Optional(Limits),
+  max_output_bytes: Type9.Optional(Type9.Integer({ minimum: 0, maximum: MAX_OUTPUT_BYTES })),
+  samples: Type9.Optional(Type9.Integer({ minimum: 0, maximum: MAX_SAMPLES })),
+  outputs: Type9.Optional(Type9.Array(Path, { maxItems: 64, description: "Globs of worktree files to keep" }))
 }, { description: "Exactly one of command and agent" });
 
 // runtime/protocol/run.ts
 var RunState = OneOf("queued", "preparing", "running", "completed", "failed", "timed_out", "cancelled");
 var StreamName = OneOf("stdout", "stderr");
-var StreamInfo = Type9.Object({
-  bytes: Type9.Integer({ minimum: 0, description: "All that was written, kept or not" }),
-  truncated: Type9.Boolean(),
-  tail: Type9.String({ description: "The true last 16 KiB" })
+var StreamInfo = Type10.Object({
+  bytes: Type10.Integer({ minimum: 0, description: "All that was written, kept or not" }),
+  truncated: Type10.Boolean(),
+  tail: Type10.String({ description: "The true last 16 KiB" })
 });
-var Artifact = Type9.Object({ name: Type9.String(), bytes: Count, sha256: Sha256 });
-var AgentResult = Type9.Object({
-  name: Type9.String(),
-  text: Nullable(Type9.String()),
-  structured_output: Type9.Unknown(),
-  usage: Nullable(Type9.Object({
+var Artifact = Type10.Object({ name: Type10.String(), bytes: Count, sha256: Sha256 });
+var AgentResult = Type10.Object({
+  name: Type10.String(),
+  text: Nullable(Type10.String()),
+  structured_output: Type10.Unknown(),
+  usage: Nullable(Type10.Object({
     input_tokens: Count,
     cached_input_tokens: Count,
     output_tokens: Count,
-    cost_usd: Nullable(Type9.Number())
+    cost_usd: Nullable(Type10.Number())
   })),
-  error: Nullable(Type9.String())
+  error: Nullable(Type10.String())
 });
-var EgressLine = Type9.Object({ host: Type9.String(), port: Count, allowed: Type9.Boolean(), count: Count });
-var Timings = Type9.Object({
+var EgressLine = Type10.Object({ host: Type10.String(), port: Count, allowed: Type10.Boolean(), count: Count });
+var Timings = Type10.Object({
   prepare: Count,
   setup: Count,
   command: Count,
   finalize: Count,
-  checks: Type9.Optional(Count),
+  checks: Type10.Optional(Count),
   total: Count
 });
-var Run = Type9.Object({
+var Run = Type10.Object({
   id: RunId,
   state: RunState,
-  labels: Type9.Optional(Type9.Record(Type9.String(), Type9.String(), { description: "As in the request" })),
-  queued_until: Type9.Optional(Type9.String({ description: "When it stops waiting for a slot; present while it waits" })),
-  queued_ms: Type9.Optional(Type9.Integer({ minimum: 0, description: "How long it waited for a slot, if it did" })),
-  exit_code: Nullable(Type9.Integer()),
-  signal: Nullable(Type9.String()),
-  error: Nullable(Type9.Object({ code: CodeField, message: Type9.String() })),
-  created_at: Type9.String(),
-  finished_at: Nullable(Type9.String()),
+  labels: Type10.Optional(Type10.Record(Type10.String(), Type10.String(), { description: "As in the request" })),
+  queued_until: Type10.Optional(Type10.String({ description: "When it stops waiting for a slot; present while it waits" })),
+  queued_ms: Type10.Optional(Type10.Integer({ minimum: 0, description: "How long it waited for a slot, if it did" })),
+  exit_code: Nullable(Type10.Integer()),
+  signal: Nullable(Type10.String()),
+  error: Nullable(Type10.Object({ code: CodeField, message: Type10.String() })),
+  created_at: Type10.String(),
+  finished_at: Nullable(Type10.String()),
   timings_ms: Timings,
-  base_commit: Nullable(Type9.String()),
-  head_commit: Nullable(Type9.String()),
+  usage: Type10.Optional(RunUsage),
+  base_commit: Nullable(Type10.String()),
+  head_commit: Nullable(Type10.String()),
   stdout: StreamInfo,
   stderr: StreamInfo,
   summary: Nullable(Summary),
   agent: Nullable(AgentResult),
-  checks: Type9.Optional(Type9.Array(CheckResult, { description: "One for each check of the request, run or not" })),
-  cache: Type9.Optional(OneOf("hit", "miss")),
-  egress: Type9.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
-  warnings: Type9.Array(Warning),
-  artifacts: Type9.Array(Artifact),
-  withheld_artifacts: Type9.Optional(Type9.Array(Type9.String(), {
+  checks: Type10.Optional(Type10.Array(CheckResult, { description: "One for each check of the request, run or not" })),
+  cache: Type10.Optional(OneOf("hit", "miss")),
+  egress: Type10.Array(EgressLine, { description: "One line for each destination that the run's proxy was asked for" }),
+  warnings: Type10.Array(Warning),
+  artifacts: Type10.Array(Artifact),
+  withheld_artifacts: Type10.Optional(Type10.Array(Type10.String(), {
     description: "Artifacts that were deleted for containing a secret; absent if none was"
   }))
 });
-var RunList = Type9.Object({ runs: Type9.Array(Run), next_cursor: Nullable(Type9.String()) });
-var BlobReceipt = Type9.Object({ sha256: Sha256, bytes: Count, received: Count });
+var RunList = Type10.Object({ runs: Type10.Array(Run), next_cursor: Nullable(Type10.String()) });
+var BlobReceipt = Type10.Object({ sha256: Sha256, bytes: Count, received: Count });
 function isFinished2(state) {
   return state !== "queued" && state !== "preparing" && state !== "running";
 }
 
 // runtime/protocol/events.ts
-var agent = Type10.Literal("agent");
-var AgentEvent = Type10.Union([
-  Type10.Object({ type: agent, kind: Type10.Literal("message"), text: Type10.String() }),
-  Type10.Object({
+var agent = Type11.Literal("agent");
+var AgentEvent = Type11.Union([
+  Type11.Object({ type: agent, kind: Type11.Literal("message"), text: Type11.String() }),
+  Type11.Object({
     type: agent,
-    kind: Type10.Literal("tool_call"),
-    call_id: Type10.String(),
-    name: Type10.String(),
-    input: Type10.Unknown()
+    kind: Type11.Literal("tool_call"),
+    call_id: Type11.String(),
+    name: Type11.String(),
+    input: Type11.Unknown()
   }),
-  Type10.Object({
+  Type11.Object({
     type: agent,
-    kind: Type10.Literal("tool_result"),
-    call_id: Type10.String(),
-    output: Type10.String(),
-    is_error: Type10.Boolean()
+    kind: Type11.Literal("tool_result"),
+    call_id: Type11.String(),
+    output: Type11.String(),
+    is_error: Type11.Boolean()
   })
 ]);
-var OutputEvent = Type10.Object({
-  type: Type10.Literal("output"),
+var OutputEvent = Type11.Object({
+  type: Type11.Literal("output"),
   stream: StreamName,
   offset: Count,
-  text: Type10.String(),
-  base64: Type10.Optional(Type10.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
+  text: Type11.String(),
+  base64: Type11.Optional(Type11.String({ description: "The exact bytes, present only when they are not valid UTF-8" }))
 });
-var RunEvent = Type10.Union([
-  Type10.Object({ type: Type10.Literal("state"), state: RunState }),
+var RunEvent = Type11.Union([
+  Type11.Object({ type: Type11.Literal("state"), state: RunState }),
   OutputEvent,
-  Type10.Object({ type: Type10.Literal("truncated"), stream: StreamName, offset: Count }),
+  Type11.Object({ type: Type11.Literal("truncated"), stream: StreamName, offset: Count }),
   AgentEvent,
-  Type10.Object({ type: Type10.Literal("check"), ...CheckResult.properties }),
-  Type10.Object({ type: Type10.Literal("egress"), host: Type10.String(), port: Count, allowed: Type10.Boolean() }),
-  Type10.Object({ type: Type10.Literal("end"), run: Run })
+  Type11.Object({ type: Type11.Literal("check"), ...CheckResult.properties }),
+  Type11.Object({ type: Type11.Literal("egress"), host: Type11.String(), port: Count, allowed: Type11.Boolean() }),
+  Type11.Object({ type: Type11.Literal("end"), run: Run })
 ]);
 var HEARTBEAT_MS = 5000;
 function outputBytes2(event) {
@@ -631,34 +642,34 @@ function longestWait(headers) {
 }
 
 // runtime/protocol/health.ts
-import { Type as Type11 } from "@sinclair/typebox";
+import { Type as Type12 } from "@sinclair/typebox";
 var IsolationMode = OneOf("enforce", "provider", "off");
-var Isolation = Type11.Object({
+var Isolation = Type12.Object({
   mode: IsolationMode,
-  files: Type11.Boolean({ description: "This server confines a run to its own files" }),
-  network: Type11.Boolean({ description: "This server leaves a run no way out but its proxy" }),
-  host_ports: Type11.Boolean({ description: "Services that listened before a run started are closed to it" }),
-  signals: Type11.Boolean({ description: "A run can't signal a process outside itself" }),
+  files: Type12.Boolean({ description: "This server confines a run to its own files" }),
+  network: Type12.Boolean({ description: "This server leaves a run no way out but its proxy" }),
+  host_ports: Type12.Boolean({ description: "Services that listened before a run started are closed to it" }),
+  signals: Type12.Boolean({ description: "A run can't signal a process outside itself" }),
   landlock_abi: Nullable(Count),
-  missing: Type11.Array(Type11.String(), { description: "Protections that this kernel lacks" })
+  missing: Type12.Array(Type12.String(), { description: "Protections that this kernel lacks" })
 });
-var Health = Type11.Object({
+var Health = Type12.Object({
   status: OneOf("ok", "draining"),
-  version: Type11.String(),
-  protocol: Type11.Literal(1),
-  profile: Type11.String(),
-  instance_id: Type11.String(),
-  runs: Type11.Object({ active: Count, max: Count, available: Count }),
-  queue: Type11.Optional(Type11.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
+  version: Type12.String(),
+  protocol: Type12.Literal(1),
+  profile: Type12.String(),
+  instance_id: Type12.String(),
+  runs: Type12.Object({ active: Count, max: Count, available: Count }),
+  queue: Type12.Optional(Type12.Object({ waiting: Count, max: Count }, { description: "Runs that wait for a slot" })),
   isolation: Isolation,
-  credential_modes: Type11.Optional(Type11.Array(Type11.String(), { description: "Each credential_mode that this host carries out itself" }))
+  credential_modes: Type12.Optional(Type12.Array(Type12.String(), { description: "Each credential_mode that this host carries out itself" }))
 });
-var Problem = Type11.Object({
-  status: Type11.Integer(),
+var Problem = Type12.Object({
+  status: Type12.Integer(),
   code: CodeField,
-  title: Type11.String(),
-  detail: Type11.String(),
-  errors: Type11.Optional(Type11.Array(Type11.Object({ path: Type11.String(), message: Type11.String() })))
+  title: Type12.String(),
+  detail: Type12.String(),
+  errors: Type12.Optional(Type12.Array(Type12.Object({ path: Type12.String(), message: Type12.String() })))
 });
 
 // runtime/protocol/http.ts
@@ -907,11 +918,11 @@ function relativePathProblem(path) {
 }
 
 // runtime/protocol/queue.ts
-import { Type as Type12 } from "@sinclair/typebox";
+import { Type as Type13 } from "@sinclair/typebox";
 var FEATURES_HEADER = "tasuku-features";
 var QUEUED_FEATURE = { [FEATURES_HEADER]: "queued" };
 var FEATURES = {
-  [FEATURES_HEADER]: Type12.String({
+  [FEATURES_HEADER]: Type13.String({
     description: "A list, separated by commas. With `queued` in it, a waiting run has that state, not `preparing`"
   })
 };

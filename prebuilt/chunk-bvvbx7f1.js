@@ -13,7 +13,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-86xb3emw.js";
+} from "./chunk-gxvdv2je.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -24,7 +24,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-xk5svxd7.js";
+} from "./chunk-926qv4wv.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";
