@@ -60,7 +60,7 @@ export const CLIENT = {
       remedy: "If the run needs it, make it with `--setup`, or run locally.",
     },
     changed_during_run: {
-      cause: "A sandbox was changed here while a remote turn was working on it. The turn's result has replaced that.",
+      cause: "A file or database was changed both here and by a remote turn. The sandbox has the turn's version.",
       remedy: "The change is in the checkpoint that the message names. Make it again, or rewind to it.",
     },
     conversation_not_resumed: {

@@ -17,9 +17,10 @@ import type { Finalized } from "../sandboxes/finalize.ts";
 import { findSandbox, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
 import { forgetSandbox } from "../sandboxes/remove.ts";
 import { importResult } from "./import.ts";
+import { aroundLocalChanges } from "./meanwhile.ts";
 import { remoteWarnings } from "./not-sent.ts";
 import type { Trip } from "./round-trip.ts";
-import { freezeState, returnToSent } from "./sent-state.ts";
+import { freezeState } from "./sent-state.ts";
 
 export interface RemoteHost {
   /** The profile's name, or the server's origin. */
@@ -89,12 +90,13 @@ async function bringHome(project: Project, trip: Trip, run: Run, host: RemoteHos
   const { sandbox, asked, sent, folder } = trip;
   // A run that ended before its command may not even have unpacked the work that it was sent.
   const hasStarted = run.state === "completed" || run.timings_ms.command > 0;
-  if (!sent || hasStarted) {
-    if (sent) await returnToSent(project, sandbox, sent);
+  const takeResult = (): Promise<void> => {
     // From here on the sandbox may hold the host's code, so a promote must ask before it runs any.
     updateSandbox(project, sandbox, { origin: "remote", profile: host.name });
-    await importResult(project, sandbox.id, run, { folder, sent });
-  }
+    return importResult(project, sandbox.id, run, { folder, sent });
+  };
+  if (!sent) await takeResult();
+  else if (hasStarted) await aroundLocalChanges(project, sent, folder, takeResult);
   const session = join(folder, SESSION_ARTIFACT);
   if (asked.agent && existsSync(session)) keepConversation(project, sandbox, asked.agent.name, session);
   rmSync(folder, { recursive: true, force: true });

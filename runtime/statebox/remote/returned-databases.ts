@@ -43,6 +43,16 @@ export function databaseArtifacts(project: Project): string[] {
   });
 }
 
+/** The changed fork and the remade database, each if it is in `folder`. */
+function returnedFiles(project: Project, name: string, folder: string): (string | undefined)[] {
+  return [databaseArtifact(name), remadeArtifact(project, name)].map((artifact) =>
+    artifact && existsSync(join(folder, artifact)) ? join(folder, artifact) : undefined,
+  );
+}
+
+export const hasReturned = (project: Project, name: string, folder: string): boolean =>
+  returnedFiles(project, name, folder).some(Boolean);
+
 /**
  * A database that the run did not change must be what the run started from: the fork as it was `sent`, or else the
  * baseline, from which the local setup may have changed ours.
@@ -55,9 +65,7 @@ export async function importDatabases(
 ): Promise<void> {
   for (const database of sandboxDatabases(project, sandbox)) {
     const { name, fork, baseline_sha256 } = database;
-    const [changed, remade] = [databaseArtifact(name), remadeArtifact(project, name)].map((artifact) =>
-      artifact && existsSync(join(folder, artifact)) ? join(folder, artifact) : undefined,
-    );
+    const [changed, remade] = returnedFiles(project, name, folder);
     const result = remade ?? changed;
     if (sent && !result) continue;
     if (sent && existsSync(fork) && isOpenInAnotherProcess(fork)) {

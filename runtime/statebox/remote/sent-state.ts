@@ -9,17 +9,13 @@ import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
 import type { Transfer } from "../../transfer/transfer.ts";
 import { uploadFile } from "../../transfer/upload.ts";
 import type { Checkpoint } from "../ledger/checkpoints.ts";
-import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { committedDotenvFiles, finalize } from "../sandboxes/finalize.ts";
 import type { SandboxDatabase } from "../sandboxes/forks.ts";
-import { claimSandbox } from "../sandboxes/lookup.ts";
 import { readableCheckout } from "../sandboxes/on-disk.ts";
 import { snapshotPath } from "../sandboxes/snapshots.ts";
 import { checkpoint } from "../timeline/checkpoint.ts";
 import { savedDatabase } from "../timeline/points.ts";
-import { restoreState } from "../timeline/rewind.ts";
-import { openTimeline } from "../timeline/timeline.ts";
 
 /** Returns the checkpoint that is to be sent, whose head commit holds all of its files. */
 export async function freezeState(project: Project, id: string, message: string): Promise<Checkpoint> {
@@ -59,18 +55,4 @@ export async function databaseToSend(
   const image = sent && savedDatabase(sent, database).image;
   const isBaseline = !sent || (image?.root === null && image.baseline === sha256);
   return isBaseline ? { path: snapshotPath(project, sha256), sha256 } : await captureBaseline(database.fork, folder);
-}
-
-/** The result goes on top of what was sent. Whatever was done in the sandbox meanwhile is set aside in a checkpoint. */
-export async function returnToSent(project: Project, { id }: Sandbox, sent: Checkpoint): Promise<void> {
-  using claim = await claimSandbox(project, id);
-  const message = "Changed during a remote run";
-  const { checkpoint: present } = await checkpoint(project, claim.sandbox, { message });
-  if (present.number === sent.number) return;
-  using timeline = await openTimeline(project, claim.sandbox);
-  const { saved } = await restoreState(timeline, { files: sent, data: sent }, message);
-  project.reporter.warn({
-    code: "changed_during_run",
-    message: `${id} was changed while the run was away, and the result does not include that. It is kept in checkpoint ${saved.number}: statebox diff ${id} --from ${sent.number} --to ${saved.number}`,
-  });
 }

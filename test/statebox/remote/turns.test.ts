@@ -114,21 +114,43 @@ describe("a command", () => {
     expect(withheld.run.withheld_artifacts).toContain("files.diff");
     expectIntact();
 
-    const go = join(scratch(), "go");
-    const child = app.start([
-      ...turn,
-      "--",
-      "sh",
-      "-c",
-      `echo ready; until [ -e ${go} ]; do sleep 0.05; done; touch new`,
+    /** Returns what was printed on stderr. */
+    const during = async (script, edit) => {
+      const go = join(scratch(), "go");
+      const waiting = `echo ready; until [ -e ${go} ]; do sleep 0.05; done; ${script}`;
+      const child = app.start([...turn, "--", "sh", "-c", waiting]);
+      await child.stdout.getReader().read();
+      edit();
+      await Bun.write(go, "");
+      const stderr = await child.stderr.text();
+      expect(await child.exited, stderr).toBe(0);
+      return stderr;
+    };
+    const contents = (...paths) =>
+      paths.map((path) => existsSync(join(project_path, path)) && read(project_path, path));
+    const apart = await during("echo theirs > new; echo both > same", () => {
+      writeFiles(project_path, { "app.txt": "meanwhile\n", "notes/a": "mine\n", same: "both\n" });
+      git(project_path, "rm", "-q", "migrations/001_start.sql");
+      git(project_path, "commit", "-qam", "Meanwhile");
+      sql(db_path, "DELETE FROM posts WHERE id = 2");
+    });
+    expect(apart).not.toContain("warning");
+    expect([contents("app.txt", "notes/a", "new", "same", "migrations/001_start.sql"), titles(db_path)]).toEqual([
+      ["meanwhile\n", "mine\n", "theirs\n", "both\n", false],
+      ["three"],
     ]);
-    await child.stdout.getReader().read();
-    writeFiles(project_path, { "app.txt": "meanwhile\n" });
-    await Bun.write(go, "");
-    const [, kept] = /It is kept in checkpoint (\d+)/.exec(await child.stderr.text());
-    expect([await child.exited, existsSync(join(project_path, "new"))]).toEqual([0, true]);
+    expect(git(project_path, "status", "-s")).toBe("");
+
+    const colliding = await during(`echo theirs > app.txt; touch lib; ${inFork("DELETE FROM posts")}`, () => {
+      writeFiles(project_path, { "app.txt": "again\n", "lib/b": "", new: "mine\n" });
+      sql(db_path, "UPDATE posts SET title = upper(title)");
+    });
+    const [, kept] = /replaced in the database, app.txt,? (?:and )?lib\/b\. It is kept in checkpoint (\d+)/.exec(
+      colliding,
+    );
+    expect([contents("app.txt", "lib", "new"), titles(db_path)]).toEqual([["theirs\n", "", "mine\n"], []]);
     await app.json("rewind", "x", kept);
-    expect(read(project_path, "app.txt")).toBe("meanwhile\n");
+    expect([contents("app.txt", "lib/b"), titles(db_path)]).toEqual([["again\n", ""], ["THREE"]]);
 
     git(project_path, "add", "--force", ".env");
     git(project_path, "commit", "-m", "Oops");
