@@ -1,6 +1,7 @@
 // Runs checks in a scratch tree, each on new copies of the databases. So a check may write, format and
 // delete as it likes: it changes neither the sandbox, nor the tree from which a promote migrates, nor
-// the data that the next check sees. The files are shared, so that one check can build what the next tests.
+// the data that the next check sees. New files stay, so that one check can build what the next tests, but
+// the project's own files are put back: no check may pass on a fix that will never land.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
@@ -22,6 +23,7 @@ import type { CheckResult } from "./result.ts";
 import { runOne } from "./run-one.ts";
 import type { Stamp } from "./stamp.ts";
 import { type Check, checkFiles, resultOf, storeRun } from "./store.ts";
+import { guardTrackedFiles } from "./tracked-files.ts";
 
 /** What the checks run on. */
 export interface Subject {
@@ -71,7 +73,10 @@ export async function runChecks(
   }
 
   const results: CheckResult[] = [];
+  const putBack = checks.length > 1 ? await guardTrackedFiles(project, tree, subject.commit) : undefined;
   for (const check of checks) {
+    const earlier = results.at(-1);
+    if (earlier) await putBack?.(earlier.name);
     await renewData();
     // An earlier command may have put a database of its own in a link's place.
     linkDatabases(project, worktree, target.files);

@@ -29,6 +29,7 @@ test("checks see the sandbox as it is, each on new copies, and change nothing of
     {
       wreck: `${everyWay.map((path) => `bun q.ts ${path} "DELETE FROM users"`).join("; ")}
         bun q.ts $STORE/store.db "DELETE FROM jobs"; rm $STORE/logo.txt dev.db; echo x > dev.db; echo built > out.txt
+        echo fixed > app.txt; git add app.txt; rm q.ts
         seq 20000; exit 7`,
       look: `bun q.ts dev.db "SELECT count(age) FROM users"; bun q.ts $STORE/store.db "SELECT count(*) FROM jobs"
         cat app.txt out.txt $STORE/logo.txt node_modules/new/index.js`,
