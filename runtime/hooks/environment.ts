@@ -6,12 +6,12 @@ import type { Context } from "../statebox/context.ts";
 import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { SERVER_NAME } from "../statebox/integrate/hook-settings.ts";
 import { stateboxPath } from "../statebox/integrate/own-command.ts";
-import { followFolderScript, splitVariables, VARIABLES_FILE, withVariables } from "../statebox/integrate/shell.ts";
+import { followFolderScript, VARIABLES_FILE, withoutVariables, withVariables } from "../statebox/integrate/shell.ts";
 import { storeEnvOperation } from "../statebox/operations/store-env.ts";
 import { locate } from "../statebox/project.ts";
 import { type HookInput, toolArguments } from "./input.ts";
 import { reply } from "./reply.ts";
-import { sandboxAt } from "./sandbox.ts";
+import { isSameSandbox, type SandboxRef, sandboxAt } from "./sandbox.ts";
 import { findSession, presentSandbox, settleIn } from "./session.ts";
 
 const TOOL_PREFIX = `mcp__${SERVER_NAME}__`;
@@ -39,24 +39,28 @@ export async function nameSandbox(input: HookInput, context: Context): Promise<s
   const { id = "" } = given;
   const tool = input.tool_name?.startsWith(TOOL_PREFIX) ? input.tool_name.slice(TOOL_PREFIX.length) : undefined;
   if (tool === undefined || WITHOUT_ID.includes(tool) || typeof id !== "string") return "";
-  const session = await findSession(input);
-  const sandbox = await presentSandbox(session, context.cwd);
+  const sandbox = await presentSandbox(input, await findSession(input));
   if (id === "" || id.startsWith(":")) {
     return sandbox ? reply(input, { updatedInput: { ...given, id: sandbox.id + id } }) : "";
   }
   const mayLoseData = tool === "migrate" || (tool === "sql" && given.write === true);
-  if (!session || !mayLoseData || id === sandbox?.id) return "";
+  if (!mayLoseData || id === sandbox?.id) return "";
   const root = sandbox?.root ?? (await agentProject(context.cwd));
-  if (root !== undefined) await (await import("./steps.ts")).beginVisit(session, { id, root }, context);
+  if (root !== undefined) await visit(input, { id, root }, context);
   return "";
 }
 
 /** Codex has no environment file, so each command in a sandbox is made to load the variables first. */
-export async function loadVariables(input: HookInput, context: Context): Promise<string> {
+export async function loadVariables(input: HookInput, from: Context): Promise<string> {
   const given = toolArguments(input);
   if (input.tool_name !== "Bash" || typeof given.command !== "string" || ONLY_A_PATCH.test(given.command)) return "";
-  const sandbox = await sandboxAt(context.cwd);
+  const [there, own] = await Promise.all([sandboxAt(from.cwd), sandboxAt(input.home ?? from.cwd)]);
+  const sandbox = there ?? own;
   if (!sandbox) return "";
+  const context = { ...from, cwd: there ? from.cwd : (input.home as string) };
+  // Without its checkpoint the command may still run, but not without the variables.
+  if (!isSameSandbox(sandbox, own))
+    await visit(input, sandbox, from).catch((error) => from.reporter.note(errorMessage(error)));
   const path = await storeEnvOperation.run({}, context).then(
     (stored) => stored.path,
     (error: unknown) => {
@@ -69,8 +73,13 @@ export async function loadVariables(input: HookInput, context: Context): Promise
     return reply(input, { permissionDecision: "deny", permissionDecisionReason: reason });
   }
   // Codex takes a new command only with "allow". Its own sandbox and approvals still apply.
-  const command = withVariables(path, splitVariables(given.command).command);
+  const command = withVariables(path, withoutVariables(given.command));
   return reply(input, { permissionDecision: "allow", updatedInput: { ...given, command } });
+}
+
+async function visit(input: HookInput, sandbox: SandboxRef, context: Context): Promise<void> {
+  const session = await findSession(input);
+  if (session) await (await import("./steps.ts")).beginVisit(session, sandbox, context);
 }
 
 async function storedVariables(cwd: string): Promise<string | undefined> {

@@ -17,13 +17,17 @@ const HookInput = Type.Object({
   session_id: Type.Optional(Type.String({ pattern: SESSION_ID })),
   /** Only a subagent has one. */
   agent_id: Type.Optional(Type.String()),
+  tool_use_id: Type.Optional(Type.String()),
   source: Type.Optional(Type.String()),
   name: Type.Optional(Type.String()),
   worktree_path: Type.Optional(Type.String()),
   tool_calls: Type.Optional(Type.Array(ToolCall)),
   ...ToolCall.properties,
 });
-export type HookInput = typeof HookInput.static;
+export type HookInput = typeof HookInput.static & {
+  /** The folder of a session that never leaves it, though each of its commands may run in another. */
+  home?: string | undefined;
+};
 
 export function parseHookInput(text: string): HookInput {
   return decode(HookInput, parseJson(text), "The hook's input", "bad_usage");

@@ -1,7 +1,7 @@
 // A step of an agent, as the message of its checkpoint.
 import { isAbsolute, relative } from "node:path";
 import { redactEnvironment } from "../secrets/redact.ts";
-import { splitVariables } from "../statebox/integrate/shell.ts";
+import { withoutVariables } from "../statebox/integrate/shell.ts";
 import { asMessage } from "../statebox/timeline/automatic.ts";
 import { type ToolCall, toolArguments } from "./input.ts";
 
@@ -21,7 +21,7 @@ function describeCall(call: ToolCall, cwd: string): string {
     const paths = [...command.matchAll(/^\*\*\* (?:Add|Update|Delete) File: (.+)$/gm)].map(([, path = ""]) => path);
     return `apply_patch ${paths.map(shorten).join(", ")}`;
   }
-  if (typeof command === "string") return hideSecrets(splitVariables(command).command);
+  if (typeof command === "string") return hideSecrets(withoutVariables(command));
   const path = file_path ?? notebook_path;
   if (typeof path === "string") return `${tool} ${shorten(path)}`;
   return typeof sql === "string" ? sql : tool;

@@ -1,14 +1,11 @@
 // A checkpoint after each step, and word to the agent if the step lost data.
-import { dirname, resolve } from "node:path";
-import { readGitFile } from "../git/worktree.ts";
 import { aboutDatabase } from "../protocol/databases.ts";
 import { errorMessage } from "../protocol/errors.ts";
 import type { Context } from "../statebox/context.ts";
 import { databaseLabel } from "../statebox/databases.ts";
-import { splitVariables } from "../statebox/integrate/shell.ts";
 import type { InputOf } from "../statebox/operations/operation.ts";
 import { stepOperation } from "../statebox/operations/step.ts";
-import { type HookInput, toolArguments } from "./input.ts";
+import type { HookInput } from "./input.ts";
 import { reply } from "./reply.ts";
 import { isSameSandbox, type SandboxRef, sandboxAt } from "./sandbox.ts";
 import { addVisit, findSession, listVisits, presentSandbox, type Session, settleIn, takeVisits } from "./session.ts";
@@ -28,7 +25,7 @@ export async function beginTurn(input: HookInput, context: Context): Promise<str
   const session = await findSession(input);
   // A step that was interrupted has left its visits open.
   if (session) takeVisits(session);
-  const sandbox = await presentSandbox(session, context.cwd);
+  const sandbox = await presentSandbox(input, session);
   if (sandbox) await takeStep(sandbox, { message: "Before the prompt", between_turns: true }, context);
   return "";
 }
@@ -53,10 +50,9 @@ export async function endStep(input: HookInput, context: Context): Promise<strin
   const hasMoved =
     input.agent_id === undefined && calls.some(({ tool_name = "" }) => WORKTREE_TOOLS.includes(tool_name));
   if (session && hasMoved) await settleIn(session, context.cwd);
-  const cwd = folderOfCommand(input) ?? context.cwd;
-  const message = stepMessage(calls, cwd);
+  const message = stepMessage(calls, context.cwd);
   const visits = session ? takeVisits(session) : [];
-  const own = await presentSandbox(session, cwd);
+  const own = await presentSandbox(input, session);
   const steps: Step[] = [];
   for (const visited of visits) {
     // The same step may have discarded it.
@@ -88,14 +84,6 @@ function noticeOf(step: Step): { toAgent: string[]; toUser: string }[] {
     `Add --only data to keep the files as they are now. The rewind tool does the same, with point "${step.from}".`,
   ];
   return [{ toAgent, toUser: `${lost[0]}. To take it back: ${rewind}` }];
-}
-
-/** Codex reports the session's folder, even for a command that ran in another. Our prefix names that one. */
-function folderOfCommand(input: HookInput): string | undefined {
-  const { command } = toolArguments(input);
-  const file = typeof command === "string" ? splitVariables(command).file : undefined;
-  const link = file && readGitFile(dirname(file), "gitdir");
-  return file && link ? dirname(resolve(dirname(file), link.trim())) : undefined;
 }
 
 function describeLosses({ losses, broken }: Step): string[] {

@@ -6,6 +6,7 @@ import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { createOperation } from "../statebox/operations/create.ts";
 import { discardOperation } from "../statebox/operations/discard.ts";
 import { listOperation } from "../statebox/operations/list.ts";
+import { stepOperation } from "../statebox/operations/step.ts";
 import { storeEnvOperation } from "../statebox/operations/store-env.ts";
 import { locate } from "../statebox/project.ts";
 import type { HookInput } from "./input.ts";
@@ -22,6 +23,8 @@ export async function createWorktree(input: HookInput, from: Context): Promise<s
   const start = inside === undefined ? undefined : `${inside}:now`;
   const { id, worktree_path } = earlier ?? (await createOperation.run({ name, from: start }, context));
   await storeEnvOperation.run({ id }, context);
+  // What was done there since an agent's last step is not this one's doing.
+  if (earlier) await stepOperation.run({ id, message: "Before an agent came in", between_turns: true }, context);
   return `${worktree_path}\n`;
 }
 

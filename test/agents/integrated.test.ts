@@ -5,11 +5,12 @@ import { dirname, join } from "node:path";
 import { startModelApi } from "../support/model-api.ts";
 import { exec } from "../support/programs.ts";
 import { isLinux, lacks, scratch, writeFiles } from "../support/scratch.ts";
-import { ADD_AGE, column, columnsOf, makeApp } from "../support/statebox.ts";
+import { ADD_AGE, column, columnsOf, makeApp, sql } from "../support/statebox.ts";
 import { installTools } from "../support/tools.ts";
 
 const runSql = (sql) => `bun -e 'new (require("bun:sqlite").Database)(process.env.DATABASE_URL).run("${sql}")'`;
 const WHICH = 'echo "database=$DATABASE_URL"';
+const inFolder = (workdir, cmd) => ({ tool: "exec_command", input: { cmd, workdir, yield_time_ms: 30_000 } });
 const mcp = (name, input = {}) => ({ tool: `mcp__statebox__${name}`, input });
 
 describe.skipIf(lacks(Bun.which("node"), "Node"))("an integrated agent", () => {
@@ -167,12 +168,13 @@ projects."${app.root}".trust_level = "trusted"`,
     expect(await messagesOf(app, subagent.id)).toEqual([ofSubagent[0], "DELETE FROM users"]);
   });
 
-  test("Codex in a sandbox reaches the fork, is told of a lost column, and rewinds through MCP", async () => {
+  test("Codex in a sandbox reaches the fork from any folder, is told of a lost column, and rewinds through MCP", async () => {
     const app = makeApp();
     await app.json("integrate", "codex");
     const sandbox = await app.sandbox("foo", undefined, { "by-hand.txt": "mine\n" });
+    const drop = `${runSql("ALTER TABLE users DROP COLUMN email")}; exit 3`;
     const steps = [
-      `${runSql("ALTER TABLE users DROP COLUMN email")}; exit 3`,
+      inFolder(app.root, drop),
       { namespace: "mcp__statebox", tool: "rewind", input: { point: "1" } },
       "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: note.txt\n+done\n*** End Patch\nEOF",
     ];
@@ -183,17 +185,16 @@ projects."${app.root}".trust_level = "trusted"`,
     for (const path of [app.db, sandbox.db_path]) expect(columnsOf(path, "users")).toContain("email");
     expect(await messagesOf(app, "foo")).toEqual([
       "Before the prompt",
-      steps[0],
+      drop,
       "mcp__statebox__rewind",
       "apply_patch note.txt",
     ]);
     expect((await app.json("diff", "foo")).files.map(({ path }) => path)).toEqual(["by-hand.txt", "note.txt"]);
 
     // From the main checkout, only a command that it sends to the sandbox's folder goes to the fork.
-    const cmd = runSql("DELETE FROM posts");
-    const sent = { tool: "exec_command", input: { cmd, workdir: sandbox.project_path, yield_time_ms: 30_000 } };
-    const outside = await codex(app, unconfined, [sent, WHICH]);
-    expect(outside.seen[1]).toContain("statebox rewind foo 4");
+    sql(sandbox.db_path, "UPDATE users SET email = NULL");
+    const outside = await codex(app, unconfined, [inFolder(sandbox.project_path, runSql("DELETE FROM posts")), WHICH]);
+    expect(outside.seen[1]).toMatch(/sandbox foo\.\\n- table posts loses 3 rows: 3 → 0\\nIf.*statebox rewind foo 5/);
     expect(outside.results[1]).toContain(`database=${app.db}`);
     expect([app.db, sandbox.db_path].map((path) => column(path, "SELECT count(*) FROM posts"))).toEqual([[3], [0]]);
   });

@@ -82,9 +82,7 @@ export function withVariables(file: string, command: string): string {
 }
 
 /** The reverse of `withVariables`. */
-export function splitVariables(text: string): { file: string | undefined; command: string } {
+export function withoutVariables(text: string): string {
   const name = RegExp.escape(VARIABLES_FILE);
-  const prefix = new RegExp(String.raw`^\. (?:(/[^\s']*/${name})|'((?:[^']|'\\'')*/${name})'); `).exec(text);
-  const file = prefix?.[1] ?? prefix?.[2]?.replaceAll("'\\''", "'");
-  return { file, command: text.slice(prefix?.[0].length) };
+  return text.replace(new RegExp(String.raw`^\. (?:/[^\s']*/${name}|'(?:[^']|'\\'')*/${name}'); `), "");
 }
