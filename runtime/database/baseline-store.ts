@@ -13,6 +13,7 @@ interface SourceNote {
   fingerprint: string;
   sha256: string;
   bytes: number;
+  pageCopy?: boolean | undefined;
 }
 
 const NOTES = ".sources";

@@ -1,9 +1,12 @@
-// Baselines: compact, immutable copies of a database, stored once for each content.
+// Baselines: immutable copies of a database, stored once for each content. A compact copy is rebuilt by VACUUM. A page
+// copy is several times quicker to make, but its free pages still hold deleted rows, so it must not leave the machine.
 
-import { chmodSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { chmodSync, copyFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
+import { tryLink } from "../files/link.ts";
+import { sha256OfFile } from "../files/sha256.ts";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
 import type { Code } from "../protocol/codes/catalog.ts";
@@ -20,6 +23,8 @@ export interface Baseline {
 }
 
 export interface CaptureOptions {
+  /** Whether a page copy will do. */
+  pageCopy?: boolean | undefined;
   onProgress?(copiedBytes: number, totalBytes: number): void;
   signal?: AbortSignal | undefined;
   /** How long to wait for a writer that has the source locked. */
@@ -29,6 +34,7 @@ export interface CaptureOptions {
 export interface SnapshotRequest {
   source: string;
   destination: string;
+  pageCopy: boolean;
   busyTimeoutMs: number | undefined;
 }
 
@@ -50,9 +56,13 @@ export function baselinePath(storeFolder: string, sha256: string): string {
 const sizeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.size;
 
 /** The stored baseline that holds what the database holds now, if that is known without reading it. */
-export function knownBaseline(source: string, storeFolder: string): Baseline | undefined {
+export function knownBaseline(
+  source: string,
+  storeFolder: string,
+  { pageCopy }: CaptureOptions = {},
+): Baseline | undefined {
   const note = readNote(storeFolder, resolve(source));
-  if (note?.fingerprint !== stampDatabase(source).text) return undefined;
+  if (note?.fingerprint !== stampDatabase(source).text || (note.pageCopy && !pageCopy)) return undefined;
   const path = baselinePath(storeFolder, note.sha256);
   return sizeOf(path) === note.bytes ? { sha256: note.sha256, path, bytes: note.bytes, reused: true } : undefined;
 }
@@ -66,7 +76,7 @@ export async function captureBaseline(
   options.signal?.throwIfAborted();
   try {
     await removeDeadCaptures(storeFolder, capturesUnderWay);
-    return knownBaseline(source, storeFolder) ?? (await capture(resolve(source), storeFolder, options));
+    return knownBaseline(source, storeFolder, options) ?? (await capture(resolve(source), storeFolder, options));
   } catch (error) {
     options.signal?.throwIfAborted();
     throw toTasukuError(error, "snapshot_failed");
@@ -83,16 +93,52 @@ async function capture(source: string, storeFolder: string, options: CaptureOpti
     const { sha256, fingerprint } = isEmpty ? writeEmpty(destination) : await runSnapshot(source, destination, options);
     const bytes = statSync(destination).size;
     const path = baselinePath(storeFolder, sha256);
-    // Read-only, and readable by no more users than its source.
-    chmodSync(destination, ((stats?.mode ?? 0o444) & 0o444) | 0o400);
+    makeReadOnly(destination, stats?.mode);
     if (sizeOf(path) !== bytes) renameSync(destination, path);
     removeStaleNotes(storeFolder);
-    if (fingerprint !== null) writeNote(storeFolder, { source, fingerprint, sha256, bytes });
+    if (fingerprint !== null)
+      writeNote(storeFolder, { source, fingerprint, sha256, bytes, pageCopy: options.pageCopy });
     return { sha256, path, bytes, reused: false };
   } finally {
     await rm(folder, { recursive: true, force: true });
     capturesUnderWay.delete(basename(folder));
   }
+}
+
+/** Readable by no more users than its source. */
+export function makeReadOnly(path: string, sourceMode = 0o444): void {
+  chmodSync(path, (sourceMode & 0o444) | 0o400);
+}
+
+/**
+ * Stores a page copy that the caller has made, and that nothing will write to again, without copying it once more.
+ * The file also stays where it is. Returns its digest.
+ */
+export async function adoptBaseline(file: string, storeFolder: string): Promise<string> {
+  const folder = makeCaptureFolder(storeFolder);
+  capturesUnderWay.add(basename(folder));
+  try {
+    const link = join(folder, "copy");
+    if (!tryLink(file, link)) copyFileSync(file, link);
+    const sha256 = await syncAndHash(link);
+    const { mode, size } = statSync(link);
+    const path = baselinePath(storeFolder, sha256);
+    makeReadOnly(link, mode);
+    if (sizeOf(path) !== size) renameSync(link, path);
+    return sha256;
+  } catch (error) {
+    throw toTasukuError(error, "snapshot_failed");
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+    capturesUnderWay.delete(basename(folder));
+  }
+}
+
+/** The disk writes the file while the processor hashes it. */
+export async function syncAndHash(path: string): Promise<string> {
+  await using file = await open(path, "r");
+  const [sha256] = await Promise.all([sha256OfFile(path), file.sync()]);
+  return sha256;
 }
 
 function writeEmpty(destination: string): Snapshot {
@@ -101,12 +147,12 @@ function writeEmpty(destination: string): Snapshot {
 }
 
 async function runSnapshot(source: string, destination: string, options: CaptureOptions): Promise<Snapshot> {
-  const { onProgress, signal, busyTimeoutMs } = options;
+  const { onProgress, signal, busyTimeoutMs, pageCopy = false } = options;
   const total = (sizeOf(source) ?? 0) + (sizeOf(`${source}-wal`) ?? 0);
   const report = (): void => onProgress?.(Math.min(sizeOf(destination) ?? 0, total), total);
   const timer = onProgress && setInterval(report, PROGRESS_INTERVAL_MS);
   try {
-    const stdin = JSON.stringify({ source, destination, busyTimeoutMs } satisfies SnapshotRequest);
+    const stdin = JSON.stringify({ source, destination, pageCopy, busyTimeoutMs } satisfies SnapshotRequest);
     const child = await execProgram(selfCommand("snapshot"), { env: { TMPDIR: tmpdir() }, stdin, signal });
     if (child.code !== 0) {
       throw new TasukuError(

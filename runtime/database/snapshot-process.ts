@@ -1,14 +1,12 @@
 // The child process behind `captureBaseline`: takes a SnapshotRequest on stdin, and prints a SnapshotReply.
-import { fsyncSync } from "node:fs";
-import { sha256OfFile } from "../files/sha256.ts";
-import type { SnapshotReply, SnapshotRequest } from "./baseline.ts";
+import { type SnapshotReply, type SnapshotRequest, syncAndHash } from "./baseline.ts";
 import { checkReading } from "./check.ts";
-import { copyPages, vacuumInto, withFile } from "./copy.ts";
+import { copyPages, vacuumInto } from "./copy.ts";
 import { databaseError, isUnsupported } from "./errors.ts";
 import { stampDatabase, takeFingerprint } from "./fingerprint.ts";
 import { type Reading, readDatabase } from "./read.ts";
 
-async function snapshot({ source, destination, busyTimeoutMs }: SnapshotRequest): Promise<SnapshotReply> {
+async function snapshot({ source, destination, pageCopy, busyTimeoutMs }: SnapshotRequest): Promise<SnapshotReply> {
   const fingerprint = await takeFingerprint(source);
   let settled = true;
   const copyBy = (copy: (reading: Reading) => void): void =>
@@ -22,7 +20,9 @@ async function snapshot({ source, destination, busyTimeoutMs }: SnapshotRequest)
       busyTimeoutMs,
     );
   try {
-    copyBy((reading) => vacuumInto(reading, destination));
+    copyBy((reading) =>
+      pageCopy && reading.raw ? copyPages(reading, reading.raw, destination) : vacuumInto(reading, destination),
+    );
   } catch (error) {
     // VACUUM rebuilds the schema, which it can't where that names an application's own collation or function.
     if (!(error instanceof Error && isUnsupported(error.cause))) throw error;
@@ -32,8 +32,7 @@ async function snapshot({ source, destination, busyTimeoutMs }: SnapshotRequest)
     });
   }
   const unchanged = settled && stampDatabase(source).text === fingerprint;
-  withFile(destination, fsyncSync);
-  return { sha256: await sha256OfFile(destination), fingerprint: unchanged ? fingerprint : null };
+  return { sha256: await syncAndHash(destination), fingerprint: unchanged ? fingerprint : null };
 }
 
 const request: SnapshotRequest = await Bun.stdin.json();

@@ -4,8 +4,9 @@
 //
 // A view must be opened read-only, or SQLite would move the log into the baseline. A process may have
 // only one open at a time, because SQLite shares a log's index among all links to a file.
-import { linkSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { tryLink } from "../../files/link.ts";
 import { baselinePath } from "../baseline.ts";
 import type { Connection } from "../connection.ts";
 import { HEADER_BYTES, parseHeader } from "../header.ts";
@@ -44,16 +45,6 @@ export function viewImage(store: ImageStore, image: Image, folder: string): Imag
 
 function viewFile(path: string): ImageView {
   return { read: (reader) => readImmutable(path, reader), attach: (db, name) => attachImmutable(db, path, name) };
-}
-
-/** Some file systems have no hard links. */
-function tryLink(existing: string, path: string): boolean {
-  try {
-    linkSync(existing, path);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** Undefined if a log can't express the image, or would be too large. */

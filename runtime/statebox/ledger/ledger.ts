@@ -8,7 +8,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import type { Checkpoint } from "./checkpoints.ts";
 import { migrateLedger } from "./migrate.ts";
 import { MIGRATIONS } from "./migrations/index.ts";
-import type { AppliedMigration, Promotion, Sandbox, Snapshot } from "./records.ts";
+import type { AppliedMigration, PackedBaseline, Promotion, Sandbox, Snapshot } from "./records.ts";
 import type { Turn } from "./turns.ts";
 
 /** Columns, of any table, that hold JSON text. */
@@ -23,6 +23,7 @@ const JSON_COLUMNS = new Set([
   "conflicts",
   "rescued",
   "changes",
+  "packed_forks",
   "agent",
 ]);
 
@@ -37,6 +38,7 @@ export interface Records<T> {
 export interface Ledger extends Disposable {
   sandboxes: Records<Sandbox>;
   snapshots: Records<Snapshot>;
+  packedBaselines: Records<PackedBaseline>;
   promotions: Records<Promotion>;
   appliedMigrations: Records<AppliedMigration>;
   checkpoints: Records<Checkpoint>;
@@ -60,6 +62,7 @@ export function openLedger(path: string): Ledger {
     return {
       sandboxes: records(db, "sandboxes"),
       snapshots: records(db, "snapshots"),
+      packedBaselines: records(db, "packed_baselines"),
       promotions: records(db, "promotions"),
       appliedMigrations: records(db, "applied_migrations"),
       checkpoints: records(db, "checkpoints"),

@@ -1,5 +1,6 @@
 // What the ledger holds. Each field is a column of the same name.
 
+import type { Image } from "../../database/images/image.ts";
 import type { CommitMark } from "../../database/live/commit-mark.ts";
 import type { SchemaChange } from "../../protocol/diff.ts";
 
@@ -49,6 +50,8 @@ export interface Sandbox {
   final_tree: string | null;
   final_fingerprint: string | null;
   purged_at: string | null;
+  /** The forks that its discard saved and that were moved into the chunk store, by the database's name. */
+  packed_forks?: Record<string, Image> | null;
 }
 
 export interface Snapshot {
@@ -61,6 +64,16 @@ export interface Snapshot {
   /** Of all its databases together. */
   bytes: number;
   created_at: string;
+  /** Statebox takes `pages` for its own use. Such a copy may hold deleted rows, so it never leaves the machine. */
+  method: "vacuum" | "pages";
+}
+
+/** A stored copy of a database that is kept in the chunk store, as its differences from `baseline`. */
+export interface PackedBaseline extends Image {
+  sha256: string;
+  /** The name of the database that it is a copy of. */
+  database: string;
+  baseline: string;
 }
 
 /**

@@ -8,6 +8,7 @@ import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { MAX_ATTEMPTS } from "../agents/options.ts";
 import type { Placement } from "../agents/turn-sandbox.ts";
 import type { Reporter } from "../context.ts";
+import type { Snapshot } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { takeRemoteTurn } from "../remote/remote-turn.ts";
 import { madeUpName, sharedStart } from "../sandboxes/create.ts";
@@ -59,7 +60,13 @@ export const remoteAttemptsOperation = defineOperation({
   readOnly: false,
   async run(project, { request, ...input }, hooks: AttemptHooks & RemoteHooks) {
     const host = await hooks.chooseHost(project);
-    return await runAttempts(project, input, hooks, (own, placement) => takeRemoteTurn(own, placement, request, host));
+    return await runAttempts(
+      project,
+      input,
+      hooks,
+      (own, placement) => takeRemoteTurn(own, placement, request, host),
+      "vacuum",
+    );
   },
 });
 
@@ -68,9 +75,10 @@ async function runAttempts(
   { attempts: count, name = madeUpName(), ...creation }: typeof AttemptsInput.static,
   { reporterFor, onEnd }: AttemptHooks,
   takeTurn: (project: Project, placement: Placement) => Promise<Finalized>,
+  method: Snapshot["method"] = "pages",
 ): Promise<typeof output.static> {
   const ids = Array.from({ length: count }, (_, index) => `${name}-${index + 1}`);
-  const start = await sharedStart(project, ids, creation);
+  const start = await sharedStart(project, ids, creation, method);
   // One handler serves them all. Each command has a process group of its own, which the project's signal ends.
   using _ = project.processSignals?.defer();
   const attempt = async (id: string, index: number): Promise<Attempt> => {

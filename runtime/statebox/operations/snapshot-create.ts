@@ -12,6 +12,6 @@ export const snapshotCreateOperation = defineOperation({
   readOnly: false,
   async run(project, { name = null }) {
     noteRealDatabase(project);
-    return snapshotView(project, await takeSnapshot(project, name));
+    return snapshotView(project, await takeSnapshot(project, "vacuum", name));
   },
 });

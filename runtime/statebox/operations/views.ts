@@ -41,8 +41,12 @@ export function snapshotView(project: Project, snapshot: Snapshot): SnapshotView
     name,
     { sha256, path: snapshotPath(project, sha256) },
   ]);
+  const { name, sha256, bytes, created_at } = snapshot;
   return {
-    ...snapshot,
+    name,
+    sha256,
+    bytes,
+    created_at,
     digest: snapshotDigest(snapshot),
     path: snapshotPath(project, snapshot.sha256),
     databases: Object.fromEntries(others),

@@ -147,7 +147,8 @@ export function resumedChoice(earlier: RowChoice, chosen: RowChoice | undefined)
 
 function copyForPlan(project: Project, id: string, database: RealDatabase): DatabasePlan {
   const { source } = rehearsalFiles(project, id, database.name);
-  const storedCopy = (): string | undefined => knownBaseline(database.path, baselineStore(project))?.sha256;
+  const storedCopy = (): string | undefined =>
+    knownBaseline(database.path, baselineStore(project), { pageCopy: true })?.sha256;
   try {
     const known = storedCopy();
     const copy = copyLiveDatabase(database.path, [source]);

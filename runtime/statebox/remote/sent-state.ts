@@ -13,7 +13,7 @@ import { type Project, refusal } from "../project.ts";
 import { committedDotenvFiles, finalize } from "../sandboxes/finalize.ts";
 import type { SandboxDatabase } from "../sandboxes/forks.ts";
 import { readableCheckout } from "../sandboxes/on-disk.ts";
-import { snapshotPath } from "../sandboxes/snapshots.ts";
+import { isVacuumed, snapshotPath } from "../sandboxes/snapshots.ts";
 import { checkpoint } from "../timeline/checkpoint.ts";
 import { savedDatabase } from "../timeline/points.ts";
 
@@ -54,5 +54,7 @@ export async function databaseToSend(
   const sha256 = database.baseline_sha256 ?? "";
   const image = sent && savedDatabase(sent, database).image;
   const isBaseline = !sent || (image?.root === null && image.baseline === sha256);
-  return isBaseline ? { path: snapshotPath(project, sha256), sha256 } : await captureBaseline(database.fork, folder);
+  if (!isBaseline) return await captureBaseline(database.fork, folder);
+  const path = snapshotPath(project, sha256);
+  return isVacuumed(project, sha256) ? { path, sha256 } : await captureBaseline(path, folder);
 }

@@ -4,7 +4,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { isEmpty } from "../../changes/report/text.ts";
 import { isLocked } from "../../files/lock.ts";
-import type { Sandbox, Snapshot } from "../ledger/records.ts";
+import type { Sandbox } from "../ledger/records.ts";
 import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
 import { baselinesOfCheckpoints, checkpointsHoldWork, freeUnusedChunks } from "../timeline/storage.ts";
@@ -12,7 +12,7 @@ import { currentChanges } from "./diff.ts";
 import { discardClaimed, refuseRunning } from "./discard.ts";
 import { isRunning } from "./lookup.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
-import { baselineDigests, digestsOf, snapshotPath } from "./snapshots.ts";
+import { baselineDigests, snapshotPath, storedIn } from "./snapshots.ts";
 
 export interface Pruned {
   dry_run: boolean;
@@ -69,8 +69,6 @@ async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean):
   }
   return `it is active and ${changes ? "has" : "may have"} changes (--force discards it)`;
 }
-
-const storedIn = (snapshot: Snapshot): string[] => Object.values(digestsOf(snapshot));
 
 /** Includes files that the ledger does not list, which a killed command can leave behind. */
 function storedBaselines(project: Project): string[] {

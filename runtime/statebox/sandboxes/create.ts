@@ -33,7 +33,7 @@ import { targetFor } from "./environment.ts";
 import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
 import { checkName, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forgetSandbox } from "./remove.ts";
-import { digestsOf, findSnapshot, snapshotFiles, snapshotPath, takeSnapshot } from "./snapshots.ts";
+import { digestsOf, findSnapshot, methodFor, snapshotFiles, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
 export interface CreateOptions {
   name?: string | undefined;
@@ -117,14 +117,19 @@ async function findStart(project: Project, options: CreateOptions): Promise<Star
  * Checks that all the names are free, and fixes one commit and one copy of the data for them, since the branch
  * may move and the app may write while they are made.
  */
-export async function sharedStart(project: Project, ids: string[], options: CreateOptions): Promise<Start> {
+export async function sharedStart(
+  project: Project,
+  ids: string[],
+  options: CreateOptions,
+  method: Snapshot["method"],
+): Promise<Start> {
   for (const id of ids) {
     checkName(id, "sandbox");
     using _ = await lockSandbox(project, id);
     await ensureNameIsFree(project, id);
   }
   const start = await findStart(project, options);
-  return start.origin || start.snapshot ? start : { ...start, snapshot: await takeSnapshot(project) };
+  return start.origin || start.snapshot ? start : { ...start, snapshot: await takeSnapshot(project, method) };
 }
 
 export interface RunningSandbox extends Disposable {
@@ -260,7 +265,8 @@ type Baselines = Pick<Sandbox, "baseline_sha256" | "databases">;
 async function forkBaselines(project: Project, sandbox: Sandbox, chosen: Snapshot | undefined): Promise<Baselines> {
   const forks = sandboxDatabases(project, sandbox);
   const held = chosen ? snapshotFiles(project, chosen, "The sandbox gets it as it is now.") : {};
-  const present = Object.keys(held).length < forks.length ? digestsOf(await takeSnapshot(project)) : {};
+  const present =
+    Object.keys(held).length < forks.length ? digestsOf(await takeSnapshot(project, methodFor(sandbox.profile))) : {};
   const digests = { ...present, ...(chosen && digestsOf(chosen)) };
   for (const { name, fork } of forks) {
     const progress = project.reporter.progress(`Forking the ${databaseLabel(name)}`);

@@ -2,7 +2,7 @@
 // name is a snapshot, which prune keeps until the name is deleted.
 
 import { existsSync, statSync } from "node:fs";
-import { baselinePath, captureBaseline } from "../../database/baseline.ts";
+import { adoptBaseline, baselinePath, captureBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { signalForChildren } from "../context.ts";
 import { type DatabaseFiles, databaseLabel, MAIN, realDatabases } from "../databases.ts";
@@ -18,20 +18,32 @@ export function asRefusal(error: unknown): unknown {
   return refusal(error.code, error.message, error.hint);
 }
 
+/** The baseline of a sandbox that has a provider's profile will be sent to another machine. */
+export const methodFor = (profile: string | null | undefined): Snapshot["method"] => (profile ? "vacuum" : "pages");
+
 /** Stores the real databases as they are now. */
-export async function takeSnapshot(project: Project, name: string | null = null): Promise<Snapshot> {
+export async function takeSnapshot(
+  project: Project,
+  method: Snapshot["method"] = "pages",
+  name: string | null = null,
+): Promise<Snapshot> {
   if (name !== null) checkName(name, "snapshot");
   using _ = await lock(project, "baselines");
   const digests: Record<string, string> = {};
-  for (const database of realDatabases(project)) digests[database.name] = await storeDatabase(project, database.path);
-  return recordSnapshot(project, snapshotOf(project, name, digests));
+  for (const database of realDatabases(project))
+    digests[database.name] = await storeDatabase(project, database.path, method);
+  return recordSnapshot(project, { ...snapshotOf(project, name, digests), method });
 }
 
-/** Puts a compact copy of a database in the store, and returns its digest. Hold a lock that keeps `prune` out. */
-export async function storeDatabase(project: Project, path: string): Promise<string> {
+/** Puts a copy of a database in the store, and returns its digest. Hold a lock that keeps `prune` out. */
+export async function storeDatabase(
+  project: Project,
+  path: string,
+  method: Snapshot["method"] = "pages",
+): Promise<string> {
   const progress = project.reporter.progress("Copying the database");
   try {
-    const options = { onProgress: progress.update, signal: signalForChildren(project) };
+    const options = { onProgress: progress.update, signal: signalForChildren(project), pageCopy: method === "pages" };
     return (await captureBaseline(path, baselineStore(project), options)).sha256;
   } catch (error) {
     throw asRefusal(error);
@@ -40,19 +52,30 @@ export async function storeDatabase(project: Project, path: string): Promise<str
   }
 }
 
+/** Like `storeDatabase`, for a page copy of ours that nothing will write to again. */
+export const storeCopy = (project: Project, file: string): Promise<string> =>
+  adoptBaseline(file, baselineStore(project));
+
+/** Whether a stored copy is known to hold no deleted rows. */
+export function isVacuumed({ ledger }: Project, sha256: string): boolean {
+  return ledger.snapshots.all({ method: "vacuum" }).some((snapshot) => storedIn(snapshot).includes(sha256));
+}
+
 /** `digests` has each database's stored copy, by the database's name. */
 function snapshotOf(project: Project, name: string | null, digests: Record<string, string>): Snapshot {
   const { [MAIN]: sha256 = "", ...others } = digests;
   // Sorted, because the ledger compares them as text.
   const databases = Object.fromEntries(Object.entries(others).sort(([one], [other]) => (one < other ? -1 : 1)));
   const bytes = Object.values(digests).reduce((sum, digest) => sum + statSync(snapshotPath(project, digest)).size, 0);
-  return { name, sha256, databases, bytes, created_at: now() };
+  return { name, sha256, databases, bytes, created_at: now(), method: "pages" };
 }
 
 /** Each database's stored copy, by the database's name. */
 export function digestsOf({ sha256, databases }: Snapshot): Record<string, string> {
   return { [MAIN]: sha256, ...databases };
 }
+
+export const storedIn = (snapshot: Snapshot): string[] => Object.values(digestsOf(snapshot));
 
 /** Tells snapshots apart by the content of all their databases. With only one, it is that one's digest. */
 export function snapshotDigest(snapshot: Snapshot): string {
@@ -98,7 +121,10 @@ export function nameSnapshot(
 export function recordSnapshot({ ledger }: Project, snapshot: Snapshot): Snapshot {
   const { name, sha256, databases } = snapshot;
   const [known] = ledger.snapshots.all(name === null ? { sha256, databases } : { name });
-  if (known && snapshotDigest(known) === snapshotDigest(snapshot)) return known;
+  if (known && snapshotDigest(known) === snapshotDigest(snapshot)) {
+    if (snapshot.method === "vacuum") ledger.snapshots.update(known, { method: "vacuum" });
+    return known;
+  }
   if (known) {
     const hint = `Choose another name, or run statebox snapshot delete ${name} first.`;
     throw refusal("snapshot_exists", `There is a snapshot ${name} already, with other content.`, hint);

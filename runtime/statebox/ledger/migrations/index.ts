@@ -11,6 +11,7 @@ import { checkpoints } from "./005-checkpoints.ts";
 import { migrationResults } from "./006-migration-results.ts";
 import { checkpointIndex } from "./007-checkpoint-index.ts";
 import { turns } from "./008-turns.ts";
+import { compactStorage } from "./009-compact-storage.ts";
 
 export const MIGRATIONS: Migration[] = [
   firstTables,
@@ -21,4 +22,5 @@ export const MIGRATIONS: Migration[] = [
   migrationResults,
   checkpointIndex,
   turns,
+  compactStorage,
 ];

@@ -6,7 +6,7 @@ import { copyLiveDatabase } from "../../../database/live/page-copy.ts";
 import { realDatabase } from "../../databases.ts";
 import type { DatabaseJournal, Promotion } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { asRefusal, existingSnapshotPath, nameSnapshot, storeDatabase } from "../../sandboxes/snapshots.ts";
+import { asRefusal, existingSnapshotPath, nameSnapshot, storeCopy } from "../../sandboxes/snapshots.ts";
 import { landingFiles } from "../files.ts";
 import { journal, journalDatabase } from "../journal.ts";
 
@@ -44,7 +44,7 @@ export function clearLandingFiles(project: Project, name: string): void {
 }
 
 /**
- * Turns the exact copies from before the promote into its named snapshot. Compacting and hashing them is slow, so it
+ * Turns the exact copies from before the promote into its named snapshot. Hashing them is slow, so it
  * is done only once the app can write again, or by the next command if this one was killed.
  */
 export async function storeSnapshotBefore(project: Project, promotion: Promotion): Promise<void> {
@@ -52,7 +52,7 @@ export async function storeSnapshotBefore(project: Project, promotion: Promotion
   const sources = unstored.map((entry) => ({ name: entry.name, path: stateBefore(project, promotion, entry) }));
   if (unstored.length === 0 || !sources.every(({ path }) => existsSync(path))) return;
   const stored: [string, string][] = [];
-  for (const { name, path } of sources) stored.push([name, await storeDatabase(project, path)]);
+  for (const { name, path } of sources) stored.push([name, await storeCopy(project, path)]);
   project.ledger.transaction(() => {
     for (const [name, before_sha256] of stored) journalDatabase(project, promotion, name, { before_sha256 });
     const digests = Object.fromEntries(

@@ -6,7 +6,7 @@ import { removeTree } from "../../../files/folders.ts";
 import { type DatabaseFiles, realDatabases } from "../../databases.ts";
 import type { Snapshot } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { asRefusal, nameSnapshot, storeDatabase } from "../../sandboxes/snapshots.ts";
+import { asRefusal, nameSnapshot, storeCopy, storeDatabase } from "../../sandboxes/snapshots.ts";
 import { landingFolder } from "../files.ts";
 import { refuseUnfinished, unfinishedPromotions } from "../journal.ts";
 import { storeSnapshotBefore } from "../landing/states.ts";
@@ -29,7 +29,7 @@ export async function restoreRealDatabase(
     const opening = snapshot === undefined ? undefined : beginRestore(snapshot, path, join(folder, name));
     const restore = locks.use(await opening?.catch((error: unknown) => Promise.reject(asRefusal(error))));
     if (restore) restores.push(restore);
-    digests[name] = await storeDatabase(project, restore?.present ?? path);
+    digests[name] = restore ? await storeCopy(project, restore.present) : await storeDatabase(project, path);
   }
   const rescue = nameSnapshot(project, rescueName, digests);
   for (const restore of restores) await restore.commit();

@@ -17,7 +17,7 @@ import { asConnection, asSqliteError } from "../../../database/unguarded.ts";
 import { realDatabase } from "../../databases.ts";
 import type { Promotion, TableCounts } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { asRefusal, nameSnapshot, storeDatabase } from "../../sandboxes/snapshots.ts";
+import { asRefusal, nameSnapshot, storeCopy, storeDatabase } from "../../sandboxes/snapshots.ts";
 import { sumByTable } from "../counts.ts";
 import { landingFiles } from "../files.ts";
 import { journal } from "../journal.ts";
@@ -58,8 +58,9 @@ export async function storeSnapshotBeforeUndo(project: Project, promotion: Promo
   const hasRestored = promotion.undo_step === "restore" && promotion.databases.some(({ undo_mark }) => undo_mark);
   const digests: Record<string, string> = {};
   for (const { name, undo_mark } of hasRestored ? promotion.databases : []) {
-    const path = undo_mark ? landingFiles(project, "undo", name).before : realDatabase(project, name).path;
-    digests[name] = await storeDatabase(project, path);
+    digests[name] = undo_mark
+      ? await storeCopy(project, landingFiles(project, "undo", name).before)
+      : await storeDatabase(project, realDatabase(project, name).path);
   }
   let name: string | undefined;
   project.ledger.transaction(() => {
