@@ -32,6 +32,10 @@ export const PROVIDERS = {
         "With `OUTBOUND` the run has only a placeholder for a secret, and no host is named to receive the real value.",
       remedy: "Name its hosts in `secret_hosts`.",
     },
+    secret_hosts_not_applied: {
+      cause: "The run named `secret_hosts`, but its `credential_mode` was `INLINE`, so it was given the real secrets.",
+      remedy: "Ask for `OUTBOUND`, in the request or in the external host's profile.",
+    },
     outbound_not_applied: {
       cause: "The run asked for `OUTBOUND`, but the server's isolation is `off`, so it was given the real secrets.",
       remedy: "Use a server with isolation `enforce`, and replace the secrets if the run was not trusted.",

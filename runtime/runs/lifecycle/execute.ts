@@ -24,7 +24,7 @@ import type { AgentStep } from "./agent-step.ts";
 import type { CheckSite } from "./checks.ts";
 import { forkPath, plannedDatabases } from "./databases.ts";
 import { runEnvironment, sandboxVariables } from "./environment.ts";
-import { openNetwork } from "./network.ts";
+import { inlineWarnings, openNetwork } from "./network.ts";
 import { prepareSandbox } from "./prepare.ts";
 
 export interface Execution {
@@ -62,7 +62,7 @@ export async function execute(execution: Execution): Promise<void> {
   const port = resources.adopt(freePort(engine.ports), (taken) => void engine.ports.delete(taken));
   engine.ports.add(port);
   const network = resources.use(await openNetwork(execution, port));
-  run.warnings.push(...network.warnings);
+  run.warnings.push(...network.warnings, ...inlineWarnings(request));
   const tmp = resources.adopt(linkShortTmp(paths, engine.settings.writePaths), () => unlinkShortTmp(paths));
   const forks = new Map([...plannedDatabases(sandbox)].map(([name, each]) => [name, forkPath(paths, name, each)]));
   const commonEnv = runEnvironment(engine, entry, request, { port, tmp, forks });

@@ -45,6 +45,14 @@ export async function openNetwork(
   };
 }
 
+/** Whoever names a secret's hosts expects it to go nowhere else. Such a request has always been accepted. */
+export function inlineWarnings({ credential_mode, secret_hosts = {} }: RunRequest): Warning[] {
+  const names = Object.keys(secret_hosts);
+  if (credential_mode === "OUTBOUND" || names.length === 0) return [];
+  const message = `secret_hosts needs credential_mode OUTBOUND, so the run had the real value of ${names.join(", ")}.`;
+  return [{ code: "secret_hosts_not_applied", message }];
+}
+
 /** With `provider`, OUTBOUND means that the controller has already put placeholders in the request. */
 function unconfinedWarnings(request: RunRequest, isolation: IsolationMode): Warning[] {
   const { credential_mode, secrets = {}, setup_only_secrets = [] } = request;

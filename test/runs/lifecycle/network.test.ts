@@ -199,6 +199,8 @@ test.each(["off", "provider"])("with isolation %s, what is not enforced is refus
   await using server = await startServer({ ISOLATION });
   const run = await server.run(`test "$TOKEN" = ${TOKEN}`, OUTBOUND);
   expect(run).toMatchObject({ exit_code: 0, warnings: ISOLATION === "off" ? [{ code: "outbound_not_applied" }] : [] });
+  const inline = await server.run("true", { ...OUTBOUND, credential_mode: undefined });
+  expect(inline.warnings).toMatchObject([{ code: "secret_hosts_not_applied" }]);
   const setupOnly = { secrets: { TOKEN }, setup_only_secrets: ["TOKEN"], setup: [["printenv", "TOKEN"]] };
   expect(await server.run("printenv TOKEN", setupOnly)).toMatchObject({
     stdout: { tail: "***\n" },
