@@ -46,6 +46,7 @@ export function startBroker(listener: number, writable: string[], proxyPorts: nu
   return {
     watches() {
       network.retry();
+      shared.releaseRemoved();
       return hasCallers ? [{ descriptor: listener, events: POLLIN, onReady }] : [];
     },
     [Symbol.dispose]() {

@@ -8,9 +8,13 @@ import { type Answer, type Handlers, linkTarget, openFile, type Request, stepDes
 
 export const SHARED_MEMORY = "/dev/shm";
 
+const RELEASE_INTERVAL_MS = 50;
+
 export interface SharedFolders extends Disposable {
   handlers: Handlers;
   isOwn(location: string): boolean;
+  /** Call this often, so that the memory of a removed file is freed. */
+  releaseRemoved(): void;
 }
 
 /** The number of the terminal whose master is `PID/fd/N`. */
@@ -31,8 +35,12 @@ function handOver(request: Request, descriptor: number, flags: number): Answer {
 }
 
 export function shareFolders(): SharedFolders {
-  /** Tracked by inode, because a semaphore is created under one name and then linked to another. */
-  const created = new Set<number>();
+  /**
+   * Tracked by inode, because a semaphore is created under one name and then linked to another.
+   * The launcher keeps each open, which is how the server knows whose memory it is.
+   */
+  const created = new Map<number, number>();
+  let releaseAt = 0;
   const isOwnMemory = (path: string): boolean => created.has(lstatSync(path, { throwIfNoEntry: false })?.ino ?? -1);
 
   const openTerminal = (request: Request, path: string, flags: number): Answer =>
@@ -47,7 +55,14 @@ export function shareFolders(): SharedFolders {
     }
     if (!(flags & C.O_CREAT)) return "proceed";
     const descriptor = openFile(path, common | C.O_CREAT | C.O_EXCL, 0o600);
-    created.add(fstatSync(descriptor).ino);
+    try {
+      // Not a copy of the step's descriptor, which would keep the step's locks.
+      created.set(fstatSync(descriptor).ino, openFile(`/proc/self/fd/${descriptor}`, C.O_PATH));
+    } catch (error) {
+      libc.close(descriptor);
+      rmSync(path, { force: true });
+      throw error;
+    }
     return handOver(request, descriptor, flags);
   };
 
@@ -59,6 +74,13 @@ export function shareFolders(): SharedFolders {
 
   return {
     isOwn: isOwnTerminal,
+    releaseRemoved() {
+      if (created.size === 0 || performance.now() < releaseAt) return;
+      releaseAt = performance.now() + RELEASE_INTERVAL_MS;
+      for (const [inode, descriptor] of created) {
+        if (fstatSync(descriptor).nlink === 0 && created.delete(inode)) libc.close(descriptor);
+      }
+    },
     handlers: {
       open: (request) => open(request, 0),
       openat: (request) => open(request, 1),
@@ -72,6 +94,7 @@ export function shareFolders(): SharedFolders {
       for (const name of readdirSync(SHARED_MEMORY)) {
         if (isOwnMemory(`${SHARED_MEMORY}/${name}`)) rmSync(`${SHARED_MEMORY}/${name}`, { force: true });
       }
+      for (const descriptor of created.values()) libc.close(descriptor);
     },
   };
 }

@@ -15,7 +15,10 @@ export async function diskBytes(folders: string[], processes: ProcessEntry[], is
   using modes = new DisposableStack();
   const isDeleted = (path: string): boolean =>
     path.endsWith(" (deleted)") && folders.some((folder) => path.startsWith(`${folder}/`));
-  let bytes = openFileBytes(processes, isDeleted);
+  let bytes = openFileBytes(
+    processes.map(({ pid }) => pid),
+    isDeleted,
+  );
   /** Hard links, and what is moved during the walk, are met more than once. */
   const seen = new Set<string>();
   const visit = (path: Buffer, stats: Stats): void => {

@@ -46,9 +46,9 @@ function proportionalPages(processes: ProcessEntry[]): Pages[] {
 }
 
 /** The size of the files that the processes hold open and whose path fits, each counted once. */
-export function openFileBytes(processes: ProcessEntry[], fits: (path: string) => boolean): number {
+export function openFileBytes(pids: number[], fits: (path: string) => boolean): number {
   const sizes = new Map<string, number>();
-  for (const { pid } of processes) {
+  for (const pid of pids) {
     for (const descriptor of unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const link = `/proc/${pid}/fd/${descriptor}`;
       const stats = unlessGone((): Stats | undefined => (fits(readlinkSync(link)) ? statSync(link) : undefined));
@@ -58,7 +58,8 @@ export function openFileBytes(processes: ProcessEntry[], fits: (path: string) =>
   return sum([...sizes.values()]);
 }
 
-/** A launcher creates the System V segments of its confined step. */
+const isSharedMemory = (path: string): boolean => /^\/(memfd:|dev\/shm\/[^/]+$)/.test(path);
+
 function segmentBytes(creators: Set<number>): number {
   const [names = [], ...rows] = readProc("sysvipc/shm")
     .split("\n")
@@ -76,9 +77,10 @@ export interface MemoryEstimate {
   exact(): number;
 }
 
+/** A launcher creates the shared memory of its confined step, so that counts too. */
 export function estimateMemory(launchers: number[], processes: ProcessEntry[]): MemoryEstimate {
-  const creators = new Set([...launchers, ...processes.map(({ pid }) => pid)]);
-  const objects = segmentBytes(creators) + openFileBytes(processes, (path) => /^\/(memfd:|dev\/shm\/)/.test(path));
+  const owners = [...launchers, ...processes.map(({ pid }) => pid)];
+  const objects = segmentBytes(new Set(owners)) + openFileBytes(owners, isSharedMemory);
   // Shared memory shows as an object, as a mapping or as both, so adding the two could count it twice.
   const total = (pages: Pages[]): number =>
     sum(pages.map(({ own }) => own)) + Math.max(objects, sum(pages.map(({ shared }) => shared)));

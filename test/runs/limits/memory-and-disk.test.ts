@@ -50,6 +50,12 @@ for (const user of users) {
       ["several processes", 'os.fork(); os.fork(); held = b"x" * 16 * MiB'],
       ["a file in memory", 'file = os.memfd_create("m")\nfor _ in range(64): os.write(file, b"x" * MiB)'],
       [
+        "closed files in /dev/shm",
+        `for _ in range(7):
+    file = os.open("/dev/shm/tasuku-test-" + os.urandom(8).hex(), os.O_RDWR | os.O_CREAT | os.O_EXCL)
+    os.write(file, b"x" * 7 * MiB); os.close(file)`,
+      ],
+      [
         "detached System V memory",
         `c = ctypes.CDLL(None); c.shmat.restype = ctypes.c_void_p
 for _ in range(8): at = ctypes.c_void_p(c.shmat(c.shmget(0, 8 * MiB, 0o600), None, 0)); ctypes.memset(at, 1, 8 * MiB); c.shmdt(at)`,
@@ -62,7 +68,10 @@ for _ in range(8): at = ctypes.c_void_p(c.shmat(c.shmget(0, 8 * MiB, 0o600), Non
     });
 
     test("a run within its limits finishes, pages that its processes share count once, and usage is reported", async () => {
-      const code = `held = b"x" * 64 * MiB
+      const code = `name = "/dev/shm/tasuku-test-" + os.urandom(8).hex()
+removed = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL); os.posix_fallocate(removed, 0, 48 * MiB)
+os.close(removed); os.unlink(name); time.sleep(0.5)
+held = b"x" * 64 * MiB
 for _ in range(3):
     if os.fork() == 0: time.sleep(60)
 while time.process_time() < 0.3: pass
