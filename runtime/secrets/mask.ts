@@ -3,12 +3,17 @@
 export const MASK = "***";
 const MASK_BYTES = Buffer.from(MASK);
 
-/** The forms to look for: each secret as given and trimmed, also escaped for JSON and for a URL. */
+const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+
+/**
+ * The forms to look for: each secret as given and trimmed, also escaped for JSON and for a URL. An
+ * agent's stdout and session are JSON themselves, so JSON that a tool printed is escaped twice there.
+ */
 export function secretSpellings(secrets: readonly string[]): Buffer[] {
   const spellings = secrets
     .flatMap((secret) => [secret, secret.trim()])
     .filter((secret) => secret !== "")
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())]);
+    .flatMap((secret) => [secret, inJson(secret), inJson(inJson(secret)), encodeURIComponent(secret.toWellFormed())]);
   return [...new Set(spellings)].map((spelling) => Buffer.from(spelling));
 }
 

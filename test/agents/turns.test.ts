@@ -84,6 +84,13 @@ describe.skipIf(lacksAgents())("a turn of", () => {
       });
     });
 
+    test("a secret that a tool prints as JSON is masked in stdout, and withholds the session", async () => {
+      const steps = ['node -p "JSON.stringify(process.env.PEM)"'];
+      const { run } = await turn({ steps }, { keep_session: true }, { secrets: { PEM: "line one\ninvented-line" } });
+      expect(run).toMatchObject({ state: "completed", withheld_artifacts: ["session.jsonl"] });
+      expect(String(await server.output(run))).not.toContain("invented-line");
+    });
+
     test("reports its usage when cancelled, and follows no link to its session", async () => {
       const id = `cancelled-${name}`;
       const folder = name === "claude" ? "$CLAUDE_CONFIG_DIR/projects" : "$CODEX_HOME/sessions";
