@@ -157,6 +157,7 @@ test("a missing or corrupt database is recorded as such, and never as no change"
   writeFileSync(db_path, "this is no database".repeat(20));
   expect((await app.json("checkpoint", "foo")).warnings.map(({ code }) => code)).toEqual(["not_a_database"]);
   rmSync(db_path);
+  expect((await app.run("checkpoint", "foo")).stdout).toEndWith(": database not compared.\n");
   expect((await app.json("checkpoint", "foo")).warnings.map(({ code }) => code)).toEqual(["database_missing"]);
   expect(await numbers(app, "foo", "--table", "users")).toEqual([1, 2]);
   expect((await app.json("diff", "foo", "--from", "0", "--to", "2")).warnings[0].message).toContain("At foo:2");

@@ -37,9 +37,14 @@ export async function benchRows(bin) {
     });
   const rows = (params, text) => () => page("/sandboxes/all/rows", { table: "events", ...params }, text);
   const diff = async () => (await statebox("diff", "all")).ms;
-  const lastPage = rows({ page: ROWS / 100 }, "999,901–1,000,000");
+  // The ui keeps its last answer, so each turn spells the table in another way to be asked afresh.
+  let turn = 0;
+  const afresh = (params, text) => () => rows({ ...params, table: turn++ % 2 ? "events" : "EVENTS" }, text)();
+  const lastPage = afresh({ page: ROWS / 100 }, "999,901–1,000,000");
   reportTimes("`ui`: the last page of those rows", await inTurns(lastPage, diff), "`diff`");
-  reportTimes("`ui`: one key among them", await inTurns(rows({ key: 765432 }, "<bdi>765432"), diff), "`diff`");
+  const neighbour = rows({ page: ROWS / 100 - 1 }, "999,801–999,900");
+  reportTimes("`ui`: a page that was read ahead", await inTurns(neighbour, diff), "`diff`");
+  reportTimes("`ui`: one key among them", await inTurns(afresh({ key: 765432 }, "<bdi>765432"), diff), "`diff`");
   const other = () => page("/sandboxes/idle", {}, "No changes.");
   const meanwhile = async () => (await Promise.all([other(), lastPage()]))[0];
   reportTimes("`ui`: another page meanwhile", await inTurns(meanwhile, other), "alone");
