@@ -33,9 +33,10 @@ export function createProcessSignals(controller: AbortController): ProcessSignal
       });
       return handler;
     },
-    forward(send) {
+    onResize: (handler) => handle(["SIGWINCH"], handler),
+    forward(send, { all } = { all: false }) {
       // A terminal sends Ctrl-C and Ctrl-\ to the command itself, and many take a second one as "quit now".
-      const hasTerminal = [0, 1, 2].some(isatty);
+      const hasTerminal = !all && [0, 1, 2].some(isatty);
       return handle(FORWARDED, (signal) => {
         if (!hasTerminal || (signal !== "SIGINT" && signal !== "SIGQUIT")) send(signal);
       });

@@ -54,6 +54,11 @@ export function withoutRepositoryVariables(env: NodeJS.ProcessEnv): Record<strin
 export function execGit(args: string[], options: GitOptions): Promise<ExecResult> {
   const inherited = withoutRepositoryVariables(process.env);
   delete inherited.TASUKU_RUNTIME_TOKEN;
+  // An entry such as node_modules/.bin would find a `git` that an agent has put in its worktree.
+  if (inherited.PATH)
+    inherited.PATH = inherited.PATH.split(":")
+      .filter((entry) => entry.startsWith("/"))
+      .join(":");
   const env = { ...inherited, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", ...options.env };
   return execProgram(["git", ...SETTINGS, ...args], { ...options, env });
 }

@@ -26,6 +26,7 @@ async function populatedSubmodules(checkout: Checkout): Promise<Submodule[]> {
  * nothing.
  */
 export async function submodulesWithWork(checkout: Checkout): Promise<string[]> {
+  if (checkout.isUntrusted) return (await populatedSubmodules(checkout)).map(({ path }) => path);
   const found: string[] = [];
   for (const { path, folder } of await populatedSubmodules(checkout)) {
     const options = inCheckout({ worktree: folder, gitDir: join(folder, ".git") });

@@ -29,6 +29,8 @@ export interface Checkout {
   worktree: string;
   gitDir: string;
   env?: Record<string, string> | undefined;
+  /** Whether a `.git` below the worktree may be a confined command's, so that no git may run with its settings. */
+  isUntrusted?: boolean | undefined;
 }
 
 export interface IndexEntry {

@@ -2,6 +2,7 @@
 // so each loads only its own code. statebox/integrate/hook-settings.ts says which are asked for.
 import type { AgentName } from "../protocol/agents.ts";
 import { TasukuError } from "../protocol/errors.ts";
+import { isInsideConfinement } from "../statebox/confine/parent.ts";
 import type { Context } from "../statebox/context.ts";
 import type { HookInput } from "./input.ts";
 
@@ -30,8 +31,12 @@ const HANDLERS: Record<AgentName, Record<string, () => Promise<Handler>>> = {
   },
 };
 
+/** These lead an agent to a sandbox. A confined one starts in its own, and can reach no other. */
+const LEADING_EVENTS = ["SessionStart", "PreToolUse", "CwdChanged"];
+
 export async function handleHook(agent: AgentName, input: HookInput, context: Context): Promise<string> {
   const event = input.hook_event_name;
+  if (isInsideConfinement() && LEADING_EVENTS.includes(event)) return "";
   const load = Object.hasOwn(HANDLERS[agent], event) ? HANDLERS[agent][event] : undefined;
   if (load) return (await load())(input, context);
   const hint = `statebox integrate ${agent} writes the hooks that there are.`;

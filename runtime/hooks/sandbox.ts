@@ -1,4 +1,5 @@
 import { errorCode } from "../protocol/errors.ts";
+import { isInsideConfinement } from "../statebox/confine/parent.ts";
 import { type Location, locate } from "../statebox/project.ts";
 
 export interface SandboxRef {
@@ -19,6 +20,7 @@ export async function locateIfAny(folder: string): Promise<Location | undefined>
 
 /** The sandbox that a folder is in. */
 export async function sandboxAt(folder: string): Promise<SandboxRef | undefined> {
+  if (isInsideConfinement()) return { id: process.env.SANDBOX_ID ?? "", root: "/" };
   const { inside, root } = (await locateIfAny(folder)) ?? {};
   return inside === undefined || root === undefined ? undefined : { id: inside, root };
 }

@@ -1,10 +1,12 @@
 // Serves statebox's operations to an agent, by the Model Context Protocol. Each call opens the project
 // anew, so the server holds no lock, and sees what other commands did meanwhile.
+
 import { existsSync } from "node:fs";
 import { type CallToolResult, fromJsonSchema, McpServer } from "@modelcontextprotocol/server";
 import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { VERSION } from "../protocol/version.ts";
+import { isInsideConfinement, OFFERED } from "../statebox/confine/parent.ts";
 import type { Reporter } from "../statebox/context.ts";
 import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { SERVER_NAME } from "../statebox/integrate/hook-settings.ts";
@@ -35,6 +37,7 @@ export async function serverFactory(options: ServerOptions): Promise<() => McpSe
   return () => {
     const server = new McpServer({ name: SERVER_NAME, version: VERSION }, { instructions: INSTRUCTIONS });
     for (const [name, tool] of Object.entries(listTools(options.allowPromote))) {
+      if (isInsideConfinement() && !OFFERED.some((offered) => offered === name)) continue;
       const annotations = { readOnlyHint: tool.readOnly, destructiveHint: tool.destructive ?? false };
       const settings = { description: tool.description, inputSchema: fromJsonSchema(tool.input), annotations };
       server.registerTool(name, settings, (input, { mcpReq }) =>

@@ -23,12 +23,17 @@ export const sourceRoot: string | undefined = Bun.main.startsWith("/$bunfs/")
 
 /** The argument vector that starts this program again as a helper, configured by nothing in its working folder. */
 export function selfCommand(role: Role): string[] {
-  if (sourceRoot === undefined) return [process.execPath, ROLE_FLAG, role];
+  return [...(sourceCommand("main.ts") ?? [process.execPath]), ROLE_FLAG, role];
+}
+
+/** Starts a file of bin/ in that way. Undefined in the compiled binary. */
+export function sourceCommand(entry: string): string[] | undefined {
+  if (sourceRoot === undefined) return undefined;
   const flags = [
     "--no-env-file",
     "--no-install",
     `--config=${join(sourceRoot, "bunfig.toml")}`,
     `--tsconfig-override=${join(sourceRoot, "tsconfig.json")}`,
   ];
-  return [process.execPath, ...flags, join(sourceRoot, "runtime", "bin", "main.ts"), ROLE_FLAG, role];
+  return [process.execPath, ...flags, join(sourceRoot, "runtime", "bin", entry)];
 }

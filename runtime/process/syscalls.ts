@@ -65,6 +65,7 @@ const NUMBERS = {
   prctl: [157, 167],
   prlimit64: [302, 261],
   process_vm_readv: [310, 270],
+  ptrace: [101, 117],
   pwrite64: [18, 68],
   pwritev: [296, 70],
   pwritev2: [328, 287],

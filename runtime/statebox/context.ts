@@ -1,6 +1,8 @@
 // What the caller of an operation lends it: a folder, a way to cancel, and a way to report. The command
 // line is one caller. A long-lived process may run several operations at once, so nothing here is global.
+
 import type { Warning } from "../protocol/schema.ts";
+import type { Access } from "./confine/request.ts";
 
 /** How an operation reports progress and asks questions. Only the command line writes to the terminal. */
 export interface Reporter {
@@ -19,8 +21,9 @@ export interface Reporter {
 export interface ProcessSignals {
   /** Until disposed, the first Ctrl-C aborts the context's signal instead of ending the process. */
   defer(): Disposable;
-  /** Until disposed, signals go to `send` instead of ending the process. */
-  forward(send: (signal: NodeJS.Signals) => void): Disposable;
+  /** Until disposed, signals go to `send` instead of ending the process. `all` is for a command that our terminal does not signal. */
+  forward(send: (signal: NodeJS.Signals) => void, options?: { all: boolean }): Disposable;
+  onResize(handler: () => void): Disposable;
 }
 
 export type Stream = "inherit" | "ignore" | number;
@@ -35,6 +38,10 @@ export interface Context {
   stdio?: Stdio | undefined;
   /** Without this, child commands get a process group of their own, which is ended on abort. */
   processSignals?: ProcessSignals | undefined;
+  /** Set if the commands that are started in a sandbox are to be confined. */
+  access?: Access | undefined;
+  /** For work on behalf of a confined command: the one sandbox that exists for it. */
+  onlySandbox?: string | undefined;
 }
 
 /** For saving work and cleaning up, which must finish even after an abort. */

@@ -1,7 +1,7 @@
 // A project is the folder that holds statebox.yml: the top of a repository, or a package inside one.
 // This module finds it from any folder, also from inside a sandbox, and holds its paths and locks.
 
-import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { bookkeepingTest } from "../database/bookkeeping.ts";
 import { writeFileAtomic } from "../files/atomic-write.ts";
@@ -12,6 +12,7 @@ import { listWorktrees, type Repository, readGitFile } from "../git/worktree.ts"
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { CONFIG_FILE, type Config } from "./config/config.ts";
+import type { ConfinedShell } from "./confine/request.ts";
 import type { Context } from "./context.ts";
 import { type Ledger, openLedger } from "./ledger/ledger.ts";
 
@@ -32,6 +33,8 @@ export interface Project extends Location, Context {
   ledger: Ledger;
   /** Whether a migration tool keeps its records in this table, which is then no part of the app's data. */
   isBookkeeping(table: string): boolean;
+  /** Set while the migrations of a confined sandbox run. */
+  confinedShell?: ConfinedShell | undefined;
 }
 
 /** A file in the git folder of each sandbox's worktree. It leads back to the main checkout. */
@@ -42,8 +45,30 @@ export function markWorktree({ root }: Project, gitDir: string, id: string): voi
   writeFileAtomic(join(gitDir, MARKER), JSON.stringify({ version: 1, project: relative(gitDir, root), id }));
 }
 
-function readMarker(gitDir: string): { root: string; id: string } | undefined {
-  const text = readGitFile(gitDir, MARKER);
+/** Lies beside a worktree, where a confined command can't write. */
+export const anchorOf = (worktree: string): string => join(dirname(worktree), `.${basename(worktree)}.${MARKER}`);
+
+/**
+ * A confined command can replace its worktree's `.git`, and so pass off a statebox.yml of its own as the project's.
+ * With this, the worktree is known by its path.
+ */
+export function anchorWorktree({ root }: Project, worktree: string, id: string): void {
+  const project = relative(realpathSync(dirname(worktree)), root);
+  writeFileAtomic(anchorOf(worktree), JSON.stringify({ version: 1, project, id }));
+}
+
+/** The outermost one counts, since any further in could be the command's own. */
+function findAnchor(folder: string): { root: string; id: string } | undefined {
+  const parent = dirname(folder);
+  if (parent === folder) return undefined;
+  // Anyone can put a file in a folder such as /tmp.
+  const isOwn = lstatSync(anchorOf(folder), { throwIfNoEntry: false })?.uid === process.getuid?.();
+  const anchor = findAnchor(parent) ?? (isOwn ? readMarker(parent, basename(anchorOf(folder))) : undefined);
+  return anchor && existsSync(join(anchor.root, CONFIG_FILE)) ? anchor : undefined;
+}
+
+function readMarker(gitDir: string, name = MARKER): { root: string; id: string } | undefined {
+  const text = readGitFile(gitDir, name);
   if (!text) return undefined;
   const { project, id }: { project: string; id: string } = JSON.parse(text);
   return { root: resolve(gitDir, project), id };
@@ -59,6 +84,9 @@ export function sandboxWorktrees(repository: Repository): (Checkout & { root: st
 }
 
 export async function locate(cwd: string): Promise<Location> {
+  const real = existsSync(cwd) ? realpathSync(cwd) : "/";
+  const anchor = findAnchor(real);
+  if (anchor && anchor.root !== real) return { ...(await locate(anchor.root)), inside: anchor.id };
   const args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"];
   const { code, stdout, stderr } = await tryGit(args, { cwd });
   const [top, commonDir, gitDir] = stdout.split("\n");

@@ -1,12 +1,11 @@
 // Where a remote run happens: a server by its address, or one of the user's sandbox profiles.
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { readDocument } from "../../files/read-document.ts";
 import type { Client } from "../../protocol/client.ts";
 import { errorMessage } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
+import { userConfigFile } from "../../statebox/config/user-file.ts";
 import type { Context } from "../../statebox/context.ts";
 import type { Project } from "../../statebox/project.ts";
 import { connect } from "../remote/connect.ts";
@@ -40,7 +39,7 @@ export async function hostFromFlags({ config }: Project, { on, url, kind }: Host
     };
   }
   // Never from the repository, which could otherwise send a secret to a host of its choosing.
-  const file = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "statebox", "providers.yml");
+  const file = userConfigFile("providers.yml");
   if (!existsSync(file)) {
     throw usageError(
       `A remote run needs a sandbox profile, and there is no ${file}.`,

@@ -1,5 +1,6 @@
 import { AGENT_NAMES } from "../../protocol/agents.ts";
 import type { Permissions } from "../../statebox/agents/options.ts";
+import type { ConfineFields } from "../../statebox/confine/request.ts";
 import { showOperation } from "../../statebox/operations/show.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
 import { contextFor } from "./context.ts";
@@ -11,6 +12,16 @@ export interface RunFlags extends CreateFlags, HostFlags, RequestFlags {
   attempts?: string;
   continue?: string;
   permissions?: Permissions;
+  confine?: boolean;
+  allowRead?: string[];
+  allowWrite?: string[];
+  allowPrivate?: string[];
+}
+
+/** Only the fields whose flags were given. */
+export function confineInput({ confine, allowRead, allowWrite, allowPrivate }: RunFlags): ConfineFields {
+  const fields = { confine, allow_read: allowRead, allow_write: allowWrite, allow_private: allowPrivate };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
 
 /** With --continue, the agent and the machine are those of the turn before, unless a flag names others. */
@@ -18,7 +29,8 @@ export async function withEarlierTurn(command: string[], flags: RunFlags): Promi
   if (flags.continue === undefined) return flags;
   const { agent, turns } = await showOperation.run({ id: flags.continue }, contextFor(flags));
   const name = command.length === 0 ? AGENT_NAMES.find((known) => known === agent?.name) : undefined;
-  const isPlaced = (flags.local ?? flags.on ?? flags.url ?? flags.kind ?? flags.remote) !== undefined;
+  const isPlaced =
+    ((flags.confine || undefined) ?? flags.local ?? flags.on ?? flags.url ?? flags.kind ?? flags.remote) !== undefined;
   return { ...(name ? { agent: name } : {}), ...(isPlaced ? {} : placeOf(turns.at(-1)?.host ?? null)), ...flags };
 }
 

@@ -8,7 +8,7 @@ import { colors } from "../terminal/style.ts";
 import { usageError } from "../usage.ts";
 import { answer, contextFor, note } from "./context.ts";
 import { creationInput } from "./create.ts";
-import { type RunFlags, withEarlierTurn } from "./run-flags.ts";
+import { confineInput, type RunFlags, withEarlierTurn } from "./run-flags.ts";
 import { terminalScreens, watchTurn } from "./turn-output.ts";
 import { describeTurn } from "./turn-text.ts";
 
@@ -76,6 +76,10 @@ const ALSO_LOCAL: (keyof RunFlags)[] = [
   "env",
   "secret",
   "timeout",
+  // These need confinement, which statebox.yml may turn on, so the operation decides.
+  "egress",
+  "allow",
+  "secretHost",
 ];
 
 /** Stdout is the command's own. With --json that goes to stderr, and stdout has the sandbox. */
@@ -89,7 +93,13 @@ export default async function run(command: string[], given: RunFlags): Promise<n
     const hint = "Put it after --, as in: statebox agent run -- claude";
     throw usageError("Name the command to run.", hint);
   }
-  if (remoteFlags.length > 0 && !flags.local) {
+  if (remoteFlags.length > 0 && !flags.local && !flags.confine) {
+    if (Object.keys(confineInput(flags)).length > 0) {
+      throw usageError(
+        "These flags are for a run on this machine, and the others make it remote.",
+        "Add --confine or --local.",
+      );
+    }
     if (flags.permissions) throw usageError("--permissions needs --local: a remote agent is confined instead.");
     return (await import("./run-remote.ts")).runRemotely(command, flags);
   }
@@ -99,7 +109,7 @@ export default async function run(command: string[], given: RunFlags): Promise<n
     throw usageError(`${typed} is for a run on another machine.`, "Leave it out, or choose a host with --on or --url.");
   }
   const asked = remoteFlags.length > 0 ? await (await import("./run-request.ts")).askedBy(command, flags) : { command };
-  const work = { ...asked, ...(flags.permissions ? { permissions: flags.permissions } : {}) };
+  const work = { ...asked, ...confineInput(flags), ...(flags.permissions ? { permissions: flags.permissions } : {}) };
   if (flags.attempts !== undefined) return (await import("./run-attempts.ts")).attemptHere(work, flags);
   return runHere(work, flags);
 }

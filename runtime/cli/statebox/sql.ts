@@ -2,6 +2,7 @@ import { formatValue } from "../../changes/report/rows.ts";
 import type { StatementResult } from "../../database/query/query.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
+import { isInsideConfinement } from "../../statebox/confine/parent.ts";
 import { type SqlHooks, sqlOperation } from "../../statebox/operations/sql.ts";
 import { print, streamTable } from "../terminal/stream.ts";
 import { colors, plural, visible } from "../terminal/style.ts";
@@ -23,7 +24,13 @@ export default async function sql(
     if (flags.write && !flags.json) note(`${plural(changes, "row")} changed in ${source.id}.`);
   };
   const input = { id, sql: given ?? (await readStdin()), db: flags.db, write: flags.write };
-  await sqlOperation.run(input, { ...contextFor(flags), readRows });
+  const { results, ...source } = await sqlOperation.run(input, { ...contextFor(flags), readRows });
+  // Only the output crosses from the statebox outside, so it has the rows.
+  if (isInsideConfinement())
+    await readRows(
+      results.map((result) => ({ ...result, rowCount: result.rows.length, batches: () => [result.rows] })),
+      source,
+    );
 }
 
 async function readStdin(): Promise<string> {

@@ -53,7 +53,7 @@ export function spawnProgram<Spawned>(
   }
 }
 
-function findProgram(name: string, { cwd, env }: Command): string {
+export function findProgram(name: string, { cwd, env }: Command): string {
   const folders = name.includes("/") ? [""] : (env.PATH ?? "/usr/bin:/bin").split(":");
   const candidates = folders.map((folder) => resolve(cwd, folder, name));
   const found = candidates.find((path) => isFile(path, constants.X_OK)) ?? candidates.find((path) => isFile(path));

@@ -36,6 +36,25 @@ export const SANDBOXES = {
       cause: "A discard, prune or reset is removing the sandbox, so the command was not started.",
       remedy: "Use another sandbox. If the removal fails or is declined, run the command again.",
     },
+    confined: {
+      cause:
+        "A confined command asked statebox for something beyond its own sandbox, or for an operation that is not offered to it.",
+      remedy: "Run it yourself, outside the confined command.",
+    },
+    sandbox_disarmed: {
+      cause:
+        "A confined command left a link or a `.git` through which statebox or git would have acted outside the sandbox. It was taken away.",
+      remedy: "Review the sandbox with care before you run any of its code.",
+    },
+    egress_refused: {
+      cause: "A confined command tried to reach a host that it was not allowed.",
+      remedy: "If it needs that host, pass `--allow HOST`.",
+    },
+    git_driver_untrusted: {
+      cause:
+        "Git has a filter or merge driver, which would run unconfined in a folder that a confined command can write to.",
+      remedy: "If it runs nothing from the worktree, list it under `git_drivers` in your `confine.yml`.",
+    },
     inside_sandbox: {
       cause: "`snapshot restore` was typed inside a sandbox, but it replaces the real database.",
       remedy: "If you mean the real database, pass `--real`.",

@@ -32,8 +32,8 @@ export const localClaude: LocalAgent = {
       ...permissionFlags(permissions, Object.keys(agent.mcp_servers ?? {})),
       // In a monorepo it starts in the project's folder, and may edit the packages beside that too.
       ...(project.root === project.top ? [] : ["--add-dir", sandboxPaths(project, sandbox).worktree]),
-      // Another machine may have put hooks of its own in the worktree's settings.
-      ...(sandbox.origin === "remote" ? ["--setting-sources", "user"] : []),
+      // Another machine or a confined command may have put hooks of its own in the worktree's settings.
+      ...(sandbox.origin !== "local" ? ["--setting-sources", "user"] : []),
       "--settings",
       settings,
     ];

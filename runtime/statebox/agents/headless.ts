@@ -11,6 +11,8 @@ export interface HeadlessCommand {
   argv: string[];
   env: Record<string, string>;
   stdin?: string | undefined;
+  /** A folder that it may write to even if it is confined. */
+  folder?: string | undefined;
   timeoutSeconds?: number | undefined;
   /** Ends the command, like an abort of the project's signal, but leaves its status as it is. */
   stop?: AbortSignal | undefined;
@@ -31,6 +33,11 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
   const reading: Promise<unknown>[] = [];
   let stopped: TurnEnding | undefined;
 
+  const noteStop = (): void => {
+    if (project.signal.aborted) stopped = { exit_code: INTERRUPTED, outcome: "cancelled" };
+    else if (timeout?.aborted) stopped = { exit_code: TIMED_OUT, outcome: "timed_out" };
+  };
+
   const start: Start = async (words, options) => {
     const input = stdin === undefined ? "ignore" : new Blob([stdin]);
     const child = explainingStart(words, () => Bun.spawn(words, { ...options, stdio: [input, "pipe", "pipe"] }));
@@ -42,8 +49,7 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
       reading.push(child[name].pipeTo(sink, { signal: drained.signal }).catch(onError));
     }
     const exited = child.exited.finally(() => {
-      if (project.signal.aborted) stopped = { exit_code: INTERRUPTED, outcome: "cancelled" };
-      else if (timeout?.aborted) stopped = { exit_code: TIMED_OUT, outcome: "timed_out" };
+      noteStop();
       // Ends what it left running, which would go on changing work that is about to be saved.
       ended.abort();
     });
@@ -57,7 +63,18 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
     ...(timeout ? [timeout] : []),
     ...(stop ? [stop] : []),
   ]);
-  const status = await runInSandbox({ ...project, signal, processSignals: undefined }, sandbox, argv, { env, start });
+  // The launcher uses a chunk's memory again.
+  const piped = {
+    stdin,
+    folder: command.folder,
+    onOutput: (stream: StreamName, chunk: Uint8Array) => onOutput(stream, Buffer.from(chunk)),
+  };
+  const status = await runInSandbox({ ...project, signal, processSignals: undefined }, sandbox, argv, {
+    env,
+    start,
+    piped,
+  });
+  if (project.access) noteStop();
   const timer = setTimeout(() => drained.abort(), DRAIN_MS);
   await Promise.all(reading);
   clearTimeout(timer);

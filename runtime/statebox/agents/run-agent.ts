@@ -1,4 +1,5 @@
 // Runs an agent headless in a local sandbox: starts it, follows its steps, and keeps its conversation.
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { maskEvent, maskResult } from "../../agents/mask.ts";
 import { copyWithNewId } from "../../agents/session.ts";
@@ -7,6 +8,7 @@ import type { AgentKind } from "../../protocol/agents.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import type { AgentEvent } from "../../protocol/events.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
+import { SERVER_VARIABLES, withHooks, withTools } from "../confine/agent.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
 import { commandEnvironment } from "../sandboxes/environment.ts";
@@ -49,7 +51,8 @@ export async function runAgent(
   asked: AgentRequest,
   { permissions, spellings, watcher, ...launch }: AgentLaunch,
 ): Promise<TurnEnding> {
-  const request = { ...asked, keep_session: true };
+  const isConfined = project.access !== undefined;
+  const request = { ...(isConfined ? withTools(asked) : asked), keep_session: true };
   const { worktree } = sandboxPaths(project, sandbox);
   const env = { ...commandEnvironment(project, sandboxTarget(project, sandbox), worktree), ...launch.env };
   const agent = findLocalAgent(request, env.PATH);
@@ -67,19 +70,27 @@ export async function runAgent(
     watcher?.agent(maskEvent(event, spellings));
   };
   const context = { project, sandbox, permissions, cwd: projectIn(project, worktree), env, scratch, cleanup };
+  // A confined agent may write here, but not to the rest of the scratch folder, where its conversation is saved.
+  const home = join(scratch, "home");
+  mkdirSync(home);
   const turn = await prepareTurn(request, {
-    home: scratch,
-    codexHome: scratch,
+    home,
+    codexHome: home,
     worktree,
-    env,
-    installed: { folder: agent.folder(env), plan: (resumeId) => agent.plan(request, { ...context, resumeId }) },
+    env: isConfined ? { ...SERVER_VARIABLES, ...launch.env } : env,
+    installed: isConfined
+      ? undefined
+      : { folder: agent.folder(env), plan: (resumeId) => agent.plan(request, { ...context, resumeId }) },
     session: earlier && session,
     onEvent,
   });
-  project.reporter.note(`${request.name} runs as you, with --permissions ${permissions}`);
+  project.reporter.note(
+    `${request.name} runs ${isConfined ? "confined" : `as you, with --permissions ${permissions}`}`,
+  );
   const ending = await runHeadless(project, sandbox, {
     ...launch,
-    argv: turn.argv,
+    argv: isConfined ? withHooks(request, turn) : turn.argv,
+    folder: home,
     env: { ...launch.env, ...turn.env },
     stdin: turn.stdin,
     stop: turn.signal,

@@ -1,4 +1,5 @@
 // The sandbox that a turn works in: a new one, or with --continue one that exists.
+
 import { isLocked } from "../../files/lock.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
@@ -13,6 +14,7 @@ import { findSandbox, refusePromoted, updateSandbox } from "../sandboxes/lookup.
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { markRunning } from "../sandboxes/removal-guard.ts";
 import { asMessage, autoCheckpoint, describeCommand } from "../timeline/automatic.ts";
+import { findOrigin } from "../timeline/origin.ts";
 import type { OpenTurn, TurnEnding } from "./turns.ts";
 
 export interface Placement extends Omit<CreateOptions, "command" | "onReady"> {
@@ -45,6 +47,11 @@ export async function openTurnSandbox(
   }
   const held = resources.move();
   return { sandbox, isNew: id === undefined, [Symbol.dispose]: () => held.dispose() };
+}
+
+/** The sandbox whose work a turn would go on with, in place or from one of its checkpoints. */
+export async function sourceOfTurn(project: Project, { from, continue: id }: Placement): Promise<Sandbox | undefined> {
+  return id === undefined ? (await findOrigin(project, { from }))?.source : findSandbox(project, id);
 }
 
 function findContinued(project: Project, id: string, { name, from, snapshot }: CreateOptions): Sandbox {

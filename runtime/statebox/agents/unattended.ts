@@ -25,7 +25,9 @@ export async function runUnattended(
   const onOutput = (stream: StreamName, chunk: Uint8Array): void =>
     watcher?.output(stream, maskers[stream].push(chunk));
   try {
-    const launch = { env, timeoutSeconds, onOutput };
+    // Of a secret, a confined agent's plan needs only the name. The proxy gives it a placeholder.
+    const names = Object.fromEntries(Object.keys(secrets).map((name) => [name, "withheld"]));
+    const launch = { env: project.access ? { ...env, ...names } : env, timeoutSeconds, onOutput };
     if (agent) return await runAgent(project, sandbox, agent, { ...launch, permissions, spellings, watcher });
     return await runHeadless(project, sandbox, { ...launch, argv: command });
   } finally {

@@ -1,4 +1,5 @@
 // Whether promote would accept a sandbox now. The only way to know is to ask it, so this is a dry run.
+
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { checkSandbox } from "../checks/on-sandbox.ts";
 import type { CheckResult } from "../checks/result.ts";
@@ -6,7 +7,7 @@ import { configuredChecks, storedResults } from "../checks/store.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { promote } from "../promote/promote.ts";
-import { isRunning } from "../sandboxes/lookup.ts";
+import { distrust, isRunning } from "../sandboxes/lookup.ts";
 import type { Verdict } from "./comparison.ts";
 
 export interface JudgeOptions {
@@ -33,7 +34,7 @@ async function decide(project: Project, sandbox: Sandbox, { rehearse, checks }: 
   const { id, state, origin } = sandbox;
   if (!rehearse) return { ...UNKNOWN, undecided: "not_rehearsed" };
   const isOpen = state !== "discarded" && state !== "promoted";
-  if (isOpen && origin === "remote" && !(await hasConsent(project, id))) {
+  if (isOpen && origin !== "local" && !(await hasConsent(project, sandbox))) {
     return { ...UNKNOWN, undecided: "needs_consent" };
   }
   // Several rehearsals can't share the terminal, and their warnings belong beside their sandbox.
@@ -60,9 +61,9 @@ function aboutSandbox({ signal }: Project, error: unknown): TasukuError {
   throw error;
 }
 
-async function hasConsent({ reporter }: Project, id: string): Promise<boolean> {
+async function hasConsent({ reporter }: Project, sandbox: Sandbox): Promise<boolean> {
   try {
-    await reporter.confirm(`${id} came from a remote run. Run its setup, migrations and checks on this machine?`);
+    await reporter.confirm(`${distrust(sandbox)} Run its setup, migrations and checks on this machine?`);
     return true;
   } catch (error) {
     if (["confirmation_required", "declined"].includes(errorCode(error) ?? "")) return false;

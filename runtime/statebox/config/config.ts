@@ -39,5 +39,6 @@ export interface Config {
   checkTimeout: number;
   diff: { samples: number };
   checkpoints: { auto: boolean };
+  confine: boolean;
   provider: { default: string | null; kinds: Record<string, string> };
 }

@@ -76,6 +76,7 @@ function withDefaults(file: ConfigFile): Config {
     checkTimeout: file.check_timeout ?? DEFAULT_CHECK_TIMEOUT,
     diff: { samples: diff.samples ?? DEFAULT_SAMPLES },
     checkpoints: { auto: file.checkpoints?.auto ?? true },
+    confine: file.confine ?? false,
     provider: { default: provider.default ?? null, kinds: provider.kinds ?? {} },
   };
 }

@@ -137,6 +137,13 @@ export const ConfigFile = Strict(
     check_timeout: Type.Optional(CheckTimeout),
     diff: Type.Optional(Section(diff, "What diffs and reports show.")),
     checkpoints: Type.Optional(Section(checkpoints, "When a sandbox's state is recorded.")),
+    confine: Type.Optional(
+      Type.Boolean({
+        description: "Whether agent run and exec confine their command, as with --confine.",
+        default: false,
+        expected: "true or false",
+      }),
+    ),
     provider: Type.Optional(Section(provider, "Where remote runs go.")),
   },
   { title: "statebox.yml" },

@@ -22,8 +22,8 @@ export interface OtherFork {
 export interface Sandbox {
   id: string;
   state: State;
-  /** `remote` work was done on another machine, so promote asks before it runs any of it. */
-  origin: "local" | "remote";
+  /** Only `local` work is trusted. statebox asks before it runs what another machine or a confined command left. */
+  origin: "local" | "remote" | "confined";
   /** The provider profile that a remote sandbox came from. */
   profile: string | null;
   base_branch: string | null;

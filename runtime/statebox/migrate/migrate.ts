@@ -33,7 +33,9 @@ export async function migrate(project: Project, id: string, claims: Claims): Pro
 }
 
 /** For a caller that holds the sandbox's lock. */
-export async function migrateClaimed(project: Project, sandbox: Sandbox, claims: Claims): Promise<Migrated> {
+export async function migrateClaimed(opened: Project, sandbox: Sandbox, claims: Claims): Promise<Migrated> {
+  const errands = sandbox.origin === "confined" ? await import("../confine/errand.ts") : undefined;
+  const project = { ...opened, confinedShell: await errands?.confinedShell(opened, sandbox) };
   const checkout = await usableCheckout(project, sandbox);
   const { fork, folder } = sandboxPaths(project, sandbox);
   const baseline = baselineOf(project, sandbox);

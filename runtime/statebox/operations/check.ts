@@ -4,7 +4,7 @@ import { checkSandbox, chooseChecks } from "../checks/on-sandbox.ts";
 import { CheckResult } from "../checks/result.ts";
 import type { CheckHooks } from "../checks/run.ts";
 import { storedResults } from "../checks/store.ts";
-import { findSandbox, refuseDiscarded } from "../sandboxes/lookup.ts";
+import { distrust, findSandbox, refuseDiscarded } from "../sandboxes/lookup.ts";
 import { defineOperation } from "./operation.ts";
 import { OptionalSandboxId } from "./schemas.ts";
 
@@ -33,8 +33,8 @@ export const checkOperation = defineOperation({
     const checks = chooseChecks(project, only);
     const sandbox = findSandbox(project, id);
     refuseDiscarded(sandbox);
-    if (sandbox.origin === "remote") {
-      await project.reporter.confirm(`${sandbox.id} came from a remote run. Run its code on this machine?`);
+    if (distrust(sandbox)) {
+      await project.reporter.confirm(`${distrust(sandbox)} Run its code on this machine?`);
     }
     const results = await checkSandbox(project, sandbox.id, { checks, onCheck });
     const stored = await storedResults(project, sandbox);

@@ -17,6 +17,7 @@ export const checkpointOperation = defineOperation({
     added: Type.Boolean({ description: "False if nothing had changed: the checkpoint is then the last one" }),
   }),
   readOnly: false,
+  offeredAs: "checkpoint",
   async run(project, { id, name, message }) {
     const result = await checkpoint(project, findSandbox(project, id), { name, message });
     for (const warning of result.warnings) project.reporter.warn(warning);

@@ -30,6 +30,7 @@ export const diffOperation = defineOperation({
     migration_warnings: Type.Array(Warning),
   }),
   readOnly: true,
+  offeredAs: "diff",
   async run(project, { id, from, to, against, samples, patch_bytes = 0 }) {
     const sandbox = findSandbox(project, id);
     const compare = from === undefined && to === undefined ? diffSandbox : diffPoints;

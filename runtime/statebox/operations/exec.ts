@@ -1,18 +1,27 @@
 import { Type } from "@sinclair/typebox";
+import { TasukuError } from "../../protocol/errors.ts";
 import { Strict } from "../../protocol/schema.ts";
+import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
+import { confineFields } from "../confine/request.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { runInSandbox } from "../sandboxes/run.ts";
 import { asStep, describeCommand } from "../timeline/automatic.ts";
 import { defineOperation } from "./operation.ts";
 import { CommandLine, SandboxId } from "./schemas.ts";
 
+const { env, secrets } = LocalWork.properties;
+
 export const execOperation = defineOperation({
-  input: Strict({ id: SandboxId, command: CommandLine }),
+  input: Strict({ id: SandboxId, command: CommandLine, env, secrets, ...confineFields }),
   output: Type.Object({ id: Type.String(), exit_code: Type.Integer() }),
   readOnly: false,
-  async run(project, { id, command }) {
-    const sandbox = findSandbox(project, id);
-    const run = (): Promise<number> => runInSandbox(project, sandbox, command);
+  async run(opened, { id, ...work }) {
+    const { command } = work;
+    const sandbox = findSandbox(opened, id);
+    const project = await checkLocalWork(opened, work, sandbox);
+    if (work.secrets && !project.access)
+      throw new TasukuError("bad_usage", "--secret needs --confine.", { kind: "usage" });
+    const run = (): Promise<number> => runInSandbox(project, sandbox, command, { env: work.env });
     return { id: sandbox.id, exit_code: await asStep(project, sandbox, describeCommand(command), run) };
   },
 });

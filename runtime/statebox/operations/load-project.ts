@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -6,11 +6,12 @@ import { refuseInsideCheck } from "../checks/nested.ts";
 import { CONFIG_FILE, type Config } from "../config/config.ts";
 import { decodeConfig } from "../config/decode.ts";
 import { listProjectFiles } from "../config/detection/project-files.ts";
+import { placesOf } from "../confine/places.ts";
 import type { Context } from "../context.ts";
 import { locate, openProject, type Project } from "../project.ts";
 import { refuseSharedFiles } from "../sandboxes/database-paths.ts";
 import { outdatedSandboxes } from "../sandboxes/forks.ts";
-import { sandboxesToRelocate } from "../sandboxes/lookup.ts";
+import { isRunning, listSandboxes, sandboxesToRelocate } from "../sandboxes/lookup.ts";
 
 export function readConfig(root: string): Promise<Config> {
   return readDocument(join(root, CONFIG_FILE), decodeConfig);
@@ -26,6 +27,13 @@ export async function loadProject(context: Context): Promise<Project> {
   onFailure.use(project.ledger);
   refuseInsideCheck(project.home);
   refuseSharedFiles(project);
+  // Before anything else looks at a sandbox whose statebox may have been killed while a command was confined.
+  for (const sandbox of listSandboxes(project).filter(({ origin }) => origin !== "local")) {
+    const { armed } = placesOf(project, sandbox);
+    if (!existsSync(armed) || isRunning(project, sandbox)) continue;
+    await (await import("../confine/disarm.ts")).disarm(project, sandbox);
+    rmSync(armed, { force: true });
+  }
   const moved = sandboxesToRelocate(project);
   if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);
   const outdated = outdatedSandboxes(project);

@@ -40,6 +40,7 @@ export const logOperation = defineOperation({
     ),
   }),
   readOnly: true,
+  offeredAs: "log",
   async run(project, { id, ...filters }) {
     const sandbox = findSandbox(project, id);
     const steps = readLog(project, sandbox, filters).map(({ checkpoint, files, tables }) => {

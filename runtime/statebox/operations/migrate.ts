@@ -17,6 +17,7 @@ export const migrateOperation = defineOperation({
     warnings: Type.Array(Warning),
   }),
   readOnly: false,
+  offeredAs: "migrate",
   async run(project, { id, ran, not_ran }) {
     const claims = { ran, notRan: not_ran };
     const found = findSandbox(project, id);

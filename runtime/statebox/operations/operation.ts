@@ -1,9 +1,11 @@
 // An operation is one thing that a user can do, such as `create` or `promote`. Every front end calls
 // these and nothing below them, so all front ends behave alike. Each has a schema for its input and its
 // output, prints nothing, and leaves nothing open when it ends.
+
 import type { Static, TSchema } from "@sinclair/typebox";
 import { TasukuError } from "../../protocol/errors.ts";
 import { decode } from "../../protocol/validate.ts";
+import { askParent, isInsideConfinement, type Offered } from "../confine/parent.ts";
 import type { Context } from "../context.ts";
 import type { Project } from "../project.ts";
 import { loadProject } from "./load-project.ts";
@@ -18,6 +20,8 @@ interface Description<Input extends TSchema, Output extends TSchema> {
   output: Output;
   /** Whether it leaves sandboxes, snapshots, branches and the real database as they are. */
   readOnly: boolean;
+  /** Its name for a confined command, whose statebox asks the one outside to run it. Without one it is refused there. */
+  offeredAs?: Offered;
 }
 
 /** `Hooks` are callbacks that only this operation takes. They are passed along with the context. */
@@ -53,6 +57,7 @@ export function defineWithoutProject<Input extends TSchema, Output extends TSche
       const { signal } = context;
       try {
         signal.throwIfAborted();
+        if (isInsideConfinement()) return (await askParent(definition.offeredAs, input, context)) as Static<Output>;
         return await definition.run(decode(definition.input, input, "The input", "bad_usage"), context);
       } catch (error) {
         if (!signal.aborted || error !== signal.reason || error instanceof TasukuError) throw error;

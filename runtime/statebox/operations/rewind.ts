@@ -19,6 +19,7 @@ export const rewindOperation = defineOperation({
     only: Nullable(Part),
   }),
   readOnly: false,
+  offeredAs: "rewind",
   async run(project, { id, point, only }) {
     const { sandbox, target, saved } = await rewind(project, findSandbox(project, id).id, point, only);
     if (only !== "files") restartSteps(project, sandbox, target.number);

@@ -6,7 +6,7 @@ import { CodeField, Nullable, Strict } from "../../protocol/schema.ts";
 import { type LocalHooks, takeLocalTurn } from "../agents/local-turn.ts";
 import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { MAX_ATTEMPTS } from "../agents/options.ts";
-import type { Placement } from "../agents/turn-sandbox.ts";
+import { type Placement, sourceOfTurn } from "../agents/turn-sandbox.ts";
 import type { Reporter } from "../context.ts";
 import type { Snapshot } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -45,8 +45,8 @@ export const localAttemptsOperation = defineOperation({
   input: Strict({ ...attemptFields, work: LocalWork }),
   output,
   readOnly: false,
-  async run(project, { work, ...input }, hooks: AttemptHooks) {
-    await checkLocalWork(project, work);
+  async run(opened, { work, ...input }, hooks: AttemptHooks) {
+    const project = await checkLocalWork(opened, work, await sourceOfTurn(opened, input));
     return await runAttempts(project, input, hooks, (own, placement) => {
       const onStartFailure = (error: unknown): void => own.reporter.warn(toTasukuError(error));
       return takeLocalTurn(own, placement, work, { watch: hooks.watch, onStartFailure });

@@ -52,7 +52,7 @@ export const SandboxView = Type.Object({
   exit_code: Nullable(Type.Integer()),
   artifacts: Type.Record(Type.String(), Type.String(), { description: "Each file's path, by its name" }),
   baseline_sha256: Nullable(Sha256),
-  origin: OneOf("local", "remote"),
+  origin: OneOf("local", "remote", "confined"),
   running: Type.Boolean(),
   purged: Type.Boolean(),
 });

@@ -29,5 +29,6 @@ export const showOperation = defineOperation({
   input: Strict({ id: OptionalSandboxId }),
   output: SandboxDetails,
   readOnly: true,
+  offeredAs: "show",
   run: async (project, { id }) => detailsOf(project, findSandbox(project, id)),
 });

@@ -44,6 +44,7 @@ export const sqlOperation = defineOperation({
     ),
   }),
   readOnly: false,
+  offeredAs: "sql",
   async run(project, { id, sql, db = MAIN, write, max_rows }, { readRows }: SqlHooks) {
     const { sandbox, point } = await findSandboxAt(project, id);
     if (write && point !== NOW) {

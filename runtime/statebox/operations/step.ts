@@ -24,6 +24,7 @@ export const stepOperation = defineOperation({
     failure: Nullable(Warning),
   }),
   readOnly: false,
+  offeredAs: "step",
   async run(project, { id, message, between_turns, visitor }) {
     const sandbox = findSandbox(project, id);
     return { id: sandbox.id, ...(await recordStep(project, sandbox, { message, isOwn: !between_turns, visitor })) };

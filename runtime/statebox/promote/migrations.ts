@@ -1,4 +1,5 @@
 // Running migrations.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type RunHelper, runSqlFiles } from "../../database/scripts/run.ts";
@@ -9,6 +10,7 @@ import { type Project, projectIn } from "../project.ts";
 import { fillDataFolders } from "../sandboxes/data-folders.ts";
 import { commandEnvironment, type Target } from "../sandboxes/environment.ts";
 import { runShell } from "../sandboxes/shell.ts";
+import { activationVariables } from "../worktree/packages/activation.ts";
 import { type GuardOptions, runGuarded } from "./checks/guard.ts";
 
 export const NO_TERMINAL_HINT =
@@ -32,7 +34,9 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
   const { worktree, target, onStart, onTerminal = project.reporter.interactive } = run;
   const database = fileOf(target.files, MAIN);
   if (plan.command === null) {
-    const guarded: RunHelper = (argv, cwd) => runGuarded(project, argv, { cwd, env: {}, onTerminal: false });
+    const guarded: RunHelper = (argv, cwd) =>
+      project.confinedShell?.(argv, { cwd, env: {}, databases: target.files }) ??
+      runGuarded(project, argv, { cwd, env: {}, onTerminal: false });
     await runSqlFiles(database, worktree, run.files ?? plan.files, run.isLockedOut ? undefined : guarded);
     return "";
   }
@@ -43,22 +47,28 @@ export async function runMigrations(project: Project, plan: MigrationPlan, run: 
   const gate = join(worktree, `.statebox-start-${crypto.randomUUID()}`);
   const waiting = `until [ -e "$STATEBOX_GATE" ]; do kill -0 ${process.pid} || exit; sleep 0.02; done; unset STATEBOX_GATE; `;
   const shell: typeof runGuarded = database === project.database ? runShell : runGuarded;
-  const { code, output } = await shell(project, (onStart ? waiting : "") + plan.command, {
+  const confined = project.confinedShell?.(["/bin/sh", "-c", plan.command], {
     cwd: projectIn(project, worktree),
-    env: onStart ? { ...env, STATEBOX_GATE: gate } : env,
-    onStart(pid): void {
-      if (!onStart) return;
-      try {
-        onStart(pid);
-        writeFileSync(gate, "");
-      } catch (error) {
-        process.kill(pid, "SIGKILL");
-        throw error;
-      }
-    },
-    onRealOpened: run.onRealOpened,
-    onTerminal,
+    env: { ...activationVariables(project, worktree), ...target.variables, ...neverDownload },
+    databases: target.files,
   });
+  const { code, output } = await (confined ??
+    shell(project, (onStart ? waiting : "") + plan.command, {
+      cwd: projectIn(project, worktree),
+      env: onStart ? { ...env, STATEBOX_GATE: gate } : env,
+      onStart(pid): void {
+        if (!onStart) return;
+        try {
+          onStart(pid);
+          writeFileSync(gate, "");
+        } catch (error) {
+          process.kill(pid, "SIGKILL");
+          throw error;
+        }
+      },
+      onRealOpened: run.onRealOpened,
+      onTerminal,
+    }));
   if (code === 0) return output;
   const isMissing = /npx canceled|ENOTCACHED|could not determine executable/.test(output);
   const install = "npx may not download: install the tool in your checkout, and keep node_modules in worktree.include.";

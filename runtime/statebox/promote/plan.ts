@@ -10,6 +10,7 @@ import type { Allowed, Promotion, RowChoice, Sandbox } from "../ledger/records.t
 import type { Claims } from "../migrate/claims.ts";
 import { baselineStore, type Project, refusal } from "../project.ts";
 import { refuseUnsettled, type StagedWork, stageWork } from "../sandboxes/finalize.ts";
+import { distrust } from "../sandboxes/lookup.ts";
 import { readableCheckout } from "../sandboxes/on-disk.ts";
 import { asRefusal } from "../sandboxes/snapshots.ts";
 import { refuseStraysInUse } from "../sandboxes/strays.ts";
@@ -90,8 +91,8 @@ export async function planPromote(
     });
     await checkAdvance(project, { branch, from: tip, to: merge.commit ?? tip }, protectedPaths(project));
   }
-  if (sandbox.origin === "remote") {
-    await reporter.confirm(`${id} came from a remote run. Run its setup and migrations on this machine?`);
+  if (distrust(sandbox)) {
+    await reporter.confirm(`${distrust(sandbox)} Run its setup and migrations on this machine?`);
   }
 
   const databases = realDatabases(project).map((database) => copyForPlan(project, id, database));

@@ -31,7 +31,7 @@ import { registerWorktree } from "../worktree/worktrees.ts";
 import { fillDataFolders } from "./data-folders.ts";
 import { targetFor } from "./environment.ts";
 import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
-import { checkName, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { checkName, distrust, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forgetSandbox } from "./remove.ts";
 import { digestsOf, findSnapshot, methodFor, snapshotFiles, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
@@ -62,6 +62,9 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     options.start ? Promise.resolve(options.start) : findStart(project, options),
     ensureNameIsFree(project, id),
   ]);
+  if (origin?.source.origin === "confined" && project.config.worktree.setup !== null) {
+    await project.reporter.confirm(`${distrust(origin.source)} Run its setup on this machine?`);
+  }
   using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
   const { worktree, branch } = sandboxPaths(project, sandbox);

@@ -5,6 +5,7 @@ import { basename, join } from "node:path";
 import { isLocked } from "../../files/lock.ts";
 import type { Code } from "../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../protocol/errors.ts";
+import { notOffered } from "../confine/parent.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockSandbox, type Project, refusal, worktreesFolder } from "../project.ts";
 
@@ -60,7 +61,9 @@ export function sandboxesToRelocate(project: Project): Sandbox[] {
 
 /** By id or a unique prefix. With neither, the sandbox that the working folder is in. */
 export function findSandbox(project: Project, given: string | undefined, among = listSandboxes(project)): Sandbox {
-  const typed = given ?? project.inside;
+  const typed = given ?? project.onlySandbox ?? project.inside;
+  if (project.onlySandbox !== undefined && typed !== project.onlySandbox)
+    throw notOffered(`reach the sandbox ${typed}`);
   const usage = (code: Code, message: string, hint: string): TasukuError =>
     new TasukuError(code, message, { hint, kind: "usage" });
   if (!typed) throw usage("sandbox_not_named", "Name a sandbox.", "statebox list shows them.");
@@ -93,6 +96,12 @@ export function updateSandbox(project: Project, sandbox: Sandbox, change: Partia
 
 export function isRunning(project: Project, sandbox: Sandbox): boolean {
   return isLocked(sandboxPaths(project, sandbox).runningMark);
+}
+
+/** The start of the question before statebox runs a sandbox's code unconfined. Undefined if it need not ask. */
+export function distrust({ id, origin }: Sandbox): string | undefined {
+  if (origin === "local") return undefined;
+  return origin === "remote" ? `${id} came from a remote run.` : `${id} holds the work of a confined command.`;
 }
 
 export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {

@@ -1,6 +1,7 @@
 // Reads what is really in a sandbox's folders, for diff and finalize. A user or an agent may have
 // deleted or replaced any part, so nothing here assumes that the sandbox is intact.
-import { lstatSync, readFileSync } from "node:fs";
+
+import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { SandboxSite } from "../../changes/changes.ts";
 import { visible } from "../../changes/report/text.ts";
@@ -10,6 +11,7 @@ import { submodulesWithWork } from "../../git/submodules.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { placesOf } from "../confine/places.ts";
 import { fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -24,7 +26,8 @@ import { unconfiguredDatabases } from "./unconfigured.ts";
 export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | undefined {
   const { worktree } = sandboxPaths(project, sandbox);
   const gitDir = isFolder(worktree) ? findGitDir(project, worktree) : undefined;
-  return gitDir === undefined ? undefined : { worktree, gitDir };
+  const isUntrusted = sandbox.origin !== "local" && existsSync(placesOf(project, sandbox).armed);
+  return gitDir === undefined ? undefined : { worktree, gitDir, isUntrusted };
 }
 
 /** The sandbox's checkout. If its files or its git folder are gone, a scratch worktree supplies them. */

@@ -1,9 +1,11 @@
 // Runs the user's command in a sandbox, and warns if a real database changed meanwhile.
+
 import { diffDatabases } from "../../database/diff.ts";
 import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import type { ConfinedCommand } from "../confine/run.ts";
 import { uncancellable } from "../context.ts";
 import { databaseLabel, type RealDatabase, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -21,6 +23,8 @@ export interface LaunchOptions {
   /** Added to the sandbox's environment. */
   env?: Record<string, string> | undefined;
   start?: Start | undefined;
+  /** Stands for `start` if the command is confined. */
+  piped?: ConfinedCommand["piped"];
 }
 
 /** Every command and every agent that works in a local sandbox is started here. */
@@ -48,6 +52,10 @@ async function runMarked(project: Project, sandbox: Sandbox, argv: string[], opt
   }
   const target = sandboxTarget(project, sandbox);
   restoreDatabaseLinks(project, worktree, sandbox.excluded, target.files);
+  if (project.access) {
+    const { runConfined } = await import("../confine/run.ts");
+    return await runConfined(project, sandbox, project.access, { argv, env: options.env, piped: options.piped });
+  }
   const env = { ...commandEnvironment(project, target, worktree), ...options.env };
   return await runCommand(
     project,

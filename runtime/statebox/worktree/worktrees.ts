@@ -1,11 +1,11 @@
 // Making and removing the worktrees of sandboxes, and scratch ones.
-import { existsSync, readdirSync, rmdirSync } from "node:fs";
+import { existsSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
 import type { Checkout } from "../../git/tree.ts";
 import { addWorktree, unregisterWorktree } from "../../git/worktree.ts";
 import { uncancellable } from "../context.ts";
-import { lock, markWorktree, type Project, worktreesFolder } from "../project.ts";
+import { anchorOf, lock, markWorktree, type Project, worktreesFolder } from "../project.ts";
 
 export async function registerWorktree(
   project: Project,
@@ -23,6 +23,7 @@ export async function removeWorktree(project: Project, path: string): Promise<vo
   await removeTree(path).catch(() => Bun.sleep(1000).then(() => removeTree(path)));
   using _ = await lock(uncancellable(project), "worktrees");
   await unregisterWorktree(project, path);
+  rmSync(anchorOf(path), { force: true });
   removeEmptyParents(path);
 }
 

@@ -1,7 +1,7 @@
-import { type Command, Option } from "commander";
+import { Command, Option } from "commander";
 import { PERMISSIONS } from "../../../statebox/agents/options.ts";
 import { addRequestFlags } from "../../remote/request-flags.ts";
-import { type CommandTree, ID, NOT_RAN, OPTIONAL_ID, RAN } from "./declare.ts";
+import { type CommandTree, ID, NOT_RAN, OPTIONAL_ID, RAN, repeated } from "./declare.ts";
 
 const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent claude --prompt "Add a due date"';
 
@@ -10,11 +10,24 @@ const AGENT_EXAMPLES = [
   'run --continue due-2 --prompt "Now sort by it"',
 ];
 
+/** The flags of `run` that `exec` has too. */
+const EXEC_FLAGS = ["--env", "--secret", "--secret-host", "--egress", "--allow"];
+
+const SETUP_YES = ["-y, --yes", "run the setup on a confined command's work without asking"] as const;
+
 const withCreateFlags = (command: Command): Command =>
   command
     .option("--name <name>", "the sandbox's id; made up if not given")
     .option("--from <ref>", "the branch, commit or ID:POINT to start from; HEAD if not given")
     .option("--snapshot <snapshot>", "the snapshot to fork; the database as it is now if not given");
+
+const withConfineFlags = (command: Command): Command =>
+  command
+    .option("--confine", "on Linux, keep the command from everything but its sandbox")
+    .option("--no-confine", "run it as you, whatever statebox.yml or an earlier command asked for")
+    .option("--allow-read <path>", "a path that a confined command may read; repeatable", repeated)
+    .option("--allow-write <path>", "a path that it may change; repeatable", repeated)
+    .option("--allow-private <range>", "private addresses that its allowed hosts may have; repeatable", repeated);
 
 export function declareWork({ program, sandbox, add }: CommandTree): void {
   const agent = program.command("agent").description("Run a coding agent in a new sandbox");
@@ -23,7 +36,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
       "sandbox create --name foo",
       "sandbox create --from main --snapshot seeded",
     ]),
-  );
+  ).option(...SETUP_YES);
   for (const parent of [sandbox, agent]) {
     const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", ...AGENT_EXAMPLES, REMOTE_EXAMPLE];
     const summary = "Create a sandbox, run a command in it, here or on another machine, and finalize it";
@@ -34,7 +47,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
       () => import("../run.ts"),
       shown.map((line) => `${parent.name()} ${line}`),
     );
-    withCreateFlags(run)
+    withConfineFlags(withCreateFlags(run))
       .argument("[command...]", "the program and its arguments, after --")
       .passThroughOptions()
       .addOption(
@@ -46,7 +59,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
         ]),
       )
       .option("--attempts <count>", "run it in the sandboxes NAME-1, NAME-2… at once, and compare them")
-      .option("-y, --yes", "after remote attempts, run their migrations and checks here without asking")
+      .option("-y, --yes", "run the setup, migrations and checks of remote or confined work here without asking")
       .addOption(
         new Option("--local", "run the agent on this machine, as you").conflicts(["on", "url", "kind", "remote"]),
       )
@@ -55,7 +68,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
           PERMISSIONS,
         ),
       )
-      .optionsGroup("Agents and other machines (without --local, any of these makes the run remote):")
+      .optionsGroup("Agents and other machines (without --local or --confine, any of these makes the run remote):")
       .option("--on <profile>", "a sandbox profile from your providers.yml")
       .addOption(new Option("--url <url>", "a server, whose token is TASUKU_RUNTIME_TOKEN").conflicts(["on", "kind"]))
       .option("--kind <kind>", "the profile that statebox.yml names for this kind of run")
@@ -69,12 +82,16 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
     () => import("../finalize.ts"),
     ["sandbox finalize foo"],
   ).argument("[id]", OPTIONAL_ID);
-  add(program, "exec", "Run a command in a sandbox", () => import("../exec.ts"), [
+  const exec = add(program, "exec", "Run a command in a sandbox", () => import("../exec.ts"), [
     "exec foo -- npm test",
     'exec foo -- "$SHELL"',
+    "exec foo --confine --allow registry.example.com -- npm install",
   ])
     .argument("<id>", ID)
     .argument("<command...>", "the program and its arguments, after --");
+  const shared = addRequestFlags(new Command()).options.filter(({ long = "" }) => EXEC_FLAGS.includes(long));
+  withConfineFlags(exec);
+  for (const option of shared) exec.addOption(option);
   add(program, "env", "Print a sandbox's variables, for eval", () => import("../env.ts"), ["env foo"]).argument(
     "[id]",
     OPTIONAL_ID,
@@ -108,7 +125,7 @@ export function declareShortForms({ program, add }: CommandTree): void {
     add(program, "create", "The same as sandbox create", () => import("../create.ts"), ["create --name foo"]).helpGroup(
       "Work in sandboxes:",
     ),
-  );
+  ).option(...SETUP_YES);
   add(program, "finalize", "The same as sandbox finalize", () => import("../finalize.ts"), ["finalize foo"])
     .helpGroup("Work in sandboxes:")
     .argument("[id]", OPTIONAL_ID);

@@ -1,0 +1,156 @@
+// Runs a command in a sandbox under the server's confinement. This process stays outside: it holds the secrets and
+// the proxy, relays the terminal, and does statebox's work on the command's behalf.
+import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { openRunNetwork } from "../../egress/run-network.ts";
+import { removeTree } from "../../files/folders.ts";
+import { freezeDescendants } from "../../process/freeze.ts";
+import { findProgram } from "../../process/launcher/step-spawn.ts";
+import type { Step } from "../../process/launcher/types.ts";
+import { sourceCommand } from "../../process/self.ts";
+import { shellQuote } from "../../protocol/wording.ts";
+import { type Reporter, uncancellable } from "../context.ts";
+import type { Sandbox } from "../ledger/records.ts";
+import { type Project, projectIn } from "../project.ts";
+import { forkFiles } from "../sandboxes/forks.ts";
+import { findSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
+import { activationVariables } from "../worktree/packages/activation.ts";
+import { disarm } from "./disarm.ts";
+import { statusOf } from "./errand.ts";
+import { baseVariables, openLauncher } from "./launch.ts";
+import { exchangeCommits, gitWrapper, sharedObjects } from "./own-git.ts";
+import { SOCKET_VARIABLE } from "./parent.ts";
+import { foldersOf, placesOf } from "./places.ts";
+import { prepareSandbox } from "./prepare.ts";
+import type { Access } from "./request.ts";
+import { serveOperations } from "./serve.ts";
+import { attachStreams } from "./streams.ts";
+
+export interface ConfinedCommand {
+  argv: string[];
+  env: Record<string, string> | undefined;
+  /** For a command without the terminal. `folder` is one more that it may write to. */
+  piped: (Pick<Step, "stdin" | "onOutput"> & { folder?: string | undefined }) | undefined;
+}
+
+const MAX_REFUSED_HOSTS = 10;
+
+export async function runConfined(
+  project: Project,
+  found: Sandbox,
+  access: Access,
+  command: ConfinedCommand,
+): Promise<number> {
+  const sandbox = await prepareSandbox(project, found);
+  // A rewind or a sync changes the record while the command runs.
+  const settle = async (reporter: Reporter): Promise<void> => {
+    const [own, present] = [uncancellable({ ...project, reporter }), findSandbox(project, sandbox.id)];
+    await disarm(own, present);
+    await exchangeCommits(own, present);
+  };
+  await settle(project.reporter);
+  const refused = new Set<string>();
+  try {
+    return await launch(project, sandbox, access, command, { settle, refused });
+  } finally {
+    using _ = project.processSignals?.defer();
+    await settle(project.reporter);
+    if (refused.size > 0) {
+      const message = `The command was refused ${[...refused].join(", ")}. --allow HOST opens a host, and --allow-private RANGE a private address.`;
+      project.reporter.warn({ code: "egress_refused", message });
+    }
+  }
+}
+
+async function launch(
+  project: Project,
+  sandbox: Sandbox,
+  { request, read, write, privateRanges }: Access,
+  { argv, piped, ...command }: ConfinedCommand,
+  { settle, refused }: { settle(reporter: Reporter): Promise<void>; refused: Set<string> },
+): Promise<number> {
+  const places = placesOf(project, sandbox);
+  const worktree = realpathSync(sandboxPaths(project, sandbox).worktree);
+  const cwd = projectIn(project, worktree);
+  await using cleanup = new AsyncDisposableStack();
+  // Not in the project, since a socket's path must be short.
+  const folder = cleanup.adopt(mkdtempSync(join(tmpdir(), "statebox-")), removeTree);
+  const [tmp, given] = [join(folder, "tmp"), join(folder, "given")];
+  mkdirSync(tmp);
+  const network = cleanup.use(
+    await openRunNetwork({
+      request,
+      folder: given,
+      privateRanges,
+      extraCaFile: process.env.NODE_EXTRA_CA_CERTS || undefined,
+      ownPort: Number(sandbox.env.PORT),
+      onDecision: ({ host, allowed }) => void (!allowed && refused.size < MAX_REFUSED_HOSTS && refused.add(host)),
+    }),
+  );
+  network.warnings.forEach(project.reporter.warn);
+
+  const own = {
+    ...baseVariables(places.home, tmp),
+    ...activationVariables(project, worktree),
+    ...sandbox.env,
+    ...command.env,
+  };
+  const PATH = `${writeTools(given, worktree, places.git)}:${own.PATH}`;
+  const socket = join(tmp, "statebox.sock");
+  // IS_SANDBOX lets Claude Code skip its permission prompts as root too.
+  const added = { PATH, STATEBOX_PATH: PATH, PWD: cwd, IS_SANDBOX: "1", [SOCKET_VARIABLE]: socket };
+  const variables = network.variables("command", { ...own, ...added });
+  const env = { ...variables.env, ...variables.secrets };
+  // A shell may stand before the command, and would report this as the command's own failure.
+  findProgram(argv[0] ?? "", { argv, cwd, env });
+  network.enter("command");
+
+  const launcher = cleanup.use(openLauncher(project));
+  const guarded = async (reporter: Reporter, operation: () => Promise<unknown>): Promise<unknown> => {
+    await using _ = await freezeDescendants(launcher.pid);
+    await settle(reporter);
+    return await operation().finally(() =>
+      exchangeCommits(uncancellable({ ...project, reporter }), sandbox, { onlyHandOver: true }),
+    );
+  };
+  const context = { cwd: project.root, onlySandbox: sandbox.id, access: project.access };
+  cleanup.use(await serveOperations({ path: socket, context, guarded }));
+  const streams = piped
+    ? undefined
+    : cleanup.use(await attachStreams(project, project.stdio ?? ["ignore", "ignore", "ignore"], given));
+
+  const stop = new AbortController();
+  cleanup.use(project.processSignals?.forward((signal) => stop.abort(signal), { all: true }));
+  const signal = AbortSignal.any([project.signal, stop.signal, ...(streams ? [streams.unread] : [])]);
+  const writable = [worktree, ...foldersOf(forkFiles(project, sandbox)), places.home, places.git, tmp];
+  const exit = await launcher.run(
+    {
+      argv: [...(streams?.prefix ?? []), ...argv],
+      cwd,
+      env,
+      stdin: piped?.stdin,
+      onOutput: (piped ?? streams)?.onOutput ?? (() => {}),
+      signal,
+    },
+    {
+      ...network.confinement,
+      read: [...network.confinement.read, sharedObjects(project), ...read],
+      write: [...writable, ...(piped?.folder ? [piped.folder] : []), ...(streams?.devices ?? []), ...write],
+      startsHelper: true,
+    },
+  );
+  return statusOf(stop.signal.aborted ? { code: null, signal: stop.signal.reason } : exit);
+}
+
+/** Returns the folder that holds the command's `git` and `statebox`. */
+function writeTools(given: string, worktree: string, gitDir: string): string {
+  const bin = join(given, "bin");
+  mkdirSync(bin);
+  const write = (name: string, text: string): void => writeFileSync(join(bin, name), text, { mode: 0o755 });
+  write("git", gitWrapper(Bun.which("git") ?? "/usr/bin/git", worktree, gitDir));
+  const fromSource = sourceCommand("statebox.ts");
+  if (fromSource) write("statebox", `#!/bin/sh\nexec ${fromSource.map(shellQuote).join(" ")} "$@"\n`);
+  else symlinkSync(process.execPath, join(bin, "statebox"));
+  return bin;
+}
