@@ -18,8 +18,9 @@ RUN cp -a "$(rustc --print sysroot)" /toolchain && rm -rf /toolchain/share/doc &
 FROM node-source AS source
 WORKDIR /source
 COPY package.json bun.lock bunfig.toml ./
-RUN npm install --global --prefix /usr/local "bun@$(node --print 'require("./package.json").dependencies.bun')" \
-  && bun install --frozen-lockfile --production --ignore-scripts
+RUN npm install --global --prefix /usr/local --cache /tmp/npm "bun@$(node --print 'require("./package.json").dependencies.bun')" \
+  && bun install --frozen-lockfile --production --omit=optional --ignore-scripts --cache-dir /tmp/bun \
+  && rm -r /tmp/npm /tmp/bun
 COPY runtime/protocol runtime/protocol
 
 FROM source AS plan
@@ -29,11 +30,13 @@ ARG AGENT_TOOLCHAIN_PROFILE
 ARG INCLUDE_CLAUDE_CODE
 RUN bun deploy/image/plan.ts /plan "$AGENT_TOOLCHAIN_PROFILE" "$INCLUDE_CLAUDE_CODE"
 
-FROM source AS binary
+# A bundle for the image's own Bun. The compiled binary would be a second Bun, and it stands in for the first only under
+# BUN_BE_BUN=1, which children inherit: Claude Code, and whatever a run compiles, would then start as Bun too.
+FROM source AS program
 COPY tsconfig.json ./
-COPY scripts/build.ts scripts/
 COPY runtime runtime
-RUN bun scripts/build.ts --outdir /out
+RUN bun build --target=bun --splitting --minify-syntax --minify-whitespace --outdir=/out runtime/bin/main.ts >/dev/null \
+  && echo '{}' >/out/tsconfig.json
 
 FROM ${BASE_IMAGE} AS profile-review
 RUN groupadd --gid 1000 bun \
@@ -44,15 +47,23 @@ RUN groupadd --gid 1000 bun \
   && ln -s tasuku-runtime /usr/local/bin/statebox
 COPY --from=node-source /usr/local/bin/node /usr/local/bin/node
 COPY --from=node-source /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
-COPY deploy/image/install.sh deploy/image/check.sh /usr/local/share/tasuku/
+COPY deploy/image/install.sh deploy/image/trim.sh deploy/image/check.sh /usr/local/share/tasuku/
 COPY --from=plan /plan/review /usr/local/share/tasuku/review
-RUN sh /usr/local/share/tasuku/install.sh /usr/local/share/tasuku/review
+RUN sh /usr/local/share/tasuku/install.sh /usr/local/share/tasuku/review && sh /usr/local/share/tasuku/trim.sh
 COPY --from=plan /plan/claude-code /usr/local/share/tasuku/claude-code
 RUN sh /usr/local/share/tasuku/install.sh /usr/local/share/tasuku/claude-code
 
 FROM profile-review AS profile-default
 COPY --from=plan /plan/default /usr/local/share/tasuku/default
-RUN sh /usr/local/share/tasuku/install.sh /usr/local/share/tasuku/default
+COPY --from=node-source /usr/local/include/node /usr/local/include/node
+# node-gyp downloads Node's headers unless its cache has that version's, and has no other place to look for them.
+RUN cache=/usr/local/share/tasuku/cache/node-gyp/$(node --print process.versions.node) \
+  && gyp=/usr/local/lib/node_modules/npm/node_modules/node-gyp \
+  && mkdir -p "$cache/include" && ln -s /usr/local/include/node "$cache/include/node" \
+  && jq --exit-status .installVersion "$gyp/package.json" >"$cache/installVersion" \
+  && ln -s "$gyp/bin/node-gyp.js" /usr/local/bin/node-gyp \
+  && sh /usr/local/share/tasuku/install.sh /usr/local/share/tasuku/default
+ENV TASUKU_RUNTIME_CACHE_SEED=/usr/local/share/tasuku/cache
 COPY --from=osv-scanner-source /osv-scanner /usr/local/bin/osv-scanner
 
 FROM profile-default AS profile-full
@@ -66,8 +77,10 @@ RUN ln -s /usr/local/go/bin/* /usr/local/rust/bin/* /usr/local/bin/ \
 FROM profile-${AGENT_TOOLCHAIN_PROFILE}
 ARG AGENT_TOOLCHAIN_PROFILE
 COPY deploy/image/entrypoint.sh /usr/local/bin/tasuku-entrypoint
+COPY deploy/image/command.sh /usr/local/bin/tasuku-runtime
 COPY --from=plan /plan/check /usr/local/share/tasuku/check
-RUN chmod 0755 /usr/local/bin/tasuku-entrypoint && sh /usr/local/share/tasuku/check.sh /usr/local/share/tasuku/check
+RUN chmod 0755 /usr/local/bin/tasuku-entrypoint /usr/local/bin/tasuku-runtime \
+  && sh /usr/local/share/tasuku/check.sh /usr/local/share/tasuku/check
 LABEL org.opencontainers.image.title="tasuku-runtime" \
   org.opencontainers.image.description="Runs AI coding agents in sandboxes that branch both code and data"
 ENV HOME=/home/bun \
@@ -91,4 +104,4 @@ HEALTHCHECK --interval=10s --timeout=10s --start-period=30s CMD ["tasuku-runtime
 ENTRYPOINT ["tini", "-s", "--", "tasuku-entrypoint"]
 CMD ["tasuku-runtime", "serve"]
 # Last, so that a change to the source replaces this layer alone.
-COPY --from=binary /out/tasuku-runtime /usr/local/bin/tasuku-runtime
+COPY --from=program /out /usr/local/lib/tasuku

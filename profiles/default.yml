@@ -8,8 +8,10 @@ apt:
   - pkgconf
   - python-is-python3
   - python3
+  - python3-dev
   - python3-matplotlib
   - python3-pip
+  - python3-setuptools
   - python3-venv
 npm:
   - pnpm@12.30.1
@@ -20,7 +22,9 @@ holds:
   - make --version
   - python --version
   - python3 -c "import matplotlib"
+  - python3-config --includes
   - pip --version
+  - node-gyp --version
   - pnpm --version
   - yarn --version
   - osv-scanner --version

@@ -4,24 +4,33 @@ apt:
   - ca-certificates
   - curl
   - git
+  - git-lfs
   - jq
   - libatomic1
   - libstdc++6
+  - patch
   - procps
   - ripgrep
   - sqlite3
   - tini
+  - unzip
+  - xz-utils
 npm:
   - bun@1.5.0
   - "@openai/codex@0.177.3"
 claude_code: "@anthropic-ai/claude-code@2.1.358"
 holds:
   - git --version
+  - git-lfs --version
+  - patch --version
+  - unzip -v
+  - xz --version
   - rg --version
   - jq --version
   - curl --version
   - sqlite3 --version
   - bun --version
+  - bunx --version
   - node --version
   - npm --version
   - npx --version

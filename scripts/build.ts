@@ -1,6 +1,5 @@
 // Compiles one binary and gives it both names:
 //   bun run build [--outdir DIR] [--platform NAME | --target BUN_TARGET --executable BUN]
-// It imports no other script, because the image's build copies only this one.
 import { cpSync, linkSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";

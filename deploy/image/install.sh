@@ -9,7 +9,7 @@ if [ -s "$plan/apt" ]; then
   apt-get update
   xargs apt-get install --yes --no-install-recommends <"$plan/apt"
   apt-get clean
-  rm -rf /var/lib/apt/lists/*
+  rm -rf /var/lib/apt/lists/* /var/cache/debconf/*-old /var/lib/dpkg/*-old
 fi
 if [ -s "$plan/npm" ]; then
   xargs npm install --global --prefix /usr/local --no-audit --no-fund --no-update-notifier <"$plan/npm"

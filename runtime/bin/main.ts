@@ -1,4 +1,4 @@
-// The compiled binary, which is both commands: the name that it was called by decides which.
+// The compiled binary and the image's bundle. Each is both commands: the name that it was called by decides which.
 // It is also every helper process, from source too.
 import { basename } from "node:path";
 import { ROLE_FLAG, type Role } from "../process/self.ts";

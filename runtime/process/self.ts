@@ -16,14 +16,18 @@ export type Role =
 
 export const ROLE_FLAG = "--internal-role";
 
-/** The package's folder when running from source, and undefined in the compiled binary. */
-export const sourceRoot: string | undefined = Bun.main.startsWith("/$bunfs/")
-  ? undefined
-  : join(import.meta.dir, "..", "..");
+const isCompiled = Bun.main.startsWith("/$bunfs/");
+
+/** The package's folder when running from source, and undefined in the compiled binary and the image's bundle. */
+export const sourceRoot: string | undefined =
+  isCompiled || import.meta.path.endsWith(".js") ? undefined : join(import.meta.dir, "..", "..");
+
+/** What makes Bun this program in the image, where deploy/image/command.sh gives the flags. Empty elsewhere. */
+const bundleArguments = isCompiled || sourceRoot ? [] : [...process.execArgv, Bun.main];
 
 /** The argument vector that starts this program again as a helper, configured by nothing in its working folder. */
 export function selfCommand(role: Role): string[] {
-  return [...(sourceCommand("main.ts") ?? [process.execPath]), ROLE_FLAG, role];
+  return [...(sourceCommand("main.ts") ?? [process.execPath, ...bundleArguments]), ROLE_FLAG, role];
 }
 
 /** Starts a file of bin/ in that way. Undefined in the compiled binary. */

@@ -16,6 +16,7 @@ export interface RunSettings {
   passEnv: string[];
   goFolder: string | undefined;
   cacheFolder: string | undefined;
+  cacheSeed: string | undefined;
   codexFolder: string | undefined;
   maxBlobBytes: number;
   maxTimeoutSeconds: number;

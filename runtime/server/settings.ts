@@ -1,5 +1,5 @@
 // Reads and validates the TASUKU_RUNTIME_* environment variables. docs/server.md has the table.
-import { accessSync, constants, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { accessSync, constants, mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseRanges } from "../egress/addresses.ts";
@@ -95,6 +95,7 @@ export function readSettings(env: Env): Settings {
     passEnv: read("PASS_ENV", [], variableNames),
     goFolder: optional("GO_DIR", writableFolder),
     cacheFolder: optional("CACHE_DIR", writableFolder),
+    cacheSeed: optional("CACHE_SEED", readableFolder),
     codexFolder: optional("CODEX_DIR", writableFolder),
     drainSeconds: read("DRAIN_SECONDS", 20, amount(0, MAX_SECONDS)),
     maxRequestBytes: read("MAX_REQUEST_BYTES", MiB, parseSize),
@@ -148,6 +149,11 @@ function certificateFile(path: string): string {
   if (!readFileSync(path, "utf8").includes("-----BEGIN CERTIFICATE-----"))
     throw new Error(`${path} holds no PEM certificate.`);
   return resolve(path);
+}
+
+function readableFolder(path: string): string {
+  readdirSync(path);
+  return realpathSync(path);
 }
 
 function writableFolder(path: string): string {

@@ -11,6 +11,7 @@ import type { RepositoryRequest, RunRequest } from "../../protocol/request.ts";
 import { requestedDatabases } from "../../protocol/request-databases.ts";
 import type { Engine } from "../engine.ts";
 import { addInputs, type InputsPlan } from "../inputs/inputs.ts";
+import { seedCache } from "../storage/cache-seed.ts";
 import { mirrorName } from "../storage/mirrors.ts";
 import { disposableFolders } from "../storage/paths.ts";
 import type { RunEntry, RunPlan } from "../storage/run-record.ts";
@@ -33,6 +34,7 @@ export async function prepareSandbox(
     ...(databases.length > 0 ? [paths.database] : []),
   ];
   for (const folder of folders) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  await seedCache(paths, engine.settings);
 
   // If one step fails, wait for the other too, so that nothing is still writing when the folders
   // are removed.

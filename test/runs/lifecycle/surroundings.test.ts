@@ -1,12 +1,12 @@
 // The operator's certificate authority and tool folders, as the server's git and a run's tools meet them.
 import { describe, expect, test } from "bun:test";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { probeKernel } from "../../../runtime/process/confinement/kernel-probe.ts";
 import { startGitHost } from "../../support/git-host.ts";
 import { makeRepository } from "../../support/programs.ts";
 import { printed } from "../../support/runs.ts";
-import { lacks, scratch } from "../../support/scratch.ts";
+import { lacks, scratch, writeFiles } from "../../support/scratch.ts";
 import { startServer } from "../../support/server.ts";
 import { makeAuthority } from "../../support/tls.ts";
 
@@ -57,6 +57,14 @@ for (const ISOLATION of ["off", "enforce"]) {
       const { stdout } = await server.run('grep -c PRIVATE "$SSL_CERT_FILE"; grep -c BEGIN "$SSL_CERT_FILE"');
       expect(stdout.tail).toMatch(/^0\n\d{2,}\n$/);
       expect(readFileSync(EXTRA_CA_FILE, "utf8")).toContain("PRIVATE");
+    });
+
+    test("each run's cache starts as a copy of CACHE_SEED, with its links as links", async () => {
+      const CACHE_SEED = writeFiles(scratch(), { "tool/version": "1\n" });
+      symlinkSync("version", join(CACHE_SEED, "tool/link"));
+      await using server = await startServer({ ISOLATION, CACHE_SEED });
+      const script = "cd ~/.cache/tool; readlink link; cat link; echo 2 > link";
+      for (const _ of [1, 2]) expect((await server.run(script)).stdout.tail).toBe("version\n1\n");
     });
 
     test("each run has its own part of GO_DIR, CACHE_DIR and CODEX_DIR, which goes with it, also after a crash", async () => {

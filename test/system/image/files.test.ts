@@ -106,11 +106,12 @@ describe("the profiles", () => {
   const programs = (name) => profileContents(name, true).holds.map((command) => command.split(" ")[0]);
 
   test("hold and lack what the manual promises", () => {
-    const review = ["git", "rg", "jq", "curl", "sqlite3", "bun", "node", "npm", "claude", "codex"];
+    const review = "git git-lfs patch unzip xz rg jq curl sqlite3 bun bunx node npm claude codex".split(" ");
     const added = ["cc", "c++", "python3", "pnpm", "yarn", "osv-scanner"];
     const last = ["go", "rustc", "cargo"];
     expect(programs("review")).toEqual(expect.arrayContaining(review));
     expect(programs("default")).toEqual(expect.arrayContaining([...review, ...added]));
+    expect(programs("default")).toEqual(expect.arrayContaining(["node-gyp", "python3-config"]));
     expect(programs("full")).toEqual(expect.arrayContaining([...review, ...added, ...last]));
     expect(readProfile("review").lacks).toEqual(expect.arrayContaining([...added, ...last]));
     expect(readProfile("default").lacks).toEqual(last);
@@ -125,7 +126,7 @@ describe("the profiles", () => {
   test.each(profileNames())("%s has a stage that builds on the profile it extends", (name) => {
     const parent = readProfile(name).extends;
     expect(dockerfile).toContain(`FROM ${parent ? `profile-${parent}` : "${BASE_IMAGE}"} AS profile-${name}\n`);
-    expect(dockerfile).toContain(`install.sh /usr/local/share/tasuku/${name}\n`);
+    expect(dockerfile).toMatch(new RegExp(`install.sh /usr/local/share/tasuku/${name}\\s`));
   });
 
   test.each([

@@ -32,9 +32,9 @@ describe("the compose service", () => {
     expect(server.url).toStartWith("http://127.0.0.1:");
     const isolation = { mode: "enforce", files: true, network: true };
     expect(server.health).toMatchObject({ status: "ok", profile: image.profile, runs: { max: 3 }, isolation });
-    expect((await fetch(`${server.url}/v1/runs`)).status).toBe(401);
     await eventually(() => isHealthy(server));
     expect(await server.logs()).not.toContain('"level":"warn"');
+    expect((await fetch(`${server.url}/v1/runs`)).status).toBe(401);
   });
 
   test("runs as bun, under an init, with no privilege and no way to one", async () => {

@@ -18,6 +18,12 @@ function command(args, more = {}) {
 
 const layersOf = async (name) => (await engine.inspect("image", name)).RootFS.Layers;
 
+if (image.profile === "review") {
+  test("review takes 1.2 GB at most", async () => {
+    expect((await engine.inspect("image", image.tag)).Size).toBeLessThanOrEqual(1.2e9);
+  });
+}
+
 test("a change to the source replaces only the last layer", async () => {
   const context = scratch("context");
   const allowed = readFileSync(join(projectRoot, ".dockerignore"), "utf8").match(/(?<=^!).*/gm);

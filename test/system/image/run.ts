@@ -14,6 +14,13 @@ async function show(argv, env = {}) {
   if ((await child.exited) !== 0) process.exit(1);
 }
 
+async function timed(step, work) {
+  const startedAt = performance.now();
+  const result = await work();
+  console.log(`${step} took ${Math.round((performance.now() - startedAt) / 1000)} s`);
+  return result;
+}
+
 async function main() {
   const flag = { type: "boolean" };
   const options = { "stand-ins": flag, "without-claude-code": flag, engine: { type: "string" }, help: flag };
@@ -25,10 +32,10 @@ async function main() {
 
   const engine = await findEngine(values.engine);
   const withClaudeCode = !values["without-claude-code"];
-  const standIns = values["stand-ins"] ? await makeStandIns(engine, profile) : undefined;
+  const standIns = values["stand-ins"] ? await timed("The stand-ins", () => makeStandIns(engine, profile)) : undefined;
   const tag = `localhost/tasuku-runtime-test:${profile}`;
   const args = { AGENT_TOOLCHAIN_PROFILE: profile, INCLUDE_CLAUDE_CODE: withClaudeCode };
-  await show(buildCommand(engine, { tag, args, standIns }));
+  await timed("The build", () => show(buildCommand(engine, { tag, args, standIns })));
 
   const image = { engineName: engine.argv[0], profile, tag, withClaudeCode, standIns };
   await show([process.execPath, "test", "--timeout=900000", ...CHECKS], { TASUKU_TEST_IMAGE: JSON.stringify(image) });

@@ -8,6 +8,8 @@ import { must } from "./engine.ts";
 const HOST_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt";
 const AUTHORITIES = "/usr/local/share/host-authorities.pem";
 const NPM = "usr/local/lib/node_modules/npm";
+// As in Debian's own images. Otherwise dpkg waits for the disk after every file.
+const UNSYNCED = "--dpkgopt=force-unsafe-io";
 const PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /** The Dockerfile's arguments, with their defaults. */
@@ -33,12 +35,15 @@ const SOURCES = {
   async NODE_IMAGE(root, version) {
     const prefix = await conda(`nodejs=${version}`);
     await place(join(prefix, "lib/node_modules/npm"), root, NPM);
+    await place(join(prefix, "include/node"), root, "usr/local/include/node");
     // This Node needs its shared libraries, so it travels inside the one folder that the Dockerfile copies.
     await place(join(prefix, "bin/node"), root, `${NPM}/stand-in/bin/node`);
     const libraries = (await must(["ldd", join(prefix, "bin/node")])).matchAll(/(\S+) => (\S+)/g);
     for (const [, name, path] of [...libraries].filter((match) => match[2].startsWith(prefix))) {
       cpSync(path, join(root, NPM, "stand-in/lib", name), { dereference: true });
     }
+    // The real Node uses Debian's libstdc++. Nine tenths of this one are debugging data, which would skew the sizes.
+    await must(["strip", "--strip-debug", join(root, NPM, "stand-in/lib/libstdc++.so.6")]);
     const bin = join(root, "usr/local/bin");
     mkdirSync(bin);
     writeFileSync(join(bin, "node"), `#!/bin/sh\nexec /${NPM}/stand-in/bin/node "$@"\n`, { mode: 0o755 });
@@ -69,7 +74,7 @@ async function makeBase(engine, tag, suite) {
   const archive = join(scratch("base"), "base.tar");
   const slim = ["doc", "info", "locale", "man"].map((name) => `--dpkgopt=path-exclude=/usr/share/${name}/*`);
   const authorities = `--customize-hook=upload ${HOST_AUTHORITIES} ${AUTHORITIES}`;
-  await must(["mmdebstrap", "--quiet", "--variant=minbase", ...slim, authorities, suite, archive]);
+  await must(["mmdebstrap", "--quiet", "--variant=minbase", ...slim, UNSYNCED, authorities, suite, archive]);
   // A build step trusts the package mirrors that this machine trusts.
   const changes = [`ENV PATH=${PATH}`, `ENV NODE_EXTRA_CA_CERTS=${AUTHORITIES}`];
   await engine.call(["import", ...changes.flatMap((change) => ["--change", change]), archive, tag]);
