@@ -119,7 +119,9 @@ describe("the profiles", () => {
 
   test("pin the Bun and the agents that the other tests run", () => {
     const { npm, claude_code } = readProfile("review");
-    const tested = Object.entries({ bun: manifest.dependencies.bun, ...agents.dependencies });
+    // OpenCode is there to test the ACP client, and is in no image.
+    const { "opencode-ai": _, ...shipped } = agents.dependencies;
+    const tested = Object.entries({ bun: manifest.dependencies.bun, ...shipped });
     expect([...npm, claude_code].sort()).toEqual(tested.map((pair) => pair.join("@")).sort());
   });
 
