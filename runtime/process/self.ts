@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 
 /** The helper processes that this program starts; `bin/main.ts` maps each to its module. */
 export type Role =
@@ -25,12 +25,15 @@ export const sourceRoot: string | undefined =
 /** What makes Bun this program in the image, where deploy/image/command.sh gives the flags. Empty elsewhere. */
 const bundleArguments = isCompiled || sourceRoot ? [] : [...process.execArgv, Bun.main];
 
+/** The file that starts this program, when not from source. In the image that is the script, since Bun alone is not it. */
+export const ownExecutable: string = isCompiled ? process.execPath : resolve(process.argv0);
+
 /** The argument vector that starts this program again as a helper, configured by nothing in its working folder. */
 export function selfCommand(role: Role): string[] {
   return [...(sourceCommand("main.ts") ?? [process.execPath, ...bundleArguments]), ROLE_FLAG, role];
 }
 
-/** Starts a file of bin/ in that way. Undefined in the compiled binary. */
+/** Starts a file of bin/ in that way. Undefined unless running from source. */
 export function sourceCommand(entry: string): string[] | undefined {
   if (sourceRoot === undefined) return undefined;
   const flags = [

@@ -8,7 +8,7 @@ import { removeTree } from "../../files/folders.ts";
 import { freezeDescendants } from "../../process/freeze.ts";
 import { findProgram } from "../../process/launcher/step-spawn.ts";
 import type { Step } from "../../process/launcher/types.ts";
-import { sourceCommand } from "../../process/self.ts";
+import { ownExecutable, sourceCommand } from "../../process/self.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { type Reporter, uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -151,6 +151,6 @@ function writeTools(given: string, worktree: string, gitDir: string): string {
   write("git", gitWrapper(Bun.which("git") ?? "/usr/bin/git", worktree, gitDir));
   const fromSource = sourceCommand("statebox.ts");
   if (fromSource) write("statebox", `#!/bin/sh\nexec ${fromSource.map(shellQuote).join(" ")} "$@"\n`);
-  else symlinkSync(process.execPath, join(bin, "statebox"));
+  else symlinkSync(ownExecutable, join(bin, "statebox"));
   return bin;
 }

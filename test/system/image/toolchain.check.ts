@@ -63,6 +63,15 @@ test("statebox branches and promotes in a run, and its folder configures nothing
   expect(run.stdout.tail).toEndWith(`${VERSION}\n42\n`);
 });
 
+test("a command that statebox confines gets statebox, and not the Bun under it", async () => {
+  const output =
+    await server.exec(`export HOME=$(mktemp -d); git init -q ~/app; cd ~/app; sqlite3 app.db 'CREATE TABLE t (n)'
+    statebox init --non-interactive --adapter raw-sqlite --db-path app.db >&2
+    git add .; git -c user.name=a -c user.email=a@example.com commit -qm first; statebox create --name a >&2
+    statebox exec --confine a -- sh -c 'statebox --version'`);
+  expect(output).toEndWith(VERSION);
+});
+
 test("a run's git leaves LFS pointers alone until it is told to use git-lfs", async () => {
   expect(await server.run("git config --get-regexp filter.lfs")).toMatchObject({ exit_code: 1, stdout: { tail: "" } });
 });
