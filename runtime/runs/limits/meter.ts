@@ -17,7 +17,9 @@ import { recentProcesses, trackSteps } from "./run-steps.ts";
 const SAMPLE_INTERVAL_MS = 100;
 const WALK_INTERVAL_MS = 1000;
 /** A measurement is followed by a rest this many times as long, which bounds the server's work. */
-const REST = { sample: 10, walk: 30 };
+const REST = { limitedSample: 10, sample: 50, walk: 30 };
+/** However slow a sample is, a memory limit is checked again this soon. */
+const MAX_LIMITED_REST_MS = 1000;
 /** The peak of memory is taken to within this share, which saves most of the slow measurements. */
 const TOLERANCE = 0.05;
 const SECOND_LOOK_MS = 10;
@@ -68,7 +70,9 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
     }
     peak.memory = Math.max(peak.memory, bytes);
     if (bytes > limits.memory_bytes) stop(pastLimit("out_of_memory", "memory", bytes, limits.memory_bytes));
-    return Math.max(SAMPLE_INTERVAL_MS, tookMs * REST.sample);
+    const hasLimit = limits.memory_bytes < Infinity;
+    const restMs = hasLimit ? Math.min(MAX_LIMITED_REST_MS, tookMs * REST.limitedSample) : tookMs * REST.sample;
+    return Math.max(SAMPLE_INTERVAL_MS, restMs);
   };
 
   const walk = async (): Promise<TasukuError | undefined> => {

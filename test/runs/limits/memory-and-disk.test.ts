@@ -75,7 +75,7 @@ held = b"x" * 64 * MiB
 for _ in range(3):
     if os.fork() == 0: time.sleep(60)
 while time.process_time() < 0.3: pass
-time.sleep(1)`;
+time.sleep(2)`;
       const script = `${write("$HOME/a", 8)}; ln $HOME/a $HOME/b; truncate -s 9G $HOME/sparse; ln -s /usr $HOME/link`;
       const limits = { memory_bytes: 100 * MiB, disk_bytes: 9 * MiB };
       const { state, usage } = await server.run(python(code), { setup: [["sh", "-c", script]], limits });
