@@ -6,6 +6,7 @@ export const MAX_REPLY_BYTES = 24_000;
 /** With more keys than this, an object is a collection, such as a wide row, and may lose some. */
 const MAX_FIELDS = 40;
 const MIN_CHARACTERS = 80;
+const MAX_KEY_CHARACTERS = 200;
 
 export interface Cut {
   /** Such as `diff.tables[0].samples`. */
@@ -60,6 +61,12 @@ function halve(holder: Holder, key: string, path: string): Cut | undefined {
   const entries = Object.entries(value);
   const isList = Array.isArray(value);
   const isCollection = entries.length > (isList ? 1 : MAX_FIELDS);
+  // A row's keys are the names of columns, which can be of any length.
+  const named = entries.filter(([name]) => name.length <= MAX_KEY_CHARACTERS);
+  if (named.length < entries.length) {
+    holder[key] = Object.fromEntries(named);
+    return { path, unit: "keys", shown: named.length, total: entries.length };
+  }
   // A few large members are each shortened, so that one big table does not push the others out.
   const largest = entries.reduce((most, [, member]) => Math.max(most, sizeOf(member)), 0);
   const isLopsided = largest * 5 > sizeOf(value) && largest > MAX_REPLY_BYTES / 20;

@@ -1,6 +1,8 @@
 // The tools of `statebox mcp`. Each is one operation, with defaults that suit a model's context.
 import type { Static, TObject, TSchema } from "@sinclair/typebox";
+import { changesByDatabase } from "../protocol/diff.ts";
 import { Strict } from "../protocol/schema.ts";
+import type { ComparedSandbox, Comparison } from "../statebox/compare/comparison.ts";
 import type { Context } from "../statebox/context.ts";
 import { checkOperation } from "../statebox/operations/check.ts";
 import { checkpointOperation } from "../statebox/operations/checkpoint.ts";
@@ -49,6 +51,18 @@ function brief(view: SandboxView): object {
   return { ...rest, port: env.PORT };
 }
 
+/** The verdicts of many sandboxes must fit in one reply. The diff and check tools have the details. */
+function briefComparison({ sandboxes, ...rest }: Comparison): object {
+  const briefly = ({ diff, checks, ...sandbox }: ComparedSandbox): object => ({
+    ...sandbox,
+    losses:
+      diff &&
+      changesByDatabase(diff).flatMap(({ name, losses = [] }) => losses.map((loss) => ({ database: name, ...loss }))),
+    checks: checks.map(({ name, status, passed }) => ({ name, status, passed })),
+  });
+  return { sandboxes: sandboxes.map(briefly), ...rest };
+}
+
 export function listTools(allowPromote: boolean): Record<string, Tool> {
   return {
     list: tool(listOperation, "List the project's sandboxes, newest first.", {
@@ -77,7 +91,9 @@ export function listTools(allowPromote: boolean): Record<string, Tool> {
       shape: brief,
     }),
     check: tool(checkOperation, "Run the project's checks on a throwaway copy of a sandbox."),
-    compare: tool(compareOperation, "Set sandboxes side by side: changes, losses, checks, and whether each can land."),
+    compare: tool(compareOperation, "Set sandboxes side by side: changes, losses, checks, and whether each can land.", {
+      shape: briefComparison,
+    }),
     promote: promoteTool(allowPromote),
   };
 }
@@ -102,7 +118,7 @@ function promoteTool(isAllowed: boolean): Tool {
       // The flag is the user's yes to a promote, but not to running code that came from another machine.
       const isAgreed = !dry_run && origin === "local";
       const reporter = isAgreed ? { ...context.reporter, async confirm(): Promise<void> {} } : context.reporter;
-      return brief(await promoteOperation.run({ ...rest, id, dry_run }, { ...context, reporter }));
+      return brief(await promoteOperation.run({ ...rest, id, dry_run }, { ...context, reporter, despiteTurn: true }));
     },
   };
 }

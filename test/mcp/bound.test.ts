@@ -18,6 +18,7 @@ test.each([
   ["one long text", { patch: "😀".repeat(500_001) }],
   ["long cells", { rows: many(30, () => ["x".repeat(100_000), 1]) }],
   ["a wide row", { row: Object.fromEntries(many(2000, (id) => [`column${id}`, "x".repeat(70)])) }],
+  ["a long key", { row: { ["k".repeat(40_000)]: 1, text: "x".repeat(10_000) } }],
   ["lists in lists", { tables: many(200, (name) => ({ name, samples: many(100, (id) => ({ id })) })) }],
   ["a bit of each", { patch: "x".repeat(40_000), tables: many(3, () => ({ rows: many(9000, String) })) }],
 ])("%s: the reply fits, keeps its counts, and says truly what was cut", (_, big) => {

@@ -51,7 +51,10 @@ test("every tool works on the sandbox that the server is in, and none changes th
   expect(await mcp.call("check")).toMatchObject({ passed: true });
   expect(await mcp.call("promote")).toMatchObject({ outcome: "dry_run" });
   expect(await mcp.call("create", { name: "bar" })).toMatchObject({ id: "bar" });
-  expect((await mcp.call("compare", { ids: ["foo", "bar"] })).sandboxes.map(({ id }) => id)).toEqual(["foo", "bar"]);
+  const { sandboxes } = await mcp.call("compare", { ids: ["foo", "bar"] });
+  expect(sandboxes.map(({ id, losses, checks, diff }) => [id, losses, checks, diff])).toEqual(
+    ["foo", "bar"].map((id) => [id, [], [{ name: "ok", status: "passed", passed: true }], undefined]),
+  );
   const list = await mcp.call("list");
   expect(list.sandboxes.map(({ id }) => id)).toEqual(["bar", "foo"]);
   expect(JSON.stringify(list)).not.toContain("hunter2");
@@ -89,6 +92,22 @@ test("started above a monorepo's one project, or beside it, the server works on 
     await using mcp = await connect(app, folder);
     expect((await mcp.call("list")).sandboxes).toMatchObject([{ id: "foo" }]);
   }
+});
+
+test("in the middle of a turn, its agent can rehearse a promote, and nobody can land half of the work", async () => {
+  const app = makeApp();
+  const { project_path } = await app.sandbox("foo");
+  const turn = app.start(["agent", "run", "--continue", "foo", "--", "sh", "-c", "echo half | tee app.txt; cat"], {
+    stdio: ["pipe", "pipe", "pipe"],
+  });
+  await turn.stdout.getReader().read();
+  await using mcp = await connect(app, project_path, "--allow-promote");
+  expect(await mcp.call("promote")).toMatchObject({ outcome: "dry_run", files: [{ path: "app.txt" }] });
+  expect((await mcp.call("promote", { dry_run: false })).error.code).toBe("sandbox_running");
+  const [compared] = (await mcp.call("compare", { ids: ["foo"] })).sandboxes;
+  expect(compared).toMatchObject({ promotable: false, refusal: { code: "sandbox_running" } });
+  await turn.stdin.end();
+  expect([await turn.exited, read(app.root, "app.txt")]).toEqual([0, "one\n"]);
 });
 
 test("--allow-promote lands a sandbox when asked to, and a client that leaves ends the running check", async () => {

@@ -1,16 +1,14 @@
 // The sandbox that a turn works in: a new one, or with --continue one that exists.
-
-import { isLocked } from "../../files/lock.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { maskText, secretSpellings } from "../../secrets/mask.ts";
 import { redactUrls } from "../../secrets/redact.ts";
 import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { lockPath, lockSandbox, type Project, refusal } from "../project.ts";
+import { lockSandbox, type Project, refusal } from "../project.ts";
 import { type CreateOptions, createRunningSandbox } from "../sandboxes/create.ts";
 import { type Finalized, finalize, refuseUnsettled } from "../sandboxes/finalize.ts";
-import { findSandbox, refusePromoted, updateSandbox } from "../sandboxes/lookup.ts";
+import { findSandbox, isInTurn, refusePromoted, updateSandbox } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { markRunning } from "../sandboxes/removal-guard.ts";
 import { asMessage, autoCheckpoint, describeCommand } from "../timeline/automatic.ts";
@@ -37,7 +35,7 @@ export async function openTurnSandbox(
     id === undefined
       ? resources.use(await createRunningSandbox(project, { ...creation, command })).sandbox
       : findContinued(project, id, creation);
-  if (isLocked(lockPath(project, `turn-${sandbox.id}`))) {
+  if (isInTurn(project, sandbox)) {
     throw refusal("sandbox_running", `${sandbox.id} is in the middle of a turn.`, "Let it end first.");
   }
   resources.use(await lockSandbox(uncancellable(project), sandbox.id, "turn"));

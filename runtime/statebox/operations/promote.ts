@@ -13,6 +13,7 @@ import { viewOf } from "./views.ts";
 export interface PromoteHooks {
   /** Shows what would land, before the user is asked. */
   onReport?(report: PromoteReport): void;
+  despiteTurn?: boolean;
 }
 
 export const promoteOperation = defineOperation({
@@ -67,6 +68,7 @@ export const promoteOperation = defineOperation({
     const { data } = input;
     const { sandbox, report } = await promote(project, id, {
       dryRun: input.dry_run,
+      despiteTurn: hooks.despiteTurn,
       rehearse: input.rehearse ?? true,
       checks: input.checks,
       allowDrift: input.allow_drift,

@@ -14,7 +14,7 @@ import { lock, type Project, refusal } from "../project.ts";
 import { currentChanges } from "../sandboxes/diff.ts";
 import { refuseRunning } from "../sandboxes/discard.ts";
 import { forksChangedSince } from "../sandboxes/forks.ts";
-import { claimSandbox, refuseDiscarded } from "../sandboxes/lookup.ts";
+import { claimSandbox, isInTurn, refuseDiscarded } from "../sandboxes/lookup.ts";
 import { promoteFolder } from "../sandboxes/remove.ts";
 import { removeWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { landingFolder } from "./files.ts";
@@ -28,6 +28,8 @@ import { refuseConflicts } from "./rows/rows.ts";
 
 export interface PromoteOptions extends PlanOptions, MergeCheckOptions {
   dryRun?: boolean | undefined;
+  /** Lets a dry run judge the work so far, for the agent that is still at it. */
+  despiteTurn?: boolean | undefined;
   /** Shows what would land, before the user is asked. */
   onReport(report: PromoteReport): void;
 }
@@ -42,7 +44,8 @@ export async function promote(project: Project, id: string, options: PromoteOpti
   using claim = await claimSandbox(project, id);
   const { sandbox } = claim;
   refuseDiscarded(sandbox);
-  if (sandbox.command && sandbox.exit_code === null) refuseRunning(project, sandbox, "Let it end first.");
+  const isAtWork = (sandbox.command !== null && sandbox.exit_code === null) || isInTurn(project, sandbox);
+  if (isAtWork && !(options.dryRun && options.despiteTurn)) refuseRunning(project, sandbox, "Let it end first.");
   const resumption = await findResumption(project, sandbox);
   await removeWorktree(project, scratchPath(project, id, "merge"));
   try {

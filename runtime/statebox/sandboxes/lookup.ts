@@ -7,7 +7,7 @@ import type { Code } from "../../protocol/codes/catalog.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { notOffered } from "../confine/parent.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { lockSandbox, type Project, refusal, worktreesFolder } from "../project.ts";
+import { lockPath, lockSandbox, type Project, refusal, worktreesFolder } from "../project.ts";
 
 /** A name that is safe as a folder, as a branch and as a word in a shell command. */
 const NAME = /^(?!.*\.\.)(?!.*\.lock$)(?!.*\.$)[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.-]{0,63}$/u;
@@ -119,4 +119,9 @@ export function refusePromoted({ ledger }: Project, { id }: Sandbox): void {
   if (!last || last.undo_step === "done") return;
   const hint = `Start from the result with statebox sandbox create, or run statebox undo ${id} first.`;
   throw refusal("sandbox_promoted", `${id} has been promoted.`, hint);
+}
+
+/** Whether an `agent run` is at work in the sandbox, here or on another machine. */
+export function isInTurn(project: Project, { id }: Sandbox): boolean {
+  return isLocked(lockPath(project, `turn-${id}`));
 }
