@@ -6,9 +6,11 @@ import { inCheckout } from "../../git/tree.ts";
 import { someOf } from "../../protocol/wording.ts";
 import { databaseLabel } from "../databases.ts";
 import type { Checkpoint } from "../ledger/checkpoints.ts";
+import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { claimSandbox, findSandbox } from "../sandboxes/lookup.ts";
+import { autoCheckpoint } from "../timeline/automatic.ts";
 import { addCheckpoint, checkpoint } from "../timeline/checkpoint.ts";
 import { changedPaths } from "../timeline/git-index.ts";
 import { savedDatabase } from "../timeline/points.ts";
@@ -35,16 +37,35 @@ export async function aroundLocalChanges(
     .filter(({ name }) => hasReturned(project, name, folder))
     .filter((fork) => !hasSameBytes(savedDatabase(sent, fork), savedDatabase(local, fork)))
     .map(({ name }) => `the ${databaseLabel(name)}`);
-  let replaced = ["everything"];
+  let replaced: string[] | undefined;
   try {
     await importResult();
     if (isSeparable) replaced = [...overwritten, ...(await putBackFiles(project, sent, local))];
   } finally {
-    const kept = `It is kept in checkpoint ${local.number}: statebox diff ${id} --from ${sent.number} --to ${local.number}`;
-    const message = `${id} was changed while the run was away, and that was replaced in ${someOf(replaced)}. ${kept}`;
-    if (replaced.length > 0) project.reporter.warn({ code: "changed_during_run", message });
+    if (replaced?.length !== 0) warnOfReplaced(project, id, replaced, { from: sent.number, to: local.number });
     else project.reporter.note(`Kept what was changed in ${id} while the run was away.`);
   }
+}
+
+/** A first turn is sent the bare start, and its result replaces all that is here, also what the local setup did. */
+export async function saveLocalChanges(project: Project, sandbox: Sandbox): Promise<void> {
+  const hasSetup = project.config.worktree.setup !== null;
+  await autoCheckpoint(project, sandbox, hasSetup ? "Before the remote run's result" : CHANGED);
+  const number = project.ledger.checkpoints.all({ sandbox_id: sandbox.id }).at(-1)?.number ?? 0;
+  if (number > 0 && !hasSetup) warnOfReplaced(project, sandbox.id, undefined, { from: 0, to: number });
+}
+
+/** `replaced` is undefined if all of it was. */
+function warnOfReplaced(
+  project: Project,
+  id: string,
+  replaced: string[] | undefined,
+  { from, to }: Record<"from" | "to", number>,
+): void {
+  const where = replaced ? ` in ${someOf(replaced)}` : "";
+  const kept = `It is kept in checkpoint ${to}: statebox diff ${id} --from ${from} --to ${to}`;
+  const message = `${id} was changed while the run was away, and the result replaces that${where}. ${kept}`;
+  project.reporter.warn({ code: "changed_during_run", message });
 }
 
 /** Undefined if nothing has changed. What a sync brought belongs to another base, so it is not separable. */

@@ -17,7 +17,7 @@ import type { Finalized } from "../sandboxes/finalize.ts";
 import { findSandbox, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
 import { forgetSandbox } from "../sandboxes/remove.ts";
 import { importResult } from "./import.ts";
-import { aroundLocalChanges } from "./meanwhile.ts";
+import { aroundLocalChanges, saveLocalChanges } from "./meanwhile.ts";
 import { remoteWarnings } from "./not-sent.ts";
 import type { Trip } from "./round-trip.ts";
 import { freezeState } from "./sent-state.ts";
@@ -95,7 +95,7 @@ async function bringHome(project: Project, trip: Trip, run: Run, host: RemoteHos
     updateSandbox(project, sandbox, { origin: "remote", profile: host.name });
     return importResult(project, sandbox.id, run, { folder, sent });
   };
-  if (!sent) await takeResult();
+  if (!sent) await saveLocalChanges(project, sandbox).then(takeResult);
   else if (hasStarted) await aroundLocalChanges(project, sent, folder, takeResult);
   const session = join(folder, SESSION_ARTIFACT);
   if (asked.agent && existsSync(session)) keepConversation(project, sandbox, asked.agent.name, session);

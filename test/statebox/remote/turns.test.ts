@@ -115,12 +115,12 @@ describe("a command", () => {
     expectIntact();
 
     /** Returns what was printed on stderr. */
-    const during = async (script, edit) => {
+    const during = async (script, edit, args = turn) => {
       const go = join(scratch(), "go");
       const waiting = `echo ready; until [ -e ${go} ]; do sleep 0.05; done; ${script}`;
-      const child = app.start([...turn, "--", "sh", "-c", waiting]);
+      const child = app.start([...args, "--", "sh", "-c", waiting]);
       await child.stdout.getReader().read();
-      edit();
+      await edit();
       await Bun.write(go, "");
       const stderr = await child.stderr.text();
       expect(await child.exited, stderr).toBe(0);
@@ -145,12 +145,15 @@ describe("a command", () => {
       writeFiles(project_path, { "app.txt": "again\n", "lib/b": "", new: "mine\n" });
       sql(db_path, "UPDATE posts SET title = upper(title)");
     });
-    const [, kept] = /replaced in the database, app.txt,? (?:and )?lib\/b\. It is kept in checkpoint (\d+)/.exec(
-      colliding,
-    );
+    const [, kept] = /replaces that in the database, app.txt, lib\/b\. It is kept in checkpoint (\d+)/.exec(colliding);
     expect([contents("app.txt", "lib", "new"), titles(db_path)]).toEqual([["theirs\n", "", "mine\n"], []]);
     await app.json("rewind", "x", kept);
     expect([contents("app.txt", "lib/b"), titles(db_path)]).toEqual([["again\n", ""], ["THREE"]]);
+
+    const editFirst = async () => writeFiles((await app.json("show", "y")).project_path, { "app.txt": "early\n" });
+    const first = await during("true", editFirst, ["agent", "run", "--name", "y", "--url", server.url]);
+    expect(first).toContain("It is kept in checkpoint 1");
+    expect((await app.json("diff", "y", "--to", "1")).files).toMatchObject([{ path: "app.txt" }]);
 
     git(project_path, "add", "--force", ".env");
     git(project_path, "commit", "-m", "Oops");
