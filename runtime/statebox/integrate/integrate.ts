@@ -1,6 +1,6 @@
 // Adds statebox to an agent's settings for this repository, or takes it out. Every file is read and
 // edited in memory first, so that one which can't be edited leaves all of them as they were.
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { textOf } from "../../files/missing.ts";
@@ -30,7 +30,9 @@ export async function integrate(
 ): Promise<{ files: FileResult[]; warnings: Warning[] }> {
   const plans = await Promise.all(SETTINGS_FILES[agent].map((file) => planFile(project, file, remove)));
   for (const { file, result, text, isMarked } of plans) {
-    if (remove || result.change === "created") setHiddenFromGit(project, file.path, !remove);
+    // Claude Code adds the user's own permissions to its local file, which must not turn up in git.
+    const staysPrivate = isPersonal(file) && result.change !== "removed" && existsSync(result.path);
+    if (remove ? !staysPrivate : result.change === "created") setHiddenFromGit(project, file.path, !remove);
     if (result.change === "removed") removeSettings(result.path);
     else if (result.change !== "unchanged") writeSettings(result.path, text, isMarked);
   }
@@ -41,11 +43,13 @@ export async function integrate(
   return { files, warnings: remove ? [] : findObstacles(project, agent, files) };
 }
 
+const isPersonal = ({ path }: SettingsFile): boolean => path.includes(".local.");
+
 async function planFile(project: Project, file: SettingsFile, remove: boolean) {
   const path = join(project.top, file.path);
   const before = readSettings(path);
   const isIgnored = (await tryGit(["check-ignore", "-q", "--", file.path], { cwd: project.top })).code === 0;
-  const shared = before.exists && !isIgnored && !file.path.includes(".local.");
+  const shared = before.exists && !isIgnored && !isPersonal(file);
   // A file that others may get must hold no path of this machine.
   const program = shared ? "statebox" : stateboxPath();
   const edited = remove ? file.entries.remove(before.text, path) : file.entries.add(before.text, program, path);

@@ -30,6 +30,13 @@ test("integrate reaches old and new sandboxes, shows in no diff, and --remove le
   for (const folder of [app.root, ...sandboxes.map(({ worktree_path }) => worktree_path)]) {
     expect([".mcp.json", ".codex", ".claude"].filter((name) => existsSync(join(folder, name)))).toEqual([]);
   }
+
+  // What Claude Code has added to its local file since stays, and stays out of git.
+  await app.json("integrate", "claude");
+  const local = ".claude/settings.local.json";
+  writeFiles(app.root, { [local]: JSON.stringify({ ...JSON.parse(read(app.root, local)), model: "opus" }) });
+  await app.json("integrate", "claude", "--remove");
+  expect([read(app.root, local), app.git("status", "-s")]).toEqual(['{"model":"opus"}', before[1]]);
 });
 
 test("a user's files keep their mark, link and mode, and what would keep them from working is said", async () => {
