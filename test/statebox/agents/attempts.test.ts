@@ -45,6 +45,8 @@ test.skipIf(!hasAgents)(
       expect(Math.min(sandbox.usage.cost_usd, sandbox.duration_ms)).toBeGreaterThan(0);
     }
     expect(differences).toContainEqual(expect.objectContaining({ name: "app.txt", groups: [["x-1", "x-3"], ["x-2"]] }));
+    const { stdout } = await app.run("compare", "x", "--no-rehearse");
+    expect(stdout).toMatch(/\ntokens( +300 in, 30 out){3}\ncost( +\$0\.\d+){3}\n/);
     expect(new Set(attempts.map(({ sandbox }) => sandbox.env.PORT)).size).toBe(3);
     expect(app.state()).toEqual(before);
     await app.json("promote", "x-3", "--yes");

@@ -4,9 +4,10 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathWithAgents, signIn } from "../../support/local-agents.ts";
 import { startModelApi, USAGE } from "../../support/model-api.ts";
+import { makeRepository } from "../../support/programs.ts";
 import { sql as inFork } from "../../support/runs.ts";
 import { eventually, isLinux, lacks, scratch, writeFiles } from "../../support/scratch.ts";
-import { ADD_AGE, column, columnsOf, makeApp, read } from "../../support/statebox.ts";
+import { ADD_AGE, appAt, column, columnsOf, makeApp, read } from "../../support/statebox.ts";
 
 const MIGRATE = `echo '${ADD_AGE}' > migrations/002_age.sql && statebox migrate`;
 const COMMIT = "echo two > app.txt && git commit -qam Two";
@@ -101,6 +102,24 @@ describe.skipIf(lacks(isLinux && Bun.which("node"), "Node, on Linux"))("a local 
       "invented",
       false,
     ]);
+  });
+
+  test.each(["claude", "codex"])("%s takes MCP servers and a schema, in a package of a monorepo", async (name) => {
+    const note = name === "claude" ? { tool: "mcp__notes__read" } : { namespace: "mcp__notes", tool: "read" };
+    const steps = [{ ...note, input: {} }, "pwd > ../web/from.txt"];
+    await using api = startModelApi({ steps, structured: { ok: true } });
+    const top = makeRepository({ "api/statebox.yml": "database: {path: dev.db}\n", "web/from.txt": "" });
+    const app = signIn(appAt(join(top, "api")), api);
+    const notes = { command: "node", args: [join(import.meta.dir, "../../agents/mcp-server.mjs"), "serve", "hello"] };
+    const schema = { type: "object", properties: { ok: { type: "boolean" } }, required: ["ok"] };
+    writeFiles(app.root, { "m.json": JSON.stringify({ mcpServers: { notes } }), "s.json": JSON.stringify(schema) });
+    const flags = ["--local", "--name", "x", "--mcp-config", "m.json", "--output-schema", "s.json"];
+    const view = await app.json("agent", "run", ...flags, "--agent", name, "--prompt", "Go");
+    expect([view.agent.structured_output, read(view.worktree_path, "web/from.txt")]).toEqual([
+      { ok: true },
+      `${view.project_path}\n`,
+    ]);
+    expect(read(view.artifacts["turn-1.log"])).toMatch(/← hello\|\|x\n.*● checkpoint 1: 1 file/s);
   });
 
   test("Ctrl-C ends the agent and its command, and keeps the work, the usage and the conversation", async () => {

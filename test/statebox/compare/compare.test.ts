@@ -87,6 +87,9 @@ describe("attempts at one task", () => {
     expect(stdout).toContain("try-10 against try-1");
     expect(stdout).toContain("-two\n+ten");
     expect(stdout).not.toContain("warning");
+    const page = join(scratch(), "against.html");
+    await app.run("diff", "try-10", "--against", "try-1", "--html", page);
+    expect(read(page).replace(/<[^>]*>/g, " ")).toMatch(/try-10 against try-1.*app\.txt.*\b30\b.*\b31\b/s);
     expect((await app.run("diff", "try-10", "--against", "try-1", "--from", "0")).code).toBe(2);
   });
 
