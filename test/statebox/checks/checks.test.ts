@@ -78,14 +78,19 @@ test("a result is outdated by any change to the sandbox or to the command", asyn
     command: () => writeFiles(app.root, { "statebox.yml": settings.replace("exit 0", "true") }),
   };
   for (const [what, change] of Object.entries(changes)) {
-    await check(app, "foo");
-    expect(await check(app, "foo", "--last"), what).toMatchObject({ code: 0, ok: { passed: true } });
+    // It reads its stored result back, and warns unless that is current.
+    expect(await app.run("check", "foo"), what).toMatchObject({
+      code: 0,
+      stderr: expect.not.stringContaining("warning"),
+    });
     change();
     expect(await check(app, "foo", "--last"), what).toMatchObject({
       code: 1,
       ok: { status: "outdated", passed: null },
     });
   }
+  await check(app, "foo");
+  expect(await check(app, "foo", "--last")).toMatchObject({ code: 0, ok: { passed: true } });
 });
 
 test.skipIf(lacks(isLinux, "Linux, for the kernel's guard"))(
