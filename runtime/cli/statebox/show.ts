@@ -11,7 +11,7 @@ export default async function show(id: string | undefined, flags: Flags): Promis
   answer(flags, view, () => {
     const paint = colors(process.stdout);
     const exists = view.state !== "discarded";
-    const remotely = view.origin === "remote" ? ", by a remote run" : "";
+    const remotely = { local: "", remote: ", by a remote run", confined: ", confined" }[view.origin];
     const others = Object.entries(view.databases).map(([name, { db_path }]) => `${db_path} (${name})`);
     const facts: Record<string, string[]> = {
       from: [`${view.base_branch ?? "commit"} ${view.base_commit.slice(0, 8)}${remotely}`],

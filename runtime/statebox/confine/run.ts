@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openRunNetwork } from "../../egress/run-network.ts";
 import { removeTree } from "../../files/folders.ts";
+import { markInUse } from "../../files/lock.ts";
 import { freezeDescendants } from "../../process/freeze.ts";
 import { findProgram } from "../../process/launcher/step-spawn.ts";
 import type { Step } from "../../process/launcher/types.ts";
@@ -12,9 +13,9 @@ import { ownExecutable, sourceCommand } from "../../process/self.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { type Reporter, uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { type Project, projectIn } from "../project.ts";
+import { lockSandbox, type Project, projectIn } from "../project.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
-import { findSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
+import { confinedMark, findSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
 import { activationVariables } from "../worktree/packages/activation.ts";
 import { disarm } from "./disarm.ts";
 import { statusOf } from "./errand.ts";
@@ -74,6 +75,11 @@ async function launch(
   const worktree = realpathSync(sandboxPaths(project, sandbox).worktree);
   const cwd = projectIn(project, worktree);
   await using cleanup = new AsyncDisposableStack();
+  // Under the sandbox's lock, so that it does not start in the middle of a rewind or a promote.
+  {
+    using _ = await lockSandbox(project, sandbox.id);
+    cleanup.use(markInUse(confinedMark(project, sandbox.id)));
+  }
   // Not in the project, since a socket's path must be short.
   const folder = cleanup.adopt(mkdtempSync(join(tmpdir(), "statebox-")), removeTree);
   const [tmp, given] = [join(folder, "tmp"), join(folder, "given")];

@@ -80,12 +80,21 @@ export function findSandbox(project: Project, given: string | undefined, among =
   throw usage("ambiguous_id", `${typed} is the start of several ids: ${names}.`, "Type more of the id.");
 }
 
+/** In use for as long as a confined command has processes in the sandbox. */
+export const confinedMark = (project: Project, id: string): string => lockPath(project, `confined-${id}`);
+
 /** Takes the sandbox's lock, and reads it again: the last holder may have changed it. */
 export async function claimSandbox(project: Project, id: string): Promise<Disposable & { sandbox: Sandbox }> {
   const held = await lockSandbox(project, id);
   const [sandbox] = project.ledger.sandboxes.all({ id });
-  if (sandbox) return { ...held, sandbox };
+  // Only its own statebox can pause it. A running one could swap a file for a link between our check and our write.
+  const isBesideConfined = project.onlySandbox !== id && isLocked(confinedMark(project, id));
+  if (sandbox && !isBesideConfined) return { ...held, sandbox };
   held[Symbol.dispose]();
+  if (sandbox) {
+    const hint = "End it first. It can also rewind and migrate its sandbox itself.";
+    throw refusal("sandbox_running", `A confined command is running in ${id}.`, hint);
+  }
   throw new TasukuError("sandbox_not_found", `Sandbox ${id} was removed meanwhile.`, { kind: "usage" });
 }
 

@@ -131,13 +131,16 @@ for (const user of users) {
         ["held", "--confine"],
       ]) {
         const { project_path: folder } = await app.json("create", "--name", id);
-        const env = { ...app.env, PATH: `${dirname(statebox)}:${app.env.PATH}` };
+        // A statebox that is killed leaves its temporary folder.
+        const env = { ...app.env, TMPDIR: app.env.HOME, PATH: `${dirname(statebox)}:${app.env.PATH}` };
         const argv = [...user.prefix, statebox, "exec", id, flag, "--", "sh", "-c", plant(id)];
         const child = Bun.spawn(argv, { cwd: app.root, env, detached: true, stdio: ["ignore", "ignore", "ignore"] });
         await eventually(() => existsSync(join(folder, "ready")));
         await app.run("diff", id);
         const whileRunning = marked(id);
         const knowsItself = (await app.as([statebox, "show"], { cwd: folder })).code === 0;
+        const sync = await app.json("sync", id);
+        expect(sync.error?.message === `A confined command is running in ${id}.`).toBe(id === "held");
         process.kill(-child.pid, "SIGKILL");
         await child.exited;
         await app.as([statebox, "diff", id], { env: { ...app.env, PATH: `tools:${app.env.PATH}` } });
