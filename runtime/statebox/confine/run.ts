@@ -54,6 +54,10 @@ export async function runConfined(
   const refused = new Set<string>();
   try {
     return await launch(project, sandbox, access, command, { settle, refused });
+  } catch (error) {
+    // Stopped just before its start, it ends as it would have just after.
+    if (project.signal.aborted && error === project.signal.reason) return statusOf({ code: null, signal: "SIGTERM" });
+    throw error;
   } finally {
     using _ = project.processSignals?.defer();
     await settle(project.reporter);

@@ -146,7 +146,7 @@ test("what a local run can't honour is refused before a sandbox is made", async 
   const app = makeApp();
   app.env.PATH = `${app.env.PATH.split(":")[0]}:/usr/bin:/bin`;
   const refusals = {
-    "--egress is for a run on another machine": ["--local", "--egress", "none", "--", "true"],
+    "--egress and --allow need --confine": ["--local", "--egress", "none", "--", "true"],
     "--permissions needs --local": ["--permissions", "all", "--agent", "claude", "--prompt", "Go"],
     "--permissions needs --agent": ["--permissions", "all", "--", "true"],
     "DATABASE_URL is set by the sandbox": ["--local", "--env", "DATABASE_URL=dev.db", "--", "true"],
