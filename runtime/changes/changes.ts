@@ -1,8 +1,6 @@
 // Computes a sandbox's diff, for both statebox and the server: its files against the base commit,
 // and each database against its baseline.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { temporaryFolder } from "../files/temporary.ts";
 import { listFileChanges, type PatchText, readPatch } from "../git/changes.ts";
 import { type Checkout, EMPTY_TREE, snapshotTree, type TreeOptions, type TreeSnapshot } from "../git/tree.ts";
 import { aboutDatabase, MAIN_DATABASE } from "../protocol/databases.ts";
@@ -79,28 +77,25 @@ export async function withChanges<T>(
   { keepObjects, patchBytes }: { keepObjects: boolean; patchBytes: number },
   use: (changes: SandboxChanges, snapshot: TreeSnapshot) => Promise<T>,
 ): Promise<T> {
-  const scratch = mkdtempSync(join(tmpdir(), "tasuku-diff-"));
-  try {
-    const base = site.baseCommit ?? EMPTY_TREE;
-    const compareFiles = async (): Promise<[TreeSnapshot, Changes["files"], PatchText]> => {
-      const snapshot = await snapshotTree(site.checkout, { ...site, base, scratch, keepObjects });
-      const { tree, reader } = snapshot;
-      const patch = patchBytes > 0 ? readPatch(base, tree, patchBytes, reader) : NO_CHANGES.patch;
-      return Promise.all([snapshot, listFileChanges(base, tree, reader), patch]);
-    };
-    // Files come first, so that git is already searching while the database comparison blocks this
-    // thread.
-    const comparingFiles = compareFiles();
-    const looking = site.moreWarnings?.(comparingFiles.then(([, files]) => files));
-    const comparingDatabases = compareDatabases(site);
-    await Promise.allSettled([comparingFiles, comparingDatabases, looking]);
-    const [snapshot, files, patch] = await comparingFiles;
-    const databases = combineComparisons(await comparingDatabases);
-    const warnings = [...snapshot.warnings, ...databases.warnings, ...((await looking) ?? [])];
-    return await use({ ...databases, files, patch, tree: snapshot.tree, warnings }, snapshot);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  using temporary = temporaryFolder("diff");
+  const scratch = temporary.path;
+  const base = site.baseCommit ?? EMPTY_TREE;
+  const compareFiles = async (): Promise<[TreeSnapshot, Changes["files"], PatchText]> => {
+    const snapshot = await snapshotTree(site.checkout, { ...site, base, scratch, keepObjects });
+    const { tree, reader } = snapshot;
+    const patch = patchBytes > 0 ? readPatch(base, tree, patchBytes, reader) : NO_CHANGES.patch;
+    return Promise.all([snapshot, listFileChanges(base, tree, reader), patch]);
+  };
+  // Files come first, so that git is already searching while the database comparison blocks this
+  // thread.
+  const comparingFiles = compareFiles();
+  const looking = site.moreWarnings?.(comparingFiles.then(([, files]) => files));
+  const comparingDatabases = compareDatabases(site);
+  await Promise.allSettled([comparingFiles, comparingDatabases, looking]);
+  const [snapshot, files, patch] = await comparingFiles;
+  const databases = combineComparisons(await comparingDatabases);
+  const warnings = [...snapshot.warnings, ...databases.warnings, ...((await looking) ?? [])];
+  return await use({ ...databases, files, patch, tree: snapshot.tree, warnings }, snapshot);
 }
 
 /** One at a time, so that several databases need no more memory or processes than one. */

@@ -16,6 +16,9 @@ interface SourceNote {
   pageCopy?: boolean | undefined;
 }
 
+/** The names of the folders in which this process is capturing. */
+export const capturesUnderWay = new Set<string>();
+
 const NOTES = ".sources";
 const CAPTURE = /^\.capture-(\d+)-/;
 
@@ -61,7 +64,7 @@ function isAlive(pid: number): boolean {
 const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
 /** Removes the folders of captures whose process has died. `ownFolders` are this process's live ones. */
-export async function removeDeadCaptures(storeFolder: string, ownFolders: Set<string>): Promise<void> {
+export async function removeDeadCaptures(storeFolder: string, ownFolders = capturesUnderWay): Promise<void> {
   for (const name of namesIn(storeFolder)) {
     const pid = Number(CAPTURE.exec(name)?.[1]);
     // In a container, a restarted server has the pid of the one that was killed.

@@ -1,17 +1,24 @@
 // Baselines: immutable copies of a database, stored once for each content. A compact copy is rebuilt by VACUUM. A page
 // copy is several times quicker to make, but its free pages still hold deleted rows, so it must not leave the machine.
 
-import { chmodSync, copyFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { tryLink } from "../files/link.ts";
+import { isSameFile, tryLink } from "../files/link.ts";
 import { sha256OfFile } from "../files/sha256.ts";
 import { execProgram } from "../process/exec.ts";
 import { selfCommand } from "../process/self.ts";
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError, toTasukuError } from "../protocol/errors.ts";
-import { makeCaptureFolder, readNote, removeDeadCaptures, removeStaleNotes, writeNote } from "./baseline-store.ts";
+import {
+  capturesUnderWay,
+  makeCaptureFolder,
+  readNote,
+  removeDeadCaptures,
+  removeStaleNotes,
+  writeNote,
+} from "./baseline-store.ts";
 import { stampDatabase } from "./fingerprint.ts";
 
 export interface Baseline {
@@ -47,10 +54,15 @@ interface Snapshot {
 export type SnapshotReply = Snapshot | { error: { code: Code; message: string; hint: string | undefined } };
 
 const PROGRESS_INTERVAL_MS = 100;
-const capturesUnderWay = new Set<string>();
 
 export function baselinePath(storeFolder: string, sha256: string): string {
   return join(storeFolder, `${sha256}.sqlite`);
+}
+
+/** The digests of the store's files. */
+export function baselineFiles(storeFolder: string): string[] {
+  const names = existsSync(storeFolder) ? readdirSync(storeFolder) : [];
+  return names.flatMap((name) => /^[0-9a-f]{64}(?=\.sqlite$)/.exec(name) ?? []);
 }
 
 const sizeOf = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.size;
@@ -75,7 +87,7 @@ export async function captureBaseline(
 ): Promise<Baseline> {
   options.signal?.throwIfAborted();
   try {
-    await removeDeadCaptures(storeFolder, capturesUnderWay);
+    await removeDeadCaptures(storeFolder);
     return knownBaseline(source, storeFolder, options) ?? (await capture(resolve(source), storeFolder, options));
   } catch (error) {
     options.signal?.throwIfAborted();
@@ -115,6 +127,8 @@ export function makeReadOnly(path: string, sourceMode = 0o444): void {
  * The file also stays where it is. Returns its digest.
  */
 export async function adoptBaseline(file: string, storeFolder: string): Promise<string> {
+  const linked = baselineFiles(storeFolder).find((sha256) => isSameFile(file, baselinePath(storeFolder, sha256)));
+  if (linked) return linked;
   const folder = makeCaptureFolder(storeFolder);
   capturesUnderWay.add(basename(folder));
   try {

@@ -77,8 +77,8 @@ export function copyPages({ db }: Reading, raw: RawView, destination: string): v
   });
 }
 
-export function withFile(path: string, use: (descriptor: number) => void): void {
-  const descriptor = openSync(path, "r+");
+export function withFile(path: string, use: (descriptor: number) => void, flags = "r+"): void {
+  const descriptor = openSync(path, flags);
   try {
     use(descriptor);
   } finally {

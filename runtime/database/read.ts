@@ -1,9 +1,9 @@
 // Reads one consistent state of a database, whether an app has it open, has closed it or has crashed.
 // The file, its WAL and its folder are left as they were, so the method depends on which files exist.
 import type { Database } from "bun:sqlite";
-import { chmodSync, constants, existsSync, fstatSync, mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { chmodSync, constants, existsSync, fstatSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { temporaryFolder } from "../files/temporary.ts";
 import { errorCode } from "../protocol/errors.ts";
 import { closeRaw, copyRaw, openRaw } from "./descriptors.ts";
 import { databaseError, databaseLocked, isSqliteError, notADatabase } from "./errors.ts";
@@ -149,26 +149,23 @@ function openSidecar(files: DisposableStack, path: string, flags: number): numbe
 }
 
 function readRecoveredCopy<T>(path: string, read: Reader<T>): T | typeof CHANGED {
-  const folder = mkdtempSync(join(tmpdir(), "tasuku-recover-"));
-  try {
-    const copy = join(folder, "copy.sqlite");
-    const changed = prepareWriteCheck(path, ["-wal", "-journal"]).begin();
-    for (const suffix of ["", "-wal", "-journal"]) {
-      try {
-        copyRaw(path + suffix, copy + suffix);
-        chmodSync(copy + suffix, 0o600);
-      } catch (error) {
-        if (errorCode(error) !== "ENOENT") throw error;
-      }
+  using temporary = temporaryFolder("recover");
+  const folder = temporary.path;
+  const copy = join(folder, "copy.sqlite");
+  const changed = prepareWriteCheck(path, ["-wal", "-journal"]).begin();
+  for (const suffix of ["", "-wal", "-journal"]) {
+    try {
+      copyRaw(path + suffix, copy + suffix);
+      chmodSync(copy + suffix, 0o600);
+    } catch (error) {
+      if (errorCode(error) !== "ENOENT") throw error;
     }
-    if (changed()) return CHANGED;
-    {
-      using recovery = openDatabase(copy, "write");
-      selectNumber(recovery, "PRAGMA schema_version");
-      recovery.run("PRAGMA wal_checkpoint(TRUNCATE)");
-    }
-    return readWithoutLocks(copy, read);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
   }
+  if (changed()) return CHANGED;
+  {
+    using recovery = openDatabase(copy, "write");
+    selectNumber(recovery, "PRAGMA schema_version");
+    recovery.run("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+  return readWithoutLocks(copy, read);
 }

@@ -90,6 +90,9 @@ export function isLocked(path: string): boolean {
   return isHeld(path, PROBE_MS);
 }
 
+/** Never waits, and so may take another process's probe for a holder. */
+export const isLockedNow = (path: string): boolean => isHeld(path, 0);
+
 /** The same answer as `isLocked`, without blocking the thread, so that many can be probed at once. */
 export async function probeLock(path: string): Promise<boolean> {
   for (let waited = 0; isHeld(path, 0); waited += POLL_MS) {

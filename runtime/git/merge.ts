@@ -56,6 +56,9 @@ export function startRevert(checkout: Checkout, merge: string): Promise<void> {
  * files on disk are not changed.
  */
 export async function pinPaths(checkout: Checkout, commit: string, paths: string[]): Promise<void> {
+  // A reset looks at every file of the checkout, and mostly has nothing to do.
+  const differing = ["diff-index", "--cached", "--name-only", "--ignore-submodules=none", commit, "--", ...paths];
+  if ((await git(["--literal-pathspecs", ...differing], inCheckout(checkout))) === "") return;
   await git(["--literal-pathspecs", "reset", "--quiet", commit, "--", ...paths], uninterrupted(inCheckout(checkout)));
 }
 
@@ -68,7 +71,14 @@ export interface Advance {
 const refused = (code: Code, message: string, hint: string): TasukuError =>
   new TasukuError(code, message, { hint, kind: "refused" });
 
-const parentsOf = (path: string): string[] => (path.includes("/") ? [dirname(path), ...parentsOf(dirname(path))] : []);
+export const parentsOf = (path: string): string[] =>
+  path.includes("/") ? [dirname(path), ...parentsOf(dirname(path))] : [];
+
+/** Only work below these can be in the way. An empty list stands for the whole checkout. */
+function topEntriesOf(changes: { path: string }[]): string[] {
+  const entries = [...new Set(changes.map(({ path }) => path.split("/")[0] ?? path))];
+  return entries.length <= MAX_NAMED && entries.every((name) => /^[\w.-]+$/.test(name)) ? entries : [];
+}
 
 /**
  * Refuses if moving the branch would overwrite uncommitted work, or one of the `protectedPaths`, in
@@ -102,7 +112,7 @@ export async function checkAdvance(
     return at % 2 === 0 ? [{ id, status, path: fields[at + 1] ?? "" }] : [];
   });
   const { uncommittedPaths } = await import("./status.ts");
-  const dirty = new Set([...(await uncommittedPaths(cwd)), ...protectedPaths]);
+  const dirty = new Set([...(await uncommittedPaths(cwd, topEntriesOf(changes))), ...protectedPaths]);
   const dirtyFolders = new Set([...dirty].flatMap(parentsOf));
   const isFile = (path: string): boolean => existsSync(join(cwd, path)) && lstatSync(join(cwd, path)).isFile();
   const colliding = changes.filter(

@@ -5,9 +5,9 @@ import { gitFailure, withoutRepositoryVariables } from "./run.ts";
 
 /**
  * Every path that is staged, edited or untracked, relative to the top of the checkout. Writes
- * nothing.
+ * nothing. It looks only `below` those paths, if any are given.
  */
-export async function uncommittedPaths(checkout: string): Promise<string[]> {
+export async function uncommittedPaths(checkout: string, below: string[] = []): Promise<string[]> {
   const env = { ...withoutRepositoryVariables(process.env), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
   const usersSettings = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") ? [key] : []));
   const client = simpleGit({
@@ -21,7 +21,11 @@ export async function uncommittedPaths(checkout: string): Promise<string[]> {
     errors: (error, { exitCode }) => error ?? (exitCode === 0 ? undefined : new Error(`exit status ${exitCode}`)),
   }).env(env);
   try {
-    const { files } = await client.status(["--no-renames", "--ignore-submodules=all"]);
+    const { files } = await client.status([
+      "--no-renames",
+      "--ignore-submodules=all",
+      ...below.map((path) => `:(literal,icase)${path}`),
+    ]);
     return files.map(({ path }) => path.replace(/\/$/, ""));
   } catch (error) {
     throw gitFailure(["status"], { code: 1, stderr: errorMessage(error) });

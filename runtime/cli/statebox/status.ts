@@ -7,6 +7,7 @@ import { answer, contextFor, type Flags } from "./context.ts";
 import { paintState } from "./format.ts";
 
 const MAX_IDS = 8;
+const WORTH_COMPACTING_BYTES = 100_000_000;
 
 export default async function status(flags: Flags): Promise<void> {
   const { configured_db_path, ...result } = await statusOperation.run({}, contextFor(flags));
@@ -24,6 +25,9 @@ export default async function status(flags: Flags): Promise<void> {
       return ids.length > 0 ? [`${ids.length} ${paintState(state, paint)}: ${some(ids)}`] : [];
     });
     const sizes = Object.entries(parts).map(([name, size]) => `${name} ${formatBytes(size)}`);
+    const saving = result.compactable_bytes;
+    const advice =
+      saving >= WORTH_COMPACTING_BYTES ? [`statebox prune --compact would free up to ${formatBytes(saving)}`] : [];
     const sections: Record<string, string[]> = {
       Project: [visible(config.path)],
       Database: [databaseLine(configured_db_path, config), ...others],
@@ -31,7 +35,7 @@ export default async function status(flags: Flags): Promise<void> {
       Migrations: [visible(`${config.adapter}, in ${config.migrations_dir}`)],
       Baselines: [`${baselines.count}${baselines.names.length > 0 ? `; named: ${some(baselines.names)}` : ""}`],
       Sandboxes: states.length > 0 ? states : ["none"],
-      Disk: [`${formatBytes(total)} ${paint.dim(`(${sizes.join(", ")})`)}`],
+      Disk: [`${formatBytes(total)} ${paint.dim(`(${sizes.join(", ")})`)}`, ...advice],
       Problems:
         problems.length > 0
           ? problems.flatMap(({ message, fix }) => [

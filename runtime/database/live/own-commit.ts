@@ -15,7 +15,7 @@ export function commitAndCopy(db: DatabaseSync, path: string, copy: string): voi
   if (!peekHeader(path)?.wal) {
     // In this mode a commit keeps the lock.
     db.exec("PRAGMA main.locking_mode = EXCLUSIVE; COMMIT");
-    updateCopies(path, [copy], "locked");
+    updateCopies(path, [copy], { isLocked: true });
     return;
   }
   // Our pages are the next ones in the WAL. An open reader keeps SQLite from reusing the WAL until they are read.

@@ -10,12 +10,14 @@ import {
   mkdirSync,
   openSync,
   readSync,
+  renameSync,
   rmSync,
   statSync,
   writeFileSync,
   writeSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { tryLink } from "../../files/link.ts";
 import { checkReading } from "../check.ts";
 import { vacuumInto, withFile } from "../copy.ts";
 import { closeRaw, copyRaw, openRaw } from "../descriptors.ts";
@@ -52,16 +54,36 @@ export function peekHeader(path: string): Header | undefined {
   }
 }
 
+/** An earlier copy of the database to start from, which saves writing the pages that have stayed the same. */
+export interface Seed {
+  path: string;
+  /** If so, it is never changed: the first copy is a hard link to it for as long as the two are equal. Otherwise it is moved. */
+  isKept: boolean;
+}
+
 /** Makes one or more equal copies. A missing database gives empty ones. */
-export function copyLiveDatabase(source: string, copies: [string, ...string[]]): PageCopy {
+export function copyLiveDatabase(source: string, copies: [string, ...string[]], seed?: Seed): PageCopy {
   const [first] = copies;
   /** The database's stamp, while that is known to change with any write that the copies lack. */
   let copiedAt: string | undefined;
+  let isLinked = false;
+  const update = (isLocked: boolean): Update => {
+    const real = realDatabasePath(source);
+    if (isLinked) {
+      const compared = updateCopies(real, copies, { isLocked, onlyCompares: true });
+      if (!compared.changed) return compared;
+      copyRaw(first, `${first}.own`);
+      makeWritable(`${first}.own`, statSync(first).mode);
+      renameSync(`${first}.own`, first);
+      isLinked = false;
+    }
+    return updateCopies(real, copies, { isLocked });
+  };
   const refresh = (isLocked = false): boolean => {
     const stamp = stampDatabase(source);
     if (stamp.text === copiedAt) return false;
     try {
-      const { changed, isSettled } = updateCopies(realDatabasePath(source), copies, isLocked ? "locked" : "live");
+      const { changed, isSettled } = update(isLocked);
       copiedAt = isSettled && stamp.unsettledMs === 0 ? stamp.text : undefined;
       return changed;
     } catch (error) {
@@ -73,19 +95,28 @@ export function copyLiveDatabase(source: string, copies: [string, ...string[]]):
     for (const copy of copies) {
       mkdirSync(dirname(copy), { recursive: true });
       for (const path of withSidecars(copy)) rmSync(path, { force: true });
+      if (copy === first && seed?.isKept && tryLink(seed.path, copy)) {
+        isLinked = true;
+        continue;
+      }
+      if (copy !== first) copyRaw(first, copy);
+      else if (seed && !seed.isKept) renameSync(seed.path, copy);
       // Taken without a lock, so it may be torn. The refresh below repairs that.
-      if (stats?.isFile()) copyRaw(copy === first ? source : first, copy);
+      else if (stats?.isFile()) copyRaw(source, copy);
       else writeFileSync(copy, "");
-      chmodSync(copy, ((stats?.mode ?? 0o644) & 0o666) | 0o600);
+      makeWritable(copy, stats?.mode);
     }
   } catch (error) {
     throw databaseError(error, source);
   }
   refresh();
   const isStale = (): boolean =>
-    stampDatabase(source).text !== copiedAt && updateCopies(realDatabasePath(source), [first], "compare").changed;
-  return { refresh, isStale, sync: () => withFile(first, fsyncSync) };
+    stampDatabase(source).text !== copiedAt &&
+    updateCopies(realDatabasePath(source), [first], { onlyCompares: true }).changed;
+  return { refresh, isStale, sync: () => withFile(first, fsyncSync, "r") };
 }
+
+const makeWritable = (path: string, sourceMode = 0o644): void => chmodSync(path, (sourceMode & 0o666) | 0o600);
 
 interface Update {
   changed: boolean;
@@ -93,14 +124,13 @@ interface Update {
   isSettled: boolean;
 }
 
-/** `locked`: we hold the write lock. `compare`: only find out whether the first copy differs. */
+/** `isLocked`: we hold the write lock. `onlyCompares`: only find out whether the first copy differs. */
 export function updateCopies(
   source: string,
   copies: [string, ...string[]],
-  mode: "live" | "locked" | "compare",
+  { isLocked = false, onlyCompares = false },
 ): Update {
-  const isLocked = mode === "locked";
-  const targets = { reference: copies[0], outputs: mode === "compare" ? [] : copies };
+  const targets = { reference: copies[0], outputs: onlyCompares ? [] : copies };
   if (!existsSync(source)) return { changed: writeChangedPages(undefined, 0, 1, targets), isSettled: true };
   if (isLocked && !peekHeader(source)?.wal) {
     // Without a WAL, the write lock keeps SQLite's readers out too. The file alone is then the whole database.
@@ -150,6 +180,7 @@ function writeChangedPages(view: RawView | undefined, bytes: number, pageSize: n
     const chunk = wanted.subarray(0, Math.min(CHUNK_BYTES, bytes - position));
     readChunk(view, chunk, position, pageSize);
     if (chunk.equals(present.subarray(0, readSync(first, present, 0, chunk.length, position)))) continue;
+    if (outputs.length === 0) return true;
     changed = true;
     for (const output of outputs) writeAt(output, chunk, position);
   }

@@ -7,7 +7,7 @@ import { realDatabasePath } from "../fingerprint.ts";
 import { asConnection, asSqliteError, openUnguarded } from "../unguarded.ts";
 import { type CommitMark, markReplacement, markTransaction, schemaCookie } from "./commit-mark.ts";
 import { commitAndCopy } from "./own-commit.ts";
-import { copyLiveDatabase, peekHeader } from "./page-copy.ts";
+import { copyLiveDatabase, peekHeader, type Seed } from "./page-copy.ts";
 import { lockForReplace, requireSamePageSize } from "./replace.ts";
 import { createIfMissing, takeWriteLock } from "./write-lock.ts";
 
@@ -33,20 +33,27 @@ export interface OpenWrite extends WriteFiles, AsyncDisposable {
   commit(): Promise<void>;
 }
 
+export interface WriteOptions {
+  seed?: Seed | undefined;
+  /** Makes no file `after`. Only for `in_place`. */
+  skipsAfter?: boolean | undefined;
+}
+
 /** Does the copying. Calling the result takes the lock, so several databases can be copied before any is locked. */
 export function prepareWrite(
   database: string,
   files: WriteFiles,
+  { seed, skipsAfter }: WriteOptions = {},
 ): (method: WriteMethod, signal?: AbortSignal) => Promise<OpenWrite> {
   const path = realDatabasePath(database);
-  const copy = copyLiveDatabase(path, [files.before, files.after]);
+  const copy = copyLiveDatabase(path, skipsAfter ? [files.before] : [files.before, files.after], seed);
   copy.sync();
   return async (method, signal) => {
     await using cleanup = new AsyncDisposableStack();
     cleanup.defer(closeParked);
     cleanup.use(createIfMissing(path));
     const write = cleanup.use(
-      await (method === "in_place" ? lockInPlace(path, files, signal) : lockOnCopy(path, files)),
+      await (method === "in_place" ? lockInPlace(path, files, { signal, skipsAfter }) : lockOnCopy(path, files)),
     );
     if (copy.refresh(true)) copy.sync();
     const held = cleanup.move();
@@ -63,14 +70,18 @@ export function prepareWrite(
   };
 }
 
-async function lockInPlace(path: string, files: WriteFiles, signal: AbortSignal | undefined): Promise<OpenWrite> {
+async function lockInPlace(
+  path: string,
+  files: WriteFiles,
+  { signal, skipsAfter }: WriteOptions & { signal: AbortSignal | undefined },
+): Promise<OpenWrite> {
   const db = await takeWriteLock(path, signal);
   const cookie = schemaCookie(asConnection(db));
   return {
     ...files,
     connection: () => db,
     seal: () => markTransaction(asConnection(db), cookie),
-    commit: async () => commitAndCopy(db, path, files.after),
+    commit: async () => (skipsAfter ? db.exec("COMMIT") : commitAndCopy(db, path, files.after)),
     [Symbol.asyncDispose]: async () => db.close(),
   };
 }

@@ -30,7 +30,7 @@ const runPlainly: RunHelper = async (argv, cwd) => {
 };
 
 /**
- * Files that fit one transaction run in one, so that a failure or a kill leaves nothing of them. Any others run in a
+ * For a copy that is thrown away. Files that fit one transaction run in one, so that a failure or a kill leaves nothing of them. Any others run in a
  * helper process that stands in `folder`, since ATTACH and VACUUM INTO take relative paths.
  */
 export async function runSqlFiles(
@@ -42,7 +42,7 @@ export async function runSqlFiles(
   if (files.length === 0) return;
   const scripts = readScripts(folder, files);
   mkdirSync(dirname(database), { recursive: true });
-  if (fitsOneTransaction(scripts)) return runTogether(database, scripts);
+  if (fitsOneTransaction(scripts)) return runTogether(database, scripts, undefined, { isDurable: false });
   const { code, output } = await runHelper([...selfCommand("sql"), "--", database, ...files], folder);
   if (code === 0) return;
   const reply = /^\{"code":.*\}$/m.exec(output)?.[0];
@@ -52,9 +52,16 @@ export async function runSqlFiles(
 }
 
 /** For scripts that fit one transaction. `beforeCommit` can add to it. */
-export function runTogether(database: string, scripts: Script[], beforeCommit?: (db: Connection) => void): void {
+export function runTogether(
+  database: string,
+  scripts: Script[],
+  beforeCommit?: (db: Connection) => void,
+  { isDurable = true } = {},
+): void {
   try {
     using db = openUnguarded(database);
+    // The first sync of a new copy would write all of it to the disk.
+    if (!isDurable) db.exec("PRAGMA synchronous = OFF");
     db.exec("PRAGMA temp_store = FILE; BEGIN IMMEDIATE");
     runInTransaction(db, scripts);
     beforeCommit?.(asConnection(db));

@@ -1,10 +1,10 @@
 // Checks that a migration command really ran the planned migrations. Its exit status doesn't show
 // that: Drizzle, for one, skips a migration that is older than the last it ran, and exits 0. So the
 // tool's own history table is compared before and after.
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import type { Connection } from "../../database/connection.ts";
-import { readImmutable } from "../../database/read.ts";
+import { readDatabase, readImmutable } from "../../database/read.ts";
 import { quote } from "../../database/sql.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Project } from "../project.ts";
@@ -65,13 +65,7 @@ export function verifyMigrations(project: Project, plan: MigrationPlan, files: M
   const verification: Verification = { skipped: [], warnings: [] };
   // Without a command, statebox ran every statement itself, and stopped at any error.
   if (plan.command === null || plan.files.length === 0) return verification;
-  const known = migrationsAmong(project, filesInFolder(project, files.worktree).concat(plan.files)).map(
-    (migration) => ({
-      ...migration,
-      file: join(files.worktree, migration.path),
-      aliases: aliasesOf(project, migration, files.worktree),
-    }),
-  );
+  const known = knownMigrations(project, files.worktree, plan.files);
   const planned = known.filter(({ path }) => plan.files.includes(path));
   const histories = [files, ...(files.others ?? [])].flatMap((states) => historiesInUse(project, known, states));
   const verdicts = histories.map((history) => ({
@@ -95,6 +89,29 @@ export function verifyMigrations(project: Project, plan: MigrationPlan, files: M
     verification.warnings.push({ code: "migration_unverified", message });
   }
   return verification;
+}
+
+function knownMigrations(project: Project, worktree: string, planned: string[] = []): Known[] {
+  return migrationsAmong(project, filesInFolder(project, worktree).concat(planned)).map((migration) => ({
+    ...migration,
+    file: join(worktree, migration.path),
+    aliases: aliasesOf(project, migration, worktree),
+  }));
+}
+
+/**
+ * Whether the tool's history in a live database lists exactly the migrations of `worktree`, and no broken run.
+ * False wherever that can't be read off, as with several databases or a history that is no plain list.
+ */
+export function hasHadEveryMigration(project: Project, worktree: string, database: string): boolean {
+  const tool: Tool = ADAPTERS[project.config.adapter];
+  const known = knownMigrations(project, worktree);
+  if (tool.judge || tool.keepsOnlyLatest || Object.keys(project.config.databases).length > 0) return false;
+  if (known.length === 0 || !existsSync(database)) return false;
+  const records = readDatabase(database, ({ db }) => (hasOpenBookkeeping(db) ? [] : (tool.applied?.(db, known) ?? [])));
+  const unmatched = new Set(records.map(withoutPadding));
+  // Each record answers for one migration only, though two may share a number.
+  return known.every(({ aliases }) => [...aliases].some((alias) => unmatched.delete(alias))) && unmatched.size === 0;
 }
 
 /** What a command that exited 0 left undone. Every adapter is asked, as `migrations.apply` may name any tool. */

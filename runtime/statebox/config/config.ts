@@ -40,5 +40,6 @@ export interface Config {
   diff: { samples: number };
   checkpoints: { auto: boolean };
   confine: boolean;
+  storage: { compact: boolean };
   provider: { default: string | null; kinds: Record<string, string> };
 }

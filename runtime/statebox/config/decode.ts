@@ -77,6 +77,7 @@ function withDefaults(file: ConfigFile): Config {
     diff: { samples: diff.samples ?? DEFAULT_SAMPLES },
     checkpoints: { auto: file.checkpoints?.auto ?? true },
     confine: file.confine ?? false,
+    storage: { compact: file.storage?.compact ?? false },
     provider: { default: provider.default ?? null, kinds: provider.kinds ?? {} },
   };
 }

@@ -117,6 +117,14 @@ const checkpoints = {
   }),
 };
 
+const storage = {
+  compact: Type.Boolean({
+    description: "Keep automatic snapshots and discarded forks as differences, not as files of their own.",
+    default: false,
+    expected: "true or false",
+  }),
+};
+
 const provider = {
   default: Text({ description: "The name of a sandbox profile in providers.yml." }),
   kinds: Type.Record(Type.String(), Text(), { description: "A profile for each kind of run." }),
@@ -144,6 +152,7 @@ export const ConfigFile = Strict(
         expected: "true or false",
       }),
     ),
+    storage: Type.Optional(Section(storage, "How copies of the databases are kept.")),
     provider: Type.Optional(Section(provider, "Where remote runs go.")),
   },
   { title: "statebox.yml" },

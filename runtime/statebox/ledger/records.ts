@@ -120,6 +120,8 @@ export interface DatabaseJournal {
   before_sha256: string | null;
   /** The database as the promote left it. Null if it did not get that far, or did not change it. */
   after_sha256: string | null;
+  /** That state, as its differences from the one before. `after_sha256` then names this image, and no file. */
+  after_image?: Image | undefined;
   /** The tables whose rows or columns the promote changed. Null in an entry of version 1, which did not record them. */
   changed: string[] | null;
   /** Changes between those two states that are not known to be the promote's. */

@@ -6,6 +6,7 @@ import { CheckResult } from "../checks/result.ts";
 import { promote } from "../promote/promote.ts";
 import type { PromoteReport } from "../promote/report.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
+import { tidyAfterwards } from "../sandboxes/tidy.ts";
 import { defineOperation } from "./operation.ts";
 import { claimFields, Flag, Names, RowCounts, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -65,6 +66,7 @@ export const promoteOperation = defineOperation({
     }
     const { id } = findSandbox(project, input.id);
     if (!input.dry_run) project.reporter.requireConfirmable?.(`Promote ${id}?`);
+    await using _ = tidyAfterwards(project);
     const { data } = input;
     const { sandbox, report } = await promote(project, id, {
       dryRun: input.dry_run,

@@ -59,6 +59,9 @@ export const SandboxView = Type.Object({
 export type SandboxView = typeof SandboxView.static;
 
 export const SnapshotView = Type.Object({
+  compacted: Type.Boolean({
+    description: "Whether it was moved into the checkpoints' store, so that `path` is no file",
+  }),
   name: Nullable(Type.String()),
   digest: Type.String({ description: "Of all its databases. With only one, the same as sha256" }),
   sha256: Sha256,

@@ -5,6 +5,7 @@ import { lock } from "../project.ts";
 import { refuseRestoreMidPromote, restoreRealDatabase } from "../promote/undo/restore.ts";
 import { noteRealDatabase, refuseRestoreInsideSandbox } from "../sandboxes/enclosing.ts";
 import { findSnapshot, snapshotFiles, snapshotLabel } from "../sandboxes/snapshots.ts";
+import { tidyAfterwards } from "../sandboxes/tidy.ts";
 import { defineOperation } from "./operation.ts";
 import { DatabasePaths, Flag, SnapshotName, SnapshotView } from "./schemas.ts";
 import { otherDatabasePaths, snapshotView } from "./views.ts";
@@ -21,6 +22,7 @@ export const snapshotRestoreOperation = defineOperation({
   async run(project, input) {
     if (!input.real) refuseRestoreInsideSandbox(project);
     noteRealDatabase(project);
+    await using _tidy = tidyAfterwards(project);
     using _ = await lock(project, "promote");
     refuseRestoreMidPromote(project);
     const snapshot = findSnapshot(project, input.snapshot);

@@ -8,6 +8,7 @@ import { CONFIG_FILE } from "../config/config.ts";
 import { type ConfiguredDatabase, MAIN, realDatabase, realDatabases } from "../databases.ts";
 import { STATES } from "../ledger/records.ts";
 import { baselineStore } from "../project.ts";
+import { findMovable, totalBytes } from "../sandboxes/compact.ts";
 import { listSandboxes, sandboxPaths } from "../sandboxes/lookup.ts";
 import { findProblems } from "../sandboxes/status.ts";
 import { checkpointStore } from "../timeline/storage.ts";
@@ -47,6 +48,7 @@ export const statusOperation = defineOperation({
       artifacts: Count,
       total: Count,
     }),
+    compactable_bytes: Type.Integer({ minimum: 0, description: "The most that `prune --compact` would free" }),
     problems: Type.Array(
       Type.Object({ code: Type.String(), id: Nullable(Type.String()), message: Type.String(), fix: Type.String() }),
     ),
@@ -88,6 +90,7 @@ export const statusOperation = defineOperation({
       baselines,
       sandboxes,
       disk_bytes: { ...parts, total },
+      compactable_bytes: totalBytes(findMovable(project)),
       problems,
       configured_db_path: config.database.path,
     };

@@ -2,6 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { Nullable, OneOf, Strict } from "../../protocol/schema.ts";
 import { undo } from "../promote/undo/undo.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
+import { tidyAfterwards } from "../sandboxes/tidy.ts";
 import { defineOperation } from "./operation.ts";
 import { Flag, RowCounts, SandboxId, SandboxView } from "./schemas.ts";
 import { viewOf } from "./views.ts";
@@ -21,6 +22,7 @@ export const undoOperation = defineOperation({
   async run(project, input) {
     const { id } = findSandbox(project, input.id);
     project.reporter.requireConfirmable?.(`Undo ${id}?`);
+    await using _ = tidyAfterwards(project);
     const { sandbox, report } = await undo(project, id, { allowDataLoss: input.allow_data_loss });
     return { ...viewOf(project, sandbox), ...report };
   },

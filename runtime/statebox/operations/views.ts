@@ -6,7 +6,8 @@ import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { type Project, projectIn } from "../project.ts";
 import { sandboxDatabases } from "../sandboxes/forks.ts";
 import { isRunning, sandboxPaths } from "../sandboxes/lookup.ts";
-import { snapshotDigest, snapshotPath } from "../sandboxes/snapshots.ts";
+import { isPacked } from "../sandboxes/packed.ts";
+import { snapshotDigest, snapshotPath, storedIn } from "../sandboxes/snapshots.ts";
 import type { DatabasePaths, SandboxView, SnapshotView } from "./schemas.ts";
 
 export function viewOf(project: Project, sandbox: Sandbox, running = isRunning(project, sandbox)): SandboxView {
@@ -47,6 +48,9 @@ export function snapshotView(project: Project, snapshot: Snapshot): SnapshotView
     sha256,
     bytes,
     created_at,
+    compacted: storedIn(snapshot).some(
+      (digest) => !existsSync(snapshotPath(project, digest)) && isPacked(project, digest),
+    ),
     digest: snapshotDigest(snapshot),
     path: snapshotPath(project, snapshot.sha256),
     databases: Object.fromEntries(others),

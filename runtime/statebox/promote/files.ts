@@ -29,7 +29,7 @@ export function rehearsalFiles(
  * Only one promote or undo is unfinished at a time, and these folders are its own. They hold the only exact copies of
  * the real databases until those are in the store, so a discard leaves them alone.
  */
-export const landingFolder = ({ home }: Project, of: "promote" | "undo" | "restore"): string =>
+export const landingFolder = ({ home }: Project, of: "promote" | "undo" | "restore" | "unpacked"): string =>
   join(home, "landing", of);
 
 export function landingFiles(

@@ -1,18 +1,19 @@
 // The plan of a promote: the merge, the migrations and the rows, each tried out on a copy. It changes nothing.
 
-import { knownBaseline } from "../../database/baseline.ts";
 import { copyLiveDatabase, type PageCopy } from "../../database/live/page-copy.ts";
 import { checkAdvance } from "../../git/merge.ts";
-import { checkOutFiles } from "../../git/worktree.ts";
+import { git } from "../../git/run.ts";
+import { type Checkout, inCheckout } from "../../git/tree.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { migrationCommand } from "../adapters/migrations.ts";
 import { type RealDatabase, realDatabases } from "../databases.ts";
 import type { Allowed, Promotion, RowChoice, Sandbox } from "../ledger/records.ts";
 import type { Claims } from "../migrate/claims.ts";
-import { baselineStore, type Project, refusal } from "../project.ts";
+import { type Project, refusal } from "../project.ts";
 import { refuseUnsettled, type StagedWork, stageWork } from "../sandboxes/finalize.ts";
 import { distrust } from "../sandboxes/lookup.ts";
 import { readableCheckout } from "../sandboxes/on-disk.ts";
-import { asRefusal } from "../sandboxes/snapshots.ts";
+import { asRefusal, snapshotPath, storedCopyOf } from "../sandboxes/snapshots.ts";
 import { refuseStraysInUse } from "../sandboxes/strays.ts";
 import { baseBranchOf } from "../sandboxes/sync.ts";
 import { protectedPaths } from "../worktree/prepare.ts";
@@ -22,6 +23,7 @@ import { filesOf, rehearsalFiles } from "./files.ts";
 import { awaitCheckout } from "./landing/orphans.ts";
 import type { Resumption } from "./landing/resume.ts";
 import { stateBefore } from "./landing/states.ts";
+import { checkOutNeeded } from "./needs.ts";
 import { hasRowSources, prepareRowSources } from "./rows/row-sources.ts";
 import { type RehearsedRows, refuseConflicts, rehearseRows } from "./rows/rows.ts";
 import { chosenTables } from "./table-names.ts";
@@ -35,8 +37,8 @@ export interface PlanOptions extends Allowed {
 }
 
 export interface DatabasePlan extends RealDatabase, Source {
-  /** Brings `source` up to date. */
-  copy: PageCopy;
+  /** Brings `source` up to date. Undefined if that is a stored baseline, which a migration command never has. */
+  copy: PageCopy | undefined;
   rehearsal?: Rehearsal | undefined;
   rows?: RehearsedRows | undefined;
 }
@@ -80,7 +82,7 @@ export async function planPromote(
   let merge: Merge;
   if (landed) {
     reporter.note(`The merge of ${id} has landed already, and the database is as it was.`);
-    await checkOutFiles(scratch, reporter.warn);
+    await readHead(scratch);
     merge = mergeOf(landed);
   } else {
     merge = await mergeOnTrial(project, sandbox, scratch, {
@@ -95,10 +97,18 @@ export async function planPromote(
     await reporter.confirm(`${distrust(sandbox)} Run its setup and migrations on this machine?`);
   }
 
-  const databases = realDatabases(project).map((database) => copyForPlan(project, id, database));
+  const needs = await checkOutNeeded(project, sandbox, scratch, {
+    onto: merge.onto,
+    maySkipTool: !landed && !choice,
+  }).catch((error: unknown) => Promise.reject(asRefusal(error)));
+  if (needs.command !== migrationCommand(project))
+    reporter.note("Only documents change, and the database has had every migration, so the tool is not run.");
+  const mayBeStored = needs.command === null && !choice;
+  const databases = realDatabases(project).map((database) => copyForPlan(project, id, database, { mayBeStored }));
   stack.defer(() => databases.forEach(dropRows));
   const trial = await prepareTrial(project, sandbox, scratch, {
     merge,
+    needs,
     sources: filesOf(databases, ({ source }) => source),
   });
   for (const warning of trial.plan.warnings) reporter.warn(warning);
@@ -128,12 +138,14 @@ export async function planPromote(
       plan.warnings.push(...(await prepareRowSources(project, sandbox, sources, chosenDatabases(project, choice))));
     await rehearseAllRows(project, plan);
   }
-  if (trial.plan.command !== null && databases.some(({ copy }) => copy.isStale())) warnOfWriter(project, plan);
+  if (trial.plan.command !== null && databases.some(({ copy }) => copy?.isStale())) warnOfWriter(project, plan);
   const held = stack.move();
   return { ...plan, [Symbol.asyncDispose]: () => held.disposeAsync() };
 }
 
 type Draft = Omit<PromotePlan, typeof Symbol.asyncDispose>;
+
+const readHead = (scratch: Checkout): Promise<string> => git(["read-tree", "HEAD"], inCheckout(scratch));
 
 const resultOf = ({ merge_commit, onto_commit }: Promotion): string => merge_commit ?? onto_commit;
 
@@ -146,12 +158,18 @@ export function resumedChoice(earlier: RowChoice, chosen: RowChoice | undefined)
   return { tables: chosen?.tables ?? earlier.tables, on_conflict: chosen?.on_conflict ?? earlier.on_conflict };
 }
 
-function copyForPlan(project: Project, id: string, database: RealDatabase): DatabasePlan {
+function copyForPlan(
+  project: Project,
+  id: string,
+  database: RealDatabase,
+  { mayBeStored }: { mayBeStored: boolean },
+): DatabasePlan {
   const { source } = rehearsalFiles(project, id, database.name);
-  const storedCopy = (): string | undefined =>
-    knownBaseline(database.path, baselineStore(project), { pageCopy: true })?.sha256;
+  const storedCopy = (): string | undefined => storedCopyOf(project, database.path);
   try {
     const known = storedCopy();
+    if (known && mayBeStored)
+      return { ...database, source: snapshotPath(project, known), copy: undefined, sha256: known };
     const copy = copyLiveDatabase(database.path, [source]);
     return { ...database, source, copy, sha256: known === storedCopy() ? known : undefined };
   } catch (error) {
@@ -211,7 +229,7 @@ export function warnOfWriter({ reporter }: Project, plan: Draft): void {
 export async function updatePlan(project: Project, plan: PromotePlan): Promise<void> {
   const { sandbox, merge, work, trial, databases } = plan;
   if (work && merge.commit) await awaitCheckout(project, merge.branch);
-  const changed = trial.plan.command === null ? [] : databases.filter(({ copy }) => copy.refresh());
+  const changed = trial.plan.command === null ? [] : databases.filter(({ copy }) => copy?.refresh());
   if (changed.length > 0) warnOfWriter(project, plan);
   if (changed.length > 0 && databases[0]?.rehearsal) {
     project.reporter.note("The real database has changed since the rehearsal. Rehearsing again.");
@@ -233,9 +251,10 @@ export async function trialOfLanded(
 ): Promise<Trial & AsyncDisposable> {
   await using stack = new AsyncDisposableStack();
   const scratch = stack.use(await scratchWorktree(project, sandbox.id, "merge", resultOf(promotion)));
-  await checkOutFiles(scratch, project.reporter.warn);
+  await readHead(scratch);
+  const needs = await checkOutNeeded(project, sandbox, scratch, { onto: promotion.onto_commit, maySkipTool: false });
   const sources = filesOf(promotion.databases, (entry) => stateBefore(project, promotion, entry));
-  const trial = await prepareTrial(project, sandbox, scratch, { merge: mergeOf(promotion), sources });
+  const trial = await prepareTrial(project, sandbox, scratch, { merge: mergeOf(promotion), sources, needs });
   const held = stack.move();
   return { ...trial, [Symbol.asyncDispose]: () => held.disposeAsync() };
 }

@@ -1,8 +1,10 @@
 // Running a trial's migrations on copies. A tool migrates all of a project's databases in one run, so copies always
 // go as a set with one file for each database.
-import { rmSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { exportDatabase } from "../../database/export.ts";
 import { forkDatabase } from "../../database/fork.ts";
+import { sidecarsOf } from "../../database/sidecars.ts";
 import { type DatabaseFiles, fileOf } from "../databases.ts";
 import type { Trial } from "./trial.ts";
 
@@ -27,8 +29,14 @@ export async function replay(
   for (const name of reached) {
     const copy = fileOf(copies, name);
     results[name] = destinations ? fileOf(destinations, name) : `${copy}.result`;
-    exportDatabase(copy, fileOf(results, name));
-    rmSync(copy);
+    const result = fileOf(results, name);
+    mkdirSync(dirname(result), { recursive: true });
+    // A command may have left a process that still has the file open. Our own connections are closed.
+    const isClosed =
+      trial.plan.command === null && ![copy, result].flatMap(sidecarsOf).some((path) => existsSync(path));
+    if (isClosed) renameSync(copy, result);
+    else exportDatabase(copy, result);
+    rmSync(copy, { force: true });
   }
   return { results, output };
 }

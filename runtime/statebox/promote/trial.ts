@@ -4,11 +4,11 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
 import { readScripts } from "../../database/scripts/run.ts";
-import { listFileChanges } from "../../git/changes.ts";
 import { commitTree } from "../../git/commit.ts";
+import { mergeIfDisjoint } from "../../git/disjoint.ts";
 import { refusePlaintextCommits } from "../../git/encryption.ts";
 import { listPaths, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
-import { git, isAncestor } from "../../git/run.ts";
+import { git, isAncestor, tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
@@ -29,6 +29,7 @@ import { pointAt, prepareWorktree, protectedPaths, runSetup } from "../worktree/
 import { refuseReplacedLinks } from "../worktree/replaced-links.ts";
 import { runGuarded } from "./checks/guard.ts";
 import { type MigrationRun, runMigrations } from "./migrations.ts";
+import type { Needs } from "./needs.ts";
 
 export interface Merge {
   branch: string;
@@ -44,6 +45,7 @@ export async function settle(project: Project, scratch: Checkout, onto: string):
   return conflicts.length > 0 ? conflicts : git(["write-tree"], inCheckout(scratch));
 }
 
+/** Leaves the result as the HEAD and index of `scratch`, which may still have no files. */
 export async function mergeOnTrial(
   project: Project,
   sandbox: Sandbox,
@@ -52,10 +54,16 @@ export async function mergeOnTrial(
 ): Promise<Merge> {
   const options = inCheckout(scratch);
   const { warn } = project.reporter;
-  await checkOutFiles(scratch, warn);
   const since = await baseAfterUndo(project, sandbox.id, base);
-  if (!since && (await isAncestor(head, onto, options))) return { branch, onto, commit: null };
-  await despiteFilters(scratch, warn, (usable) => startMerge(usable, head, since));
+  if (!since && (await isAncestor(head, onto, options))) {
+    await git(["read-tree", onto], options);
+    return { branch, onto, commit: null };
+  }
+  const [shared, another] = (await tryGit(["merge-base", "--all", onto, since ?? head], options)).stdout.split("\n");
+  if (!shared || another || !(await mergeIfDisjoint(scratch, { base: shared, ours: onto, theirs: head }))) {
+    await checkOutFiles(scratch, warn);
+    await despiteFilters(scratch, warn, (usable) => startMerge(usable, head, since));
+  }
   const tree = await settle(project, scratch, onto);
   if (typeof tree !== "string") {
     const hint = `Run statebox sync ${sandbox.id}, settle the conflict in the sandbox, and promote again.`;
@@ -83,12 +91,12 @@ export interface Trial {
   migrate(databases: DatabaseFiles, options?: Omit<MigrationRun, "worktree" | "target">): Promise<string>;
 }
 
-/** Runs the setup command, and so the sandbox's code, against copies of `sources`. */
+/** With the whole tree, this runs the setup command, and so the sandbox's code, against copies of `sources`. */
 export async function prepareTrial(
   project: Project,
   sandbox: Sandbox,
   scratch: Checkout,
-  { merge, sources }: { merge: Merge; sources: DatabaseFiles },
+  { merge, sources, needs }: { merge: Merge; sources: DatabaseFiles; needs: Needs },
 ): Promise<Trial> {
   const { id } = sandbox;
   const { worktree } = scratch;
@@ -99,11 +107,15 @@ export async function prepareTrial(
   };
   const port = String(freePort());
   const targetOf = (databases: DatabaseFiles): Target => targetFor(project, databases, { id, port });
-  const files = await listFileChanges(merge.onto, merge.commit ?? merge.onto, inCheckout(scratch));
-  const plan = planMigrations(project, files, merge.branch, { worktree, database: fileOf(sources, MAIN) });
+  const { files, command } = needs;
+  const plan = {
+    ...planMigrations(project, files, merge.branch, { worktree, database: fileOf(sources, MAIN) }),
+    command,
+  };
 
   let target = targetOf(await newCopies("setup"));
-  const needsIncludes = plan.command !== null || project.config.worktree.setup !== null;
+  const runsSetup = needs.isWholeTree && project.config.worktree.setup !== null;
+  const needsIncludes = command !== null || runsSetup;
   const merged = { worktree, changed: files.map(({ path }) => path), isUsed: needsIncludes };
   plan.warnings.push(...(await combinePackages(project, sandbox, merged)));
   const { dotenvFiles } = await prepareWorktree(
@@ -112,7 +124,7 @@ export async function prepareTrial(
     target,
     needsIncludes ? await findIncludes(project) : [],
   );
-  if (project.config.worktree.setup !== null) {
+  if (runsSetup) {
     for (const [name, source] of Object.entries(sources)) await forkDatabase(source, fileOf(target.files, name));
     await runSetup(project, worktree, target, runGuarded);
   }

@@ -3,7 +3,6 @@
 // The rows go to a file before anyone reads them. So any number takes little memory, an error comes
 // before any output, and a slow reader such as a pager holds no lock that would stop the app.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { compareDatabase, type DatabaseChanges } from "../../changes/database-changes.ts";
 import type { Listing } from "../../database/rows/pair.ts";
 import { countOf, readRuns } from "../../database/rows/runs.ts";
@@ -11,7 +10,6 @@ import type { Table } from "../../database/schema.ts";
 import { fold } from "../../database/sql.ts";
 import type { Spool } from "../../files/spool.ts";
 import type { Code } from "../../protocol/codes/catalog.ts";
-import { databaseArtifact } from "../../protocol/databases.ts";
 import type { RowSample } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { compareSides, findSides, rangeOf } from "../compare/against.ts";
@@ -22,8 +20,8 @@ import { compareAt } from "../timeline/diff.ts";
 import { findPoint, NOW, pointName } from "../timeline/points.ts";
 import { makeScratch } from "../timeline/storage.ts";
 import { forkToQuery } from "./fork-to-query.ts";
-import { findFork } from "./forks.ts";
-import { sandboxPaths } from "./lookup.ts";
+import { findFork, type SandboxDatabase } from "./forks.ts";
+import { savedFork, unpackBaseline } from "./packed.ts";
 import { snapshotPath } from "./snapshots.ts";
 
 export interface RowsRequest {
@@ -114,7 +112,10 @@ async function compare(
     const baseline = snapshotPath(project, database.baseline_sha256 ?? "");
     const { bookkeepingTables } = project.config.migrations;
     const isDiscarded = sandbox.state === "discarded";
-    const fork = isDiscarded ? savedByDiscard(project, sandbox, db, baseline) : forkToQuery(project, sandbox, db);
+    using unpacked = isDiscarded ? await makeScratch(project) : undefined;
+    const fork = unpacked
+      ? savedByDiscard(project, sandbox, database, unpacked.path)
+      : forkToQuery(project, sandbox, db);
     return { changes: compareDatabase({ baseline, fork, samples: 0, listing, bookkeepingTables }) };
   }
   const [before, after] = [
@@ -128,10 +129,12 @@ async function compare(
   return { changes, range: { from: pointName(before), to: pointName(after) } };
 }
 
-function savedByDiscard(project: Project, sandbox: Sandbox, db: string, baseline: string): string {
-  const saved = join(sandboxPaths(project, sandbox).artifacts, databaseArtifact(db));
-  if (existsSync(saved) && existsSync(baseline)) return saved;
-  const gone = existsSync(saved) ? "its baseline was pruned" : "no copy of its database was kept";
+function savedByDiscard(project: Project, sandbox: Sandbox, database: SandboxDatabase, scratch: string): string {
+  const saved = savedFork(project, sandbox, database.name, scratch);
+  const baseline = database.baseline_sha256 ?? "";
+  if (saved) unpackBaseline(project, baseline);
+  if (saved && existsSync(snapshotPath(project, baseline))) return saved;
+  const gone = saved ? "its baseline was pruned" : "no copy of its database was kept";
   throw new TasukuError("diff_unavailable", `${sandbox.id} was discarded, and ${gone}.`, {
     hint: `statebox diff ${sandbox.id} shows what was saved of its changes.`,
   });

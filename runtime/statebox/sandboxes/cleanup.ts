@@ -1,38 +1,50 @@
 // Removes many sandboxes at once. `prune` discards old ones and saves their work, and `reset` wipes all.
 // Both then drop the baselines that nothing uses any more.
 
-import { existsSync, readdirSync, rmSync } from "node:fs";
 import { isEmpty } from "../../changes/report/text.ts";
 import { isLocked } from "../../files/lock.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { baselineStore, lock, lockPath, type Project } from "../project.ts";
+import { lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
-import { baselinesOfCheckpoints, checkpointsHoldWork, freeUnusedChunks } from "../timeline/storage.ts";
+import { checkpointsHoldWork, freeUnusedChunks } from "../timeline/storage.ts";
+import { dropBaselines, unusedBaselines } from "./baseline-use.ts";
+import { compact, findMovable, totalBytes } from "./compact.ts";
 import { currentChanges } from "./diff.ts";
 import { discardClaimed, refuseRunning } from "./discard.ts";
 import { isRunning } from "./lookup.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
-import { baselineDigests, snapshotPath, storedIn } from "./snapshots.ts";
+import { removeLeftovers } from "./tidy.ts";
 
 export interface Pruned {
   dry_run: boolean;
   discarded: string[];
   skipped: { id: string; reason: string }[];
   baselines: string[];
+  /** The files that were moved into the chunk store, and their size as files. */
+  compacted: string[];
+  compacted_bytes: number;
 }
 
 export interface PruneOptions {
   olderThanMs: number;
   dryRun: boolean;
   force: boolean;
+  compacts: boolean;
 }
 
 const RUNNING = "a command is running in it";
 
 export const isBusy = (project: Project, { id }: Sandbox): boolean => isLocked(lockPath(project, `sandbox-${id}`));
 
-export async function prune(project: Project, { olderThanMs, dryRun, force }: PruneOptions): Promise<Pruned> {
-  const pruned: Pruned = { dry_run: dryRun, discarded: [], skipped: [], baselines: [] };
+export async function prune(project: Project, { olderThanMs, dryRun, force, compacts }: PruneOptions): Promise<Pruned> {
+  const pruned: Pruned = {
+    dry_run: dryRun,
+    discarded: [],
+    skipped: [],
+    baselines: [],
+    compacted: [],
+    compacted_bytes: 0,
+  };
   for (const sandbox of project.ledger.sandboxes.all()) {
     const { id, state, created_at, finished_at } = sandbox;
     if (state === "discarded" || Date.now() - Date.parse(finished_at ?? created_at) < olderThanMs) continue;
@@ -44,9 +56,14 @@ export async function prune(project: Project, { olderThanMs, dryRun, force }: Pr
   using _promote = await lock(project, "promote");
   using _baselines = await lock(project, "baselines");
   pruned.baselines = unusedBaselines(project, pruned.discarded);
-  if (!dryRun) for (const sha256 of pruned.baselines) dropBaseline(project, sha256);
-  if (!dryRun) await freeUnusedChunks(project);
-  return pruned;
+  if (!dryRun) {
+    await removeLeftovers(project);
+    dropBaselines(project, pruned.baselines);
+    await freeUnusedChunks(project);
+  }
+  if (!compacts) return pruned;
+  const moved = dryRun ? findMovable(project, pruned.baselines) : await compact(project);
+  return { ...pruned, compacted: moved.map(({ path }) => path), compacted_bytes: totalBytes(moved) };
 }
 
 /** Returns the reason for keeping it, if it came into use while prune was deciding. */
@@ -68,39 +85,6 @@ async function reasonToKeep(project: Project, sandbox: Sandbox, force: boolean):
     return hasEarlierWork ? "it is active and its checkpoints have changes (--force discards it)" : undefined;
   }
   return `it is active and ${changes ? "has" : "may have"} changes (--force discards it)`;
-}
-
-/** Includes files that the ledger does not list, which a killed command can leave behind. */
-function storedBaselines(project: Project): string[] {
-  const store = baselineStore(project);
-  const files = (existsSync(store) ? readdirSync(store) : []).flatMap(
-    (name) => /^[0-9a-f]{64}(?=\.sqlite$)/.exec(name) ?? [],
-  );
-  return [...new Set([...files, ...project.ledger.snapshots.all().flatMap(storedIn)])];
-}
-
-function unusedBaselines(project: Project, leaving: string[]): string[] {
-  const { ledger } = project;
-  const staying = ledger.sandboxes.all().filter(({ id, state }) => state !== "discarded" && !leaving.includes(id));
-  // A create that is still running has not recorded its baseline yet, so any of them may be in use.
-  if (staying.some(({ state }) => state === "creating")) return [];
-  const named = ledger.snapshots.all().filter(({ name }) => name !== null);
-  const undoable = ledger.promotions
-    .all()
-    .filter(({ undo_step, snapshot_name }) => undo_step !== "done" && named.some(({ name }) => name === snapshot_name));
-  const used = new Set([
-    ...named.flatMap(storedIn),
-    ...staying.flatMap((sandbox) => Object.values(baselineDigests(sandbox))),
-    ...staying.flatMap(({ id }) => baselinesOfCheckpoints(project, id)),
-    ...undoable.flatMap(({ databases }) => databases.map(({ after_sha256 }) => after_sha256)),
-  ]);
-  return storedBaselines(project).filter((sha256) => !used.has(sha256));
-}
-
-function dropBaseline(project: Project, sha256: string): void {
-  const { snapshots } = project.ledger;
-  for (const snapshot of snapshots.all()) if (storedIn(snapshot).includes(sha256)) snapshots.remove(snapshot);
-  rmSync(snapshotPath(project, sha256), { force: true });
 }
 
 export interface Wiped {
@@ -141,7 +125,8 @@ export async function reset(project: Project, { all, force }: { all: boolean; fo
   using _baselines = await lock(project, "baselines");
   if (all) project.ledger.snapshots.remove({});
   // A sandbox that was created meanwhile keeps its baseline.
-  const baselines = all ? unusedBaselines(project, []) : [];
-  for (const sha256 of baselines) dropBaseline(project, sha256);
+  const baselines = all ? unusedBaselines(project) : [];
+  dropBaselines(project, baselines);
+  await freeUnusedChunks(project);
   return { sandboxes: removed, baselines };
 }

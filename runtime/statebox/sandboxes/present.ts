@@ -1,8 +1,7 @@
 // A sandbox's files and databases as they are now, for commands that only read.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+
 import { takeFingerprint } from "../../database/fingerprint.ts";
+import { temporaryFolder } from "../../files/temporary.ts";
 import { type Checkout, snapshotTree, type TreeSnapshot } from "../../git/tree.ts";
 import { despiteFilters } from "../../git/worktree.ts";
 import type { DatabaseFiles } from "../databases.ts";
@@ -35,12 +34,9 @@ export async function withPresentTree<T>(
   checkout: Checkout,
   use: (snapshot: TreeSnapshot & { base: string }) => T | Promise<T>,
 ): Promise<T> {
-  const scratch = mkdtempSync(join(tmpdir(), "statebox-tree-"));
-  try {
-    return await use(await presentTree(project, sandbox, checkout, { scratch }));
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  using temporary = temporaryFolder("tree");
+  const scratch = temporary.path;
+  return await use(await presentTree(project, sandbox, checkout, { scratch }));
 }
 
 export function presentDatabases(project: Project, sandbox: Sandbox): DatabaseFiles {

@@ -2,13 +2,14 @@
 // name is a snapshot, which prune keeps until the name is deleted.
 
 import { existsSync, statSync } from "node:fs";
-import { adoptBaseline, baselinePath, captureBaseline } from "../../database/baseline.ts";
+import { adoptBaseline, baselinePath, captureBaseline, knownBaseline } from "../../database/baseline.ts";
 import { errorCode, TasukuError } from "../../protocol/errors.ts";
 import { signalForChildren } from "../context.ts";
 import { type DatabaseFiles, databaseLabel, MAIN, realDatabases } from "../databases.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import { baselineStore, lock, now, type Project, refusal } from "../project.ts";
 import { checkName } from "./lookup.ts";
+import { isPacked, unpackBaseline } from "./packed.ts";
 
 export const snapshotPath = (project: Project, sha256: string): string => baselinePath(baselineStore(project), sha256);
 
@@ -52,6 +53,11 @@ export async function storeDatabase(
   }
 }
 
+/** The digest of a stored copy that is known to hold what the database holds now. */
+export function storedCopyOf(project: Project, path: string): string | undefined {
+  return knownBaseline(path, baselineStore(project), { pageCopy: true })?.sha256;
+}
+
 /** Like `storeDatabase`, for a page copy of ours that nothing will write to again. */
 export const storeCopy = (project: Project, file: string): Promise<string> =>
   adoptBaseline(file, baselineStore(project));
@@ -66,7 +72,10 @@ function snapshotOf(project: Project, name: string | null, digests: Record<strin
   const { [MAIN]: sha256 = "", ...others } = digests;
   // Sorted, because the ledger compares them as text.
   const databases = Object.fromEntries(Object.entries(others).sort(([one], [other]) => (one < other ? -1 : 1)));
-  const bytes = Object.values(digests).reduce((sum, digest) => sum + statSync(snapshotPath(project, digest)).size, 0);
+  const bytes = Object.values(digests).reduce(
+    (sum, digest) => sum + statSync(existingSnapshotPath(project, digest, "a snapshot")).size,
+    0,
+  );
   return { name, sha256, databases, bytes, created_at: now(), method: "pages" };
 }
 
@@ -163,10 +172,15 @@ export function findSnapshot(project: Project, typed: string): Snapshot {
   throw new TasukuError("snapshot_not_found", message, { hint: "statebox snapshot list shows them.", kind: "usage" });
 }
 
+export function isStored(project: Project, sha256: string): boolean {
+  return existsSync(snapshotPath(project, sha256)) || isPacked(project, sha256);
+}
+
 export const baselineOf = (project: Project, { id, baseline_sha256 }: Sandbox): string =>
   existingSnapshotPath(project, baseline_sha256 ?? "", `the baseline of ${id}`);
 
 export function existingSnapshotPath(project: Project, sha256: string, label: string): string {
+  unpackBaseline(project, sha256);
   const path = snapshotPath(project, sha256);
   if (existsSync(path)) return path;
   throw refusal(

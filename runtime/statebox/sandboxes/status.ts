@@ -19,7 +19,7 @@ import { isBusy } from "./cleanup.ts";
 import { sandboxDatabases } from "./forks.ts";
 import { isRunning, sandboxPaths } from "./lookup.ts";
 import { intactCheckout } from "./on-disk.ts";
-import { digestsOf, snapshotPath } from "./snapshots.ts";
+import { digestsOf, isStored, snapshotPath } from "./snapshots.ts";
 import { describeStray, strayDatabases } from "./strays.ts";
 
 export interface Problem {
@@ -34,7 +34,7 @@ export async function findProblems(project: Project): Promise<Problem[]> {
   const format = "--format=%(refname:lstrip=2)";
   const branches = new Set((await git(["for-each-ref", format, "refs/heads/"], { cwd: project.top })).split("\n"));
   const promotions = isLocked(lockPath(project, "promote")) ? [] : unfinishedPromotions(project);
-  const isGone = (sha256: string): boolean => !existsSync(snapshotPath(project, sha256));
+  const isGone = (sha256: string): boolean => !isStored(project, sha256);
   const lost = project.ledger.snapshots
     .all()
     .filter((snapshot) => snapshot.name && Object.values(digestsOf(snapshot)).some(isGone));

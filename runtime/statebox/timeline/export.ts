@@ -14,9 +14,11 @@ import { type Project, refusal } from "../project.ts";
 import { pathsToDatabase } from "../sandboxes/database-paths.ts";
 import type { SandboxDatabase } from "../sandboxes/forks.ts";
 import { refuseDiscarded } from "../sandboxes/lookup.ts";
+import { savedFork } from "../sandboxes/packed.ts";
 import { presentFile } from "./fork-files.ts";
 import { NOW, type Point } from "./points.ts";
 import { openPastDatabase } from "./read.ts";
+import { makeScratch } from "./storage.ts";
 
 /** `destination` is absolute. Nothing is ever overwritten. */
 export async function exportAt(
@@ -24,10 +26,12 @@ export async function exportAt(
   { sandbox, point, database }: { sandbox: Sandbox; point: Point; database: SandboxDatabase },
   destination: string,
 ): Promise<void> {
-  refuseDiscarded(sandbox);
+  using scratch = sandbox.state === "discarded" && point === NOW ? await makeScratch(project) : undefined;
+  const saved = scratch && savedFork(project, sandbox, database.name, scratch.path);
+  if (!saved) refuseDiscarded(sandbox);
   refuseTaken(project, destination);
   using past = point === NOW ? undefined : await openPastDatabase(project, point, database);
-  const source = past?.path ?? existingFile(project, sandbox, database);
+  const source = saved ?? past?.path ?? existingFile(project, sandbox, database);
   const temporary = `${destination}.${process.pid}.tmp`;
   try {
     writeCopy(project, source, temporary);

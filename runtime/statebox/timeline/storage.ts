@@ -12,6 +12,7 @@ import { uninterrupted } from "../../git/worktree.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import { uncancellable } from "../context.ts";
 import type { SavedState } from "../ledger/checkpoints.ts";
+import { packedImages } from "../ledger/images.ts";
 import { baselineStore, lock, lockSandbox, type Project } from "../project.ts";
 
 export const checkpointStore = ({ home }: Project): string => join(home, "checkpoints");
@@ -106,6 +107,7 @@ export async function freeUnusedChunks(project: Project): Promise<void> {
   const images = project.ledger.checkpoints
     .all()
     .flatMap(({ databases }) => databases.flatMap(({ image, wal }) => [image ?? [], wal ?? []].flat()));
+  images.push(...packedImages(project.ledger));
   if (images.every(({ root }) => root === null)) {
     for (const path of withSidecars(chunksFile(project)).reverse()) rmSync(path, { force: true });
     return;

@@ -27,7 +27,7 @@ export function declareCleanup({ program, sandbox, add }: CommandTree): void {
     "prune",
     "Discard old sandboxes, and drop unnamed baselines that nothing uses",
     () => import("../prune.ts"),
-    ["prune --older-than 7d --dry-run"],
+    ["prune --older-than 7d --dry-run", "prune --compact"],
   )
     .addOption(
       new Option("--older-than <age>", "a number and a unit: s, m, h, d or w")
@@ -35,7 +35,8 @@ export function declareCleanup({ program, sandbox, add }: CommandTree): void {
         .default(duration("7d"), "7d"),
     )
     .option("--dry-run", "only say what would go")
-    .option("--force", "also active sandboxes that have changes");
+    .option("--force", "also active sandboxes that have changes")
+    .option("--compact", "keep automatic snapshots and discarded forks as differences");
   add(program, "reset", "Wipe all sandboxes; never the real database", () => import("../reset.ts"), [
     "reset",
     "reset --all --yes",

@@ -11,7 +11,14 @@ import type { DatabaseJournal, Promotion, RowChoice, Sandbox } from "../../ledge
 import { now, type Project } from "../../project.ts";
 import { recordOutcome } from "../../sandboxes/finalize.ts";
 import { promoteFolder } from "../../sandboxes/remove.ts";
-import { freeSnapshotName, nameSnapshot, storeDatabase } from "../../sandboxes/snapshots.ts";
+import {
+  asRefusal,
+  freeSnapshotName,
+  nameSnapshot,
+  storeCopy,
+  storeDatabase,
+  storedCopyOf,
+} from "../../sandboxes/snapshots.ts";
 import { protectedPaths } from "../../worktree/prepare.ts";
 import { landingFolder } from "../files.ts";
 import { countsByTable, journal } from "../journal.ts";
@@ -73,8 +80,17 @@ export async function applyPromote(project: Project, plan: PromotePlan): Promise
   return { ...rest, rows: [...open.rows, ...rest.rows], warnings: [...open.warnings, ...rest.warnings] };
 }
 
-function workOf({ name, path, source, rehearsal, rows }: DatabasePlan): DatabaseWork {
-  return { name, path, gates: rehearsal && { sandbox: rehearsal.sandbox }, rows: rows && { plan: rows.plan, source } };
+function workOf({ name, path, source, copy, rehearsal, rows }: DatabasePlan): DatabaseWork {
+  // Merging rows still reads the source, and a stored baseline is not ours to use up.
+  const seed = { path: source, isKept: !copy || rows !== undefined };
+  const gates = rehearsal && { sandbox: rehearsal.sandbox };
+  return {
+    name,
+    path,
+    gates,
+    rows: rows && { plan: rows.plan, source },
+    seed,
+  };
 }
 
 /** A database that nothing will be written to needs no lock, so its part of the snapshot is taken as usual. */
@@ -82,14 +98,24 @@ async function storeUntouched(project: Project, { trial, databases }: PromotePla
   const stored: Record<string, string> = {};
   for (const database of databases) {
     if (isInvolved(workOf(database), hasWork(trial.plan) ? trial : undefined)) continue;
-    stored[database.name] = await storeDatabase(project, database.path);
+    stored[database.name] = await storePresent(project, database);
   }
   return stored;
 }
 
+function storePresent(project: Project, { path, source, copy }: DatabasePlan): Promise<string> {
+  if (!copy || storedCopyOf(project, path)) return storeDatabase(project, path);
+  try {
+    copy.refresh();
+  } catch (error) {
+    throw asRefusal(error);
+  }
+  return storeCopy(project, source);
+}
+
 async function readyForCommand(project: Project, { databases }: PromotePlan): Promise<void> {
   // Now, so that little is left to write to the disk between the last look at the database and the command.
-  for (const { copy } of databases) copy.sync();
+  for (const { copy } of databases) copy?.sync();
   await awaitWriters(project);
 }
 

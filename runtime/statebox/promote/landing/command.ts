@@ -21,6 +21,7 @@ export interface Surroundings {
 export async function runCommand(project: Project, promotion: Promotion, plan: PromotePlan): Promise<Surroundings> {
   let isRehearsalExact = true;
   for (const { name, source, copy } of plan.databases) {
+    if (!copy) throw new Error("A migration command was planned without a copy of the database.");
     if (copy.refresh()) isRehearsalExact = false;
     copy.sync();
     const { before } = landingFiles(project, "promote", name);

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { compareSchemas, compareStates } from "../../../database/changed-tables.ts";
 import type { DatabaseJournal, Promotion } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
-import { storeDatabase } from "../../sandboxes/snapshots.ts";
+import { packFile } from "../../sandboxes/packed.ts";
 import { landingFiles, rehearsalFiles } from "../files.ts";
 import { journalDatabase } from "../journal.ts";
 import { type Effects, effectsByCounts, joinEffects, ownEffects, sharedEffects } from "./effects.ts";
@@ -34,13 +34,22 @@ export async function recordEffects(
   entry: DatabaseJournal,
   { after, effects }: { after: string; effects: Effects },
 ): Promise<void> {
-  // A tool runs at every promote, mostly to no effect. An undo then has no reason to touch the database.
-  const isIdle =
-    effects.changed.length === 0 && compareSchemas(stateBefore(project, promotion, entry), after).length === 0;
-  const result = isIdle
-    ? { after_sha256: null, changed: [], written_by_others: [], schema_by_others: [] }
-    : { after_sha256: await storeDatabase(project, after), ...effects };
-  journalDatabase(project, promotion, entry.name, { ...result, pending: null });
+  const record = (result: Partial<DatabaseJournal>): void =>
+    journalDatabase(project, promotion, entry.name, { ...result, pending: null });
+  const before = stateBefore(project, promotion, entry);
+  // A tool often runs to no effect. An undo then has no reason to touch the database.
+  if (effects.changed.length === 0 && compareSchemas(before, after).length === 0) {
+    return record({
+      after_sha256: null,
+      after_image: undefined,
+      changed: [],
+      written_by_others: [],
+      schema_by_others: [],
+    });
+  }
+  await packFile(project, after, entry.before_sha256, (after_image) =>
+    record({ after_sha256: after_image.root ?? after_image.baseline, after_image, ...effects }),
+  );
 }
 
 /** Every transaction that the journal still lists as pending must be known to have committed. */

@@ -1,13 +1,14 @@
 // The states of a real database that a promote's journal refers to, and moving its exact copies into the store.
 import { existsSync, fsyncSync, renameSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { withFile } from "../../../database/copy.ts";
 import { copyLiveDatabase } from "../../../database/live/page-copy.ts";
 import { realDatabase } from "../../databases.ts";
 import type { DatabaseJournal, Promotion } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
+import { unpackImage } from "../../sandboxes/packed.ts";
 import { asRefusal, existingSnapshotPath, nameSnapshot, storeCopy } from "../../sandboxes/snapshots.ts";
-import { landingFiles } from "../files.ts";
+import { landingFiles, landingFolder } from "../files.ts";
 import { journal, journalDatabase } from "../journal.ts";
 
 export function stateBefore(project: Project, promotion: Promotion, entry: DatabaseJournal): string {
@@ -18,7 +19,10 @@ export function stateBefore(project: Project, promotion: Promotion, entry: Datab
 /** The last state that the journal accounts for. */
 export function stateAfter(project: Project, promotion: Promotion, entry: DatabaseJournal): string {
   if (entry.after_sha256 === null) return stateBefore(project, promotion, entry);
-  return existingSnapshotPath(project, entry.after_sha256, "the promoted database");
+  if (!entry.after_image) return existingSnapshotPath(project, entry.after_sha256, "the promoted database");
+  // The image is read against that file, which may have to be unpacked first.
+  stateBefore(project, promotion, entry);
+  return unpackImage(project, entry.after_image, join(landingFolder(project, "unpacked"), crypto.randomUUID()));
 }
 
 /** Copies a real database as it is now, to a file that nothing else writes to. */

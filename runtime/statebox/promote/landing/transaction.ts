@@ -4,7 +4,7 @@
 import { existsSync } from "node:fs";
 import { compareStates, redefinedTables } from "../../../database/changed-tables.ts";
 import { databaseError } from "../../../database/errors.ts";
-import { peekHeader } from "../../../database/live/page-copy.ts";
+import { peekHeader, type Seed } from "../../../database/live/page-copy.ts";
 import { type OpenWrite, prepareWrite } from "../../../database/live/write.ts";
 import { BEFORE } from "../../../database/loss/versions.ts";
 import { applyMerge, type MergePlan } from "../../../database/merge/merge.ts";
@@ -34,6 +34,7 @@ export interface DatabaseWork extends RealDatabase {
   gates?: Pick<Scope, "sandbox"> | undefined;
   /** `source` is the state of the database from which the plan started. */
   rows?: { plan: MergePlan; source: string } | undefined;
+  seed?: Seed | undefined;
 }
 
 export interface Work {
@@ -78,7 +79,10 @@ export async function beginTransactions(project: Project, work: Work): Promise<O
     const prepared = involved.map((database) => {
       clearLandingFiles(project, database.name);
       const { before, partial } = landingFiles(project, "promote", database.name);
-      return { database, lock: prepareWrite(database.path, { before, after: partial }) };
+      return {
+        database,
+        lock: prepareWrite(database.path, { before, after: partial }, { seed: database.seed }),
+      };
     });
     const open: { name: string; database: DatabaseWork; write: OpenWrite }[] = [];
     for (const { database, lock } of prepared) {

@@ -14,6 +14,7 @@ import { findBrokenTies, rebuildMirrors } from "../../../database/restore/ties.t
 import { readObjects } from "../../../database/schema.ts";
 import { fold } from "../../../database/sql.ts";
 import { asConnection, asSqliteError } from "../../../database/unguarded.ts";
+import { isSameFile } from "../../../files/link.ts";
 import { realDatabase } from "../../databases.ts";
 import type { Promotion, TableCounts } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
@@ -83,7 +84,11 @@ async function beginReversal(project: Project, planned: Reversal, options: UndoO
     const way = WAYS[attempt] as (typeof WAYS)[number];
     try {
       await using cleanup = new AsyncDisposableStack();
-      const lock = prepareWrite(path, { before, after: partial });
+      const lock = prepareWrite(
+        path,
+        { before, after: partial },
+        { seed: { path: planned.present, isKept: true }, skipsAfter: way === "restore_parts" },
+      );
       const write = cleanup.use(await lock(way === "restore_parts" ? "in_place" : "on_copy", project.signal));
       const kept = reverse(write, upToDate(planned, write.before), way, options);
       const mark = write.seal();
@@ -99,6 +104,7 @@ async function beginReversal(project: Project, planned: Reversal, options: UndoO
 
 /** `present` is the database as it is under the lock. */
 function upToDate(reversal: Reversal, present: string): Reversal {
+  if (isSameFile(reversal.present, present)) return { ...reversal, present };
   const { schema, tables } = compareStates(reversal.present, present);
   const later = { schema: [...reversal.later.schema, ...schema], tables: [...reversal.later.tables, ...tables] };
   return { ...reversal, present, later };

@@ -1,6 +1,7 @@
 // The commit that reverts a promote's merge, made in a scratch tree.
 
 import { commitTree } from "../../../git/commit.ts";
+import { mergeIfDisjoint } from "../../../git/disjoint.ts";
 import { type Advance, checkAdvance, listPaths, startRevert } from "../../../git/merge.ts";
 import { git, resolveCommit } from "../../../git/run.ts";
 import { inCheckout } from "../../../git/tree.ts";
@@ -30,8 +31,10 @@ export async function prepareRevert(project: Project, promotion: Promotion): Pro
     return undefined;
   }
   await using scratch = await scratchWorktree(project, id, "merge", tip);
-  await checkOutFiles(scratch, project.reporter.warn);
-  await startRevert(scratch, merge_commit);
+  if (!(await mergeIfDisjoint(scratch, { base: merge_commit, ours: tip, theirs: `${merge_commit}^1` }))) {
+    await checkOutFiles(scratch, project.reporter.warn);
+    await startRevert(scratch, merge_commit);
+  }
   const tree = await settle(project, scratch, tip);
   if (typeof tree !== "string") {
     const hint = `Run git revert -m 1 ${merge_commit}, settle the conflict and commit, with --allow-empty if nothing is left. Then statebox undo ${id} does the rest.`;
