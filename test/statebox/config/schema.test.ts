@@ -48,6 +48,7 @@ provider:`;
     checkpoints: { auto: true },
     checks: {},
     checkTimeout: 1800,
+    storage: { compact: false },
     provider: { default: null, kinds: {} },
   });
 });

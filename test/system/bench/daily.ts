@@ -132,13 +132,18 @@ export async function benchDaily(bin) {
 
 export async function benchDailyDisk(bin) {
   const project = await openDaily(bin);
+  const reportLeft = async (measure, limit) => {
+    const [left, { size }] = [await bytesLeft(project), statSync(project.database)];
+    const [ratio, beside] = [left / size, `the database: ${mb(size / 1e6)}`];
+    report(measure, mb(left / 1e6), beside, ratio.toFixed(2), limit ? `ratio < ${limit}` : "", limit && ratio < limit);
+  };
   for (let number = 0; number < CYCLES; number++) await cycle(project, `cycle-${number}`);
-  const [left, { size }] = [await bytesLeft(project), statSync(project.database)];
-  report(
-    "Daily: disk left by ten cycles",
-    mb(left / 1e6),
-    `the database: ${mb(size / 1e6)}`,
-    (left / size).toFixed(2),
-    "",
-  );
+  await reportLeft("Daily: disk left by ten cycles");
+  await project.statebox("prune", "--compact");
+  await reportLeft("The same after `prune --compact`", 2.5);
+  appendFileSync(join(project.folder, "statebox.yml"), "storage:\n  compact: true\n");
+  await project.commit();
+  await project.statebox("reset", "--all", "--yes");
+  for (let number = 0; number < CYCLES; number++) await cycle(project, `compact-${number}`);
+  await reportLeft("Ten cycles with `storage.compact`", 2.5);
 }
