@@ -90,9 +90,14 @@ test.each(Array.from({ length: RUNS }, (_, index) => index))(
     const checkpoint = async (sandbox) => {
       const { id, points } = sandbox;
       const { diff } = await call(diffOperation, { id, from: String(points.length - 1) });
+      const earlier = points.at(-1).data;
       const { checkpoint: made, added } = await call(checkpointOperation, { id });
-      remember(sandbox, made, stateOf(sandbox));
-      if (added) expect(made.summary).toEqual(summarize(diff));
+      const state = stateOf(sandbox);
+      remember(sandbox, made, state);
+      const expected = summarize(diff);
+      // A diff compares no ruined file, while a checkpoint can tell that its bytes are as they were.
+      if (Bun.deepEquals(state.data, earlier)) delete expected.not_compared;
+      if (added) expect(made.summary).toEqual(expected);
     };
     const actions = [
       checkpoint,
