@@ -46,6 +46,7 @@ provider:`;
     worktree: { include: [".env"], setup: null },
     diff: { samples: 0 },
     checkpoints: { auto: true },
+    confine: false,
     checks: {},
     checkTimeout: 1800,
     storage: { compact: false },
