@@ -10,6 +10,7 @@ const roles: Record<Role, () => Promise<unknown>> = {
   replace: () => import("../database/live/replace-process.ts"),
   sql: () => import("../database/scripts/script-process.ts"),
   query: () => import("../database/query/query-process.ts"),
+  chore: () => import("../statebox/operations/chore-process.ts"),
   compare: () => import("../changes/compare-process.ts"),
   page: () => import("../ui/page-process.ts"),
   inspector: () => import("../runs/inspector/inspector-process.ts"),

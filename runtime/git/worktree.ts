@@ -42,10 +42,11 @@ export function linkedGitDir(worktree: string): string | undefined {
 /** The linked worktrees that the repository lists, even if their folders are gone. */
 export function listWorktrees({ commonDir }: Repository): Checkout[] {
   const folder = join(commonDir, "worktrees");
-  return (existsSync(folder) ? readdirSync(folder) : []).map((name) => {
-    const gitDir = join(folder, name);
-    return { gitDir, worktree: dirname(resolve(gitDir, readGitFile(gitDir, "gitdir") ?? "")) };
-  });
+  return (existsSync(folder) ? readdirSync(folder) : []).map((name) => recordedCheckout(join(folder, name)));
+}
+
+function recordedCheckout(gitDir: string): Checkout {
+  return { gitDir, worktree: dirname(resolve(gitDir, readGitFile(gitDir, "gitdir") ?? "")) };
 }
 
 /** A worktree's path as git records it, with links in its parent folders resolved. */
@@ -60,6 +61,9 @@ export function recordedPath(worktree: string): string {
  */
 export function findGitDir(repository: Repository, worktree: string): string | undefined {
   const wanted = recordedPath(worktree);
+  // Git names the record after the folder if it can, which saves reading all the others.
+  const likely = recordedCheckout(join(repository.commonDir, "worktrees", basename(wanted)));
+  if (likely.worktree === wanted) return likely.gitDir;
   return listWorktrees(repository).find((known) => known.worktree === wanted)?.gitDir;
 }
 

@@ -5,6 +5,7 @@ export type Role =
   | "acp"
   | "launcher"
   | "snapshot"
+  | "chore"
   | "compare"
   | "inspector"
   | "write-guard"

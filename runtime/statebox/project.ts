@@ -143,6 +143,7 @@ export const baselineStore = ({ home }: Project): string => join(home, "baseline
 const LOCKS = {
   promote: "another promote, undo or restore",
   baselines: "another copy of the database",
+  spares: "the spares that are being prepared",
   worktrees: "another change to the worktrees",
   chunks: "another checkpoint",
 };

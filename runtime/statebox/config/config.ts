@@ -32,7 +32,7 @@ export interface Config {
   /** More variables for a sandbox, each with its template. */
   variables: Record<string, string>;
   migrations: { dir: string; apply: string | null; order: Order | null; bookkeepingTables: string[] };
-  worktree: { include: string[]; setup: string | null };
+  worktree: { include: string[]; setup: string | null; spares: number };
   /** Each check's shell command, by name. */
   checks: Record<string, string>;
   /** In seconds, for each check. */

@@ -71,7 +71,11 @@ function withDefaults(file: ConfigFile): Config {
       order: migrations.order ?? null,
       bookkeepingTables: migrations.bookkeeping_tables ?? [],
     },
-    worktree: { include: worktree.include ?? DEFAULT_INCLUDE, setup: worktree.setup ?? null },
+    worktree: {
+      include: worktree.include ?? DEFAULT_INCLUDE,
+      setup: worktree.setup ?? null,
+      spares: worktree.spares ?? 0,
+    },
     checks: file.checks ?? {},
     checkTimeout: file.check_timeout ?? DEFAULT_CHECK_TIMEOUT,
     diff: { samples: diff.samples ?? DEFAULT_SAMPLES },

@@ -94,12 +94,18 @@ const migrations = {
   }),
 };
 
+export const MAX_SPARES = 32;
+
 const worktree = {
   include: Type.Array(Text(), {
     description: "Ignored files that a sandbox needs, as .gitignore patterns.",
     default: DEFAULT_INCLUDE,
   }),
   setup: Text({ description: "A shell command, run once in each new sandbox and before a promote's migrations." }),
+  spares: Count(MAX_SPARES, {
+    description: "Spare worktrees to keep ready. Each create refills them in the background.",
+    default: 0,
+  }),
 };
 
 const diff = {

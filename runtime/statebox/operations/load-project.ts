@@ -12,6 +12,8 @@ import { locate, openProject, type Project } from "../project.ts";
 import { refuseSharedFiles } from "../sandboxes/database-paths.ts";
 import { outdatedSandboxes } from "../sandboxes/forks.ts";
 import { isRunning, listSandboxes, sandboxesToRelocate } from "../sandboxes/lookup.ts";
+import { startChore } from "../worktree/background.ts";
+import { isTrashUnattended } from "../worktree/trash.ts";
 
 export function readConfig(root: string): Promise<Config> {
   return readDocument(join(root, CONFIG_FILE), decodeConfig);
@@ -38,6 +40,7 @@ export async function loadProject(context: Context): Promise<Project> {
   if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);
   const outdated = outdatedSandboxes(project);
   if (outdated.length > 0) await (await import("../sandboxes/settings.ts")).applySettings(project, outdated);
+  if (isTrashUnattended(project)) startChore(project, "trash");
   onFailure.move();
   return project;
 }

@@ -12,6 +12,8 @@ import { findMovable, totalBytes } from "../sandboxes/compact.ts";
 import { listSandboxes, sandboxPaths } from "../sandboxes/lookup.ts";
 import { findProblems } from "../sandboxes/status.ts";
 import { checkpointStore } from "../timeline/storage.ts";
+import { sparesFolder } from "../worktree/spares/spares.ts";
+import { trashFolder } from "../worktree/trash.ts";
 import { defineOperation } from "./operation.ts";
 import { Names } from "./schemas.ts";
 
@@ -67,7 +69,11 @@ export const statusOperation = defineOperation({
       names: snapshots.flatMap(({ name }) => name ?? []),
     };
     const parts = {
-      worktrees: await bytesOnDisk(...all.map((sandbox) => sandboxPaths(project, sandbox).worktree)),
+      worktrees: await bytesOnDisk(
+        ...all.map((sandbox) => sandboxPaths(project, sandbox).worktree),
+        sparesFolder(project),
+        trashFolder(project),
+      ),
       databases: await bytesOnDisk(join(home, "sandboxes"), join(home, "promotes")),
       baselines: await bytesOnDisk(baselineStore(project)),
       checkpoints: await bytesOnDisk(checkpointStore(project)),

@@ -7,6 +7,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { lock, lockPath, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
 import { checkpointsHoldWork, freeUnusedChunks } from "../timeline/storage.ts";
+import { setSpares } from "../worktree/spares/spares.ts";
 import { dropBaselines, unusedBaselines } from "./baseline-use.ts";
 import { compact, findMovable, totalBytes } from "./compact.ts";
 import { currentChanges } from "./diff.ts";
@@ -122,6 +123,7 @@ export async function reset(project: Project, { all, force }: { all: boolean; fo
     project.ledger.sandboxes.remove({ id });
     removed.push(id);
   }
+  await setSpares(project, 0);
   using _baselines = await lock(project, "baselines");
   if (all) project.ledger.snapshots.remove({});
   // A sandbox that was created meanwhile keeps its baseline.

@@ -4,6 +4,7 @@
 import { accessSync, constants, existsSync, lstatSync, renameSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { forkDatabase } from "../../database/fork.ts";
+import { removeTree } from "../../files/folders.ts";
 import { markInUse } from "../../files/lock.ts";
 import { nearestExisting } from "../../files/missing.ts";
 import { markCheckout } from "../../git/recent.ts";
@@ -25,9 +26,11 @@ import {
   type Origin,
   rewriteForks,
 } from "../timeline/origin.ts";
-import { findIncludes } from "../worktree/includes.ts";
+import { startChore } from "../worktree/background.ts";
+import { findIncludes, type Stock } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
-import { registerWorktree } from "../worktree/worktrees.ts";
+import { takeSpare } from "../worktree/spares/spares.ts";
+import { registerWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { fillDataFolders } from "./data-folders.ts";
 import { targetFor } from "./environment.ts";
 import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
@@ -69,19 +72,21 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const sandbox = register(project, id, base, options);
   const { worktree, branch } = sandboxPaths(project, sandbox);
   try {
-    const checkOut = async (): Promise<Checkout> => {
+    const checkOut = async (): Promise<{ checkout: Checkout; stock: Stock | undefined }> => {
       const commit = origin?.point.head_commit ?? base.base_commit;
       const checkout = await registerWorktree(project, { id, path: worktree, commit, branch });
+      const stock = await takeSpare(project, id, checkout, origin?.point.tree ?? commit);
       await (origin ? checkOutPoint(project, checkout, origin) : checkOutFiles(checkout, project.reporter.warn));
-      return checkout;
+      return { checkout, stock };
     };
-    const [checkout, baselines, includes] = await allSettled([
+    const [{ checkout, stock }, baselines, includes] = await allSettled([
       checkOut(),
       origin ? forkPoint(project, sandbox, origin) : forkBaselines(project, sandbox, snapshot),
       findIncludes(project),
     ]);
     const target = sandboxTarget(project, sandbox);
-    const { excluded } = await prepareWorktree(project, checkout, target, includes);
+    const { excluded } = await prepareWorktree(project, checkout, target, includes, stock);
+    await removeTree(scratchPath(project, id, "spare"));
     excluded.push(...(await shareIntegration(project, sandbox)));
     markCheckout(checkout);
     fillDataFolders(project, target.files);
@@ -91,6 +96,7 @@ export async function createSandbox(project: Project, options: CreateOptions): P
     if (origin && project.config.worktree.setup !== null) await rewriteForks(project, sandbox);
     project.signal.throwIfAborted();
     options.onReady?.(sandbox);
+    if (project.config.worktree.spares > 0) startChore(project, "spares");
     return project.ledger.withoutSync(() =>
       updateSandbox(project, sandbox, { state: "active", ...baselines, excluded }),
     );

@@ -13,6 +13,8 @@ import type { Warning } from "../../protocol/schema.ts";
 import { fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project, refusal } from "../project.ts";
+import { startChore } from "../worktree/background.ts";
+import { emptyTrash, moveToTrash } from "../worktree/trash.ts";
 import { copyDataFile } from "./data-folders.ts";
 import { recordOutcome, type StagedWork, stageWork } from "./finalize.ts";
 import { allForks, forkFiles, forkIsInPlace } from "./forks.ts";
@@ -46,7 +48,7 @@ export async function discardClaimed(
 ): Promise<Sandbox> {
   let { sandbox } = claim;
   if (!force) refuseRunning(project, sandbox, "Let it end first, or pass --force.");
-  const { artifacts, folder, fork } = sandboxPaths(project, sandbox);
+  const { artifacts, folder, fork, worktree } = sandboxPaths(project, sandbox);
   const hasWork = sandbox.state !== "discarded" && sandbox.state !== "creating";
   // After a finished discard, a branch or folder with this name is not ours to remove.
   const hasParts = sandbox.state !== "discarded" || lstatSync(folder, { throwIfNoEntry: false });
@@ -58,7 +60,10 @@ export async function discardClaimed(
   } else if (sandbox.state !== "discarded") {
     sandbox = recordOutcome(project, hasWork ? await saveWork(project, sandbox) : sandbox, { state: "discarded" });
   }
+  const isTrashed = hasParts && !purge && (await moveToTrash(project, sandbox.id, worktree));
   if (hasParts) await removeParts(project, sandbox);
+  if (isTrashed) startChore(project, "trash");
+  if (purge) await emptyTrash(project, sandbox.id.replace(/@\d+$/, ""));
   await removeTree(join(project.home, "runs", `.${sandbox.id}`));
   if (sandbox.purged_at !== null) await removeTree(artifacts);
   return sandbox;

@@ -15,7 +15,9 @@ export const promoteFolder = ({ home }: Project, id: string): string => join(hom
 /** Removes whatever is left of a sandbox's worktree, branch, checkpoints and databases. Follows no link. */
 export async function removeParts(project: Project, sandbox: Sandbox): Promise<void> {
   const { worktree, branch, folder } = sandboxPaths(project, sandbox);
-  const scratches = (["merge", "rescue", "check"] as const).map((use) => scratchPath(project, sandbox.id, use));
+  const scratches = (["merge", "rescue", "check", "spare"] as const).map((use) =>
+    scratchPath(project, sandbox.id, use),
+  );
   for (const path of [worktree, ...scratches]) await removeWorktree(project, path);
   // A renamed sandbox (name@1) has no branch, and its id may not be a valid branch name.
   if (!sandbox.id.includes("@")) await removeBranch(project, branch);

@@ -14,6 +14,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
 import { unfinishedRewind } from "../timeline/unfinished.ts";
+import { trashFailure, trashFolder } from "../worktree/trash.ts";
 import { scratchPath } from "../worktree/worktrees.ts";
 import { isBusy } from "./cleanup.ts";
 import { sandboxDatabases } from "./forks.ts";
@@ -43,6 +44,7 @@ export async function findProblems(project: Project): Promise<Problem[]> {
     ...promotions.map((promotion) => ({ id: promotion.sandbox_id, ...describeUnfinished(project, promotion) })),
     ...project.ledger.sandboxes.all().flatMap((sandbox) => sandboxProblems(project, sandbox, branches)),
     ...unlistedWorktrees(project),
+    ...trashProblems(project),
     ...lost.map(({ name }) => ({
       code: "baseline_missing" as const,
       id: null,
@@ -52,13 +54,20 @@ export async function findProblems(project: Project): Promise<Problem[]> {
   ];
 }
 
+function trashProblems(project: Project): Problem[] {
+  const failure = trashFailure(project);
+  if (!failure) return [];
+  const message = `The files of a discarded sandbox could not be deleted: ${failure}`;
+  return [{ code: "discard_interrupted", id: null, message, fix: `Delete ${trashFolder(project)} yourself.` }];
+}
+
 /** Worktrees that the ledger does not list, as after `git clean -x` has deleted .statebox. */
 function unlistedWorktrees(project: Project): Problem[] {
-  return sandboxWorktrees(project)
-    .filter(
-      ({ root, id, worktree }) =>
-        root === project.root && isFolder(worktree) && project.ledger.sandboxes.all({ id }).length === 0,
-    )
+  const worktrees = sandboxWorktrees(project);
+  // Read second, since a create lists its sandbox before it makes the worktree.
+  const listed = new Set(project.ledger.sandboxes.all().map(({ id }) => id));
+  return worktrees
+    .filter(({ root, id, worktree }) => root === project.root && !listed.has(id) && isFolder(worktree))
     .map(({ id, worktree }) => ({
       code: "worktree_unlisted",
       id,

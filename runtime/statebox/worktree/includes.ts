@@ -66,7 +66,26 @@ export async function findIncludes(project: Project): Promise<string[]> {
   return [...found].sort();
 }
 
+/**
+ * Copies that were made ahead of time. Moves what it has of the included `path` to `destination`, and returns the
+ * files there. Each is equal to its original in `source`.
+ */
+export type Stock = (path: string, source: string, destination: string) => Set<string>;
+
+/** The real databases and statebox's own folder are never copied. */
+export function leftOutTest(project: Project): (path: string) => boolean {
+  const databases = new Set(realDatabases(project).flatMap(({ path }) => pathsToDatabase(path).flatMap(withSidecars)));
+  return (path) => databases.has(path) || path.endsWith("/.statebox");
+}
+
+export function copyPlainFile(from: string, to: string): void {
+  copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+  // With a new time, Python would compile every module again.
+  if (to.endsWith(".py")) utimesSync(to, new Date(), statSync(from).mtime);
+}
+
 export interface CopyOptions {
+  stock?: Stock | undefined;
   /** The top of the checkout to copy from. By default, the project's own. */
   origin?: string;
   /** Whether one of `paths` that is a link is copied as a link. By default, what it leads to is copied. */
@@ -78,34 +97,33 @@ export function copyIncludes(
   project: Project,
   worktree: string,
   paths: string[],
-  { origin = project.top, keepsLinks = false }: CopyOptions = {},
+  { origin = project.top, keepsLinks = false, stock }: CopyOptions = {},
 ): { copied: string[]; dotenvFiles: string[] } {
   const databaseAt = new Map(
     realDatabases(project).flatMap(({ name, path }) => pathsToDatabase(path).map((one) => [one, name] as const)),
   );
-  const skipped = new Set([...databaseAt.keys()].flatMap(withSidecars));
+  const isLeftOut = leftOutTest(project);
+  let stocked: Set<string> | undefined;
   const ownPaths = ownDatabasePaths(project);
   const dotenvFiles: string[] = [];
   const environments: string[] = [];
   const progress = project.reporter.progress("Copying included files");
 
   const copy = (from: string, to: string, kind: Dirent | Stats, source: string): void => {
-    if (skipped.has(from) || basename(from) === ".statebox") return;
+    if (isLeftOut(from)) return;
     const isDotenv = isDotenvFile(to) && !to.includes("/node_modules/", worktree.length);
     if (kind.isDirectory()) {
       progress.update(0, 0);
       mkdirSync(to, { recursive: true });
       for (const entry of readdirSync(from, { withFileTypes: true })) {
-        copy(join(from, entry.name), join(to, entry.name), entry, source);
+        copy(`${from}/${entry.name}`, `${to}/${entry.name}`, entry, source);
       }
     } else if (kind.isFile() || (isDotenv && statSync(from, { throwIfNoEntry: false })?.isFile())) {
       // A dotenv file that we can't rewrite is refused here, where the error can name the user's own file.
       if (isDotenv) readDotenvBytes(from);
-      copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+      if (!stocked?.has(to)) copyPlainFile(from, to);
       if (isDotenv) dotenvFiles.push(to);
       if (basename(to) === VIRTUALENV_MARKER) environments.push(dirname(to));
-      // With a new time, Python would compile every module again.
-      if (to.endsWith(".py")) utimesSync(to, new Date(), statSync(from).mtime);
     } else if (kind.isSymbolicLink()) {
       // A link into the main checkout is pointed at the same place in the worktree. Others keep their target.
       const written = readlinkSync(from);
@@ -128,10 +146,11 @@ export function copyIncludes(
     for (const path of paths) {
       const [from, to] = [join(origin, path), join(worktree, path)];
       // A path that exists in the worktree is tracked, or was copied with a folder above it.
-      if (!existsSync(from) || skipped.has(from) || lstatSync(to, { throwIfNoEntry: false })) continue;
+      if (!existsSync(from) || isLeftOut(from) || lstatSync(to, { throwIfNoEntry: false })) continue;
       if (linkOutOf(worktree, dirname(path))) continue;
       mkdirSync(dirname(to), { recursive: true });
       const source = keepsLinks ? from : realpathSync(from);
+      stocked = stock?.(path, source, to);
       copy(source, to, lstatSync(source), source);
       copied.push(path);
     }

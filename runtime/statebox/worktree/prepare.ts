@@ -18,7 +18,7 @@ import { commandEnvironment, redirection, type Target } from "../sandboxes/envir
 import { runShell, type ShellOptions } from "../sandboxes/shell.ts";
 import { linkDatabases, linkedPart } from "./database-links.ts";
 import { rewriteDotenvFiles, setDotenvVariables } from "./dotenv-copies.ts";
-import { copyIncludes, linkOutOf } from "./includes.ts";
+import { copyIncludes, linkOutOf, type Stock } from "./includes.ts";
 
 /** An empty file in the git folder of the worktree. Only its time counts. */
 const PREPARED_MARK = "statebox-prepared";
@@ -40,10 +40,11 @@ export async function prepareWorktree(
   checkout: Checkout,
   target: Target,
   includes: string[],
+  stock?: Stock,
 ): Promise<PreparedWorktree> {
   const links = removeLinksOut(project, checkout.worktree);
   mkdirSync(projectIn(project, checkout.worktree), { recursive: true });
-  const { copied, dotenvFiles } = copyIncludes(project, checkout.worktree, includes);
+  const { copied, dotenvFiles } = copyIncludes(project, checkout.worktree, includes, { stock });
   const prepared = await claimOwnPaths(project, checkout, { excluded: [...links, ...copied], dotenvFiles });
   pointAt(project, checkout.worktree, prepared.dotenvFiles, { from: realFiles(project), to: target });
   writeFileSync(join(checkout.gitDir, PREPARED_MARK), "");

@@ -17,10 +17,13 @@ export async function registerWorktree(
   return checkout;
 }
 
+/** A git that outlived a killed command may still be writing there. */
+export const removeStubbornTree = (path: string): Promise<void> =>
+  removeTree(path).catch(() => Bun.sleep(1000).then(() => removeTree(path)));
+
 /** Works on a partly removed worktree too. If the path is a link, only the link is removed. */
 export async function removeWorktree(project: Project, path: string): Promise<void> {
-  // A git that outlived a killed command may still be writing there.
-  await removeTree(path).catch(() => Bun.sleep(1000).then(() => removeTree(path)));
+  await removeStubbornTree(path);
   using _ = await lock(uncancellable(project), "worktrees");
   await unregisterWorktree(project, path);
   rmSync(anchorOf(path), { force: true });
@@ -38,7 +41,7 @@ export function removeEmptyParents(path: string): void {
   }
 }
 
-export type ScratchPurpose = "merge" | "rescue" | "doctor" | "check";
+export type ScratchPurpose = "merge" | "rescue" | "doctor" | "check" | "spare";
 
 /** Beside the sandboxes, so that `../` paths work alike. No sandbox's name starts with a dot. */
 export function scratchPath(project: Project, id: string, purpose: ScratchPurpose): string {

@@ -43,7 +43,7 @@ provider:`;
     databases: {},
     variables: {},
     migrations: { dir: "prisma/migrations", apply: null, order: "number", bookkeepingTables: ["migrations"] },
-    worktree: { include: [".env"], setup: null },
+    worktree: { include: [".env"], setup: null, spares: 0 },
     diff: { samples: 0 },
     checkpoints: { auto: true },
     confine: false,

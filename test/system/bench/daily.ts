@@ -1,8 +1,8 @@
 // The daily loop: a project with node_modules and a database in WAL mode, to which the app writes before each create.
 // Our binary and the released one each get a project of their own, and take turns.
 import { Database } from "bun:sqlite";
-import { appendFileSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { cleanEnv } from "../../support/programs.ts";
 import { scratch } from "../../support/scratch.ts";
 import { mb, median, ROUNDS, report, reportTimes, requireEqual, timeProgram } from "./measure.ts";
@@ -72,7 +72,10 @@ async function cycle({ database, statebox, create }, name) {
   requireEqual(hasColumn(), 1, "Columns added by the promote");
   const undo = (await statebox("undo", name, "--yes")).ms;
   requireEqual(hasColumn(), 0, "Columns left by the undo");
-  return { create: ms, promote, undo, discard: (await statebox("discard", name)).ms };
+  const discard = (await statebox("discard", name)).ms;
+  // No later command is to pay for the removal in the background.
+  while (existsSync(join(dirname(sandbox.worktree_path), ".trash"))) await Bun.sleep(50);
+  return { create: ms, promote, undo, discard };
 }
 
 async function promoteText({ folder, statebox, create }, name) {
@@ -80,6 +83,13 @@ async function promoteText({ folder, statebox, create }, name) {
   writeFileSync(join(sandbox.worktree_path, "README.md"), name);
   const { ms } = await statebox("promote", name, "--yes");
   requireEqual(await Bun.file(join(folder, "README.md")).text(), name, "The promoted text");
+  await statebox("discard", name, "--purge");
+  return ms;
+}
+
+async function createFromSpare({ statebox, create }, name) {
+  await statebox("warm");
+  const { ms } = await create(name);
   await statebox("discard", name, "--purge");
   return ms;
 }
@@ -108,6 +118,7 @@ export async function benchDaily(bin) {
     left ??= { ours: await bytesLeft(ours), peer: await bytesLeft(released) };
     turn.ours.text = await promoteText(ours, `text-${round}`);
     turn.peer.text = await promoteText(released, `text-${round}`);
+    turn.ours.spare = await createFromSpare(ours, `spare-${round}`);
     turn.peer.byHand = await createByHand(ours, `by-hand-${round}`);
     turns.push(turn);
   }
@@ -121,7 +132,8 @@ export async function benchDaily(bin) {
     "`git worktree add`, `cp`, `cp -a`",
     0.8,
   );
-  reportTimes("Daily: the same create", times("create"), "released");
+  reportTimes("Daily: create with a spare ready", times("spare", "byHand"), "the same", 0.25);
+  reportTimes("Daily: create without a spare", times("create"), "released");
   reportTimes("Daily: promote of one SQL migration", times("promote"), "released", 0.33);
   reportTimes("Daily: promote with no migration", times("text"), "released", 0.2);
   reportTimes("Daily: undo", times("undo"), "released", 0.4);

@@ -1,4 +1,4 @@
-// bun run bench [create] [daily] [disk] [diff] [timeline] [rows] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
+// bun run bench [create] [daily] [disk] [status] [diff] [timeline] [rows] [merge] [checks] [server] [repeat] [cache] [large]: all of them by default. Needs Linux, sqldiff and 15 GB of disk.
 
 import { cpus, release, totalmem } from "node:os";
 import { join } from "node:path";
@@ -12,6 +12,7 @@ import { makeProject } from "./project.ts";
 import { benchRows } from "./rows.ts";
 import { benchRepeatedRun, benchServer } from "./server.ts";
 import { benchCreate, benchDiff, benchLargeDiff } from "./statebox.ts";
+import { benchStatus } from "./status.ts";
 import { benchTimeline } from "./timeline.ts";
 
 let project;
@@ -21,6 +22,7 @@ const PARTS = {
   create: async (bin) => benchCreate(bin, await standard()),
   daily: benchDaily,
   disk: benchDailyDisk,
+  status: benchStatus,
   diff: async (bin) => benchDiff(bin, await standard()),
   timeline: async (bin) => benchTimeline(bin, await standard()),
   rows: benchRows,

@@ -9,7 +9,16 @@ function duration(text: string): number {
   return Number(amount) * (UNIT_MS[unit] ?? 0);
 }
 
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number, such as 2.");
+  return Number(text);
+}
+
 export function declareCleanup({ program, sandbox, add }: CommandTree): void {
+  add(program, "warm", "Prepare spare worktrees, so that the next creates are faster", () => import("../warm.ts"), [
+    "warm",
+    "warm 3",
+  ]).argument("[n]", "how many; 0 removes them (default: worktree.spares, or 1)", wholeNumber);
   for (const parent of [program, sandbox]) {
     add(
       parent,

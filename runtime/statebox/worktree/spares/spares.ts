@@ -1,0 +1,131 @@
+// A spare is the slow part of a worktree, made ahead of time: the tracked files and the included folders. It is only
+// a head start. A create moves its files into a new worktree and then takes all its usual steps, which skip what is
+// already right. A spare has never been a sandbox, has no branch and no database, and is used once.
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync } from "node:fs";
+import { join, relative } from "node:path";
+import { writeFileAtomic } from "../../../files/atomic-write.ts";
+import { removeTree, walk } from "../../../files/folders.ts";
+import { namesIn } from "../../../files/missing.ts";
+import type { Checkout } from "../../../git/tree.ts";
+import { errorCode } from "../../../protocol/errors.ts";
+import { uncancellable } from "../../context.ts";
+import { lock, type Project, worktreesFolder } from "../../project.ts";
+import type { Stock } from "../includes.ts";
+import { removeEmptyParents, removeStubbornTree, scratchPath } from "../worktrees.ts";
+import { type IncludedFolders, includedStock, SETTLE_MS, stampOf, stockIncluded } from "./included.ts";
+import { moveTracked, stockTracked, suitsCheckout, type TrackedFiles } from "./tracked.ts";
+
+interface Manifest {
+  version: number;
+  tracked: TrackedFiles;
+  included: IncludedFolders;
+  /** Shows whether anything has touched the spare's own files since. */
+  seal: string;
+}
+
+const VERSION = 1;
+/** A spare has this name while it is made or removed, so that no create takes it. */
+const UNREADY = "unready";
+
+const manifestIn = (spare: string): string => join(spare, "manifest.json");
+const filesIn = (spare: string): string => join(spare, "files");
+
+export function sparesFolder(project: Project): string {
+  return join(worktreesFolder(project), `.spares-${Bun.hash(relative(project.top, project.root)).toString(36)}`);
+}
+
+function readySpares(project: Project): string[] {
+  const folder = sparesFolder(project);
+  return namesIn(folder).flatMap((name) => (name === UNREADY ? [] : join(folder, name)));
+}
+
+async function sealOf(spare: string): Promise<string> {
+  const hasher = new Bun.CryptoHasher("sha256");
+  const start = Buffer.byteLength(spare);
+  await walk(filesIn(spare), (path, stats) => hasher.update(path.subarray(start)).update(`\0${stampOf(stats)}\0`));
+  return hasher.digest("hex");
+}
+
+/** A rename has one winner, so no two commands get the same spare. */
+function claim(spare: string, destination: string): boolean {
+  try {
+    renameSync(spare, destination);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return false;
+    throw error;
+  }
+}
+
+/** `asked` is when the spares were asked for. Every included file from before then is taken. */
+async function makeSpare(project: Project, asked: number): Promise<void> {
+  const spare = join(sparesFolder(project), UNREADY);
+  const files = filesIn(spare);
+  {
+    using _ = await lock(project, "worktrees");
+    mkdirSync(files, { recursive: true });
+  }
+  const tracked = await stockTracked(project, files);
+  await Bun.sleep(Math.max(0, asked + SETTLE_MS - Date.now()));
+  const included = await stockIncluded(project, files);
+  const manifest: Manifest = { version: VERSION, tracked, included, seal: await sealOf(spare) };
+  writeFileAtomic(manifestIn(spare), JSON.stringify(manifest));
+  renameSync(spare, join(sparesFolder(project), crypto.randomUUID()));
+}
+
+/** Leaves `count` spares, of which at most `keep` are from before. Returns how many are ready. */
+export async function setSpares(project: Project, count: number, keep = 0): Promise<number> {
+  const folder = sparesFolder(project);
+  const unready = join(folder, UNREADY);
+  using _spares = await lock(project, "spares");
+  const asked = Date.now();
+  try {
+    await removeStubbornTree(unready);
+    for (const spare of readySpares(project).slice(keep)) if (claim(spare, unready)) await removeTree(unready);
+    for (let missing = count - readySpares(project).length; missing > 0; missing--) {
+      project.signal.throwIfAborted();
+      await makeSpare(project, asked);
+    }
+    return readySpares(project).length;
+  } catch (error) {
+    project.signal.throwIfAborted();
+    throw error;
+  } finally {
+    await removeTree(unready);
+    using _worktrees = await lock(uncancellable(project), "worktrees");
+    if (existsSync(folder) && namesIn(folder).length === 0) rmdirSync(folder);
+    removeEmptyParents(folder);
+  }
+}
+
+export const refillSpares = (project: Project): Promise<number> =>
+  setSpares(project, project.config.worktree.spares, Number.POSITIVE_INFINITY);
+
+function readManifest(spare: string): Manifest | undefined {
+  try {
+    const manifest: Manifest = JSON.parse(readFileSync(manifestIn(spare), "utf8"));
+    return manifest.version === VERSION ? manifest : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Takes a spare, if there is one, and moves its tracked files into the empty `checkout`, where `tree` is to be
+ * checked out next. Returns its included folders. The caller removes the sandbox's scratch path for a spare afterwards.
+ */
+export async function takeSpare(
+  project: Project,
+  id: string,
+  checkout: Checkout,
+  tree: string,
+): Promise<Stock | undefined> {
+  const spare = scratchPath(project, id, "spare");
+  await removeTree(spare);
+  const manifest = readySpares(project).some((ready) => claim(ready, spare)) && readManifest(spare);
+  if (!manifest) return undefined;
+  const [suits, seal] = await Promise.all([suitsCheckout(manifest.tracked, checkout, tree), sealOf(spare)]);
+  if (seal !== manifest.seal) return undefined;
+  if (suits) moveTracked(filesIn(spare), checkout);
+  return includedStock(project, filesIn(spare), manifest.included);
+}
