@@ -100,7 +100,7 @@ export async function gatherAnswers(
     guesses,
     variables: detected.variables,
     migrations: { dir: detected.migrationsDir, apply: detected.apply, bookkeepingTables: detected.bookkeepingTables },
-    worktree: { include: detected.include, setup: null },
+    worktree: { include: detected.include, setup: null, spares: 0 },
   };
 }
 

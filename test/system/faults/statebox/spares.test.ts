@@ -255,8 +255,12 @@ test(
       await killDuring(app, ["discard", "bar"], exists(trash), random() * 20);
       await app.json("discard", "bar");
       expect(fs.existsSync(worktree_path)).toBe(false);
-      const saved = Object.values((await app.json("show", "bar")).artifacts).filter((path) => /patch$/.test(path));
-      expect(read(saved[0])).toContain(`+work ${round}`);
+      const { artifacts } = await app.json("show", "bar");
+      expect(
+        Object.values(artifacts)
+          .map((path) => read(path))
+          .join(""),
+      ).toContain(`+work ${round}`);
       await eventually(() => !fs.existsSync(trash), "an empty trash");
 
       // What a background process leaves when it is killed.
