@@ -42,15 +42,22 @@ test("each command's --json is exactly what its operation's schema describes", a
     (...fields) =>
     (output) =>
       Type.Omit(output, fields);
-  // test/statebox/remote checks this one, as it needs a server.
-  const checked = new Set(["runRemote"]);
-  const check = async (name, line, printed = (output) => output) => {
-    const schema = printed(operations[name].output);
-    const value = await app.json(...line.split(" "));
-    expect(fieldErrors(schema, value), line).toEqual([]);
-    expect(Value.Clean(schema, structuredClone(value)), line).toEqual(value);
+  // These need a server. test/statebox/remote checks the first, and the second has the output of `localAttempts`.
+  const checked = new Set(["runRemote", "remoteAttempts"]);
+  expect(operations.remoteAttempts.output).toBe(operations.localAttempts.output);
+  const expectFit = (name, schema, value) => {
+    expect(fieldErrors(schema, value), name).toEqual([]);
+    expect(Value.Clean(schema, structuredClone(value)), name).toEqual(value);
     checked.add(name);
     return value;
+  };
+  const check = async (name, line, printed = (output) => output) =>
+    expectFit(name, printed(operations[name].output), await app.json(...line.split(" ")));
+  // For those whose output no command prints as it is.
+  const call = async (name, input) => {
+    const context = contextIn(app);
+    const value = await operations[name].run(input, { ...context, reporterFor: () => context.reporter });
+    expectFit(name, operations[name].output, value);
   };
   await check("init", "init", without("configured_db_path", "db_exists", "migrations_dir"));
   await check("doctor", "doctor");
@@ -67,6 +74,13 @@ test("each command's --json is exactly what its operation's schema describes", a
   await check("rewind", "rewind foo good");
   await check("export", `export foo:good ${join(scratch(), "good.db")}`);
   await check("diff", "diff foo", (output) => output.properties.diff);
+  await check("rows", "diff foo --rows posts");
+  await check("integrate", "integrate claude --remove");
+  await call("project", {});
+  await call("stamp", { id: "foo" });
+  await call("step", { id: "foo", message: "A step" });
+  await call("storeEnv", { id: "foo" });
+  await call("localAttempts", { name: "try", attempts: 1, work: { command: ["true"] } });
   await check("check", "check foo");
   await check("lastChecks", "check foo --last");
   await check("compare", "compare foo plain");
