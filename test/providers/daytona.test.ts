@@ -168,9 +168,9 @@ describe("the network", () => {
     const app = addLfsFiles(make("app"), { "a.bin": "large\n" });
     addSubmodule(app, "lib", make("lib", { "l.txt": "lib\n" }), "https://modules.example.test/lib");
     using gitHost = startLfsHost(app);
-    gitHost.hrefOf = (href) => `https://objects.example.test${new URL(href).pathname}`;
     const allow = ["git", "modules", "objects", "api"].map((name) => `${name}.example.test`);
-    using proxy = await startPlatformProxy(allow, new URL(gitHost.url).origin);
+    const loopback = new URL(gitHost.url).origin;
+    using proxy = await startPlatformProxy(allow, loopback);
     daytona.proxyWiring = proxy.wiring;
     const script = `cat a.bin lib/l.txt; test -n "$HTTPS_PROXY"; git ls-remote https://api.example.test/lib HEAD | cut -f2
       git ls-remote https://unlisted.example.test/lib 2>/dev/null || echo refused`;
@@ -179,12 +179,18 @@ describe("the network", () => {
       repository: { url: "https://git.example.test/app", submodules: true, lfs: true },
       egress: { tier: "allowlist", allow },
     };
-    const run = await withSandbox(daytonaProfile(), options({ run: request }), async ({ client }) =>
-      client.waitForRun((await client.createRun(request)).id),
-    );
+    const [local, run] = await withSandbox(daytonaProfile(), options({ run: request }), async ({ client }) => {
+      const runWithObjectsAt = async (origin) => {
+        gitHost.hrefOf = (href) => origin + new URL(href).pathname;
+        return client.waitForRun((await client.createRun(request)).id);
+      };
+      return [await runWithObjectsAt(loopback), await runWithObjectsAt("https://objects.example.test")];
+    });
+    // NO_PROXY covers loopback, but an address that an LFS server names must not skip the proxy's rules.
+    expect(local.error?.message).toContain("answered 403");
     expect(run.error ?? run.stdout.tail).toBe("large\nlib\nHEAD\nrefused\n");
     expect(new Set(proxy.requests.map(({ headers }) => headers.host))).toEqual(new Set(allow));
-    expect(proxy.refused).toEqual(["unlisted.example.test:443"]);
+    expect(proxy.refused).toEqual([expect.stringContaining(`${loopback}/`), "unlisted.example.test:443"]);
   });
 
   test("a host that the list can't hold is refused", async () => {

@@ -106,7 +106,8 @@ async function fetchChecked(
   const init = { ...request, signal, redirect: "manual" } as const;
   if (isOwnHost(repository, url)) return fetch(url, { ...init, tls: trust });
   const proxy = platformProxy(engine.platform, url);
-  if (proxy) return fetch(url, { ...init, tls: trust, proxy });
+  // The proxy is the only check here, so a host in NO_PROXY, such as the sandbox's loopback, must not skip it.
+  if (proxy) return fetch(url, { ...init, tls: trust, proxy: { url: proxy, respectNoProxy: false } });
 
   const host = withoutBrackets(url.hostname);
   const found = (await lookup(host, { all: true })).map(({ address }) => address);
