@@ -41,12 +41,21 @@ describe.skipIf(lacksWrangler)("the Worker", () => {
       expect(stdout).toContain(`env.${binding}`);
     expect(read("bundle/index.js")).not.toContain("__test");
 
+    // The first release was deployed from the Worker's folder, so a .env there names the account and holds its key.
+    const cwd = join(clone, "deploy", "cloudflare");
+    writeFileSync(join(cwd, ".env"), "WRANGLER_OUTPUT_FILE_PATH=output.json\n");
+    const asReleased = await exec(["npm", "run", "deploy", "--", ...dryRun], { ...options, cwd });
+    expect(asReleased.code, asReleased.stderr).toBe(0);
+    expect(read("deploy/cloudflare/output.json")).toContain('"worker_name":"tasuku-controller"');
+
+    writeFileSync(join(cwd, "wrangler.jsonc"), '{ "name": "my-controller" }');
     writeFileSync(join(clone, "wrangler.jsonc"), read("wrangler.jsonc").replaceAll('"default"', '"full"'));
     const refused = await deploy();
     expect([refused.code, refused.stderr.match(/full image .* disk of \w+/g)]).toEqual([
       2,
       ["full image leaves a run less than 1 GB of the disk of BasicRun"],
     ]);
+    expect(refused.stderr).toContain("deploy/cloudflare/wrangler.jsonc has moved to the top folder");
   });
 
   test("refuses inputs that can't fit the disk of their class, before an upload or a container", async () => {
