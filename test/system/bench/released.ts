@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { projectRoot, scratch } from "../../support/scratch.ts";
+import { releasedSource } from "../../support/released.ts";
+import { scratch } from "../../support/scratch.ts";
 import { timeProgram } from "./measure.ts";
-
-const RELEASED_COMMIT = "9bd6327";
 
 /** TASUKU_BENCH_RELEASED names a folder with its binaries. Otherwise they are built from its commit. */
 export async function releasedBinaries() {
@@ -11,8 +10,7 @@ export async function releasedBinaries() {
   if (given && !existsSync(join(given, "statebox")))
     throw new Error(`TASUKU_BENCH_RELEASED: ${given} has no statebox.`);
   if (given) return given;
-  const [source, bin] = [scratch("released"), scratch("released-bin")];
-  await Bun.$`git archive ${RELEASED_COMMIT} | tar -x -C ${source}`.cwd(projectRoot);
+  const [source, bin] = [await releasedSource(), scratch("released-bin")];
   await timeProgram([process.execPath, "install", "--frozen-lockfile", "--ignore-scripts"], { cwd: source });
   await timeProgram([process.execPath, join(source, "scripts", "build.ts"), "--outdir", bin], { cwd: source });
   return bin;

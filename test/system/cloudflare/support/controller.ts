@@ -13,21 +13,23 @@ let bundling;
 
 /**
  * The Worker in workerd, with real Durable Objects and miniflare's R2. `internet.answer` gets every request that the
- * Worker sends out, and `internet.requests` lists them.
+ * Worker sends out, and `internet.requests` lists them. For an upgrade, `earlier` is another version's bundle, and
+ * `state` and `platform` are what that version left.
  */
-export async function startController(vars = {}) {
-  bundling ??= dryRun({ main: join(import.meta.dir, "worker.js"), containers: [] });
-  const bundle = await bundling;
+export async function startController(
+  vars = {},
+  { earlier = undefined, state = scratch("state"), platform = startPlatform() } = {},
+) {
+  if (!earlier) bundling ??= dryRun({ main: join(import.meta.dir, "worker.js"), containers: [] });
+  const bundle = earlier ?? (await bundling);
   if (bundle.code !== 0) throw new Error(`wrangler could not bundle the Worker: ${bundle.stderr}`);
 
-  const platform = startPlatform();
   const internet = { requests: [], answer: (_request) => new Response("reached\n") };
   const outside = serve((request) => {
     const url = request.url.replace(/^http/, request.headers.get("x-scheme"));
     internet.requests.push({ method: request.method, url, headers: Object.fromEntries(request.headers) });
     return internet.answer(request);
   });
-  const state = scratch("state");
   const settings = {
     ...{ workerFolder, bundle: bundle.folder, config: bundle.config, state },
     vars: { TASUKU_CONTROLLER_TOKEN: CONTROLLER_TOKEN, ...vars },
@@ -57,8 +59,13 @@ export async function startController(vars = {}) {
       headers: { authorization: `Bearer ${CONTROLLER_TOKEN}`, ...headers },
       ...init,
     });
+  const stopWorker = async () => {
+    await child.stdin.end();
+    await child.exited;
+    await outside.stop(true);
+  };
   return {
-    ...{ url, client, call, platform, internet, state },
+    ...{ url, client, call, platform, internet, state, stopWorker },
     log: () => log,
     run: async (request) => client.waitForRun((await client.createRun(request)).id),
     storedKeys: async () => (await call("/__test/store")).json(),
@@ -67,9 +74,8 @@ export async function startController(vars = {}) {
       expect([platform.living().length, (await client.health()).runs.active]).toEqual([0, 0]);
     },
     async stop() {
-      await child.stdin.end();
-      await child.exited;
-      await Promise.all([platform.stop(), outside.stop(true)]);
+      await stopWorker();
+      await platform.stop();
     },
   };
 }

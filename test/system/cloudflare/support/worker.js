@@ -2,16 +2,7 @@
 import * as real from "../../../../deploy/cloudflare/src/index.ts";
 import { decodeProfile, withSandbox } from "../../../../runtime/providers/index.ts";
 
-export const { Outbound } = real;
-
-export class Registry extends real.Registry {
-  /** Leaves the storage as the first release wrote it, and restarts. */
-  async becomeFirstRelease() {
-    this.ctx.storage.sql.exec("ALTER TABLE runs DROP state; ALTER TABLE runs DROP labels; DROP TABLE counters");
-    await this.ctx.storage.sync();
-    this.ctx.abort("Restarted by the test");
-  }
-}
+export const { Outbound, Registry } = real;
 
 /** A container outlives a restart of its object. */
 const running = new Set();
@@ -90,9 +81,6 @@ export default {
     const { pathname, searchParams } = new URL(request.url);
     if (!pathname.startsWith("/__test/")) return real.default.fetch(request, env);
     if (pathname === "/__test/store") return Response.json((await env.STORE.list()).objects.map(({ key }) => key));
-    if (pathname === "/__test/first-release") {
-      return new Response(await env.REGISTRY.getByName("registry").becomeFirstRelease().catch(String));
-    }
     if (pathname === "/__test/library") return Response.json(await useLibrary(await request.json()));
     const objects = searchParams.get("class") === "BasicRun" ? env.BASIC_RUNS : env.STANDARD_RUNS;
     return objects.get(objects.idFromString(searchParams.get("id"))).fetch(request);

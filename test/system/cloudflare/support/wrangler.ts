@@ -29,8 +29,8 @@ export function nodeCommand(...args) {
   return [node, ...args];
 }
 
-export function readConfiguration() {
-  return parse(readFileSync(join(projectRoot, "wrangler.jsonc"), "utf8"));
+export function readConfiguration(folder = projectRoot) {
+  return parse(readFileSync(join(folder, "wrangler.jsonc"), "utf8"));
 }
 
 /** `wrangler deploy --dry-run`, of wrangler.jsonc with `changes`. The bundle is left in `folder`. */
