@@ -18,7 +18,8 @@ test("a promote merges with --no-ff, migrates, leaves uncommitted work alone, an
   sql(app.db, "INSERT INTO users (name) VALUES ('Cy')");
   writeFiles(app.root, { "other.txt": "mine\n", "staged.txt": "mine\n" });
   app.git("add", "staged.txt");
-  const before = app.state();
+  const [before, shown] = [app.state(), await app.json("show", "foo")];
+  expect(shown).toMatchObject(sandbox);
   await app.refused("confirmation_required", "promote", "foo");
   Object.assign(app.env, {
     EDITOR: "vi",
@@ -28,7 +29,7 @@ test("a promote merges with --no-ff, migrates, leaves uncommitted work alone, an
   });
   expect((await app.run("promote", "foo", "--dry-run")).stdout).toContain("2 rows changed by hand");
   expect(app.state()).toEqual(before);
-  expect(await app.json("show", "foo")).toEqual(sandbox);
+  expect(await app.json("show", "foo")).toEqual(shown);
   expect(app.git("rev-parse", "statebox/foo")).toBe(before.head);
 
   const result = await app.json("sandbox", "promote", "foo", "--yes");
