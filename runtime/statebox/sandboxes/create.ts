@@ -29,7 +29,7 @@ import {
 import { startChore } from "../worktree/background.ts";
 import { findIncludes, type Stock } from "../worktree/includes.ts";
 import { prepareWorktree, runSetup } from "../worktree/prepare.ts";
-import { takeSpare } from "../worktree/spares/spares.ts";
+import { stockMeanwhile, takeSpare } from "../worktree/spares/spares.ts";
 import { registerWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { fillDataFolders } from "./data-folders.ts";
 import { targetFor } from "./environment.ts";
@@ -72,17 +72,21 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const sandbox = register(project, id, base, options);
   const { worktree, branch } = sandboxPaths(project, sandbox);
   try {
-    const checkOut = async (): Promise<{ checkout: Checkout; stock: Stock | undefined }> => {
+    const finding = findIncludes(project);
+    const checkOut = async (): Promise<{ checkout: Checkout; stock: Stock }> => {
       const commit = origin?.point.head_commit ?? base.base_commit;
       const checkout = await registerWorktree(project, { id, path: worktree, commit, branch });
-      const stock = await takeSpare(project, id, checkout, origin?.point.tree ?? commit);
-      await (origin ? checkOutPoint(project, checkout, origin) : checkOutFiles(checkout, project.reporter.warn));
+      const spare = await takeSpare(project, id, checkout, origin?.point.tree ?? commit);
+      const [, stock] = await allSettled([
+        origin ? checkOutPoint(project, checkout, origin) : checkOutFiles(checkout, project.reporter.warn),
+        finding.then((includes) => spare ?? stockMeanwhile(project, id, includes)),
+      ]);
       return { checkout, stock };
     };
     const [{ checkout, stock }, baselines, includes] = await allSettled([
       checkOut(),
       origin ? forkPoint(project, sandbox, origin) : forkBaselines(project, sandbox, snapshot),
-      findIncludes(project),
+      finding,
     ]);
     const target = sandboxTarget(project, sandbox);
     const { excluded } = await prepareWorktree(project, checkout, target, includes, stock);

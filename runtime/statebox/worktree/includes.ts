@@ -68,9 +68,9 @@ export async function findIncludes(project: Project): Promise<string[]> {
 
 /**
  * Copies that were made ahead of time. Moves what it has of the included `path` to `destination`, and returns the
- * files there. Each is equal to its original in `source`.
+ * files in `source` whose copies are then there.
  */
-export type Stock = (path: string, source: string, destination: string) => Set<string>;
+export type Stock = (path: string, source: string, destination: string) => Set<string> | undefined;
 
 /** The real databases and statebox's own folder are never copied. */
 export function leftOutTest(project: Project): (path: string) => boolean {
@@ -78,9 +78,10 @@ export function leftOutTest(project: Project): (path: string) => boolean {
   return (path) => databases.has(path) || path.endsWith("/.statebox");
 }
 
-export function copyPlainFile(from: string, to: string): void {
-  copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
-  // With a new time, Python would compile every module again.
+export const COPY_FLAGS: number = constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL;
+
+/** With a new time, Python would compile every module again. */
+export function keepPythonTime(from: string, to: string): void {
   if (to.endsWith(".py")) utimesSync(to, new Date(), statSync(from).mtime);
 }
 
@@ -121,7 +122,10 @@ export function copyIncludes(
     } else if (kind.isFile() || (isDotenv && statSync(from, { throwIfNoEntry: false })?.isFile())) {
       // A dotenv file that we can't rewrite is refused here, where the error can name the user's own file.
       if (isDotenv) readDotenvBytes(from);
-      if (!stocked?.has(to)) copyPlainFile(from, to);
+      if (!stocked?.has(from)) {
+        copyFileSync(from, to, COPY_FLAGS);
+        keepPythonTime(from, to);
+      }
       if (isDotenv) dotenvFiles.push(to);
       if (basename(to) === VIRTUALENV_MARKER) environments.push(dirname(to));
     } else if (kind.isSymbolicLink()) {

@@ -1,16 +1,16 @@
 // A spare is the slow part of a worktree, made ahead of time: the tracked files and the included folders. It is only
 // a head start. A create moves its files into a new worktree and then takes all its usual steps, which skip what is
 // already right. A spare has never been a sandbox, has no branch and no database, and is used once.
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { writeFileAtomic } from "../../../files/atomic-write.ts";
-import { removeTree, walk } from "../../../files/folders.ts";
+import { removeTree } from "../../../files/folders.ts";
 import { namesIn } from "../../../files/missing.ts";
 import type { Checkout } from "../../../git/tree.ts";
 import { errorCode } from "../../../protocol/errors.ts";
 import { uncancellable } from "../../context.ts";
 import { lock, type Project, worktreesFolder } from "../../project.ts";
-import type { Stock } from "../includes.ts";
+import { findIncludes, type Stock } from "../includes.ts";
 import { removeEmptyParents, removeStubbornTree, scratchPath } from "../worktrees.ts";
 import { type IncludedFolders, includedStock, SETTLE_MS, stampOf, stockIncluded } from "./included.ts";
 import { moveTracked, stockTracked, suitsCheckout, type TrackedFiles } from "./tracked.ts";
@@ -23,7 +23,7 @@ interface Manifest {
   seal: string;
 }
 
-const VERSION = 1;
+const VERSION = 2;
 /** A spare has this name while it is made or removed, so that no create takes it. */
 const UNREADY = "unready";
 
@@ -39,11 +39,19 @@ function readySpares(project: Project): string[] {
   return namesIn(folder).flatMap((name) => (name === UNREADY ? [] : join(folder, name)));
 }
 
-async function sealOf(spare: string): Promise<string> {
-  const hasher = new Bun.CryptoHasher("sha256");
-  const start = Buffer.byteLength(spare);
-  await walk(filesIn(spare), (path, stats) => hasher.update(path.subarray(start)).update(`\0${stampOf(stats)}\0`));
-  return hasher.digest("hex");
+function sealOf(spare: string): string {
+  const names: string[] = [];
+  const stamps: number[] = [];
+  const visit = (folder: string): void => {
+    for (const name of namesIn(folder)) {
+      const stats = lstatSync(`${folder}/${name}`, { throwIfNoEntry: false });
+      names.push(name);
+      if (stats) stamps.push(...stampOf(stats));
+      if (stats?.isDirectory()) visit(`${folder}/${name}`);
+    }
+  };
+  visit(filesIn(spare));
+  return new Bun.CryptoHasher("sha256").update(names.join("/")).update(new Float64Array(stamps)).digest("hex");
 }
 
 /** A rename has one winner, so no two commands get the same spare. */
@@ -67,8 +75,8 @@ async function makeSpare(project: Project, asked: number): Promise<void> {
   }
   const tracked = await stockTracked(project, files);
   await Bun.sleep(Math.max(0, asked + SETTLE_MS - Date.now()));
-  const included = await stockIncluded(project, files);
-  const manifest: Manifest = { version: VERSION, tracked, included, seal: await sealOf(spare) };
+  const included = await stockIncluded(project, files, await findIncludes(project));
+  const manifest: Manifest = { version: VERSION, tracked, included, seal: sealOf(spare) };
   writeFileAtomic(manifestIn(spare), JSON.stringify(manifest));
   renameSync(spare, join(sparesFolder(project), crypto.randomUUID()));
 }
@@ -123,9 +131,16 @@ export async function takeSpare(
   const spare = scratchPath(project, id, "spare");
   await removeTree(spare);
   const manifest = readySpares(project).some((ready) => claim(ready, spare)) && readManifest(spare);
-  if (!manifest) return undefined;
-  const [suits, seal] = await Promise.all([suitsCheckout(manifest.tracked, checkout, tree), sealOf(spare)]);
-  if (seal !== manifest.seal) return undefined;
-  if (suits) moveTracked(filesIn(spare), checkout);
+  if (!manifest || manifest.seal !== sealOf(spare)) return undefined;
+  if (await suitsCheckout(manifest.tracked, checkout, tree)) moveTracked(filesIn(spare), checkout);
   return includedStock(project, filesIn(spare), manifest.included);
+}
+
+/** With no spare, the included folders are copied in the same way while git writes the tracked files. */
+export async function stockMeanwhile(project: Project, id: string, includes: string[]): Promise<Stock> {
+  const folder = scratchPath(project, id, "spare");
+  await removeTree(folder);
+  mkdirSync(folder);
+  const progress = project.reporter.progress("Copying included files");
+  return includedStock(project, folder, await stockIncluded(project, folder, includes).finally(progress.finish));
 }
