@@ -36,7 +36,7 @@ export async function benchCreate(bin, project) {
 function cases(scale) {
   const everyRow = { ...STANDARD_CHANGE, updated: 2_200_000 * scale - STANDARD_CHANGE.deleted };
   return [
-    { name: "standard change", change: applyStandardChange, expected: STANDARD_CHANGE, limit: 0.1 },
+    { name: "standard change", change: applyStandardChange, expected: STANDARD_CHANGE, limit: 0.066 },
     { name: "after VACUUM", change: vacuumDatabase, expected: STANDARD_CHANGE, limit: 1 },
     { name: "every row changed", change: changeEveryRow, expected: everyRow, limit: 1 },
   ];

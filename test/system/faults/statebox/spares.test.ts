@@ -76,6 +76,9 @@ async function createAndDescribe(app, flags) {
     excluded: column(join(app.root, ".statebox/ledger.db"), "SELECT excluded FROM sandboxes WHERE id = 'foo'"),
     users: column(db_path, "SELECT name FROM users"),
   };
+  // With or without a spare, included files pass through the same code, so they are also held against the originals.
+  const packagesIn = (top) => entriesBelow(top, "node_modules").filter((line) => !line.startsWith("node_modules/own"));
+  expect(packagesIn(tree)).toEqual(packagesIn(app.root));
   const inodes = ["src/kept.txt", "node_modules/kept.js"].map((path) => identity(join(tree, path)));
   await app.json("discard", "foo", "--purge");
   return { seen, inodes };
