@@ -83,9 +83,8 @@ async function makeSpare(project: Project, asked: number): Promise<void> {
 
 /** Leaves `count` spares, of which at most `keep` are from before. Returns how many are ready. */
 export async function setSpares(project: Project, count: number, keep = 0): Promise<number> {
-  const folder = sparesFolder(project);
-  const unready = join(folder, UNREADY);
-  using _spares = await lock(project, "spares");
+  const unready = join(sparesFolder(project), UNREADY);
+  using _ = await lock(project, "spares");
   const asked = Date.now();
   try {
     await removeStubbornTree(unready);
@@ -100,10 +99,15 @@ export async function setSpares(project: Project, count: number, keep = 0): Prom
     throw error;
   } finally {
     await removeTree(unready);
-    using _worktrees = await lock(uncancellable(project), "worktrees");
-    if (existsSync(folder) && namesIn(folder).length === 0) rmdirSync(folder);
-    removeEmptyParents(folder);
+    await removeFolderIfEmpty(project);
   }
+}
+
+async function removeFolderIfEmpty(project: Project): Promise<void> {
+  const folder = sparesFolder(project);
+  using _ = await lock(uncancellable(project), "worktrees");
+  if (existsSync(folder) && namesIn(folder).length === 0) rmdirSync(folder);
+  removeEmptyParents(folder);
 }
 
 export const refillSpares = (project: Project): Promise<number> =>
@@ -130,7 +134,9 @@ export async function takeSpare(
 ): Promise<Stock | undefined> {
   const spare = scratchPath(project, id, "spare");
   await removeTree(spare);
-  const manifest = readySpares(project).some((ready) => claim(ready, spare)) && readManifest(spare);
+  if (!readySpares(project).some((ready) => claim(ready, spare))) return undefined;
+  await removeFolderIfEmpty(project);
+  const manifest = readManifest(spare);
   if (!manifest || manifest.seal !== sealOf(spare)) return undefined;
   if (await suitsCheckout(manifest.tracked, checkout, tree)) moveTracked(filesIn(spare), checkout);
   return includedStock(project, filesIn(spare), manifest.included);

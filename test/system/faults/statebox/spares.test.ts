@@ -3,6 +3,7 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { namesIn } from "../../../../runtime/files/missing.ts";
 import { git } from "../../../support/programs.ts";
 import { eventually, writeFiles } from "../../../support/scratch.ts";
 import { column, makeApp, read, sql, worktreesOf } from "../../../support/statebox.ts";
@@ -45,13 +46,14 @@ function makeProject({ packages = 20, more = "" } = {}) {
 
 const besideWorktrees = (app) => {
   const folder = join(worktreesOf(app), "app");
-  return fs.existsSync(folder) ? fs.readdirSync(folder).map((name) => join(folder, name)) : [];
+  return namesIn(folder).map((name) => join(folder, name));
 };
 const sparesFolder = (app) => besideWorktrees(app).find((path) => path.includes("/.spares-"));
 const sparesOf = (app) => {
   const folder = sparesFolder(app);
-  const names = folder ? fs.readdirSync(folder).sort() : [];
-  return names.filter((name) => name !== "unready").map((name) => join(folder, name));
+  return namesIn(folder)
+    .filter((name) => name !== "unready")
+    .map((name) => join(folder, name));
 };
 
 function entriesBelow(root, folder = "") {
@@ -274,7 +276,7 @@ test(
       await app.sandbox("bar");
       await app.json("discard", "bar");
       await app.json("discard", "bar", "--purge");
-      expect(fs.existsSync(trash) ? fs.globSync("bar~*", { cwd: trash }) : []).toEqual([]);
+      expect(namesIn(trash)).toEqual([]);
       await app.json("warm", "0");
       await eventually(() => !fs.existsSync(worktreesOf(app)), "no folder of worktrees");
       expect(await app.problems()).toEqual([]);
