@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { PassThrough, Transform } from "node:stream";
 import { createBrotliDecompress, createGunzip } from "node:zlib";
 import { createMasker, maskText } from "../secrets/mask.ts";
-import { maskHeaders, readableEncoding, UNREADABLE_REPLY } from "./outbound/exchange.ts";
+import { maskHeaders, readableEncoding, replyHasBody, UNREADABLE_REPLY } from "./outbound/exchange.ts";
 import { cutShort, refuse, toPairs } from "./replies.ts";
 
 const DECODERS = { identity: () => new PassThrough(), gzip: createGunzip, br: createBrotliDecompress };
@@ -13,17 +13,19 @@ const FRAMING = /^(connection|keep-alive|transfer-encoding|trailer)$/i;
 export function relayMaskedReply(reply: IncomingMessage, response: ServerResponse, secrets: readonly Buffer[]): void {
   const client = response.req.socket;
   const { "content-encoding": contentEncoding, "transfer-encoding": framing = "chunked" } = reply.headers;
-  const encoding = readableEncoding(contentEncoding);
+  const status = reply.statusCode ?? 502;
+  const hasBody = replyHasBody(response.req.method, status);
+  const encoding = hasBody ? readableEncoding(contentEncoding) : "identity";
   if (!encoding || framing.toLowerCase() !== "chunked") {
     reply.destroy();
     refuse(client, UNREADABLE_REPLY);
     return;
   }
-  response.statusCode = reply.statusCode ?? 502;
+  response.statusCode = status;
   response.statusMessage = maskText(reply.statusMessage ?? "", secrets);
   response.sendDate = false;
   response.setHeader("connection", "close");
-  for (const [name, value] of maskHeaders(toPairs(reply.rawHeaders), secrets)) {
+  for (const [name, value] of maskHeaders(toPairs(reply.rawHeaders), secrets, hasBody)) {
     if (!FRAMING.test(name)) response.appendHeader(name, value);
   }
   // Sends the head now, since a stream of events may take long to begin.

@@ -63,7 +63,7 @@ export function forwardRequest(
   outgoing.on("information", ({ statusCode, statusMessage, rawHeaders }) => {
     if (request.httpVersion === "1.0") return;
     const status = `${statusCode} ${maskText(statusMessage, secrets ?? [])}`;
-    const interim = secrets ? maskHeaders(toPairs(rawHeaders), secrets) : toPairs(rawHeaders);
+    const interim = secrets ? maskHeaders(toPairs(rawHeaders), secrets, false) : toPairs(rawHeaders);
     // Interim replies have no backpressure, so a host may not send more than the client reads.
     if (!writeHead(client, status, interim)) outgoing.destroy();
   });

@@ -258,3 +258,51 @@ test("a host that leaves before the request gives a 502, and one that the client
   second.once("data", () => second.destroy()).write(request);
   await told.promise;
 });
+
+test("a reply that has no body keeps its length and encoding, and ends cleanly", async () => {
+  await using run = await open();
+  const answer = (socket) =>
+    socket
+      .on("error", () => {})
+      .once("data", (data) => {
+        const [, status, encoding] = /^\w+ \/(\d+)\/(\w+)/.exec(data);
+        socket.end(`HTTP/1.1 ${status} ${KEY}\r\nContent-Encoding: ${encoding}\r\nContent-Length: 1234\r\n\r\n`);
+      });
+  using host = await listen(createTlsServer(authority.issue(hosts), answer));
+  for (const [status, ...args] of [[200, "-I"], [304]]) {
+    for (const encoding of ["identity", "gzip", "br", "zstd"]) {
+      const url = `https://api.test:${host.port}/${status}/${encoding}`;
+      const reply = await run.curl(url, ...run.bearer, ...args, "-w", "exit %{exitcode}");
+      expect(reply).toStartWith(`HTTP/1.1 ${status} ***\r\n`);
+      expect(reply).toEndWith(`Content-Encoding: ${encoding}\r\nContent-Length: 1234\r\n\r\nexit 0`);
+    }
+  }
+});
+
+test("a key with / and + is masked in each way that JSON encoders escape them", async () => {
+  const key = "invented/key+12<3=";
+  await using run = await open({ secrets: { KEY: key }, secret_hosts: { KEY: ["api.test"] } });
+  const byLanguage = {
+    php: String.raw`invented\/key+12<3=`,
+    go: String.raw`invented/key+12\u003c3=`,
+    gson: String.raw`invented/key+12\u003c3\u003d`,
+    dotnet: String.raw`invented/key\u002B12\u003C3=`,
+  };
+  for (const quoted of Object.values(byLanguage)) {
+    expect(JSON.parse(`"${quoted}"`)).toBe(key);
+    expect(await run.curl(at("api.test"), ...run.bearer, "-d", quoted)).toEndWith("Bearer *** ***");
+  }
+});
+
+test("a redirect is not followed with the key, and a key in its address is masked", async () => {
+  await using run = await open();
+  const redirect = (socket) =>
+    socket
+      .on("error", () => {})
+      .once("data", () => socket.end(`HTTP/1.1 307 Moved\r\nLocation: ${at("other.test", `/?key=${KEY}`)}\r\n\r\n`));
+  using host = await listen(createTlsServer(authority.issue(hosts), redirect));
+  const before = site.requests.length;
+  const reply = await run.curl(`https://api.test:${host.port}/`, ...run.bearer, "--location-trusted");
+  expect(reply).toMatch(/^HTTP\/1.1 307.*\?key=\*\*\*\r.*HTTP\/1.1 403.*may not be sent to other.test/s);
+  expect(site.requests.length).toBe(before);
+});

@@ -25,12 +25,19 @@ export function readableEncoding(contentEncoding: string | null | undefined): "i
   return (["identity", "gzip", "br"] as const).find((known) => known === (contentEncoding ?? "identity"));
 }
 
-/** The body will be decompressed and masked, so its length and encoding no longer hold. */
-export function maskHeaders(headers: Header[], spellings: readonly Buffer[]): Header[] {
+export function replyHasBody(method: string | undefined, status: number): boolean {
+  return method !== "HEAD" && status !== 204 && status !== 304;
+}
+
+/**
+ * A body will be decompressed and masked, so its length and encoding no longer hold. Without one
+ * they stay, since a client may ask for the head only to learn the size of a download.
+ */
+export function maskHeaders(headers: Header[], spellings: readonly Buffer[], hasBody: boolean): Header[] {
   // A header whose name quotes a secret is dropped. The name may have been put in lower case.
   const lowered = spellings.map((spelling) => spelling.toString().toLowerCase());
   const quotesSecret = (name: string): boolean => lowered.some((secret) => name.toLowerCase().includes(secret));
   return headers
-    .filter(([name]) => !/^content-(length|encoding)$/i.test(name) && !quotesSecret(name))
+    .filter(([name]) => !(hasBody && /^content-(length|encoding)$/i.test(name)) && !quotesSecret(name))
     .map(([name, value]) => [name, maskText(value, spellings)]);
 }

@@ -5,6 +5,7 @@ import {
   maskHeaders,
   NO_WEBSOCKET,
   readableEncoding,
+  replyHasBody,
   UNREADABLE_REPLY,
 } from "../../../../runtime/egress/outbound/exchange.ts";
 import { createMasker, secretSpellings } from "../../../../runtime/secrets/mask.ts";
@@ -27,7 +28,7 @@ export class Outbound extends WorkerEntrypoint<Cloudflare.Env, RunAddress> {
     // A redirect is returned to the container, so the request that follows it is checked too.
     const response = await fetch(url, { method, headers, body: request.body, redirect: "manual" }).catch(() => {});
     if (!response) return refusal(502, `${new URL(url).host} could not be reached.`);
-    return hasSecrets ? masked(response, decision.added) : response;
+    return hasSecrets ? masked(response, decision.added, replyHasBody(method, response.status)) : response;
   }
 }
 
@@ -36,13 +37,13 @@ function refusal(status: number, reason: string): Response {
 }
 
 /** Masks secrets in a reply, because a service may quote the credential that it was sent. */
-function masked(response: Response, secrets: string[]): Response {
+function masked(response: Response, secrets: string[], hasBody: boolean): Response {
   // The Workers runtime decompresses gzip and br before we read the body.
-  if (!readableEncoding(response.headers.get("content-encoding"))) {
+  if (hasBody && !readableEncoding(response.headers.get("content-encoding"))) {
     return refusal(UNREADABLE_REPLY.status, UNREADABLE_REPLY.message);
   }
   const spellings = secretSpellings(secrets);
-  const headers = new Headers(maskHeaders([...response.headers], spellings));
+  const headers = new Headers(maskHeaders([...response.headers], spellings, hasBody));
   const masker = createMasker(spellings);
   const pass = (bytes: Uint8Array, controller: TransformStreamDefaultController<Uint8Array>): void => {
     if (bytes.length > 0) controller.enqueue(bytes);
