@@ -1,7 +1,11 @@
 // Which certificate authorities a run's tools trust, and the variables that tell them.
 import { existsSync, readFileSync } from "node:fs";
 
-const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
+export const SYSTEM_BUNDLES = [
+  "/etc/ssl/certs/ca-certificates.crt",
+  "/etc/pki/tls/certs/ca-bundle.crt",
+  "/etc/ssl/cert.pem",
+];
 
 const BUNDLE_VARIABLES = [
   "SSL_CERT_FILE",

@@ -1,7 +1,8 @@
 // Checks the settings for runs' limits and extra folders against each other and against the machine.
 import { realpathSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
-import { whyNotReadable, whyNotWritable } from "../process/confinement/opened-paths.ts";
+import { isAbsolute, join, resolve } from "node:path";
+import { SYSTEM_BUNDLES } from "../egress/certificates.ts";
+import { canReplace, whyNotReadable, whyNotWritable } from "../process/confinement/opened-paths.ts";
 import { canMeasureMemory } from "../runs/limits/process-usage.ts";
 import { hiddenPaths, type RunSettings } from "../runs/settings.ts";
 
@@ -31,6 +32,15 @@ export function findConflict(settings: RunSettings, searchPath: string): [name: 
   const hidden = hiddenPaths(settings);
   const unreadable = readPaths.map((path) => whyNotReadable(path, hidden)).find(Boolean);
   if (unreadable) return ["READ_PATHS", unreadable];
-  const unwritable = writePaths.map((path) => whyNotWritable(path, hidden, searchPath)).find(Boolean);
+  const unwritable = writePaths
+    .map((path) => whyNotWritable(path, hidden, searchPath) ?? whyAuthoritiesAreOpen(path, settings))
+    .find(Boolean);
   return unwritable ? ["WRITE_PATHS", unwritable] : undefined;
+}
+
+/** These files decide which hosts are sent a run's keys, and are read anew for each run. */
+function whyAuthoritiesAreOpen(path: string, { extraCaFile }: RunSettings): string | undefined {
+  const files = [...SYSTEM_BUNDLES, ...(extraCaFile ? [resolve(extraCaFile)] : [])];
+  const file = files.find((each) => canReplace(path, each));
+  return file && `${path} holds ${file}, so a run could add a certificate authority for the server to trust.`;
 }

@@ -19,9 +19,14 @@ export function whyNotReadable(path: string, hidden: string[]): string | undefin
   return closed && `${path} would open ${closed}, which stays closed to runs.`;
 }
 
+/** Whether whoever may write in the real path `folder` can change what `path` leads to. */
+export function canReplace(folder: string, path: string): boolean {
+  return waypoints(path).some((waypoint) => isWithin(waypoint, folder));
+}
+
 /** Landlock can't close a path below a writable folder, so such a folder is refused as a whole. */
 export function whyNotWritable(path: string, hidden: string[], searchPath: string): string | undefined {
-  const holds = (other: string): boolean => waypoints(other).some((waypoint) => isWithin(waypoint, path));
+  const holds = (other: string): boolean => canReplace(path, other);
   const closed = [...hidden, ...OF_ALL_RUNS].find(holds);
   if (closed) return `${path} holds ${closed}, which stays closed to runs. Move that, or name a narrower folder.`;
   const programs = [...searchPath.split(":").filter(isAbsolute), process.execPath, ...(sourceRoot ? [sourceRoot] : [])];

@@ -4,6 +4,7 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { readSettings } from "../../../runtime/server/settings.ts";
 import { scratch, writeFiles } from "../../support/scratch.ts";
+import { makeAuthority } from "../../support/tls.ts";
 import { folderOf, outputOf, serverAs, users } from "./support.ts";
 
 setDefaultTimeout(120_000);
@@ -40,12 +41,14 @@ test("a path that would open what must stay closed stops start-up", () => {
   const home = writeFiles(scratch(), files);
   symlinkSync("../keys", join(home, "links/keys"));
   symlinkSync("state", join(home, "alias"));
+  writeFiles(home, { "trust/ca.pem": makeAuthority().ca });
   const read = (name, value) =>
     readSettings({
       HOME: home,
       PATH: join(home, "tools/bin"),
       TASUKU_RUNTIME_WORKSPACE: join(home, "state/ws"),
       TASUKU_RUNTIME_TOKEN_FILE: join(home, "links/keys/token"),
+      TASUKU_RUNTIME_EXTRA_CA_FILE: join(home, "trust/ca.pem"),
       [`TASUKU_RUNTIME_${name}`]: value,
     });
   for (const path of ["state", "alias", "state/ws/runs", "keys", "keys/token", "links"]) {
@@ -53,6 +56,8 @@ test("a path that would open what must stay closed stops start-up", () => {
   }
   expect(() => read("WRITE_PATHS", "/dev")).toThrow("/dev/shm");
   expect(() => read("WRITE_PATHS", "~/tools")).toThrow("could replace a program");
+  for (const path of ["~/trust", "/etc"]) expect(() => read("WRITE_PATHS", path)).toThrow("certificate authority");
+  expect(read("READ_PATHS", "~/trust").readPaths).toHaveLength(1);
   for (const path of ["alias/ws", "state/ws/runs", "keys/token"]) {
     expect(() => read("READ_PATHS", `~/${path}`)).toThrow(/READ_PATHS: .* stays closed/);
   }
