@@ -1,18 +1,18 @@
 // /dev/pts and /dev/shm hold the terminals and shared memory of all runs. Landlock stops a step
 // from opening any of them, and the launcher opens the step's own for it.
-import { fstatSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { fstatSync, lstatSync, rmSync } from "node:fs";
 import { ERRNO, libc } from "../libc.ts";
 import { readProc } from "../process-tree.ts";
 import * as C from "./constants.ts";
 import { type Answer, type Handlers, linkTarget, openFile, type Request, stepDescriptors } from "./request.ts";
-
-export const SHARED_MEMORY = "/dev/shm";
 
 const RELEASE_INTERVAL_MS = 50;
 
 export interface SharedFolders extends Disposable {
   handlers: Handlers;
   isOwn(location: string): boolean;
+  /** Of the step's files in /dev/shm. */
+  inodes(): number[];
   /** Call this often, so that the memory of a removed file is freed. */
   releaseRemoved(): void;
 }
@@ -34,7 +34,7 @@ function handOver(request: Request, descriptor: number, flags: number): Answer {
   return "handled";
 }
 
-export function shareFolders(): SharedFolders {
+export function shareFolders(onChange: (inode: number, isHeld: boolean) => void): SharedFolders {
   /**
    * Tracked by inode, because a semaphore is created under one name and then linked to another.
    * The launcher keeps each open, which is how the server knows whose memory it is.
@@ -63,6 +63,7 @@ export function shareFolders(): SharedFolders {
       rmSync(path, { force: true });
       throw error;
     }
+    onChange(fstatSync(descriptor).ino, true);
     return handOver(request, descriptor, flags);
   };
 
@@ -74,11 +75,15 @@ export function shareFolders(): SharedFolders {
 
   return {
     isOwn: isOwnTerminal,
+    inodes: () => [...created.keys()],
     releaseRemoved() {
       if (created.size === 0 || performance.now() < releaseAt) return;
       releaseAt = performance.now() + RELEASE_INTERVAL_MS;
       for (const [inode, descriptor] of created) {
-        if (fstatSync(descriptor).nlink === 0 && created.delete(inode)) libc.close(descriptor);
+        if (fstatSync(descriptor).nlink > 0) continue;
+        created.delete(inode);
+        libc.close(descriptor);
+        onChange(inode, false);
       }
     },
     handlers: {
@@ -90,10 +95,6 @@ export function shareFolders(): SharedFolders {
       },
     },
     [Symbol.dispose]() {
-      if (created.size === 0) return;
-      for (const name of readdirSync(SHARED_MEMORY)) {
-        if (isOwnMemory(`${SHARED_MEMORY}/${name}`)) rmSync(`${SHARED_MEMORY}/${name}`, { force: true });
-      }
       for (const descriptor of created.values()) libc.close(descriptor);
     },
   };

@@ -1,7 +1,7 @@
 // Starts a step under confinement: no capabilities, a Landlock ruleset for its files, and a seccomp
 // filter whose open questions go to the broker.
 import { TasukuError } from "../../protocol/errors.ts";
-import type { HostPaths } from "../launcher/messages.ts";
+import type { HostPaths, MemoryChange } from "../launcher/messages.ts";
 import type { Spawner } from "../launcher/step-spawn.ts";
 import { ERRNO, errnoName, libc } from "../libc.ts";
 import { type Architecture, SyscallError, syscall, syscallOrThrow, toWord } from "../syscalls.ts";
@@ -10,7 +10,7 @@ import { type Call, createCloner } from "./clone.ts";
 import { PR_SET_NO_NEW_PRIVS } from "./constants.ts";
 import { buildFilter } from "./filter.ts";
 import { ACCESS, createRuleset } from "./landlock.ts";
-import { SHARED_MEMORY } from "./shared-folders.ts";
+import { SHARED_MEMORY } from "./shared-memory.ts";
 import { isWithin, realPaths, sourcePaths, toolchainPaths } from "./toolchain.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx"].map((name) => `/dev/${name}`);
@@ -34,7 +34,7 @@ function dropPrivileges(): void {
   syscallOrThrow("prctl", PR_SET_NO_NEW_PRIVS, 1);
 }
 
-export function createConfinedSpawner(hostPaths: HostPaths): Spawner {
+export function createConfinedSpawner(hostPaths: HostPaths, onMemory: (change: MemoryChange) => void): Spawner {
   const abi = Math.min(syscallOrThrow("landlock_create_ruleset", 0, 0, 1), hostPaths.maxLandlockAbi ?? Infinity);
   dropPrivileges();
   const clone = createCloner();
@@ -76,7 +76,7 @@ export function createConfinedSpawner(hostPaths: HostPaths): Spawner {
     const [listener = 0] = results;
     const failed = results.findIndex((result) => result < 0);
     if (failed === -1 && listener > 0)
-      return { pid, ...startBroker(listener, writable, [proxyPort ?? [], forwardPorts].flat()) };
+      return { pid, ...startBroker(listener, writable, [proxyPort ?? [], forwardPorts].flat(), onMemory) };
 
     libc.waitpid(pid, null, 0);
     if (listener > 0) libc.close(listener);

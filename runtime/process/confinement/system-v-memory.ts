@@ -2,40 +2,34 @@
 // and Landlock does not cover them. So the launcher creates each segment without a key, keeps the
 // step's keys itself, and lets the step name no id but its own.
 import { ERRNO } from "../libc.ts";
-import { syscall, syscallOrThrow } from "../syscalls.ts";
+import { syscallOrThrow } from "../syscalls.ts";
 import type { Answer, Handlers, Request } from "./request.ts";
+import { IPC_RMID, IPC_STAT, sizeOfSegment } from "./shared-memory.ts";
 
 const IPC_PRIVATE = 0;
 const IPC_CREAT = 0o1000;
 const IPC_EXCL = 0o2000;
-const IPC_RMID = 0;
-const IPC_STAT = 2;
 /** The machine has 4,096 by default, for all runs together. */
 const MAX_SEGMENTS = 256;
-/** The size of `struct shmid64_ds`, and where it has the segment's size and its creator. */
-const STATUS = { bytes: 112, size: 48, creator: 80 };
 
-export interface SystemVMemory extends Disposable {
+export interface SystemVMemory {
   handlers: Handlers;
+  ids(): number[];
 }
 
-/** Undefined if the segment is gone. The kernel reuses ids, so the creator is checked as well. */
-function sizeOfOwn(id: number): bigint | undefined {
-  const status = Buffer.alloc(STATUS.bytes);
-  const isOwn = syscall("shmctl", id, IPC_STAT, status) === 0 && status.readInt32LE(STATUS.creator) === process.pid;
-  return isOwn ? status.readBigUInt64LE(STATUS.size) : undefined;
-}
+const sizeOfOwn = (id: number): bigint | undefined => sizeOfSegment(id, process.pid);
 
-export function brokerSystemVMemory(): SystemVMemory {
+export function brokerSystemVMemory(onChange: (id: number, isHeld: boolean) => void): SystemVMemory {
   /** The key of each of the step's segments, by id. */
   const keys = new Map<number, number>();
   const isOwn = (id: number): boolean => keys.has(id) && sizeOfOwn(id) !== undefined;
 
   const create = (key: number, size: bigint): number => {
-    if (keys.size >= MAX_SEGMENTS) for (const id of keys.keys()) if (!isOwn(id)) keys.delete(id);
+    if (keys.size >= MAX_SEGMENTS) for (const id of keys.keys()) if (!isOwn(id) && keys.delete(id)) onChange(id, false);
     if (keys.size >= MAX_SEGMENTS) return -ERRNO.ENOSPC;
     const id = syscallOrThrow("shmget", IPC_PRIVATE, BigInt.asIntN(64, size), IPC_CREAT | 0o600);
     keys.set(id, key);
+    onChange(id, true);
     return id;
   };
 
@@ -60,8 +54,6 @@ export function brokerSystemVMemory(): SystemVMemory {
   return {
     // An id is passed in a register, so the step can't change it after the check.
     handlers: { shmget, shmctl, shmat: (request) => (isOwn(request.int(0)) ? "proceed" : -ERRNO.EINVAL) },
-    [Symbol.dispose]() {
-      for (const id of keys.keys()) if (isOwn(id)) syscall("shmctl", id, IPC_RMID, 0);
-    },
+    ids: () => [...keys.keys()],
   };
 }

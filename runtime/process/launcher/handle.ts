@@ -11,6 +11,7 @@ import {
   OUTPUT_CHUNK_BYTES,
   OUTPUT_DESCRIPTOR,
   type Report,
+  type SharedMemory,
 } from "./messages.ts";
 import type { Confinement, Exit, Step } from "./types.ts";
 
@@ -50,6 +51,8 @@ interface Running extends PromiseWithResolvers<Exit> {
   /** An error from `onOutput`, or the one passed to `fail`. */
   failure?: unknown;
   watchdog?: Timer;
+  /** Kept here too, so that it can be removed if the launcher is killed. */
+  sharedMemory: Record<keyof SharedMemory, Set<number>>;
 }
 
 /** Its steps are confined if `hostPaths` is given. */
@@ -95,6 +98,11 @@ export function startLauncher(hostPaths: HostPaths | undefined): LauncherHandle 
   };
 
   const receive = (report: Report): void => {
+    if (report.type === "memory") {
+      const { kind, id, isHeld } = report.change;
+      running?.sharedMemory[kind][isHeld ? "add" : "delete"](id);
+      return;
+    }
     if (report.type !== "output") {
       finish(report.type === "exit" ? report.exit : new TasukuError(report.code, report.message));
       return;
@@ -125,7 +133,9 @@ export function startLauncher(hostPaths: HostPaths | undefined): LauncherHandle 
     await child.exited;
     closeSync(output);
     if (!running) return;
+    const { sharedMemory } = running;
     await killEverything();
+    if (hostPaths) (await import("../confinement/shared-memory.ts")).removeSharedMemory(sharedMemory, child.pid);
     const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${child.exitCode}`;
     const detail = /^\w*error: .*/im.exec(await errorOutput)?.[0];
     const cause = detail ? `${how} (${detail})` : how;
@@ -147,7 +157,8 @@ export function startLauncher(hostPaths: HostPaths | undefined): LauncherHandle 
       if (running) throw new Error("A launcher runs one step at a time");
       if (!alive) throw new TasukuError("launcher_lost", "The process that supervises commands has ended.");
       const { argv, cwd, env, stdin, signal } = step;
-      const current: Running = { step, ...Promise.withResolvers<Exit>() };
+      const sharedMemory = { inodes: new Set<number>(), segments: new Set<number>() };
+      const current: Running = { step, sharedMemory, ...Promise.withResolvers<Exit>() };
       const abort = (): void => void (running === current && stop(TERM_GRACE_MS));
       running = current;
       send({ type: "run", step: { argv, cwd, env, stdin, confinement } });

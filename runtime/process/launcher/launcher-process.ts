@@ -48,7 +48,8 @@ while (channel.open) {
   const order = channel.orders.shift();
   if (!order) poll([channel.watch], -1);
   else if (order.type === "confine") {
-    spawner = (await import("../confinement/spawn.ts")).createConfinedSpawner(order.hostPaths);
+    const { createConfinedSpawner } = await import("../confinement/spawn.ts");
+    spawner = createConfinedSpawner(order.hostPaths, (change) => channel.report({ type: "memory", change }));
   } else if (order.type === "run") {
     try {
       channel.report({ type: "exit", exit: runStep(order.step) });

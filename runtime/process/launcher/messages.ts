@@ -27,7 +27,20 @@ export interface HostPaths {
 export type Order =
   { type: "confine"; hostPaths: HostPaths } | { type: "run"; step: StepOrder } | { type: "stop"; graceMs: number };
 
+/** What a confined step has made: files in /dev/shm, and System V segments. */
+export interface SharedMemory {
+  inodes: Iterable<number>;
+  segments: Iterable<number>;
+}
+
+export interface MemoryChange {
+  kind: keyof SharedMemory;
+  id: number;
+  isHeld: boolean;
+}
+
 export type Report =
+  | { type: "memory"; change: MemoryChange }
   | { type: "output"; stream: StreamName; bytes: number }
   | { type: "exit"; exit: Exit }
   | { type: "error"; code: Code; message: string };

@@ -55,7 +55,63 @@ bound.bind(("127.0.0.1", 0)); pty.openpty(); os.umask(0o777)
 os.write(os.open(os.environ["MEMORY"], os.O_RDWR | os.O_CREAT | os.O_EXCL), b"secret")
 print(os.getppid(), bound.getsockname()[1], listening.getsockname()[1])`;
 
+const HOLDS_MEMORY = `
+import ctypes, os, time
+os.write(os.open(os.environ["MEMORY"], os.O_RDWR | os.O_CREAT | os.O_EXCL), b"secret")
+print(os.getppid(), ctypes.CDLL(None).shmget(0, 4096, 0o600)); time.sleep(100)`;
+
+/** Each step waits for the other's turn through the name itself. */
+const REOPENS = `
+import os, time
+name = os.environ["MEMORY"]; flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+own = os.open(name, flags); os.write(own, b"mine"); print("made")
+while not os.path.exists(name + "-swapped"): time.sleep(0.02)
+try: os.open(name, flags); print("opened another's")
+except FileExistsError: print(os.pread(own, 9, 0).decode())`;
+
+const SWAPS = `
+import os, time
+name = os.environ["MEMORY"]; flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+os.rename(name, name + "-taken")
+try: os.open(name + "-taken", flags); print("opened another's")
+except FileExistsError: print("refused")
+os.open(name, flags); os.open(name + "-swapped", flags); time.sleep(100)`;
+
 describe.skipIf(cannotConfine)("a confined launcher", () => {
+  test("that is killed leaves none of its step's shared memory, and takes none of another's", async () => {
+    await using pool = confinedPool();
+    const hold = async () => {
+      const MEMORY = `/dev/shm/tasuku-test-${crypto.randomUUID()}`;
+      const step = await start(pool, HOLDS_MEMORY, { MEMORY });
+      const [, launcher, segment] = await eventually(() => /(\d+) (\d+)\n/.exec(step.output()));
+      const listed = new RegExp(`^ *\\S+ +${segment} `, "m");
+      const left = () => [existsSync(MEMORY), listed.test(readFileSync("/proc/sysvipc/shm", "utf8"))];
+      return { ...step, launcher: Number(launcher), left };
+    };
+    const [killed, other] = [await hold(), await hold()];
+    expect(killed.left()).toEqual([true, true]);
+    process.kill(killed.launcher, "SIGKILL");
+    expect(await killed.exit.catch(({ code }) => code)).toBe("launcher_lost");
+    expect([...killed.left(), ...other.left()]).toEqual([false, false, true, true]);
+    other.abort();
+    await other.exit;
+    expect(other.left()).toEqual([false, false]);
+  });
+
+  test("gives neither step the other's memory when one takes a name in /dev/shm from the other", async () => {
+    await using pool = confinedPool();
+    const name = `tasuku-test-${crypto.randomUUID()}`;
+    const env = { MEMORY: `/dev/shm/${name}` };
+    const owner = await start(pool, REOPENS, env);
+    await eventually(owner.output);
+    const taker = await start(pool, SWAPS, env);
+    await owner.exit;
+    taker.abort();
+    await taker.exit;
+    expect([owner.output(), taker.output()]).toEqual(["made\nmine\n", "refused\n"]);
+    expect(readdirSync("/dev/shm").filter((other) => other.startsWith(name))).toEqual([]);
+  });
+
   test("ends a step whose calls are blocked, or never stop coming", async () => {
     await using pool = confinedPool();
     const step = await start(pool, STUCK_CALLS);
