@@ -3,8 +3,9 @@
 // process after another and free nothing.
 //
 // A stopped run's files stay until its artifacts are written, and writing them takes memory too.
-// That may use most of the reserve. Only when the last of it goes is anything more stopped.
-import { constants } from "node:os";
+// That may use most of the reserve. Only when the last of it goes is anything more stopped. Where
+// the runs' files are on a disk, stopping a run frees its memory at once, so only that last part is kept.
+import { availableParallelism, constants } from "node:os";
 import { libc } from "../../process/libc.ts";
 import { lastReserve, type MemoryLimit } from "../../process/memory-limit.ts";
 import { listFromProc, type ProcessEntry } from "../../process/process-tree.ts";
@@ -13,6 +14,9 @@ import { formatSize } from "../../protocol/sizes.ts";
 import { sum } from "./process-usage.ts";
 
 const CHECK_INTERVAL_MS = 5;
+const MAX_CHECK_INTERVAL_MS = 250;
+/** More than a processor can fill. With it, the next check comes before the reserve can be reached. */
+const BYTES_PER_PROCESSOR_MS = 4 * 2 ** 20;
 /** If the runs did not cause a shortage, wait this long before measuring them again. */
 const RECOUNT_MS = 500;
 const MAX_PAUSE_MS = 2000;
@@ -22,6 +26,7 @@ export interface MemoryHolder {
   processes(all: ProcessEntry[]): ProcessEntry[];
   /** The memory of those processes, and its files on a tmpfs. */
   heldBytes(all: ProcessEntry[]): Promise<number>;
+  hasFilesInMemory(): boolean;
   /** Ends the run. Its artifacts are still written. */
   stop(error: TasukuError): void;
   /** Ends the reading of its changes. */
@@ -35,6 +40,7 @@ export interface MemoryReserve {
 
 export function keepMemoryReserve(limit: MemoryLimit): MemoryReserve {
   const runs = new Set<MemoryHolder>();
+  const bytesPerMs = BYTES_PER_PROCESSOR_MS * availableParallelism();
   let timer: Timer | undefined;
   /** The run whose end will refill the reserve. */
   let ending: MemoryHolder | undefined;
@@ -65,11 +71,14 @@ export function keepMemoryReserve(limit: MemoryLimit): MemoryReserve {
   const isShort = (): boolean => {
     const free = limit.free();
     if (free >= 2 * limit.reserve) ending = undefined;
-    return free < (ending ? lastReserve(limit) : limit.reserve);
+    if (free < lastReserve(limit)) return true;
+    return free < limit.reserve && !ending && [...runs].some((run) => run.hasFilesInMemory());
   };
 
   const check = (): void => {
-    if (isRelieving || performance.now() < recountAt || !isShort()) return;
+    const safeMs = (limit.free() - limit.reserve) / bytesPerMs;
+    timer = setTimeout(check, Math.min(MAX_CHECK_INTERVAL_MS, Math.max(CHECK_INTERVAL_MS, safeMs)));
+    if (isRelieving || performance.now() < recountAt || (safeMs > 0 && !ending) || !isShort()) return;
     isRelieving = true;
     const done = (): void => {
       isRelieving = false;
@@ -81,13 +90,13 @@ export function keepMemoryReserve(limit: MemoryLimit): MemoryReserve {
   return {
     watch(run) {
       runs.add(run);
-      timer ??= setInterval(check, CHECK_INTERVAL_MS);
+      timer ??= setTimeout(check, CHECK_INTERVAL_MS);
       return {
         [Symbol.dispose]() {
           runs.delete(run);
           if (ending === run) ending = undefined;
           if (runs.size > 0) return;
-          clearInterval(timer);
+          clearTimeout(timer);
           timer = undefined;
         },
       };

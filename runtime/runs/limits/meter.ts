@@ -20,6 +20,8 @@ const WALK_INTERVAL_MS = 1000;
 const REST = { limitedSample: 10, sample: 50, walk: 30 };
 /** However slow a sample is, a memory limit is checked again this soon. */
 const MAX_LIMITED_REST_MS = 1000;
+/** Without a limit, the rest is this share of the time since the peak last rose, so an idle run costs little. */
+const STEADY = { share: 0.1, maxRestMs: 1000 };
 /** The peak of memory is taken to within this share, which saves most of the slow measurements. */
 const TOLERANCE = 0.05;
 const SECOND_LOOK_MS = 10;
@@ -47,6 +49,7 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
   const peak = { memory: 0, disk: 0 };
   let lastWalk = { bytes: 0, fileSystem: 0, endedAt: 0, tookMs: 0 };
   let hasStarted = false;
+  let peakRoseAt = 0;
 
   const stop = (error: TasukuError): void => {
     abort.abort(error);
@@ -68,10 +71,13 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
       await sleep(SECOND_LOOK_MS);
       bytes = Math.min(bytes, measureMemory());
     }
+    if (bytes > peak.memory * (1 + TOLERANCE)) peakRoseAt = startedAt;
     peak.memory = Math.max(peak.memory, bytes);
     if (bytes > limits.memory_bytes) stop(pastLimit("out_of_memory", "memory", bytes, limits.memory_bytes));
-    const hasLimit = limits.memory_bytes < Infinity;
-    const restMs = hasLimit ? Math.min(MAX_LIMITED_REST_MS, tookMs * REST.limitedSample) : tookMs * REST.sample;
+    const restMs =
+      limits.memory_bytes < Infinity
+        ? Math.min(MAX_LIMITED_REST_MS, tookMs * REST.limitedSample)
+        : Math.max(tookMs * REST.sample, Math.min(STEADY.maxRestMs, (startedAt - peakRoseAt) * STEADY.share));
     return Math.max(SAMPLE_INTERVAL_MS, restMs);
   };
 
@@ -94,9 +100,15 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
     return SAMPLE_INTERVAL_MS;
   };
 
+  /** Without a limit only the peak is wanted, and no walk while nothing on the file system has changed. */
+  const sampleDiskPeak = async (): Promise<number> => {
+    if (fileSystemBytes(folders) !== lastWalk.fileSystem) await walk();
+    return Math.max(WALK_INTERVAL_MS, lastWalk.tookMs * REST.walk);
+  };
+
   /** `sample` returns how long to wait for the next. */
-  const repeat = async (sample: () => Promise<number>): Promise<void> => {
-    for (let waitMs = SAMPLE_INTERVAL_MS; !ended.aborted; ) {
+  const repeat = async (sample: () => Promise<number>, firstWaitMs = SAMPLE_INTERVAL_MS): Promise<void> => {
+    for (let waitMs = firstWaitMs; !ended.aborted; ) {
       await sleep(waitMs, undefined, { signal: ended }).catch(() => {});
       // A sample fails if the server has no descriptor left. The next one may succeed.
       if (steps.launchers().length > 0) waitMs = await sample().catch(() => SAMPLE_INTERVAL_MS);
@@ -117,9 +129,11 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
     start() {
       hasStarted = true;
       lastWalk = { ...lastWalk, fileSystem: fileSystemBytes(folders), endedAt: performance.now() };
-      watching.use(engine.memoryReserve?.watch({ processes, heldBytes, stop, stopInspectors: inspectors.kill }));
+      const hasFilesInMemory = (): boolean => folders.some(isInMemory);
+      const holder = { processes, heldBytes, hasFilesInMemory, stop, stopInspectors: inspectors.kill };
+      watching.use(engine.memoryReserve?.watch(holder));
       if (measuresMemory) void repeat(sampleMemory);
-      void repeat(sampleDisk);
+      void (limits.disk_bytes < Infinity ? repeat(sampleDisk) : repeat(sampleDiskPeak, WALK_INTERVAL_MS));
     },
     settle: async () => (hasStarted ? walk() : undefined),
     report() {

@@ -3,7 +3,7 @@
 import { afterAll, beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { findMemoryLimit } from "../../../runtime/process/memory-limit.ts";
+import { findMemoryLimit, isInMemory } from "../../../runtime/process/memory-limit.ts";
 import { readSettings } from "../../../runtime/server/settings.ts";
 import { PYTHON, serverAs, users } from "../../process/confinement/support.ts";
 import { cleanEnv, exec, tasukuRuntime } from "../../support/programs.ts";
@@ -143,6 +143,27 @@ time.sleep(2)`;
 }
 
 describe.skipIf(users[0].skip || noLimits)("in 500 MB", () => {
+  test.skipIf(lacks(!isInMemory(scratch()), "a temporary folder on a disk"))(
+    "a run may use most of the reserve if its files are on a disk, but not on a tmpfs",
+    async () => {
+      await using stack = new AsyncDisposableStack();
+      /** Takes memory until the cgroup has `spare` MiB left, where the whole reserve is 119. */
+      const leave = async (server, memory, spare) => {
+        await server.run("true");
+        const stat = memory.read("memory.stat").matchAll(/^(?:anon|shmem|total_rss|total_shmem) (\d+)/gm);
+        const free = Math.floor(stat.reduce((left, [, used]) => left - Number(used), 500e6) / MiB);
+        return server.run(python(`held = [b"x" * MiB for _ in range(${free - spare})]; time.sleep(1)`));
+      };
+      const stopped = { state: "failed", error: { code: "out_of_memory" } };
+      const memory = stack.use(memoryLimit(500e6));
+      const onDisk = stack.use(await serverAs(users[0], {}, { prefix: memory.prefix }));
+      expect(await leave(onDisk, memory, 100)).toMatchObject({ state: "completed", warnings: [] });
+      expect(await leave(onDisk, memory, -100)).toMatchObject(stopped);
+      const onTmpfs = await startLimited(stack, users[0]);
+      expect(await leave(onTmpfs.server, onTmpfs.memory, 100)).toMatchObject(stopped);
+    },
+  );
+
   test("what the server is too late for, the kernel takes from a run, which then says so", async () => {
     await using stack = new AsyncDisposableStack();
     const { server, memory, whenReady } = await startLimited(stack, users[0]);
