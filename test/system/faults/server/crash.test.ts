@@ -14,7 +14,9 @@ import {
   expectWhole,
   ISOLATION,
   isFull,
+  REAL_KEY,
   report,
+  someFeatures,
   TIMEOUT,
   tally,
 } from "./support.ts";
@@ -37,24 +39,29 @@ test(
       Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`d${n % 9}/${n}`, `${n}\n`])),
     );
     using host = startGitHost(source);
-    const settings = newSettings();
+    // One slot fewer than there are clients, so that kills find a run in the queue.
+    const settings = { ...newSettings(), MAX_RUNS: 2 };
     let server = await startServer(settings);
     const repositories = [await server.bundle(source), { url: host.url }];
     const database = { blob: await server.upload(makeNotesDatabase()) };
     const figures = { kills: 0, kills_during_recovery: 0 };
     // The first run says how long one takes here, so that the kills fall in every phase on any machine.
-    const request = (id) => ({
-      id,
-      repository: random.pick(repositories),
-      database,
-      secrets: random.chance(30) ? { KEY: "a-secret-that-is-kept" } : undefined,
-      command: [
-        "sh",
-        "-c",
-        `echo ${id} > committed; git add .; git commit -qm work; echo ${id} > loose
-      ${sql("DELETE FROM notes WHERE id = 1")}; sleep 600 & echo pid $!; seq 20000; sleep 0.${random.below(4)}`,
-      ],
-    });
+    const request = (id) => {
+      const { fields, checkSetup } = someFeatures(random, 50);
+      const isFollowUp = id !== "first" && random.chance(30);
+      return {
+        id,
+        ...(isFollowUp ? { from: { run: "first" } } : { repository: random.pick(repositories), database }),
+        ...fields,
+        queue_seconds: 600,
+        command: [
+          "sh",
+          "-c",
+          `${checkSetup}; echo ${id} > committed; git add .; git commit -qm work; echo ${id} > loose
+      ${sql("DELETE FROM notes WHERE id = 1")}; sleep 600 & echo pid $! $KEY; seq 20000; sleep 0.${random.below(4)}`,
+        ],
+      };
+    };
     const runMs = (await server.run(request("first"))).timings_ms.total;
 
     for (let round = 0; round < (isFull ? 40 : 2); round++) {
@@ -72,6 +79,8 @@ test(
       await server.stop("SIGKILL");
       await workers;
       expect(complaints(server)).toEqual([]);
+      expect(server.log()).not.toContain(REAL_KEY);
+      expect(Bun.spawnSync(["grep", "-rlF", REAL_KEY, settings.WORKSPACE]).stdout.toString()).toBe("");
       figures.kills++;
       if (random.chance(30)) {
         await killWhileStarting(settings, random.below(2 * runMs));
@@ -91,10 +100,13 @@ test(
         await expectWhole(server, run);
         const [pid] = pidsIn(String(await server.output(run)));
         tally(figures, run.error ? (pid ? "interrupted_with_work" : "interrupted_before_work") : "completed");
+        if (!run.error) expect(run.exit_code).toBe(0);
+        const wasChecking = !run.error && run.checks?.[0]?.passed === false;
+        if (wasChecking) tally(figures, "killed_during_checks");
         if (pid) {
           await eventually(() => !isAlive(pid), "the run's processes to end");
           expect(run).toMatchObject({
-            warnings: [],
+            warnings: wasChecking ? [{ code: "checks_unfinished" }] : [],
             summary: { files: { added: 2, changed: 2 }, rows: { deleted: 1 } },
           });
         }

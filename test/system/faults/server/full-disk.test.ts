@@ -16,6 +16,7 @@ import {
   ISOLATION,
   isFull,
   report,
+  someFeatures,
   TIMEOUT,
   tally,
 } from "./support.ts";
@@ -178,12 +179,20 @@ describe.skipIf(lacks(canMount(), "root and mount namespaces"))("a full disk", (
     for (let round = 0; round < (isFull ? 60 : 3); round++) {
       disk.leave(Infinity);
       const sandbox = { repository: await server.bundle(source), database: { blob: await server.upload(database) } };
+      const earlier = random.chance(40) ? await server.run("echo turn >> text", sandbox) : undefined;
+      const { fields, checkSetup } = someFeatures(random, 50);
+      const request = { ...(earlier ? { from: { run: earlier.id } } : sandbox), ...fields, queue_seconds: 600 };
       disk.leave(140_000 + random.below(3 * MiB));
-      const run = await server.run(script, { ...sandbox, outputs: ["noise"] });
+      const run = await server.run(`${checkSetup}; ${script}`, { ...request, outputs: ["noise"] });
       tally(figures, run.error?.code ?? run.state);
-      if (run.error) expect(run).toMatchObject(DISK_FULL);
+      if (run.error && run.error.code !== "setup_failed") expect(run).toMatchObject(DISK_FULL);
       else if (run.exit_code !== 0) expect(run.stderr.tail).toMatch(/No space left|disk is full/);
-      else expect(run).toMatchObject({ warnings: [], summary: { files: { added: 1 }, rows: { deleted: 1 } } });
+      else {
+        expect(run.summary).toMatchObject({ files: { added: 1, changed: earlier ? 2 : 1 }, rows: { deleted: 1 } });
+        // A cache and a check come second to the result, and say so if they found no room.
+        const excused = [fields.cache && "cache_not_saved", fields.checks && "checks_unfinished"];
+        expect(run.warnings.filter(({ code }) => !excused.includes(code))).toEqual([]);
+      }
       await expectWhole(server, run);
       await expectAtRest(server, disk.outside);
       await server.client.deleteRun(run.id);

@@ -6,7 +6,7 @@ import { makeRepository } from "../../../support/programs.ts";
 import { makeNotesDatabase } from "../../../support/runs.ts";
 import { eventually, isLinux, lacks } from "../../../support/scratch.ts";
 import { startServer } from "../../../support/server.ts";
-import { complaints, createRandom, ISOLATION, isFull, report, TIMEOUT, tally } from "./support.ts";
+import { complaints, createRandom, ISOLATION, isFull, report, someFeatures, TIMEOUT, tally } from "./support.ts";
 
 const MAX_RUNS = 4;
 const CLIENTS = 16;
@@ -41,21 +41,29 @@ async function load(server, name, runs, statuses) {
   };
 
   let started = 0;
+  const withSandbox = [];
   const client = async (_, number) => {
     const random = createRandom(`${name} ${number}`);
     const pauses = createRandom(`${name} ${number} pauses`);
     for (let count = 0; started++ < runs; count++) {
       const path = `/v1/runs/${name}-${number}-${count}`;
       const request = { id: path.split("/")[3], command: ["sh", "-c", random.pick(SCRIPTS)] };
+      Object.assign(request, someFeatures(random, 10).fields);
+      if (random.chance(30)) request.queue_seconds = random.pick([1, 600]);
       if (random.chance(8)) {
         Object.assign(request, { repository: { bundle: blobs[0].sha256 }, database: { blob: blobs[1].sha256 } });
         request.command[2] += "; echo new > new";
+        withSandbox.push(request.id);
+      } else if (withSandbox.length > 0 && random.chance(10)) {
+        request.from = { run: withSandbox.at(-1) };
       }
       if (random.chance(5)) request.timeout_seconds = (1 + random.below(50)) / 1000;
       const post = { method: "POST", body: JSON.stringify(request) };
       let status = random.chance(20) ? await ask("/v1/runs?wait=true", post, random.below(40)) : undefined;
       while (status !== 200 && status !== 202) {
         if (status === 429) await Bun.sleep(20 + pauses.below(200));
+        // The earlier run may be unfinished, deleted or expired.
+        if (status === 422) post.body = JSON.stringify({ ...request, from: undefined });
         if (status === 422)
           for (const { body, sha256 } of blobs) await ask(`/v1/blobs/${sha256}`, { method: "PUT", body });
         expect(status).toBeOneOf([undefined, 422, 429]);
@@ -92,18 +100,23 @@ test.skipIf(lacks(isLinux, "Linux"))(
     expect(Object.keys(statuses).filter((status) => status >= 500)).toEqual([]);
     expect(complaints(server)).toEqual([]);
     const outcomes = {};
-    let [active, most] = [0, 0];
-    for (const { message, run, state, code } of server
+    const lines = server
       .log()
       .trim()
       .split("\n")
-      .map((line) => JSON.parse(line))) {
-      if (message === "run admitted") most = Math.max(most, ++active);
+      .map((line) => JSON.parse(line));
+    const completed = new Set(lines.filter(({ state }) => state === "completed").map(({ run }) => run));
+    const active = new Set();
+    let most = 0;
+    for (const { message, run, state, code } of lines) {
+      // A queued run that completed had its slot before any later run was admitted straight to one.
+      if (message === "run admitted" && (state !== "queued" || completed.has(run))) active.add(run);
+      if (message === "run admitted" && state !== "queued") most = Math.max(most, active.size);
       if (message !== "run finished") continue;
-      active--;
+      active.delete(run);
       if (run.startsWith("load")) tally(outcomes, code ?? state);
     }
-    expect([active, most]).toEqual([0, MAX_RUNS]);
+    expect([active.size, most]).toEqual([0, MAX_RUNS]);
     expect(["completed", "failed", "cancelled", "timed_out"]).toEqual(expect.arrayContaining(Object.keys(outcomes)));
     expect(Object.values(outcomes).reduce((sum, count) => sum + count)).toBeGreaterThanOrEqual(runs);
 

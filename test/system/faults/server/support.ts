@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { probeIsolation } from "../../../../runtime/process/confinement/isolation.ts";
 import { outputBytes } from "../../../../runtime/protocol/events.ts";
 import { sandboxFolders } from "../../../support/runs.ts";
+import { isLinux } from "../../../support/scratch.ts";
 
 export const isFull = process.env.TASUKU_FAULTS === "full";
 export const seed = Number(process.env.TASUKU_FAULTS_SEED || 1);
@@ -25,6 +26,31 @@ export const ISOLATION = (() => {
     return "off";
   }
 })();
+
+export const REAL_KEY = "a-secret-that-is-kept";
+const INSTALL = "seq 30000 > ~/installed";
+
+/**
+ * Optional features of a request, each with the given chance. The script `checkSetup` fails if a
+ * cache was restored in part.
+ */
+export function someFeatures(random, percent) {
+  const features = [
+    { limits: { disk_bytes: 2 ** 30, ...(isLinux && { memory_bytes: 2 ** 30 }) } },
+    { checks: [{ name: "slow", command: ["sh", "-c", "echo x > by-check; sleep 0.1"] }] },
+    {
+      setup: [["sh", "-c", INSTALL]],
+      cache: { scope: `scope-${random.below(3)}`, key_files: [], paths: ["~/installed"] },
+    },
+    {
+      secrets: { KEY: REAL_KEY },
+      ...(ISOLATION === "enforce" &&
+        random.chance(70) && { credential_mode: "OUTBOUND", secret_hosts: { KEY: ["api.example.com"] } }),
+    },
+  ];
+  const fields = Object.assign({}, ...features.filter(() => random.chance(percent)));
+  return { fields, checkSetup: fields.cache ? "seq 30000 | cmp - ~/installed || exit 9" : ":" };
+}
 
 export function report(name, figures) {
   if (isFull) console.log(`${name}: ${JSON.stringify(figures)}`);
