@@ -1,8 +1,7 @@
 // Measures a run's folders as `du` does, while the run goes on changing them.
 import { chmodSync, lstatSync, type Stats, statfsSync } from "node:fs";
 import { walk } from "../../files/folders.ts";
-import type { ProcessEntry } from "../../process/process-tree.ts";
-import { BLOCK_BYTES, openFileBytes, sum, unlessGone } from "./process-usage.ts";
+import { BLOCK_BYTES, type Member, openFileBytes, sum, unlessGone } from "./process-usage.ts";
 
 const OWNER_LISTS = 0o500;
 
@@ -11,7 +10,7 @@ const OWNER_LISTS = 0o500;
  * A folder that the run has closed is opened for the count, but only if the run `isStill`: paused
  * or ended. Otherwise the run would notice, and could put a link in the folder's place.
  */
-export async function diskBytes(folders: string[], processes: ProcessEntry[], isStill: boolean): Promise<number> {
+export async function diskBytes(folders: string[], processes: Member[], isStill: boolean): Promise<number> {
   using modes = new DisposableStack();
   const isDeleted = (path: string): boolean =>
     path.endsWith(" (deleted)") && folders.some((folder) => path.startsWith(`${folder}/`));

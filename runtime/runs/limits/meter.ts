@@ -10,9 +10,9 @@ import { formatSize } from "../../protocol/sizes.ts";
 import type { Engine } from "../engine.ts";
 import { disposableFolders, type RunPaths } from "../storage/paths.ts";
 import { diskBytes, fileSystemBytes } from "./disk-usage.ts";
-import { canMeasureMemory, estimateMemory } from "./process-usage.ts";
+import { canMeasureMemory, estimateMemory, type Member, stepMembers } from "./process-usage.ts";
 import { limitsOf } from "./run-limits.ts";
-import { recentProcesses, trackSteps } from "./run-steps.ts";
+import { trackSteps } from "./run-steps.ts";
 
 const SAMPLE_INTERVAL_MS = 100;
 const WALK_INTERVAL_MS = 1000;
@@ -56,8 +56,10 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
     steps.kill();
   };
 
+  const members = (): Member[] => steps.launchers().flatMap(stepMembers);
+
   const measureMemory = (): number => {
-    const { atLeast, atMost, exact } = estimateMemory(steps.launchers(), steps.processes(recentProcesses()));
+    const { atLeast, atMost, exact } = estimateMemory(steps.launchers(), members());
     const mayBeOver = atLeast <= limits.memory_bytes && atMost > limits.memory_bytes;
     return mayBeOver || atMost > Math.max(atLeast, peak.memory) * (1 + TOLERANCE) ? exact() : atLeast;
   };
@@ -84,7 +86,7 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
   const walk = async (): Promise<TasukuError | undefined> => {
     const [startedAt, fileSystem] = [performance.now(), fileSystemBytes(folders)];
     const isStill = steps.launchers().length === 0;
-    const bytes = await diskBytes(folders, isStill || !isLinux ? [] : steps.processes(recentProcesses()), isStill);
+    const bytes = await diskBytes(folders, isStill || !isLinux ? [] : members(), isStill);
     lastWalk = { bytes, fileSystem, endedAt: performance.now(), tookMs: performance.now() - startedAt };
     peak.disk = Math.max(peak.disk, bytes);
     return bytes > limits.disk_bytes ? pastLimit("disk_limit", "disk", bytes, limits.disk_bytes) : undefined;

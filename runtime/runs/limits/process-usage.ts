@@ -1,7 +1,7 @@
 // Measures a step's processes through /proc. Memory means what the kernel can't drop: heaps, stacks,
 // shared memory and swap, but not the cache of programs and other files on disk.
-import { readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
-import { type ProcessEntry, readProc, sumOfFields } from "../../process/process-tree.ts";
+import { existsSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { findDescendants, type ProcessEntry, readProc, sumOfFields } from "../../process/process-tree.ts";
 
 const KIB = 1024;
 /** /proc gives times in hundredths of a second, whatever the kernel's own tick is. */
@@ -22,6 +22,25 @@ export function reapedCpuMs(launcher: number): number | null {
   return stat === "" ? null : (Number(user) + Number(system)) * MS_PER_TICK;
 }
 
+/** What is measured of a process. */
+export type Member = Pick<ProcessEntry, "pid" | "parent">;
+
+/**
+ * A launcher adopts its step's orphans, so its lists of children lead to the whole step. Reading them
+ * costs the same however many other processes the host has. A kernel may be built without them.
+ */
+export function stepMembers(launcher: number): Member[] {
+  if (!existsSync(`/proc/${launcher}/task/${launcher}/children`)) return findDescendants(launcher);
+  const found = new Map([[launcher, 0]]);
+  for (const parent of found.keys()) {
+    for (const thread of unlessGone(() => readdirSync(`/proc/${parent}/task`)) ?? []) {
+      for (const pid of readProc(`${parent}/task/${thread}/children`).match(/\d+/g) ?? [])
+        found.set(Number(pid), parent);
+    }
+  }
+  return [...found].slice(1).map(([pid, parent]) => ({ pid, parent }));
+}
+
 interface Pages {
   own: number;
   shared: number;
@@ -33,7 +52,7 @@ function residentPages(pid: number): Pages {
 }
 
 /** Divides each page among the processes that map it. The kernel walks every page for this. */
-function proportionalPages(processes: ProcessEntry[]): Pages[] {
+function proportionalPages(processes: Member[]): Pages[] {
   const rollups = new Map(processes.map(({ pid }) => [pid, readProc(`${pid}/smaps_rollup`)]));
   return processes.flatMap(({ pid, parent }) => {
     const rollup = rollups.get(pid) ?? "";
@@ -78,7 +97,7 @@ export interface MemoryEstimate {
 }
 
 /** A launcher creates the shared memory of its confined step, so that counts too. */
-export function estimateMemory(launchers: number[], processes: ProcessEntry[]): MemoryEstimate {
+export function estimateMemory(launchers: number[], processes: Member[]): MemoryEstimate {
   const owners = [...launchers, ...processes.map(({ pid }) => pid)];
   const objects = segmentBytes(new Set(owners)) + openFileBytes(owners, isSharedMemory);
   // Shared memory shows as an object, as a mapping or as both, so adding the two could count it twice.

@@ -1,6 +1,6 @@
 // Keeps track of the steps that are running for one run, so that they can be measured and killed.
 import type { LauncherPool } from "../../process/launcher/types.ts";
-import { findDescendants, killAll, listFromProc, type ProcessEntry } from "../../process/process-tree.ts";
+import { findDescendants, killAll, type ProcessEntry } from "../../process/process-tree.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import { reapedCpuMs } from "./process-usage.ts";
 
@@ -14,17 +14,6 @@ export interface RunSteps {
   cpuMs(): number;
   /** Kills the running steps with no grace. Given an `error`, they reject with it. */
   kill(error?: TasukuError): void;
-}
-
-/** Every run is sampled many times a second, so they share one listing of all processes. */
-const LISTING_LASTS_MS = 50;
-let listing: { at: number; all: ProcessEntry[] } | undefined;
-
-export function recentProcesses(): ProcessEntry[] {
-  if (!listing || performance.now() - listing.at > LISTING_LASTS_MS) {
-    listing = { all: listFromProc(), at: performance.now() };
-  }
-  return listing.all;
 }
 
 export function trackSteps(shared: LauncherPool): RunSteps {

@@ -48,6 +48,14 @@ for (const user of users) {
     test.each([
       ["one process", 'held = b"x" * 64 * MiB'],
       ["several processes", 'os.fork(); os.fork(); held = b"x" * 16 * MiB'],
+      [
+        "an orphan in a session of its own",
+        'if os.fork() == 0:\n  os.setsid()\n  if os.fork(): os._exit(0)\n  held = b"x" * 64 * MiB',
+      ],
+      [
+        "the child of a thread",
+        'import threading\ndef work():\n  if os.fork() == 0: held = b"x" * 64 * MiB\n  time.sleep(60)\nthreading.Thread(target=work).start()',
+      ],
       ["a file in memory", 'file = os.memfd_create("m")\nfor _ in range(64): os.write(file, b"x" * MiB)'],
       [
         "closed files in /dev/shm",
