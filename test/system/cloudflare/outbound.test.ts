@@ -103,6 +103,17 @@ describe.skipIf(lacksWrangler || lacks(Bun.which("curl"), "curl"))("the outbound
     expect(worker.internet.requests[0].headers["x-api-key"]).toBe(KEY);
   });
 
+  test("tells a HEAD request with a secret the size of a download", async () => {
+    worker.internet.answer = () => new Response("x".repeat(1234), { headers: { "content-length": "1234" } });
+    const run = await worker.run({
+      ...sh('curl -sSI -H "x-api-key: $KEY" https://api.example.test/'),
+      secrets: { KEY },
+      secret_hosts: { KEY: ["api.example.test"] },
+      egress: { tier: "open" },
+    });
+    expect(run.stdout.tail).toMatch(/^content-length: 1234\r$/im);
+  });
+
   test.each([
     [undefined, []],
     [{ tier: "allowlist", allow: ["a.example.test"] }, ["a"]],
