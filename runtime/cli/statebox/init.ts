@@ -54,7 +54,7 @@ export default async function init(flags: InitFlags): Promise<void> {
       ...enter,
       ["Prove the set-up", "statebox doctor"],
       ["Run an agent", "statebox agent run -- COMMAND"],
-      ["Or work by hand", "statebox sandbox create --name NAME"],
+      ["Or work by hand", "statebox create --name NAME"],
     ],
     colors(process.stderr),
   );

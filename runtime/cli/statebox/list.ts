@@ -14,7 +14,7 @@ export default async function list(
   const views = await listOperation.run({ state: flags.state, changes: flags.changes }, contextFor(flags));
   answer(flags, views, () => {
     const wanted = flags.state ? `${flags.state} sandboxes` : "sandboxes";
-    if (views.length === 0) return `No ${wanted}. Make one: statebox sandbox create`;
+    if (views.length === 0) return `No ${wanted}. Make one: statebox create`;
     const paint = colors(process.stdout);
     const hasChecks = views.some(({ checks }) => checks?.length);
     const progress = (changes: string, checks: string): string[] => [

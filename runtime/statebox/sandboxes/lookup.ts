@@ -126,7 +126,7 @@ export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {
 export function refusePromoted({ ledger }: Project, { id }: Sandbox): void {
   const last = ledger.promotions.all({ sandbox_id: id }).at(-1);
   if (!last || last.undo_step === "done") return;
-  const hint = `Start from the result with statebox sandbox create, or run statebox undo ${id} first.`;
+  const hint = `Start from the result with statebox create, or run statebox undo ${id} first.`;
   throw refusal("sandbox_promoted", `${id} has been promoted.`, hint);
 }
 

@@ -68,6 +68,15 @@ test("the help is as it was", async () => {
   expect([stdout, ...pages].join("\n")).toMatchSnapshot();
 });
 
+test("the help starts with the five main commands, and has every command in a group", async () => {
+  const { stdout } = await exec([statebox, "--help"]);
+  const listed = stdout.slice(stdout.indexOf("Start here:"), stdout.indexOf("Examples:")).match(/(?<=^ {2})[a-z]+/gm);
+  expect(listed.slice(0, 5)).toEqual(["init", "agent", "diff", "promote", "discard"]);
+  const { commands } = buildProgram(() => {});
+  expect(listed.sort()).toEqual(commands.map((command) => command.name()).sort());
+  expect(commands.filter((command) => !command.helpGroup()).map((command) => command.name())).toEqual([]);
+});
+
 test("bad usage exits 2, with one JSON value if that was asked for", async () => {
   const { code, stdout } = await exec([statebox, "diff", "--json", "--sampels", "1"]);
   expect([code, JSON.parse(stdout).error.message]).toEqual([2, expect.stringContaining("--samples")]);

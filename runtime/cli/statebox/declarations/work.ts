@@ -31,12 +31,14 @@ const withConfineFlags = (command: Command): Command =>
 
 export function declareWork({ program, sandbox, add }: CommandTree): void {
   const agent = program.command("agent").description("Run a coding agent in a new sandbox");
-  withCreateFlags(
-    add(sandbox, "create", "Make a worktree and a fork of the database", () => import("../create.ts"), [
-      "sandbox create --name foo",
-      "sandbox create --from main --snapshot seeded",
-    ]),
-  ).option(...SETUP_YES);
+  for (const parent of [program, sandbox]) {
+    withCreateFlags(
+      add(parent, "create", "Make a worktree and a fork of the database", () => import("../create.ts"), [
+        "create --name foo",
+        "create --from main --snapshot seeded",
+      ]),
+    ).option(...SETUP_YES);
+  }
   for (const parent of [sandbox, agent]) {
     const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", ...AGENT_EXAMPLES, REMOTE_EXAMPLE];
     const summary = "Create a sandbox, run a command in it, here or on another machine, and finalize it";
@@ -75,13 +77,15 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
       .option("--remote", "the default profile");
     addRequestFlags(run);
   }
-  add(
-    sandbox,
-    "finalize",
-    "Commit loose work, write the artifacts, and mark the sandbox completed",
-    () => import("../finalize.ts"),
-    ["sandbox finalize foo"],
-  ).argument("[id]", OPTIONAL_ID);
+  for (const parent of [program, sandbox]) {
+    add(
+      parent,
+      "finalize",
+      "Commit loose work, write the artifacts, and mark the sandbox completed",
+      () => import("../finalize.ts"),
+      ["finalize foo"],
+    ).argument("[id]", OPTIONAL_ID);
+  }
   const exec = add(program, "exec", "Run a command in a sandbox", () => import("../exec.ts"), [
     "exec foo -- npm test",
     'exec foo -- "$SHELL"',
@@ -117,16 +121,4 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
   ])
     .argument("[id]", OPTIONAL_ID)
     .option("--refork", "also fork the real database anew, and run the sandbox's migrations on it");
-}
-
-/** `create` and `finalize` without `sandbox` before them. */
-export function declareShortForms({ program, add }: CommandTree): void {
-  withCreateFlags(
-    add(program, "create", "The same as sandbox create", () => import("../create.ts"), ["create --name foo"]).helpGroup(
-      "Work in sandboxes:",
-    ),
-  ).option(...SETUP_YES);
-  add(program, "finalize", "The same as sandbox finalize", () => import("../finalize.ts"), ["finalize foo"])
-    .helpGroup("Work in sandboxes:")
-    .argument("[id]", OPTIONAL_ID);
 }
