@@ -24,6 +24,11 @@ export interface ScriptFailure {
   message: string;
 }
 
+export function failureIn(output: string): ScriptFailure | undefined {
+  const line = /^\{"code":.*\}$/m.exec(output)?.[0];
+  return line === undefined ? undefined : JSON.parse(line);
+}
+
 const runPlainly: RunHelper = async (argv, cwd) => {
   const { code, stdout, stderr } = await execProgram(argv, { cwd, env: {} });
   return { code, output: stderr + stdout.toString() };
@@ -45,9 +50,9 @@ export async function runSqlFiles(
   if (fitsOneTransaction(scripts)) return runTogether(database, scripts, undefined, { isDurable: false });
   const { code, output } = await runHelper([...selfCommand("sql"), "--", database, ...files], folder);
   if (code === 0) return;
-  const reply = /^\{"code":.*\}$/m.exec(output)?.[0];
-  if (!reply) throw new TasukuError("migration_failed", `Running the SQL files ended with status ${code}.\n${output}`);
-  const failure: ScriptFailure = JSON.parse(reply);
+  const failure = failureIn(output);
+  if (!failure)
+    throw new TasukuError("migration_failed", `Running the SQL files ended with status ${code}.\n${output}`);
   throw new TasukuError(failure.code, failure.message);
 }
 

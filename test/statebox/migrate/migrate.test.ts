@@ -4,7 +4,7 @@ import { copyFileSync, existsSync, renameSync, rmSync, symlinkSync } from "node:
 import { join } from "node:path";
 import { exec, statebox } from "../../support/programs.ts";
 import { eventually, writeFiles } from "../../support/scratch.ts";
-import { ADD_AGE, column, columnsOf, makeApp, SCHEMA, sql } from "../../support/statebox.ts";
+import { ADD_AGE, appAt, column, columnsOf, makeApp, SCHEMA, sql } from "../../support/statebox.ts";
 
 const SHOUT = "UPDATE users SET name = name || '!';";
 const SEED = "INSERT INTO posts (title) VALUES ('seed');";
@@ -168,7 +168,10 @@ test("a tool is run in the sandbox, and what it skips or can't skip is an error"
 test("a script that attaches the real database is stopped", async () => {
   const { app, worktree } = await withFiles({});
   writeFiles(worktree, { [SECOND]: `ATTACH '${app.db}' AS real; DELETE FROM real.posts;` });
-  await app.refused("real_database_reached", "migrate", "foo");
+  for (const guarded of [app, appAt(app.root, { ...app.env, STATEBOX_GUARD: "lock" })]) {
+    const stderr = await guarded.refused("real_database_reached", "migrate", "foo", "--not-ran", SECOND);
+    expect(stderr).toEndWith("as in ATTACH.\nhint: Take the real database's path out of the migration.\n");
+  }
 });
 
 test("a tool that goes for the real database is stopped", async () => {

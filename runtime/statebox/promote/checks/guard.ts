@@ -4,6 +4,7 @@ import { statSync } from "node:fs";
 import { realDatabasePath, stampDatabase } from "../../../database/fingerprint.ts";
 import { holdWriteLocks } from "../../../database/live/held-locks.ts";
 import { openDatabase } from "../../../database/open.ts";
+import { failureIn } from "../../../database/scripts/run.ts";
 import { sidecarsOf } from "../../../database/sidecars.ts";
 import { selectNumber } from "../../../database/sql.ts";
 import type { GuardedDatabase, Observations } from "../../../process/write-guard/messages.ts";
@@ -142,7 +143,8 @@ async function runUnderLock(job: Job, reason: string): Promise<Outcome> {
     throw new TasukuError("real_database_reached", `${message} ${wrongVariable(job)}`, { hint: fixVariable(job) });
   }
   const locked = `the real database ${present.join(" or ")}`;
-  if (present.length > 0 && MET_LOCK.test(outcome.output)) {
+  const hasMetLock = MET_LOCK.test(outcome.output) || failureIn(outcome.output)?.code === "database_locked";
+  if (present.length > 0 && hasMetLock) {
     throw reached(job, `met a locked database, so it probably tried to write to ${locked}`, outcome);
   }
   if (present.length > 0 && outcome.code !== 0 && options.onTerminal) {
@@ -173,6 +175,8 @@ function fixVariable({ command }: Job): string {
 }
 
 function reached(job: Job, deed: string, { output }: Outcome): TasukuError {
-  const message = `${nameOf(job)} was run on a copy, but ${deed}. Nothing was changed.\n${wrongVariable(job)}\n${output}`;
+  // The SQL helper's output is not for people, and it takes the guard's denial for a lock on the copy.
+  const details = typeof job.command === "string" ? output : "";
+  const message = `${nameOf(job)} was run on a copy, but ${deed}. Nothing was changed.\n${wrongVariable(job)}\n${details}`;
   return refusal("real_database_reached", message.trim(), fixVariable(job));
 }
