@@ -134,6 +134,10 @@ export const SANDBOXES = {
       cause: "The sandbox's files conflict with the base branch.",
       remedy: "Run `statebox sync ID`, resolve the conflicts in the worktree, and run it again.",
     },
+    merge_breaks_config: {
+      cause: "After the merge, `statebox.yml` would be missing or invalid, and no command could start.",
+      remedy: "Correct it in the sandbox, and promote again.",
+    },
     conflict_unsettled: {
       cause: "The sandbox's worktree still has unresolved conflicts.",
       remedy: "Edit and `git add` those files in the worktree, or run `git merge --abort` there.",

@@ -18,6 +18,7 @@ import { refuseStraysInUse } from "../sandboxes/strays.ts";
 import { baseBranchOf } from "../sandboxes/sync.ts";
 import { protectedPaths } from "../worktree/prepare.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
+import { refuseBrokenConfig } from "./checks/merged-config.ts";
 import { type Rehearsal, rehearse, type Source } from "./checks/rehearse.ts";
 import { filesOf, rehearsalFiles } from "./files.ts";
 import { awaitCheckout } from "./landing/orphans.ts";
@@ -101,6 +102,7 @@ export async function planPromote(
     onto: merge.onto,
     maySkipTool: !landed && !choice,
   }).catch((error: unknown) => Promise.reject(asRefusal(error)));
+  if (!landed) await refuseBrokenConfig(project, id, scratch, needs);
   if (needs.command !== migrationCommand(project))
     reporter.note("Only documents change, and the database has had every migration, so the tool is not run.");
   const mayBeStored = needs.command === null && !choice;
