@@ -5,6 +5,8 @@ import { constants } from "node:os";
 
 export const isLinux = process.platform === "linux";
 export const ERRNO = constants.errno;
+export const SIG_IGN = 1;
+export const WNOHANG = 1;
 
 const MUSL = `/lib/ld-musl-${process.arch === "arm64" ? "aarch64" : "x86_64"}.so.1`;
 const LIBRARIES = isLinux ? ["libc.so.6", MUSL] : ["/usr/lib/libSystem.B.dylib"];
@@ -79,6 +81,7 @@ export function makeNonBlocking(descriptor: number): void {
 
 export const POLLIN = 1;
 export const POLLOUT = 4;
+export const POLLHUP = 0x10;
 
 export interface Watch {
   descriptor: number;

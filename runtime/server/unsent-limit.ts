@@ -2,10 +2,11 @@
 // like a fast reader, so it would encode that much output for every reader that has stalled.
 // TCP_NOTSENT_LOWAT limits only what is waiting to be sent, not what is in flight, so unlike a small
 // send buffer it doesn't slow down a distant client.
+
 import { readdirSync } from "node:fs";
+import { IPPROTO_TCP } from "../process/confinement/constants.ts";
 import { isLinux, openLibc } from "../process/libc.ts";
 
-const IPPROTO_TCP = 6;
 const TCP_NOTSENT_LOWAT = 25;
 const MAX_UNSENT_BYTES = 64 * 1024;
 

@@ -1,7 +1,7 @@
 // The broker runs in the launcher. A step's seccomp filter pauses the system calls that Landlock
 // can't judge, and the broker checks each one and either makes it for the step or refuses it.
 import type { MemoryChange } from "../launcher/messages.ts";
-import { ERRNO, libc, POLLIN, type Watch } from "../libc.ts";
+import { ERRNO, libc, POLLHUP, POLLIN, type Watch } from "../libc.ts";
 import { metadataHandlers } from "./metadata.ts";
 import { brokerNetwork } from "./network.ts";
 import { errorAnswer, type Handlers, receiveRequest } from "./request.ts";
@@ -10,8 +10,6 @@ import { shareFolders } from "./shared-folders.ts";
 import { removeSharedMemory } from "./shared-memory.ts";
 import { brokerSystemVMemory } from "./system-v-memory.ts";
 import { isWithin } from "./toolchain.ts";
-
-const POLLHUP = 0x10;
 
 export interface Broker extends Disposable {
   watches(): Watch[];

@@ -30,5 +30,6 @@ export const SOL_SOCKET = 1;
 export const SO_BINDTODEVICE = 25;
 
 export const TIOCGPTPEER = 0x5441;
+export const PR_SET_CHILD_SUBREAPER = 36;
 export const PR_SET_NO_NEW_PRIVS = 38;
 export const SECCOMP_RET_USER_NOTIF = 0x7fc00000;

@@ -1,27 +1,23 @@
 // Starts a step under confinement: no capabilities, a Landlock ruleset for its files, and a seccomp
 // filter whose open questions go to the broker.
+
 import { TasukuError } from "../../protocol/errors.ts";
 import type { HostPaths, MemoryChange } from "../launcher/messages.ts";
 import type { Spawner } from "../launcher/step-spawn.ts";
 import { ERRNO, errnoName, libc } from "../libc.ts";
-import { type Architecture, SyscallError, syscall, syscallOrThrow, toWord } from "../syscalls.ts";
+import { type Architecture, SyscallError, syscall, syscallOrThrow } from "../syscalls.ts";
 import { startBroker } from "./broker.ts";
 import { type Call, createCloner } from "./clone.ts";
 import { PR_SET_NO_NEW_PRIVS } from "./constants.ts";
 import { buildFilter } from "./filter.ts";
 import { ACCESS, createRuleset } from "./landlock.ts";
+import { installFilter, keepOnlyStdio } from "./listener.ts";
 import { SHARED_MEMORY } from "./shared-memory.ts";
 import { isWithin, realPaths, sourcePaths, toolchainPaths } from "./toolchain.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx"].map((name) => `/dev/${name}`);
 const PR_CAPBSET_DROP = 24;
 const CAPABILITY_VERSION_3 = 0x20080522;
-const SECCOMP_SET_MODE_FILTER = 1;
-const NEW_LISTENER = 1 << 3;
-/** Once the launcher has taken a call, only a fatal signal interrupts it. */
-const WAIT_KILLABLE_RECV = 1 << 5;
-const CLOSE_RANGE_UNSHARE = 2;
-const LAST_DESCRIPTOR = 0x7fffffff;
 
 /**
  * Drops this thread's capabilities permanently, so that neither a step nor a call made for it has
@@ -43,10 +39,6 @@ export function createConfinedSpawner(hostPaths: HostPaths, onMemory: (change: M
   // If a hidden folder is under /dev/shm, the right to remove files there would apply to it too.
   const sharesMemory = !realPaths(hostPaths.hidden).some((path) => isWithin(path, SHARED_MEMORY));
   const filter = buildFilter(process.arch as Architecture, abi);
-  // Test for the flag by passing no filter: a kernel that knows it fails with EFAULT, and an older
-  // one with EINVAL.
-  const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
-  const filterFlags = NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0);
 
   return ({ path, argv, env }, stdio, { confinement: { read, write, proxyPort, forwardPorts = [], startsHelper } }) => {
     // An earlier step could have put a link in place of a path that lies inside a writable folder.
@@ -63,12 +55,9 @@ export function createConfinedSpawner(hostPaths: HostPaths, onMemory: (change: M
     ruleset.allow(writable, ACCESS.write);
 
     const calls: Call[] = [
-      ["seccomp", SECCOMP_SET_MODE_FILTER, filterFlags, BigUint64Array.of(BigInt(filter.length / 2), toWord(filter))],
+      installFilter(filter),
       ["landlock_restrict_self", ruleset.descriptor, 0],
-      // The child shared our descriptors until now, so the launcher keeps the filter's listener.
-      ["close_range", LAST_DESCRIPTOR, LAST_DESCRIPTOR, CLOSE_RANGE_UNSHARE],
-      ...stdio.map((source, target): Call => ["dup3", source, target, 0]),
-      ["close_range", stdio.length, LAST_DESCRIPTOR, 0],
+      ...keepOnlyStdio(stdio),
       ["setpgid", 0, 0],
       ["execve", path, argv, env],
     ];

@@ -1,10 +1,12 @@
 // A launcher is a helper process that runs steps for the server, one at a time, and cleans up every
 // process that they start. It uses one thread and `poll`, with no event loop, so it keeps working
 // when a step has used up all the pids.
+
 import { readdirSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { TasukuError } from "../../protocol/errors.ts";
-import { closeOnExec, isLinux, libc, makeNonBlocking, poll } from "../libc.ts";
+import { PR_SET_CHILD_SUBREAPER } from "../confinement/constants.ts";
+import { closeOnExec, isLinux, libc, makeNonBlocking, poll, SIG_IGN } from "../libc.ts";
 import { ownPidLimit } from "../pid-limit.ts";
 import { findDescendants, killAll } from "../process-tree.ts";
 import { syscallOrThrow } from "../syscalls.ts";
@@ -14,9 +16,6 @@ import { asFirstToBeKilled } from "./oom-score.ts";
 import { type Spawner, spawnProgram, spawnUnconfined } from "./step-spawn.ts";
 import { superviseStep } from "./step-supervisor.ts";
 import type { Exit } from "./types.ts";
-
-const PR_SET_CHILD_SUBREAPER = 36;
-const SIG_IGN = 1;
 
 // A service manager signals every process at shutdown. Ignore that: the server drains its runs
 // first, and the launcher exits when the server closes its input.

@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { isLinux, libc, POLLIN, poll, type Watch } from "../libc.ts";
+import { isLinux, libc, POLLIN, poll, type Watch, WNOHANG } from "../libc.ts";
 import { findDescendants, killAll, killOwnChildren } from "../process-tree.ts";
 import { syscall } from "../syscalls.ts";
 import type { Channel } from "./channel.ts";
@@ -14,7 +14,6 @@ const REAP_INTERVAL_MS = 50;
 const SHORT_INTERVAL_MS = 2;
 /** How often to look for new sessions on systems where the launcher does not adopt orphans. */
 const TRACK_INTERVAL_MS = 500;
-const WNOHANG = 1;
 
 /** Runs a step until it and all its descendants are gone, and its output is delivered. */
 export function superviseStep(step: StepOrder, channel: Channel, start: (stdio: Stdio) => Child): Exit {

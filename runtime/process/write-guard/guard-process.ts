@@ -1,29 +1,22 @@
 // The process behind `startGuarded`. It starts one command under the filter, and answers the calls of that command and
 // of all that it starts. It must be their ancestor, because many kernels let no other process read their arguments.
 // It outlives its parent and the command for as long as anything that the command started still runs.
+
 import { readFileSync, writeSync } from "node:fs";
 import { constants } from "node:os";
 import { errorMessage } from "../../protocol/errors.ts";
 import { type Call, createCloner } from "../confinement/clone.ts";
-import { PR_SET_NO_NEW_PRIVS } from "../confinement/constants.ts";
+import { PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS } from "../confinement/constants.ts";
 import { lackingForBroker } from "../confinement/kernel-probe.ts";
+import { installFilter, keepOnlyStdio } from "../confinement/listener.ts";
 import { errorAnswer, type Handlers, linkTarget, receiveRequest } from "../confinement/request.ts";
 import { type Program, spawnProgram } from "../launcher/step-spawn.ts";
-import { ERRNO, errnoName, libc, POLLIN, poll, type Watch } from "../libc.ts";
-import { type Architecture, SyscallError, syscall, syscallOrThrow, toWord } from "../syscalls.ts";
+import { ERRNO, errnoName, libc, POLLHUP, POLLIN, poll, SIG_IGN, type Watch, WNOHANG } from "../libc.ts";
+import { type Architecture, SyscallError, syscall, syscallOrThrow } from "../syscalls.ts";
 import { buildGuardFilter, FIRST_EXEC } from "./filter.ts";
 import { guardHandlers } from "./handlers.ts";
 import { COMMAND_STDIO, type GuardOrder, type GuardReport, type Observations } from "./messages.ts";
 
-const PR_SET_CHILD_SUBREAPER = 36;
-const SECCOMP_SET_MODE_FILTER = 1;
-const NEW_LISTENER = 1 << 3;
-const WAIT_KILLABLE_RECV = 1 << 5;
-const CLOSE_RANGE_UNSHARE = 2;
-const LAST_DESCRIPTOR = 0x7fffffff;
-const SIG_IGN = 1;
-const WNOHANG = 1;
-const POLLHUP = 0x10;
 const REAP_EVERY_MS = 1000;
 
 function report(message: GuardReport): void {
@@ -42,15 +35,9 @@ function giveUp(reason: string): never {
 function start({ path, argv, env }: Program, detached: boolean): { pid: number; listener: number } {
   const clone = createCloner();
   const filter = buildGuardFilter(process.arch as Architecture);
-  const program = BigUint64Array.of(BigInt(filter.length / 2), toWord(filter));
-  // Probe for the flag with a null filter: a kernel that supports it fails with EFAULT.
-  const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
   const calls: Call[] = [
-    ["seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0), program],
-    // Only now does the child get descriptors of its own, which leaves the filter's listener with us.
-    ["close_range", LAST_DESCRIPTOR, LAST_DESCRIPTOR, CLOSE_RANGE_UNSHARE],
-    ...COMMAND_STDIO.map((source, target): Call => ["dup3", source, target, 0]),
-    ["close_range", COMMAND_STDIO.length, LAST_DESCRIPTOR, 0],
+    installFilter(filter),
+    ...keepOnlyStdio(COMMAND_STDIO),
     ...(detached ? [["setsid"] as Call] : []),
     ["execve", path, argv, env, FIRST_EXEC],
   ];
