@@ -3,14 +3,14 @@
 // is ended only by the tracer, and a shell's job control does not see it.
 import { readdirSync } from "node:fs";
 import { TasukuError } from "../protocol/errors.ts";
-import { libc } from "./libc.ts";
+import { libc, WNOHANG } from "./libc.ts";
 import { findDescendants, readProc } from "./process-tree.ts";
-import { syscall } from "./syscalls.ts";
+import { syscall, syscallNumber } from "./syscalls.ts";
 
 const PTRACE_DETACH = 17;
 const PTRACE_SEIZE = 0x4206;
 const PTRACE_INTERRUPT = 0x4207;
-const ANY_THREAD_WITHOUT_WAITING = 0x40000000 /* __WALL */ | 1; /* WNOHANG */
+const ANY_THREAD_WITHOUT_WAITING = 0x40000000 /* __WALL */ | WNOHANG;
 const TIMEOUT_MS = 10_000;
 
 /** The letter that `ps` shows, or "" for a thread that is gone. */
@@ -31,7 +31,9 @@ function threadsBelow(ancestor: number): number[] {
 
 /** A parent in `vfork` stops only once its child has run on. Until then it can do nothing. */
 function waitsForChild(thread: number): boolean {
-  return stateOf(thread) === "D" && /^(56|58|220) /.test(readProc(`${thread}/syscall`));
+  if (stateOf(thread) !== "D") return false;
+  const current = Number.parseInt(readProc(`${thread}/syscall`), 10);
+  return current === syscallNumber("clone") || current === syscallNumber("vfork");
 }
 
 export async function freezeDescendants(ancestor: number): Promise<AsyncDisposable> {

@@ -111,6 +111,7 @@ const NUMBERS = {
   utime: [132, undefined],
   utimensat: [280, 88],
   utimes: [235, undefined],
+  vfork: [58, undefined],
   write: [1, 64],
   writev: [20, 66],
 } as const;
