@@ -1,6 +1,8 @@
 // Merges two sets of changes that have nothing to do with each other, in the index alone. `git merge` needs a
 // checkout, which for a large repository takes longer than all the rest of a promote.
-import { nulSeparated, parentsOf, unmergedPaths } from "./merge.ts";
+
+import { parentsOf, unmergedPaths } from "./merge.ts";
+import { nulSeparated } from "./nul.ts";
 import { git } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 import { uninterrupted } from "./worktree.ts";

@@ -1,10 +1,11 @@
 // Puts an earlier run's commits, from its result bundle, on top of a new run's checkout. The
 // objects go into the run's two git folders and never into the mirror, which other runs can read.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
-import { nulSeparated } from "./merge.ts";
+import { nulSeparated } from "./nul.ts";
 import { checkedGit, git, isAncestor } from "./run.ts";
 import { addRunIdentity, resultBranch } from "./run-checkout.ts";
 import { type Checkout, copyIndex, inCheckout } from "./tree.ts";

@@ -1,6 +1,6 @@
 // Reads where a repository says that its submodules and LFS objects are. Whoever wrote the commit
 // chose these addresses, so they are only ever turned into plain http or https URLs.
-import { nulSeparated } from "./merge.ts";
+import { nulSeparated } from "./nul.ts";
 import { type GitOptions, tryGit } from "./run.ts";
 
 export interface DeclaredSubmodule {

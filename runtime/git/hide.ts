@@ -1,7 +1,8 @@
 // Keeps files that the server put in a worktree out of what a git folder sees as work.
+
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { nulSeparated } from "./merge.ts";
+import { nulJoined, nulSeparated } from "./nul.ts";
 import { git } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
 
@@ -19,7 +20,7 @@ export async function overlookTracked(checkout: Checkout, paths: string[], signa
   const options = { ...inCheckout(checkout), signal };
   const wanted = new Set(paths);
   const tracked = nulSeparated(await git(["ls-files", "-z"], options)).filter((path) => wanted.has(path));
-  await git(["update-index", "--skip-worktree", "-z", "--stdin"], { ...options, stdin: tracked.join("\0") });
+  await git(["update-index", "--skip-worktree", "-z", "--stdin"], { ...options, stdin: nulJoined(tracked) });
 }
 
 /** Those of `paths` that start with `prefix`, without it: as the submodule at that place names them. */

@@ -1,4 +1,4 @@
-import { nulSeparated } from "./merge.ts";
+import { nulJoined, nulSeparated } from "./nul.ts";
 import { type GitOptions, git } from "./run.ts";
 import { type IndexEntry, SUBMODULE_MODE } from "./tree.ts";
 
@@ -20,7 +20,7 @@ export async function withFilter(
   { cached, ...options }: GitOptions & { cached: boolean },
 ): Promise<Set<string>> {
   if (paths.length === 0) return new Set();
-  const stdin = paths.map((path) => `${path}\0`).join("");
+  const stdin = nulJoined(paths);
   const args = ["check-attr", ...(cached ? ["--cached"] : []), "-z", "--stdin", "filter"];
   const fields = (await git(args, { ...options, stdin })).split("\0");
   return new Set(paths.filter((_, index) => filter.test(fields[index * 3 + 2] ?? "")));

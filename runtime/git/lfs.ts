@@ -1,10 +1,11 @@
 // Git LFS keeps a small pointer in git for each large file, and a filter swaps the two. The server
 // runs no filter that a repository names and needs no git-lfs, so it reads and swaps pointers itself.
+
 import { lstatSync, readFileSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { sha256OfFile } from "../files/sha256.ts";
 import { listEntries, withFilter } from "./index-entries.ts";
-import { nulSeparated } from "./merge.ts";
+import { nulJoined, nulSeparated } from "./nul.ts";
 import { checkedGit, type GitOptions, git } from "./run.ts";
 import { isBeyondLink } from "./run-checkout.ts";
 import { type Checkout, type IndexEntry, inCheckout } from "./tree.ts";
@@ -71,7 +72,7 @@ export function pointerOnDisk(worktree: string, path: string): LfsObject | undef
  */
 export async function recordAsUnchanged(paths: string[], options: GitOptions): Promise<void> {
   const filter = ["-c", "filter.lfs.clean=git cat-file blob :0:%f", "-c", "filter.lfs.required=true"];
-  await git([...filter, "update-index", "-z", "--stdin"], { ...options, stdin: paths.join("\0") });
+  await git([...filter, "update-index", "-z", "--stdin"], { ...options, stdin: nulJoined(paths) });
 }
 
 /**

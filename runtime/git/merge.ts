@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import type { Code } from "../protocol/codes/catalog.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { commitTree, identityEnv } from "./commit.ts";
+import { nulJoined, nulSeparated } from "./nul.ts";
 import { explainIfDiskFull, requireRoom } from "./room.ts";
 import { type GitOptions, git, gitFailure, tryGit } from "./run.ts";
 import { type Checkout, inCheckout } from "./tree.ts";
@@ -14,8 +15,6 @@ import { checkoutOf, type Repository, readGitFile, uninterrupted } from "./workt
 const MERGE = ["merge", "--quiet", "--no-autostash", "--no-verify-signatures", "--no-squash"];
 const PLAIN = ["-c", "rerere.enabled=false", "-c", "submodule.recurse=false"];
 const MAX_NAMED = 20;
-
-export const nulSeparated = (output: string): string[] => output.split("\0").filter(Boolean);
 
 export function listPaths(paths: string[]): string {
   const rest = paths.length > MAX_NAMED ? [`and ${paths.length - MAX_NAMED} more`] : [];
@@ -161,7 +160,7 @@ export async function advanceBranch(
     return;
   }
   if (alreadyThere.length > 0) {
-    await git(["update-index", "--add", "-z", "--stdin"], { ...options, stdin: `${alreadyThere.join("\0")}\0` });
+    await git(["update-index", "--add", "-z", "--stdin"], { ...options, stdin: nulJoined(alreadyThere) });
   }
   await git([...PLAIN, ...MERGE, "--ff-only", "--commit", "--no-overwrite-ignore", advance.to], options);
 }

@@ -1,6 +1,7 @@
 // A run has two git folders, both using the mirror's objects: its own `.git` in the worktree, and
 // one of the server's that the run can't reach. Only the server's is trusted. From the run's we
 // take only commits and file names.
+
 import { appendFileSync, lstatSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -8,6 +9,7 @@ import { errorMessage } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { createGitFolder, inGitFolder } from "./git-folder.ts";
 import type { Fetched } from "./mirror.ts";
+import { nulJoined } from "./nul.ts";
 import { explainIfDiskFull } from "./room.ts";
 import { type GitOptions, git, resolveCommit, tryGit, WITHOUT_USER_CONFIGURATION } from "./run.ts";
 import { type Checkout, copyIndex, inCheckout } from "./tree.ts";
@@ -145,7 +147,7 @@ export async function followIgnoredFiles(trusted: Checkout): Promise<string[]> {
   const tracked = new Set(theirs.stdout.split("\0").filter(isWorktreePath));
   const dropped = ours.split("\0").filter((path) => path && !tracked.has(path));
   if (dropped.length > 0) {
-    await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: dropped.join("\0") });
+    await git(["update-index", "--force-remove", "-z", "--stdin"], { ...options, stdin: nulJoined(dropped) });
   }
   return [...tracked].filter((path) => !isBeyondLink(trusted.worktree, path));
 }

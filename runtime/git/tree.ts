@@ -18,6 +18,7 @@ import type { ExecResult } from "../process/exec.ts";
 import type { Code } from "../protocol/codes/catalog.ts";
 import { errorCode } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
+import { nulJoined } from "./nul.ts";
 import { trustCheckout } from "./recent.ts";
 import { checkedGit, type GitOptions } from "./run.ts";
 
@@ -83,7 +84,7 @@ export function inCheckout({ worktree, gitDir, env }: Checkout): GitOptions {
 const fromText = (path: string): string => Buffer.from(path).toString("latin1");
 const toBytes = (path: string): Buffer => Buffer.from(path, "latin1");
 const pathOf = (entry: string): string => entry.slice(entry.indexOf("\t") + 1);
-const nulJoined = (records: string[]): Buffer => toBytes(records.map((record) => `${record}\0`).join(""));
+const nulBytes = (records: string[]): Buffer => toBytes(nulJoined(records));
 
 /**
  * Starts the slow part, git's search for changed files, before it first yields. The caller can then
@@ -174,11 +175,11 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
   }
   for (const path of [...untracked, ...(options.force ?? []).map(fromText)]) await add(path.replace(/\/$/, ""));
 
-  if (entries.length > 0) await edit(["update-index", "-z", "--index-info"], nulJoined(entries));
+  if (entries.length > 0) await edit(["update-index", "-z", "--index-info"], nulBytes(entries));
   if (additions.size > 0) {
     const update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
     // Git skips a name that it would not check out, such as .GIT, and still succeeds.
-    const { stderr } = await edit(update, nulJoined([...additions]));
+    const { stderr } = await edit(update, nulBytes([...additions]));
     for (const [, path] of stderr.matchAll(/^Ignoring path (.*)/gm)) {
       warn("unreadable_file", `${JSON.stringify(path)} has a name that git refuses, and was left out.`);
     }

@@ -1,10 +1,9 @@
-import { nulSeparated } from "../../git/merge.ts";
+import { nulJoined, nulSeparated } from "../../git/nul.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters } from "../../git/worktree.ts";
 import { someOf } from "../../protocol/wording.ts";
 import type { Project } from "../project.ts";
-import { nulJoined } from "../timeline/git-index.ts";
 
 /**
  * Returns a function that undoes what a check did to the files of `commit`. Those that differ already, such as

@@ -1,6 +1,7 @@
 // A confined command can't write to the repository's git folder, so it commits to one of its own, which borrows the
 // repository's objects. That folder is never trusted: only a confined git opens it, and commits leave it as a bundle,
 // which is checked as a remote run's is.
+
 import { closeSync, copyFileSync, existsSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
@@ -9,7 +10,7 @@ import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
 import { ignorePaths } from "../../git/hide.ts";
 import { importBundle } from "../../git/import.ts";
 import { withFilter } from "../../git/index-entries.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { git, resolveCommit, tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { errorMessage } from "../../protocol/errors.ts";

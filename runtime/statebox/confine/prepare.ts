@@ -1,5 +1,6 @@
 // Readies a sandbox for a confined command. The sandbox is marked first, so that nothing trusts it afterwards even if
 // statebox is killed.
+
 import {
   constants,
   copyFileSync,
@@ -11,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { execProgram } from "../../process/exec.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { hookSettings, SERVER_NAME } from "../integrate/hook-settings.ts";

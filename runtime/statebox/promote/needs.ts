@@ -1,10 +1,11 @@
 // What a promote has to prepare. A migration or setup command needs the whole merged tree and its included files.
 // Plain SQL needs only its own files, and a promote that runs nothing needs nothing.
+
 import { basename } from "node:path";
 import { readScripts } from "../../database/scripts/run.ts";
 import { fitsOneTransaction } from "../../database/scripts/transaction.ts";
 import { listFileChanges } from "../../git/changes.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, despiteFilters } from "../../git/worktree.ts";

@@ -1,7 +1,8 @@
 // A host never gets git-crypt's keys. It sees encrypted files as ciphertext, and commits whatever a
 // run writes to their paths as it is. Those changes are kept out of the sandbox's commits here.
+
 import { markedForEncryption, plaintextInCommits, plaintextInTree } from "../../git/encryption.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulJoined, nulSeparated } from "../../git/nul.ts";
 import { type GitOptions, git, tryGit } from "../../git/run.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { someOf } from "../../protocol/wording.ts";
@@ -55,7 +56,7 @@ export async function leaveForEncryption(
   const query = ["config", "--name-only", "--get-regexp", "^filter\\.git-crypt.*\\.(smudge|required)$"];
   const keys = (await tryGit(query, own)).stdout.split("\n").filter(Boolean);
   const unfiltered = keys.flatMap((key) => ["-c", `${key}=`]);
-  const stdin = paths.map((path) => `${path}\0`).join("");
+  const stdin = nulJoined(paths);
   await git(["read-tree", tree], scratch);
   await git([...unfiltered, "checkout-index", "--force", "-z", "--stdin"], { ...scratch, stdin });
   await git(["update-index", "--force-remove", "-z", "--stdin"], { ...own, stdin });

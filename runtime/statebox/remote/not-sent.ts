@@ -1,10 +1,11 @@
 // Warnings, before a remote run, about what a local sandbox has and the remote one will lack.
+
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 import { databaseLocation } from "../../changes/database-location.ts";
 import { withSidecars } from "../../database/sidecars.ts";
 import { markedForEncryption } from "../../git/encryption.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { git } from "../../git/run.ts";
 import { inCheckout } from "../../git/tree.ts";
 import type { Warning } from "../../protocol/schema.ts";

@@ -1,6 +1,7 @@
 // A sandbox starts from a commit. People expect their uncommitted edits in it, so `create` says what it left out.
+
 import { join } from "node:path";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { tryGit } from "../../git/run.ts";
 import { plural } from "../../protocol/wording.ts";
 import { CONFIG_FILE } from "../config/config.ts";

@@ -1,12 +1,14 @@
 // Merges the base branch into a sandbox, so that conflicts can be resolved there before a promote.
 // Only files are merged: the sandbox's databases are not migrated.
+
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { withChanges } from "../../changes/changes.ts";
 import { listFileChanges } from "../../git/changes.ts";
 import { commitWork } from "../../git/commit.ts";
 import { refusePlaintextTree } from "../../git/encryption.ts";
-import { listPaths, nulSeparated, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
+import { listPaths, pinPaths, startMerge, unmergedPaths } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { git, isAncestor, resolveCommit, tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";

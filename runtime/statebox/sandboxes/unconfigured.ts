@@ -6,7 +6,7 @@ import { dirname, join, relative } from "node:path";
 import { visible } from "../../changes/report/text.ts";
 import { lastChangedMs } from "../../database/fingerprint.ts";
 import { hasSqliteHeader } from "../../database/header.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { tryGit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import type { Warning } from "../../protocol/schema.ts";

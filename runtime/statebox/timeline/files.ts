@@ -1,8 +1,9 @@
 // The files' half of a checkpoint and of a rewind.
+
 import { lstatSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withoutChangesTo } from "../../git/import.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulJoined, nulSeparated } from "../../git/nul.ts";
 import { checkedGit, execGit, type GitOptions, git, gitFailure, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout, snapshotTree } from "../../git/tree.ts";
 import { despiteFilters, readGitFile, uninterrupted } from "../../git/worktree.ts";
@@ -10,7 +11,7 @@ import type { Warning } from "../../protocol/schema.ts";
 import type { SavedState } from "../ledger/checkpoints.ts";
 import { headOf, moveBranch } from "../sandboxes/finalize.ts";
 import { currentBase } from "../sandboxes/on-disk.ts";
-import { changedPaths, nulJoined, restoreIndex } from "./git-index.ts";
+import { changedPaths, restoreIndex } from "./git-index.ts";
 import type { Timeline } from "./timeline.ts";
 
 export interface SavedFiles extends Omit<SavedState, "baseline_commit" | "databases"> {

@@ -1,14 +1,13 @@
 // A checkpoint does not hold what was staged. But parts of git's index decide what a diff shows and a promote
 // lands, so a rewind and a fork put those back.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulJoined, nulSeparated } from "../../git/nul.ts";
 import { type GitOptions, git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { uninterrupted } from "../../git/worktree.ts";
 import type { SavedState } from "../ledger/checkpoints.ts";
-
-export const nulJoined = (paths: string[]): string => paths.map((path) => `${path}\0`).join("");
 
 /** `filter` is git's `--diff-filter`. */
 export async function changedPaths(from: string, to: string, filter: string, options: GitOptions): Promise<string[]> {

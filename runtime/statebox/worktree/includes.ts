@@ -19,7 +19,7 @@ import {
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import ignore from "ignore";
 import { withSidecars } from "../../database/sidecars.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { git } from "../../git/run.ts";
 import { decodeText, refuseNul } from "../../protocol/text.ts";
 import { isDotenvFile, readDotenvBytes } from "../config/dotenv.ts";

@@ -1,9 +1,10 @@
 // Makes a fresh checkout ready for the app. It copies the included files, and points the dotenv files and
 // the databases' relative paths at the given copies, so that the app can't reach the real ones by them.
+
 import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
-import { nulSeparated } from "../../git/merge.ts";
+import { nulSeparated } from "../../git/nul.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { uninterrupted } from "../../git/worktree.ts";

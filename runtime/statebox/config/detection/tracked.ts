@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { nulSeparated } from "../../../git/merge.ts";
+import { nulSeparated } from "../../../git/nul.ts";
 import { git } from "../../../git/run.ts";
 import type { FurtherDatabase } from "../../adapters/adapter.ts";
 import { inRepository } from "../../project.ts";

@@ -1,9 +1,10 @@
 // A spare's tracked files: a checkout with its index, of which the repository has no record. Git later brings it to
 // the sandbox's commit as it would any checkout. It does not notice that an unchanged file would now be written
 // differently, so all that decides that is compared here.
+
 import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { nulSeparated } from "../../../git/merge.ts";
+import { nulSeparated } from "../../../git/nul.ts";
 import { type GitOptions, git, tryGit } from "../../../git/run.ts";
 import { type Checkout, inCheckout } from "../../../git/tree.ts";
 import { linkedGitDir } from "../../../git/worktree.ts";
