@@ -9,13 +9,22 @@ const NEW_LISTENER = 1 << 3;
 const WAIT_KILLABLE_RECV = 1 << 5;
 const CLOSE_RANGE_UNSHARE = 2;
 const LAST_DESCRIPTOR = 0x7fffffff;
+const HEADER_BYTES = 16;
 
-/** The call's result is the listener. It holds only the address of `filter`, which the caller must keep alive. */
+/** The call's result is the listener. */
 export function installFilter(filter: Uint32Array): Call {
   // Test for the flag by passing no filter: a kernel that knows it fails with EFAULT, and an older one with EINVAL.
   const killable = syscall("seccomp", SECCOMP_SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, 0) === -ERRNO.EFAULT;
   const flags = NEW_LISTENER | (killable ? WAIT_KILLABLE_RECV : 0);
-  return ["seccomp", SECCOMP_SET_MODE_FILTER, flags, BigUint64Array.of(BigInt(filter.length / 2), toWord(filter))];
+  return ["seccomp", SECCOMP_SET_MODE_FILTER, flags, filterProgram(filter)];
+}
+
+/** A `struct sock_fprog`, followed by the instructions that it points to, so that they can't be freed before it is. */
+function filterProgram(filter: Uint32Array): BigUint64Array {
+  const program = new BigUint64Array(new ArrayBuffer(HEADER_BYTES + filter.byteLength));
+  new Uint32Array(program.buffer, HEADER_BYTES).set(filter);
+  program.set([BigInt(filter.length / 2), toWord(program) + BigInt(HEADER_BYTES)]);
+  return program;
 }
 
 /**
