@@ -1,9 +1,9 @@
 // The rules for a request's agent options that a schema can't express.
-import type { McpServer } from "./agent-options.ts";
-import type { FieldError } from "./errors.ts";
-import type { RunRequest } from "./request.ts";
 
-type UrlCheck = (url: string) => string | undefined;
+import type { McpServer } from "./agent-options.ts";
+import { urlProblem } from "./path-rules.ts";
+import type { AgentRequest, RunRequest } from "./request.ts";
+import type { Report } from "./validate.ts";
 
 const NOT_IN_ACP = {
   output_schema: "the protocol has no structured output",
@@ -14,44 +14,43 @@ const NOT_IN_ACP = {
   instructions: "the protocol has no such setting, so use the agent's own",
 };
 
-export function agentErrors(
-  { agent, secrets = {}, setup_only_secrets: setupOnly = [] }: RunRequest,
-  urlProblem: UrlCheck,
-): FieldError[] {
-  const problems: [path: string, message: string | false | undefined][] = [];
-  const isAcp = agent?.name === "acp";
-  problems.push([
-    "/agent/command",
-    isAcp ? !agent.command?.[0] && "must name the acp agent's program" : agent?.command && "goes with acp",
-  ]);
-  for (const [field, reason] of Object.entries(isAcp ? NOT_IN_ACP : {})) {
-    const value = agent?.[field as keyof typeof NOT_IN_ACP];
-    const isAsked = field === "instructions" ? value === false : value !== undefined && value !== false;
-    problems.push([`/agent/${field}`, isAsked && `can't be honoured for acp: ${reason}`]);
-  }
-  for (const [name, server] of Object.entries(agent?.mcp_servers ?? {})) {
+export function checkAgentOptions(request: RunRequest, report: Report): void {
+  const { agent, secrets = {}, setup_only_secrets: setupOnly = [] } = request;
+  if (!agent) return;
+  if (agent.name === "acp") checkAcp(agent, report);
+  else report("/agent/command", agent.command && "goes with acp");
+  for (const [name, server] of Object.entries(agent.mcp_servers ?? {})) {
     const path = `/agent/mcp_servers/${name}`;
-    for (const [field, message] of serverProblems(server, urlProblem)) problems.push([path + field, message]);
+    checkServer(server, path, report);
     const token = server.bearer_token_env;
-    problems.push([`${path}/bearer_token_env`, token && !Object.hasOwn(secrets, token) && "names no entry of secrets"]);
-    problems.push([`${path}/bearer_token_env`, token && setupOnly.includes(token) && "is in setup_only_secrets"]);
+    report(`${path}/bearer_token_env`, token && !Object.hasOwn(secrets, token) && "names no entry of secrets");
+    report(`${path}/bearer_token_env`, token && setupOnly.includes(token) && "is in setup_only_secrets");
   }
-  return problems.flatMap(([path, message]) => (message ? [{ path, message }] : []));
 }
 
-function serverProblems(server: McpServer, urlProblem: UrlCheck): [string, string | false | undefined][] {
-  const { type, command, args, env, url, bearer_token_env } = server;
-  if ((command === undefined) === (url === undefined)) return [["", "needs exactly one of command and url"]];
-  if (url === undefined) {
-    return [
-      ["/type", type === "http" && "must be stdio for a command"],
-      ["/bearer_token_env", bearer_token_env && "goes with url"],
-    ];
+function checkAcp(agent: AgentRequest, report: Report): void {
+  report("/agent/command", !agent.command?.[0] && "must name the acp agent's program");
+  for (const [field, reason] of Object.entries(NOT_IN_ACP)) {
+    const value = agent[field as keyof typeof NOT_IN_ACP];
+    const isAsked = field === "instructions" ? value === false : value !== undefined && value !== false;
+    report(`/agent/${field}`, isAsked && `can't be honoured for acp: ${reason}`);
   }
-  return [
-    ["/url", urlProblem(url)],
-    ["/type", type === "stdio" && "must be http for a url"],
-    ["/args", args && "goes with command"],
-    ["/env", env && "goes with command"],
-  ];
+}
+
+function checkServer(
+  { type, command, args, env, url, bearer_token_env }: McpServer,
+  path: string,
+  report: Report,
+): void {
+  if ((command === undefined) === (url === undefined)) {
+    report(path, "needs exactly one of command and url");
+  } else if (url === undefined) {
+    report(`${path}/type`, type === "http" && "must be stdio for a command");
+    report(`${path}/bearer_token_env`, bearer_token_env && "goes with url");
+  } else {
+    report(`${path}/url`, urlProblem(url));
+    report(`${path}/type`, type === "stdio" && "must be http for a url");
+    report(`${path}/args`, args && "goes with command");
+    report(`${path}/env`, env && "goes with command");
+  }
 }

@@ -1,6 +1,6 @@
 // Labels: text pairs that a client puts on a run, to find it again with `GET /v1/runs`.
 import { Type } from "@sinclair/typebox";
-import type { FieldError } from "./errors.ts";
+import type { Report } from "./validate.ts";
 
 const NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
 const NAME_RULE = "up to 63 letters, digits and the characters . _ / -, starting with a letter or digit";
@@ -28,13 +28,13 @@ export function labelPairs(labels: Labels = {}): string[] {
 }
 
 /** Labels are stored and listed as they are, since a masked one could not be found again. */
-export function labelErrors(labels: Labels = {}, secrets: (string | undefined)[]): FieldError[] {
+export function checkLabels(labels: Labels, secrets: (string | undefined)[], report: Report): void {
   const holdsSecret = (text: string): boolean =>
     secrets.some((secret) => secret?.trim() && text.includes(secret.trim()));
-  return Object.entries(labels).flatMap(([name, value]) => {
-    if (holdsSecret(name)) return [{ path: "/labels", message: "must not have one of the run's secrets in a name" }];
+  for (const [name, value] of Object.entries(labels)) {
     const path = `/labels/${name.replaceAll("/", "~1")}`;
-    if (holdsSecret(value)) return [{ path, message: "must not hold one of the run's secrets, as labels are stored" }];
-    return value.isWellFormed() ? [] : [{ path, message: "must not hold half of a surrogate pair" }];
-  });
+    if (holdsSecret(name)) report("/labels", "must not have one of the run's secrets in a name");
+    else if (holdsSecret(value)) report(path, "must not hold one of the run's secrets, as labels are stored");
+    else report(path, !value.isWellFormed() && "must not hold half of a surrogate pair");
+  }
 }

@@ -1,14 +1,15 @@
 // Validates a run request: its schema first, then the rules that a schema can't express, such as
 // fields that exclude each other and paths that must stay inside the worktree.
 
-import { agentErrors } from "./agent-rules.ts";
+import { checkAgentOptions } from "./agent-rules.ts";
 import { databaseNameProblem } from "./databases.ts";
 import { checkEgress } from "./egress-rules.ts";
 import type { FieldError } from "./errors.ts";
-import { fromErrors } from "./from-rules.ts";
+import { checkFrom } from "./from-rules.ts";
 import { checkInputs } from "./input-rules.ts";
-import { labelErrors } from "./labels.ts";
-import { globProblem, relativePathProblem } from "./path-rules.ts";
+import { plainPath } from "./inputs.ts";
+import { checkLabels } from "./labels.ts";
+import { globProblem, refProblem, relativePathProblem, urlProblem } from "./path-rules.ts";
 import { type RepositoryRequest, RunRequest } from "./request.ts";
 import { forkFile, type RequestedDatabase, requestedDatabases } from "./request-databases.ts";
 import { placeholdersIn, templateProblem } from "./templates.ts";
@@ -26,7 +27,7 @@ export function decodeRunRequest(body: unknown): RunRequest {
   const report: Report = (path, message) => {
     if (message) errors.push({ path, message });
   };
-  errors.push(...labelErrors(request.labels, [...Object.values(request.secrets ?? {}), request.repository?.token]));
+  checkLabels(request.labels ?? {}, [...Object.values(request.secrets ?? {}), request.repository?.token], report);
   checkProgram(request, report);
   if (request.repository) checkRepository(request.repository, report);
   checkFiles(request, report);
@@ -35,7 +36,8 @@ export function decodeRunRequest(body: unknown): RunRequest {
   checkVariables(request, report);
   checkTemplates(request, report);
   checkEgress(request, RESERVED_VARIABLES, report);
-  errors.push(...fromErrors(request), ...agentErrors(request, urlProblem));
+  checkFrom(request, report);
+  checkAgentOptions(request, report);
   if (errors.length > 0) throw invalid("The request", errors.slice(0, 20));
   return request;
 }
@@ -101,11 +103,7 @@ function clashBetween(one: RequestedDatabase, other: RequestedDatabase): string 
   // Case is ignored, as some file systems do.
   const [first = "", second = ""] = [one, other].map((database) => {
     const place = database.path === undefined ? `databases/${forkFile(database)}` : `worktree/${database.path}`;
-    return place
-      .toLowerCase()
-      .split("/")
-      .filter((part) => part !== "" && part !== ".")
-      .join("/");
+    return plainPath(place.toLowerCase());
   });
   const isTakenBy = (path: string, owner: string): boolean =>
     path.startsWith(owner) && /^(-wal|-shm|-journal)?($|\/)/.test(path.slice(owner.length));
@@ -159,18 +157,4 @@ function lengthProblem(text: string): string | false {
 function isDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((child) => isDeeperThan(child, levels - 1));
-}
-
-function urlProblem(text: string): string | undefined {
-  if (!/^https?:\/\/[^\s\p{Cc}\\]+$/iu.test(text) || !URL.canParse(text)) return "must be an http or https URL";
-  const { username, password, search, hash } = new URL(text);
-  if (username || password) return "must not hold credentials, which would be stored with it";
-  return search || hash ? "must not have a query or a fragment" : undefined;
-}
-
-/** The rules of `git check-ref-format`, and no leading dash or plus, so that a ref is never an option or a refspec. */
-function refProblem(ref: string): string | undefined {
-  if (/^[-+]/.test(ref)) return "must not start with a dash or a plus";
-  const malformed = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|^@$|^[/.]|[/.]$|\/[/.]|\.lock(\/|$)/u.test(ref);
-  return malformed ? "must be a branch, tag, commit or full ref" : undefined;
 }
