@@ -1,5 +1,7 @@
 // The flags for a run's checks, cache, files, submodules and LFS objects. Imports little: every start reads it.
+
 import type { Command } from "commander";
+import { repeatable } from "./repeatable.ts";
 
 export interface InputFlags {
   check?: string[];
@@ -12,7 +14,7 @@ export interface InputFlags {
   lfs?: boolean;
 }
 
-export function addInputFlags(command: Command, repeatable: (value: string, earlier?: string[]) => string[]): Command {
+export function addInputFlags(command: Command): Command {
   return command
     .option("--check <name=command>", "a shell command that judges the work afterwards; repeatable", repeatable)
     .option("--cache-scope <scope>", "reuse what setup left, among the runs with this scope")

@@ -7,8 +7,8 @@ import type { RunRequest } from "../../protocol/request.ts";
 import type { Transfer } from "../../transfer/transfer.ts";
 import { uploadFile } from "../../transfer/upload.ts";
 import { usageError } from "../usage.ts";
+import { splitAssignment, toNumber } from "./flag-values.ts";
 import type { InputFlags } from "./input-flags.ts";
-import { splitAssignment, toNumber } from "./request.ts";
 
 export async function inputsFromFlags(flags: InputFlags): Promise<Pick<RunRequest, "checks" | "cache" | "files">> {
   return {

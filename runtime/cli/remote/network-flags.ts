@@ -1,6 +1,8 @@
 // The flags that decide what a run may reach and who holds its secrets. Imports little: every start reads it.
+
 import { type Command, Option } from "commander";
 import type { EgressPolicy, RunRequest } from "../../protocol/request.ts";
+import { repeatable } from "./repeatable.ts";
 
 export interface NetworkFlags {
   secret?: string[];
@@ -18,10 +20,7 @@ export interface NetworkFlags {
 
 const TIERS = ["none", "allowlist", "open"];
 
-export function addNetworkFlags(
-  command: Command,
-  repeatable: (value: string, earlier?: string[]) => string[],
-): Command {
+export function addNetworkFlags(command: Command): Command {
   const modes = new Option("--credential-mode <mode>", "OUTBOUND gives the run placeholders for its secrets");
   return command
     .option("--secret <name>", "a variable from here that is masked and never stored; repeatable", repeatable)

@@ -5,6 +5,7 @@ import { AGENT_KINDS, type AgentKind } from "../../protocol/agents.ts";
 import { type AgentOptionFlags, addAgentOptionFlags } from "./agent-flags.ts";
 import { addInputFlags, type InputFlags } from "./input-flags.ts";
 import { addNetworkFlags, type NetworkFlags } from "./network-flags.ts";
+import { repeatable } from "./repeatable.ts";
 
 export interface RequestFlags extends InputFlags, AgentOptionFlags, NetworkFlags {
   agent?: AgentKind;
@@ -22,10 +23,6 @@ export interface RequestFlags extends InputFlags, AgentOptionFlags, NetworkFlags
   queueSeconds?: string;
 }
 
-export function repeatable(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
 export function addRequestFlags(command: Command): Command {
   command
     .addOption(new Option("--agent <name>", "run a coding agent in place of a command").choices(AGENT_KINDS))
@@ -39,9 +36,9 @@ export function addRequestFlags(command: Command): Command {
     .option("--queue-seconds <seconds>", "how long to wait for a slot if the host is full")
     .option("--setup <command>", "a shell command to run first; repeatable", repeatable)
     .option("--env <name[=value]>", "a variable for the run, by default with its value here; repeatable", repeatable);
-  addNetworkFlags(command, repeatable)
+  addNetworkFlags(command)
     .option("--memory-limit <size>", "the most memory that the run may use, such as 2GiB")
     .option("--disk-limit <size>", "the most space that the run's files may take, such as 10GiB")
     .option("--timeout <seconds>", "the limit for preparation, setup, command and checks together (default: 1800)");
-  return addInputFlags(command, repeatable);
+  return addInputFlags(command);
 }

@@ -1,9 +1,7 @@
-import { errorMessage } from "../../protocol/errors.ts";
 import type { AgentRequest, EgressForward, EgressPolicy, RunRequest } from "../../protocol/request.ts";
-import { parseSize } from "../../protocol/sizes.ts";
-import { decodeText, refuseNul } from "../../protocol/text.ts";
 import { usageError } from "../usage.ts";
 import { givenAgentOptions } from "./agent-flags.ts";
+import { readInput, readJson, requireVariable, splitAssignment, toNumber, toSize } from "./flag-values.ts";
 import type { RequestFlags } from "./request-flags.ts";
 
 /** The part of a request that the shared flags decide. Fields without a flag are undefined. */
@@ -22,24 +20,18 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
     name,
     requireVariable("--secret", name),
   ]);
-  const hosts = Object.entries(Object.groupBy((secretHost ?? []).map(splitAssignment), ([name]) => name));
   return {
     command: command.length > 0 ? command : undefined,
     agent: await agentFromFlags(flags),
     labels: flags.label && labelsFromFlags(flags.label),
     queue_seconds: toNumber("--queue-seconds", flags.queueSeconds),
     setup: setup?.map((line) => ["sh", "-c", line]),
-    env:
-      env &&
-      Object.fromEntries(
-        env.map(splitAssignment).map(([name, value]) => [name, value ?? requireVariable("--env", name)]),
-      ),
+    env: env && envFromFlags(env),
     secrets: secrets.length > 0 ? Object.fromEntries(secrets) : undefined,
     setup_secrets: setupSecret,
     setup_only_secrets: setupOnlySecret,
     credential_mode: flags.credentialMode,
-    secret_hosts:
-      secretHost && Object.fromEntries(hosts.map(([name, pairs = []]) => [name, pairs.map(([, host = ""]) => host)])),
+    secret_hosts: secretHost && secretHostsFromFlags(secretHost),
     egress: policyFromFlags(
       flags.egress,
       flags.allow,
@@ -55,18 +47,22 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
   };
 }
 
+function envFromFlags(assignments: string[]): Record<string, string> {
+  const pairs = assignments.map(splitAssignment);
+  return Object.fromEntries(pairs.map(([name, value]) => [name, value ?? requireVariable("--env", name)]));
+}
+
+function secretHostsFromFlags(assignments: string[]): Record<string, string[]> {
+  const hosts = new Map<string, string[]>();
+  for (const [name, host = ""] of assignments.map(splitAssignment)) hosts.set(name, [...(hosts.get(name) ?? []), host]);
+  return Object.fromEntries(hosts);
+}
+
 function limitsFromFlags({ memoryLimit, diskLimit }: RequestFlags): RunRequest["limits"] {
-  const size = (flag: string, text: string): number => {
-    try {
-      return parseSize(text);
-    } catch (error) {
-      throw usageError(`${flag}: ${errorMessage(error)}`);
-    }
-  };
   if ((memoryLimit ?? diskLimit) === undefined) return undefined;
   return {
-    ...(memoryLimit !== undefined && { memory_bytes: size("--memory-limit", memoryLimit) }),
-    ...(diskLimit !== undefined && { disk_bytes: size("--disk-limit", diskLimit) }),
+    ...(memoryLimit !== undefined && { memory_bytes: toSize("--memory-limit", memoryLimit) }),
+    ...(diskLimit !== undefined && { disk_bytes: toSize("--disk-limit", diskLimit) }),
   };
 }
 
@@ -128,43 +124,4 @@ async function readMcpServers(file: string): Promise<AgentRequest["mcp_servers"]
   const { mcpServers } = Object(await readJson("--mcp-config", file));
   if (!mcpServers) throw usageError(`--mcp-config: ${file} has no "mcpServers".`);
   return mcpServers;
-}
-
-async function readJson(flag: string, file: string): Promise<Record<string, unknown>> {
-  const text = await readInput(flag, file);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw usageError(`${flag}: ${file} is not JSON: ${errorMessage(error)}`);
-  }
-}
-
-export function splitAssignment(text: string): [name: string, value: string | undefined] {
-  const at = text.indexOf("=");
-  return at === -1 ? [text, undefined] : [text.slice(0, at), text.slice(at + 1)];
-}
-
-/** Secrets come from the environment, since any user of the machine can read an argument list. */
-export function requireVariable(flag: string, name: string): string {
-  // What was given is not repeated: it may be the secret itself.
-  if (!/^[A-Za-z_]\w*$/.test(name))
-    throw usageError(`${flag} takes a variable's name, and reads its value from the environment.`);
-  const value = process.env[name];
-  if (value === undefined) throw usageError(`${flag}: the variable ${name} is not set.`, `Export ${name} first.`);
-  return value;
-}
-
-export async function readInput(flag: string, file: string): Promise<string> {
-  const bytes = await (file === "-" ? Bun.stdin : Bun.file(file)).bytes().catch((error: unknown) => {
-    throw usageError(`${flag}: ${file} can't be read: ${errorMessage(error)}`);
-  });
-  const name = file === "-" ? "The input" : file;
-  const text = decodeText(bytes, name);
-  refuseNul(text, name);
-  return text;
-}
-
-export function toNumber(flag: string, text: string | undefined): number | undefined {
-  if (text !== undefined && !/^\d+(\.\d+)?$/.test(text)) throw usageError(`${flag} takes a number, not "${text}".`);
-  return text === undefined ? undefined : Number(text);
 }
