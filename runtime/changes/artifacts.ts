@@ -13,7 +13,7 @@ import type { SandboxChanges } from "./changes.ts";
 import type { DatabaseChanges } from "./database-changes.ts";
 import { type ReportInput, renderReport } from "./report/html.ts";
 
-export const ARTIFACTS_VERSION = 1;
+const ARTIFACTS_VERSION = 1;
 /** The diff as it was at finalize, without the fields that change with the sandbox's state. */
 export const FROZEN_DIFF = "diff.json";
 const SCHEMA_DIFF_TIMEOUT_MS = 10_000;

@@ -59,7 +59,7 @@ export function redefinedTables(schema: SchemaChange[]): string[] {
 }
 
 /** Renaming a table or its key rewrites the REFERENCES clauses of other tables, whose rows stay as they are. */
-export function onlyFollowsRename({ before, after }: SchemaChange): boolean {
+function onlyFollowsRename({ before, after }: SchemaChange): boolean {
   const withoutParents = (sql: string): string =>
     tokenize(sql)
       .join("\0")

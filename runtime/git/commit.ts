@@ -1,7 +1,7 @@
 import { type GitOptions, git, isAncestor, tryGit } from "./run.ts";
 import { EMPTY_TREE } from "./tree.ts";
 
-export const FALLBACK_IDENTITY = { name: "statebox", email: "statebox@localhost" } as const;
+const FALLBACK_IDENTITY = { name: "statebox", email: "statebox@localhost" } as const;
 
 /** Variables that supply an identity where the user has configured none. */
 export async function identityEnv(options: GitOptions): Promise<Record<string, string>> {

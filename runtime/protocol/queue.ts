@@ -12,7 +12,7 @@ import { newRun, type Run, type RunState } from "./run.ts";
 import { invalid } from "./validate.ts";
 
 export const DEFAULT_MAX_QUEUED = 100;
-export const FEATURES_HEADER = "tasuku-features";
+const FEATURES_HEADER = "tasuku-features";
 export const QUEUED_FEATURE = { [FEATURES_HEADER]: "queued" };
 
 /** The header parameter of each route that can show a queued run. */

@@ -13,10 +13,10 @@ import { Argv, OneOf, Path, RunId, Sha256, Strict, Text, VariableName } from "./
 
 export const DEFAULT_TIMEOUT_SECONDS = 1800;
 export const DEFAULT_OUTPUT_BYTES = 16 * 1024 * 1024;
-export const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 export const DEFAULT_SAMPLES = 5;
 export const MAX_SAMPLES = 1000;
-export const MAX_OTHER_DATABASES = 32;
+const MAX_OTHER_DATABASES = 32;
 export const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 
 export { RunId };

@@ -14,7 +14,7 @@ export const DEFAULT_RETRY: RetryPolicy = { attempts: 6, firstDelayMs: 200, maxD
 const MAX_RETRY_AFTER_SECONDS = 300;
 const TRANSIENT_STATUSES = new Set([408, 429, 502, 503, 504]);
 
-export function isTransient(error: unknown): error is TasukuError {
+function isTransient(error: unknown): error is TasukuError {
   return error instanceof TasukuError && (error.code === "unreachable" || TRANSIENT_STATUSES.has(error.status));
 }
 

@@ -1,6 +1,6 @@
 // The templates of `variables` in statebox.yml and in a run request, such as http://localhost:${PORT}.
 
-export const PLACEHOLDERS = ["PORT", "SANDBOX_ID", "DB_PATH"] as const;
+const PLACEHOLDERS = ["PORT", "SANDBOX_ID", "DB_PATH"] as const;
 export type Placeholder = (typeof PLACEHOLDERS)[number];
 
 const PLACEHOLDER = /\$\{([^}]*)\}/g;

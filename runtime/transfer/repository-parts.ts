@@ -1,8 +1,9 @@
 // Sends a local repository's submodules and LFS objects beside its bundle, so that the server needs
 // neither a way to their hosts nor a key for them.
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { temporaryFolder } from "../files/temporary.ts";
 import { isSubmodule, listEntries } from "../git/index-entries.ts";
 import { findPointers } from "../git/lfs.ts";
 import { git, resolveCommit, tryGit } from "../git/run.ts";
@@ -53,15 +54,11 @@ export async function uploadRepositoryParts(
 async function localObjects(cwd: string, commit: string): Promise<{ path: string; oid: string; file: string }[]> {
   const gitDir = resolve(cwd, await git(["rev-parse", "--git-common-dir"], { cwd }));
   const storage = (await tryGit(["config", "--type=path", "lfs.storage"], { cwd })).stdout.trim() || "lfs";
-  const scratch = mkdtempSync(join(tmpdir(), "tasuku-lfs-"));
-  try {
-    const options = { cwd, env: { GIT_INDEX_FILE: join(scratch, "index") } };
-    await git(["-c", "core.splitIndex=false", "read-tree", commit], options);
-    return (await findPointers(await listEntries(options), options)).flatMap(({ path, oid }) => {
-      const file = resolve(gitDir, storage, "objects", oid.slice(0, 2), oid.slice(2, 4), oid);
-      return existsSync(file) ? [{ path, oid, file }] : [];
-    });
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  using scratch = temporaryFolder("lfs");
+  const options = { cwd, env: { GIT_INDEX_FILE: join(scratch.path, "index") } };
+  await git(["-c", "core.splitIndex=false", "read-tree", commit], options);
+  return (await findPointers(await listEntries(options), options)).flatMap(({ path, oid }) => {
+    const file = resolve(gitDir, storage, "objects", oid.slice(0, 2), oid.slice(2, 4), oid);
+    return existsSync(file) ? [{ path, oid, file }] : [];
+  });
 }

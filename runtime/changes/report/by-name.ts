@@ -1,12 +1,12 @@
 // A diff's schema changes and tables under the names by which several sandboxes are lined up, for the
 // terminal and the browser alike. The names are not yet escaped.
 import { qualified } from "../../protocol/databases.ts";
-import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
-import { type ReviewedSchemaChange, type ReviewedTable, reviewDatabase } from "../review.ts";
+import type { Diff } from "../../protocol/diff.ts";
+import { type ReviewedSchemaChange, type ReviewedTable, reviewDatabases } from "../review.ts";
 
 export function schemaByName(diff: Diff): [name: string, change: string][] {
-  return changesByDatabase(diff).flatMap((database) =>
-    reviewDatabase(database).schema.map((item): [string, string] => [
+  return reviewDatabases(diff).flatMap((database) =>
+    database.schema.map((item): [string, string] => [
       `${item.type} ${qualified(database.name, item.old_name ?? item.name)}`,
       describeChange(item),
     ]),
@@ -20,8 +20,8 @@ function describeChange(item: ReviewedSchemaChange): string {
 }
 
 export function rowsByName(diff: Diff): [name: string, table: ReviewedTable & { database: string }][] {
-  return changesByDatabase(diff).flatMap((database) =>
-    reviewDatabase(database).tables.map((table): [string, ReviewedTable & { database: string }] => [
+  return reviewDatabases(diff).flatMap((database) =>
+    database.tables.map((table): [string, ReviewedTable & { database: string }] => [
       qualified(database.name, table.name),
       { ...table, database: database.name },
     ]),

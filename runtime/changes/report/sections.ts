@@ -61,7 +61,7 @@ export async function changeSections(sources: Sources): Promise<Markup> {
   return contents.around(sections);
 }
 
-export async function filesSection(
+async function filesSection(
   { diff: { files }, patch, patchTruncated }: Sources,
   { id, title, index, more }: SectionHeading,
 ): Promise<Markup> {
@@ -99,7 +99,7 @@ export function fileTitle(file: FileChange, part: FilePatch | undefined, remark:
   return html`${badge(file.status)}${name}${notes && html`<small>${notes}</small>`}${lineTally(file)}`;
 }
 
-export async function schemaSection(
+async function schemaSection(
   schema: ReviewedSchemaChange[],
   { id, title, index, more }: SectionHeading,
 ): Promise<Markup> {

@@ -16,7 +16,7 @@ export const WATCHED_DESCRIPTORS = { first: 960, count: 64 };
 export const FIRST_EXEC = 0x57a7eb0c;
 
 export const WRITE_CALLS = ["write", "writev", "pwrite64", "pwritev", "pwritev2", "ftruncate", "fallocate"] as const;
-export const SET_LOCK = { F_SETLK: 6, F_SETLKW: 7, F_OFD_SETLK: 37, F_OFD_SETLKW: 38 };
+const SET_LOCK = { F_SETLK: 6, F_SETLKW: 7, F_OFD_SETLK: 37, F_OFD_SETLKW: 38 };
 export const WRITE_FLAGS = C.O_ACCMODE | C.O_CREAT | C.O_TRUNC;
 
 const PATH_CALLS: SyscallName[] = [

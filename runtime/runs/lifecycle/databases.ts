@@ -40,13 +40,16 @@ export async function forkBlobs(
   for (const { name, blob, file } of databases) {
     if (blob === undefined) continue;
     signal.throwIfAborted();
-    const baseline = engine.blobs.path(blob);
-    requireDatabase(baseline, `The blob ${blob}`);
-    await engine.makeRoom(statSync(baseline).size);
-    const fork = forkPath(paths, name, { path: null, file });
-    mkdirSync(dirname(fork), { recursive: true, mode: 0o700 });
-    await forkDatabase(baseline, fork);
+    await forkBlob(engine, blob, forkPath(paths, name, { path: null, file }));
   }
+}
+
+export async function forkBlob(engine: Engine, blob: string, fork: string): Promise<void> {
+  const image = engine.blobs.path(blob);
+  requireDatabase(image, `The blob ${blob}`);
+  await engine.makeRoom(statSync(image).size);
+  mkdirSync(dirname(fork), { recursive: true, mode: 0o700 });
+  await forkDatabase(image, fork);
 }
 
 /** Call this after the checkout, which holds the databases that are named by a path. */
@@ -97,7 +100,7 @@ async function useWorktreeDatabase(
   return { sha256: await sha256OfFile(baseline), path };
 }
 
-export function requireDatabase(path: string, what: string): void {
+function requireDatabase(path: string, what: string): void {
   try {
     checkDatabase(path);
   } catch (error) {

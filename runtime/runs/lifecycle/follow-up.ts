@@ -2,7 +2,6 @@
 // work in its sandbox. Baselines stay the first run's, so the diff covers every turn.
 import { existsSync, linkSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { forkDatabase } from "../../database/fork.ts";
 import { checkOutEarlierWork, invalidChanges, readBundleHeader } from "../../git/earlier-work.ts";
 import { inGitFolder } from "../../git/git-folder.ts";
 import { type Fetched, listTags } from "../../git/mirror.ts";
@@ -16,7 +15,7 @@ import type { RunRequest } from "../../protocol/request.ts";
 import type { Engine } from "../engine.ts";
 import type { RunPaths } from "../storage/paths.ts";
 import type { RunEntry, StoredOrigin } from "../storage/run-record.ts";
-import { type DatabasePlan, forkPath, plannedDatabases, requireDatabase } from "./databases.ts";
+import { type DatabasePlan, forkBlob, forkPath, plannedDatabases } from "./databases.ts";
 
 /**
  * The request with `from.run` resolved, and what to record of it. The earlier run's artifacts are
@@ -110,10 +109,6 @@ export async function restoreDatabases(
   const digests = new Map(Object.entries({ ...from?.databases, [MAIN_DATABASE]: from?.database }));
   for (const [name, planned] of plannedDatabases(plan)) {
     const digest = digests.get(name);
-    if (digest === undefined) continue;
-    const image = engine.blobs.path(digest);
-    requireDatabase(image, `The blob ${digest}`);
-    await engine.makeRoom(statSync(image).size);
-    await forkDatabase(image, forkPath(paths, name, planned));
+    if (digest !== undefined) await forkBlob(engine, digest, forkPath(paths, name, planned));
   }
 }
