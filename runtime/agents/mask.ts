@@ -1,4 +1,4 @@
-// Masks secrets in what an agent reports, and leaves the fields that give it its form.
+// Masks secrets in what an agent reports, but not in fixed fields such as `type` and `kind`.
 import type { AgentEvent } from "../protocol/events.ts";
 import type { AgentResult } from "../protocol/run.ts";
 import { maskJson, maskText } from "../secrets/mask.ts";

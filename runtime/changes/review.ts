@@ -69,7 +69,7 @@ export function changeWord(item: ReviewedSchemaChange): SchemaChange["change"] |
   return item.old_name !== undefined || item.is_only_renamed ? "renamed" : item.change;
 }
 
-/** These show in no count of rows: a dropped column updates none. */
+/** Counted separately, because dropping a column loses values without updating any row. */
 function lostValues({ losses = [] }: Pick<DatabaseChange, "losses">, table?: string): number {
   return losses
     .filter((loss) => loss.certain && loss.kind.startsWith("column_"))

@@ -33,8 +33,8 @@ export function vacuumInto(reading: Reading, destination: string): void {
 }
 
 /**
- * On a read-only connection, an older SQLite's VACUUM takes a table with a CHECK for unlike its copy.
- * It then gives the rows new rowids, or fails if the table has a generated column.
+ * On a read-only connection, an older SQLite's VACUUM can't copy a table with a CHECK record by record.
+ * It inserts the rows anew, which changes their rowids, or fails if the table has a generated column.
  */
 function needsWritableSource({ db }: Reading): boolean {
   const tablesWithCheck = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND sql LIKE '%check%'";

@@ -83,7 +83,8 @@ export function compareRenamed(
   renames: Rename[],
 ): TableChange | undefined {
   const aligned = underNewNames(context.db, old, renames);
-  // Pages only tell of rows where both sides store their columns alike, which `narrow` takes equal SQL to mean.
+  // Comparing pages is valid only if both tables store their columns alike. `narrow` assumes so when their SQL
+  // is equal, which proves nothing after a rename, so the old SQL is blanked.
   const scope = narrow?.({ ...aligned, sql: "" }, now);
   return scope === "unchanged" ? undefined : compareTables({ ...context, edits: undefined }, aligned, now, scope);
 }

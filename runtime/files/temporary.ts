@@ -11,7 +11,7 @@ const markOf = (folder: string): string => join(folder, ".in-use");
 export function temporaryFolder(purpose: string): Disposable & { path: string } {
   removeAbandonedFolders();
   const made = mkdtempSync(join(tmpdir(), `tasuku-${purpose}-`));
-  // It gets its name only once it is held, so that no other process takes it for abandoned.
+  // Add the suffix only after taking the lock, or another process could remove the folder as abandoned.
   const path = `${made}.held`;
   using cleanup = new DisposableStack();
   for (const folder of [made, path]) cleanup.defer(() => rmSync(folder, { recursive: true, force: true }));

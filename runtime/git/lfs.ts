@@ -92,7 +92,7 @@ export async function keptPointers(checkout: Checkout): Promise<IndexEntry[]> {
     pointers.map(({ path }) => path),
     { ...options, cached: false },
   );
-  // A file that the run took out of LFS is not listed as changed above, whatever happened to it.
+  // `changed` covers only files still marked for LFS, so one that the run unmarked can't count as unchanged.
   const entries: IndexEntry[] = pointers.filter(({ path }) => marked.has(path) && !changed.has(path));
   for (const path of changed) {
     const stats = regularFile(checkout.worktree, path);

@@ -29,7 +29,7 @@ function threadsBelow(ancestor: number): number[] {
   });
 }
 
-/** A parent in `vfork` stops only once its child has run on. Until then it can do nothing. */
+/** A parent in `vfork` can't be stopped until its child execs or exits, but it can't run before that either. */
 function waitsForChild(thread: number): boolean {
   if (stateOf(thread) !== "D") return false;
   const current = Number.parseInt(readProc(`${thread}/syscall`), 10);
@@ -61,7 +61,7 @@ export async function freezeDescendants(ancestor: number): Promise<AsyncDisposab
   return thawing.move();
 }
 
-/** A thread can be let go only once it has stopped, and one that was killed must be waited for. */
+/** A thread can be detached only once it has stopped, and one that was killed must be reaped. */
 async function release(held: Set<number>): Promise<void> {
   const status = new Int32Array(1);
   for (;;) {
@@ -71,7 +71,7 @@ async function release(held: Set<number>): Promise<void> {
       const isStopped = (word & 0xff) === 0x7f;
       // If it stopped to take a signal, and not for us, it must still get that signal.
       if (isStopped) syscall("ptrace", PTRACE_DETACH, thread, 0, word >> 16 === 0 ? (word >> 8) & 0xff : 0);
-      // One that was killed just now could not be let go, and is waited for again.
+      // If it was killed just now, the detach failed, so keep it until it is reaped.
       if (waited !== 0 && !(isStopped && stateOf(thread) === "Z")) held.delete(thread);
     }
     if (held.size === 0) return;

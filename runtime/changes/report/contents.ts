@@ -1,7 +1,7 @@
 // The index of a long page. Its links lead to the inside of each block, which makes a browser open a closed one.
 import { html, type IndexEntry, type Markup, type SectionIndex } from "./markup.ts";
 
-/** A shorter page is taken in by scrolling. */
+/** A page with fewer entries needs no index. */
 const INDEX_FROM_ENTRIES = 9;
 
 type Entry = IndexEntry & { id: string };

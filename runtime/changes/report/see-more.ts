@@ -5,7 +5,7 @@ import type { Diff } from "../../protocol/diff.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { visible } from "./text.ts";
 
-/** A reader in `statebox ui` gets links, which that gives for each database. */
+/** `statebox ui` passes a function, which gives links in place of commands for each database. */
 export type Reader = "statebox" | "artifacts" | ((database: string) => SeeMore);
 
 type Head = Pick<Diff, "id" | "range" | "against">;

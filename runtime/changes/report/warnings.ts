@@ -17,8 +17,8 @@ export interface WarningSources {
   patch?: string | undefined;
   patchTruncated?: boolean | undefined;
   /**
-   * Statebox gives its adapter's judgement of the migrations here, even if that is no warning. Without this and
-   * `hasMigration`, as on a server, migrations are told by their paths.
+   * The adapter's warnings about migrations, which statebox passes even when there are none. Without this and
+   * `hasMigration`, as on a server, migrations are recognised by their paths.
    */
   warnings?: Warning[] | undefined;
   hasMigration?: boolean | undefined;

@@ -41,7 +41,7 @@ export function findInSameTable(search: Search, taken: Set<Column>): Column | un
   return candidates.find((other) => {
     const there = cellOf("a", other);
     if (exists(versions.db, `SELECT 1 FROM ${lostRows(search, link)} AND NOT ${alike(value, there)}`)) return false;
-    // A new column with a default may match by chance. It then also has that value where the old one had none.
+    // A new column with a default may match by coincidence. It then also has that value where the old one had none.
     const anyValue = `(SELECT ${value} FROM ${lostRows(search, link)} LIMIT 1)`;
     const rows = `SELECT 1 FROM ${joined(pairing, link)}`;
     const isConstant = !exists(versions.db, `${rows} WHERE NOT ${alike(there, anyValue)}`);
@@ -136,7 +136,7 @@ export function holdsAsMany({ versions, pairing, column }: Search, table: Table,
   const weighted = (from: Table, source: Column, weight: number): string =>
     `SELECT ${untyped(cellOf("t", source))} AS value, ${weight} AS weight FROM ${from.ref} AS t NOT INDEXED`;
   const both = `${weighted(pairing.old, column, -1)} UNION ALL ${weighted(table, holder, 1)}`;
-  // A column of ids holds most small numbers by chance, so it must hold nothing else.
+  // A column of ids holds most small numbers by coincidence, so it must hold nothing else.
   const isIds = table.keyIsRowid && table.key[0]?.name === holder.name && fold(holder.name) !== fold(column.name);
   const isOff = isIds ? "sum(weight) != 0" : "sum(weight) < 0";
   return !exists(versions.db, `SELECT 1 FROM (${both}) WHERE value IS NOT NULL GROUP BY value HAVING ${isOff}`);

@@ -21,7 +21,7 @@ export function survivesInPieces(db: Connection, rows: string, column: Column, h
     if (whole.trim() === "") continue;
     const texts = Object.values(others).filter((text) => text !== null);
     const isField = texts.some((text) => hasField(text, column.name, whole));
-    // A number turns up among other words by chance, so it must be in a field of its own name.
+    // A number turns up among other words by coincidence, so it must be in a field of its own name.
     if (!isField && (type !== "text" || !hasAllWords(texts, whole))) return false;
     hasEvidence = true;
   }

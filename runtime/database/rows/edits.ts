@@ -3,7 +3,7 @@
 import type { Column } from "../schema.ts";
 import { cellOf, commonAffinity, type Edit, type Edits, type Pair } from "./pair.ts";
 
-/** More than any table has rows, so that one sum can both count the plain edits and tell of any other. */
+/** The weight of an edit that changes a value's type. It exceeds any row count, so one such edit shows in the sum. */
 const MIXED = 1e15;
 /** A statement takes at most 2,000 results. */
 const MAX_COLUMNS = 1900;

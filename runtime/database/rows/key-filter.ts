@@ -35,7 +35,7 @@ function narrow({ db }: Context, { from, orderBy }: Source, matches: string): Si
   return { source: { from: narrowed, orderBy }, count: selectNumber(db, `SELECT count(*) FROM ${narrowed}`) };
 }
 
-/** Commas part the values of a key with several columns. Without a key, any one column may match. */
+/** Commas separate the values of a key with several columns. Without a key, any one column may match. */
 function condition(typed: string, alias: Alias, columns: Column[], isKeyed: boolean): string {
   const cells = columns.map((column) => cellOf(alias, column));
   if (!isKeyed || cells.length === 1) return anyOf(cells.map((cell) => matches(cell, typed)));

@@ -46,7 +46,7 @@ export async function runCachedSetup(
   };
   const stage = async (site: CacheSite): Promise<string | undefined> => {
     if (!existsSync(site.folder)) return undefined;
-    // A step that always runs may have made a link since the key was taken.
+    // An uncached setup step may have put a link above a cached path since the key was computed.
     cached.forEach(requireReachable);
     return stageCache(site).catch(async (error: unknown) => {
       if (!signal.aborted && errorCode(error) !== "disk_full") await discard(engine.workspace, site.folder);

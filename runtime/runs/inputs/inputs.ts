@@ -1,4 +1,5 @@
-// Completes a run's checkout with what its commit does not hold, and says which of that is not work.
+// Adds submodules, LFS files and uploaded files to a run's checkout, and keeps uploaded and cached
+// paths out of its diff.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ignorePaths, overlookTracked, pathsBelow } from "../../git/hide.ts";

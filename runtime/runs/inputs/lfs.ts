@@ -25,7 +25,8 @@ export async function fetchLfsFiles(site: FetchSite, module: Module, all: LfsPoi
     ({ oid }) => !uploaded.has(oid),
   );
   const endpoint = await lfsEndpoint(module.url, options);
-  // Stored by server too. Otherwise a commit could name a server of its own that vouches for any oid.
+  // The stored name includes the LFS server. Otherwise a commit could name a server of its own, claim any
+  // oid there, and get another repository's file from our store.
   const stored = (oid: string): string =>
     uploaded.has(oid)
       ? engine.blobs.path(oid)
@@ -34,7 +35,7 @@ export async function fetchLfsFiles(site: FetchSite, module: Module, all: LfsPoi
     await fetchBatch(site, remote.slice(start, start + BATCH_SIZE), { endpoint, stored, prefix: module.prefix });
   }
 
-  // Git reads a file again if it is as new as the index, and would then find that it is no pointer.
+  // Backdate the files. Git rereads a file that is as new as the index, and would report it as modified.
   const earlier = new Date(Date.now() - 2000);
   for (const { path, oid } of pointers) {
     signal.throwIfAborted();

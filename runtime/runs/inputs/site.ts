@@ -36,8 +36,8 @@ export function keep({ engine, entry }: FetchSite, path: string): void {
 }
 
 /**
- * Stored copies are shared, so a host is asked on behalf of each run. Only a follow-up turn, which
- * may have no token, is spared that, and only for what an earlier turn was given.
+ * Mirrors and LFS objects are shared between runs, so each run must prove its access to their host.
+ * A follow-up turn may have no token, so it inherits the access that its earlier turns proved.
  */
 export function wasGranted({ entry }: FetchSite, name: string): boolean {
   return entry.origin?.granted?.includes(name) ?? false;

@@ -112,7 +112,7 @@ async function fetchInto(site: FetchSite, mirror: string, { commit, url, bundle 
     try {
       return await fetch({ ...source, token: repository.token, refusesRedirects: true });
     } catch (error) {
-      // A renamed repository redirects. That is followed as a stranger's address is: checked, and with no token.
+      // A renamed repository redirects. Follow that like any other host: check the address, send no token.
       if (!/returned error: 30\d/.test(errorMessage(error))) throw error;
     }
   }

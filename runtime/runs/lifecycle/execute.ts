@@ -106,7 +106,7 @@ export async function execute(execution: Execution): Promise<void> {
     onOutput: (stream: StreamName, chunk: Uint8Array) => output[stream].write(chunk),
   };
   network.enter("setup");
-  // A cache that held a placeholder would give the next run one that stands for nothing.
+  // A secret's placeholder is valid in this run only, so it must stay out of the cache too.
   const uncacheable = [...secrets, ...secretSpellings(network.placeholders)];
   await timed(run.timings_ms, "setup", () =>
     runSetup({ ...execution, secrets: uncacheable }, launcher, { ...step, env: envOf("setup") }),
