@@ -40,7 +40,9 @@ export async function forkBlobs(
   for (const { name, blob, file } of databases) {
     if (blob === undefined) continue;
     signal.throwIfAborted();
-    await forkBlob(engine, blob, forkPath(paths, name, { path: null, file }));
+    const fork = forkPath(paths, name, { path: null, file });
+    mkdirSync(dirname(fork), { recursive: true, mode: 0o700 });
+    await forkBlob(engine, blob, fork);
   }
 }
 
@@ -48,7 +50,6 @@ export async function forkBlob(engine: Engine, blob: string, fork: string): Prom
   const image = engine.blobs.path(blob);
   requireDatabase(image, `The blob ${blob}`);
   await engine.makeRoom(statSync(image).size);
-  mkdirSync(dirname(fork), { recursive: true, mode: 0o700 });
   await forkDatabase(image, fork);
 }
 
