@@ -2,10 +2,8 @@ import { type TRecord, type TString } from "@sinclair/typebox";
 import { RunId } from "./schema.js";
 export declare const DEFAULT_TIMEOUT_SECONDS = 1800;
 export declare const DEFAULT_OUTPUT_BYTES: number;
-export declare const MAX_OUTPUT_BYTES: number;
 export declare const DEFAULT_SAMPLES = 5;
 export declare const MAX_SAMPLES = 1000;
-export declare const MAX_OTHER_DATABASES = 32;
 export declare const DEFAULT_DATABASE_ENV = "DATABASE_URL";
 export { RunId };
 export declare const AgentRequest: import("@sinclair/typebox").TObject<{

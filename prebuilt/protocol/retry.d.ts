@@ -1,4 +1,3 @@
-import { TasukuError } from "./errors.js";
 export interface RetryPolicy {
     /** The total number of attempts, including the first. */
     attempts: number;
@@ -6,7 +5,6 @@ export interface RetryPolicy {
     maxDelayMs: number;
 }
 export declare const DEFAULT_RETRY: RetryPolicy;
-export declare function isTransient(error: unknown): error is TasukuError;
 export declare function sleep(milliseconds: number, signal?: AbortSignal): Promise<void>;
 /**
  * Waits before the next attempt. Throws `error` if it is not transient or no attempt is left.

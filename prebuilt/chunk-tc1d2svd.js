@@ -13,7 +13,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-gxvdv2je.js";
+} from "./chunk-jz540rkg.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -24,7 +24,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-926qv4wv.js";
+} from "./chunk-677yd7zm.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-gxvdv2je.js";
+} from "./chunk-jz540rkg.js";
 // package.json
 var package_default = {
   version: "0.1.0"
