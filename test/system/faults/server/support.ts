@@ -37,7 +37,7 @@ const INSTALL = "seq 30000 > ~/installed";
 export function someFeatures(random, percent) {
   const features = [
     { limits: { disk_bytes: 2 ** 30, ...(isLinux && { memory_bytes: 2 ** 30 }) } },
-    { checks: [{ name: "slow", command: ["sh", "-c", "echo x > by-check; sleep 0.1"] }] },
+    { checks: [{ name: "slow", command: ["sh", "-c", "echo x > by-check; sleep 0.5"] }] },
     {
       setup: [["sh", "-c", INSTALL]],
       cache: { scope: `scope-${random.below(3)}`, key_files: [], paths: ["~/installed"] },
