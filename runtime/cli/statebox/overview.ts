@@ -47,6 +47,7 @@ const GROUPS: Record<string, Record<string, string>> = {
     reset: "Wipe all sandboxes; never the real database",
   },
   "More:": {
+    run: "Short form of agent run",
     sandbox: "Long forms, such as sandbox create and sandbox run",
     completion: "Print the completion script for a shell",
   },

@@ -39,7 +39,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
       ]),
     ).option(...SETUP_YES);
   }
-  for (const parent of [sandbox, agent]) {
+  for (const parent of [program, sandbox, agent]) {
     const shown = ["run -- claude", "run --name tidy -- npm run db:tidy", ...AGENT_EXAMPLES, REMOTE_EXAMPLE];
     const summary = "Create a sandbox, run a command in it, here or on another machine, and finalize it";
     const run = add(
@@ -47,7 +47,7 @@ export function declareWork({ program, sandbox, add }: CommandTree): void {
       "run",
       summary,
       () => import("../run.ts"),
-      shown.map((line) => `${parent.name()} ${line}`),
+      shown.map((line) => (parent === program ? line : `${parent.name()} ${line}`)),
     );
     withConfineFlags(withCreateFlags(run))
       .argument("[command...]", "the program and its arguments, after --")
