@@ -62,7 +62,7 @@ export const CONFIG = {
     migration_skipped: {
       cause:
         "A SQL file in the migrations folder is not run: it is a rollback, or is not named or placed as a migration.",
-      remedy: "If it should run, name it as the adapter expects: see [Configuration](configuration.md#adapters).",
+      remedy: "If it should run, name it as the adapter expects: see [Configuration](adapters.md#adapters).",
     },
     migration_out_of_order: {
       cause: "A new migration has the same number as one that is already on the branch, or sorts before one.",

@@ -37,7 +37,7 @@ test.each([".", "examples"])(
 );
 
 test("command-line.md lists every command with exactly its flags", () => {
-  const [commands, remote] = read(projectRoot, "docs/command-line.md").split(/## On another machine|## States/);
+  const [commands, remote] = read(projectRoot, "docs/command-line.md").split(/## Remote flags|## Exit status/);
   const table = commands.replace(
     "[remote flags]",
     remote

@@ -26,12 +26,15 @@ async function shell(script, cwd) {
 }
 
 test("the README's sandbox is made, shown, promoted and taken back", async () => {
-  const top = join(scratch(), "clone");
-  cpSync(join(projectRoot, "examples"), join(top, "examples"), { recursive: true });
+  const top = join(scratch(), "tasks");
+  cpSync(join(projectRoot, "examples"), top, { recursive: true });
   makeRepository({}, { folder: top });
-  const app = appAt(join(top, "examples"));
+  const app = appAt(top);
   const lines = blockWith("README.md", "sh", "statebox init").trim().split("\n");
-  expect(await shell(lines.slice(0, -1).join("\n"), app.root)).toContain("priority");
+  await shell(lines.slice(0, 2).join("\n"), app.root);
+  const [typed, ...shown] = blockWith("README.md", "console", "statebox diff").split("\n");
+  expect(await shell(typed.slice("$ ".length), app.root)).toBe(shown.join("\n"));
+  expect(await shell(lines.slice(2, -1).join("\n"), app.root)).toContain("priority");
   expect(columnsOf(app.db, "tasks")).toContain("priority");
   await shell(lines.at(-1), app.root);
   expect(columnsOf(app.db, "tasks")).not.toContain("priority");

@@ -30,6 +30,11 @@ test.each(PAGES)("%s has no broken link, and names no missing script or file", (
   expect([...links, ...unknownScripts, ...files].map(([whole]) => whole)).toEqual([]);
 });
 
+test("the README's table lists every page", () => {
+  const listed = [...page("README.md").matchAll(/^\| \[.*?\]\((.*?)\)/gm)].map(([, path]) => path);
+  expect(listed.sort()).toEqual(PAGES.filter((path) => !path.endsWith("README.md")).sort());
+});
+
 test("every flag that the manual gives a command is one that its help lists", async () => {
   const used = new Map();
   const calls = PAGES.flatMap((path) => [...page(path).matchAll(/(?:^|`)(statebox|tasuku-runtime) ([^`#\n]*)/gm)]);
