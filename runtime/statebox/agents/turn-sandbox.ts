@@ -1,8 +1,10 @@
 // The sandbox that a turn works in: a new one, or with --continue one that exists.
+
 import { TasukuError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { maskText, secretSpellings } from "../../secrets/mask.ts";
 import { redactUrls } from "../../secrets/redact.ts";
+import { confinedSourceOf } from "../confine/lineage.ts";
 import { uncancellable } from "../context.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockSandbox, type Project, refusal } from "../project.ts";
@@ -49,7 +51,8 @@ export async function openTurnSandbox(
 
 /** The sandbox whose work a turn would go on with, in place or from one of its checkpoints. */
 export async function sourceOfTurn(project: Project, { from, continue: id }: Placement): Promise<Sandbox | undefined> {
-  return id === undefined ? (await findOrigin(project, { from }))?.source : findSandbox(project, id);
+  if (id !== undefined) return findSandbox(project, id);
+  return (await findOrigin(project, { from }))?.source ?? (await confinedSourceOf(project, from));
 }
 
 function findContinued(project: Project, id: string, { name, from, snapshot }: CreateOptions): Sandbox {

@@ -44,6 +44,11 @@ export async function findSides(
   return { before, after: { sandbox, point: await findPoint(project, sandbox, to) } };
 }
 
+/** The sandboxes that a comparison reads. */
+export async function comparedSandboxes(project: Project, sandbox: Sandbox, against?: string): Promise<Sandbox[]> {
+  return against === undefined ? [sandbox] : [sandbox, (await findSandboxAt(project, against)).sandbox];
+}
+
 export async function diffAgainst(
   project: Project,
   sandbox: Sandbox,

@@ -1,5 +1,6 @@
 // Runs a program that statebox itself needs in a confined sandbox, such as its migration tool. It gets no network
 // and no terminal, and all its processes have ended when this returns.
+
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,6 +14,7 @@ import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { grantAccess } from "./access.ts";
 import { disarm } from "./disarm.ts";
 import { baseVariables, openLauncher } from "./launch.ts";
+import { whilePaused } from "./pause.ts";
 import { foldersOf, placesOf } from "./places.ts";
 import { prepareSandbox } from "./prepare.ts";
 import type { ConfinedShell } from "./request.ts";
@@ -58,7 +60,7 @@ export async function confinedShell(project: Project, sandbox: Sandbox): Promise
   const { read, write } = project.access ?? (await grantAccess(project, {}));
   const { worktree } = sandboxPaths(project, sandbox);
   const { home } = placesOf(project, sandbox);
-  return async (argv, { cwd, env, databases }) => {
+  const run: ConfinedShell = async (argv, { cwd, env, databases }) => {
     await prepareSandbox(project, sandbox);
     const folders = foldersOf(databases);
     try {
@@ -71,6 +73,8 @@ export async function confinedShell(project: Project, sandbox: Sandbox): Promise
       await disarm(project, sandbox);
     }
   };
+  // Others then wait for its end, since it has no socket by which to pause it.
+  return (argv, options) => whilePaused(project, [sandbox], () => run(argv, options));
 }
 
 function removeLinksIn(folder: string): void {

@@ -16,6 +16,8 @@ export interface Places {
   agreed: string;
   /** Exists from a command's start until a later statebox finds that none is running, and has disarmed the sandbox. */
   armed: string;
+  /** Holds a record of each command. */
+  commands: string;
 }
 
 export function placesOf(project: Project, sandbox: Sandbox): Places {
@@ -26,7 +28,7 @@ export function placesOf(project: Project, sandbox: Sandbox): Places {
     join(folder, "agreed"),
     join(folder, "armed"),
   ];
-  return { folder, home, git, agreed, armed };
+  return { folder, home, git, agreed, armed, commands: join(folder, "commands") };
 }
 
 export const foldersOf = (files: Record<string, string>): string[] => [...new Set(Object.values(files).map(dirname))];

@@ -1,14 +1,14 @@
 // Runs a command in a sandbox under the server's confinement. This process stays outside: it holds the secrets and
 // the proxy, relays the terminal, and does statebox's work on the command's behalf.
-import { mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openRunNetwork } from "../../egress/run-network.ts";
-import { removeTree } from "../../files/folders.ts";
 import { markInUse } from "../../files/lock.ts";
 import { freezeDescendants } from "../../process/freeze.ts";
 import { findProgram } from "../../process/launcher/step-spawn.ts";
 import type { Step } from "../../process/launcher/types.ts";
+import { findDescendants } from "../../process/process-tree.ts";
 import { ownExecutable, sourceCommand } from "../../process/self.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { type Reporter, uncancellable } from "../context.ts";
@@ -17,11 +17,13 @@ import { lockSandbox, type Project, projectIn } from "../project.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
 import { confinedMark, findSandbox, sandboxPaths } from "../sandboxes/lookup.ts";
 import { activationVariables } from "../worktree/packages/activation.ts";
+import { recordCommand, servePauses } from "./commands.ts";
 import { disarm } from "./disarm.ts";
 import { statusOf } from "./errand.ts";
 import { baseVariables, openLauncher } from "./launch.ts";
 import { exchangeCommits, gitWrapper, sharedObjects } from "./own-git.ts";
 import { SOCKET_VARIABLE } from "./parent.ts";
+import { whilePaused } from "./pause.ts";
 import { foldersOf, placesOf } from "./places.ts";
 import { prepareSandbox } from "./prepare.ts";
 import type { Access } from "./request.ts";
@@ -43,17 +45,21 @@ export async function runConfined(
   access: Access,
   command: ConfinedCommand,
 ): Promise<number> {
-  const sandbox = await prepareSandbox(project, found);
+  const sandbox = await whilePaused(project, [found], () => prepareSandbox(project, found));
   // A rewind or a sync changes the record while the command runs.
   const settle = async (reporter: Reporter): Promise<void> => {
     const [own, present] = [uncancellable({ ...project, reporter }), findSandbox(project, sandbox.id)];
-    await disarm(own, present);
-    await exchangeCommits(own, present);
+    await whilePaused(own, [present], async () => {
+      await disarm(own, present);
+      await exchangeCommits(own, present);
+    });
   };
   await settle(project.reporter);
   const refused = new Set<string>();
+  // Kept until the commits are out, so that a later statebox takes them if this one is killed.
+  await using record = recordCommand(project, sandbox);
   try {
-    return await launch(project, sandbox, access, command, { settle, refused });
+    return await launch(project, sandbox, access, command, { settle, refused, folder: record.folder });
   } catch (error) {
     // Stopped just before its start, it ends as it would have just after.
     if (project.signal.aborted && error === project.signal.reason) return statusOf({ code: null, signal: "SIGTERM" });
@@ -73,7 +79,7 @@ async function launch(
   sandbox: Sandbox,
   { request, read, write, privateRanges }: Access,
   { argv, piped, ...command }: ConfinedCommand,
-  { settle, refused }: { settle(reporter: Reporter): Promise<void>; refused: Set<string> },
+  { settle, refused, folder }: { settle(reporter: Reporter): Promise<void>; refused: Set<string>; folder: string },
 ): Promise<number> {
   const places = placesOf(project, sandbox);
   const worktree = realpathSync(sandboxPaths(project, sandbox).worktree);
@@ -84,8 +90,6 @@ async function launch(
     using _ = await lockSandbox(project, sandbox.id);
     cleanup.use(markInUse(confinedMark(project, sandbox.id)));
   }
-  // Not in the project, since a socket's path must be short.
-  const folder = cleanup.adopt(mkdtempSync(join(tmpdir(), "statebox-")), removeTree);
   const [tmp, given] = [join(folder, "tmp"), join(folder, "given")];
   mkdirSync(tmp);
   const network = cleanup.use(
@@ -117,13 +121,13 @@ async function launch(
   network.enter("command");
 
   const launcher = cleanup.use(openLauncher(project));
-  const guarded = async (reporter: Reporter, operation: () => Promise<unknown>): Promise<unknown> => {
-    await using _ = await freezeDescendants(launcher.pid);
-    await settle(reporter);
-    return await operation().finally(() =>
-      exchangeCommits(uncancellable({ ...project, reporter }), sandbox, { onlyHandOver: true }),
-    );
-  };
+  const guarded = (reporter: Reporter, operation: () => Promise<unknown>): Promise<unknown> =>
+    whilePaused({ ...project, reporter }, [sandbox], async () => {
+      await settle(reporter);
+      return await operation().finally(() =>
+        exchangeCommits(uncancellable({ ...project, reporter }), sandbox, { onlyHandOver: true }),
+      );
+    });
   const context = { cwd: project.root, onlySandbox: sandbox.id, access: project.access };
   cleanup.use(await serveOperations({ path: socket, context, guarded }));
   const streams = piped
@@ -134,22 +138,33 @@ async function launch(
   cleanup.use(project.processSignals?.forward((signal) => stop.abort(signal), { all: true }));
   const signal = AbortSignal.any([project.signal, stop.signal, ...(streams ? [streams.unread] : [])]);
   const writable = [worktree, ...foldersOf(forkFiles(project, sandbox)), places.home, places.git, tmp];
-  const exit = await launcher.run(
-    {
-      argv: [...(streams?.prefix ?? []), ...argv],
-      cwd,
-      env,
-      stdin: piped?.stdin,
-      onOutput: (piped ?? streams)?.onOutput ?? (() => {}),
-      signal,
-    },
-    {
-      ...network.confinement,
-      read: [...network.confinement.read, sharedObjects(project), ...read],
-      write: [...writable, ...(piped?.folder ? [piped.folder] : []), ...(streams?.devices ?? []), ...write],
-      startsHelper: true,
-    },
-  );
+  let hasEnded = false;
+  const freeze = async (): Promise<AsyncDisposable> => {
+    // A command that is about to start would escape the pause.
+    while (!hasEnded && findDescendants(launcher.pid).length === 0) await Bun.sleep(2);
+    return await freezeDescendants(launcher.pid);
+  };
+  await whilePaused(project, [sandbox], async () => cleanup.use(await servePauses(folder, freeze)));
+  const exit = await launcher
+    .run(
+      {
+        argv: [...(streams?.prefix ?? []), ...argv],
+        cwd,
+        env,
+        stdin: piped?.stdin,
+        onOutput: (piped ?? streams)?.onOutput ?? (() => {}),
+        signal,
+      },
+      {
+        ...network.confinement,
+        read: [...network.confinement.read, sharedObjects(project), ...read],
+        write: [...writable, ...(piped?.folder ? [piped.folder] : []), ...(streams?.devices ?? []), ...write],
+        startsHelper: true,
+      },
+    )
+    .finally(() => {
+      hasEnded = true;
+    });
   return statusOf(stop.signal.aborted ? { code: null, signal: stop.signal.reason } : exit);
 }
 

@@ -2,7 +2,8 @@ import { Type } from "@sinclair/typebox";
 import { Diff } from "../../protocol/diff.ts";
 import { MAX_SAMPLES } from "../../protocol/request.ts";
 import { Strict, Warning } from "../../protocol/schema.ts";
-import { diffAgainst } from "../compare/against.ts";
+import { comparedSandboxes, diffAgainst } from "../compare/against.ts";
+import { whilePaused } from "../confine/pause.ts";
 import { diffSandbox } from "../sandboxes/diff.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
 import { reviewMigrations } from "../sandboxes/migration-review.ts";
@@ -35,9 +36,11 @@ export const diffOperation = defineOperation({
     const sandbox = findSandbox(project, id);
     const compare = from === undefined && to === undefined ? diffSandbox : diffPoints;
     const request = { from, to, samples, patchBytes: patch_bytes };
-    const { diff, patch } = await (against === undefined
-      ? compare(project, sandbox, request)
-      : diffAgainst(project, sandbox, { ...request, against }));
+    const { diff, patch } = await whilePaused(project, await comparedSandboxes(project, sandbox, against), () =>
+      against === undefined
+        ? compare(project, sandbox, request)
+        : diffAgainst(project, sandbox, { ...request, against }),
+    );
     const migrations = reviewMigrations(project, sandbox, diff);
     return {
       sandbox: viewOf(project, sandbox),

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { Type } from "@sinclair/typebox";
 import { Count, Strict } from "../../protocol/schema.ts";
+import { whilePaused } from "../confine/pause.ts";
 import { findFork } from "../sandboxes/forks.ts";
 import { exportAt } from "../timeline/export.ts";
 import { findSandboxAt, pointName } from "../timeline/points.ts";
@@ -25,7 +26,7 @@ export const exportOperation = defineOperation({
     const { sandbox, point } = await findSandboxAt(project, id);
     const database = findFork(project, sandbox, db);
     const path = resolve(project.cwd, file);
-    await exportAt(project, { sandbox, point, database }, path);
+    await whilePaused(project, [sandbox], () => exportAt(project, { sandbox, point, database }, path));
     return { sandbox: sandbox.id, point: pointName(point), database: database.name, path, bytes: statSync(path).size };
   },
 });

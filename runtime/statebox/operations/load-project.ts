@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { readDocument } from "../../files/read-document.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -33,8 +33,7 @@ export async function loadProject(context: Context): Promise<Project> {
   for (const sandbox of listSandboxes(project).filter(({ origin }) => origin !== "local")) {
     const { armed } = placesOf(project, sandbox);
     if (!existsSync(armed) || isRunning(project, sandbox)) continue;
-    await (await import("../confine/disarm.ts")).disarm(project, sandbox);
-    rmSync(armed, { force: true });
+    await (await import("../confine/recover.ts")).recoverSandbox(project, sandbox);
   }
   const moved = sandboxesToRelocate(project);
   if (moved.length > 0) await (await import("../worktree/relocate.ts")).followRepository(project, moved);

@@ -3,6 +3,8 @@ import { OPS } from "../../database/rows/runs.ts";
 import { createSpool } from "../../files/spool.ts";
 import { Diff, RowContext, RowSample } from "../../protocol/diff.ts";
 import { Count, OneOf, Strict } from "../../protocol/schema.ts";
+import { comparedSandboxes } from "../compare/against.ts";
+import { whilePaused } from "../confine/pause.ts";
 import { MAIN } from "../databases.ts";
 import { listChangedRows } from "../sandboxes/changed-rows.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
@@ -58,7 +60,9 @@ export const rowsOperation = defineOperation({
     const sandbox = findSandbox(project, id);
     using rows = createSpool<RowSample>(project.home);
     const request = { ...filters, db, offset, limit: limit ?? (readRows ? NO_LIMIT : DEFAULT_PAGE) };
-    const head = { id: sandbox.id, database: db, ...(await listChangedRows(project, sandbox, request, rows)), offset };
+    const read = await comparedSandboxes(project, sandbox, filters.against);
+    const counts = await whilePaused(project, read, () => listChangedRows(project, sandbox, request, rows));
+    const head = { id: sandbox.id, database: db, ...counts, offset };
     await readRows?.(rows.batches, head);
     return { ...head, rows: readRows ? [] : [...rows.batches()].flat() };
   },

@@ -3,6 +3,7 @@ import { queryDatabase, type StatementResult } from "../../database/query/query.
 import { CellValue } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { Count, Strict } from "../../protocol/schema.ts";
+import { whilePaused } from "../confine/pause.ts";
 import { MAIN } from "../databases.ts";
 import { forkToQuery } from "../sandboxes/fork-to-query.ts";
 import { findFork } from "../sandboxes/forks.ts";
@@ -56,18 +57,19 @@ export const sqlOperation = defineOperation({
     }
     using past = point === NOW ? undefined : await openPastDatabase(project, point, findFork(project, sandbox, db));
     using running = new DisposableStack();
-    const path = past?.path ?? forkToQuery(project, sandbox, db);
     if (write) running.use(await markRunning(project, sandbox));
     running.use(project.processSignals?.defer());
-    using result = await queryDatabase({
-      path,
-      sql,
-      access: write ? "write" : "read",
-      maxRows: max_rows,
-      maxBytes: readRows ? undefined : MAX_RETURNED_BYTES,
-      scratchFolder: project.home,
-      signal: project.signal,
-    });
+    using result = await whilePaused(project, past ? [] : [sandbox], () =>
+      queryDatabase({
+        path: past?.path ?? forkToQuery(project, sandbox, db),
+        sql,
+        access: write ? "write" : "read",
+        maxRows: max_rows,
+        maxBytes: readRows ? undefined : MAX_RETURNED_BYTES,
+        scratchFolder: project.home,
+        signal: project.signal,
+      }),
+    );
     running.dispose();
     const source = { id: sandbox.id, database: db };
     await readRows?.(result.statements, source);

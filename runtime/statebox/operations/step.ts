@@ -1,6 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { Loss } from "../../protocol/diff.ts";
 import { Count, Nullable, Strict, Warning } from "../../protocol/schema.ts";
+import { whilePaused } from "../confine/pause.ts";
 import { SESSION_ID } from "../integrate/hook-settings.ts";
 import { recordStep } from "../integrate/steps.ts";
 import { findSandbox } from "../sandboxes/lookup.ts";
@@ -27,6 +28,11 @@ export const stepOperation = defineOperation({
   offeredAs: "step",
   async run(project, { id, message, between_turns, visitor }) {
     const sandbox = findSandbox(project, id);
-    return { id: sandbox.id, ...(await recordStep(project, sandbox, { message, isOwn: !between_turns, visitor })) };
+    return {
+      id: sandbox.id,
+      ...(await whilePaused(project, [sandbox], () =>
+        recordStep(project, sandbox, { message, isOwn: !between_turns, visitor }),
+      )),
+    };
   },
 });

@@ -14,6 +14,7 @@ import { checkOutFiles } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { redactUrls } from "../../secrets/redact.ts";
+import { confinedSourceOf } from "../confine/lineage.ts";
 import { databaseLabel, MAIN } from "../databases.ts";
 import { shareIntegration } from "../integrate/share.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
@@ -61,12 +62,12 @@ export async function createSandbox(project: Project, options: CreateOptions): P
   const id = options.name ?? madeUpName();
   checkName(id, "sandbox");
   using _ = await lockSandbox(project, id);
-  const [{ base, origin, snapshot }] = await allSettled([
+  const [{ base, origin, snapshot, source }] = await allSettled([
     options.start ? Promise.resolve(options.start) : findStart(project, options),
     ensureNameIsFree(project, id),
   ]);
-  if (origin?.source.origin === "confined" && project.config.worktree.setup !== null) {
-    await project.reporter.confirm(`${distrust(origin.source)} Run its setup on this machine?`);
+  if (source?.origin === "confined" && project.config.worktree.setup !== null) {
+    await project.reporter.confirm(`${distrust(source)} Run its setup on this machine?`);
   }
   using _deferred = project.processSignals?.defer();
   const sandbox = register(project, id, base, options);
@@ -117,13 +118,18 @@ export const madeUpName = (): string => `sb-${crypto.randomUUID().slice(0, 6)}`;
 export interface Start {
   base: Base;
   origin: Origin | undefined;
+  /** The sandbox whose work it holds: the origin's, or a confined one whose commits `from` names. */
+  source: Sandbox | undefined;
   snapshot: Snapshot | undefined;
 }
 
 async function findStart(project: Project, options: CreateOptions): Promise<Start> {
   const snapshot = options.snapshot === undefined ? undefined : findSnapshot(project, options.snapshot);
   const origin = await findOrigin(project, options);
-  return { base: origin ? inheritedFields(origin) : await resolveBase(project, options.from), origin, snapshot };
+  if (origin) return { base: inheritedFields(origin), origin, snapshot, source: origin.source };
+  const base = await resolveBase(project, options.from);
+  const source = await confinedSourceOf(project, options.from && base.base_commit);
+  return { base: source ? { ...base, origin: source.origin } : base, origin, snapshot, source };
 }
 
 /**

@@ -5,6 +5,7 @@ import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts"
 import { isFolder } from "../../git/worktree.ts";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { whilePaused } from "../confine/pause.ts";
 import type { ConfinedCommand } from "../confine/run.ts";
 import { uncancellable } from "../context.ts";
 import { databaseLabel, type RealDatabase, realDatabases } from "../databases.ts";
@@ -34,10 +35,11 @@ export async function runInSandbox(
   argv: string[],
   options: LaunchOptions = {},
 ): Promise<number> {
-  await adoptStrays(project, sandbox);
+  const adopt = (own: Project): Promise<void> => whilePaused(own, [sandbox], () => adoptStrays(own, sandbox));
+  await adopt(project);
   const status = await runMarked(project, sandbox, argv, options);
   // The command's status must get out. If this fails, the next command tries again and says why.
-  await adoptStrays(uncancellable(project), sandbox).catch(() => {});
+  await adopt(uncancellable(project)).catch(() => {});
   return status;
 }
 
@@ -51,7 +53,9 @@ async function runMarked(project: Project, sandbox: Sandbox, argv: string[], opt
     });
   }
   const target = sandboxTarget(project, sandbox);
-  restoreDatabaseLinks(project, worktree, sandbox.excluded, target.files);
+  await whilePaused(project, [sandbox], async () =>
+    restoreDatabaseLinks(project, worktree, sandbox.excluded, target.files),
+  );
   if (project.access) {
     const { runConfined } = await import("../confine/run.ts");
     return await runConfined(project, sandbox, project.access, { argv, env: options.env, piped: options.piped });

@@ -7,6 +7,7 @@ import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { redactUrls } from "../../secrets/redact.ts";
+import { whilePaused } from "../confine/pause.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { now, type Project } from "../project.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
@@ -49,7 +50,8 @@ export async function autoCheckpoint(project: Project, sandbox: Sandbox, message
   const quiet = { ...project, reporter, signal: AbortSignal.timeout(LOCK_TIMEOUT_MS) };
   try {
     // The user must hear of an adoption, so it can't be left to the quiet checkpoint.
-    await adoptStrays({ ...quiet, reporter: project.reporter }, sandbox);
+    const told = { ...quiet, reporter: project.reporter };
+    await whilePaused(told, [sandbox], () => adoptStrays(told, sandbox));
     await checkpoint(quiet, sandbox, { message, busyTimeoutMs: BUSY_TIMEOUT_MS });
   } catch (error) {
     if (errorCode(error) === "sandbox_discarded") return;

@@ -6,6 +6,7 @@ import { listFileChanges } from "../../git/changes.ts";
 import { refusePlaintextTree } from "../../git/encryption.ts";
 import { inCheckout } from "../../git/tree.ts";
 import type { Warning } from "../../protocol/schema.ts";
+import { whilePaused } from "../confine/pause.ts";
 import type { DatabaseFiles } from "../databases.ts";
 import type { Checkpoint, SavedDatabase, SavedState } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -46,8 +47,10 @@ export async function checkpoint(
   sandbox: Sandbox,
   options: CheckpointOptions,
 ): Promise<Checkpointed> {
-  using timeline = await openTimeline(project, sandbox);
-  return await addCheckpoint(timeline, options);
+  return await whilePaused(project, [sandbox], async () => {
+    using timeline = await openTimeline(project, sandbox);
+    return await addCheckpoint(timeline, options);
+  });
 }
 
 export async function addCheckpoint(timeline: Timeline, options: CheckpointOptions): Promise<Checkpointed> {

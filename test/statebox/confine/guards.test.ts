@@ -1,6 +1,6 @@
 // Each guard is tried twice: confined, and as the control with --no-confine or on a plain sandbox.
 import { describe, expect, test } from "bun:test";
-import { existsSync, linkSync, lstatSync, readdirSync } from "node:fs";
+import { existsSync, linkSync, lstatSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PYTHON, users } from "../../process/confinement/support.ts";
 import { statebox } from "../../support/programs.ts";
@@ -131,8 +131,7 @@ for (const user of users) {
         ["held", "--confine"],
       ]) {
         const { project_path: folder } = await app.json("create", "--name", id);
-        // A statebox that is killed leaves its temporary folder.
-        const env = { ...app.env, TMPDIR: app.env.HOME, PATH: `${dirname(statebox)}:${app.env.PATH}` };
+        const env = { ...app.env, PATH: `${dirname(statebox)}:${app.env.PATH}` };
         const argv = [...user.prefix, statebox, "exec", id, flag, "--", "sh", "-c", plant(id)];
         const child = Bun.spawn(argv, { cwd: app.root, env, detached: true, stdio: ["ignore", "ignore", "ignore"] });
         await eventually(() => existsSync(join(folder, "ready")));
@@ -143,7 +142,8 @@ for (const user of users) {
         expect(sync.error?.message === `A confined command is running in ${id}.`).toBe(id === "held");
         process.kill(-child.pid, "SIGKILL");
         await child.exited;
-        await app.as([statebox, "diff", id], { env: { ...app.env, PATH: `tools:${app.env.PATH}` } });
+        const relative = { ...app.env, PATH: `tools:${app.env.PATH}` };
+        await app.as([statebox, "diff", id], { env: relative });
         const links = [".env", "migrations/003_link.sql"].filter((path) => existsSync(join(folder, path)));
         const ownGit = [".git", "sub/.git"].filter((path) =>
           lstatSync(join(folder, path), { throwIfNoEntry: false })?.isDirectory(),
@@ -152,6 +152,9 @@ for (const user of users) {
         const { stderr } = await app.run("migrate", id);
         after[id] = { whileRunning, knowsItself, links: links.length, ownGit: ownGit.length, marked: marked(id) };
         if (id === "held") expect(stderr).toContain("Permission denied");
+        // The control for that PATH: another program that looks for git in the worktree does run the planted one.
+        await app.as(["sh", "-c", "git"], { cwd: folder, env: relative });
+        rmSync(join(marks, `${id}-path`));
       }
       expect(after).toEqual({
         plain: { whileRunning: ["filter"], knowsItself: false, links: 2, ownGit: 2, marked: ["code", "filter"] },
@@ -234,6 +237,7 @@ test.skipIf(users[1].skip)("what can't be honoured is refused before a sandbox i
   expect(await refusal("--local", "--allow", "example.com")).toContain("need --confine");
   expect(await refusal("--allow-read", "/usr")).toContain("needs --confine");
   expect(await refusal("--confine", "--allow-read", "nowhere")).toContain("does not exist");
+  expect(await refusal("--confine", "--allow-read", "/usr", "--allow", "localhost", "--name", "fine")).toBeUndefined();
   const old = await app.as([
     PYTHON,
     "-c",
@@ -249,9 +253,11 @@ test.skipIf(users[1].skip)("what can't be honoured is refused before a sandbox i
   expect([old.code, JSON.parse(old.stdout).error.code]).toEqual([125, "isolation_unavailable"]);
   await app.sh("git config filter.tidy.clean ./scripts/tidy");
   expect(await refusal("--confine")).toContain("filter.tidy.clean runs outside the confinement");
-  expect(await app.json("list")).toEqual([]);
+  expect((await app.json("list")).map(({ id }) => id)).toEqual(["fine"]);
   writeFiles(app.env.HOME, { ".config/statebox/confine.yml": "git_drivers: [tidy]\n" });
   expect(await refusal("--confine")).toBeUndefined();
+  writeFiles(app.root, { "statebox.yml": "version: 1\ndatabase: {path: dev.db}\nconfine: true\n" });
+  expect(await refusal()).toBeUndefined();
   writeFiles(app.root, { "statebox.yml": "version: 1\ndatabase: {path: dev.db}\nconfine: {read: [/]}\n" });
   expect(await refusal()).toContain("statebox.yml");
 });
