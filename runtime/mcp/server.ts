@@ -7,7 +7,7 @@ import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
 import { VERSION } from "../protocol/version.ts";
 import { isInsideConfinement, OFFERED } from "../statebox/confine/parent.ts";
-import type { Reporter } from "../statebox/context.ts";
+import { silentReporter } from "../statebox/context.ts";
 import { agentProject } from "../statebox/integrate/agent-project.ts";
 import { SERVER_NAME } from "../statebox/integrate/hook-settings.ts";
 import { locate, refusal } from "../statebox/project.ts";
@@ -50,14 +50,12 @@ export async function serverFactory(options: ServerOptions): Promise<() => McpSe
 
 async function callTool(tool: Tool, input: unknown, cwd: string, signal: AbortSignal): Promise<CallToolResult> {
   const notices: (Warning | { message: string })[] = [];
-  const reporter: Reporter = {
-    interactive: false,
+  const reporter = silentReporter({
     note: (message) => void notices.push({ message }),
     warn: (warning) => void notices.push(warning),
-    progress: () => ({ update(): void {}, finish(): void {} }),
     confirm: (question) =>
       Promise.reject(refusal("confirmation_required", `Only the user can answer: ${question}`, "Ask them to run it.")),
-  };
+  });
   const result = (reply: object, isError: boolean): CallToolResult => {
     const structuredContent = bounded(notices.length > 0 ? { ...reply, notices } : reply);
     return { content: [{ type: "text", text: JSON.stringify(structuredContent) }], structuredContent, isError };

@@ -17,6 +17,18 @@ export interface Reporter {
   requireConfirmable?(question: string): void;
 }
 
+/** For a caller without a terminal. It says nothing and agrees to nothing, except through `overrides`. */
+export function silentReporter(overrides: Partial<Reporter> = {}): Reporter {
+  return {
+    interactive: false,
+    note(): void {},
+    warn(): void {},
+    progress: () => ({ update(): void {}, finish(): void {} }),
+    confirm: (question) => Promise.reject(new Error(`Nobody can answer: ${question}`)),
+    ...overrides,
+  };
+}
+
 /** Access to the operating system's signals, from a caller that owns the whole process. */
 export interface ProcessSignals {
   /** Until disposed, the first Ctrl-C aborts the context's signal instead of ending the process. */

@@ -1,8 +1,9 @@
 // Makes the body of one page. It runs in the helper process.
+
 import { html, type Markup } from "../changes/report/markup.ts";
 import { toTasukuError } from "../protocol/errors.ts";
 import type { Warning } from "../protocol/schema.ts";
-import type { Reporter } from "../statebox/context.ts";
+import { silentReporter } from "../statebox/context.ts";
 import { asContent, problem } from "./document.ts";
 import type { Page, PageRequest } from "./page-maker.ts";
 import type { Route } from "./routes.ts";
@@ -11,7 +12,8 @@ import type { Visit } from "./visit.ts";
 export async function renderPage({ cwd, token, route, search, cache }: PageRequest): Promise<Page> {
   const warnings: Warning[] = [];
   const query = new URLSearchParams(search);
-  const context = { cwd, signal: new AbortController().signal, reporter: collectingReporter(warnings) };
+  const reporter = silentReporter({ warn: (warning) => void warnings.push(warning) });
+  const context = { cwd, signal: new AbortController().signal, reporter };
   let status = 200;
   const fail = (error: unknown): Markup => {
     const { code, message, hint, kind } = toTasukuError(error);
@@ -30,14 +32,4 @@ async function render(route: Route, visit: Visit): Promise<Markup> {
   if ("id" in route) return (await import("./views/sandbox.ts")).sandboxView(visit, route.id, route.view);
   if (route.view === "compare") return (await import("./views/compare.ts")).compareView(visit);
   return (await import("./views/sandboxes.ts")).sandboxesView(visit);
-}
-
-function collectingReporter(warnings: Warning[]): Reporter {
-  return {
-    interactive: false,
-    note() {},
-    warn: (warning) => void warnings.push(warning),
-    progress: () => ({ update() {}, finish() {} }),
-    confirm: (question) => Promise.reject(new Error(`A page can't agree to anything: ${question}`)),
-  };
 }

@@ -4,6 +4,17 @@ import { qualified } from "../../protocol/databases.ts";
 import type { Diff } from "../../protocol/diff.ts";
 import { type ReviewedSchemaChange, type ReviewedTable, reviewDatabases } from "../review.ts";
 
+type DatabaseLoss = NonNullable<Diff["losses"]>[number] & { database: string };
+
+/** The losses in all databases. If `isJudged` is false, there may be others. */
+export function lossesOf(diff: Diff | null): { losses: DatabaseLoss[]; isJudged: boolean } {
+  const databases = diff ? changesByDatabase(diff) : [];
+  return {
+    losses: databases.flatMap(({ name, losses = [] }) => losses.map((loss) => ({ database: name, ...loss }))),
+    isJudged: diff !== null && databases.every(({ losses }) => losses),
+  };
+}
+
 export function schemaByName(diff: Diff): [name: string, change: string][] {
   return reviewDatabases(diff).flatMap((database) =>
     database.schema.map((item): [string, string] => [

@@ -1,9 +1,10 @@
 // The progress of several attempts. A terminal gets one line for each, redrawn in place, with what it did last.
 // Anything else gets a line when an attempt starts and when it ends.
+
 import { stripVTControlCharacters } from "node:util";
+import { formatDuration } from "../../protocol/wording.ts";
 import type { Context, Reporter } from "../../statebox/context.ts";
 import type { Attempt } from "../../statebox/operations/run-attempts.ts";
-import { formatDuration } from "../terminal/checks.ts";
 import { colors, isCapableTerminal, type Screens, visible, visibleLines, warningText } from "../terminal/style.ts";
 
 export interface Board extends Disposable {

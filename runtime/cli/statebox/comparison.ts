@@ -1,11 +1,11 @@
 // A comparison as text: a column for each sandbox, then the reasons that are too long for a cell, then
 // where the sandboxes differ.
 
-import { differenceLabel, rowsByName, schemaByName } from "../../changes/report/by-name.ts";
-import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
-import { formatCost } from "../../protocol/wording.ts";
+import { differenceLabel, lossesOf, rowsByName, schemaByName } from "../../changes/report/by-name.ts";
+import type { Diff } from "../../protocol/diff.ts";
+import { formatCost, formatDuration } from "../../protocol/wording.ts";
 import type { ComparedSandbox, Comparison } from "../../statebox/compare/comparison.ts";
-import { formatDuration, paintStatus } from "../terminal/checks.ts";
+import { paintStatus } from "../terminal/checks.ts";
 import { type Colors, colors, grouped, plural, visible, visibleLines, warningText } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { nextSteps, paintState } from "./format.ts";
@@ -107,12 +107,10 @@ function rowCells(diff: Diff, { green, yellow, red }: Colors): [string, string][
 }
 
 function lossesCell(diff: Diff | null, { red, yellow }: Colors): string {
-  const databases = diff ? changesByDatabase(diff) : [];
-  const losses = databases.flatMap((database) => database.losses ?? []);
+  const { losses, isJudged } = lossesOf(diff);
   const certain = losses.filter((loss) => loss.certain).length;
   const possible = losses.length - certain;
   const counts = [certain > 0 && red(grouped(certain)), possible > 0 && yellow(`${grouped(possible)} possible`)];
-  const isJudged = diff !== null && databases.every((database) => database.losses);
   return counts.filter(Boolean).join(", ") || (isJudged ? "none" : "unknown");
 }
 
@@ -127,12 +125,11 @@ function verdictCell(
 
 /** What the table only counts, in words. */
 function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint: Colors): string {
-  const losses = (diff ? changesByDatabase(diff) : []).flatMap(({ name, losses: found = [] }) =>
-    found.map(({ message, certain }) => {
-      const label = certain ? paint.red("loss:") : paint.yellow("possible loss:");
-      return `${label} ${visible(diff?.databases ? `${message} (database ${name})` : message)}`;
-    }),
-  );
+  const losses = lossesOf(diff).losses.map(({ database, message, certain }) => {
+    const label = certain ? paint.red("loss:") : paint.yellow("possible loss:");
+    const text = diff?.databases ? `${message} (database ${database})` : message;
+    return `${label} ${visible(text)}`;
+  });
   // The refusal `check_failed` lists them itself.
   const failed = refusal?.code === "check_failed" ? [] : checks.filter(({ passed }) => passed === false);
   const cautions = new Map([...(diff?.warnings ?? []), ...warnings].map((warning) => [warning.message, warning]));

@@ -3,7 +3,7 @@ import { sampleGrid } from "../../changes/report/rows.ts";
 import type { RowSample } from "../../protocol/diff.ts";
 import { type RowsHead, rowsOperation } from "../../statebox/operations/rows.ts";
 import { renderCell, sign } from "../terminal/diff-rows.ts";
-import { print, streamTable } from "../terminal/stream.ts";
+import { print, streamJsonRows, streamTable } from "../terminal/stream.ts";
 import { colors, plural, visible } from "../terminal/style.ts";
 import { contextFor, type Flags, note } from "./context.ts";
 
@@ -38,13 +38,8 @@ function* asLines(batches: Batches): Iterable<string> {
 }
 
 function* asJson(batches: Batches, head: RowsHead): Iterable<string> {
-  yield `${JSON.stringify(head).slice(0, -1)},"rows":[`;
-  let separator = "\n";
-  for (const rows of batches()) {
-    yield separator + rows.map((row) => JSON.stringify(row)).join(",\n");
-    separator = ",\n";
-  }
-  yield "]}\n";
+  yield* streamJsonRows(head, batches());
+  yield "\n";
 }
 
 function asTable(batches: Batches, head: RowsHead): Iterable<string> {

@@ -5,8 +5,6 @@ import type { Summary } from "../../protocol/diff.ts";
 import type { State } from "../../statebox/ledger/records.ts";
 import { type Colors, plural } from "../terminal/style.ts";
 
-export { ago } from "../../protocol/wording.ts";
-
 export function paintState(state: State, paint: Colors): string {
   const { cyan, green, red, magenta, dim } = paint;
   return { creating: dim, active: cyan, completed: green, failed: red, promoted: magenta, discarded: dim }[state](

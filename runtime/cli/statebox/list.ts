@@ -1,10 +1,11 @@
+import { ago } from "../../protocol/wording.ts";
 import type { State } from "../../statebox/ledger/records.ts";
 import { listOperation } from "../../statebox/operations/list.ts";
 import { summarizeChecks } from "../terminal/checks.ts";
 import { colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { ago, countChanges, paintState } from "./format.ts";
+import { countChanges, paintState } from "./format.ts";
 
 const COMMAND_WIDTH = 40;
 

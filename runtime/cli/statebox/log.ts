@@ -1,10 +1,9 @@
-import { grouped, plural } from "../../protocol/wording.ts";
-import { MAIN } from "../../statebox/databases.ts";
+import { qualified } from "../../protocol/databases.ts";
+import { ago, grouped, plural } from "../../protocol/wording.ts";
 import { logOperation } from "../../statebox/operations/log.ts";
 import { type Colors, colors, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { ago } from "./format.ts";
 
 type Step = (typeof logOperation.output.static)["steps"][number];
 
@@ -60,7 +59,7 @@ function describeTable(
   { database, name, schema, inserted, updated, deleted, old_name, lost_values }: Step["tables"][number],
   paint: Colors,
 ): string {
-  const label = database === MAIN ? name : `${database}:${name}`;
+  const label = qualified(database, name);
   const facts = [
     old_name === undefined ? schema : `renamed from ${visible(old_name)}`,
     lost_values && paint.red(`${plural(lost_values, "value")} lost`),

@@ -2,9 +2,9 @@
 
 import { formatValue } from "../../changes/report/rows.ts";
 import type { JsonRow } from "../../database/rows/values.ts";
+import { qualified } from "../../protocol/databases.ts";
 import type { TasukuError } from "../../protocol/errors.ts";
 import type { Conflicts } from "../../statebox/promote/rows/rows.ts";
-import { qualified } from "../../statebox/promote/table-names.ts";
 import { reportError } from "../terminal/errors.ts";
 import { type Colors, colors, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";

@@ -1,4 +1,5 @@
 import { fileLabel } from "../../changes/report/text.ts";
+import { qualified } from "../../protocol/databases.ts";
 import { changesByDatabase } from "../../protocol/diff.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
 import { shellQuote } from "../../protocol/wording.ts";
@@ -7,7 +8,6 @@ import type { Allowances } from "../../statebox/promote/checks/gates.ts";
 import { describeCounts } from "../../statebox/promote/counts.ts";
 import type { PromoteReport } from "../../statebox/promote/report.ts";
 import { conflictsBehind } from "../../statebox/promote/rows/rows.ts";
-import { qualified } from "../../statebox/promote/table-names.ts";
 import { type Colors, colors, grouped, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { usageError } from "../usage.ts";

@@ -29,8 +29,8 @@ export async function withEarlierTurn(command: string[], flags: RunFlags): Promi
   if (flags.continue === undefined) return flags;
   const { agent, turns } = await showOperation.run({ id: flags.continue }, contextFor(flags));
   const name = command.length === 0 ? AGENT_NAMES.find((known) => known === agent?.name) : undefined;
-  const isPlaced =
-    ((flags.confine || undefined) ?? flags.local ?? flags.on ?? flags.url ?? flags.kind ?? flags.remote) !== undefined;
+  const places = [flags.local, flags.on, flags.url, flags.kind, flags.remote];
+  const isPlaced = flags.confine || places.some((place) => place !== undefined);
   return { ...(name ? { agent: name } : {}), ...(isPlaced ? {} : placeOf(turns.at(-1)?.host ?? null)), ...flags };
 }
 

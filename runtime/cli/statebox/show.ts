@@ -1,9 +1,9 @@
-import { shellQuote } from "../../protocol/wording.ts";
+import { ago, shellQuote } from "../../protocol/wording.ts";
 import { showOperation } from "../../statebox/operations/show.ts";
 import { colors, visible, visibleLines } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { ago, paintState } from "./format.ts";
+import { paintState } from "./format.ts";
 import { turnFacts } from "./turn-text.ts";
 
 export default async function show(id: string | undefined, flags: Flags): Promise<void> {

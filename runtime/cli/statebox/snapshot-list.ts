@@ -1,9 +1,9 @@
+import { ago } from "../../protocol/wording.ts";
 import { MAIN } from "../../statebox/databases.ts";
 import { snapshotListOperation } from "../../statebox/operations/snapshot-list.ts";
 import { colors, formatBytes } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
-import { ago } from "./format.ts";
 
 export default async function listSnapshots(flags: Flags): Promise<void> {
   const snapshots = await snapshotListOperation.run({}, contextFor(flags));

@@ -4,7 +4,7 @@ import { TasukuError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { isInsideConfinement } from "../../statebox/confine/parent.ts";
 import { type SqlHooks, sqlOperation } from "../../statebox/operations/sql.ts";
-import { print, streamTable } from "../terminal/stream.ts";
+import { print, streamJsonRows, streamTable, unclosedJson } from "../terminal/stream.ts";
 import { colors, plural, visible } from "../terminal/style.ts";
 import { contextFor, type Flags, note } from "./context.ts";
 
@@ -41,16 +41,10 @@ async function readStdin(): Promise<string> {
 
 /** The operation's output, with a line for each row. */
 function* asJson(statements: StatementResult[], source: object): Iterable<string> {
-  const unclosed = (value: object): string => JSON.stringify(value).slice(0, -1);
-  yield `${unclosed(source)},"results":[`;
+  yield `${unclosedJson(source)},"results":[`;
   for (const [index, { columns, changes, truncated, batches }] of statements.entries()) {
-    yield `${index > 0 ? "," : ""}\n${unclosed({ columns, changes, truncated })},"rows":[`;
-    let separator = "\n";
-    for (const rows of batches()) {
-      yield separator + rows.map((row) => JSON.stringify(row)).join(",\n");
-      separator = ",\n";
-    }
-    yield "]}";
+    yield index > 0 ? ",\n" : "\n";
+    yield* streamJsonRows({ columns, changes, truncated }, batches());
   }
   yield "]}\n";
 }

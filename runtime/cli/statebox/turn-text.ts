@@ -1,10 +1,9 @@
 // What a sandbox's turns did and used, in words.
 import type { Summary } from "../../protocol/diff.ts";
 import type { AgentResult } from "../../protocol/run.ts";
-import { formatCost } from "../../protocol/wording.ts";
+import { formatCost, formatDuration } from "../../protocol/wording.ts";
 import type { TurnView } from "../../statebox/ledger/turns.ts";
 import type { SandboxDetails } from "../../statebox/operations/show.ts";
-import { formatDuration } from "../terminal/checks.ts";
 import { type Colors, grouped, visibleLines } from "../terminal/style.ts";
 import { describeFinalized } from "./finalize.ts";
 

@@ -4,8 +4,6 @@ import { type Colors, visible, visibleLines } from "./style.ts";
 
 const SHOWN_LINES = 20;
 
-export { formatDuration };
-
 export function paintStatus(status: CheckResult["status"], { green, red, yellow, dim }: Colors): string {
   return { passed: green, failed: red, outdated: yellow, not_run: dim }[status](status.replace("_", " "));
 }

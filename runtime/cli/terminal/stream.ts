@@ -11,6 +11,20 @@ export async function print(pieces: Iterable<string>): Promise<void> {
   }
 }
 
+/** `head` as JSON, with one more field, `rows`, that has a line for each row. */
+export function* streamJsonRows(head: object, batches: Iterable<unknown[]>): Iterable<string> {
+  yield `${unclosedJson(head)},"rows":[`;
+  let separator = "\n";
+  for (const rows of batches) {
+    yield separator + rows.map((row) => JSON.stringify(row)).join(",\n");
+    separator = ",\n";
+  }
+  yield "]}";
+}
+
+/** Without the closing brace, so that more fields can follow. */
+export const unclosedJson = (value: object): string => JSON.stringify(value).slice(0, -1);
+
 /** Reads the rows twice, first for the widths. Cells may be coloured, and must be safe for a terminal. */
 export function* streamTable(
   header: string[],

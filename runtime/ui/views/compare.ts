@@ -1,8 +1,8 @@
 // Sandboxes side by side. It runs nothing, so it shows the stored checks, and leaves it to
 // `statebox compare` to try a promote.
-import { differenceLabel, rowsByName, schemaByName } from "../../changes/report/by-name.ts";
+import { differenceLabel, lossesOf, rowsByName, schemaByName } from "../../changes/report/by-name.ts";
 import { html, type Markup, rowTally } from "../../changes/report/markup.ts";
-import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
+import type { Diff } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { formatCost, formatDuration, grouped } from "../../protocol/wording.ts";
 import { quickCompareOperation } from "../../statebox/operations/compare.ts";
@@ -73,12 +73,11 @@ function resultRows(visit: Visit, all: Compared[]): Markup[] {
       html`<a href="${link(visit, { view: "checks", id: one.id })}">${checkMark(statusOf(one))}</a>`;
     return row(`Check ${name}`, all, cell, (one) => statusOf(one) === "failed");
   });
-  const lossesOf = ({ diff }: Compared) => (diff ? changesByDatabase(diff) : []).flatMap(({ losses = [] }) => losses);
-  const losses = (one: Compared): Markup => {
-    const found = lossesOf(one).map(
+  const lossesCell = ({ diff }: Compared): Markup => {
+    const { losses, isJudged } = lossesOf(diff);
+    const found = losses.map(
       ({ message, certain }) => html`<p class="${certain ? "bad" : "mixed"}">${!certain && "possibly: "}${message}</p>`,
     );
-    const isJudged = one.diff !== null && changesByDatabase(one.diff).every((database) => database.losses);
     return html`${found}${!isJudged ? html`<p class="mixed">not compared</p>` : found.length === 0 && "none"}`;
   };
   return [
@@ -93,7 +92,7 @@ function resultRows(visit: Visit, all: Compared[]): Markup[] {
     ),
     ...row("Cost", all, ({ usage }) => typeof usage?.cost_usd === "number" && formatCost(usage.cost_usd)),
     ...checks,
-    ...row("Data lost", all, losses, (one) => lossesOf(one).some(({ certain }) => certain)),
+    ...row("Data lost", all, lossesCell, ({ diff }) => lossesOf(diff).losses.some(({ certain }) => certain)),
     ...row(
       "Warnings",
       all,
