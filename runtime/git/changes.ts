@@ -107,3 +107,8 @@ export async function gitToFile(
     if (!whole) await rm(path, { force: true });
   }
 }
+
+/** Every path that the changes touch. A rename touches two. */
+export function touchedPaths(changes: FileChange[]): string[] {
+  return changes.flatMap(({ path, old_path }) => (old_path === undefined ? [path] : [path, old_path]));
+}

@@ -150,7 +150,7 @@ const LOCKS = {
 
 export const lockPath = ({ home }: Project, name: string): string => join(home, "locks", name.toLowerCase());
 
-const waiting = ({ signal, reporter }: Project): Waiting => ({ signal, onWait: reporter.note });
+export const waiting = ({ signal, reporter }: Project): Waiting => ({ signal, onWait: reporter.note });
 
 export function lock(project: Project, name: keyof typeof LOCKS): Promise<Disposable> {
   // Projects of one repository share its worktrees.

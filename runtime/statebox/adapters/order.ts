@@ -25,7 +25,7 @@ export function shareNumber(left: string, right: string): boolean {
   return number !== undefined && number === numberOf(right) && parse(left).prefix === parse(right).prefix;
 }
 
-export function compareBytes(left: string, right: string): number {
+function compareBytes(left: string, right: string): number {
   return Buffer.compare(Buffer.from(left), Buffer.from(right));
 }
 

@@ -1,7 +1,9 @@
 // Which migrations a set of file changes brings, in which order they run, and what the user should
 // know about them beforehand.
+
 import { readImmutable } from "../../database/read.ts";
 import { holdsOnlyRollback } from "../../database/scripts/read.ts";
+import { touchedPaths } from "../../git/changes.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { CONFIG_FILE } from "../config/config.ts";
@@ -43,7 +45,7 @@ const orderOf = ({ config }: Project) => compareIn(config.migrations.order ?? "n
 
 /** `unchanged` are further files of the migrations folder, where they are known. */
 function sortChanges(project: Project, changes: FileChange[], branch: string, unchanged: string[] = []): Sorted {
-  const paths = [...changes.flatMap(({ path, old_path = path }) => [path, old_path]), ...unchanged];
+  const paths = [...touchedPaths(changes), ...unchanged];
   const migrations = new Map(migrationsAmong(project, paths).map((migration) => [migration.path, migration]));
   const prefix = migrationsPrefix(project);
   const { sharesFolder } = ADAPTERS[project.config.adapter];

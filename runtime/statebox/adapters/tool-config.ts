@@ -31,7 +31,7 @@ export function commonFolder([first = ".", ...others]: string[]): string {
 }
 
 /** A string literal of JavaScript, Python or Ruby. */
-export const STRING = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`/;
+const STRING = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`/;
 
 /** The contents of each string literal in `code`. */
 export function stringsIn(code: string): string[] {

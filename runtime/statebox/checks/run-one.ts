@@ -25,7 +25,7 @@ export async function runOne(project: Project, command: string, launch: Launch):
   const seconds = project.config.checkTimeout;
   const timeout = AbortSignal.timeout(seconds * 1000);
   // Without `processSignals` the command gets a process group of its own, which can be ended as a whole.
-  // The guard's one warning is about what fails a check anyway.
+  // The guard warns only if the command opened a guarded database, which fails the check below anyway.
   const reporter = { ...project.reporter, warn(): void {} };
   const signal = AbortSignal.any([project.signal, timeout]);
   const own = { ...project, reporter, signal, processSignals: undefined };

@@ -2,11 +2,13 @@
 // delete as it likes: it changes neither the sandbox, nor the tree from which a promote migrates, nor
 // the data that the next check sees. New files stay, so that one check can build what the next tests, but
 // the project's own files are put back: no check may pass on a fix that will never land.
+
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../../files/folders.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
 import { freePort } from "../../process/free-port.ts";
+import { redactUrls } from "../../secrets/redact.ts";
 import { copiesIn, type DatabaseFiles, realFiles } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockSandbox, type Project, projectIn } from "../project.ts";
@@ -83,7 +85,7 @@ export async function runChecks(
     const files = checkFiles(project, sandbox, check.name);
     // If this run is interrupted, the last one's verdict must not be left beside its output.
     rmSync(files.result, { force: true });
-    project.reporter.note(`Running the check ${check.name} of ${id}: ${resultOf(check, null).command}`);
+    project.reporter.note(`Running the check ${check.name} of ${id}: ${redactUrls(check.command)}`);
     const env = { ...commandEnvironment(project, target, worktree), [CHECKING]: project.home };
     const place = { cwd: projectIn(project, worktree), env };
     const outcome = await runOne(project, check.command, { ...place, forks, outputPath: files.output });

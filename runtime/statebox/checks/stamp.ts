@@ -36,7 +36,7 @@ export async function includesOf(project: Project, sandbox: Sandbox): Promise<st
   return intactCheckout(project, sandbox) && isFolder(root) ? findIncludes({ ...project, top, root }) : [];
 }
 
-/** All but the files that git sees, for which the id of their tree stands. Take it before anything is copied. */
+/** A digest of what the git tree does not cover: settings, databases and ignored files. Take it before copying them. */
 export async function stampUntracked(project: Project, sandbox: Sandbox): Promise<string> {
   const { worktree } = sandboxPaths(project, sandbox);
   // A tracked dotenv file is among the excluded, and one that the agent has made since is among the includes.

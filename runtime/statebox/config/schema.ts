@@ -60,7 +60,7 @@ const databaseKeys = (description: string, defaultVariables: string | string[]) 
     { description },
   );
 
-export const DatabaseKeys = databaseKeys("The main database, which sandboxes fork.", DEFAULT_VARIABLE);
+const DatabaseKeys = databaseKeys("The main database, which sandboxes fork.", DEFAULT_VARIABLE);
 
 const Databases = Type.Record(Type.String(), databaseKeys("Another database, which sandboxes fork too.", []), {
   description: "More databases, each under a name of your choice.",

@@ -7,7 +7,7 @@ export interface Claims {
   notRan?: string[] | undefined;
 }
 
-export const flagFor = (ran: boolean): string => (ran ? "--ran" : "--not-ran");
+const flagFor = (ran: boolean): string => (ran ? "--ran" : "--not-ran");
 
 /** Whether each file that a flag names has run. */
 export function resolveClaims({ ran = [], notRan = [] }: Claims, files: MigrationFile[]): Map<MigrationFile, boolean> {

@@ -4,7 +4,7 @@
 import { basename } from "node:path";
 import { readScripts } from "../../database/scripts/run.ts";
 import { fitsOneTransaction } from "../../database/scripts/transaction.ts";
-import { listFileChanges } from "../../git/changes.ts";
+import { listFileChanges, touchedPaths } from "../../git/changes.ts";
 import { nulSeparated } from "../../git/nul.ts";
 import { git } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
@@ -64,7 +64,7 @@ function followsHistory(project: Project): boolean {
 }
 
 function changesOnlyDocuments(project: Project, files: FileChange[]): boolean {
-  const paths = files.flatMap(({ path, old_path = path }) => [path, old_path]);
+  const paths = touchedPaths(files);
   return (
     paths.length > 0 &&
     paths.every((path) => DOCUMENT.test(basename(path)) && !path.startsWith(migrationsPrefix(project)))

@@ -1,4 +1,5 @@
 // Which stored copies of the databases are still needed. To act on an answer, hold the locks `promote` and `baselines`.
+
 import { rmSync } from "node:fs";
 import { baselineFiles } from "../../database/baseline.ts";
 import { packedForks } from "../ledger/images.ts";
@@ -6,6 +7,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { baselineStore, type Project } from "../project.ts";
 import { standingPromotions } from "../promote/journal.ts";
 import { baselinesOfCheckpoints } from "../timeline/storage.ts";
+import { liveSandboxes } from "./lookup.ts";
 import { baselineDigests, snapshotPath, storedIn } from "./snapshots.ts";
 
 /** Includes files that the ledger does not list, which a killed command can leave behind. */
@@ -14,10 +16,6 @@ function storedBaselines(project: Project): string[] {
   const files = baselineFiles(baselineStore(project));
   const packed = packedBaselines.all().map(({ sha256 }) => sha256);
   return [...new Set([...files, ...packed, ...snapshots.all().flatMap(storedIn)])];
-}
-
-export function liveSandboxes({ ledger }: Project): Sandbox[] {
-  return ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
 }
 
 export function baselinesOfSandboxes(project: Project, sandboxes: Sandbox[]): (string | null)[] {

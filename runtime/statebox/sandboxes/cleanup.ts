@@ -2,9 +2,8 @@
 // Both then drop the baselines that nothing uses any more.
 
 import { isEmpty } from "../../changes/report/text.ts";
-import { isLocked } from "../../files/lock.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { lock, lockPath, type Project } from "../project.ts";
+import { lock, type Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
 import { checkpointsHoldWork, freeUnusedChunks } from "../timeline/storage.ts";
 import { setSpares } from "../worktree/spares/spares.ts";
@@ -12,7 +11,7 @@ import { dropBaselines, unusedBaselines } from "./baseline-use.ts";
 import { compact, findMovable, totalBytes } from "./compact.ts";
 import { currentChanges } from "./diff.ts";
 import { discardClaimed, refuseRunning } from "./discard.ts";
-import { isRunning } from "./lookup.ts";
+import { isBusy, isRunning } from "./lookup.ts";
 import { claimForRemoval, type RemovalClaim } from "./removal-guard.ts";
 import { removeLeftovers } from "./tidy.ts";
 
@@ -34,8 +33,6 @@ export interface PruneOptions {
 }
 
 const RUNNING = "a command is running in it";
-
-export const isBusy = (project: Project, { id }: Sandbox): boolean => isLocked(lockPath(project, `sandbox-${id}`));
 
 export async function prune(project: Project, { olderThanMs, dryRun, force, compacts }: PruneOptions): Promise<Pruned> {
   const pruned: Pruned = {

@@ -1,6 +1,7 @@
 // Compaction moves automatic snapshots and the forks of discarded sandboxes into the chunk store. One copy of each
 // database stays a file, its anchor, and the others are kept as their differences from that. A file is removed only
 // once its image is on the disk and in the ledger, so a kill or a full disk loses nothing.
+
 import { existsSync, lstatSync, rmSync } from "node:fs";
 import { hasChangedSince, takeFingerprint } from "../../database/fingerprint.ts";
 import type { Image } from "../../database/images/image.ts";
@@ -12,8 +13,9 @@ import { packedForks } from "../ledger/images.ts";
 import type { Sandbox, Snapshot } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { unfinishedPromotions } from "../promote/journal.ts";
-import { baselinesOfSandboxes, liveSandboxes } from "./baseline-use.ts";
+import { baselinesOfSandboxes } from "./baseline-use.ts";
 import { allForks } from "./forks.ts";
+import { liveSandboxes } from "./lookup.ts";
 import { isPacked, packFile, savedForkPath } from "./packed.ts";
 import { digestsOf, snapshotPath, storedIn } from "./snapshots.ts";
 
@@ -29,6 +31,10 @@ export interface Movable {
 
 export const totalBytes = (files: Movable[]): number => files.reduce((sum, { bytes }) => sum + bytes, 0);
 
+function packedCopies({ ledger }: Project): { database: string; baseline: string | null }[] {
+  return [...packedForks(ledger), ...ledger.packedBaselines.all()];
+}
+
 /** The anchor of each database: the one in use, or else its newest page copy, which is most like those to come. */
 function findAnchors(project: Project, leaving: string[]): Map<string, string> {
   const { ledger } = project;
@@ -36,9 +42,7 @@ function findAnchors(project: Project, leaving: string[]): Map<string, string> {
   const unpacked = snapshots
     .flatMap((snapshot) => Object.entries(digestsOf(snapshot)))
     .filter(([, sha256]) => !isPacked(project, sha256));
-  const inUse = [...packedForks(ledger), ...ledger.packedBaselines.all()].map(
-    ({ database, baseline }): [string, string] => [database, baseline ?? ""],
-  );
+  const inUse = packedCopies(project).map(({ database, baseline }): [string, string] => [database, baseline ?? ""]);
   const isUsable = ([, sha256]: [string, string]): boolean =>
     !leaving.includes(sha256) && existsSync(snapshotPath(project, sha256));
   return new Map([...unpacked, ...inUse].filter(isUsable));
@@ -59,7 +63,7 @@ export function findMovable(project: Project, leaving: string[] = []): Movable[]
     name !== null && (method === "pages" || (ofPromotes.has(name) && name.startsWith("before-promote-")));
   const staying = new Set([
     ...anchors.values(),
-    ...[...packedForks(ledger), ...ledger.packedBaselines.all()].map(({ baseline }) => baseline),
+    ...packedCopies(project).map(({ baseline }) => baseline),
     ...baselinesOfSandboxes(project, live),
     ...snapshots.filter((snapshot) => !isAutomatic(snapshot)).flatMap(storedIn),
   ]);

@@ -35,7 +35,7 @@ import { registerWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { fillDataFolders } from "./data-folders.ts";
 import { targetFor } from "./environment.ts";
 import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
-import { checkName, distrust, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { checkName, distrust, liveSandboxes, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forgetSandbox } from "./remove.ts";
 import { digestsOf, findSnapshot, methodFor, snapshotFiles, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
@@ -270,7 +270,7 @@ function register(project: Project, id: string, base: Base, { command, profile, 
   };
   ledger.transaction(() => {
     for (const earlier of ledger.sandboxes.all({ id })) renameDiscarded(project, earlier);
-    const others = ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
+    const others = liveSandboxes(project);
     const port = String(freePort(new Set(others.map(({ env }) => Number(env.PORT)))));
     sandbox.env = targetFor(project, forkFiles(project, sandbox), { id, port }).variables;
     if (attempt !== undefined) sandbox.env.SANDBOX_ATTEMPT = String(attempt);

@@ -37,7 +37,7 @@ export interface Move {
 
 const queryOf = (value: string): string => /\?[^/]*=.*$|\?\w+$/s.exec(value)?.[0] ?? "";
 
-export function databaseVariables(project: Project, files: DatabaseFiles): Record<string, string> {
+function databaseVariables(project: Project, files: DatabaseFiles): Record<string, string> {
   const dotenv = readDotenvFiles(project.root);
   const redirect = redirection(project, { from: realFiles(project), to: files });
   const names = [...realDatabases(project).flatMap(({ variables }) => variables), "SANDBOX_DB_PATH"];

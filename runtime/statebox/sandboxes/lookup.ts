@@ -52,6 +52,11 @@ export function listSandboxes({ ledger }: Project): Sandbox[] {
   return ledger.sandboxes.all().filter(({ state }) => state !== "creating");
 }
 
+/** All that have not been discarded, including any that is being created. */
+export function liveSandboxes({ ledger }: Project): Sandbox[] {
+  return ledger.sandboxes.all().filter(({ state }) => state !== "discarded");
+}
+
 /** The sandboxes whose recorded paths are from before the project was moved. */
 export function sandboxesToRelocate(project: Project): Sandbox[] {
   return listSandboxes(project).filter(
@@ -101,6 +106,11 @@ export async function claimSandbox(project: Project, id: string): Promise<Dispos
 export function updateSandbox(project: Project, sandbox: Sandbox, change: Partial<Sandbox>): Sandbox {
   project.ledger.sandboxes.update({ id: sandbox.id }, change);
   return { ...sandbox, ...change };
+}
+
+/** Whether a statebox command holds the sandbox's lock. */
+export function isBusy(project: Project, { id }: Sandbox): boolean {
+  return isLocked(lockPath(project, `sandbox-${id}`));
 }
 
 export function isRunning(project: Project, sandbox: Sandbox): boolean {

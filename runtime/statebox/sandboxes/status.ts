@@ -16,9 +16,8 @@ import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts"
 import { unfinishedRewind } from "../timeline/unfinished.ts";
 import { trashFailure, trashFolder } from "../worktree/trash.ts";
 import { scratchPath } from "../worktree/worktrees.ts";
-import { isBusy } from "./cleanup.ts";
 import { sandboxDatabases } from "./forks.ts";
-import { isRunning, sandboxPaths } from "./lookup.ts";
+import { isBusy, isRunning, sandboxPaths } from "./lookup.ts";
 import { intactCheckout } from "./on-disk.ts";
 import { digestsOf, isStored, snapshotPath } from "./snapshots.ts";
 import { describeStray, strayDatabases } from "./strays.ts";

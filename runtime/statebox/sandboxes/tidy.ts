@@ -1,5 +1,6 @@
 // Frees disk space at the end of a promote, an undo, a restore or a discard, however that ended. It never waits for
 // another command and never fails its own: what is skipped now is done next time, or by `prune`.
+
 import { join } from "node:path";
 import { removeDeadCaptures } from "../../database/baseline-store.ts";
 import { removeTree } from "../../files/folders.ts";
@@ -10,8 +11,9 @@ import { baselineStore, lock, lockPath, type Project } from "../project.ts";
 import { landingFolder } from "../promote/files.ts";
 import { standingPromotions, unfinishedPromotions } from "../promote/journal.ts";
 import { freeUnusedChunks } from "../timeline/storage.ts";
-import { dropBaselines, liveSandboxes, unusedBaselines } from "./baseline-use.ts";
+import { dropBaselines, unusedBaselines } from "./baseline-use.ts";
 import { compact } from "./compact.ts";
+import { liveSandboxes } from "./lookup.ts";
 import { baselineDigests, storedIn } from "./snapshots.ts";
 
 const LOCK_WAIT_MS = 20;
@@ -50,7 +52,10 @@ export async function removeLeftovers(project: Project): Promise<void> {
   for (const folder of folders) await removeTree(folder);
 }
 
-/** The newest baseline, which the next create may reuse, what an undo needs, and what the user stored and no sandbox had. */
+/**
+ * Baselines that only `prune` drops: the newest, which the next create may reuse; those that an undo needs; and
+ * unnamed snapshots that the user took, until a sandbox has used them.
+ */
 function keptUntilPrune(project: Project): (string | null)[] {
   const { snapshots, sandboxes } = project.ledger;
   const unnamed = snapshots.all({ name: null });

@@ -9,7 +9,7 @@ import { namesIn, textOf } from "../../files/missing.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { errorMessage } from "../../protocol/errors.ts";
 import { uncancellable } from "../context.ts";
-import { lock, type Project, worktreesFolder } from "../project.ts";
+import { lock, type Project, waiting, worktreesFolder } from "../project.ts";
 import { removeEmptyParents, removeStubbornTree } from "./worktrees.ts";
 
 /** Deleting fewer costs less than starting a process. */
@@ -58,8 +58,7 @@ export async function emptyTrash(project: Project, id?: string): Promise<void> {
   const trash = trashFolder(project);
   const isWanted = (name: string): boolean => (id === undefined ? name !== FAILURE : name.startsWith(`${id}~`));
   if (id !== undefined && !namesIn(trash).some(isWanted)) return;
-  const waiting = { signal: project.signal, onWait: project.reporter.note };
-  using _trash = await takeLock(trashLock(project), "the removal of discarded files", waiting);
+  using _trash = await takeLock(trashLock(project), "the removal of discarded files", waiting(project));
   const failures: unknown[] = [];
   for (const name of namesIn(trash).filter(isWanted))
     await removeStubbornTree(join(trash, name)).catch((error: unknown) => failures.push(error));

@@ -1,7 +1,9 @@
 // Every command starts by reading statebox.yml, so a merge that breaks it could not even be undone.
+
 import { realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { readDocument } from "../../../files/read-document.ts";
+import { touchedPaths } from "../../../git/changes.ts";
 import type { Checkout } from "../../../git/tree.ts";
 import { checkOutFiles } from "../../../git/worktree.ts";
 import { TasukuError } from "../../../protocol/errors.ts";
@@ -14,7 +16,7 @@ import type { Needs } from "../needs.ts";
 /** `scratch` holds the merge. */
 export async function refuseBrokenConfig(project: Project, id: string, scratch: Checkout, needs: Needs): Promise<void> {
   const file = join(project.root, CONFIG_FILE);
-  const touched = new Set(needs.files.flatMap(({ path, old_path = path }) => [path, old_path]));
+  const touched = new Set(touchedPaths(needs.files));
   // If statebox.yml is a link, the merge can also break it by changing the link's target.
   const changed = [file, realpathSync(file)]
     .flatMap((path) => inRepository(project, path) ?? [])

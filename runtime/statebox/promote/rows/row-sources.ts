@@ -28,7 +28,7 @@ type SourcePaths = Record<"base" | "secondBase" | "recorded" | "theirs", string>
  * They stay until the promote is finished. `base` is there only if the sandbox has migrations, its own or synced
  * ones, and `secondBase` only if those may write random values or timestamps.
  */
-export function rowSourcePaths(project: Project, id: string, name: string): SourcePaths {
+function rowSourcePaths(project: Project, id: string, name: string): SourcePaths {
   const folder = databaseFolder(project, id, name);
   return {
     base: join(folder, "base.sqlite"),

@@ -34,7 +34,7 @@ export async function planReversals(project: Project, promotion: Promotion, opti
   return reversals;
 }
 
-export function isReversed(project: Project, { name, undo_mark }: DatabaseJournal): boolean {
+function isReversed(project: Project, { name, undo_mark }: DatabaseJournal): boolean {
   return undo_mark !== null && wasCommitted(realDatabase(project, name).path, undo_mark) === true;
 }
 

@@ -18,9 +18,9 @@ import type { Project } from "../../project.ts";
 import { COPY_FLAGS, keepPythonTime, leftOutTest, type Stock } from "../includes.ts";
 
 /** A file's stamp, or a folder's entries. */
-type Held = number[] | { entries: Entries };
-type Entries = [name: string, held: Held][];
-export type IncludedFolders = { path: string; held: Held }[];
+type Copied = number[] | { entries: Entries };
+type Entries = [name: string, held: Copied][];
+export type IncludedFolders = { path: string; held: Copied }[];
 
 const COPIES_AT_ONCE = 8;
 /** A file that changed more recently could change again and keep its stamp, where the clock is coarse. */
@@ -88,7 +88,7 @@ export function includedStock(project: Project, folder: string, folders: Include
   const isLeftOut = leftOutTest(project);
   const checked = folders.flatMap(({ path, held }, index) => {
     const current = new Set<string>();
-    const dropOutdated = (from: string, to: string, entry: Held): void => {
+    const dropOutdated = (from: string, to: string, entry: Copied): void => {
       const stats = isLeftOut(from) ? undefined : lstatSync(from, { throwIfNoEntry: false });
       if (stats?.isDirectory() && !Array.isArray(entry)) {
         for (const [name, inner] of entry.entries) dropOutdated(`${from}/${name}`, `${to}/${name}`, inner);

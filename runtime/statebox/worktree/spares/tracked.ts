@@ -1,6 +1,6 @@
 // A spare's tracked files: a checkout with its index, of which the repository has no record. Git later brings it to
-// the sandbox's commit as it would any checkout. It does not notice that an unchanged file would now be written
-// differently, so all that decides that is compared here.
+// the sandbox's commit as it would any checkout. Git does not rewrite an unchanged file when attributes, line-ending
+// settings or the umask have changed, so a spare is used only if those are the same as when it was made.
 
 import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
