@@ -110,5 +110,5 @@ export async function gitToFile(
 
 /** Every path that the changes touch. A rename touches two. */
 export function touchedPaths(changes: FileChange[]): string[] {
-  return changes.flatMap(({ path, old_path }) => (old_path === undefined ? [path] : [path, old_path]));
+  return changes.flatMap(({ path, old_path }) => (old_path === undefined ? [path] : [old_path, path]));
 }

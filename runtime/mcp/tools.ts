@@ -1,6 +1,7 @@
 // The tools of `statebox mcp`. Each is one operation, with defaults that suit a model's context.
+
 import type { Static, TObject, TSchema } from "@sinclair/typebox";
-import { changesByDatabase } from "../protocol/diff.ts";
+import { lossesOf } from "../changes/report/by-name.ts";
 import { Strict } from "../protocol/schema.ts";
 import type { ComparedSandbox, Comparison } from "../statebox/compare/comparison.ts";
 import type { Context } from "../statebox/context.ts";
@@ -55,9 +56,7 @@ function brief(view: SandboxView): object {
 function briefComparison({ sandboxes, ...rest }: Comparison): object {
   const briefly = ({ diff, checks, ...sandbox }: ComparedSandbox): object => ({
     ...sandbox,
-    losses:
-      diff &&
-      changesByDatabase(diff).flatMap(({ name, losses = [] }) => losses.map((loss) => ({ database: name, ...loss }))),
+    losses: diff && lossesOf(diff).losses,
     checks: checks.map(({ name, status, passed }) => ({ name, status, passed })),
   });
   return { sandboxes: sandboxes.map(briefly), ...rest };

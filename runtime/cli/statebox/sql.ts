@@ -25,7 +25,7 @@ export default async function sql(
   };
   const input = { id, sql: given ?? (await readStdin()), db: flags.db, write: flags.write };
   const { results, ...source } = await sqlOperation.run(input, { ...contextFor(flags), readRows });
-  // Only the output crosses from the statebox outside, so it has the rows.
+  // Inside confinement the query runs in the statebox outside, which can't call `readRows` and returns the rows.
   if (isInsideConfinement())
     await readRows(
       results.map((result) => ({ ...result, rowCount: result.rows.length, batches: () => [result.rows] })),

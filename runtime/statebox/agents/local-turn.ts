@@ -64,7 +64,8 @@ async function perform(
   { watch, isAttempt }: LocalHooks & { isAttempt: boolean },
 ): Promise<TurnEnding> {
   const { command, env, secrets, timeout_seconds } = work;
-  // A secret can be masked, and a process group ended on time, only away from the terminal. A confined command has none.
+  // Masking secrets and enforcing a timeout both need the command off the terminal. A confined command never sees a
+  // real secret, so it needs no masking.
   if (command && !isAttempt && (!secrets || project.access) && timeout_seconds === undefined) {
     return { exit_code: await runInSandbox(project, sandbox, command, { env }) };
   }

@@ -75,7 +75,7 @@ export async function diffAgainst(
   const start = differentStart([before.sandbox, after.sandbox]);
   const warnings = [...start, ...old.warnings, ...now.warnings, ...databases.warnings];
   const { id, state } = after.sandbox;
-  // What only the other has was not lost here: this one may never have had it.
+  // Data that only the other sandbox has is no loss, since this one may never have had it.
   const withoutLosses = mapDatabases(databases, ({ losses: _, ...change }) => change);
   const diff = toDiff({ ...withoutLosses, files, warnings }, { id, state, live: after.point === NOW });
   return { diff: { ...diff, against: labelOf(before), range: rangeOf(sides) }, patch };

@@ -6,7 +6,7 @@ import { compareDatabase, databaseFileProblem } from "../../changes/database-cha
 import { exportDatabase } from "../../database/export.ts";
 import { fold } from "../../database/sql.ts";
 import { sha256OfFile } from "../../files/sha256.ts";
-import { listFileChanges } from "../../git/changes.ts";
+import { listFileChanges, touchedPaths } from "../../git/changes.ts";
 import type { TreeSnapshot } from "../../git/tree.ts";
 import { aboutDatabase } from "../../protocol/databases.ts";
 import { type Changes, changesByDatabase, type Diff } from "../../protocol/diff.ts";
@@ -152,8 +152,7 @@ function unseenIn({ files, diff }: Readable): Warning[] {
 }
 
 function fileItems(files: Changes["files"]): Item[] {
-  const paths = files.flatMap(({ path, old_path }) => (old_path === undefined ? path : [old_path, path]));
-  return paths.map((name) => ({ kind: "file", database: null, name }));
+  return touchedPaths(files).map((name) => ({ kind: "file", database: null, name }));
 }
 
 /** A migration tool notes the time of each migration, so its own rows would tell any two sandboxes apart. */

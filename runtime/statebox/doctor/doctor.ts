@@ -15,7 +15,7 @@ import { migrationCommand } from "../adapters/migrations.ts";
 import { otherToolWarnings } from "../adapters/plan.ts";
 import { type Detected, detectProject } from "../config/detect.ts";
 import { copiesIn, fileOf, MAIN, realDatabases } from "../databases.ts";
-import { lockPath, type Project, projectIn } from "../project.ts";
+import { lockPath, type Project, projectIn, waiting } from "../project.ts";
 import { runGuarded } from "../promote/checks/guard.ts";
 import { type Target, targetFor } from "../sandboxes/environment.ts";
 import { unconfiguredDatabases } from "../sandboxes/unconfigured.ts";
@@ -43,13 +43,10 @@ export async function diagnose(caller: Project): Promise<Diagnosis> {
   const diagnosis: Diagnosis = { command: migrationCommand(caller), reached: undefined, findings: [] };
   const { findings } = diagnosis;
   const warn = (found: Warning): void => {
-    // The measurement says this more exactly.
+    // `tryCommand` reports which databases were opened, in more detail than the guard's warning.
     if (found.code !== "real_database_reached") findings.push(fromWarning(found));
   };
-  using _ = await takeLock(lockPath(caller, ID), "another doctor", {
-    signal: caller.signal,
-    onWait: caller.reporter.note,
-  });
+  using _ = await takeLock(lockPath(caller, ID), "another doctor", waiting(caller));
   using _deferred = caller.processSignals?.defer();
   // Commands get no terminal, and a process group of their own, so that Ctrl-C ends all that they started.
   const reporter = { ...caller.reporter, interactive: false, warn };

@@ -1,5 +1,6 @@
 // Records a step of an agent as a checkpoint, and finds what the step lost.
-import { changesByDatabase, type Loss } from "../../protocol/diff.ts";
+import { lossesOf } from "../../changes/report/by-name.ts";
+import type { Loss } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Checkpoint } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -37,11 +38,11 @@ export async function recordStep(
   const after = checkpoints.at(-1) as Checkpoint;
   const before = checkpoints.find(({ number }) => number === from) ?? after;
   const result = { from: before.number, to: after.number, losses: [], broken: [], failure: null };
-  // The start stays, so that the next checkpoint tells of this step's losses.
+  // The step's start is not moved, so the next checkpoint that works reports this step's losses too.
   if (failure && failure.message !== oldFailure?.message) return { ...result, failure };
   if (visitor !== undefined && isOwn) endVisit(project, sandbox, visitor);
   else setStepStart(project, sandbox, after.number, visitor);
-  // A promoted sandbox can't be rewound, and its data leads nowhere.
+  // Losses in a promoted sandbox don't matter: it can't be rewound or promoted again.
   if (!isOwn || before === after || sandbox.state === "promoted") return result;
   const broken = sandboxDatabases(project, sandbox)
     .filter((database) => savedDatabase(after, database).problem && !savedDatabase(before, database).problem)
@@ -59,7 +60,5 @@ async function lossesBetween(
   if (after.number === before.number + 1) return after.changes.losses ?? [];
   const range = { from: String(before.number), to: String(after.number), samples: 0, patchBytes: 0 };
   const { diff } = await diffPoints(project, sandbox, range);
-  return changesByDatabase(diff).flatMap(({ name, losses = [] }) =>
-    losses.map((loss) => ({ database: name, ...loss })),
-  );
+  return lossesOf(diff).losses;
 }

@@ -92,7 +92,8 @@ export const confinedMark = (project: Project, id: string): string => lockPath(p
 export async function claimSandbox(project: Project, id: string): Promise<Disposable & { sandbox: Sandbox }> {
   const held = await lockSandbox(project, id);
   const [sandbox] = project.ledger.sandboxes.all({ id });
-  // Only its own statebox can pause it. A running one could swap a file for a link between our check and our write.
+  // A running confined command could swap a file for a link between our check and our write. Only the statebox that
+  // started it can pause it, so any other is refused.
   const isBesideConfined = project.onlySandbox !== id && isLocked(confinedMark(project, id));
   if (sandbox && !isBesideConfined) return { ...held, sandbox };
   held[Symbol.dispose]();

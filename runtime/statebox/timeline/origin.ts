@@ -30,7 +30,7 @@ interface Request {
   snapshot?: string | undefined;
 }
 
-/** Undefined unless `from` is a point. Git has the first say, because a revision such as `main@{10:30}` holds a colon too. */
+/** Undefined unless `from` is a point. It is tried as a git revision first, because a revision such as `main@{10:30}` holds a colon too. */
 export async function findOrigin(project: Project, { from, snapshot }: Request): Promise<Origin | undefined> {
   if (!from || !/^[^:@^{}~/]*:[^:/]*$/.test(from) || (await resolveCommit(from, { cwd: project.top })))
     return undefined;

@@ -1,8 +1,10 @@
 // What a checkpoint changed from the one before. It is worked out once, when the checkpoint is made,
 // so that `log` reads no database.
+
 import { combineComparisons } from "../../changes/changes.ts";
 import type { DatabaseChanges } from "../../changes/database-changes.ts";
 import { reviewDatabase, reviewedSummary } from "../../changes/review.ts";
+import { touchedPaths } from "../../git/changes.ts";
 import type { FileChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Step, StepTable } from "../ledger/checkpoints.ts";
@@ -24,7 +26,7 @@ export function describeStep(
   );
   return {
     summary: reviewedSummary({ ...databases, files }),
-    files: files.flatMap(({ path, old_path }) => (old_path === undefined ? path : [old_path, path])),
+    files: touchedPaths(files),
     tables: [...comparisons].flatMap(([database, changes]) => changedTables(database, changes)),
     ...(losses.length > 0 && { losses }),
     ...(renames.length > 0 && { renames }),

@@ -217,7 +217,7 @@ async function landingFailure(project: Project, promotion: Promotion, thrown: un
   // Whatever fails here, the next promote or undo does again.
   await storeSnapshotBefore(project, promotion).catch(() => {});
   if (step === "migrate" && code === "migration_failed") await noteRollback(project, promotion).catch(() => {});
-  // What a command did to the real database stays as it is, so a second look would find the same.
+  // These findings are about what the command has already done, so promoting again would only repeat them.
   const isVerdict = step === "verify" && ["schema_mismatch", "foreign_key_broken", "migration_not_run"].includes(code);
   const how = code === "data_loss" ? "with that flag" : "once the cause is fixed";
   const retry = isVerdict ? undefined : `To finish ${how}: statebox promote ${id}`;
@@ -228,7 +228,7 @@ async function landingFailure(project: Project, promotion: Promotion, thrown: un
   });
 }
 
-/** Known now, this lets the user fix the rows that a migration tripped on, and promote again. */
+/** Records that a failed migration left the database untouched, so the user can fix its rows and promote again. */
 async function noteRollback(project: Project, promotion: Promotion): Promise<void> {
   const isUntouched = migrationProgress(project, promotion) === "untouched";
   journal(project, promotion, { command_pid: null, ...(isUntouched ? { step: "rolled_back" } : {}) });

@@ -35,7 +35,7 @@ export function copyPresent(project: Project, name: string, destination: string)
   }
 }
 
-/** Declares the file `partial` whole. */
+/** Syncs the finished copy `partial`, and renames it to `after`. */
 export function keepResult(project: Project, name: string): string {
   const { partial, after } = landingFiles(project, "promote", name);
   withFile(partial, fsyncSync);
