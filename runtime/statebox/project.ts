@@ -162,7 +162,7 @@ export function lock(project: Project, name: keyof typeof LOCKS): Promise<Dispos
 export function lockSandbox(
   project: Project,
   id: string,
-  kind: "sandbox" | "starting" | "removing" | "timeline" | "checking" | "turn" | "pausing" = "sandbox",
+  kind: "sandbox" | "starting" | "removing" | "timeline" | "checking" | "adopting" | "turn" | "pausing" = "sandbox",
 ): Promise<Disposable> {
   return takeLock(lockPath(project, `${kind}-${id}`), `another command on ${id}`, waiting(project));
 }

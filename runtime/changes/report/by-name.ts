@@ -1,7 +1,7 @@
 // A diff's schema changes and tables under the names by which several sandboxes are lined up, for the
 // terminal and the browser alike. The names are not yet escaped.
 import { qualified } from "../../protocol/databases.ts";
-import type { Diff } from "../../protocol/diff.ts";
+import { changesByDatabase, type Diff } from "../../protocol/diff.ts";
 import { type ReviewedSchemaChange, type ReviewedTable, reviewDatabases } from "../review.ts";
 
 type DatabaseLoss = NonNullable<Diff["losses"]>[number] & { database: string };

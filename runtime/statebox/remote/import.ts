@@ -68,7 +68,8 @@ async function importFiles(
   const scratch = { ...options, env: { ...options.env, GIT_INDEX_FILE: join(folder, "index") } };
   // If the host withheld both the bundle and the patch, the files stay as they were sent.
   const isBase = run.head_commit === base || sizes.get("files.diff") === 0;
-  let [commit, result] = [start, isBase ? base : start];
+  let commit = start;
+  let result = isBase ? base : start;
   if (sizes.get("changes.bundle")) {
     result = run.head_commit ?? "";
     await importBundle(project, { bundle: join(folder, "changes.bundle"), base, head: result, scratch: folder });

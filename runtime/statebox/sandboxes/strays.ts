@@ -16,12 +16,11 @@ import { lastChangedMs } from "../../database/fingerprint.ts";
 import { hasSqliteHeader } from "../../database/header.ts";
 import { saveDatabase } from "../../database/rescue.ts";
 import { sidecarsOf, withSidecars } from "../../database/sidecars.ts";
-import { takeLock } from "../../files/lock.ts";
 import { isFolder } from "../../git/worktree.ts";
 import { isOpenInAnotherProcess } from "../../process/open-files.ts";
 import { databaseLabel } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import { lockPath, type Project, refusal } from "../project.ts";
+import { lockSandbox, type Project, refusal } from "../project.ts";
 import { linkDatabase, linkedPart } from "../worktree/database-links.ts";
 import { ownDatabasePaths } from "./database-paths.ts";
 import { forkIsInPlace, sandboxDatabases } from "./forks.ts";
@@ -89,10 +88,7 @@ export async function adoptStrays(project: Project, sandbox: Sandbox): Promise<v
   const adoptable = (): Stray[] => strayDatabases(project, sandbox).filter(({ obstacle }) => !obstacle);
   if (adoptable().length === 0) return;
   // Not the sandbox's lock, which `exec` does not take.
-  using _ = await takeLock(lockPath(project, `adopting-${sandbox.id}`), `another command on ${sandbox.id}`, {
-    signal: project.signal,
-    onWait: project.reporter.note,
-  });
+  using _ = await lockSandbox(project, sandbox.id, "adopting");
   const candidates = adoptable();
   // A link to a folder stands for every database in it, so they move together or not at all.
   const inUse = candidates.filter((stray) => !canMove(project, sandbox, stray)).map(({ path }) => linkedPart(path));

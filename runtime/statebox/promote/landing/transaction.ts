@@ -148,7 +148,7 @@ function judgeMigrations(
 ): Finding[] {
   if (!gates) return [];
   const db = asConnection(write.connection());
-  // Only now: while the migrations ran, the name of a table that they dropped would have led into this copy.
+  // Attached after the migrations. Otherwise SQLite would look up a table that they dropped in this copy.
   attachImmutable(db, write.before, BEFORE);
   return judge(db, { ...gates, isBookkeeping, mayHaveChanged: amongNames(migrated) });
 }

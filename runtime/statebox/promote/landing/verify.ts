@@ -80,7 +80,7 @@ async function expectationOf(
   { surroundings }: Verification,
   replayOne: ReplayOne,
 ): Promise<Expectation> {
-  // After --no-rehearse the command is never run on a copy: that may be just what it can't do.
+  // The user may have passed --no-rehearse because the command can't run on a copy, so it is not tried.
   if (rehearsed === null) return { tables: null };
   const wouldAskAgain = project.reporter.interactive && ignoresFiles(project);
   const runOnCopy = async (): Promise<string | undefined> => {
@@ -133,8 +133,8 @@ async function judgeResult(
     stampDatabase(realDatabase(project, entry.name).path).text !== stamp;
   if (isAppWriting) surprises = excuseTheApp(surprises, { before, after }, expected);
 
-  // A loss that nothing explains is put down to the command, so that an undo brings the data back. Only if all that
-  // happened to the table is that rows went does that undo overwrite nothing.
+  // A loss that nothing explains is put down to the command, so that an undo brings the data back. A table that others
+  // also inserted into or updated stays listed as theirs, since an undo would overwrite that.
   const blamed = surprises.flatMap(({ blocks, table }) => (blocks && table ? table : []));
   const isBlamed = amongNames(blamed);
   const others = effects.written_by_others.filter(
