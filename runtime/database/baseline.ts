@@ -96,25 +96,31 @@ export async function captureBaseline(
 }
 
 async function capture(source: string, storeFolder: string, options: CaptureOptions): Promise<Baseline> {
-  const folder = makeCaptureFolder(storeFolder);
-  capturesUnderWay.add(basename(folder));
-  try {
-    const destination = resolve(folder, "copy");
-    const stats = statSync(source, { throwIfNoEntry: false });
-    const isEmpty = !stats || (stats.isFile() && stats.size === 0);
-    const { sha256, fingerprint } = isEmpty ? writeEmpty(destination) : await runSnapshot(source, destination, options);
-    const bytes = statSync(destination).size;
-    const path = baselinePath(storeFolder, sha256);
-    makeReadOnly(destination, stats?.mode);
-    if (sizeOf(path) !== bytes) renameSync(destination, path);
-    removeStaleNotes(storeFolder);
-    if (fingerprint !== null)
-      writeNote(storeFolder, { source, fingerprint, sha256, bytes, pageCopy: options.pageCopy });
-    return { sha256, path, bytes, reused: false };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-    capturesUnderWay.delete(basename(folder));
-  }
+  await using scratch = holdCaptureFolder(storeFolder);
+  const destination = resolve(scratch.path, "copy");
+  const stats = statSync(source, { throwIfNoEntry: false });
+  const isEmpty = !stats || (stats.isFile() && stats.size === 0);
+  const { sha256, fingerprint } = isEmpty ? writeEmpty(destination) : await runSnapshot(source, destination, options);
+  const bytes = statSync(destination).size;
+  const path = baselinePath(storeFolder, sha256);
+  makeReadOnly(destination, stats?.mode);
+  if (sizeOf(path) !== bytes) renameSync(destination, path);
+  removeStaleNotes(storeFolder);
+  if (fingerprint !== null) writeNote(storeFolder, { source, fingerprint, sha256, bytes, pageCopy: options.pageCopy });
+  return { sha256, path, bytes, reused: false };
+}
+
+/** A folder for a copy in the making, which `removeDeadCaptures` spares until it is disposed of. */
+function holdCaptureFolder(storeFolder: string): AsyncDisposable & { path: string } {
+  const path = makeCaptureFolder(storeFolder);
+  capturesUnderWay.add(basename(path));
+  return {
+    path,
+    async [Symbol.asyncDispose]() {
+      await rm(path, { recursive: true, force: true });
+      capturesUnderWay.delete(basename(path));
+    },
+  };
 }
 
 /** Readable by no more users than its source. */
@@ -129,10 +135,9 @@ export function makeReadOnly(path: string, sourceMode = 0o444): void {
 export async function adoptBaseline(file: string, storeFolder: string): Promise<string> {
   const linked = baselineFiles(storeFolder).find((sha256) => isSameFile(file, baselinePath(storeFolder, sha256)));
   if (linked) return linked;
-  const folder = makeCaptureFolder(storeFolder);
-  capturesUnderWay.add(basename(folder));
+  await using scratch = holdCaptureFolder(storeFolder);
   try {
-    const link = join(folder, "copy");
+    const link = join(scratch.path, "copy");
     if (!tryLink(file, link)) copyFileSync(file, link);
     const sha256 = await syncAndHash(link);
     const { mode, size } = statSync(link);
@@ -142,9 +147,6 @@ export async function adoptBaseline(file: string, storeFolder: string): Promise<
     return sha256;
   } catch (error) {
     throw toTasukuError(error, "snapshot_failed");
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-    capturesUnderWay.delete(basename(folder));
   }
 }
 

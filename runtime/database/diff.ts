@@ -129,16 +129,16 @@ function diffTables(
   for (const name of [...new Set([...oldTables.keys(), ...newTables.keys()])].sort(compareNames)) {
     const [old, now] = [oldTables, newTables].map((side) => ifShown(side.get(name)));
     const shown = now ?? old;
-    if (shown && options.listing?.wants(shown.name) === false) continue;
+    if (!shown || options.listing?.wants(shown.name) === false) continue;
     try {
       const change = compare(old, now);
       if (change && change.inserted + change.updated + change.deleted > 0) tables.push(change);
     } catch (error) {
       if (!isUnsupported(error)) throw error;
-      const message = `The rows of ${(now ?? old)?.name} were not compared: ${errorMessage(error)}.`;
+      const message = `The rows of ${shown.name} were not compared: ${errorMessage(error)}.`;
       warnings.push({ code: "table_not_compared", message });
       notCompared.push(name);
-      options.onNotCompared?.((now ?? old)?.name ?? name);
+      options.onNotCompared?.(shown.name);
     }
   }
   if (!options.judge || options.listing) return { tables, warnings };

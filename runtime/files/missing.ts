@@ -30,3 +30,12 @@ export function textOf(path: string): string {
     return "";
   }
 }
+
+/** Undefined if `read` throws, as it does for a file or process that has gone, or that belongs to another user. */
+export function unlessGone<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,7 +1,7 @@
 // Holds every descendant of a process still, on Linux, so that their files can be checked and then used with nothing
 // swapped in between. SIGSTOP would not do: a process can arrange its own SIGCONT, by a timer for one. A tracer's stop
 // is ended only by the tracer, and a shell's job control does not see it.
-import { readdirSync } from "node:fs";
+import { namesIn } from "../files/missing.ts";
 import { TasukuError } from "../protocol/errors.ts";
 import { libc, WNOHANG } from "./libc.ts";
 import { findDescendants, readProc } from "./process-tree.ts";
@@ -20,13 +20,7 @@ function stateOf(thread: number): string {
 }
 
 function threadsBelow(ancestor: number): number[] {
-  return findDescendants(ancestor).flatMap(({ pid }) => {
-    try {
-      return readdirSync(`/proc/${pid}/task`).map(Number);
-    } catch {
-      return [];
-    }
-  });
+  return findDescendants(ancestor).flatMap(({ pid }) => namesIn(`/proc/${pid}/task`).map(Number));
 }
 
 /** A parent in `vfork` can't be stopped until its child execs or exits, but it can't run before that either. */

@@ -1,6 +1,8 @@
 // Tells whether a program has a file open. Only the processes that this user may inspect are seen.
+
 import { readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { unlessGone } from "../files/missing.ts";
 
 export function isOpenInAnotherProcess(file: string): boolean {
   // realpath opens what it resolves, and closing a database would drop this process's locks on it.
@@ -16,13 +18,4 @@ export function isOpenInAnotherProcess(file: string): boolean {
 function holds(pid: string, path: string): boolean {
   const descriptors = unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
   return descriptors.some((descriptor) => unlessGone(() => readlinkSync(`/proc/${pid}/fd/${descriptor}`)) === path);
-}
-
-/** A process may end, close a file, or belong to another user. */
-function unlessGone<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }

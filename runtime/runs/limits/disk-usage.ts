@@ -1,7 +1,9 @@
 // Measures a run's folders as `du` does, while the run goes on changing them.
+
 import { chmodSync, lstatSync, type Stats, statfsSync } from "node:fs";
 import { walk } from "../../files/folders.ts";
-import { BLOCK_BYTES, type Member, openFileBytes, sum, unlessGone } from "./process-usage.ts";
+import { unlessGone } from "../../files/missing.ts";
+import { BLOCK_BYTES, type Member, openFileBytes, sum } from "./process-usage.ts";
 
 const OWNER_LISTS = 0o500;
 

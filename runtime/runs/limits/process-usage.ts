@@ -1,6 +1,8 @@
 // Measures a step's processes through /proc. Memory means what the kernel can't drop: heaps, stacks,
 // shared memory and swap, but not the cache of programs and other files on disk.
+
 import { existsSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { unlessGone } from "../../files/missing.ts";
 import { findDescendants, type ProcessEntry, readProc, sumOfFields } from "../../process/process-tree.ts";
 
 const KIB = 1024;
@@ -113,13 +115,4 @@ export function estimateMemory(launchers: number[], processes: Member[]): Memory
 
 export function sum(numbers: number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
-}
-
-/** A run changes its files and processes while they are measured. */
-export function unlessGone<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

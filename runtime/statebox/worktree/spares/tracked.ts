@@ -4,7 +4,7 @@
 
 import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { nulSeparated } from "../../../git/nul.ts";
+import { nulJoined, nulSeparated } from "../../../git/nul.ts";
 import { type GitOptions, git, tryGit } from "../../../git/run.ts";
 import { type Checkout, inCheckout } from "../../../git/tree.ts";
 import { linkedGitDir } from "../../../git/worktree.ts";
@@ -41,14 +41,13 @@ export async function stockTracked(project: Project, folder: string): Promise<Tr
   const options = { ...inSpare, env, signal: signalForChildren(project) };
   const plainGit = (args: string[], stdin = ""): Promise<string> =>
     git([...PLAIN_INDEX.flatMap((key) => ["-c", `${key}=false`]), ...args], { ...options, stdin });
-  const joined = (paths: string[]): string => paths.map((path) => `${path}\0`).join("");
 
   await plainGit(["read-tree", "--no-recurse-submodules", "HEAD"]);
   const all = nulSeparated(await plainGit(["ls-files", "-z"]));
   // What a filter writes may depend on anything. Such files are left to the create, as are names that are not UTF-8.
-  const fields = (await attributesOf(joined(all), options)).split("\0");
+  const fields = (await attributesOf(nulJoined(all), options)).split("\0");
   const filtered = new Set(fields.filter((_, index) => index % 3 === 0 && fields[index + 1] === "filter"));
-  const paths = joined(all.filter((path) => !filtered.has(path) && !path.includes("\uFFFD")));
+  const paths = nulJoined(all.filter((path) => !filtered.has(path) && !path.includes("\uFFFD")));
   const conditions = await conditionsOf(paths, options);
   await plainGit(["checkout-index", "--index", "-z", "--stdin"], paths);
   const isSteady = conditions === (await conditionsOf(paths, options));
