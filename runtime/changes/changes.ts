@@ -25,9 +25,9 @@ export interface SandboxSite extends SiteDatabases {
   /** Worktree files to include even if git ignores them. */
   force?: string[] | undefined;
   samples: number;
-  /** Tables that hold no data of the app's, besides those of the known migration tools. */
+  /** More tables to treat as a migration tool's own, besides the known ones. */
   bookkeepingTables?: string[] | undefined;
-  /** Looks for what neither comparison sees, while they run. */
+  /** Extra checks, which run at the same time as the file and database comparisons. */
   moreWarnings?: ((files: Promise<Changes["files"]>) => Promise<Warning[]>) | undefined;
   maxFileBytes?: number | undefined;
   /**

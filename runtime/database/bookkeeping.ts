@@ -1,8 +1,8 @@
-// The tables that migration tools keep for themselves. Their rows are no data of the app's, so losing them is no loss.
+// The tables that migration tools keep for themselves. Their rows are not the app's data, so deleting them is no loss.
 // The names are here, and not only in statebox's adapters, because the server judges a diff too.
 import { fold } from "./sql.ts";
 
-/** Every name in the `bookkeepingTables` of a known tool. A test holds the two together. */
+/** Every name in the `bookkeepingTables` of a known tool. A test checks that the lists agree. */
 export const TOOL_TABLES = `
   d1_migrations _cf_METADATA _cf_KV _prisma_migrations __drizzle_migrations knex_migrations knex_migrations_lock
   django_migrations alembic_version schema_migrations ar_internal_metadata goose_db_version gorp_migrations

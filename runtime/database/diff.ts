@@ -29,7 +29,7 @@ export type DiffMethod = "pages" | "full";
 
 export interface DiffOptions {
   samples: number;
-  /** Set to get losses, renames and the context of updates too. It tells the tables whose rows are no data of the app's. */
+  /** Set to get losses, renames and the context of updates too. `isBookkeeping` picks out migration tools' own tables. */
   judge?: { isBookkeeping(table: string): boolean } | undefined;
   /** Both give the same result. `pages`, the default, compares only the rows on pages that differ. */
   method?: DiffMethod | undefined;

@@ -11,9 +11,9 @@ import { aggregate, alike, constantDefault, countWhere, exists, type Versions } 
 
 export interface ColumnChange {
   column: Column;
-  /** Undefined if it was only changed, as migrations do. */
+  /** Undefined if its values were transformed without being lost. */
   loss: Loss | undefined;
-  /** Whether most of its values are others now. */
+  /** Whether most of its values changed. */
   isRewritten: boolean;
 }
 
@@ -179,11 +179,11 @@ function pairedEffects(db: Connection, pairing: Pairing, link: Link): Effect[] {
   return [...effects.values()] as Effect[];
 }
 
-/** For a column whose values only became various others, the diff's count is all that the judgement needs. */
+/** If values were only replaced, and not all by the same one, the diff's count is enough to judge the column. */
 function measuredEffect(db: Connection, pairing: Pairing, link: Link, pair: Kept): Effect | undefined {
   const replaced = pairing.measured?.columns.get(pair.now.name);
   if (!pairing.measured || typeof replaced !== "number") return undefined;
-  // Where some rows may have had no value, this is too many. That changes nothing if it is still mostly replaced.
+  // This overcounts if some rows were NULL, which is harmless as long as most values were replaced even so.
   const values = pairing.measured.paired;
   const isSettled = pair.old.notNull || (replaced * 2 > values && replaced >= FEW_DISTINCT);
   if (!isSettled || !isVaried(db, joinedSuspects(pairing, link), pair)) return undefined;

@@ -5,7 +5,7 @@ import { fold, selectNumber } from "../sql.ts";
 import type { Pairing } from "./pairing.ts";
 import { aggregate, BEFORE, untyped, type Versions } from "./versions.ts";
 
-/** Some rows, each as the values of `columns`. They are `wanted`, or they add to or take from the supply. */
+/** Rows, as the values of `columns`: the `wanted` ones to look for, or those of a table `earlier` or `later`. */
 interface Part {
   table: Table;
   columns: Column[];
@@ -105,7 +105,7 @@ export function hasOnlyNewKeys(versions: Versions, { old, now, kept, suspects }:
       { table: old, columns: content.map((pair) => pair.old), role: "wanted", only: only("b") },
       { table: now, columns: content.map((pair) => pair.now), role: "later", only: only("a") },
     ]) === 0;
-  // A row that is gone by some of its columns is gone by all, and that is known without reading the whole table.
+  // A row with no match on some columns has none on all of them, and this check avoids reading the whole table.
   const some = suspects ? contentAmong(filledInFirstRows(versions, old)) : [];
   if (some.length > 0 && !areAllThere(some)) return false;
   const content = contentAmong(columnsWithValues(versions, old));

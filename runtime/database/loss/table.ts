@@ -15,7 +15,7 @@ export interface TableVerdict extends Verdict {
   pairing: Pairing;
   /** The old columns whose values are not all in the new table, under any name. */
   changed: Column[];
-  /** Those of them in which most values are others now. */
+  /** Those of them in which most values changed. */
   rewritten: Column[];
 }
 
@@ -60,7 +60,7 @@ export function judgeTable(versions: Versions, old: Table, now: Table): TableVer
     if (!edited) continue;
     taken.add(edited.holder);
     noteRename(column, edited.holder);
-    // There is no loss where the edited values still have all their words.
+    // No loss was recorded if the old values' words were all found elsewhere, so there may be none to update.
     const loss = losses.find((one) => one.kind === "column_dropped" && one.column === column.name);
     if (loss) Object.assign(loss, edited.loss);
   }
