@@ -41,6 +41,11 @@ export const SANDBOXES = {
         "A confined command asked statebox for something beyond its own sandbox, or for an operation that is not offered to it.",
       remedy: "Run it yourself, outside the confined command.",
     },
+    commits_left_behind: {
+      cause:
+        "A confined command has commits on another branch or in a stash. Only its HEAD reaches the sandbox's branch.",
+      remedy: "If you want them, merge or pop them with statebox exec before you promote or discard the sandbox.",
+    },
     sandbox_disarmed: {
       cause:
         "A confined command left a link or a `.git` through which statebox or git would have acted outside the sandbox. It was taken away.",

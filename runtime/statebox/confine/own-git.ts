@@ -4,6 +4,7 @@
 
 import { closeSync, copyFileSync, existsSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { visible } from "../../changes/report/text.ts";
 import { writeFileAtomic } from "../../files/atomic-write.ts";
 import { takeLock } from "../../files/lock.ts";
 import { createGitFolder, inGitFolder } from "../../git/git-folder.ts";
@@ -128,6 +129,24 @@ async function confinedGit(
     },
   );
   if (code !== 0) throw new Error(`Its git ended with status ${code}: ${output}`);
+}
+
+const NOT_IN_HEAD = `git for-each-ref --count=5 --no-merged HEAD --format='%(refname:short)' refs/heads refs/stash`;
+const MAX_NAMES_LENGTH = 500;
+
+/** No diff shows such work, and a discard does not save it. */
+export async function warnOfOtherCommits(project: Project, sandbox: Sandbox): Promise<void> {
+  const checkout = intactCheckout(project, sandbox);
+  if (!checkout) return;
+  let names = "";
+  const collect = (chunk: Uint8Array): void => {
+    names = (names + Buffer.from(chunk).toString()).slice(0, MAX_NAMES_LENGTH);
+  };
+  // If its git folder can't be read, the exchange of commits has said so.
+  await confinedGit(project, sandbox, checkout, [NOT_IN_HEAD], collect).catch(() => {});
+  if (names === "") return;
+  const message = `The confined command has work in ${visible(names.trim().replaceAll("\n", ", "))} that is not in its HEAD, and so ends with the sandbox. To keep it, merge or pop it: statebox exec ${sandbox.id} -- git …`;
+  project.reporter.warn({ code: "commits_left_behind", message });
 }
 
 /** The index is copied for its file times, and for the marks that hide the sandbox's own files. */

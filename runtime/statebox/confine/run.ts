@@ -21,7 +21,7 @@ import { recordCommand, servePauses } from "./commands.ts";
 import { disarm } from "./disarm.ts";
 import { statusOf } from "./errand.ts";
 import { baseVariables, openLauncher } from "./launch.ts";
-import { exchangeCommits, gitWrapper, sharedObjects } from "./own-git.ts";
+import { exchangeCommits, gitWrapper, sharedObjects, warnOfOtherCommits } from "./own-git.ts";
 import { SOCKET_VARIABLE } from "./parent.ts";
 import { whilePaused } from "./pause.ts";
 import { foldersOf, placesOf } from "./places.ts";
@@ -67,6 +67,7 @@ export async function runConfined(
   } finally {
     using _ = project.processSignals?.defer();
     await settle(project.reporter);
+    await warnOfOtherCommits(project, sandbox);
     if (refused.size > 0) {
       const message = `The command was refused ${[...refused].join(", ")}. --allow HOST opens a host, and --allow-private RANGE a private address.`;
       project.reporter.warn({ code: "egress_refused", message });

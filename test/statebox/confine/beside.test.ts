@@ -54,14 +54,17 @@ for (const user of users) {
     test("asks before it runs the setup on a confined command's commits", async () => {
       const app = appOf(user, { config: "worktree:\n  setup: sh setup.sh\n", files: { "setup.sh": "" } });
       const mark = join(app.env.HOME, "ran");
-      const script = `echo 'touch ${mark}' > setup.sh; git commit -qam One; git commit -q --allow-empty -m Two`;
-      await app.run("agent", "run", "--confine", "--name", "held", "--", "sh", "-c", script);
+      const script = `echo 'touch ${mark}' > setup.sh; git commit -qam One; git commit -q --allow-empty -m Two
+        git checkout -qb side; git commit -q --allow-empty -m Aside; git checkout -q -; echo >> setup.sh; git stash -q`;
+      const first = await app.run("agent", "run", "--confine", "--name", "held", "--", "sh", "-c", script);
+      expect(first.stderr).toContain("work in side, stash that is not in its HEAD");
       for (const from of ["statebox/held", await app.sh("git rev-parse statebox/held~1")]) {
         expect((await app.json("create", "--from", from)).error?.code).toBe("confirmation_required");
       }
       expect(existsSync(mark)).toBe(false);
       const agreed = await app.run("agent", "run", "--from", "statebox/held", "--yes", "--", "cat", app.db);
       expect([existsSync(mark), agreed.stderr]).toEqual([true, expect.stringContaining("Permission denied")]);
+      expect(agreed.stderr).not.toContain("not in its HEAD");
       rmSync(mark);
       await app.sh("git merge -q statebox/held");
       expect([(await app.json("create", "--from", "statebox/held")).origin, existsSync(mark)]).toEqual(["local", true]);
