@@ -1,4 +1,5 @@
 // The two ways to write what a read transaction sees into a new file.
+
 import {
   chmodSync,
   closeSync,
@@ -11,6 +12,7 @@ import {
   writeSync,
 } from "node:fs";
 import { join } from "node:path";
+import { writeAt } from "../files/write-at.ts";
 import { copyRaw } from "./descriptors.ts";
 import { databaseLocked } from "./errors.ts";
 import { WAL_FLAG } from "./header.ts";
@@ -69,9 +71,7 @@ export function copyPages({ db }: Reading, raw: RawView, destination: string): v
     for (const [number, offset] of raw.wal?.offsets ?? []) {
       if (!raw.wal || number > pageCount) continue;
       if (readSync(raw.wal.descriptor, page, 0, pageSize, offset) < pageSize) throw databaseLocked(raw.path);
-      for (let done = 0; done < pageSize; ) {
-        done += writeSync(file, page, done, pageSize - done, (number - 1) * pageSize + done);
-      }
+      writeAt(file, page, (number - 1) * pageSize);
     }
     ftruncateSync(file, pageCount * pageSize);
   });

@@ -7,12 +7,11 @@ import { type EventOptions, followEvents, type NumberedEvent } from "./event-str
 import { Health } from "./health.ts";
 import { INSTANCE_HEADER, instanceChanged } from "./http.ts";
 import { type Labels, labelPairs } from "./labels.ts";
-import { relativePathProblem } from "./path-rules.ts";
 import { QUEUED_FEATURE } from "./queue.ts";
 import { RunId, type RunRequest } from "./request.ts";
 import { DEFAULT_RETRY, type RetryPolicy, withRetries } from "./retry.ts";
 import { isFinished, Run, RunList, type RunState, type StreamName } from "./run.ts";
-import { requireFilePath } from "./run-files.ts";
+import { requireArtifactName, requireFilePath } from "./run-files.ts";
 import { matchesFilter } from "./run-filter.ts";
 import { Sha256 } from "./schema.ts";
 import { type Call, createTransport, readReply, type TransportOptions } from "./transport.ts";
@@ -170,8 +169,7 @@ export function createClient(clientOptions: ClientOptions): Client {
     },
 
     async artifact(id, name, { signal } = {}) {
-      const problem = relativePathProblem(name);
-      if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
+      requireArtifactName(name);
       return call(`${runPath(id)}/artifacts/${encodePath(name)}`, { signal });
     },
 

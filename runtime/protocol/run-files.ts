@@ -1,4 +1,4 @@
-// What the server, the Worker and the client share about reading a file of a running run.
+// What the server, the Worker and the client share about reading a run's files and artifacts.
 import { TasukuError } from "./errors.ts";
 import { relativePathProblem } from "./path-rules.ts";
 import { invalid } from "./validate.ts";
@@ -10,6 +10,11 @@ export function requireFilePath(path: string): void {
   const isPlain = path.length <= MAX_PATH_CHARACTERS && path.isWellFormed() && !/(^|\/)$/.test(path);
   const message = relativePathProblem(path) ?? (isPlain ? undefined : "must name a file");
   if (message) throw invalid("The file's path", [{ path: "/path", message }]);
+}
+
+export function requireArtifactName(name: string): void {
+  const message = relativePathProblem(name);
+  if (message) throw invalid("The artifact's name", [{ path: "/name", message }]);
 }
 
 export function notRunning(hasStarted: boolean): TasukuError {

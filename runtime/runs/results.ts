@@ -3,10 +3,8 @@
 import { join } from "node:path";
 import type { Diff } from "../protocol/diff.ts";
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
-import { relativePathProblem } from "../protocol/path-rules.ts";
 import type { Artifact } from "../protocol/run.ts";
-import { notRunning, requireFilePath } from "../protocol/run-files.ts";
-import { invalid } from "../protocol/validate.ts";
+import { notRunning, requireArtifactName, requireFilePath } from "../protocol/run-files.ts";
 import type { Registry } from "./registry.ts";
 import type { RunEntry } from "./storage/run-record.ts";
 
@@ -45,8 +43,7 @@ export function readFile({ active }: RunEntry, path: string, signal: AbortSignal
 
 /** A client's name becomes a path only if it is in the run's list of artifacts. */
 export function findArtifact({ run, paths, active }: RunEntry, name: string): Artifact & { path: string } {
-  const problem = relativePathProblem(name);
-  if (problem) throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
+  requireArtifactName(name);
   const artifact = run.artifacts.find((candidate) => candidate.name === name);
   if (artifact) return { ...artifact, path: join(paths.artifacts, artifact.name) };
   if (run.withheld_artifacts?.includes(name)) {

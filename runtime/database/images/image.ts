@@ -6,10 +6,10 @@
 // root's digest names an image and vouches for every byte of it.
 
 import { closeSync, openSync, readSync, rmSync } from "node:fs";
+import { writeAt } from "../../files/write-at.ts";
 import { errorCode } from "../../protocol/errors.ts";
 import { baselinePath } from "../baseline.ts";
 import { closeRaw, openRaw } from "../descriptors.ts";
-import { writeAt } from "../live/page-copy.ts";
 import type { KnownSame } from "../pages/twins.ts";
 import { type ChunkStore, damagedImage, digestOf } from "./chunks.ts";
 

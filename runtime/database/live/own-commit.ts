@@ -1,11 +1,13 @@
 // The exact state that our own transaction leaves, though the app may write again the moment that it commits.
+
 import { ftruncateSync } from "node:fs";
 import type { DatabaseSync } from "node:sqlite";
+import { writeAt } from "../../files/write-at.ts";
 import { withFile } from "../copy.ts";
 import { closeRaw, openRaw } from "../descriptors.ts";
 import { openDatabase } from "../open.ts";
 import { beginRead, endOfLog, readNextCommit } from "../wal.ts";
-import { peekHeader, updateCopies, writeAt } from "./page-copy.ts";
+import { peekHeader, updateCopies } from "./page-copy.ts";
 
 /**
  * Commits a transaction that has changed at least one page. `copy` holds the state that the transaction began with,

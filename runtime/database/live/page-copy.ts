@@ -1,5 +1,6 @@
 // A byte-exact copy of a database that an app is using, which is cheap to bring up to date. The slow first copy is
 // made while the app keeps writing. Once the app is locked out, only the pages that have changed since are written.
+
 import {
   chmodSync,
   closeSync,
@@ -14,10 +15,10 @@ import {
   rmSync,
   statSync,
   writeFileSync,
-  writeSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { tryLink } from "../../files/link.ts";
+import { writeAt } from "../../files/write-at.ts";
 import { checkReading } from "../check.ts";
 import { vacuumInto, withFile } from "../copy.ts";
 import { closeRaw, copyRaw, openRaw } from "../descriptors.ts";
@@ -195,11 +196,5 @@ export function readChunk({ path, descriptor, wal }: RawView, chunk: Buffer, pos
     const offset = wal.offsets.get((position + start) / pageSize + 1);
     if (offset === undefined) continue;
     if (readSync(wal.descriptor, chunk, start, pageSize, offset) < pageSize) throw databaseLocked(path);
-  }
-}
-
-export function writeAt(descriptor: number, bytes: Uint8Array, position: number): void {
-  for (let done = 0; done < bytes.length; ) {
-    done += writeSync(descriptor, bytes, done, bytes.length - done, position + done);
   }
 }

@@ -4,8 +4,10 @@
 // The new content often depends on the old, so the lock must be taken first. A backup holds the target's write lock
 // from its first step on, and starts over if its source changes. A helper process therefore starts to back up a
 // placeholder and pauses. We then put the real content in the placeholder's file, and let the helper go on.
+
 import { chmodSync, copyFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
+import { writeAt } from "../../files/write-at.ts";
 import { selfCommand } from "../../process/self.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import { withFile } from "../copy.ts";
@@ -13,7 +15,7 @@ import { databaseError } from "../errors.ts";
 import { WAL_FLAG } from "../header.ts";
 import { openDatabase } from "../open.ts";
 import { withSidecars } from "../sidecars.ts";
-import { peekHeader, writeAt } from "./page-copy.ts";
+import { peekHeader } from "./page-copy.ts";
 
 /**
  * The first step must fit in SQLite's cache of 2 MB. Otherwise the placeholder's pages would spill into the

@@ -1,19 +1,11 @@
 // Stores uploaded bundles and databases under their SHA-256. An upload comes whole or in parts, in
 // any order, and becomes a blob only once its digest is verified. A blob's mtime records its last
 // use, for retention.
-import {
-  closeSync,
-  constants,
-  existsSync,
-  openSync,
-  renameSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeSync,
-} from "node:fs";
+
+import { closeSync, constants, existsSync, openSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { sha256OfFile } from "../../files/sha256.ts";
+import { writeAt } from "../../files/write-at.ts";
 import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
 import { type ContentRange, tooLarge } from "../../protocol/http.ts";
 import { createKeyedQueue } from "../keyed-queue.ts";
@@ -167,8 +159,7 @@ async function receive(
     for await (const chunk of body) {
       if (position + chunk.length > end) return Infinity;
       hasher?.update(chunk);
-      for (let done = 0; done < chunk.length; )
-        done += writeSync(descriptor, chunk, done, chunk.length - done, position + done);
+      writeAt(descriptor, chunk, position);
       position += chunk.length;
     }
     return position - start;
