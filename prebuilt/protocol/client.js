@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-jz540rkg.js";
+} from "../chunk-r3f7crbc.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

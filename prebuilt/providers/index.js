@@ -13,7 +13,7 @@ import {
   noQueue,
   proxyOnlyErrors,
   createClient2
-} from "../chunk-jz540rkg.js";
+} from "../chunk-r3f7crbc.js";
 import {
   VERSION,
   isRecord,
@@ -28,7 +28,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-677yd7zm.js";
+} from "../chunk-165jpes7.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -59,7 +59,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["4xm4k50c","tc1d2svd","jz540rkg","677yd7zm"],[["./index.js",2,3],["../chunk-tc1d2svd.js",2,3],["../chunk-jz540rkg.js"],["../chunk-677yd7zm.js",2]],0);
+__chunks(import.meta.url,["a4fk826a","s46qrme3","r3f7crbc","165jpes7"],[["./index.js",2,3],["../chunk-s46qrme3.js",2,3],["../chunk-r3f7crbc.js"],["../chunk-165jpes7.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -365,7 +365,7 @@ async function connect({ provider, config }, context) {
   const unenforceable = proxyOnlyErrors(context.run, "a Daytona sandbox");
   if (unenforceable.length > 0)
     throw invalid("The request", unenforceable, "egress_not_enforceable");
-  return (await (__preload("tc1d2svd"), import("../chunk-tc1d2svd.js"))).connectDaytona(config, context);
+  return (await (__preload("s46qrme3"), import("../chunk-s46qrme3.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -905,18 +905,6 @@ async function* connect(send, path, lastId, { signal, idleTimeoutMs = 6 * HEARTB
   }
 }
 
-// runtime/protocol/path-rules.ts
-function relativePathProblem(path) {
-  if (/\p{Cc}/u.test(path))
-    return "must not hold control characters";
-  if (path.startsWith("/"))
-    return "must be a relative path";
-  const parts = path.split("/");
-  if (parts.includes(".."))
-    return 'must not contain ".."';
-  return parts.some((part) => part.toLowerCase() === ".git") ? "must not be inside .git" : undefined;
-}
-
 // runtime/protocol/queue.ts
 import { Type as Type13 } from "@sinclair/typebox";
 var FEATURES_HEADER = "tasuku-features";
@@ -930,6 +918,18 @@ function noQueue(reason) {
   return invalid("The request", [{ path: "/queue_seconds", message: `can't be honoured, since ${reason}` }]);
 }
 
+// runtime/protocol/path-rules.ts
+function relativePathProblem(path) {
+  if (/\p{Cc}/u.test(path))
+    return "must not hold control characters";
+  if (path.startsWith("/"))
+    return "must be a relative path";
+  const parts = path.split("/");
+  if (parts.includes(".."))
+    return 'must not contain ".."';
+  return parts.some((part) => part.toLowerCase() === ".git") ? "must not be inside .git" : undefined;
+}
+
 // runtime/protocol/run-files.ts
 var MAX_READ_BYTES = 8 * 1024 * 1024;
 var MAX_PATH_CHARACTERS2 = 4096;
@@ -938,6 +938,11 @@ function requireFilePath(path) {
   const message = relativePathProblem(path) ?? (isPlain ? undefined : "must name a file");
   if (message)
     throw invalid("The file's path", [{ path: "/path", message }]);
+}
+function requireArtifactName(name) {
+  const message = relativePathProblem(name);
+  if (message)
+    throw invalid("The artifact's name", [{ path: "/name", message }]);
 }
 
 // runtime/protocol/run-filter.ts
@@ -1101,9 +1106,7 @@ function createClient2(clientOptions) {
       return call(`${runPath(id)}/files/${encodePath(path)}`, { signal });
     },
     async artifact(id, name, { signal } = {}) {
-      const problem = relativePathProblem(name);
-      if (problem)
-        throw invalid("The artifact's name", [{ path: "/name", message: problem }]);
+      requireArtifactName(name);
       return call(`${runPath(id)}/artifacts/${encodePath(name)}`, { signal });
     },
     cancelRun: async (id, { signal } = {}) => callFor(Run, `${runPath(id)}/cancel`, { method: "POST", signal }),

@@ -6,7 +6,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-jz540rkg.js";
+} from "./chunk-r3f7crbc.js";
 // package.json
 var package_default = {
   version: "0.1.0"
