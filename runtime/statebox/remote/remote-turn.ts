@@ -14,7 +14,7 @@ import { logPath } from "../agents/watcher.ts";
 import { uncancellable } from "../context.ts";
 import type { Project } from "../project.ts";
 import type { Finalized } from "../sandboxes/finalize.ts";
-import { findSandbox, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
+import { findSandbox, originAfterRemoteRun, sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
 import { forgetSandbox } from "../sandboxes/remove.ts";
 import { importResult } from "./import.ts";
 import { aroundLocalChanges, saveLocalChanges } from "./meanwhile.ts";
@@ -92,7 +92,7 @@ async function bringHome(project: Project, trip: Trip, run: Run, host: RemoteHos
   const hasStarted = run.state === "completed" || run.timings_ms.command > 0;
   const takeResult = (): Promise<void> => {
     // From here on the sandbox may hold the host's code, so a promote must ask before it runs any.
-    updateSandbox(project, sandbox, { origin: "remote", profile: host.name });
+    updateSandbox(project, sandbox, { origin: originAfterRemoteRun(sandbox), profile: host.name });
     return importResult(project, sandbox.id, run, { folder, sent });
   };
   if (!sent) await saveLocalChanges(project, sandbox).then(takeResult);

@@ -35,7 +35,7 @@ import { registerWorktree, scratchPath } from "../worktree/worktrees.ts";
 import { fillDataFolders } from "./data-folders.ts";
 import { targetFor } from "./environment.ts";
 import { forkFiles, plannedForks, sandboxDatabases, sandboxTarget, settingsDigest } from "./forks.ts";
-import { checkName, distrust, liveSandboxes, sandboxPaths, updateSandbox } from "./lookup.ts";
+import { checkName, distrust, liveSandboxes, originAfterRemoteRun, sandboxPaths, updateSandbox } from "./lookup.ts";
 import { forgetSandbox } from "./remove.ts";
 import { digestsOf, findSnapshot, methodFor, snapshotFiles, snapshotPath, takeSnapshot } from "./snapshots.ts";
 
@@ -266,7 +266,7 @@ function register(project: Project, id: string, base: Base, { command, profile, 
     final_fingerprint: null,
     purged_at: null,
     ...base,
-    ...(profile === undefined ? {} : { origin: "remote", profile }),
+    ...(profile === undefined ? {} : { origin: originAfterRemoteRun(base), profile }),
   };
   ledger.transaction(() => {
     for (const earlier of ledger.sandboxes.all({ id })) renameDiscarded(project, earlier);

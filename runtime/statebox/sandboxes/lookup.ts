@@ -124,6 +124,11 @@ export function distrust({ id, origin }: Sandbox): string | undefined {
   return origin === "remote" ? `${id} came from a remote run.` : `${id} holds the work of a confined command.`;
 }
 
+/** A remote turn keeps what a confined command left, so such a sandbox stays confined. */
+export function originAfterRemoteRun({ origin }: Partial<Sandbox>): Sandbox["origin"] {
+  return origin === "confined" ? origin : "remote";
+}
+
 export function refuseDiscarded({ id, state, purged_at }: Sandbox): void {
   if (state !== "discarded") return;
   throw refusal(

@@ -128,7 +128,8 @@ async function prepare(
 
 /** The run's result is about to be put on top of the sandbox's start. */
 function refuseRemoteRun(project: Project, sandbox: Sandbox): void {
-  const isAwaited = sandbox.origin === "remote" && sandbox.command !== null && sandbox.finished_at === null;
+  const isRemote = sandbox.origin === "remote" || (sandbox.profile !== null && project.onlySandbox === undefined);
+  const isAwaited = isRemote && sandbox.command !== null && sandbox.finished_at === null;
   if (!isAwaited || !isRunning(project, sandbox)) return;
   throw refusal("sandbox_running", `${sandbox.id} is waiting for the result of a remote run.`, "Let it end first.");
 }

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { users } from "../../process/confinement/support.ts";
 import { statebox } from "../../support/programs.ts";
 import { eventually, writeFiles } from "../../support/scratch.ts";
+import { startServer } from "../../support/server.ts";
 import { column, read } from "../../support/statebox.ts";
 import { appOf } from "./support.ts";
 
@@ -49,6 +50,18 @@ for (const user of users) {
       expect(await left()).toEqual([true, ""]);
       await app.run("list");
       expect(await left()).toEqual([false, "Mine"]);
+    });
+
+    test("keeps a sandbox confined after a remote turn", async () => {
+      const app = appOf(user);
+      const server = await startServer();
+      await using _ = { [Symbol.asyncDispose]: () => server.stop() };
+      app.env.TASUKU_RUNTIME_TOKEN = server.token;
+      await app.run("agent", "run", "--confine", "--name", "held", "--", "touch", "left");
+      const remotely = async (...flags) =>
+        (await app.json("agent", "run", ...flags, "--url", server.url, "--", "true")).origin;
+      const origins = [await remotely("--continue", "held"), await remotely("--from", "held:1"), await remotely()];
+      expect(origins).toEqual(["confined", "confined", "remote"]);
     });
 
     test("asks before it runs the setup on a confined command's commits", async () => {
