@@ -11,7 +11,7 @@ import { type Project, refusal } from "../project.ts";
 import { refuseUnsettled } from "../sandboxes/finalize.ts";
 import { forkIsInPlace } from "../sandboxes/forks.ts";
 import { claimSandbox, refuseDiscarded, sandboxPaths } from "../sandboxes/lookup.ts";
-import { filesSiteOf, intactCheckout } from "../sandboxes/on-disk.ts";
+import { filesSiteOf, requireCheckout } from "../sandboxes/on-disk.ts";
 import { baselineOf } from "../sandboxes/snapshots.ts";
 import { adoptStraysOrRefuse } from "../sandboxes/strays.ts";
 import type { Claims } from "./claims.ts";
@@ -66,10 +66,7 @@ export async function migrateClaimed(opened: Project, sandbox: Sandbox, claims: 
 async function usableCheckout(project: Project, sandbox: Sandbox): Promise<Checkout> {
   const { id } = sandbox;
   refuseDiscarded(sandbox);
-  const checkout = intactCheckout(project, sandbox);
-  if (!checkout) {
-    throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
-  }
+  const checkout = requireCheckout(project, sandbox);
   await refuseUnsettled(project, sandbox, checkout);
   const { fork } = sandboxPaths(project, sandbox);
   await adoptStraysOrRefuse(project, sandbox, "migrated");

@@ -14,7 +14,7 @@ import type { Warning } from "../../protocol/schema.ts";
 import { placesOf } from "../confine/places.ts";
 import { fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
-import type { Project } from "../project.ts";
+import { type Project, refusal } from "../project.ts";
 import { scratchWorktree } from "../worktree/worktrees.ts";
 import { type DataChange, type DataFolder, dataChanges, dataFolders } from "./data-folders.ts";
 import { allForks, forkFiles, forkIsInPlace, sandboxDatabases } from "./forks.ts";
@@ -28,6 +28,14 @@ export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | u
   const gitDir = isFolder(worktree) ? findGitDir(project, worktree) : undefined;
   const isUntrusted = sandbox.origin !== "local" && existsSync(placesOf(project, sandbox).armed);
   return gitDir === undefined ? undefined : { worktree, gitDir, isUntrusted };
+}
+
+/** For work that changes the sandbox's files or runs its code, which a scratch worktree can't stand in for. */
+export function requireCheckout(project: Project, sandbox: Sandbox): Checkout {
+  const checkout = intactCheckout(project, sandbox);
+  if (checkout) return checkout;
+  const { id } = sandbox;
+  throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
 }
 
 /** The sandbox's checkout. If its files or its git folder are gone, a scratch worktree supplies them. */

@@ -22,7 +22,7 @@ import { pointAt } from "../worktree/prepare.ts";
 import { headOf, moveBranch, refuseUnsettled, stageWork } from "./finalize.ts";
 import { sandboxTarget } from "./forks.ts";
 import { claimSandbox, refuseDiscarded, refusePromoted, updateSandbox } from "./lookup.ts";
-import { filesSiteOf, intactCheckout } from "./on-disk.ts";
+import { filesSiteOf, requireCheckout } from "./on-disk.ts";
 import { adoptStraysOrRefuse } from "./strays.ts";
 
 export interface Synced {
@@ -82,9 +82,7 @@ export async function sync(project: Project, id: string): Promise<Synced> {
   using claim = await claimSandbox(project, id);
   refuseDiscarded(claim.sandbox);
   refusePromoted(project, claim.sandbox);
-  const checkout = intactCheckout(project, claim.sandbox);
-  if (!checkout)
-    throw refusal("worktree_missing", `The worktree of ${id} is gone.`, `statebox discard ${id} removes the rest.`);
+  const checkout = requireCheckout(project, claim.sandbox);
   await refuseUnsettled(project, claim.sandbox, checkout);
   const { branch, tip } = await baseBranchOf(project, claim.sandbox);
   let sandbox = await commitLooseWork(project, claim.sandbox, checkout, `Work of sandbox ${id}`);

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type DatabaseDiff, diffDatabases } from "../../../database/diff.ts";
+import { BEFORE } from "../../../database/loss/versions.ts";
 import { attachImmutable } from "../../../database/open.ts";
 import { readImmutable } from "../../../database/read.ts";
 import { fold } from "../../../database/sql.ts";
@@ -139,7 +140,7 @@ export function judgeFiles(
   const changed = new Set(diff.tables.map(({ name }) => fold(name)));
   const mayHaveChanged = (table: string): boolean => diff.warnings.length > 0 || changed.has(fold(table));
   return readImmutable(after, ({ db }) => {
-    attachImmutable(db, before, "before");
+    attachImmutable(db, before, BEFORE);
     return judge(db, { isBookkeeping, mayHaveChanged, sandbox });
   });
 }
