@@ -126,3 +126,8 @@ export async function isAncestor(ancestor: string, descendant: string, options: 
   if (result.code > 1) throw gitFailure(args, result);
   return result.code === 0;
 }
+
+/** Makes git use the file `index` in place of the checkout's own index. */
+export function withIndex(options: GitOptions, index: string): GitOptions {
+  return { ...options, env: { ...options.env, GIT_INDEX_FILE: index } };
+}

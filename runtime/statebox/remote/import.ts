@@ -4,7 +4,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { withSidecars } from "../../database/sidecars.ts";
 import { applyToTree, importBundle, untrustedResult, withoutChangesTo } from "../../git/import.ts";
-import { type GitOptions, git, isAncestor } from "../../git/run.ts";
+import { type GitOptions, git, isAncestor, withIndex } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import { TasukuError } from "../../protocol/errors.ts";
@@ -65,7 +65,7 @@ async function importFiles(
   const start = sent?.head_commit ?? base;
   const sizes = new Map(artifactsToImport(project, run).map(({ name, bytes }) => [name, bytes]));
   const options = uninterrupted(inCheckout(checkout));
-  const scratch = { ...options, env: { ...options.env, GIT_INDEX_FILE: join(folder, "index") } };
+  const scratch = withIndex(options, join(folder, "index"));
   // If the host withheld both the bundle and the patch, the files stay as they were sent.
   const isBase = run.head_commit === base || sizes.get("files.diff") === 0;
   let commit = start;

@@ -1,7 +1,9 @@
 // What was done in a sandbox while a remote turn was away. The turn's result is made for the state that was sent,
 // so that state comes back first. Then every file and database that only this machine changed gets its change again.
+
 import { join } from "node:path";
 import { withoutChangesTo } from "../../git/import.ts";
+import { withIndex } from "../../git/run.ts";
 import { inCheckout } from "../../git/tree.ts";
 import { someOf } from "../../protocol/wording.ts";
 import { databaseLabel } from "../databases.ts";
@@ -96,7 +98,7 @@ async function putBackFiles(project: Project, sent: Checkpoint, local: Checkpoin
   const message = "The remote run's result";
   const { checkpoint: result } = await addCheckpoint(timeline, { message });
   const own = inCheckout(timeline.checkout);
-  const options = { ...own, env: { ...own.env, GIT_INDEX_FILE: join(timeline.scratch, "meanwhile-index") } };
+  const options = withIndex(own, join(timeline.scratch, "meanwhile-index"));
   const changed = (from: string, to: string): Promise<string[]> => changedPaths(from, to, "ADMT", own);
   const theirs = await changed(sent.tree, result.tree);
   const free = await withoutChangesTo(theirs, { base: sent.tree, tree: local.tree }, options);

@@ -9,7 +9,7 @@ import type { SandboxChanges } from "../../changes/changes.ts";
 import { finalizeSandbox } from "../../changes/finalize.ts";
 import { commitTree } from "../../git/commit.ts";
 import { listPaths } from "../../git/merge.ts";
-import { git, isAncestor, resolveCommit } from "../../git/run.ts";
+import { git, isAncestor, resolveCommit, withIndex } from "../../git/run.ts";
 import { type Checkout, copyIndex, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
@@ -139,11 +139,8 @@ export async function moveBranch(
   mkdirSync(scratch, { recursive: true });
   try {
     copyIndex(gitDir, scratch);
-    const env = { ...options.env, GIT_INDEX_FILE: join(scratch, "index") };
-    await git(["-c", "core.splitIndex=false", "read-tree", "--reset", "--no-recurse-submodules", commit], {
-      ...options,
-      env,
-    });
+    const reset = ["-c", "core.splitIndex=false", "read-tree", "--reset", "--no-recurse-submodules", commit];
+    await git(reset, withIndex(options, join(scratch, "index")));
     renameSync(join(scratch, "index"), join(gitDir, "index"));
   } finally {
     rmSync(scratch, { recursive: true, force: true });

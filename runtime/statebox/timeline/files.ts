@@ -4,7 +4,7 @@ import { lstatSync, mkdtempSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withoutChangesTo } from "../../git/import.ts";
 import { nulJoined, nulSeparated } from "../../git/nul.ts";
-import { checkedGit, execGit, type GitOptions, git, gitFailure, resolveCommit } from "../../git/run.ts";
+import { checkedGit, execGit, type GitOptions, git, gitFailure, resolveCommit, withIndex } from "../../git/run.ts";
 import { type Checkout, inCheckout, snapshotTree } from "../../git/tree.ts";
 import { despiteFilters, readGitFile, uninterrupted } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
@@ -49,11 +49,6 @@ export interface FilesPlan {
   present: SavedFiles;
   apply(): Promise<void>;
 }
-
-const withIndex = (options: GitOptions, index: string): GitOptions => ({
-  ...options,
-  env: { ...options.env, GIT_INDEX_FILE: index },
-});
 
 /** Prepares to make the worktree's files and HEAD those of `target`. */
 export async function planFiles(timeline: Timeline, target: SavedState): Promise<FilesPlan> {

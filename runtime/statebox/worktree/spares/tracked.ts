@@ -5,7 +5,7 @@
 import { copyFileSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { nulJoined, nulSeparated } from "../../../git/nul.ts";
-import { type GitOptions, git, tryGit } from "../../../git/run.ts";
+import { type GitOptions, git, tryGit, withIndex } from "../../../git/run.ts";
 import { type Checkout, inCheckout } from "../../../git/tree.ts";
 import { linkedGitDir } from "../../../git/worktree.ts";
 import { signalForChildren } from "../../context.ts";
@@ -37,8 +37,7 @@ export async function stockTracked(project: Project, folder: string): Promise<Tr
   const worktree = join(folder, "tracked");
   mkdirSync(worktree);
   const inSpare = inCheckout({ worktree, gitDir: linkedGitDir(project.top) ?? project.commonDir });
-  const env = { ...inSpare.env, GIT_INDEX_FILE: join(folder, "index") };
-  const options = { ...inSpare, env, signal: signalForChildren(project) };
+  const options = { ...withIndex(inSpare, join(folder, "index")), signal: signalForChildren(project) };
   const plainGit = (args: string[], stdin = ""): Promise<string> =>
     git([...PLAIN_INDEX.flatMap((key) => ["-c", `${key}=false`]), ...args], { ...options, stdin });
 
