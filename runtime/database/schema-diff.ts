@@ -10,7 +10,8 @@ export interface SchemaEntry {
 }
 
 const TYPE_ORDER: SchemaChange["type"][] = ["pragma", "table", "index", "view", "trigger"];
-const PRAGMAS = ["application_id", "user_version"];
+/** The values in a database's header that count as part of its schema. */
+export const SCHEMA_PRAGMAS = ["user_version", "application_id"];
 
 export function compareNames(one: string, other: string): number {
   const [left, right] = [fold(one), fold(other)];
@@ -23,7 +24,7 @@ function inOrder(one: Pick<SchemaEntry, "type" | "name">, other: Pick<SchemaEntr
 
 /** The user's own schema objects, in an order that does not depend on when they were created. */
 export function schemaEntries(db: Connection, objects: SchemaObject[], schema = "main"): SchemaEntry[] {
-  const pragmas = PRAGMAS.map((name): SchemaEntry => {
+  const pragmas = SCHEMA_PRAGMAS.map((name): SchemaEntry => {
     return { type: "pragma", name, sql: `PRAGMA ${name} = ${selectNumber(db, `PRAGMA ${quote(schema)}.${name}`)}` };
   });
   return [...pragmas, ...objects.filter(({ role }) => role === "user")].sort(inOrder);

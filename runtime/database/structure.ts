@@ -3,6 +3,7 @@
 import type { Connection } from "./connection.ts";
 import { readDatabase, readImmutable } from "./read.ts";
 import { readObjects } from "./schema.ts";
+import { SCHEMA_PRAGMAS } from "./schema-diff.ts";
 import { fold, quote, selectNumber } from "./sql.ts";
 import { type Description, describeObject } from "./structure/facts.ts";
 
@@ -31,7 +32,7 @@ export function readStructure(db: Connection, isBookkeeping: IsBookkeeping, sche
       add(fact, fact.kind === "table" || fact.kind === "view" ? undefined : fold(`table ${object.table}`));
     }
   }
-  for (const name of ["user_version", "application_id"]) {
+  for (const name of SCHEMA_PRAGMAS) {
     add({ kind: "pragma", name, definition: String(selectNumber(db, `PRAGMA ${quote(schema)}.${name}`)), rules: [] });
   }
   return structure;

@@ -15,7 +15,10 @@ export interface WriteCheck {
   begin(): () => boolean;
 }
 
-/** Notes the state of the database file, and of the given files beside it. `path` must be no link. */
+/**
+ * Notes the state of the database file, and of the given files beside it. `path` must not be a
+ * link.
+ */
 export function prepareWriteCheck(path: string, sidecars: string[]): WriteCheck {
   const stamp = stampDatabase(path, sidecars);
   const tickEnd = performance.now() + stamp.unsettledMs;

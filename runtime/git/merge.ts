@@ -73,7 +73,10 @@ const refused = (code: Code, message: string, hint: string): TasukuError =>
 export const parentsOf = (path: string): string[] =>
   path.includes("/") ? [dirname(path), ...parentsOf(dirname(path))] : [];
 
-/** Only work below these can be in the way. An empty list stands for the whole checkout. */
+/**
+ * The top-level paths that the changes touch, to narrow `git status`. Empty means the whole
+ * checkout.
+ */
 function topEntriesOf(changes: { path: string }[]): string[] {
   const entries = [...new Set(changes.map(({ path }) => path.split("/")[0] ?? path))];
   return entries.length <= MAX_NAMED && entries.every((name) => /^[\w.-]+$/.test(name)) ? entries : [];

@@ -18,7 +18,7 @@ interface UrlSource {
   url: string;
   token?: string | undefined;
   caFile?: string | undefined;
-  /** A fetch with a token always does. */
+  /** Redirects are always refused if there is a token. */
   refusesRedirects?: boolean | undefined;
   /** Sends every request through this proxy. */
   proxyVariables?: Record<string, string> | undefined;

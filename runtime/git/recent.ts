@@ -28,7 +28,10 @@ export function markCheckout({ worktree, gitDir }: { worktree: string; gitDir: s
 export interface SecondLook {
   /** Whether git would miss an edit to this file. */
   isMissed(file: PathLike): boolean;
-  /** Call it if no file was missed. If the second is over, none ever will be, and later calls need no look. */
+  /**
+   * Call it if no file was missed. Once the checkout's second has passed, none can be, so later
+   * diffs skip this check.
+   */
   recordClean(): void;
 }
 

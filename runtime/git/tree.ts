@@ -124,7 +124,7 @@ export async function snapshotTree(checkout: Checkout, options: TreeOptions): Pr
       : [],
   ]);
 
-  // A diff writes nothing, not even this.
+  // A live diff must write nothing, so only a snapshot that keeps its objects records this.
   if (options.keepObjects && missed.length === 0) secondLook?.recordClean();
 
   // Files that the index has where a submodule now is are replaced by it.

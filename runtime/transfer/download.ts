@@ -10,7 +10,10 @@ import type { Artifact, Run } from "../protocol/run.ts";
 import { connectionError } from "../protocol/transport.ts";
 import type { Transfer } from "./transfer.ts";
 
-/** The server is not trusted to name a file: `--out` may be a folder where a Makefile or .envrc would be obeyed. */
+/**
+ * Only known names are saved. Otherwise a server could put a Makefile or .envrc in the `--out`
+ * folder, and have it run.
+ */
 const ARTIFACT_NAME =
   /^(outputs\/.+|[a-z][a-z.-]*\.(diff|bundle|db)|(db\.diff|summary|metadata)\.json|report\.html|session\.jsonl)$/s;
 

@@ -90,7 +90,7 @@ export function counts(diff: Diff): Markup {
     const body = html`<span><b>${count}</b> ${noun}${count !== 1 && "s"}</span>${details}`;
     return count > 0 ? html`<a href="#${target}">${body}</a>` : html`<div>${body}</div>`;
   };
-  // A count of nothing would say that nothing changed, which is not known.
+  // If something was not compared, show "?" in place of 0, which would claim that nothing changed.
   const databaseCard = (target: string, count: number, noun: string, details: Markup, gaps: string[]): Markup => {
     if (gaps.length === 0) return card(target, count, noun, details);
     const note = html`<span class="tally mixed">${gaps.join(", ")}</span>`;

@@ -23,7 +23,10 @@ export function fileSource(path: string): OpenSource {
   };
 }
 
-/** If it is not certain which bytes the reader sees, its rows are copied to `spare`, and it begins a new transaction. */
+/**
+ * The pages that `reading` sees. If they can't be located, the database is vacuumed into the file
+ * `spare` instead, and `reading` begins a new transaction.
+ */
 export function readingSource(reading: Reading, spare: string): OpenSource {
   const { db, raw } = reading;
   if (!raw) {

@@ -4,7 +4,7 @@ import { selfCommand } from "../../process/self.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 
 export interface WriteLock extends AsyncDisposable {
-  /** Should this process be killed, the lock is then held until process `pid` has ended too. */
+  /** If this process is killed, keeps the lock held until process `pid` has ended too. */
   outlast(pid: number): void;
 }
 

@@ -58,14 +58,19 @@ export function peekHeader(path: string): Header | undefined {
 /** An earlier copy of the database to start from, which saves writing the pages that have stayed the same. */
 export interface Seed {
   path: string;
-  /** If so, it is never changed: the first copy is a hard link to it for as long as the two are equal. Otherwise it is moved. */
+  /**
+   * True: the seed is never modified, and the first copy is a hard link to it until they differ.
+   * False: the seed is moved into place.
+   */
   isKept: boolean;
 }
 
 /** Makes one or more equal copies. A missing database gives empty ones. */
 export function copyLiveDatabase(source: string, copies: [string, ...string[]], seed?: Seed): PageCopy {
   const [first] = copies;
-  /** The database's stamp, while that is known to change with any write that the copies lack. */
+  /**
+   * The database's stamp at the last copy. Undefined if a later write might not change the stamp.
+   */
   let copiedAt: string | undefined;
   let isLinked = false;
   const update = (isLocked: boolean): Update => {

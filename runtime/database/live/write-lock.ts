@@ -44,7 +44,10 @@ export async function takeWriteLock(
   }
 }
 
-/** Only a file can be locked. Disposing removes one that was made here and has stayed empty. */
+/**
+ * Creates an empty database, since a missing file can't be locked. Disposing removes it again if it
+ * is still empty.
+ */
 export function createIfMissing(path: string, mode = 0o644): Disposable {
   if (existsSync(path)) return { [Symbol.dispose](): void {} };
   mkdirSync(dirname(path), { recursive: true });

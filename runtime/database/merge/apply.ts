@@ -22,7 +22,9 @@ const BATCH_ROWS = 1000;
 /** Up to this many sets of updated columns, reading the plan once for each is quicker than indexing it. */
 const FEW_PATTERNS = 3;
 
-/** A trigger's RAISE(ROLLBACK) is not one: it has ended the transaction, and nothing may be written outside that. */
+/**
+ * A trigger's RAISE(ROLLBACK) does not count: it ends the transaction, so the merge can't go on.
+ */
 function isBrokenConstraint(db: Connection, error: unknown): boolean {
   return db.inTransaction && isSqliteError(error, "CONSTRAINT");
 }
@@ -67,7 +69,7 @@ function reportPlanned({ sides, conflicts }: Applying): (id: number, error: unkn
 
 /** False if nothing was written, so that the rows must be written one at a time. */
 function writeInBulk({ db, ours }: Sides, sql: string): boolean {
-  // A virtual table need not take back the first rows of a statement that fails.
+  // If a statement on a virtual table fails, the rows that it already wrote may not be rolled back.
   if (ours.virtual) return false;
   try {
     db.run(sql);
@@ -190,7 +192,8 @@ export function insertByKey(work: Applying): void {
     if (ours.virtual) insert("append", valueColumns(sides, columns));
     return;
   }
-  // An index that the application fills may refer to the rowid, so it is kept where it is free.
+  // The app may keep its own index of rowids, so a new row keeps its rowid unless ours has taken
+  // it.
   db.run(
     `UPDATE ${plan} AS p SET op = 'append' WHERE op = 'insert' AND EXISTS (
        SELECT 1 FROM ${theirs.ref} AS t CROSS JOIN ${ours.ref} AS o ON o.${ours.rowid} = t.${ours.rowid}

@@ -42,7 +42,7 @@ export function findChanges(
 ): SandboxChanges {
   const none = sides.columns.map(() => false);
   const stable = noise?.deleted ? findRandomRows(sides, tables) : undefined;
-  // The diff knows no key of a full-text table, and shows its updates as deletes and inserts.
+  // The diff has no key for a full-text table, so it shows updates there as deletes and inserts.
   const random = noise && sides.keyed ? findRandomColumns(sides) : none;
   const changes = { tables, edited: none, random, stable };
   // Random rows count as absent from the base, even on a page that theirs happens to share with it.
@@ -51,7 +51,7 @@ export function findChanges(
   return sides.keyed ? { ...changes, edited: findChangedKeys(sides, changes, sources) } : changes;
 }
 
-/** `query` gives texts with a digit for each column. */
+/** `query` returns strings with one digit per column. A column is true if any has it as changed. */
 function columnsWithDigit({ db, columns }: Sides, query: string): boolean[] {
   const texts = selectColumn<string>(db, query);
   return columns.map((_, at) => texts.some((digits) => digits[at] !== UNCHANGED));
@@ -76,7 +76,7 @@ function findChangedKeys(sides: Sides, changes: SandboxChanges, sources: Sources
   });
   const inBase = `NOT ${isRandomRow(sides, changes, "b")}`;
   const joinSecond = second ? `LEFT JOIN ${second.ref} AS s ON ${sameKeyAs(sides, second, "s", "a")}` : "";
-  // LIMIT keeps SQLite from working `edits` out anew at each mention.
+  // LIMIT stops SQLite from flattening the subquery, which would recompute `edits` at each use.
   db.run(
     `CREATE TABLE ${changed} AS
      SELECT *, edits IS NULL OR instr(edits, '${EDITED}') > 0 AS by_hand FROM (

@@ -23,7 +23,7 @@ interface Rows {
 
 export interface ConflictList {
   count(): number;
-  /** Counts conflicts that are past the limit anyway. */
+  /** Adds to the count only, for conflicts beyond the number that are described. */
   skip(count: number): void;
   /** For the row `id` of the table's plan. `only` limits the columns shown. */
   addPlanned(sides: Sides, id: number, kind: ConflictKind, message: string, only?: Column[]): void;

@@ -66,7 +66,8 @@ export function planMerge(options: MergeOptions): MergePlan {
   };
   try {
     using cleanup = new DisposableStack();
-    // Ours is immutable all the same: these flags let the connection create and write the file that it attaches.
+    // The URI keeps ours read-only. These flags are for the scratch database that is attached
+    // below.
     const flags = constants.SQLITE_OPEN_READWRITE | constants.SQLITE_OPEN_CREATE | constants.SQLITE_OPEN_URI;
     const db = cleanup.adopt(new Database(fileUri(options.oursPath, true), flags), (opened) => opened.close(true));
     db.run(schemaTrustPragma("read"));

@@ -68,7 +68,7 @@ export function isSeeded({ base, unmigrated }: Sides): string {
 export function isSameSeed(sides: Sides): string {
   const values = valueColumns(sides, sides.columns);
   const alike = values.map((column) => `(${sameCell("o", "b", column)} OR ${isRandomCell(sides, column)})`);
-  // An older row of the app's would pass for a row that has only random values.
+  // If all the seeded row's values are random, any row would match it, so ours must then be new.
   const isNew = `NOT ${present(sides.unmigrated?.ours, "oo")}`;
   const hasKnownValue = values.map(
     (column) => `(${cellOf("b", column)} IS NOT NULL AND NOT ${isRandomCell(sides, column)})`,

@@ -128,7 +128,7 @@ function planByKey(table: TableMerge, theirsWins: boolean): void {
   const unedited = columns.map((column, at) => isUneditedInOurs(table, column, at));
   const untouched = allOf([`NOT ${collides}`, ...unedited, ownColumnsUnset(table)]);
   const keys = planKeys(table);
-  // LIMIT keeps SQLite from working a subquery's columns out anew at each mention.
+  // LIMIT stops SQLite from flattening the subquery, which would recompute its columns at each use.
   const compared = `SELECT p.*, ${b} AS b, ${t} AS t, ${o} AS o, ${collides} AS collides,
       iif(${t}, 0, ${untouched}) AS untouched,
       CASE WHEN NOT (${t} AND ${o}) THEN '' WHEN ${collides} THEN ${collideCells(table)} ELSE ${merged} END AS cells

@@ -142,7 +142,7 @@ function oursHasOtherRow(link: Link): [Reason, string][] {
     return [["moved", allOf([refersTo(reference, "c", "b"), `NOT ${isSeeded(parent)}`, heldByAnother])]];
   }
   const ways: [Reason, string][] = [];
-  // Where ours has no row at all, the check of foreign keys speaks.
+  // If ours has no row under the key, the foreign key check reports that instead.
   if (seeded.has(fold(parent.name))) ways.push(["displaced", `${present(ours, "o")} AND ${isDisplaced(parent)}`]);
   const plan = merged.get(fold(parent.name));
   // The parent is left out of the merge. If the base and theirs are alike in it, there is nothing to look for.

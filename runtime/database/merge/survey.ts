@@ -63,7 +63,7 @@ export interface Survey {
   triggers: Trigger[];
   /** The triggers that must fire to keep a full-text table or an R-tree right. */
   indexing: Trigger[];
-  /** Those that both sides changed. */
+  /** The virtual tables, of a module that we lack, that both sides changed. */
   refusedUnits: Unit[];
   isSelected(table: string): boolean;
   warnings: Warning[];
@@ -77,9 +77,9 @@ export function surveyTables(context: SurveyContext): Survey {
   const triggers = readTriggers(db);
   const kept = triggerKeptIndexes(catalog, triggers);
   // The diff can't read such a virtual table, but the merge does move the tables behind it.
-  const isForeign = [...(catalog.get("theirs")?.values() ?? [])].filter(({ virtual }) => virtual?.kind === "foreign");
+  const foreign = [...(catalog.get("theirs")?.values() ?? [])].filter(({ virtual }) => virtual?.kind === "foreign");
   const warnings = differences.changed.warnings.filter(
-    ({ message }) => !isForeign.some(({ name }) => message.startsWith(`The rows of ${name} were not compared`)),
+    ({ message }) => !foreign.some(({ name }) => message.startsWith(`The rows of ${name} were not compared`)),
   );
 
   const verdicts = new Map(

@@ -37,7 +37,10 @@ export function acceptEqualTotals(all: TableMerge[]): void {
   }
 }
 
-/** Without a key, a row that both sides changed shows as one that both have lost, or else that both have gained. */
+/**
+ * Without a key, a row that both sides changed appears as deleted by both or, failing that, as
+ * inserted by both.
+ */
 export function reportUnkeyedTotals(table: TableMerge, all: TableMerge[], conflicts: ConflictList): void {
   const { db, ours, columns, temp } = table;
   if (table.keyed || !hasNewInput(table, all)) return;

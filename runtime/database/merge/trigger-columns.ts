@@ -7,11 +7,14 @@ import { Database } from "bun:sqlite";
 import { isUnsupported } from "../errors.ts";
 import type { SchemaObject } from "../schema.ts";
 import { fold, literal, selectColumn, unquote } from "../sql.ts";
+import { word as canonicalWord } from "../structure/tokens.ts";
 import type { Sides } from "./sides.ts";
 import { statementsOf, type Trigger, writtenTable } from "./triggers.ts";
 
 export interface TriggerColumns {
-  /** By folded name, each with a maker of SQL that tests whether a value has the form of its stamps. */
+  /**
+   * By folded name. Each function builds SQL that tests whether a value looks like such a stamp.
+   */
   stamps: Map<string, (value: string) => string>;
   /** Folded names. */
   totals: Set<string>;
@@ -87,7 +90,7 @@ function readAssignments(statement: string[]): Assignment[] {
 }
 
 function isTotal({ column, expression }: Assignment): boolean {
-  const words = expression.map((token) => (token.startsWith("'") ? token : fold(unquote(token))));
+  const words = expression.map(canonicalWord);
   // `email = lower(new.email)` reads its own column too, but only tidies it.
   const accumulates =
     words.includes(column) && words.some((word) => ["+", "-", "*", "|"].includes(word) || /^json/.test(word));
@@ -103,7 +106,10 @@ const CLOCK_KEYWORDS = new Map([
 ]);
 const CONVERSIONS = ["cast", "as", "int", "integer", "real", "text", "round", "floor", "substr", "replace"];
 
-/** In order, and each would sort before the one ahead of it in some format that puts a smaller unit first. */
+/**
+ * Ascending times, chosen so that a format with a smaller unit first, such as day before year,
+ * sorts some of them wrongly.
+ */
 const PROBE_TIMES = [
   "2031-12-28 23:58:58",
   "2032-01-28 22:58:58",

@@ -9,7 +9,7 @@ export interface Trigger extends SchemaObject {
   statements: string[][];
   /** The folded names of the tables that it writes to. */
   writes: string[];
-  /** Whether only ours has it, so that the sandbox's changes have never met it. */
+  /** Whether only ours has it. It never fired in the sandbox, so it must fire during the merge. */
   oursOnly: boolean;
 }
 

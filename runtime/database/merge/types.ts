@@ -65,7 +65,7 @@ export interface MergedTable {
 }
 
 export interface MergeResult {
-  /** False after a dry run and after any conflict that was not settled: the target is then unchanged. */
+  /** False if any conflict was not settled. No row was written then. */
   applied: boolean;
   /** What was written, or would be. */
   tables: MergedTable[];

@@ -11,7 +11,7 @@ export interface Unit {
   tables: string[];
 }
 
-/** `take`: only theirs changed it. `same`: ours is like theirs already. */
+/** `take`: only theirs changed it. `same`: ours already equals theirs. */
 export type UnitVerdict = "take" | "same" | "conflict";
 
 /** The units in theirs that have a table among `changed`. */

@@ -69,7 +69,9 @@ export function writeRows(context: SurveyContext, survey: Survey): MergeResult {
   };
 }
 
-/** Where the sandbox's random values are left out, although one of them may be an edit. */
+/**
+ * The tables and columns where ours keeps its random values, though theirs may hold a manual edit.
+ */
 function placesKeptUnsure(table: TableMerge): string[] {
   const { db, name, theirs, changes } = table;
   const skipsRows =
@@ -171,7 +173,9 @@ function applyPlan(sides: TableMerge, conflicts: ConflictList, quietly: (step: (
   return work.counts;
 }
 
-/** AUTOINCREMENT promises that no id is used twice, also one whose row the sandbox deleted again. */
+/**
+ * AUTOINCREMENT never reuses an id, even that of a row that the sandbox inserted and then deleted.
+ */
 function raiseSequences(db: Connection, catalog: Catalog, isSelected: (name: string) => boolean): void {
   if (!catalog.get("main")?.has("sqlite_sequence") || !catalog.get("theirs")?.has("sqlite_sequence")) return;
   for (const { name, sql } of catalog.get("main")?.values() ?? []) {

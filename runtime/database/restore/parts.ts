@@ -2,6 +2,7 @@
 import type { Connection } from "../connection.ts";
 import { isSqliteError } from "../errors.ts";
 import { readObjects, readTable, type SchemaObject } from "../schema.ts";
+import { SCHEMA_PRAGMAS } from "../schema-diff.ts";
 import { fold, quote, runOne, selectNumber } from "../sql.ts";
 import { mayBeStorageOf } from "../virtual.ts";
 
@@ -14,7 +15,6 @@ export interface Parts {
 
 export const objectKey = ({ type, name }: { type: string; name: string }): string => `${type} ${fold(name)}`;
 
-const PRAGMAS = ["user_version", "application_id"];
 /** SQLite's own tables that hold rows about other tables, with the column that names those. */
 const RECORDS = { sqlite_sequence: "name", sqlite_stat1: "tbl" };
 
@@ -57,7 +57,7 @@ export function restoreParts(db: Connection, source: string, parts: Parts): stri
   for (const table of wanted.filter((object) => object.type === "table" && parts.objects.has(objectKey(object)))) {
     runOne(db, "UPDATE main.sqlite_master SET sql = ? WHERE type = 'table' AND name = ?", table.sql, table.name);
   }
-  for (const name of PRAGMAS.filter((pragma) => parts.objects.has(`pragma ${pragma}`))) {
+  for (const name of SCHEMA_PRAGMAS.filter((pragma) => parts.objects.has(`pragma ${pragma}`))) {
     db.run(`PRAGMA main.${name} = ${selectNumber(db, `PRAGMA ${quote(source)}.${name}`)}`);
   }
   db.run("PRAGMA writable_schema = RESET; PRAGMA ignore_check_constraints = OFF");

@@ -18,7 +18,7 @@ function isNegativeZero(value: string): string {
   return hasAtan2 ? `(+${value} IS 0 COLLATE BINARY AND atan2(${value}, -1) < 0)` : "0";
 }
 
-/** SQL for what tells apart values that compare as equal: 1 and 1.0, 0.0 and -0.0. */
+/** SQL for a type name that distinguishes values that compare as equal: 1 and 1.0, 0.0 and -0.0. */
 export function exactType(value: string): string {
   return `CASE WHEN ${isNegativeZero(value)} THEN 'zero' ELSE typeof(${value}) END`;
 }

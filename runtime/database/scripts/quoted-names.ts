@@ -17,7 +17,10 @@ export interface QuotedText {
 
 const CHANGES_SCHEMA = /^(CREATE|ALTER|DROP|PRAGMA LEGACY_ALTER_TABLE)\b/;
 const USES_COLUMNS = /^(CREATE|ALTER|INSERT|REPLACE|UPDATE|DELETE|WITH)\b/;
-/** In the order that tells a name from the same signs inside a comment, a text or another name. */
+/**
+ * Comments, strings and other quoted names are matched too, so that a double quote inside them is
+ * skipped.
+ */
 const QUOTED = /--[^\n]*|\/\*[\s\S]*?(?:\*\/|$)|'[^']*'|`[^`]*`|\[[^\]]*\]|"[^"]*(?:""[^"]*)*"/g;
 
 /** `schema` is the database's before the scripts. Reads no rows, and touches no file. */
@@ -36,7 +39,7 @@ export function findQuotedText(
       const start = words.join(" ");
       if (USES_COLUMNS.test(start)) found.push(...textsIn(db, sql, start).map((name) => ({ file, line, name })));
       const failure = CHANGES_SCHEMA.test(start) ? failureOf(() => runOne(db, sql)) : undefined;
-      // The columns are then no longer known.
+      // After a failed ALTER, the copy's columns may be wrong, so stop checking.
       if (failure && start.startsWith("ALTER")) return found;
     }
   }

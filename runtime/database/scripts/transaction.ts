@@ -94,7 +94,10 @@ function dropTemporaryObjects(db: DatabaseSync): void {
   for (const { type, name } of db.prepare(query).all()) db.exec(`DROP ${type} IF EXISTS temp.${quote(String(name))}`);
 }
 
-/** On a new connection, `last_insert_rowid()` and `changes()` are 0. Else they would tell of the file before. */
+/**
+ * Resets `last_insert_rowid()` and `changes()` to 0, as on the new connection that the shell would
+ * give the next file.
+ */
 function forgetLastInsert(db: DatabaseSync): void {
   db.exec(`CREATE TEMP TABLE forgetting (nothing_kept); INSERT INTO temp.forgetting (rowid) VALUES (0);
     DELETE FROM temp.forgetting WHERE 0; DROP TABLE temp.forgetting`);
@@ -128,7 +131,7 @@ export function runStatement(db: DatabaseSync, file: string, { sql, line }: Stat
   }
 }
 
-/** SQLite takes these for letters, and its message then shows words that look right. */
+/** SQLite treats these characters as part of a name, so its error message looks like valid SQL. */
 function pastedCharacter(message: string): string {
   if (message.includes("\u00a0")) return " It holds a no-break space.";
   return /[\u2018\u2019\u201c\u201d]/.test(message) ? " It holds a curly quote." : "";

@@ -32,7 +32,7 @@ export function describeObject(source: Source, object: SchemaObject): Descriptio
   if (type === "index") return [describeIndex(source, object)];
   const tokens = tokenize(object.sql);
   const start = tokens.findIndex((token, at) => at > 1 && fold(unquote(token)) === fold(name));
-  // SQLite has no other kind of trigger.
+  // Every SQLite trigger is FOR EACH ROW, so spelling that out changes nothing.
   return [description(type, name, canonical(tokens.slice(start + 1)).replace(" for each row ", " "))];
 }
 
@@ -72,7 +72,7 @@ function expression(table: Table, tokens: string[]): string {
 }
 
 function describeColumn(table: Table, column: Column, tokens: string[]): Description {
-  // The rowid is never null, said or not.
+  // The rowid is never null, whether or not the column is declared NOT NULL.
   const isRowid = table.keyIsRowid && table.key[0]?.name === column.name;
   const generated = column.generated
     ? `as (${expression(table, clausesOf(tokens, "as")[0] ?? [])}) ${column.generated}`

@@ -38,7 +38,7 @@ const ofType = (type: number): Test => [1, type, C.SOCK_TYPE_MASK];
 const NETWORK: Rule[] = [
   ["socket", ALLOW, [0, C.AF_NETLINK], [2, NETLINK_ROUTE]],
   ...each(ASK, ["socket", "bind", "listen", "connect"]),
-  // A datagram socket of a pair can still send to any address.
+  // Datagram pairs are refused, because such a socket can still send to any address.
   ["socketpair", ALLOW, [0, C.AF_UNIX], ofType(C.SOCK_STREAM)],
   ["socketpair", ALLOW, [0, C.AF_UNIX], ofType(C.SOCK_SEQPACKET)],
   ["socketpair", fail(ERRNO.EPROTONOSUPPORT)],

@@ -27,10 +27,10 @@ export interface FinalizeJob {
 export interface RunSite extends SandboxSite {
   /** Worktree paths to treat as if .gitignore named them. */
   ignored: string[];
-  /** Whether the run began with any, fetched or not. */
+  /** Whether the repository had submodules when the run began, fetched or not. */
   hasSubmodules: boolean;
   hasLfs: boolean;
-  /** The object folders of the submodules' mirrors. Whatever is there, a host has too. */
+  /** The object folders of the submodules' mirrors. A commit found there counts as published. */
   submoduleObjects: string[];
 }
 

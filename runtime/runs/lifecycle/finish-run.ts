@@ -75,7 +75,7 @@ export async function finishRun(
   if (check) {
     if (run.summary) await timed(run.timings_ms, "checks", () => check(run));
     await removeDisposable();
-    // The proxy went on recording.
+    // `run` is a copy, and the proxy recorded the checks' traffic in the original.
     Object.assign(run, { egress: entry.run.egress, finished_at: new Date().toISOString() });
   }
   run.finished_at ??= new Date().toISOString();

@@ -30,7 +30,7 @@ export interface RunPlan {
   /** The mirror's folder name. */
   mirror: string | null;
   submodule_mirrors?: string[] | undefined;
-  /** Whether the run began with any, fetched or not. */
+  /** Whether the repository had submodules when the run began, fetched or not. */
   has_submodules?: boolean | undefined;
   has_lfs?: boolean | undefined;
   database: PlannedDatabase | null;
@@ -81,7 +81,10 @@ export interface ActiveRun {
   /** Undefined once the run has begun to finish. The caller then waits for the frozen diff. */
   liveDiff(): Promise<Diff | undefined>;
   readFile(path: string, signal: AbortSignal): Promise<Buffer<ArrayBuffer>>;
-  /** Keys the stored marks with the current token, so that they outlive the one that was revoked. */
+  /**
+   * Recomputes the stored secret marks with the current token, so that recovery can still use them
+   * after the old one is revoked.
+   */
   renewSecretMarks(): void;
 }
 
