@@ -1,6 +1,6 @@
 // No command acts on a database or a sandbox other than the one that the user means.
 import { expect, test } from "bun:test";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { eventually, scratch, writeFiles } from "../../support/scratch.ts";
 import { appAt, column, makeApp, onTerminal, sql } from "../../support/statebox.ts";
@@ -32,6 +32,17 @@ test("inside a sandbox, snapshot commands name the real file, and a restore need
     code: 0,
     stderr: "",
   });
+});
+
+test("a restore over a damaged database says what to do, and that works", async () => {
+  const app = makeApp();
+  await app.json("snapshot", "create", "--name", "whole");
+  writeFileSync(app.db, "not a database ".repeat(500));
+  const { code, stderr } = await app.run("snapshot", "restore", "whole", "--yes");
+  expect([code, stderr]).toEqual([1, expect.stringContaining("move the file aside")]);
+  renameSync(app.db, `${app.db}.damaged`);
+  await app.json("snapshot", "restore", "whole", "--yes");
+  expect(column(app.db, "SELECT count(*) FROM posts")).toEqual([3]);
 });
 
 async function expectExecRefused(app) {

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { beginRestore, type OpenRestore } from "../../../database/restore/whole.ts";
 import { removeTree } from "../../../files/folders.ts";
+import { TasukuError } from "../../../protocol/errors.ts";
 import { type DatabaseFiles, realDatabases } from "../../databases.ts";
 import type { Snapshot } from "../../ledger/records.ts";
 import type { Project } from "../../project.ts";
@@ -27,13 +28,20 @@ export async function restoreRealDatabase(
   for (const { name, path } of realDatabases(project)) {
     const snapshot = Object.hasOwn(sources, name) ? sources[name] : undefined;
     const opening = snapshot === undefined ? undefined : beginRestore(snapshot, path, join(folder, name));
-    const restore = locks.use(await opening?.catch((error: unknown) => Promise.reject(asRefusal(error))));
+    const restore = locks.use(await opening?.catch((error: unknown) => Promise.reject(explained(error, path))));
     if (restore) restores.push(restore);
     digests[name] = restore ? await storeCopy(project, restore.present) : await storeDatabase(project, path);
   }
   const rescue = nameSnapshot(project, rescueName, digests);
   for (const restore of restores) await restore.commit();
   return rescue;
+}
+
+function explained(error: unknown, real: string): unknown {
+  const isDamaged = error instanceof TasukuError && error.code === "not_a_database" && error.message.startsWith(real);
+  if (!isDamaged) return asRefusal(error);
+  const hint = "Stop the app, move the file aside with its -wal and -shm, and restore again.";
+  return new TasukuError(error.code, error.message, { hint, cause: error });
 }
 
 /** At these steps the journal alone says what has landed, and would go on saying so of a restored database. */
