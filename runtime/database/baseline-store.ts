@@ -5,7 +5,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
 import { isLocked } from "../files/lock.ts";
-import { errorCode } from "../protocol/errors.ts";
+import { isAlive } from "../process/alive.ts";
 
 interface SourceNote {
   version: 1;
@@ -52,14 +52,6 @@ export function makeCaptureFolder(storeFolder: string): string {
 
 /** A lock on this file shows that a folder is in use, also to a process that can't see its owner's pid, as in Codex's sandbox. */
 export const captureMark = (folder: string): string => join(folder, ".in-use");
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === "EPERM";
-  }
-}
 
 const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 

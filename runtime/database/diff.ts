@@ -135,7 +135,7 @@ function diffTables(
       if (change && change.inserted + change.updated + change.deleted > 0) tables.push(change);
     } catch (error) {
       if (!isUnsupported(error)) throw error;
-      const message = `The rows of ${shown.name} were not compared: ${errorMessage(error)}.`;
+      const message = `${notComparedText(shown.name)}: ${errorMessage(error)}.`;
       warnings.push({ code: "table_not_compared", message });
       notCompared.push(name);
       options.onNotCompared?.(shown.name);
@@ -171,4 +171,9 @@ function renamedPair(
 
 function ifShown(table: SchemaObject | undefined): SchemaObject | undefined {
   return table?.role === "user" && table.virtual?.kind !== "derived" ? table : undefined;
+}
+
+/** How the warning `table_not_compared` starts. */
+export function notComparedText(table: string): string {
+  return `The rows of ${table} were not compared`;
 }

@@ -50,17 +50,19 @@ export function withoutRepositoryVariables(env: NodeJS.ProcessEnv): Record<strin
   return kept;
 }
 
-/** Git's output as bytes, whatever its exit code. */
-export function execGit(args: string[], options: GitOptions): Promise<ExecResult> {
+/** The environment of every git that we start. */
+export function gitEnvironment(): Record<string, string> {
   const inherited = withoutRepositoryVariables(process.env);
   delete inherited.TASUKU_RUNTIME_TOKEN;
   // An entry such as node_modules/.bin would find a `git` that an agent has put in its worktree.
-  if (inherited.PATH)
-    inherited.PATH = inherited.PATH.split(":")
-      .filter((entry) => entry.startsWith("/"))
-      .join(":");
-  const env = { ...inherited, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", ...options.env };
-  return execProgram(["git", ...SETTINGS, ...args], { ...options, env });
+  const absolute = inherited.PATH?.split(":").filter((entry) => entry.startsWith("/"));
+  if (absolute) inherited.PATH = absolute.join(":");
+  return { ...inherited, LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0" };
+}
+
+/** Git's output as bytes, whatever its exit code. */
+export function execGit(args: string[], options: GitOptions): Promise<ExecResult> {
+  return execProgram(["git", ...SETTINGS, ...args], { ...options, env: { ...gitEnvironment(), ...options.env } });
 }
 
 /** Does not throw on failure. Use it when the exit code is the answer. */

@@ -1,14 +1,14 @@
 // This is the only use of simple-git, which we use for its `git status` parser.
 import { simpleGit } from "simple-git";
 import { errorMessage } from "../protocol/errors.ts";
-import { gitFailure, withoutRepositoryVariables } from "./run.ts";
+import { gitEnvironment, gitFailure } from "./run.ts";
 
 /**
  * Every path that is staged, edited or untracked, relative to the top of the checkout. Writes
  * nothing. It looks only `below` those paths, if any are given.
  */
 export async function uncommittedPaths(checkout: string, below: string[] = []): Promise<string[]> {
-  const env = { ...withoutRepositoryVariables(process.env), LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" };
+  const env = gitEnvironment();
   const usersSettings = Object.entries(env).flatMap(([name, key]) => (name.startsWith("GIT_CONFIG_KEY_") ? [key] : []));
   const client = simpleGit({
     baseDir: checkout,

@@ -1,5 +1,7 @@
 // Labels: text pairs that a client puts on a run, to find it again with `GET /v1/runs`.
+
 import { Type } from "@sinclair/typebox";
+import { pointer } from "./pointer.ts";
 import type { Report } from "./validate.ts";
 
 const NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
@@ -32,7 +34,7 @@ export function checkLabels(labels: Labels, secrets: (string | undefined)[], rep
   const holdsSecret = (text: string): boolean =>
     secrets.some((secret) => secret?.trim() && text.includes(secret.trim()));
   for (const [name, value] of Object.entries(labels)) {
-    const path = `/labels/${name.replaceAll("/", "~1")}`;
+    const path = pointer("labels", name);
     if (holdsSecret(name)) report("/labels", "must not have one of the run's secrets in a name");
     else if (holdsSecret(value)) report(path, "must not hold one of the run's secrets, as labels are stored");
     else report(path, !value.isWellFormed() && "must not hold half of a surrogate pair");

@@ -1,6 +1,8 @@
 // Where a run request's databases come from, where their forks go, and which variables name them.
+
 import { MAIN_DATABASE } from "./databases.ts";
 import { fromBlobs } from "./from.ts";
+import { pointer } from "./pointer.ts";
 import { type DatabaseRequest, DEFAULT_DATABASE_ENV, type RunRequest } from "./request.ts";
 
 export interface RequestedDatabase extends DatabaseRequest {
@@ -27,7 +29,7 @@ export function requestedBlobs(request: RunRequest): Map<string, string> {
   if (request.repository?.bundle) blobs.set("/repository/bundle", request.repository.bundle);
   const { submodule_bundles = {}, lfs_objects = [] } = request.repository ?? {};
   for (const [path, blob] of Object.entries(submodule_bundles)) {
-    blobs.set(`/repository/submodule_bundles/${path.replaceAll("~", "~0").replaceAll("/", "~1")}`, blob);
+    blobs.set(pointer("repository", "submodule_bundles", path), blob);
   }
   for (const [index, blob] of lfs_objects.entries()) blobs.set(`/repository/lfs_objects/${index}`, blob);
   for (const { pointer, blob } of requestedDatabases(request)) if (blob) blobs.set(`${pointer}/blob`, blob);

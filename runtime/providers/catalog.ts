@@ -1,11 +1,13 @@
 // A catalog: named sandbox profiles, and which is the default. For statebox it is the user's
 // statebox/providers.yml.
+
 import { Type } from "@sinclair/typebox";
 import type { FieldError } from "../protocol/errors.ts";
+import { pointer } from "../protocol/pointer.ts";
 import { Strict } from "../protocol/schema.ts";
 import { invalid } from "../protocol/validate.ts";
 import { VERSION } from "../protocol/version.ts";
-import { below, isRecord, objectErrors, pointer } from "./fields.ts";
+import { below, isRecord, objectErrors } from "./fields.ts";
 import { profileErrors, type SandboxProfile } from "./profile.ts";
 
 export interface ProfileCatalog {

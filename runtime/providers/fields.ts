@@ -2,14 +2,11 @@
 import type { TObject } from "@sinclair/typebox";
 import { closest, distance } from "fastest-levenshtein";
 import type { FieldError } from "../protocol/errors.ts";
+import { pointer } from "../protocol/pointer.ts";
 import { fieldErrors } from "../protocol/validate.ts";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
-export function pointer(key: string): string {
-  return `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
 }
 
 export function below(prefix: string, errors: FieldError[]): FieldError[] {
@@ -35,7 +32,7 @@ export function objectErrors(schema: TObject, value: unknown): FieldError[] {
   const unknown = new Set(
     Object.keys(value)
       .filter((key) => !known.includes(key))
-      .map(pointer),
+      .map((key) => pointer(key)),
   );
   return fieldErrors(schema, value).map(({ path, message }) => {
     const meant = unknown.has(path) && nearest(path.slice(1), known);

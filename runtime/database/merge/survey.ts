@@ -3,7 +3,7 @@
 import type { TableChange } from "../../protocol/diff.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Connection } from "../connection.ts";
-import { type DatabaseDiff, diffDatabases } from "../diff.ts";
+import { type DatabaseDiff, diffDatabases, notComparedText } from "../diff.ts";
 import { fold } from "../sql.ts";
 import { findChanges, type SandboxChanges, type Sources } from "./changes.ts";
 import { appendCollisions, canTakeTheirs, triggerKeptIndexes } from "./indexes.ts";
@@ -79,7 +79,7 @@ export function surveyTables(context: SurveyContext): Survey {
   // The diff can't read such a virtual table, but the merge does move the tables behind it.
   const foreign = [...(catalog.get("theirs")?.values() ?? [])].filter(({ virtual }) => virtual?.kind === "foreign");
   const warnings = differences.changed.warnings.filter(
-    ({ message }) => !foreign.some(({ name }) => message.startsWith(`The rows of ${name} were not compared`)),
+    ({ message }) => !foreign.some(({ name }) => message.startsWith(notComparedText(name))),
   );
 
   const verdicts = new Map(

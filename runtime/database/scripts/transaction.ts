@@ -90,7 +90,7 @@ function isAddingColumn({ sql, words }: Statement): boolean {
 
 /** The shell gives each file a connection of its own, so its temporary tables end with it. */
 function dropTemporaryObjects(db: DatabaseSync): void {
-  const query = "SELECT type, name FROM temp.sqlite_master WHERE type <> 'index' AND name NOT LIKE 'sqlite_%'";
+  const query = "SELECT type, name FROM temp.sqlite_master WHERE type <> 'index' AND name NOT GLOB 'sqlite_*'";
   for (const { type, name } of db.prepare(query).all()) db.exec(`DROP ${type} IF EXISTS temp.${quote(String(name))}`);
 }
 

@@ -1,7 +1,7 @@
 // The problems under `checks` that a schema can't see. It reads the document as it was typed, since a
 // name without a command would otherwise be dropped, and promote would go on without that check.
 import type { FieldError } from "../../protocol/errors.ts";
-import { pointer } from "./conflicts.ts";
+import { pointer } from "../../protocol/pointer.ts";
 
 /** It names the files that keep the check's result and output. */
 const NAME = /^\p{L}[\p{L}\p{M}\p{N}_:. -]{0,49}$/u;

@@ -1,15 +1,14 @@
 // The problems in `databases` and `variables` that a schema can't see: bad names, and two settings
 // that claim the same file or variable.
+
 import { dirname, normalize } from "node:path";
 import { databaseNameProblem, MAIN_DATABASE as MAIN } from "../../protocol/databases.ts";
 import type { FieldError } from "../../protocol/errors.ts";
+import { pointer } from "../../protocol/pointer.ts";
 import { templateProblem } from "../../protocol/templates.ts";
 import { type Config, type DatabaseConfig, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
 
 type Named = DatabaseConfig & { name: string };
-
-export const pointer = (...keys: string[]): string =>
-  keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
 export function findConflicts(config: Config): FieldError[] {
   const others = Object.entries(config.databases).map(([name, database]) => ({ ...database, name }));

@@ -60,3 +60,10 @@ test("a file does not see the last insert of the file before, as in the shell", 
   await run();
   expect(column(db, "SELECT state FROM seen")).toEqual(["0 0"]);
 });
+
+test("a temporary table ends with its file, also if its name resembles SQLite's own", async () => {
+  const script = "CREATE TEMP TABLE sqlitex (a); CREATE TABLE IF NOT EXISTS runs (a); INSERT INTO runs VALUES (1);";
+  const { db, run } = migrate(script, script);
+  await run();
+  expect(column(db, "SELECT count(*) FROM runs")).toEqual([2]);
+});
