@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-r3f7crbc.js";
+} from "../chunk-bcpycgt3.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

@@ -4,6 +4,7 @@ import {
   TasukuError2,
   errorCode,
   errorMessage,
+  pointer,
   DEFAULT_TIMEOUT_SECONDS,
   DEFAULT_RETRY,
   longestWait,
@@ -13,11 +14,10 @@ import {
   noQueue,
   proxyOnlyErrors,
   createClient2
-} from "../chunk-r3f7crbc.js";
+} from "../chunk-bcpycgt3.js";
 import {
   VERSION,
   isRecord,
-  pointer,
   below,
   nearest,
   objectErrors,
@@ -28,7 +28,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-165jpes7.js";
+} from "../chunk-wm74fcnr.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -59,7 +59,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["a4fk826a","s46qrme3","r3f7crbc","165jpes7"],[["./index.js",2,3],["../chunk-s46qrme3.js",2,3],["../chunk-r3f7crbc.js"],["../chunk-165jpes7.js",2]],0);
+__chunks(import.meta.url,["zq3m8khb","tc41jvwf","bcpycgt3","wm74fcnr"],[["./index.js",2,3],["../chunk-tc41jvwf.js",2,3],["../chunk-bcpycgt3.js"],["../chunk-wm74fcnr.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -365,7 +365,7 @@ async function connect({ provider, config }, context) {
   const unenforceable = proxyOnlyErrors(context.run, "a Daytona sandbox");
   if (unenforceable.length > 0)
     throw invalid("The request", unenforceable, "egress_not_enforceable");
-  return (await (__preload("s46qrme3"), import("../chunk-s46qrme3.js"))).connectDaytona(config, context);
+  return (await (__preload("tc41jvwf"), import("../chunk-tc41jvwf.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();

@@ -375,6 +375,13 @@ var REPOSITORY_PARTS = {
 
 // runtime/protocol/labels.ts
 import { Type as Type8 } from "@sinclair/typebox";
+
+// runtime/protocol/pointer.ts
+function pointer(...keys) {
+  return keys.map((key) => `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+}
+
+// runtime/protocol/labels.ts
 var NAME = "[A-Za-z0-9][A-Za-z0-9._/-]{0,62}";
 var NAME_RULE = "up to 63 letters, digits and the characters . _ / -, starting with a letter or digit";
 var MAX_LABELS = 32;
@@ -1129,4 +1136,4 @@ function query(parameters) {
   return text && `?${text}`;
 }
 
-export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, longestWait, TOKEN_HEADER, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, proxyOnlyErrors, continuation2, createClient2 };
+export { Strict, OneOf, Nullable, TasukuError2, errorCode, errorMessage, modelHosts, pointer, DEFAULT_TIMEOUT_SECONDS, isFinished2, outputBytes2, DEFAULT_RETRY, sleep, withRetries, longestWait, TOKEN_HEADER, readBounded, fieldErrors, invalid, connectionError, parseJson, checkReply, noQueue, isHostPattern, normalizeHost, hostMatches, proxyOnlyErrors, continuation2, createClient2 };

@@ -1,12 +1,13 @@
 import {
   TasukuError2,
   modelHosts,
+  pointer,
   withRetries,
   fieldErrors,
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-r3f7crbc.js";
+} from "./chunk-bcpycgt3.js";
 // package.json
 var package_default = {
   version: "0.1.0"
@@ -20,9 +21,6 @@ var DEFAULT_PORT = 8787;
 import { closest, distance } from "fastest-levenshtein";
 function isRecord(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-function pointer(key) {
-  return `/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
 }
 function below(prefix, errors) {
   return errors.map(({ path, message }) => ({ path: prefix + path, message }));
@@ -40,7 +38,7 @@ function objectErrors(schema, value) {
   if (!isRecord(value))
     return [{ path: "", message: "must be a mapping of fields" }];
   const known = Object.keys(schema.properties);
-  const unknown = new Set(Object.keys(value).filter((key) => !known.includes(key)).map(pointer));
+  const unknown = new Set(Object.keys(value).filter((key) => !known.includes(key)).map((key) => pointer(key)));
   return fieldErrors(schema, value).map(({ path, message }) => {
     const meant = unknown.has(path) && nearest(path.slice(1), known);
     return { path, message: meant ? `${message} (did you mean ${meant}?)` : message };
@@ -127,4 +125,4 @@ async function requireFreeSlot(client, url, { run, retry, signal }) {
   });
 }
 
-export { VERSION, DEFAULT_PORT, isRecord, pointer, below, nearest, objectErrors, DAYTONA_HOST, hostnameProblem, httpsUrlProblem, daytonaUrlProblem, isImageReference, imageProblem, snapshotProblem, reachableHosts, checkHealth, requireFreeSlot };
+export { VERSION, DEFAULT_PORT, isRecord, below, nearest, objectErrors, DAYTONA_HOST, hostnameProblem, httpsUrlProblem, daytonaUrlProblem, isImageReference, imageProblem, snapshotProblem, reachableHosts, checkHealth, requireFreeSlot };
