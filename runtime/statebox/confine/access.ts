@@ -16,7 +16,7 @@ import { Strict } from "../../protocol/schema.ts";
 import { decode, invalid } from "../../protocol/validate.ts";
 import { userConfigFile } from "../config/user-file.ts";
 import { type Project, refusal } from "../project.ts";
-import { protectedPlaces } from "./places.ts";
+import { hiddenPaths } from "./paths.ts";
 import { type Access, type ConfineFields, Texts } from "./request.ts";
 
 export type Work = ConfineFields & Pick<RunRequest, "command" | "agent" | "env" | "secrets">;
@@ -88,11 +88,7 @@ function existing(path: string): string {
 }
 
 function refuseProtected(project: Project, path: string, settingsFile: string): void {
-  const reason = whyNotWritable(
-    realpathSync(path),
-    [...protectedPlaces(project), settingsFile],
-    process.env.PATH ?? "",
-  );
+  const reason = whyNotWritable(realpathSync(path), [...hiddenPaths(project), settingsFile], process.env.PATH ?? "");
   if (reason) throw usage(`${path} can't be opened for writing. ${reason}`);
 }
 

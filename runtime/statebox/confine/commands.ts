@@ -9,7 +9,7 @@ import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
 import { disarm } from "./disarm.ts";
-import { placesOf } from "./places.ts";
+import { confinedPaths } from "./paths.ts";
 
 const SOCKET = "pause.sock";
 const PAUSED = "paused";
@@ -18,7 +18,7 @@ const ANSWER_MS = 15_000;
 
 /** Makes a command's temporary folder. It is not in the project, since a socket's path must be short. */
 export function recordCommand(project: Project, sandbox: Sandbox): { folder: string } & AsyncDisposable {
-  const { commands } = placesOf(project, sandbox);
+  const { commands } = confinedPaths(project, sandbox);
   mkdirSync(commands, { recursive: true });
   const folder = mkdtempSync(resolve(tmpdir(), "statebox-"));
   const record = join(commands, basename(folder));
@@ -27,7 +27,7 @@ export function recordCommand(project: Project, sandbox: Sandbox): { folder: str
 }
 
 export function commandRecords(project: Project, sandbox: Sandbox): string[] {
-  const { commands } = placesOf(project, sandbox);
+  const { commands } = confinedPaths(project, sandbox);
   if (!lstatSync(commands, { throwIfNoEntry: false })) return [];
   return readdirSync(commands).map((name) => join(commands, name));
 }

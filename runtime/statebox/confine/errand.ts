@@ -14,8 +14,8 @@ import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { grantAccess } from "./access.ts";
 import { disarm } from "./disarm.ts";
 import { baseVariables, openLauncher } from "./launch.ts";
+import { confinedPaths, foldersOf } from "./paths.ts";
 import { whilePaused } from "./pause.ts";
-import { foldersOf, placesOf } from "./places.ts";
 import { prepareSandbox } from "./prepare.ts";
 import type { ConfinedShell } from "./request.ts";
 
@@ -59,7 +59,7 @@ export async function runErrand(project: Project, errand: Errand): Promise<{ cod
 export async function confinedShell(project: Project, sandbox: Sandbox): Promise<ConfinedShell> {
   const { read, write } = project.access ?? (await grantAccess(project, {}));
   const { worktree } = sandboxPaths(project, sandbox);
-  const { home } = placesOf(project, sandbox);
+  const { home } = confinedPaths(project, sandbox);
   const run: ConfinedShell = async (argv, { cwd, env, databases }) => {
     await prepareSandbox(project, sandbox);
     const folders = foldersOf(databases);

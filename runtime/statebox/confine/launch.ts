@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { type LauncherHandle, startLauncher } from "../../process/launcher/handle.ts";
 import type { Project } from "../project.ts";
-import { protectedPlaces } from "./places.ts";
+import { hiddenPaths } from "./paths.ts";
 
 const INHERITED =
   /^(PATH|LANG|LANGUAGE|LC_[A-Z]+|TZ|TERM|COLORTERM|NO_COLOR|FORCE_COLOR|USER|LOGNAME|SHELL|EDITOR|VISUAL|PAGER)$/;
@@ -12,7 +12,7 @@ const CREDENTIALS = [".ssh", ".gnupg", ".aws", ".kube", ".docker", ".netrc", ".n
 
 export function openLauncher(project: Project): LauncherHandle & AsyncDisposable {
   const home = homedir();
-  const hidden = [...protectedPlaces(project), ...CREDENTIALS.map((name) => join(home, name))];
+  const hidden = [...hiddenPaths(project), ...CREDENTIALS.map((name) => join(home, name))];
   const launcher = startLauncher({ path: process.env.PATH ?? "", home, hidden });
   return { ...launcher, [Symbol.asyncDispose]: () => launcher.retire() };
 }

@@ -23,7 +23,7 @@ import { sandboxPaths } from "../sandboxes/lookup.ts";
 import { intactCheckout } from "../sandboxes/on-disk.ts";
 import { makeScratch } from "../timeline/storage.ts";
 import { runErrand } from "./errand.ts";
-import { placesOf } from "./places.ts";
+import { confinedPaths } from "./paths.ts";
 
 /** A FIFO in the command's git folder would block git for ever. */
 const TIMEOUT_MS = 120_000;
@@ -57,7 +57,7 @@ exec ${shellQuote(program)} "$@"
 }
 
 async function createOwnFolder(project: Project, sandbox: Sandbox, checkout: Checkout): Promise<void> {
-  const { git: gitDir, folder } = placesOf(project, sandbox);
+  const { git: gitDir, folder } = confinedPaths(project, sandbox);
   rmSync(gitDir, { recursive: true, force: true });
   const { base_branch, base_commit } = sandbox;
   const refs = base_branch ? { [`refs/heads/${base_branch}`]: base_commit } : {};
@@ -95,14 +95,14 @@ export async function exchangeCommits(
     signal: project.signal,
     onWait: project.reporter.note,
   });
-  const places = placesOf(project, sandbox);
-  const agreed = existsSync(places.agreed) ? readFileSync(places.agreed, "utf8") : undefined;
+  const paths = confinedPaths(project, sandbox);
+  const agreed = existsSync(paths.agreed) ? readFileSync(paths.agreed, "utf8") : undefined;
   if (agreed === undefined) await createOwnFolder(project, sandbox, checkout);
   const ours = (await resolveCommit("HEAD", inCheckout(checkout))) ?? sandbox.base_commit;
   try {
     if (ours !== agreed) await handOver(project, sandbox, checkout, ours);
     const now = ours === agreed && !onlyHandOver ? await takeCommits(project, sandbox, checkout, ours) : ours;
-    if (now !== agreed) writeFileAtomic(places.agreed, now);
+    if (now !== agreed) writeFileAtomic(paths.agreed, now);
   } catch (error) {
     const message = `The confined command's commits were not taken. Its files are kept, as uncommitted work. ${errorMessage(error)}`;
     project.reporter.warn({ code: "commits_unreadable", message });
@@ -116,7 +116,7 @@ async function confinedGit(
   [script, ...words]: string[],
   onStdout?: (chunk: Uint8Array) => void,
 ): Promise<void> {
-  const own = placesOf(project, sandbox).git;
+  const own = confinedPaths(project, sandbox).git;
   const { code, output } = await runErrand(
     { ...project, signal: AbortSignal.timeout(TIMEOUT_MS) },
     {

@@ -5,7 +5,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { existsSync } from "node:fs";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockSandbox, type Project } from "../project.ts";
-import { placesOf } from "./places.ts";
+import { confinedPaths } from "./paths.ts";
 
 /** The folders of the sandboxes that the present piece of work has paused already. */
 const paused = new AsyncLocalStorage<string[]>();
@@ -19,7 +19,7 @@ export async function whilePaused<T>(project: Project, sandboxes: Sandbox[], wor
   await using pauses = new AsyncDisposableStack();
   // In one order, so that two callers never wait for each other.
   for (const sandbox of sandboxes.toSorted((one, other) => (one.id < other.id ? -1 : 1))) {
-    const { folder } = placesOf(project, sandbox);
+    const { folder } = confinedPaths(project, sandbox);
     if (held.includes(folder) || !existsSync(folder)) continue;
     held.push(folder);
     pauses.use(await lockSandbox(project, sandbox.id, "pausing"));

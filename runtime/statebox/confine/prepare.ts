@@ -21,25 +21,25 @@ import { anchorWorktree, type Project } from "../project.ts";
 import { forkFiles } from "../sandboxes/forks.ts";
 import { sandboxPaths, updateSandbox } from "../sandboxes/lookup.ts";
 import { refuseLinkedFolder } from "../timeline/fork-files.ts";
-import { foldersOf, placesOf } from "./places.ts";
+import { confinedPaths, foldersOf } from "./paths.ts";
 
 export async function prepareSandbox(project: Project, found: Sandbox): Promise<Sandbox> {
   const sandbox = updateSandbox(project, found, { origin: "confined" });
   const { worktree } = sandboxPaths(project, sandbox);
-  const { folder, home, armed } = placesOf(project, sandbox);
+  const { folder, home, armed } = confinedPaths(project, sandbox);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(armed, "");
   anchorWorktree(project, worktree, sandbox.id);
   const forks = forkFiles(project, sandbox);
   for (const fork of Object.values(forks)) refuseLinkedFolder(project, sandbox, fork);
   for (const path of foldersOf(forks)) mkdirSync(path, { recursive: true });
-  if (!existsSync(home)) furnishHome(home);
+  if (!existsSync(home)) prepareHome(home);
   await breakHardLinks([worktree, ...foldersOf(forks)]);
   return sandbox;
 }
 
 /** Only once: from then on the folder is the command's, and a write of ours could follow its links. */
-function furnishHome(home: string): void {
+function prepareHome(home: string): void {
   mkdirSync(join(home, ".claude"), { recursive: true });
   const mcpServers = { [SERVER_NAME]: { command: "statebox", args: ["mcp"] } };
   writeFileSync(join(home, ".claude.json"), JSON.stringify({ hasCompletedOnboarding: true, mcpServers }));

@@ -4,8 +4,8 @@ import type { Project } from "../project.ts";
 import { isRunning } from "../sandboxes/lookup.ts";
 import { commandRecords, forgetCommand } from "./commands.ts";
 import { disarm } from "./disarm.ts";
+import { confinedPaths } from "./paths.ts";
 import { whilePaused } from "./pause.ts";
-import { placesOf } from "./places.ts";
 
 /** Once no command runs in a sandbox, does what their statebox would have done last, had it not been killed. */
 export function recoverSandbox(project: Project, sandbox: Sandbox): Promise<void> {
@@ -15,6 +15,6 @@ export function recoverSandbox(project: Project, sandbox: Sandbox): Promise<void
     await disarm(project, sandbox);
     if (records.length > 0) await (await import("./own-git.ts")).exchangeCommits(project, sandbox);
     for (const record of records) await forgetCommand(record);
-    rmSync(placesOf(project, sandbox).armed, { force: true });
+    rmSync(confinedPaths(project, sandbox).armed, { force: true });
   });
 }

@@ -23,8 +23,8 @@ import { statusOf } from "./errand.ts";
 import { baseVariables, openLauncher } from "./launch.ts";
 import { exchangeCommits, gitWrapper, sharedObjects, warnOfOtherCommits } from "./own-git.ts";
 import { SOCKET_VARIABLE } from "./parent.ts";
+import { confinedPaths, foldersOf } from "./paths.ts";
 import { whilePaused } from "./pause.ts";
-import { foldersOf, placesOf } from "./places.ts";
 import { prepareSandbox } from "./prepare.ts";
 import type { Access } from "./request.ts";
 import { serveOperations } from "./serve.ts";
@@ -82,7 +82,7 @@ async function launch(
   { argv, piped, ...command }: ConfinedCommand,
   { settle, refused, folder }: { settle(reporter: Reporter): Promise<void>; refused: Set<string>; folder: string },
 ): Promise<number> {
-  const places = placesOf(project, sandbox);
+  const paths = confinedPaths(project, sandbox);
   const worktree = realpathSync(sandboxPaths(project, sandbox).worktree);
   const cwd = projectIn(project, worktree);
   await using cleanup = new AsyncDisposableStack();
@@ -106,12 +106,12 @@ async function launch(
   network.warnings.forEach(project.reporter.warn);
 
   const own = {
-    ...baseVariables(places.home, tmp),
+    ...baseVariables(paths.home, tmp),
     ...activationVariables(project, worktree),
     ...sandbox.env,
     ...command.env,
   };
-  const PATH = `${writeTools(given, worktree, places.git)}:${own.PATH}`;
+  const PATH = `${writeTools(given, worktree, paths.git)}:${own.PATH}`;
   const socket = join(tmp, "statebox.sock");
   // IS_SANDBOX lets Claude Code skip its permission prompts as root too.
   const added = { PATH, STATEBOX_PATH: PATH, PWD: cwd, IS_SANDBOX: "1", [SOCKET_VARIABLE]: socket };
@@ -138,7 +138,7 @@ async function launch(
   const stop = new AbortController();
   cleanup.use(project.processSignals?.forward((signal) => stop.abort(signal), { all: true }));
   const signal = AbortSignal.any([project.signal, stop.signal, ...(streams ? [streams.unread] : [])]);
-  const writable = [worktree, ...foldersOf(forkFiles(project, sandbox)), places.home, places.git, tmp];
+  const writable = [worktree, ...foldersOf(forkFiles(project, sandbox)), paths.home, paths.git, tmp];
   let hasEnded = false;
   const freeze = async (): Promise<AsyncDisposable> => {
     // A command that is about to start would escape the pause.

@@ -4,7 +4,7 @@ import { createServer, type Socket } from "node:net";
 import { asObject, parseJson } from "../../agents/fields.ts";
 import { splitLines } from "../../agents/lines.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
-import type { Context, Reporter } from "../context.ts";
+import { type Context, type Reporter, silentReporter } from "../context.ts";
 import { checkpointOperation } from "../operations/checkpoint.ts";
 import { diffOperation } from "../operations/diff.ts";
 import { logOperation } from "../operations/log.ts";
@@ -41,13 +41,11 @@ export async function serveOperations({ path, context, guarded }: Service): Prom
   let queue = Promise.resolve();
 
   const answer = async (line: string, send: (reply: Reply) => void, signal: AbortSignal): Promise<void> => {
-    const reporter: Reporter = {
-      interactive: false,
+    const reporter = silentReporter({
       note: (note) => send({ note }),
       warn: (warning) => send({ warning }),
-      progress: () => ({ update(): void {}, finish(): void {} }),
       confirm: (question) => Promise.reject(notOffered(`answer this: ${question}`)),
-    };
+    });
     try {
       signal.throwIfAborted();
       const request = asObject(parseJson(line));

@@ -6,7 +6,7 @@ import { refuseInsideCheck } from "../checks/nested.ts";
 import { CONFIG_FILE, type Config } from "../config/config.ts";
 import { decodeConfig } from "../config/decode.ts";
 import { listProjectFiles } from "../config/detection/project-files.ts";
-import { placesOf } from "../confine/places.ts";
+import { confinedPaths } from "../confine/paths.ts";
 import type { Context } from "../context.ts";
 import { locate, openProject, type Project } from "../project.ts";
 import { refuseSharedFiles } from "../sandboxes/database-paths.ts";
@@ -31,7 +31,7 @@ export async function loadProject(context: Context): Promise<Project> {
   refuseSharedFiles(project);
   // Before anything else looks at a sandbox whose statebox may have been killed while a command was confined.
   for (const sandbox of listSandboxes(project).filter(({ origin }) => origin !== "local")) {
-    const { armed } = placesOf(project, sandbox);
+    const { armed } = confinedPaths(project, sandbox);
     if (!existsSync(armed) || isRunning(project, sandbox)) continue;
     await (await import("../confine/recover.ts")).recoverSandbox(project, sandbox);
   }

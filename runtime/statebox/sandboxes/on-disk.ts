@@ -11,7 +11,7 @@ import { submodulesWithWork } from "../../git/submodules.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles, findGitDir, isFolder, readGitFile } from "../../git/worktree.ts";
 import type { Warning } from "../../protocol/schema.ts";
-import { placesOf } from "../confine/places.ts";
+import { confinedPaths } from "../confine/paths.ts";
 import { fileOf, MAIN } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
@@ -26,7 +26,7 @@ import { unconfiguredDatabases } from "./unconfigured.ts";
 export function intactCheckout(project: Project, sandbox: Sandbox): Checkout | undefined {
   const { worktree } = sandboxPaths(project, sandbox);
   const gitDir = isFolder(worktree) ? findGitDir(project, worktree) : undefined;
-  const isUntrusted = sandbox.origin !== "local" && existsSync(placesOf(project, sandbox).armed);
+  const isUntrusted = sandbox.origin !== "local" && existsSync(confinedPaths(project, sandbox).armed);
   return gitDir === undefined ? undefined : { worktree, gitDir, isUntrusted };
 }
 

@@ -7,7 +7,7 @@ import type { Sandbox } from "../ledger/records.ts";
 import { type Project, worktreesFolder } from "../project.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 
-export interface Places {
+export interface ConfinedPaths {
   /** statebox's own. The command can write only to `home` and `git` in it, and so can replace neither. */
   folder: string;
   home: string;
@@ -20,21 +20,22 @@ export interface Places {
   commands: string;
 }
 
-export function placesOf(project: Project, sandbox: Sandbox): Places {
+export function confinedPaths(project: Project, sandbox: Sandbox): ConfinedPaths {
   const folder = join(sandboxPaths(project, sandbox).folder, "confined");
-  const [home, git, agreed, armed] = [
-    join(folder, "home"),
-    join(folder, "git"),
-    join(folder, "agreed"),
-    join(folder, "armed"),
-  ];
-  return { folder, home, git, agreed, armed, commands: join(folder, "commands") };
+  return {
+    folder,
+    home: join(folder, "home"),
+    git: join(folder, "git"),
+    agreed: join(folder, "agreed"),
+    armed: join(folder, "armed"),
+    commands: join(folder, "commands"),
+  };
 }
 
 export const foldersOf = (files: Record<string, string>): string[] => [...new Set(Object.values(files).map(dirname))];
 
 /** Closed even if they lie below a folder that every command may read, such as /opt or /usr/src. */
-export function protectedPlaces(project: Project): string[] {
+export function hiddenPaths(project: Project): string[] {
   const { top, commonDir, home } = project;
   const databases = realDatabases(project).flatMap(({ path }) => withSidecars(path));
   const all = [top, commonDir, home, worktreesFolder(project), ...databases];
