@@ -10,7 +10,15 @@ test("every flag of agent run either works locally or makes the run remote", () 
   const [run] = buildProgram(() => {}).commands.find((command) => command.name() === "agent").commands;
   const flags = run.options.map((option) => option.attributeName());
   const own = ["json", "name", "from", "snapshot", "continue", "attempts", "yes", "local", "permissions"];
-  expect(flags.sort()).toEqual([...own, ...REMOTE_FLAGS].sort());
+  // `confine` is both --confine and --no-confine.
+  const confining = ["confine", "confine", "allowRead", "allowWrite", "allowPrivate"];
+  expect(flags.sort()).toEqual([...own, ...confining, ...REMOTE_FLAGS].sort());
+});
+
+test.each([["--confine"], ["--no-confine"], ["--allow-read=/usr"]])("%s is refused beside a host", async (flag) => {
+  const app = makeApp();
+  const { stdout } = await app.run("agent", "run", "--json", "--on", "somewhere", flag, "--", "true");
+  expect([JSON.parse(stdout).error.code, await app.json("list")]).toEqual(["bad_usage", []]);
 });
 
 test("Ctrl-C during the setup stops before the command, and leaves no sandbox", async () => {
