@@ -9,7 +9,9 @@ import { eventually, isLinux, lacks, projectRoot, scratch } from "../../support/
 import { ADD_AGE, makeApp, read, sql } from "../../support/statebox.ts";
 
 const FOLDER = join(projectRoot, "runtime/statebox/operations");
-const modules = await Promise.all(readdirSync(FOLDER).map((name) => import(join(FOLDER, name))));
+// Importing a helper process would run it.
+const files = readdirSync(FOLDER).filter((name) => !name.endsWith("-process.ts"));
+const modules = await Promise.all(files.map((name) => import(join(FOLDER, name))));
 const operations = Object.fromEntries(
   modules
     .flatMap(Object.entries)
@@ -97,6 +99,7 @@ test("each command's --json is exactly what its operation's schema describes", a
   await check("snapshotDelete", "snapshot delete seeded");
   app.git("update-ref", "-d", "refs/heads/statebox/ran");
   expect((await check("status", "status", without("configured_db_path"))).problems).toHaveLength(1);
+  await check("warm", "warm");
   await check("discard", "discard foo");
   await check("prune", "prune --older-than 0s");
   await check("reset", "reset --all --yes");
