@@ -156,14 +156,22 @@ for (const confined of [false, true]) {
         const launcher = (await run(own, "echo $PPID")).stdout.trim();
         limit.add(launcher);
         // It starts only inside the limit, and keeps the launcher's collector and compiler busy meanwhile.
+        // Should the limit fail, it stops at 80 children that each double twice, and ends after a minute.
         const bomb = `
 import os, signal, time
 assert os.getppid() == ${launcher}
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
-first = os.getpid()
-while True:
+first, forks_left, end = os.getpid(), 80, time.time() + 60
+while time.time() < end:
     try:
-        if os.fork() == 0: os.setsid()
+        if forks_left == 0:
+            time.sleep(0.02)
+            continue
+        is_child = os.fork() == 0
+        forks_left -= 1
+        if is_child:
+            os.setsid()
+            forks_left = min(forks_left, 2)
     except OSError:
         if os.getpid() == first:
             for _ in range(5000): os.chmod(".", 0o700)

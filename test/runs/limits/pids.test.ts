@@ -76,7 +76,7 @@ describe.skipIf(lacks(canLimitPids() && Bun.which("perl"), "Perl, and the right 
     test("no run pays for what is not a run, and one that then fails is told of the limit", async () => {
       await using server = await startLimited();
       const [finishGood, finishBad] = [await server.hold(2), await server.hold(2, "exit 1")];
-      const fill = "while (defined($child = fork)) { sleep 2, exit unless $child } 1 while wait > 0";
+      const fill = `for (1 .. ${2 * MAX}) { $child = fork // last; sleep 2, exit unless $child } 1 while wait > 0`;
       await Bun.spawn([...server.limit.prefix, "perl", "-e", fill]).exited;
       expect(server.limit.refusals()).toBeGreaterThan(0);
       expect(await finishGood()).toMatchObject({ state: "completed", warnings: [] });

@@ -65,12 +65,14 @@ test("four agents at once, each building, stay clear of the reserve", async () =
 /** Starts no process while it waits, so that it does not depend on the moment at which the pids run out. */
 const NEIGHBOUR = `exec perl -e '$| = 1; print "waiting"; select undef, undef, undef, 0.05 until -e "go-on"'`;
 
+// Each hog wants twice the limit and ends after a minute, so it is bounded even if the limit fails.
 test.each([
-  ["idle processes", `perl -e 'while (1) { $child = fork; sleep 600, exit if defined $child && !$child }'`],
-  ["busy processes", "perl -e 'fork while 1'"],
-  ["threads", "perl -Mthreads -e 'threads->create(sub { sleep 600 }) while 1'"],
+  ["idle processes", `perl -e 'for (1 .. 1024) { $child = fork // next; last unless $child } sleep 60'`],
+  ["busy processes", `perl -e '$end = time + 60; while (time < $end) { $forks++ if $forks < 10 && defined fork }'`],
+  ["threads", "perl -Mthreads -e 'threads->create(sub { sleep 60 }) for 1 .. 1024; sleep 60'"],
 ])("a run that keeps starting %s is stopped, with its work kept, and its neighbour finishes", async (_, hog) => {
   await using server = await startService();
+  expect(await server.pids("max")).toBe(512);
   const neighbour = await server.start(NEIGHBOUR);
   await server.printed(neighbour);
 
@@ -87,9 +89,11 @@ test.each([
 test("the server lives through a time without any pid, and then serves again", async () => {
   await using server = await startService();
   // Not a run, so the server can do nothing about it. It lasts beyond the ten seconds after which Bun collects garbage.
-  const hog = `perl -e '$end = time + 25; while (time < $end) {
-    $child = fork; sleep $end - time, exit if defined $child && !$child; select undef, undef, undef, 0.01 unless $child }
+  const hog = `perl -e '$end = time + 25; while (time < $end && $started < 1024) {
+    $child = fork; sleep $end - time, exit if defined $child && !$child;
+    $child ? $started++ : select undef, undef, undef, 0.01 }
     1 while wait > 0'`;
+  expect(await server.pids("max")).toBe(512);
   await server.exec(hog);
   expect(await server.pids("events")).toBeGreaterThan(0);
   expect(outcome(await server.run("echo work > kept.txt"))).toEqual(succeeded);
