@@ -95,6 +95,8 @@ ENV HOME=/home/bun \
 ENV BUN_JSC_useConcurrentGC=0 \
   BUN_JSC_useConcurrentJIT=0 \
   BUN_JSC_numberOfGCMarkers=1 \
+  BUN_JSC_useWarmUpMarkedBlocks=0 \
+  BUN_JSC_useBackgroundPrefaultForLargeBuffers=0 \
   UV_THREADPOOL_SIZE=8
 USER bun
 WORKDIR /home/bun

@@ -2,6 +2,7 @@
 // launcher with all its descendants if it stops responding.
 import { closeSync, readSync } from "node:fs";
 import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { NO_HELPER_THREADS } from "../helper-threads.ts";
 import type { WatchedStep } from "../pid-reserve.ts";
 import { selfCommand } from "../self.ts";
 import {
@@ -23,10 +24,7 @@ const TERM_GRACE_MS = 1800;
 const UNRESPONSIVE_MS = 5000;
 
 const LAUNCHER_ENV = {
-  // The engine would start these threads on demand, and abort if a step had used up the pids.
-  BUN_JSC_useConcurrentJIT: "0",
-  BUN_JSC_useConcurrentGC: "0",
-  BUN_JSC_numberOfGCMarkers: "1",
+  ...NO_HELPER_THREADS,
   // The launcher must write no files: no cache, and none of the headers that Bun unpacks for its C
   // compiler.
   BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",

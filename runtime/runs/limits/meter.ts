@@ -58,7 +58,7 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
 
   const members = (): Member[] => steps.launchers().flatMap(stepMembers);
 
-  const measureMemory = (): number => {
+  const measureMemory = async (): Promise<number> => {
     const { atLeast, atMost, exact } = estimateMemory(steps.launchers(), members());
     const mayBeOver = atLeast <= limits.memory_bytes && atMost > limits.memory_bytes;
     return mayBeOver || atMost > Math.max(atLeast, peak.memory) * (1 + TOLERANCE) ? exact() : atLeast;
@@ -66,12 +66,12 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
 
   const sampleMemory = async (): Promise<number> => {
     const startedAt = performance.now();
-    let bytes = measureMemory();
+    let bytes = await measureMemory();
     const tookMs = performance.now() - startedAt;
     // Processes are read one after another, so one that forks or exits meanwhile can be counted twice.
     if (bytes > Math.min(limits.memory_bytes, peak.memory * (1 + TOLERANCE))) {
       await sleep(SECOND_LOOK_MS);
-      bytes = Math.min(bytes, measureMemory());
+      bytes = Math.min(bytes, await measureMemory());
     }
     if (bytes > peak.memory * (1 + TOLERANCE)) peakRoseAt = startedAt;
     peak.memory = Math.max(peak.memory, bytes);
@@ -119,7 +119,7 @@ export function createMeter(engine: Engine, paths: RunPaths, asked: Limits | und
 
   const processes = (all: ProcessEntry[]): ProcessEntry[] => [...steps.processes(all), ...inspectors.processes(all)];
   const heldBytes = async (all: ProcessEntry[]): Promise<number> => {
-    const memory = estimateMemory(steps.launchers(), steps.processes(all)).exact();
+    const memory = await estimateMemory(steps.launchers(), steps.processes(all)).exact();
     peak.memory = Math.max(peak.memory, memory);
     const files = await diskBytes([...folders, paths.inspection].filter(isInMemory), processes(all), true);
     return memory + files + estimateMemory([], inspectors.processes(all)).atMost;

@@ -2,6 +2,7 @@
 // shared memory and swap, but not the cache of programs and other files on disk.
 
 import { existsSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { unlessGone } from "../../files/missing.ts";
 import { findDescendants, type ProcessEntry, readProc, sumOfFields } from "../../process/process-tree.ts";
 
@@ -53,9 +54,15 @@ function residentPages(pid: number): Pages {
   return { own: sumOfFields(status, ["RssAnon", "VmSwap"]) * KIB, shared: sumOfFields(status, ["RssShmem"]) * KIB };
 }
 
-/** Divides each page among the processes that map it. The kernel walks every page for this. */
-function proportionalPages(processes: Member[]): Pages[] {
-  const rollups = new Map(processes.map(({ pid }) => [pid, readProc(`${pid}/smaps_rollup`)]));
+/**
+ * Divides each page among the processes that map it. The kernel walks every page for this, and first
+ * waits for a lock that a forking process holds. Beside hundreds of busy ones that takes seconds, so
+ * the files are read off the main thread, and one at a time to leave the other threads free.
+ */
+async function proportionalPages(processes: Member[]): Promise<Pages[]> {
+  const rollups = new Map<number, string>();
+  for (const { pid } of processes)
+    rollups.set(pid, await readFile(`/proc/${pid}/smaps_rollup`, "latin1").catch(() => ""));
   return processes.flatMap(({ pid, parent }) => {
     const rollup = rollups.get(pid) ?? "";
     if (!rollup.includes("Pss_Anon:")) return [residentPages(pid)];
@@ -95,7 +102,7 @@ export interface MemoryEstimate {
   /** Counts a page once for each process that maps it. */
   atMost: number;
   /** Slow for large processes. */
-  exact(): number;
+  exact(): Promise<number>;
 }
 
 /** A launcher creates the shared memory of its confined step, so that counts too. */
@@ -109,7 +116,7 @@ export function estimateMemory(launchers: number[], processes: Member[]): Memory
   return {
     atLeast: Math.max(objects, ...resident.map((pages) => total([pages]))),
     atMost: total(resident),
-    exact: () => total(proportionalPages(processes)),
+    exact: async () => total(await proportionalPages(processes)),
   };
 }
 

@@ -1,6 +1,7 @@
 // Limits that only root can set up. Each exists only for the test that made it.
 import { existsSync, mkdirSync, readFileSync, rmdirSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { NO_HELPER_THREADS } from "../../../../runtime/process/helper-threads.ts";
 import { tasukuRuntime } from "../../../support/programs.ts";
 import { eventually, isLinux, isRoot, scratch } from "../../../support/scratch.ts";
 
@@ -85,13 +86,8 @@ export function memoryLimit(bytes) {
   return { ...group, kills: () => Number(/^oom_kill (\d+)/m.exec(events())[1]) };
 }
 
-/** As the Dockerfile sets them: Bun aborts if it can't start one of these threads. */
-const FEW_THREADS = {
-  BUN_JSC_useConcurrentJIT: "0",
-  BUN_JSC_useConcurrentGC: "0",
-  BUN_JSC_numberOfGCMarkers: "1",
-  UV_THREADPOOL_SIZE: "8",
-};
+/** As the Dockerfile sets them. */
+const FEW_THREADS = { ...NO_HELPER_THREADS, UV_THREADPOOL_SIZE: "8" };
 
 /** A server is put under it with `prefix` and `env`. */
 export function pidLimit(limit) {
