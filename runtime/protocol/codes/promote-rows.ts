@@ -38,8 +38,8 @@ export const PROMOTE_ROWS = {
       remedy: "Name one of the files that the hint lists.",
     },
     migration_claim_contradicted: {
-      cause: "`--not-ran` names a file that `statebox migrate` has run.",
-      remedy: "Leave the flag out.",
+      cause: "`--not-ran` names a file that `statebox migrate` has run, or that a tool's history still lists.",
+      remedy: "Leave the flag out, or roll the file back with the tool first.",
     },
     migration_removed: {
       cause: "A migration that has run in the sandbox is no longer among its files.",

@@ -65,30 +65,56 @@ export function verifyMigrations(project: Project, plan: MigrationPlan, files: M
   const verification: Verification = { skipped: [], warnings: [] };
   // Without a command, statebox ran every statement itself, and stopped at any error.
   if (plan.command === null || plan.files.length === 0) return verification;
-  const known = knownMigrations(project, files.worktree, plan.files);
-  const planned = known.filter(({ path }) => plan.files.includes(path));
-  const histories = [files, ...(files.others ?? [])].flatMap((states) => historiesInUse(project, known, states));
-  const verdicts = histories.map((history) => ({
-    table: history.tool.bookkeepingTables[0],
-    outcomes: judgeHistory(history, planned, known),
-  }));
+  const databases = [files, ...(files.others ?? [])];
   const unverified: string[] = [];
-  for (const path of plan.files) {
-    // One table that shows the run is enough: another may be left over from an earlier tool.
-    const found = verdicts.map(({ table, outcomes }) => ({ table, outcome: outcomes.get(path) ?? "unmatched" }));
-    const [best] = found.sort((left, right) => OUTCOMES.indexOf(left.outcome) - OUTCOMES.indexOf(right.outcome));
-    if (best?.outcome === "skipped") {
-      verification.skipped.push(`${plan.command} did not run ${path}: ${best.table} has no record of it`);
-    } else if (best?.outcome === "had") {
-      const message = `${path} is not run by this promote: ${best.table} shows that the database has had it already.`;
+  for (const { path, outcome, table } of judgeMigrations(project, files.worktree, plan.files, databases)) {
+    if (outcome === "skipped") {
+      verification.skipped.push(`${plan.command} did not run ${path}: ${table} has no record of it`);
+    } else if (outcome === "had") {
+      const message = `${path} is not run by this promote: ${table} shows that the database has had it already.`;
       verification.warnings.push({ code: "migration_already_run", message });
-    } else if (best?.outcome !== "ran") unverified.push(path);
+    } else if (outcome !== "ran") unverified.push(path);
   }
   if (unverified.length > 0) {
     const message = `${plan.command} exited 0, but no table that statebox knows shows that it ran ${unverified.join(", ")}. If it keeps one, name that in migrations.bookkeeping_tables.`;
     verification.warnings.push({ code: "migration_unverified", message });
   }
   return verification;
+}
+
+/** Those of `paths` that a tool's history in one of `databases` lists, each with the name of that table. */
+export function listedInHistory(
+  project: Project,
+  worktree: string,
+  paths: string[],
+  databases: string[],
+): Map<string, string | undefined> {
+  const unchanged = databases.map((database) => ({ before: database, after: database }));
+  const listed = judgeMigrations(project, worktree, paths, unchanged).filter(({ outcome }) => outcome === "had");
+  return new Map(listed.map(({ path, table }) => [path, table]));
+}
+
+interface Judgement {
+  path: string;
+  outcome: Outcome;
+  /** The history that says so. Undefined if none is in use. */
+  table: string | undefined;
+}
+
+function judgeMigrations(project: Project, worktree: string, paths: string[], databases: States[]): Judgement[] {
+  const known = knownMigrations(project, worktree, paths);
+  const planned = known.filter(({ path }) => paths.includes(path));
+  const histories = databases.flatMap((states) => historiesInUse(project, known, states));
+  const verdicts = histories.map((history) => ({
+    table: history.tool.bookkeepingTables[0],
+    outcomes: judgeHistory(history, planned, known),
+  }));
+  return paths.map((path): Judgement => {
+    // One table that shows the run is enough: another may be left over from an earlier tool.
+    const found = verdicts.map(({ table, outcomes }) => ({ path, table, outcome: outcomes.get(path) ?? "unmatched" }));
+    const [best] = found.sort((left, right) => OUTCOMES.indexOf(left.outcome) - OUTCOMES.indexOf(right.outcome));
+    return best ?? { path, outcome: "unmatched", table: undefined };
+  });
 }
 
 function knownMigrations(project: Project, worktree: string, planned: string[] = []): Known[] {

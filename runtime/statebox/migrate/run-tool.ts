@@ -21,6 +21,7 @@ import { findProgress, refuseDoubts } from "./progress.ts";
 import { readRecord, recordApplied } from "./record.ts";
 import { isUneditedSince, recordedResult, recordResult } from "./result.ts";
 import type { Applied, ForkToMigrate } from "./run-files.ts";
+import { refuseNotRanInHistory } from "./tool-claims.ts";
 
 export async function applyWithTool(
   project: Project,
@@ -48,10 +49,11 @@ export async function applyWithTool(
   const applied = pending.map(({ path }) => path);
   const hasKnownValues =
     had.length === 0 ? isUnmigrated(project, job) : isUneditedSince(recordedResult(project.home, record, had), fork);
-  const earlier = recordedResult(project.home, record, files) && record.applied.findLast(({ result }) => result);
+  const keepsResult = pending.length === 0 && recordedResult(project.home, record, files) !== undefined;
+  const earlier = keepsResult && record.applied.findLast(({ result }) => result);
   await runAndVerify(project, sandbox, { ...plan, files: applied }, job);
   recordApplied(project.ledger, name, fork, { had: [...had, ...pending], outdated });
-  // The entries were written anew, although nothing was pending.
+  // The entries were written anew, so they must name the copy again.
   if (earlier) project.ledger.appliedMigrations.update(name, { result: earlier.result ?? null });
   else if (hasKnownValues && pending.length > 0) recordResult(project, job);
   return { applied, recognised: unrecorded.map(({ path }) => path) };
@@ -68,7 +70,7 @@ async function runAndVerify(
   project: Project,
   sandbox: Sandbox,
   plan: MigrationPlan,
-  { fork, worktree, scratch, warn }: ForkToMigrate,
+  { fork, worktree, scratch, files, claims, warn }: ForkToMigrate,
 ): Promise<void> {
   const [before, after] = [join(scratch, "before"), join(scratch, "after")];
   const others = sandboxDatabases(project, sandbox)
@@ -76,6 +78,7 @@ async function runAndVerify(
     .map((other) => ({ fork: other.fork, before: `${before}-${other.name}`, after: `${after}-${other.name}` }));
   const all = [{ fork, before, after }, ...others];
   for (const copies of all) exportDatabase(copies.fork, copies.before);
+  refuseNotRanInHistory(project, { claims, files, worktree, forks: all.map((copies) => copies.before) });
   const output = await runMigrations(project, plan, { worktree, target: sandboxTarget(project, sandbox) });
   // The command may have made its database anew, and that file is the one to check and record.
   await adoptStraysOrRefuse(project, sandbox, "checked");
@@ -88,9 +91,9 @@ async function runAndVerify(
     result: after,
     scratchPath: (name) => join(scratch, `${name}-${crypto.randomUUID()}`),
     async migrate(path) {
-      const files = { ...copiesIn(project, join(scratch, crypto.randomUUID())), [MAIN]: path };
-      for (const file of Object.values(files)) mkdirSync(dirname(file), { recursive: true });
-      const target = targetFor(project, files, { id: sandbox.id, port: sandbox.env.PORT ?? "" });
+      const copies = { ...copiesIn(project, join(scratch, crypto.randomUUID())), [MAIN]: path };
+      for (const file of Object.values(copies)) mkdirSync(dirname(file), { recursive: true });
+      const target = targetFor(project, copies, { id: sandbox.id, port: sandbox.env.PORT ?? "" });
       await runMigrations(project, plan, { worktree, target, onTerminal: false });
       if (statSync(path).size > 0) return;
       // The sandbox's dotenv files must go on leading to the fork, since a dev server may be reading them.

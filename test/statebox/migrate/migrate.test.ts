@@ -165,6 +165,29 @@ test("a tool is run in the sandbox, and what it skips or can't skip is an error"
   expect([await failure(), names()]).toMatchObject([{ code: "migration_changed" }, ["Ada!", "Bo!"]]);
 });
 
+test("--not-ran is refused until the tool's own history lacks the file too", async () => {
+  const { app, fork, worktree, migrate, names } = await withFiles({ [SECOND]: SHOUT }, WITH_TOOL);
+  await migrate();
+  writeFiles(worktree, { [SECOND]: SHOUT.replace("!", "?") });
+  sql(fork, "UPDATE users SET name = rtrim(name, '!')");
+  // The tool would pass over the file, and the merge would then take its changes back as if by hand.
+  await app.refused("migration_claim_contradicted", "promote", "foo", "--yes", "--data", "--not-ran", SECOND);
+  await app.refused("migration_claim_contradicted", "migrate", "foo", "--not-ran", SECOND);
+  sql(fork, "DELETE FROM knex_migrations");
+  expect([await migrate("--not-ran", SECOND), names()]).toMatchObject([{ applied: [SECOND] }, ["Ada?", "Bo?"]]);
+});
+
+test("random values of a file that the tool rolled back and ran again are no edits by hand", async () => {
+  const { app, fork, migrate } = await withFiles(
+    { [SECOND]: "UPDATE users SET name = hex(randomblob(8));" },
+    WITH_TOOL,
+  );
+  await migrate();
+  sql(fork, "DELETE FROM knex_migrations");
+  await migrate("--not-ran", SECOND);
+  expect(await app.json("promote", "foo", "--dry-run")).toMatchObject({ rows_not_promoted: 0 });
+});
+
 test("a script that attaches the real database is stopped", async () => {
   const { app, worktree } = await withFiles({});
   writeFiles(worktree, { [SECOND]: `ATTACH '${app.db}' AS real; DELETE FROM real.posts;` });

@@ -14,6 +14,7 @@ import { type ForkRecord, mainFork, readRecord } from "../../migrate/record.ts";
 import { mayVary, outcomeOf, type Replay, replaysOf, runnable } from "../../migrate/replays.ts";
 import { isUneditedSince, recordedResult } from "../../migrate/result.ts";
 import { differs } from "../../migrate/search.ts";
+import { refuseNotRanInHistory } from "../../migrate/tool-claims.ts";
 import { catchUpWithTool } from "../../migrate/tool-progress.ts";
 import type { Project } from "../../project.ts";
 import { sandboxDatabases } from "../../sandboxes/forks.ts";
@@ -85,6 +86,8 @@ export async function readSandboxDatabases(
   const rehearsed = rehearsedBaselines ? filesOf(rehearsals, ({ path }) => path) : undefined;
   const replayOne = replayByDatabase(trial, [baselines, forks, ...(rehearsed ? [rehearsed] : [])]);
   const files = await trialMigrations(project, sandbox, trial);
+  const byTool = trial.plan.command !== null;
+  if (byTool) refuseNotRanInHistory(project, { claims, files, worktree: trial.worktree, forks: Object.values(forks) });
   const record = readRecord(project.ledger, mainFork(sandbox.id), fileOf(forks, MAIN));
   return present.map(({ name }) => ({
     name,
@@ -94,7 +97,7 @@ export async function readSandboxDatabases(
     resultAfter: (had) => (name === MAIN ? recordedResult(project.home, record, had) : undefined),
     files,
     claims,
-    byTool: trial.plan.command !== null,
+    byTool,
     replay: (source, chosen) => replayOne(name, source, chosen),
     rehearsed: rehearsed?.[name],
     isBookkeeping: project.isBookkeeping,
