@@ -117,6 +117,8 @@ export interface Adapter extends Tool {
    * `neighbours` start from `migrations.dir`. `command` is the one in effect.
    */
   migrationName(path: string, context: { neighbours: string[]; command: string | null }): string | undefined;
+  /** For a history that `judge` reads: the same tool, in a project that has renamed that table. */
+  withHistoryIn?(table: string): Tool;
   /** Whether `command` takes the schema from the app's code, and runs no migration file. */
   ignoresFiles?(command: string): boolean;
   /** Patterns, from the project in `root`, for the files that describe the schema besides the migrations. */

@@ -1,5 +1,5 @@
 import { dirname, join, relative, resolve } from "node:path";
-import type { Adapter } from "./adapter.ts";
+import type { Adapter, Tool } from "./adapter.ts";
 import { judgeByAncestry } from "./alembic-revisions.ts";
 import { readHistory } from "./history.ts";
 import { FROM_ENVIRONMENT, findVirtualEnvironment, MODEL_FILES, pythonVariables, readPython } from "./python.ts";
@@ -29,12 +29,21 @@ function program(root: string, name: string): string {
   return isFile(join(root, script)) ? script : `${environment}/bin/python -m ${name}`;
 }
 
+function withHistoryIn(table: string): Tool {
+  return {
+    title: "Alembic",
+    bookkeepingTables: [table],
+    applied: (db) => readHistory(db, table, "version_num"),
+    judge: judgeByAncestry,
+  };
+}
+
 export const alembic: Adapter = {
-  title: "Alembic",
+  ...withHistoryIn(HISTORY),
+  withHistoryIn,
   command: COMMAND,
   migrationsDir: "alembic/versions",
   urlFormat: "sqlite-url",
-  bookkeepingTables: [HISTORY],
   ordersByDependency: true,
 
   detect(root) {
@@ -77,6 +86,4 @@ export const alembic: Adapter = {
 
   migrationName: (path) => /^((?:.+\/)?(?!__init__\.|env\.py)[^/.][^/]*)\.py$/.exec(path)?.[1],
   modelFiles: () => MODEL_FILES,
-  applied: (db) => readHistory(db, HISTORY, "version_num"),
-  judge: judgeByAncestry,
 };

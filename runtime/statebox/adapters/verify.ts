@@ -174,18 +174,22 @@ function aliasesOf(project: Project, { path, pathInFolder, name }: Migration, wo
   return new Set(aliases.flatMap((alias) => (alias === undefined ? [] : withoutPadding(alias))));
 }
 
-/** A configured table is read by each of its columns in turn, since any might name the migration. */
-function configuredTools({ config }: Project, db: Connection): Tool[] {
-  return config.migrations.bookkeepingTables.flatMap((table) =>
-    columnNames(db, table)
-      // A counter would match the number of a migration by accident.
-      .map((column) => ({ column, where: /^(id|batch)$/i.test(column) ? `typeof(${quote(column)}) = 'text'` : "1" }))
-      .map(({ column, where }) => ({
-        title: table,
-        bookkeepingTables: [table],
-        applied: (from: Connection) => readHistory(from, table, column, where),
-      })),
-  );
+/** The tables of `migrations.bookkeeping_tables`: the adapter's own history under another name, and the others. */
+function configuredTools({ config }: Project, db: Connection): Record<"renamed" | "unknown", Tool[]> {
+  const tools: Record<"renamed" | "unknown", Tool[]> = { renamed: [], unknown: [] };
+  for (const table of config.migrations.bookkeepingTables) {
+    const own = ADAPTERS[config.adapter].withHistoryIn?.(table);
+    if (own?.applied?.(db, [])) tools.renamed.push(own);
+    else tools.unknown.push(...columnNames(db, table).map((column) => columnAsHistory(table, column)));
+  }
+  return tools;
+}
+
+/** In a table of unknown shape, any column might name the migration. */
+function columnAsHistory(table: string, column: string): Tool {
+  // A counter would match the number of a migration by accident.
+  const where = /^(id|batch)$/i.test(column) ? `typeof(${quote(column)}) = 'text'` : "1";
+  return { title: table, bookkeepingTables: [table], applied: (db) => readHistory(db, table, column, where) };
 }
 
 /** Leaves out a table that has nothing to do with these migrations, as one from an earlier tool. */
@@ -194,15 +198,16 @@ function historiesInUse(project: Project, known: Known[], files: States): Histor
   const namesAFile = (record: string): boolean => known.some(({ aliases }) => aliases.has(record));
   return readImmutable(files.before, ({ db: dbBefore }) =>
     readImmutable(files.after, ({ db: dbAfter }) => {
-      const configured = configuredTools(project, dbAfter);
-      return [...KNOWN_TOOLS, ...configured].flatMap((tool) => {
+      const { renamed, unknown } = configuredTools(project, dbAfter);
+      return [...KNOWN_TOOLS, ...renamed, ...unknown].flatMap((tool) => {
         const recorded = tool.applied?.(dbAfter, known);
         if (recorded === undefined) return [];
         const records = { before: tool.applied?.(dbBefore, known) ?? [], after: recorded };
         const [before, after] = [records.before.map(withoutPadding), records.after.map(withoutPadding)];
         const added = [...after];
         for (const record of before) take(added, (other) => other === record);
-        const isActive = tool === adapter || (added.length > 0 && !configured.includes(tool));
+        const isOwn = tool === adapter || renamed.includes(tool);
+        const isActive = isOwn || (added.length > 0 && !unknown.includes(tool));
         return isActive || after.some(namesAFile) ? [{ tool, records, before, added }] : [];
       });
     }),

@@ -70,8 +70,8 @@ test.each([
 });
 
 /** As `verdict`, for a project whose `files` have the given text. The `added` ones are new. */
-function verdictOn(adapter, files, added, before, after) {
-  const project = projectWith([], { adapter });
+function verdictOn(adapter, files, added, before, after, settings = {}) {
+  const project = projectWith([], { adapter, ...settings });
   writeFiles(join(project.root, "m"), files);
   const plan = { command: "migrate", files: added.map((name) => `m/${name}`), warnings: [] };
   const states = { worktree: project.root, before: databaseWith(before), after: databaseWith(after) };
@@ -96,6 +96,19 @@ test("Alembic's one row stands for a revision and its ancestors", () => {
   const merge = { ...branch, "e.py": revision("e", "(\n  'c',\n  'd',\n)") };
   expect(judge(["d.py", "e.py"], at("c"), at("e"), merge)).toEqual([]);
   expect(judge(["f.py"], at("c"), at("f"), { "f.py": "revision = make_id()" })).toEqual(["migration_unverified"]);
+});
+
+test.each([
+  ["0001", "0002", "0003"],
+  ["ae10", "1f3c", "c07b"],
+])("Alembic's table is read the same under another name, with revisions such as %s", (...ids) => {
+  const files = Object.fromEntries(
+    ids.map((id, at) => [`${id}_x.py`, `revision = "${id}"\ndown_revision = ${at ? `"${ids[at - 1]}"` : "None"}\n`]),
+  );
+  const [, ...added] = Object.keys(files);
+  const [first, second, third] = ids.map((id) => table("versions (version_num)", `'${id}'`));
+  const judge = (after) => verdictOn("alembic", files, added, first, after, { bookkeeping_tables: "versions" });
+  expect([judge(third), judge(second)]).toEqual([[], [`skipped ${added[1]}`]]);
 });
 
 test("Django's records are matched by the app's label", () => {
