@@ -18,7 +18,7 @@ function permissionFlags(permissions: Permissions, mcpServers: string[]): string
 export const localClaude: LocalAgent = {
   folder: (env) => env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude"),
 
-  async plan(agent, { project, sandbox, permissions, resumeId, scratch }) {
+  async plan(agent, { project, sandbox, permissions, pinned, resumeId, scratch }) {
     const env = {
       ...(agent.base_url ? { ANTHROPIC_BASE_URL: claudeBaseUrl(agent) } : {}),
       ...(agent.instructions === false ? { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1" } : {}),
@@ -26,7 +26,7 @@ export const localClaude: LocalAgent = {
     // The `env` of the user's or the project's settings would override the process's, and may name the real
     // database. Claude Code runs a hook only once if an integrated project has it too.
     const settings = join(scratch, "settings.json");
-    writeFileSync(settings, JSON.stringify({ ...hookSettings("claude"), env: { ...sandbox.env, ...env } }));
+    writeFileSync(settings, JSON.stringify({ ...hookSettings("claude"), env: { ...pinned, ...env } }));
     const argv = [
       ...(await claudeArguments(agent, { resumeId, folder: scratch })),
       ...permissionFlags(permissions, Object.keys(agent.mcp_servers ?? {})),

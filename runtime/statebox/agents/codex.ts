@@ -31,11 +31,11 @@ export const localCodex: LocalAgent = {
 };
 
 /** A login shell's profile, or the user's policy for variables, could put the real database's path back. */
-function profileText(agent: AgentRequest, { sandbox, env }: LocalAgentContext): string {
+function profileText(agent: AgentRequest, { pinned, env }: LocalAgentContext): string {
   const main = agent.base_url
     ? configuration(agent, requireKey(agent, env))
     : `allow_login_shell = false\n${instructionLines(agent)}`;
-  return `shell_environment_policy.set = ${inlineToml(sandbox.env)}\n${main}${mcpTables(agent, env)}`;
+  return `shell_environment_policy.set = ${inlineToml(pinned)}\n${main}${mcpTables(agent, env)}`;
 }
 
 function permissionFlags(context: LocalAgentContext): string[] {

@@ -20,6 +20,8 @@ export interface LocalAgentContext {
   /** The agent's working folder, and its whole environment. */
   cwd: string;
   env: Record<string, string>;
+  /** The sandbox's variables that no flag has replaced. They must win over the agent's own settings. */
+  pinned: Record<string, string>;
   /** The session to go on with. Its file is in place. */
   resumeId: string | undefined;
   /** For its settings. It is removed when the turn ends, and `cleanup` is run then too. */

@@ -69,7 +69,8 @@ export async function runAgent(
     if (event.kind !== "tool_result") showCheckpoints();
     watcher?.agent(maskEvent(event, spellings));
   };
-  const context = { project, sandbox, permissions, cwd: projectIn(project, worktree), env, scratch, cleanup };
+  const pinned = Object.fromEntries(Object.entries(sandbox.env).filter(([name]) => !Object.hasOwn(launch.env, name)));
+  const context = { project, sandbox, permissions, cwd: projectIn(project, worktree), env, pinned, scratch, cleanup };
   // A confined agent may write here, but not to the rest of the scratch folder, where its conversation is saved.
   const home = join(scratch, "home");
   mkdirSync(home);

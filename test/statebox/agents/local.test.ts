@@ -65,6 +65,14 @@ describe.skipIf(lacks(isLinux && Bun.which("node"), "Node, on Linux"))("a local 
     ]);
   });
 
+  test.each(["claude", "codex"])("%s gets --env in place of a sandbox's variable, as a command does", async (name) => {
+    await using api = startModelApi({ steps: ["echo $MODE $PORT $KEPT > seen.txt"] });
+    const app = signIn(makeApp({ config: "variables: {MODE: configured, KEPT: kept}\n" }), api);
+    const flags = ["--local", "--env", "MODE=flag", "--env", "PORT=1234"];
+    const { project_path } = await app.json("agent", "run", ...flags, "--agent", name, "--prompt", "Go");
+    expect(read(project_path, "seen.txt")).toBe("flag 1234 kept\n");
+  });
+
   test("the agent's own guards stay on", async () => {
     const app = makeApp();
     const outside = join(app.root, "outside.txt");
