@@ -7,11 +7,13 @@ import { shellQuote } from "../../protocol/wording.ts";
 import type { ToolSettings } from "./adapter.ts";
 import { readText } from "./tool-config.ts";
 
-const USUAL_FOLDERS = [
+/** Where `init` looks for SQL files, with or without these tools. */
+export const USUAL_MIGRATION_FOLDERS = [
   "migrations",
   "db/migrations",
   "database/migrations",
   "sql/migrations",
+  "src/migrations",
   "sql/schema",
   "internal/db/migrations",
   "internal/database/migrations",
@@ -30,7 +32,7 @@ function dbmate(root: string, folder: string): string {
 }
 
 export function detectSqlRunner(root: string): ToolSettings | undefined {
-  for (const migrationsDir of USUAL_FOLDERS) {
+  for (const migrationsDir of USUAL_MIGRATION_FOLDERS) {
     const first = namesIn(join(root, migrationsDir)).find((name) => name.endsWith(".sql"));
     const text = first ? readText(root, migrationsDir, first) : "";
     if (/^--\s*\+goose\s+up\b/im.test(text)) return { migrationsDir, apply: goose(root, migrationsDir) };

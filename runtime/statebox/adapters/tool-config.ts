@@ -1,7 +1,8 @@
 // Reading a tool's configuration, which is often a program. It is searched as text and never run,
 // so what is found is only a proposal.
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { textOf } from "../../files/missing.ts";
 
 export function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
@@ -12,11 +13,7 @@ export function firstFile(root: string, files: string[]): string | undefined {
   return files.find((file) => isFile(join(root, file)));
 }
 
-/** Without a byte order mark, and empty if there is no such file. */
-export function readText(...parts: string[]): string {
-  const path = join(...parts);
-  return isFile(path) ? new TextDecoder().decode(readFileSync(path)) : "";
-}
+export const readText = (...parts: string[]): string => textOf(join(...parts));
 
 export const existing = (root: string, paths: string[]): string[] =>
   paths.filter((path) => existsSync(join(root, path)));

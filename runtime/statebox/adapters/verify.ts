@@ -1,7 +1,7 @@
 // Checks that a migration command really ran the planned migrations. Its exit status doesn't show
 // that: Drizzle, for one, skips a migration that is older than the last it ran, and exits 0. So the
 // tool's own history table is compared before and after.
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import type { Connection } from "../../database/connection.ts";
 import { readDatabase, readImmutable } from "../../database/read.ts";
@@ -22,6 +22,7 @@ import { columnNames, readHistory } from "./history.ts";
 import { filesInFolder, migrationsAmong } from "./migrations.ts";
 import { compareNumbers, numberOf } from "./order.ts";
 import type { MigrationPlan } from "./plan.ts";
+import { isFile } from "./tool-config.ts";
 
 /** A database before and after the command, as files that nothing writes to. */
 interface States {
@@ -168,8 +169,7 @@ function aliasesOf(project: Project, { path, pathInFolder, name }: Migration, wo
   // Diesel records 2025-01-31-120000_users as 20250131120000.
   const digits = /^v?(\d[\d-]*)/i.exec(basename(name))?.[1]?.replaceAll("-", "");
   const file = join(worktree, path);
-  const isFile = statSync(file, { throwIfNoEntry: false })?.isFile();
-  const hash = isFile ? Bun.CryptoHasher.hash("sha256", readFileSync(file), "hex") : undefined;
+  const hash = isFile(file) ? Bun.CryptoHasher.hash("sha256", readFileSync(file), "hex") : undefined;
   const aliases = [...names, ...stems, digits, numberOf(basename(name)), hash];
   return new Set(aliases.flatMap((alias) => (alias === undefined ? [] : withoutPadding(alias))));
 }

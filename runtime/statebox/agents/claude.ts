@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { claudeArguments, claudeBaseUrl } from "../../agents/claude/launch.ts";
-import { hookSettings } from "../integrate/hook-settings.ts";
+import { claudeFolder, hookSettings } from "../integrate/hook-settings.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
 import type { LocalAgent } from "./local-agent.ts";
 import type { Permissions } from "./options.ts";
@@ -16,7 +15,7 @@ function permissionFlags(permissions: Permissions, mcpServers: string[]): string
 }
 
 export const localClaude: LocalAgent = {
-  folder: (env) => env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude"),
+  folder: claudeFolder,
 
   async plan(agent, { project, sandbox, permissions, pinned, resumeId, scratch }) {
     const env = {

@@ -63,10 +63,10 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
     ...(timeout ? [timeout] : []),
     ...(stop ? [stop] : []),
   ]);
-  // The launcher uses a chunk's memory again.
   const piped = {
     stdin,
     folder: command.folder,
+    // Copied, because the launcher reuses the chunk's memory.
     onOutput: (stream: StreamName, chunk: Uint8Array) => onOutput(stream, Buffer.from(chunk)),
   };
   const status = await runInSandbox({ ...project, signal, processSignals: undefined }, sandbox, argv, {
@@ -74,6 +74,7 @@ export async function runHeadless(project: Project, sandbox: Sandbox, command: H
     start,
     piped,
   });
+  // A confined command is not started by `start`, so nothing has noted yet why it ended.
   if (project.access) noteStop();
   const timer = setTimeout(() => drained.abort(), DRAIN_MS);
   await Promise.all(reading);

@@ -22,6 +22,11 @@ export function listTurns({ ledger }: Project, { id }: Pick<Sandbox, "id">): Tur
   return ledger.turns.all({ sandbox_id: id }).map(({ sandbox_id: _id, ...turn }) => turn);
 }
 
+/** A turn is recorded only when it ends, so this is also the number of one that is under way. */
+export function nextTurnNumber(project: Project, sandbox: Pick<Sandbox, "id">): number {
+  return listTurns(project, sandbox).length + 1;
+}
+
 /** The last turn's outcome, and the time and usage of all. */
 export function effortOf(project: Project, sandbox: Pick<Sandbox, "id">): Effort {
   const turns = listTurns(project, sandbox);
@@ -56,11 +61,11 @@ export interface OpenTurn {
 export function beginTurn(
   project: Project,
   { id }: Sandbox,
-  { host, prompt }: Pick<Turn, "host" | "prompt"> = { host: null, prompt: null },
+  { host, prompt }: Pick<Turn, "host" | "prompt">,
 ): OpenTurn {
   const started_at = now();
   const start = performance.now();
-  const key = { sandbox_id: id, number: listTurns(project, { id }).length + 1 };
+  const key = { sandbox_id: id, number: nextTurnNumber(project, { id }) };
   return {
     noteCheckpoint() {
       const checkpoint = project.ledger.checkpoints.all({ sandbox_id: id }).at(-1)?.number ?? null;

@@ -6,6 +6,7 @@ import type { Checkpoint } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import { sandboxPaths } from "../sandboxes/lookup.ts";
+import { nextTurnNumber } from "./turns.ts";
 
 /** Secrets are masked in all that it gets. */
 export interface Watcher extends Disposable {
@@ -16,6 +17,6 @@ export interface Watcher extends Disposable {
 
 /** Among the artifacts, so that `show` lists it and a discard keeps it. */
 export function logPath(project: Project, sandbox: Sandbox): string {
-  const turn = project.ledger.turns.all({ sandbox_id: sandbox.id }).length + 1;
+  const turn = nextTurnNumber(project, sandbox);
   return join(sandboxPaths(project, sandbox).artifacts, `turn-${turn}.log`);
 }

@@ -24,10 +24,10 @@ export async function runOne(project: Project, command: string, launch: Launch):
   rmSync(outputPath, { force: true });
   const seconds = project.config.checkTimeout;
   const timeout = AbortSignal.timeout(seconds * 1000);
-  // Without `processSignals` the command gets a process group of its own, which can be ended as a whole.
   // The guard warns only if the command opened a guarded database, which fails the check below anyway.
   const reporter = { ...project.reporter, warn(): void {} };
   const signal = AbortSignal.any([project.signal, timeout]);
+  // Without `processSignals` the command gets a process group of its own, which can be ended as a whole.
   const own = { ...project, reporter, signal, processSignals: undefined };
   using _readers = keepLogs(forks);
   const opened: string[] = [];

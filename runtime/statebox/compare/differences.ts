@@ -20,6 +20,7 @@ import { changedDataFolders } from "../sandboxes/on-disk.ts";
 import { presentDatabases } from "../sandboxes/present.ts";
 import { presentFiles } from "../timeline/diff.ts";
 import { makeScratch } from "../timeline/storage.ts";
+import { distinctWarnings } from "../warnings.ts";
 import { differentStart } from "./against.ts";
 import type { Comparison, Difference } from "./comparison.ts";
 
@@ -87,8 +88,11 @@ export async function findDifferences(
     .sort(([one], [other]) => (one < other ? -1 : 1))
     .map(([, item]) => ({ ...item, groups: groupBy(ids, pairs, (pair) => agreesOn(pair, item)) }));
   const same = groupBy(ids, pairs, (pair) => pair.isComplete && pair.items.size === 0);
-  const distinct = new Map([...start, ...warnings].map((warning) => [warning.message, warning]));
-  return { differences, same: same.filter(({ length }) => length > 1), warnings: [...distinct.values()] };
+  return {
+    differences,
+    same: same.filter(({ length }) => length > 1),
+    warnings: distinctWarnings([...start, ...warnings]),
+  };
 }
 
 async function read(project: Project, contender: Contender, scratch: string): Promise<Readable> {

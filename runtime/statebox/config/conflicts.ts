@@ -7,6 +7,7 @@ import type { FieldError } from "../../protocol/errors.ts";
 import { pointer } from "../../protocol/pointer.ts";
 import { templateProblem } from "../../protocol/templates.ts";
 import { type Config, type DatabaseConfig, RESERVED_VARIABLES, VARIABLE_NAME } from "./config.ts";
+import { databaseKey } from "./database-names.ts";
 
 type Named = DatabaseConfig & { name: string };
 
@@ -54,6 +55,5 @@ function variableProblem(name: string, databases: Named[]): string | undefined {
   }
   const owner = databases.find(({ variables }) => variables.includes(name));
   if (!owner) return undefined;
-  const key = owner.name === MAIN ? "database" : `databases.${owner.name}`;
-  return `leads to a database already; to set it here, leave it out of ${key}.sandbox_path_env, which may be []`;
+  return `leads to a database already; to set it here, leave it out of ${databaseKey(owner.name)}.sandbox_path_env, which may be []`;
 }

@@ -1,5 +1,8 @@
 import { basename } from "node:path";
-import { databaseNameProblem } from "../../protocol/databases.ts";
+import { databaseNameProblem, MAIN_DATABASE } from "../../protocol/databases.ts";
+
+/** The key in statebox.yml that describes a database. */
+export const databaseKey = (name: string): string => (name === MAIN_DATABASE ? "database" : `databases.${name}`);
 
 /** A name under `databases` for the file at `path`. */
 export function suggestName(path: string, taken: string[]): string {

@@ -6,6 +6,7 @@ import { namesIn } from "../../files/missing.ts";
 import type { UrlFormat } from "../../protocol/request.ts";
 import type { FurtherDatabase, ToolSettings } from "../adapters/adapter.ts";
 import { ADAPTER_NAMES, ADAPTERS, type AdapterName } from "../adapters/adapters.ts";
+import { USUAL_MIGRATION_FOLDERS } from "../adapters/sql-runners.ts";
 import { isVirtualenv } from "../worktree/packages/virtualenv.ts";
 import { DEFAULT_INCLUDE, DEFAULT_VARIABLE } from "./config.ts";
 import { suggestName } from "./database-names.ts";
@@ -13,7 +14,6 @@ import { chooseMain, type Evidence, furtherMentions, gatherEvidence, mentionOf }
 import { foldersUpTo } from "./detection/mentions.ts";
 import { DOTENV_FILES, readDotenvFiles } from "./dotenv.ts";
 
-const USUAL_MIGRATIONS = ["migrations", "db/migrations", "database/migrations", "sql/migrations", "src/migrations"];
 const OTHER_SERVER = /^(postgres|mysql|mariadb|mongodb|redis|sqlserver|mssql)[\w+]*:/i;
 
 export interface Detected {
@@ -54,7 +54,7 @@ export function detectProject(root: string, top: string, adapter: AdapterName, d
   const variable = chooseVariable(root, tool, evidence, main);
   const further = findFurther(root, tool, evidence, main);
 
-  const usual = [ADAPTERS[adapter].migrationsDir, ...USUAL_MIGRATIONS];
+  const usual = [ADAPTERS[adapter].migrationsDir, ...USUAL_MIGRATION_FOLDERS];
   const folder = tool.migrationsDir ?? usual.find((name) => existsSync(join(root, name)));
   // A tool that was found has told its folder, or uses its default.
   const folderDoubt = folder ? "it has the usual name" : "no folder of migrations was found";

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { liveStructure, structureDifferences } from "../../database/structure.ts";
 import { errorMessage, type TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { databaseKey } from "../config/database-names.ts";
 import { type ConfiguredDatabase, databaseLabel, fileOf, MAIN, realDatabases } from "../databases.ts";
 import type { Project } from "../project.ts";
 import { NO_TERMINAL_HINT, runMigrations } from "../promote/migrations.ts";
@@ -70,9 +71,8 @@ export async function tryCommand(
 }
 
 function howToLead({ name, variables, format }: ConfiguredDatabase): string {
-  const key = name === MAIN ? "database" : `databases.${name}`;
   const now = variables.length > 0 ? `${variables.join(", ")}, as ${format}` : "none";
-  return `In statebox.yml, give ${key} the path that the tool opens, or the sandbox_path_env and url_format that it reads (now ${now}).`;
+  return `In statebox.yml, give ${databaseKey(name)} the path that the tool opens, or the sandbox_path_env and url_format that it reads (now ${now}).`;
 }
 
 /** A further database may well have no migrations, as a cache has none. */

@@ -1,5 +1,7 @@
 // The hooks that statebox asks of each agent. All run one command, `statebox hook AGENT`, which reads
 // the event from its input.
+import { homedir } from "node:os";
+import { join } from "node:path";
 import type { AgentName } from "../../protocol/agents.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { stateboxPath } from "./own-command.ts";
@@ -24,6 +26,11 @@ export const SESSION_ID = "^[\\w-]{1,100}$";
 
 /** Where each agent looks for a project's MCP servers, from the top of the checkout. */
 export const SERVER_FILES: Record<AgentName, string> = { claude: ".mcp.json", codex: ".codex/config.toml" };
+
+/** Where Claude Code keeps the user's own settings and conversations. */
+export function claudeFolder(env: NodeJS.ProcessEnv): string {
+  return env.CLAUDE_CONFIG_DIR || join(env.HOME ?? homedir(), ".claude");
+}
 
 type Events = Record<AgentName, { event: string; matcher?: string }[]>;
 

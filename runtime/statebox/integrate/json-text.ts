@@ -10,6 +10,7 @@ import {
   parseTree,
 } from "jsonc-parser";
 
+/** jsonc-parser's `SyntaxKind.CommaToken`. That is a const enum, which has no value to import. */
 const COMMA = 5;
 
 function nodeAt(text: string, path: JSONPath): Node | undefined {

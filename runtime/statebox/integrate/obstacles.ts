@@ -1,12 +1,11 @@
 // What would keep an agent from acting on the settings that were just written. The agents say nothing of these.
-import { homedir } from "node:os";
 import { join } from "node:path";
 import { asList, asObject, parseJson } from "../../agents/fields.ts";
 import { textOf } from "../../files/missing.ts";
 import type { AgentName } from "../../protocol/agents.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Project } from "../project.ts";
-import { isOurHookCommand } from "./hook-settings.ts";
+import { claudeFolder, isOurHookCommand } from "./hook-settings.ts";
 import { readSettings } from "./settings-files.ts";
 
 export function findObstacles(
@@ -27,7 +26,7 @@ export function findObstacles(
 }
 
 function claudeObstacles({ top }: Project): string[] {
-  const user = join(process.env.CLAUDE_CONFIG_DIR ?? join(homedir(), ".claude"), "settings.json");
+  const user = join(claudeFolder(process.env), "settings.json");
   const paths = [user, join(top, ".claude", "settings.json"), join(top, ".claude", "settings.local.json")];
   const layers = paths.map((path) => ({ path, settings: asObject(parseJson(textOf(path).trimStart())) }));
   const rivals = layers.filter(({ settings }) =>

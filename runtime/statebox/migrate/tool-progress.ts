@@ -59,6 +59,7 @@ export async function catchUpWithTool(inquiry: ToolInquiry): Promise<CaughtUp> {
   }
   if (!differs(fork, attempt.value)) return asItIs;
   const caughtUp = { ...asItIs, theirs: attempt.value };
+  // If the tool's history has grown in the fork, the user migrates with the tool, so that history is believed.
   const wasUsedHere = tablesChanged(baseline, fork).bookkeeping;
   const allNotRun = claimed.length > 0 && pending.every((file) => claimed.some(([other]) => other === file));
   if (wasUsedHere || allNotRun || !tablesChanged(fork, attempt.value).own) return caughtUp;
@@ -66,6 +67,7 @@ export async function catchUpWithTool(inquiry: ToolInquiry): Promise<CaughtUp> {
   const verdict = await weigh();
   if (verdict === "ran") return asItIs;
   if (verdict === "not_ran") return caughtUp;
+  // Partial evidence can be ignored only if the tool runs nothing twice: it has a history, or a second run changes nothing.
   const keepsRecord = effects.bookkeeping || !differs(migrated, await replay(migrated));
   if (keepsRecord && (verdict === "no_effect" || !effects.bookkeeping)) return caughtUp;
   if (had.length > 0 && pending.length === 0) return asItIs;

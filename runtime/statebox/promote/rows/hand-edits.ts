@@ -17,6 +17,7 @@ import { describeDoubts } from "../../migrate/progress.ts";
 import { mainFork } from "../../migrate/record.ts";
 import type { Project } from "../../project.ts";
 import { forkFiles } from "../../sandboxes/forks.ts";
+import { distinctWarnings } from "../../warnings.ts";
 import { chosenTables, countsIn } from "../table-names.ts";
 import {
   compareWithBaseline,
@@ -88,9 +89,7 @@ export async function findHandEdits(
       const { tables, exact, warnings } = await countEdits(database, (table) => !isMerged(database.name, table));
       found.tables.push(...leftBehind(database.name, tables));
       found.exact &&= exact;
-      found.warnings.push(
-        ...warnings.filter(({ message }) => found.warnings.every((other) => other.message !== message)),
-      );
+      found.warnings = distinctWarnings([...found.warnings, ...warnings]);
     }
     return found;
   } catch (error) {

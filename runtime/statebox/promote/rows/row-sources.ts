@@ -12,6 +12,7 @@ import type { Sandbox } from "../../ledger/records.ts";
 import { refuseDoubts } from "../../migrate/progress.ts";
 import { type Project, refusal } from "../../project.ts";
 import { sandboxDatabases } from "../../sandboxes/forks.ts";
+import { distinctWarnings } from "../../warnings.ts";
 import { databaseFolder } from "../files.ts";
 import {
   baselineFile,
@@ -79,10 +80,9 @@ export async function prepareRowSources(
   try {
     for (const database of await readSandboxDatabases(project, sandbox, sources, (name) => fileOf(copies, name))) {
       if (!wanted.includes(database.name)) continue;
-      const found = await writeSources(id, database, rowSourcePaths(project, id, database.name));
-      warnings.push(...found.filter(({ message }) => warnings.every((other) => other.message !== message)));
+      warnings.push(...(await writeSources(id, database, rowSourcePaths(project, id, database.name))));
     }
-    return warnings;
+    return distinctWarnings(warnings);
   } catch (error) {
     if (errorCode(error) !== "migration_failed") throw error;
     const message = `The rows of ${id} can't be told from the migrations' own, as those fail on a copy of its database or baseline.\n${errorMessage(error)}`;
