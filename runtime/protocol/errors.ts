@@ -106,3 +106,8 @@ export function toTasukuError(error: unknown, fallbackCode: Code = "internal_err
   }
   return new TasukuError(fallbackCode, errorMessage(error), { cause: error });
 }
+
+/** For a flag, or a field of an operation's input, that is wrong. */
+export function usageError(message: string, hint?: string): TasukuError {
+  return new TasukuError("bad_usage", message, { kind: "usage", hint });
+}

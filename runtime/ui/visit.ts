@@ -1,6 +1,6 @@
 // What a view is given: the request's parameters, a context for operations, and a way to link.
 import type { Markup } from "../changes/report/markup.ts";
-import { TasukuError } from "../protocol/errors.ts";
+import { usageError } from "../protocol/errors.ts";
 import type { Context } from "../statebox/context.ts";
 import { addressOf, type Params, type Route } from "./routes.ts";
 
@@ -24,7 +24,7 @@ export const param = ({ query }: Visit, name: string): string | undefined => que
 export function pageNumber(visit: Visit, name = "page"): number {
   const typed = param(visit, name) ?? "1";
   if (/^[1-9]\d{0,11}$/.test(typed)) return Number(typed);
-  throw new TasukuError("bad_usage", `There is no page ${typed}.`, { kind: "usage" });
+  throw usageError(`There is no page ${typed}.`);
 }
 
 /** What a sandbox is compared with. With none of these, its base. */

@@ -1,8 +1,7 @@
 // Reads the value of one flag. Each error names the flag.
-import { errorMessage } from "../../protocol/errors.ts";
+import { errorMessage, usageError } from "../../protocol/errors.ts";
 import { parseSize } from "../../protocol/sizes.ts";
 import { decodeText, refuseNul } from "../../protocol/text.ts";
-import { usageError } from "../usage.ts";
 
 export function splitAssignment(text: string): [name: string, value: string | undefined] {
   const at = text.indexOf("=");

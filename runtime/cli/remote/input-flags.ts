@@ -1,7 +1,7 @@
 // The flags for a run's checks, cache, files, submodules and LFS objects. Imports little: every start reads it.
 
 import type { Command } from "commander";
-import { repeatable } from "./repeatable.ts";
+import { repeatable } from "../repeatable.ts";
 
 export interface InputFlags {
   check?: string[];

@@ -2,11 +2,11 @@
 import { statSync } from "node:fs";
 import { sha256OfFile } from "../../files/sha256.ts";
 import type { CheckRequest } from "../../protocol/checks.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { CacheRequest, FileRequest } from "../../protocol/inputs.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import type { Transfer } from "../../transfer/transfer.ts";
 import { uploadFile } from "../../transfer/upload.ts";
-import { usageError } from "../usage.ts";
 import { splitAssignment, toNumber } from "./flag-values.ts";
 import type { InputFlags } from "./input-flags.ts";
 

@@ -2,7 +2,7 @@
 
 import { type Command, Option } from "commander";
 import type { EgressPolicy, RunRequest } from "../../protocol/request.ts";
-import { repeatable } from "./repeatable.ts";
+import { repeatable } from "../repeatable.ts";
 
 export interface NetworkFlags {
   secret?: string[];

@@ -2,10 +2,10 @@
 
 import { type Command, Option } from "commander";
 import { AGENT_KINDS, type AgentKind } from "../../protocol/agents.ts";
+import { repeatable } from "../repeatable.ts";
 import { type AgentOptionFlags, addAgentOptionFlags } from "./agent-flags.ts";
 import { addInputFlags, type InputFlags } from "./input-flags.ts";
 import { addNetworkFlags, type NetworkFlags } from "./network-flags.ts";
-import { repeatable } from "./repeatable.ts";
 
 export interface RequestFlags extends InputFlags, AgentOptionFlags, NetworkFlags {
   agent?: AgentKind;

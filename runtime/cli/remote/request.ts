@@ -1,5 +1,5 @@
+import { usageError } from "../../protocol/errors.ts";
 import type { AgentRequest, EgressForward, EgressPolicy, RunRequest } from "../../protocol/request.ts";
-import { usageError } from "../usage.ts";
 import { givenAgentOptions } from "./agent-flags.ts";
 import { readInput, readJson, requireVariable, splitAssignment, toNumber, toSize } from "./flag-values.ts";
 import type { RequestFlags } from "./request-flags.ts";

@@ -1,8 +1,8 @@
 import { Command, CommanderError, Option } from "commander";
 import { URL_FORMATS } from "../../changes/database-location.ts";
 import { VERSION } from "../../protocol/version.ts";
-import { repeatable } from "../remote/repeatable.ts";
 import { addRequestFlags } from "../remote/request-flags.ts";
+import { repeatable } from "../repeatable.ts";
 import type { RunFlags } from "./run-flags.ts";
 
 const URL_HELP = "the server (default: TASUKU_RUNTIME_URL, or loopback at TASUKU_RUNTIME_PORT or 8787)";

@@ -2,13 +2,13 @@
 
 import { existsSync } from "node:fs";
 import { MAIN_DATABASE } from "../../protocol/databases.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { DatabaseRequest, RunRequest, UrlFormat } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import { readInput, requireVariable, splitAssignment, toNumber } from "../remote/flag-values.ts";
 import { inputsFromFlags } from "../remote/inputs.ts";
 import { requestFromFlags } from "../remote/request.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
-import { usageError } from "../usage.ts";
 import { savedRun } from "./saved-run.ts";
 
 export interface RunFlags extends RequestFlags {

@@ -3,11 +3,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readSavedRun } from "../../changes/out-folder.ts";
 import { sha256OfFile } from "../../files/sha256.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { continuation } from "../../protocol/follow-up.ts";
 import type { Transfer } from "../../transfer/transfer.ts";
 import { uploadFile } from "../../transfer/upload.ts";
 import type { RequestFlags } from "../remote/request-flags.ts";
-import { usageError } from "../usage.ts";
 
 export function savedRun(folder: string, { agent, resume }: RequestFlags): ReturnType<typeof continuation> {
   const run = readSavedRun(folder);

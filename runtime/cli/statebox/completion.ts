@@ -51,5 +51,5 @@ async function candidates(program: Command, before: string[], typed: string): Pr
   }
   if (subject?.name() !== "snapshot") return [];
   const snapshots = await snapshotListOperation.run({}, contextFor({})).catch(() => []);
-  return snapshots.map(({ name, sha256 }) => name ?? sha256.slice(0, 12));
+  return snapshots.map(({ name, digest }) => name ?? digest.slice(0, 12));
 }

@@ -1,10 +1,9 @@
 import { resolve } from "node:path";
-import { TasukuError } from "../../protocol/errors.ts";
+import { TasukuError, usageError } from "../../protocol/errors.ts";
 import { diffOperation } from "../../statebox/operations/diff.ts";
 import { listOperation } from "../../statebox/operations/list.ts";
 import { print } from "../terminal/stream.ts";
 import { visible, visibleLines } from "../terminal/style.ts";
-import { usageError } from "../usage.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
 import type { RowFlags } from "./diff-rows.ts";
 

@@ -1,7 +1,7 @@
 import { fileLabel } from "../../changes/report/text.ts";
 import { qualified } from "../../protocol/databases.ts";
 import { changesByDatabase } from "../../protocol/diff.ts";
-import { toTasukuError } from "../../protocol/errors.ts";
+import { toTasukuError, usageError } from "../../protocol/errors.ts";
 import { shellQuote } from "../../protocol/wording.ts";
 import { promoteOperation } from "../../statebox/operations/promote.ts";
 import type { Allowances } from "../../statebox/promote/checks/gates.ts";
@@ -10,7 +10,6 @@ import type { PromoteReport } from "../../statebox/promote/report.ts";
 import { conflictsBehind } from "../../statebox/promote/rows/rows.ts";
 import { type Colors, colors, grouped, plural, visible } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
-import { usageError } from "../usage.ts";
 import { answer, contextFor, type Flags } from "./context.ts";
 import { nextSteps } from "./format.ts";
 
@@ -42,7 +41,6 @@ function rowChoice({ data, tables, onConflict }: PromoteFlags): typeof promoteOp
   if (!data && (tables || onConflict)) {
     throw usageError(`${tables ? "--tables" : "--on-conflict"} applies only to a merge of rows.`, "Add --data.");
   }
-  if (tables?.length === 0) throw usageError("--tables names no table.", "Give names, such as --tables users,posts.");
   return data ? { ...(tables && { tables }), ...(onConflict && { on_conflict: onConflict }) } : undefined;
 }
 
@@ -78,7 +76,8 @@ async function promoteAndAnswer(typed: string, flags: PromoteFlags): Promise<voi
       ],
       paint,
     );
-    return `${paint.green("Promoted")} ${paint.bold(id)} into ${visible(base_branch)} ${merged}${withRows}. Snapshot ${snapshot} holds the database as it was.\n${steps}`;
+    const done = `${paint.green("Promoted")} ${paint.bold(id)} into ${visible(base_branch)} ${merged}${withRows}`;
+    return `${done}. Snapshot ${snapshot} holds the database as it was.\n${steps}`;
   });
 }
 
@@ -92,7 +91,6 @@ function landingCommand(id: string, flags: PromoteFlags): string {
     flags.allowDrift && "--allow-drift",
     flags.allowDataLoss && "--allow-data-loss",
     ...(flags.acceptLoss ?? []).map((name) => `--accept-loss ${visible(shellQuote(name))}`),
-    !flags.rehearse && "--no-rehearse",
     !flags.checks && "--no-checks",
   ];
   return ["statebox promote", id, ...words].filter(Boolean).join(" ");
@@ -111,11 +109,13 @@ function renderPlan(report: PromoteReport, flags: PromoteFlags, { bold, dim, yel
   ]);
   const migrate = migration_command ?? (migrations.length > 0 ? plural(migrations.length, "file") : "no new migration");
   const about = report.rows_not_promoted_exact ? "" : "about ";
-  const left = `${about}${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${flags.data ? "" : " without --data"}`;
+  const why = flags.data ? "" : " without --data";
+  const left = `${about}${plural(rows_not_promoted, "row")} changed by hand in the sandbox, and not promoted${why}`;
   const { rows_promoted, conflicts_settled, checks } = report;
   const checked = checks[0]?.passed ? "passed on the merged code and the rehearsed database" : yellow("skipped");
-  const settled = `, with ${plural(conflicts_settled, "conflict")} settled${flags.onConflict ? ` as ${flags.onConflict}` : ""}`;
-  const rows = `${plural(rows_promoted, "row")} changed by hand in the sandbox${conflicts_settled > 0 ? yellow(settled) : ""}`;
+  const side = flags.onConflict ? ` as ${flags.onConflict}` : "";
+  const settled = conflicts_settled > 0 ? yellow(`, with ${plural(conflicts_settled, "conflict")} settled${side}`) : "";
+  const rows = `${plural(rows_promoted, "row")} changed by hand in the sandbox${settled}`;
   return renderTable([
     ...section(
       "Merge",

@@ -2,14 +2,13 @@
 import { existsSync } from "node:fs";
 import { readDocument } from "../../files/read-document.ts";
 import type { Client } from "../../protocol/client.ts";
-import { errorMessage } from "../../protocol/errors.ts";
+import { errorMessage, usageError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
 import { userConfigFile } from "../../statebox/config/user-file.ts";
 import type { Context } from "../../statebox/context.ts";
 import type { Project } from "../../statebox/project.ts";
 import { connect } from "../remote/connect.ts";
-import { usageError } from "../usage.ts";
 
 export interface HostFlags {
   on?: string;

@@ -1,11 +1,11 @@
 // `agent run --attempts N`: shows a line for each attempt while they run, and then compares them.
 import { INTERRUPTED, NOT_RUN } from "../../process/exit-status.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { LocalWork } from "../../statebox/agents/local-work.ts";
 import { MAX_ATTEMPTS } from "../../statebox/agents/options.ts";
 import type { Context } from "../../statebox/context.ts";
 import { compareOperation } from "../../statebox/operations/compare.ts";
 import { type Attempt, type AttemptHooks, localAttemptsOperation } from "../../statebox/operations/run-attempts.ts";
-import { usageError } from "../usage.ts";
 import { type Board, createBoard } from "./attempt-board.ts";
 import { renderComparison } from "./comparison.ts";
 import { answer, contextFor, note } from "./context.ts";

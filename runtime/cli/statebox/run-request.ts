@@ -1,8 +1,8 @@
+import { usageError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { decodeRunRequest } from "../../protocol/request-rules.ts";
 import { inputsFromFlags } from "../remote/inputs.ts";
 import { requestFromFlags } from "../remote/request.ts";
-import { usageError } from "../usage.ts";
 import type { RunFlags } from "./run-flags.ts";
 
 /** What the flags of `agent run` ask for, checked by the same rules wherever it is to run. */

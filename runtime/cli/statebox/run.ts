@@ -1,11 +1,11 @@
 // `agent run`: decides from the flags where the work happens, and whether in one sandbox or in several.
 import { NOT_RUN } from "../../process/exit-status.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { LocalWork } from "../../statebox/agents/local-work.ts";
 import type { Watcher } from "../../statebox/agents/watcher.ts";
 import { runOperation } from "../../statebox/operations/run.ts";
 import { reportError } from "../terminal/errors.ts";
 import { colors } from "../terminal/style.ts";
-import { usageError } from "../usage.ts";
 import { answer, contextFor, note } from "./context.ts";
 import { creationInput } from "./create.ts";
 import { confineInput, type RunFlags, withEarlierTurn } from "./run-flags.ts";

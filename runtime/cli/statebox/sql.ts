@@ -1,6 +1,6 @@
 import { formatValue } from "../../changes/report/rows.ts";
 import type { StatementResult } from "../../database/query/query.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { decodeText } from "../../protocol/text.ts";
 import { isInsideConfinement } from "../../statebox/confine/parent.ts";
 import { type SqlHooks, sqlOperation } from "../../statebox/operations/sql.ts";
@@ -8,7 +8,7 @@ import { print, streamJsonRows, streamTable, unclosedJson } from "../terminal/st
 import { colors, plural, visible } from "../terminal/style.ts";
 import { contextFor, type Flags, note } from "./context.ts";
 
-/** No sandbox's id holds one of these signs. The words are the statements that need no other. */
+/** Tells SQL from a sandbox's id: a character that no id has, or a statement of one word. */
 const LOOKS_LIKE_SQL = /[\s;(*'"]|^\.|^(VACUUM|ANALYZE|REINDEX)$|^$/;
 
 export default async function sql(
@@ -36,7 +36,7 @@ export default async function sql(
 async function readStdin(): Promise<string> {
   if (!process.stdin.isTTY) return decodeText(await Bun.stdin.bytes(), "stdin");
   const hint = 'Give it as an argument, as in statebox sql foo "SELECT 1", or on stdin.';
-  throw new TasukuError("bad_usage", "There is no SQL to run.", { hint, kind: "usage" });
+  throw usageError("There is no SQL to run.", hint);
 }
 
 /** The operation's output, with a line for each row. */

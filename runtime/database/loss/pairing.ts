@@ -106,7 +106,10 @@ function pairAmong(versions: Versions, old: Table, now: Table, suspects: Suspect
   return { old, now, kept, link, missing, written, changed, suspects };
 }
 
-/** The short form keeps the statement for a wide table quick to compile. What it finds is looked at again. */
+/**
+ * Where the type is unchanged, a plain comparison keeps the statement for a wide table quick to compile. It may find a
+ * difference that `alike` would not, but a column that differs is measured again with `alike`.
+ */
 function differs({ old, now }: Kept): string {
   const [was, is] = [cellOf("b", old), cellOf("a", now)];
   return old.affinity === now.affinity ? `+${was} IS NOT +${is} COLLATE BINARY` : `NOT ${alike(was, is)}`;
@@ -122,7 +125,8 @@ function linkByKey(old: Table, now: Table): Link | undefined {
   });
   if (parts.length === 0 || parts.length < old.key.length) return undefined;
   const terms = parts.map((part) => {
-    // The plus lets the new column convert the old value to its type, and its own collation lets its index serve.
+    // The unary plus makes SQLite convert the old value to the new column's type. With the key's own collation, the
+    // join can use its index.
     const own = now.key.find(({ name }) => name === part.now.name)?.collation ?? "";
     const collation = BUILT_IN_COLLATIONS.includes(fold(own)) ? own : "binary";
     return `${cellOf("a", part.now)} = +${cellOf("b", part.old)} COLLATE ${quote(collation)}`;

@@ -1,5 +1,5 @@
-// Which new table, if any, is a dropped table under another name. SQLite keeps no record of a rename, and a rebuild
-// under a new name is none to it, so the values decide.
+// Which new table, if any, is a dropped table under another name. SQLite keeps no record of a rename, and a
+// migration may also copy the rows to a new table, so the values decide.
 import { cellOf } from "../rows/pair.ts";
 import { type Column, findColumn, type Table } from "../schema.ts";
 import { selectNumber } from "../sql.ts";

@@ -2,7 +2,7 @@
 import type { Code } from "../../protocol/codes/catalog.ts";
 import type { Rename } from "../../protocol/diff.ts";
 
-/** The kinds of loss. Those that are false may well be meant, or lose little, and are only worth a warning. */
+/** The kinds of loss. An uncertain one may well be intended, or lose little, so it only gives a warning. */
 export const IS_CERTAIN = {
   table_dropped: true,
   rows_deleted: true,

@@ -7,8 +7,7 @@ export const ROWS_DESCRIPTOR = 3;
 export interface QueryRequest {
   path: string;
   sql: string;
-  /** `immutable` is for a file that nothing writes to, such as a snapshot: nothing is created beside it. */
-  access: "immutable" | "read" | "write";
+  access: "read" | "write";
   /** For each statement. */
   maxRows?: number | undefined;
   /** For all rows together, as JSON. The query fails beyond it. */

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { constants, DatabaseSync, type SQLOutputValue } from "node:sqlite";
 import { pathToFileURL } from "node:url";
 import type { CellValue } from "../../protocol/diff.ts";
-import { errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { errorMessage, TasukuError, usageError } from "../../protocol/errors.ts";
 import { databaseError, isSqliteError } from "../errors.ts";
 import { DEFAULT_BUSY_TIMEOUT_MS } from "../open.ts";
 import { type Statement, splitStatements } from "../scripts/split.ts";
@@ -66,7 +66,7 @@ function runStatement(db: DatabaseSync, sql: string): Omit<StatementSummary, "ch
 
 function open(): DatabaseSync {
   const url = pathToFileURL(request.path);
-  url.search = { immutable: "immutable=1", read: "mode=ro", write: "mode=rwc" }[request.access];
+  url.search = mayWrite ? "mode=rwc" : "mode=ro";
   const shellSettings = { enableForeignKeyConstraints: false, enableDoubleQuotedStringLiterals: true };
   const db = new DatabaseSync(url, { ...shellSettings, readOnly: !mayWrite, timeout: DEFAULT_BUSY_TIMEOUT_MS });
   // A large sort then goes to disk.
@@ -94,7 +94,7 @@ function readStatements(): Statement[] {
     throw new Error("There is no SQL statement to run.");
   } catch (error) {
     const hint = "To list the tables: SELECT name FROM sqlite_schema WHERE type = 'table'";
-    throw new TasukuError("bad_usage", errorMessage(error), { hint, kind: "usage" });
+    throw usageError(errorMessage(error), hint);
   }
 }
 

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { Strict } from "../../protocol/schema.ts";
 import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { confineFields } from "../confine/request.ts";
@@ -19,8 +19,7 @@ export const execOperation = defineOperation({
     const { command } = work;
     const sandbox = findSandbox(opened, id);
     const project = await checkLocalWork(opened, work, sandbox);
-    if (work.secrets && !project.access)
-      throw new TasukuError("bad_usage", "--secret needs --confine.", { kind: "usage" });
+    if (work.secrets && !project.access) throw usageError("--secret needs --confine.");
     const run = (): Promise<number> => runInSandbox(project, sandbox, command, { env: work.env });
     return { id: sandbox.id, exit_code: await asStep(project, sandbox, describeCommand(command), run) };
   },

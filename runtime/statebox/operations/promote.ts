@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { DatabaseChange, FileChange, OtherDatabases } from "../../protocol/diff.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { Count, Nullable, OneOf, Strict, Warning } from "../../protocol/schema.ts";
 import { CheckResult } from "../checks/result.ts";
 import { promote } from "../promote/promote.ts";
@@ -14,6 +14,7 @@ import { viewOf } from "./views.ts";
 export interface PromoteHooks {
   /** Shows what would land, before the user is asked. */
   onReport?(report: PromoteReport): void;
+  /** Go on while an agent's turn is under way in the sandbox, since it is that agent who asks. */
   despiteTurn?: boolean;
 }
 
@@ -62,7 +63,7 @@ export const promoteOperation = defineOperation({
   async run(project, input, hooks: PromoteHooks) {
     if (input.accept_loss?.length && input.rehearse === false) {
       const message = "--accept-loss keeps the check for other losses, which --no-rehearse skips.";
-      throw new TasukuError("bad_usage", message, { hint: "Leave out one of the two.", kind: "usage" });
+      throw usageError(message, "Leave out one of the two.");
     }
     const { id } = findSandbox(project, input.id);
     if (!input.dry_run) project.reporter.requireConfirmable?.(`Promote ${id}?`);

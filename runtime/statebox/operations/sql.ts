@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { queryDatabase, type StatementResult } from "../../database/query/query.ts";
 import { CellValue } from "../../protocol/diff.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { Count, Strict } from "../../protocol/schema.ts";
 import { whilePaused } from "../confine/pause.ts";
 import { MAIN } from "../databases.ts";
@@ -50,10 +50,7 @@ export const sqlOperation = defineOperation({
     const { sandbox, point } = await findSandboxAt(project, id);
     if (write && point !== NOW) {
       const hint = `Rewind to it, or start from it: statebox create --from ${id}`;
-      throw new TasukuError("bad_usage", "A checkpoint never changes, so --write can't apply.", {
-        hint,
-        kind: "usage",
-      });
+      throw usageError("A checkpoint never changes, so --write can't apply.", hint);
     }
     using past = point === NOW ? undefined : await openPastDatabase(project, point, findFork(project, sandbox, db));
     using running = new DisposableStack();

@@ -3,7 +3,7 @@ import { counts, warnings } from "../../changes/report/html.ts";
 import { block, html, type Markup } from "../../changes/report/markup.ts";
 import { changeSections } from "../../changes/report/sections.ts";
 import { type Pointer, type SeeMore, seeMore } from "../../changes/report/see-more.ts";
-import { isEmpty } from "../../changes/report/text.ts";
+import { isEmpty, noChangesNote } from "../../changes/report/text.ts";
 import type { Diff } from "../../protocol/diff.ts";
 import type { Params, Tab } from "../routes.ts";
 import { link, type Visit } from "../visit.ts";
@@ -42,8 +42,7 @@ export async function review(visit: Visit, subject: Subject, aside?: (diff: Diff
     warnings: migration_warnings,
     reader,
   };
-  const nothing = diff.warnings?.length ? "No changes in what could be compared." : "No changes.";
-  const changes = isEmpty(diff) ? html`<p class="empty">${nothing}</p>` : await changeSections(input);
+  const changes = isEmpty(diff) ? html`<p class="empty">${noChangesNote(diff)}</p>` : await changeSections(input);
   return html`${counts(diff)}${warnings(input)}${aside?.(diff)}${changes}`;
 }
 

@@ -3,7 +3,7 @@
 import { differenceLabel, lossesOf, rowsByName, schemaByName } from "../../changes/report/by-name.ts";
 import { html, type Markup, rowTally } from "../../changes/report/markup.ts";
 import type { Diff } from "../../protocol/diff.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { formatCost, formatDuration, grouped } from "../../protocol/wording.ts";
 import { quickCompareOperation } from "../../statebox/operations/compare.ts";
 import { link, type Visit } from "../visit.ts";
@@ -18,7 +18,7 @@ const MAX_ROWS = 50;
 
 export async function compareView(visit: Visit): Promise<Markup> {
   const ids = visit.query.getAll("id");
-  if (ids.length === 0) throw new TasukuError("bad_usage", "Tick the sandboxes to compare.", { kind: "usage" });
+  if (ids.length === 0) throw usageError("Tick the sandboxes to compare.");
   const comparison = await quickCompareOperation.run({ ids }, visit.context);
   const { sandboxes, same, warnings } = comparison;
   const head = sandboxes.map(

@@ -1,6 +1,7 @@
 // What the declarations of commands share. They hold only names, flags and help, and are read at every
 // start. A command's own file is loaded when it is called, which keeps the start fast.
 import type { Command } from "commander";
+import { repeatable } from "../../repeatable.ts";
 
 /** A command gets its arguments, then its flags. It returns its exit status if that is not 0. */
 type Load = () => Promise<{ default: (...args: never[]) => Promise<unknown> }>;
@@ -19,9 +20,8 @@ export const OPTIONAL_ID = `${ID}; inside a sandbox, that one`;
 export const YES = ["-y, --yes", "do not ask; needed without a terminal"] as const;
 export const JSON_FLAG = ["--json", "print one JSON value on stdout, and nothing else"] as const;
 
-export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-export const RAN = ["--ran <file>", "this migration was run by hand in the sandbox; repeatable", repeated] as const;
-export const NOT_RAN = ["--not-ran <file>", "this migration has not been run there; repeatable", repeated] as const;
+export const RAN = ["--ran <file>", "this migration was run by hand in the sandbox; repeatable", repeatable] as const;
+export const NOT_RAN = ["--not-ran <file>", "this migration has not been run there; repeatable", repeatable] as const;
 
 export function examples(lines: string[]): string {
   return ["\nExamples:", ...lines.map((line) => `  statebox ${line}`)].join("\n");

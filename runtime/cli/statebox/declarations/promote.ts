@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { repeatable } from "../../repeatable.ts";
 import { type CommandTree, ID, NOT_RAN, RAN, YES } from "./declare.ts";
 
 function nameList(text: string, earlier: string[] = []): string[] {
@@ -21,11 +22,7 @@ export function declarePromote({ program, sandbox, add }: CommandTree): void {
       .option("--no-checks", "skip the commands under checks in statebox.yml")
       .option("--allow-drift", "go on if the migrations and the sandbox's schema disagree")
       .option("--allow-data-loss", "go on if the migrations lose rows or a populated column")
-      .option(
-        "--accept-loss <name>",
-        "go on despite this one loss, TABLE or TABLE.COLUMN; repeatable",
-        (name: string, earlier: string[] = []) => [...earlier, name],
-      )
+      .option("--accept-loss <name>", "go on despite this one loss, TABLE or TABLE.COLUMN; repeatable", repeatable)
       .option("--data", "also merge the rows that were changed in the sandbox")
       .addOption(
         new Option(

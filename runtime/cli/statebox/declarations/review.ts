@@ -1,7 +1,8 @@
 import { InvalidArgumentError, Option } from "commander";
 import { MAX_SAMPLES } from "../../../protocol/request.ts";
 import { STATES } from "../../../statebox/ledger/records.ts";
-import { type CommandTree, OPTIONAL_ID, repeated, YES } from "./declare.ts";
+import { repeatable } from "../../repeatable.ts";
+import { type CommandTree, OPTIONAL_ID, YES } from "./declare.ts";
 
 const NOT_WITH_ROWS = ["stat", "samples", "html", "open"];
 
@@ -61,7 +62,7 @@ export function declareReview({ program, sandbox, add }: CommandTree): void {
     "check foo --last",
   ])
     .argument("[id]", OPTIONAL_ID)
-    .option("--only <name>", "only this check; repeatable", repeated)
+    .option("--only <name>", "only this check; repeatable", repeatable)
     .option("--last", "run nothing, and show the last results")
     .option(...YES);
   add(program, "compare", "Set sandboxes side by side, with what promote would say", () => import("../compare.ts"), [

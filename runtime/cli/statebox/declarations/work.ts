@@ -1,7 +1,8 @@
 import { Command, Option } from "commander";
 import { PERMISSIONS } from "../../../statebox/agents/options.ts";
 import { addRequestFlags } from "../../remote/request-flags.ts";
-import { type CommandTree, ID, NOT_RAN, OPTIONAL_ID, RAN, repeated } from "./declare.ts";
+import { repeatable } from "../../repeatable.ts";
+import { type CommandTree, ID, NOT_RAN, OPTIONAL_ID, RAN } from "./declare.ts";
 
 const REMOTE_EXAMPLE = 'run --on daytona --secret ANTHROPIC_API_KEY --agent claude --prompt "Add a due date"';
 
@@ -25,9 +26,9 @@ const withConfineFlags = (command: Command): Command =>
   command
     .option("--confine", "on Linux, keep the command from everything but its sandbox")
     .option("--no-confine", "run it as you, whatever statebox.yml or an earlier command asked for")
-    .option("--allow-read <path>", "a path that a confined command may read; repeatable", repeated)
-    .option("--allow-write <path>", "a path that it may change; repeatable", repeated)
-    .option("--allow-private <range>", "private addresses that its allowed hosts may have; repeatable", repeated);
+    .option("--allow-read <path>", "a path that a confined command may read; repeatable", repeatable)
+    .option("--allow-write <path>", "a path that it may change; repeatable", repeatable)
+    .option("--allow-private <range>", "private addresses that its allowed hosts may have; repeatable", repeatable);
 
 export function declareWork({ program, sandbox, add }: CommandTree): void {
   const agent = program.command("agent").description("Run a coding agent in a new sandbox");
