@@ -7,6 +7,7 @@ import { errorMessage, TasukuError, usageError } from "../../protocol/errors.ts"
 import { databaseError, isSqliteError } from "../errors.ts";
 import { DEFAULT_BUSY_TIMEOUT_MS } from "../open.ts";
 import { type Statement, splitStatements } from "../scripts/split.ts";
+import { fold, tokenize } from "../sql.ts";
 import { asFileError, asSqliteError } from "../unguarded.ts";
 import { needsWrite, refusalOf } from "./authorize.ts";
 import { type QueryReply, type QueryRequest, ROWS_DESCRIPTOR, type StatementSummary } from "./messages.ts";
@@ -98,6 +99,13 @@ function readStatements(): Statement[] {
   }
 }
 
+/** After any other statement, SQLite's `changes()` still has the count of an earlier one. */
+function changesRows({ sql, words: [verb = ""] }: Statement, columns: string[]): boolean {
+  if (verb !== "WITH") return /^(INSERT|UPDATE|DELETE|REPLACE)$/.test(verb);
+  // WITH starts a query or a change, and a change has columns only if it says RETURNING.
+  return columns.length === 0 || tokenize(sql).some((token) => fold(token) === "returning");
+}
+
 function runAll(): StatementSummary[] {
   const statements = readStatements();
   // Closing it rolls back whatever is not committed.
@@ -108,10 +116,7 @@ function runAll(): StatementSummary[] {
   const summaries = statements.map((statement, index) => {
     try {
       const summary = runStatement(db, statement.sql);
-      // Other statements leave SQLite's count as it was. WITH starts a query or a change.
-      const [verb = ""] = statement.words;
-      const isChange = /^(INSERT|UPDATE|DELETE|REPLACE)$/.test(verb) || (verb === "WITH" && !summary.columns.length);
-      return { ...summary, changes: isChange ? Number(counter.get()?.changes) : 0 };
+      return { ...summary, changes: changesRows(statement, summary.columns) ? Number(counter.get()?.changes) : 0 };
     } catch (error) {
       const { code, message, hint, kind } = explain(error, statement);
       if (!mayWrite || index === 0) throw new TasukuError(code, message, { hint, kind });

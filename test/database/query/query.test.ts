@@ -75,3 +75,13 @@ test("it sees what a server has committed to the WAL, and not what it is still w
   server.run("PRAGMA journal_mode = WAL; INSERT INTO t VALUES (3); BEGIN; INSERT INTO t VALUES (4)");
   expect((await query("SELECT max(n) FROM t"))[0].rows).toEqual([[3]]);
 });
+
+test("a change that starts with WITH is counted, whether or not it returns rows", async () => {
+  const statements = [
+    "WITH x AS (SELECT 1) UPDATE t SET n = n + 10",
+    "WITH x AS (SELECT 'returning') SELECT * FROM x",
+    "WITH x AS (SELECT 11) DELETE FROM t WHERE n IN x returning n",
+  ];
+  const results = await makeDatabase().query(statements.join(";"), { access: "write" });
+  expect(results.map(({ changes }) => changes)).toEqual([2, 0, 1]);
+});
