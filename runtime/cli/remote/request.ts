@@ -16,10 +16,10 @@ export async function requestFromFlags(command: string[], flags: RequestFlags): 
       "--secret gives the command what --setup-only-secret keeps from it.",
       "Name each secret in only one of them.",
     );
-  const secrets = [...secret, ...(setupSecret ?? []), ...(setupOnlySecret ?? [])].map((name) => [
-    name,
-    requireVariable("--secret", name),
-  ]);
+  const secretNames = { "--secret": secret, "--setup-secret": setupSecret, "--setup-only-secret": setupOnlySecret };
+  const secrets = Object.entries(secretNames).flatMap(([flag, names = []]) =>
+    names.map((name) => [name, requireVariable(flag, name)]),
+  );
   return {
     command: command.length > 0 ? command : undefined,
     agent: await agentFromFlags(flags),
@@ -98,7 +98,7 @@ async function agentFromFlags(flags: RequestFlags): Promise<AgentRequest | undef
     prompt: task,
     model,
     base_url: baseUrl,
-    output_schema: outputSchema ? await readJson("--output-schema", outputSchema) : undefined,
+    output_schema: outputSchema === undefined ? undefined : await readJson("--output-schema", outputSchema),
     command: flags.agentCommand === undefined ? undefined : ["sh", "-c", flags.agentCommand],
     keep_session: flags.keepSession,
     resume: flags.resume,

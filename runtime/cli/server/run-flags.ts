@@ -96,7 +96,16 @@ function readTemplate(text: string): [name: string, template: string] {
   return [name, template];
 }
 
+/** An unset shell variable gives an empty value, and the run would then go ahead without that input. */
+function refuseEmptyInputs({ repo, db, dbPath, repoTokenEnv }: RunFlags): void {
+  const inputs = { "--repo": repo, "--db": db, "--db-path": dbPath, "--repo-token-env": repoTokenEnv };
+  for (const [flag, value] of Object.entries(inputs)) {
+    if (value === "") throw usageError(`${flag} is empty.`, "Give it a value, or leave it out.");
+  }
+}
+
 async function buildRequest(command: string[], flags: RunFlags): Promise<RunRequest> {
+  refuseEmptyInputs(flags);
   const { repo, ref, extraRef, repoTokenEnv, db, dbPath, dbFile, dbEnv, dbFormat, submodules, lfs } = flags;
   if (!repo && (ref ?? extraRef ?? repoTokenEnv ?? dbPath ?? submodules ?? lfs) !== undefined) {
     throw usageError("--ref, --extra-ref, --repo-token-env, --db-path, --submodules and --lfs need --repo.");

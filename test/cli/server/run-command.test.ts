@@ -72,3 +72,11 @@ test("what would lose the result or an original is refused before anything runs"
 test("--help into a closed pipe is silent", async () => {
   expect((await exec(["sh", "-c", '"$0" run --help | true', tasukuRuntime])).stderr).toBe("");
 });
+
+test.each(["--repo", "--db", "--db-path", "--repo-token-env"])(
+  "an empty %s, as from an unset variable, is refused and not ignored",
+  async (flag) => {
+    const refused = await run([flag, ""], "true");
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(`${flag} is empty`) });
+  },
+);
