@@ -1,15 +1,14 @@
 import { resolve } from "node:path";
 import { TasukuError, usageError } from "../../protocol/errors.ts";
+import type { Context } from "../../statebox/context.ts";
 import { diffOperation } from "../../statebox/operations/diff.ts";
 import { listOperation } from "../../statebox/operations/list.ts";
 import { print } from "../terminal/stream.ts";
 import { visible, visibleLines } from "../terminal/style.ts";
-import { answer, contextFor, type Flags } from "./context.ts";
+import { answer, contextFor, note } from "./context.ts";
 import type { RowFlags } from "./diff-rows.ts";
 
-interface DiffFlags extends Flags, RowFlags {
-  from?: string;
-  to?: string;
+interface DiffFlags extends RowFlags {
   stat?: boolean;
   patch?: boolean;
   samples?: number;
@@ -26,7 +25,7 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
   if (flags.patch) return printPatch(id, flags);
   const context = contextFor(flags);
   const file = typeof flags.html === "string" ? flags.html : undefined;
-  if (id === undefined && file && (await listOperation.run({}, context)).some((known) => known.id === file)) {
+  if (id === undefined && file && (await isSandboxId(file, context))) {
     const hint = `Name the sandbox first: statebox diff ${file} --html`;
     throw usageError(`--html takes ${file} for the name of a file.`, hint);
   }
@@ -56,6 +55,12 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
   }
 }
 
+/** A confined command may not list sandboxes. Any other failure is reported by the diff that follows. */
+async function isSandboxId(word: string, context: Context): Promise<boolean> {
+  const sandboxes = await listOperation.run({}, context).catch(() => []);
+  return sandboxes.some(({ id }) => id === word);
+}
+
 /** A patch is held in memory as one string. */
 const WHOLE_PATCH_BYTES = 1024 ** 3;
 
@@ -68,4 +73,10 @@ async function printPatch(id: string | undefined, flags: DiffFlags): Promise<voi
     throw new TasukuError("diff_unavailable", "The patch is larger than 1 GB.", { hint });
   }
   await print([process.stdout.isTTY ? visibleLines(patch) : patch]);
+  // Bytes that are not UTF-8 were decoded to U+FFFD, which `git apply` would write into the files.
+  if (patch.includes("\uFFFD")) {
+    note(
+      "Bytes that are not UTF-8 are shown as \uFFFD. For git apply, use files.diff, which statebox finalize writes.",
+    );
+  }
 }
