@@ -3,7 +3,7 @@ import { Type } from "@sinclair/typebox";
 import { toTasukuError } from "../../protocol/errors.ts";
 import { RunRequest } from "../../protocol/request.ts";
 import { CodeField, Nullable, Strict } from "../../protocol/schema.ts";
-import { type LocalHooks, takeLocalTurn } from "../agents/local-turn.ts";
+import type { LocalHooks } from "../agents/local-turn.ts";
 import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { MAX_ATTEMPTS } from "../agents/options.ts";
 import { type Placement, sourceOfTurn } from "../agents/turn-sandbox.ts";
@@ -13,6 +13,7 @@ import type { Project } from "../project.ts";
 import { takeRemoteTurn } from "../remote/remote-turn.ts";
 import { madeUpName, sharedStart } from "../sandboxes/create.ts";
 import type { Finalized } from "../sandboxes/finalize.ts";
+import { takeTurnOrLeaveNothing } from "./local-turn.ts";
 import { defineOperation } from "./operation.ts";
 import type { RemoteHooks } from "./run-remote.ts";
 import { creationFields } from "./schemas.ts";
@@ -49,7 +50,7 @@ export const localAttemptsOperation = defineOperation({
     const project = await checkLocalWork(opened, work, await sourceOfTurn(opened, input));
     return await runAttempts(project, input, hooks, (own, placement) => {
       const onStartFailure = (error: unknown): void => own.reporter.warn(toTasukuError(error));
-      return takeLocalTurn(own, placement, work, { watch: hooks.watch, onStartFailure });
+      return takeTurnOrLeaveNothing(own, placement, work, { watch: hooks.watch, onStartFailure });
     });
   },
 });

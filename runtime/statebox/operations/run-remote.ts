@@ -1,6 +1,7 @@
 // Run a command or an agent on another machine, for a new sandbox or as another turn in one that exists.
 import { Type } from "@sinclair/typebox";
-import { Summary, summarize } from "../../protocol/diff.ts";
+import { reviewedSummary } from "../../changes/review.ts";
+import { Summary } from "../../protocol/diff.ts";
 import { RunRequest } from "../../protocol/request.ts";
 import { Run } from "../../protocol/run.ts";
 import { Strict } from "../../protocol/schema.ts";
@@ -26,6 +27,6 @@ export const runRemoteOperation = defineOperation({
       request,
       await hooks.chooseHost(project),
     );
-    return { ...detailsOf(project, sandbox), warnings: run.warnings, run, summary: summarize(changes) };
+    return { ...detailsOf(project, sandbox), warnings: run.warnings, run, summary: reviewedSummary(changes) };
   },
 });

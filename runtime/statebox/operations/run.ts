@@ -1,11 +1,13 @@
 // Run a command or an agent on this machine, in a new sandbox or as another turn in one that exists.
 
 import { Type } from "@sinclair/typebox";
-import { Summary, summarize } from "../../protocol/diff.ts";
+import { reviewedSummary } from "../../changes/review.ts";
+import { Summary } from "../../protocol/diff.ts";
 import { Strict, Warning } from "../../protocol/schema.ts";
-import { type LocalHooks, takeLocalTurn } from "../agents/local-turn.ts";
+import type { LocalHooks } from "../agents/local-turn.ts";
 import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { sourceOfTurn } from "../agents/turn-sandbox.ts";
+import { takeTurnOrLeaveNothing } from "./local-turn.ts";
 import { defineOperation } from "./operation.ts";
 import { creationFields, SandboxId } from "./schemas.ts";
 import { detailsOf, SandboxDetails } from "./show.ts";
@@ -16,12 +18,12 @@ export const runOperation = defineOperation({
   readOnly: false,
   async run(opened, { name, from, snapshot, continue: id, ...work }, hooks: LocalHooks) {
     const project = await checkLocalWork(opened, work, await sourceOfTurn(opened, { from, continue: id }));
-    const { sandbox, warnings, changes } = await takeLocalTurn(
+    const { sandbox, warnings, changes } = await takeTurnOrLeaveNothing(
       project,
       { name, from, snapshot, continue: id },
       work,
       hooks,
     );
-    return { ...detailsOf(project, sandbox), warnings, summary: summarize(changes) };
+    return { ...detailsOf(project, sandbox), warnings, summary: reviewedSummary(changes) };
   },
 });
