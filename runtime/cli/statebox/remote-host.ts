@@ -1,12 +1,10 @@
 // Where a remote run happens: a server by its address, or one of the user's sandbox profiles.
 import { existsSync } from "node:fs";
 import { readDocument } from "../../files/read-document.ts";
-import type { Client } from "../../protocol/client.ts";
 import { errorMessage, usageError } from "../../protocol/errors.ts";
-import type { RunRequest } from "../../protocol/request.ts";
 import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
 import { userConfigFile } from "../../statebox/config/user-file.ts";
-import type { Context } from "../../statebox/context.ts";
+import type { Host } from "../../statebox/operations/remote-connection.ts";
 import type { Project } from "../../statebox/project.ts";
 import { connect } from "../remote/connect.ts";
 
@@ -17,23 +15,14 @@ export interface HostFlags {
   remote?: boolean;
 }
 
-export interface Host {
-  /** The profile's name, or the server's origin. */
-  name: string;
-  /** Holds a sandbox for as long as `work` takes. Aborting gives it up at once. */
-  use<T>(
-    request: RunRequest,
-    context: Pick<Context, "signal" | "reporter">,
-    work: (client: Client) => Promise<T>,
-  ): Promise<T>;
-}
-
 /** Opens no connection yet. */
 export async function hostFromFlags({ config }: Project, { on, url, kind }: HostFlags): Promise<Host> {
   if (url !== undefined) {
     const client = connect(url, { needsToken: true });
+    const { origin, pathname } = new URL(url);
     return {
-      name: new URL(url).origin,
+      // --continue connects to this again, so it keeps the path of a server behind a proxy.
+      name: origin + pathname.replace(/\/+$/, ""),
       use: (_, { signal }, work) => client.health({ signal }).then(() => work(client)),
     };
   }

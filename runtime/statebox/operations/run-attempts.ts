@@ -15,7 +15,7 @@ import { madeUpName, sharedStart } from "../sandboxes/create.ts";
 import type { Finalized } from "../sandboxes/finalize.ts";
 import { takeTurnOrLeaveNothing } from "./local-turn.ts";
 import { defineOperation } from "./operation.ts";
-import type { RemoteHooks } from "./run-remote.ts";
+import { type RemoteHooks, remoteHost } from "./remote-connection.ts";
 import { creationFields } from "./schemas.ts";
 import { detailsOf, SandboxDetails } from "./show.ts";
 
@@ -60,7 +60,7 @@ export const remoteAttemptsOperation = defineOperation({
   output,
   readOnly: false,
   async run(project, { request, ...input }, hooks: AttemptHooks & RemoteHooks) {
-    const host = await hooks.chooseHost(project);
+    const host = remoteHost(await hooks.connect(project));
     return await runAttempts(
       project,
       input,

@@ -25,6 +25,22 @@ describe("a command", () => {
     return app;
   };
 
+  test("goes on at a server whose address has a path", async () => {
+    using proxy = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch(request) {
+        const { pathname, search } = new URL(request.url);
+        if (!pathname.startsWith("/behind/")) return new Response(null, { status: 404 });
+        return fetch(new Request(server.url + pathname.slice("/behind".length) + search, request));
+      },
+    });
+    const [app, url] = [newApp(), `${proxy.url.origin}/behind`];
+    await app.json("agent", "run", "--name", "x", "--url", url, "--", "true");
+    const { turns } = await app.json("agent", "run", "--continue", "x", "--", "true");
+    expect(turns.map(({ host }) => host)).toEqual([url, url]);
+  });
+
   test("goes on from local edits, commits, rows and migrations, and promote lands every turn", async () => {
     const app = newApp({ ignored: { ".env": "LOCAL=never-sent-value\n" }, config: "worktree:\n  include: [.env]\n" });
     const { project_path, db_path } = await app.sandbox("x", undefined, { "migrations/002_age.sql": ADD_AGE });
