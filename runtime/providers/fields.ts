@@ -1,7 +1,7 @@
 // Helpers for reporting the bad fields of a profile, with a suggestion for a misspelt name.
 import type { TObject } from "@sinclair/typebox";
-import { closest, distance } from "fastest-levenshtein";
 import type { FieldError } from "../protocol/errors.ts";
+import { intendedWord } from "../protocol/nearest.ts";
 import { pointer } from "../protocol/pointer.ts";
 import { fieldErrors } from "../protocol/validate.ts";
 
@@ -11,16 +11,6 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 
 export function below(prefix: string, errors: FieldError[]): FieldError[] {
   return errors.map(({ path, message }) => ({ path: prefix + path, message }));
-}
-
-/** The known word that `word` is most likely a typo of. */
-export function nearest(word: string, known: readonly string[]): string | undefined {
-  if (known.length === 0 || word.length > 64) return undefined;
-  const plain = (text: string): string => text.toLowerCase().replace(/[-_\s]/g, "");
-  const spellings = known.map(plain);
-  const best = closest(plain(word), spellings);
-  const alike = distance(plain(word), best) <= 2 || (word.length >= 4 && best.startsWith(plain(word)));
-  return alike ? known[spellings.indexOf(best)] : undefined;
 }
 
 /**
@@ -35,7 +25,7 @@ export function objectErrors(schema: TObject, value: unknown): FieldError[] {
       .map((key) => pointer(key)),
   );
   return fieldErrors(schema, value).map(({ path, message }) => {
-    const meant = unknown.has(path) && nearest(path.slice(1), known);
+    const meant = unknown.has(path) && intendedWord(path.slice(1), known);
     return { path, message: meant ? `${message} (did you mean ${meant}?)` : message };
   });
 }

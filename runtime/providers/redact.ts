@@ -3,6 +3,7 @@
 import { errorCode, errorMessage, TasukuError } from "../protocol/errors.ts";
 import { readBounded } from "../protocol/http.ts";
 import { longestWait } from "../protocol/retry.ts";
+import { MASK, spellingsOf } from "../protocol/spellings.ts";
 import { type Fetch, parseJson } from "../protocol/transport.ts";
 
 const MAX_ERROR_BYTES = 64 * 1024;
@@ -18,13 +19,10 @@ export function createRedactor(): Redactor {
   let hidden: string[] = [];
   return {
     hide(value) {
-      // A header's value is trimmed on the way, so a host would quote the trimmed form.
-      const spellings = [value, value.trim()]
-        .filter((text) => text.length >= MIN_HIDDEN_LENGTH)
-        .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text.toWellFormed())]);
+      const spellings = spellingsOf([value]).filter(({ length }) => length >= MIN_HIDDEN_LENGTH);
       hidden = [...new Set([...hidden, ...spellings])].sort((left, right) => right.length - left.length);
     },
-    redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, "***"), text),
+    redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, MASK), text),
   };
 }
 

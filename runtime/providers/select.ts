@@ -1,7 +1,7 @@
 // Decides which sandbox profile a run uses.
 import { TasukuError } from "../protocol/errors.ts";
+import { intendedWord } from "../protocol/nearest.ts";
 import type { ProfileCatalog } from "./catalog.ts";
-import { nearest } from "./fields.ts";
 import type { SandboxProfile } from "./profile.ts";
 import type { SecretScope } from "./secrets.ts";
 
@@ -46,7 +46,7 @@ export function selectProfile(catalog: ProfileCatalog, choice: ProfileChoice = {
     if (profile) return { name, profile, scope: ofRepository ? "repository" : "organization", chosenBy };
     // An unknown name is an error. Falling back would send the run and its secrets to a host that
     // nobody chose.
-    const meant = nearest(name, known);
+    const meant = intendedWord(name, known);
     throw new TasukuError("unknown_profile", `There is no sandbox profile ${JSON.stringify(name)}${origin}.`, {
       hint: meant ? `Did you mean ${meant}?` : listing,
       kind: "usage",

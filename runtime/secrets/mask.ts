@@ -1,36 +1,13 @@
 // Replaces known secret values with *** in text, JSON and streams. A stream may split a secret
 // between chunks, so the masker holds back any bytes that could be the start of one.
-export const MASK = "***";
+import { MASK, spellingsOf } from "../protocol/spellings.ts";
+
+export { MASK };
+
 const MASK_BYTES = Buffer.from(MASK);
 
-const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
-
-const hex = (character: string): string => character.charCodeAt(0).toString(16).padStart(4, "0");
-
-/** JSON lets an encoder escape more than it must. These are the defaults of PHP, Go, Gson and .NET. */
-const inOtherJson = (text: string): string[] => [
-  inJson(text).replaceAll("/", "\\/"),
-  inJson(text).replace(/[<>&]/g, (character) => `\\u${hex(character)}`),
-  inJson(text).replace(/[<>&=']/g, (character) => `\\u${hex(character)}`),
-  inJson(text).replace(/\\"|[<>&+'`]/g, (found) => `\\u${hex(found.slice(-1)).toUpperCase()}`),
-];
-
-/**
- * The forms to look for: each secret as given and trimmed, also escaped for JSON and for a URL. An
- * agent's stdout and session are JSON themselves, so JSON that a tool printed is escaped twice there.
- */
 export function secretSpellings(secrets: readonly string[]): Buffer[] {
-  const spellings = secrets
-    .flatMap((secret) => [secret, secret.trim()])
-    .filter((secret) => secret !== "")
-    .flatMap((secret) => [
-      secret,
-      inJson(secret),
-      ...inOtherJson(secret),
-      inJson(inJson(secret)),
-      encodeURIComponent(secret.toWellFormed()),
-    ]);
-  return [...new Set(spellings)].map((spelling) => Buffer.from(spelling));
+  return spellingsOf(secrets).map((spelling) => Buffer.from(spelling));
 }
 
 export interface StreamMasker {
