@@ -4,7 +4,7 @@ import {
   outputBytes2,
   continuation2,
   createClient2
-} from "../chunk-bcpycgt3.js";
+} from "../chunk-1dam5cwc.js";
 export {
   TasukuError2 as TasukuError,
   continuation2 as continuation,

@@ -63,3 +63,5 @@ export declare function errorCode(error: unknown): string | undefined;
 export declare function errorMessage(error: unknown): string;
 /** Gives any thrown value a code. A full disk is recognised whatever reported it. */
 export declare function toTasukuError(error: unknown, fallbackCode?: Code): TasukuError;
+/** For a flag, or a field of an operation's input, that is wrong. */
+export declare function usageError(message: string, hint?: string): TasukuError;

@@ -2,6 +2,8 @@ export declare const RunState: import("@sinclair/typebox").TUnion<import("@sincl
 export type RunState = typeof RunState.static;
 export declare const StreamName: import("@sinclair/typebox").TUnion<import("@sinclair/typebox").TLiteral<"stderr" | "stdout">[]>;
 export type StreamName = typeof StreamName.static;
+/** How much of the end of a stream a run keeps in its `tail`. */
+export declare const TAIL_BYTES: number;
 export declare const StreamInfo: import("@sinclair/typebox").TObject<{
     bytes: import("@sinclair/typebox").TInteger;
     truncated: import("@sinclair/typebox").TBoolean;

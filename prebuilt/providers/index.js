@@ -14,12 +14,12 @@ import {
   noQueue,
   proxyOnlyErrors,
   createClient2
-} from "../chunk-bcpycgt3.js";
+} from "../chunk-1dam5cwc.js";
 import {
   VERSION,
+  intendedWord,
   isRecord,
   below,
-  nearest,
   objectErrors,
   hostnameProblem,
   httpsUrlProblem,
@@ -28,7 +28,7 @@ import {
   snapshotProblem,
   reachableHosts,
   requireFreeSlot
-} from "../chunk-wm74fcnr.js";
+} from "../chunk-33bpwqe4.js";
 var __chunkGraphs;
 var __chunkSeen;
 var __chunkNonce;
@@ -59,7 +59,7 @@ var __chunks = (base, ids, nodes, entry) => {
   __chunkSeen ||= {};
   __preload(ids[entry], 1);
 };
-__chunks(import.meta.url,["zq3m8khb","tc41jvwf","bcpycgt3","wm74fcnr"],[["./index.js",2,3],["../chunk-tc41jvwf.js",2,3],["../chunk-bcpycgt3.js"],["../chunk-wm74fcnr.js",2]],0);
+__chunks(import.meta.url,["df816xmn","n0a8gndz","1dam5cwc","33bpwqe4"],[["./index.js",2,3],["../chunk-n0a8gndz.js",2,3],["../chunk-1dam5cwc.js"],["../chunk-33bpwqe4.js",2]],0);
 // runtime/providers/catalog.ts
 import { Type as Type2 } from "@sinclair/typebox";
 
@@ -258,6 +258,27 @@ async function connectExternal(config, context) {
   return { client, credentialMode, maxTimeoutSeconds: config.timeout_minutes * 60, shared: true };
 }
 
+// runtime/protocol/spellings.ts
+var MASK = "***";
+var inJson = (text) => JSON.stringify(text).slice(1, -1);
+var hex = (character) => character.charCodeAt(0).toString(16).padStart(4, "0");
+var inOtherJson = (text) => [
+  inJson(text).replaceAll("/", "\\/"),
+  inJson(text).replace(/[<>&]/g, (character) => `\\u${hex(character)}`),
+  inJson(text).replace(/[<>&=']/g, (character) => `\\u${hex(character)}`),
+  inJson(text).replace(/\\"|[<>&+'`]/g, (found) => `\\u${hex(found.slice(-1)).toUpperCase()}`)
+];
+function spellingsOf(secrets) {
+  const spellings = secrets.flatMap((secret) => [secret, secret.trim()]).filter((secret) => secret !== "").flatMap((secret) => [
+    secret,
+    inJson(secret),
+    ...inOtherJson(secret),
+    inJson(inJson(secret)),
+    encodeURIComponent(secret.toWellFormed())
+  ]);
+  return [...new Set(spellings)];
+}
+
 // runtime/providers/redact.ts
 var MAX_ERROR_BYTES = 64 * 1024;
 var MIN_HIDDEN_LENGTH = 4;
@@ -265,10 +286,10 @@ function createRedactor() {
   let hidden = [];
   return {
     hide(value) {
-      const spellings = [value, value.trim()].filter((text) => text.length >= MIN_HIDDEN_LENGTH).flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text.toWellFormed())]);
+      const spellings = spellingsOf([value]).filter(({ length }) => length >= MIN_HIDDEN_LENGTH);
       hidden = [...new Set([...hidden, ...spellings])].sort((left, right) => right.length - left.length);
     },
-    redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, "***"), text)
+    redact: (text) => hidden.reduce((result, value) => result.replaceAll(value, MASK), text)
   };
 }
 function redactingFetch(transport, { redact }) {
@@ -365,7 +386,7 @@ async function connect({ provider, config }, context) {
   const unenforceable = proxyOnlyErrors(context.run, "a Daytona sandbox");
   if (unenforceable.length > 0)
     throw invalid("The request", unenforceable, "egress_not_enforceable");
-  return (await (__preload("tc41jvwf"), import("../chunk-tc41jvwf.js"))).connectDaytona(config, context);
+  return (await (__preload("n0a8gndz"), import("../chunk-n0a8gndz.js"))).connectDaytona(config, context);
 }
 function createContext(options, signal, steps) {
   const redactor = createRedactor();
@@ -451,7 +472,7 @@ function selectProfile(catalog, choice = {}) {
     const profile = ofRepository ?? ownValue(catalog.profiles, name);
     if (profile)
       return { name, profile, scope: ofRepository ? "repository" : "organization", chosenBy };
-    const meant = nearest(name, known);
+    const meant = intendedWord(name, known);
     throw new TasukuError2("unknown_profile", `There is no sandbox profile ${JSON.stringify(name)}${origin}.`, {
       hint: meant ? `Did you mean ${meant}?` : listing,
       kind: "usage"

@@ -13,6 +13,9 @@ export type RunState = typeof RunState.static;
 export const StreamName = OneOf("stdout", "stderr");
 export type StreamName = typeof StreamName.static;
 
+/** How much of the end of a stream a run keeps in its `tail`. */
+export const TAIL_BYTES = 16 * 1024;
+
 export const StreamInfo = Type.Object({
   bytes: Type.Integer({ minimum: 0, description: "All that was written, kept or not" }),
   truncated: Type.Boolean(),

@@ -1,11 +1,10 @@
 // Receives a run's stdout or stderr. It masks secrets, writes the bytes to the stream's file up to
 // the size limit, and adds an output event for each new range.
 import { closeSync, openSync, writeSync } from "node:fs";
-import type { StreamInfo, StreamName } from "../../protocol/run.ts";
+import { type StreamInfo, type StreamName, TAIL_BYTES } from "../../protocol/run.ts";
 import { createMasker } from "../../secrets/mask.ts";
 import { appendEvent, type EventLog, wakeReaders } from "./event-log.ts";
 
-export const TAIL_BYTES = 16 * 1024;
 export const OUTPUT_EVENT_BYTES = 64 * 1024;
 /**
  * Writes closer together than this share an event, so that many tiny writes can't bloat the log.

@@ -4,10 +4,11 @@ import type { Launcher, Step } from "../../process/launcher/types.ts";
 import type { CheckRequest, CheckResult } from "../../protocol/checks.ts";
 import { errorCode, errorMessage } from "../../protocol/errors.ts";
 import type { Run } from "../../protocol/run.ts";
+import { TAIL_BYTES } from "../../protocol/run.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { createMasker, maskText } from "../../secrets/mask.ts";
 import { appendEvent } from "../events/event-log.ts";
-import { TAIL_BYTES, tailText } from "../events/output.ts";
+import { tailText } from "../events/output.ts";
 import { type RunEntry, saveRecord } from "../storage/run-record.ts";
 
 /** Where checks run: confined as the command was, with its variables but none of its secrets. */

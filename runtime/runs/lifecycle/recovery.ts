@@ -4,7 +4,7 @@ import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
 import { endWait } from "../../protocol/queue.ts";
-import { isFinished, type Run, type StreamInfo, type StreamName } from "../../protocol/run.ts";
+import { isFinished, type Run, type StreamInfo, type StreamName, TAIL_BYTES } from "../../protocol/run.ts";
 import { isKeyOf, markKey } from "../../secrets/marks.ts";
 import type { Engine } from "../engine.ts";
 import {
@@ -16,7 +16,7 @@ import {
   type StoredEvent,
   storedEventLog,
 } from "../events/event-log.ts";
-import { OUTPUT_EVENT_BYTES, TAIL_BYTES, tailText } from "../events/output.ts";
+import { OUTPUT_EVENT_BYTES, tailText } from "../events/output.ts";
 import type { Secrets } from "../inspector/job.ts";
 import { disposableFolders, runPaths } from "../storage/paths.ts";
 import { loadRecord, type RunEntry } from "../storage/run-record.ts";

@@ -5,7 +5,7 @@ import type { Code } from "../../../../runtime/protocol/codes/catalog.ts";
 import { errorCode, TasukuError, toTasukuError } from "../../../../runtime/protocol/errors.ts";
 import type { RunRequest } from "../../../../runtime/protocol/request.ts";
 import { requestedBlobs } from "../../../../runtime/protocol/request-databases.ts";
-import { newRun, type Run, type StreamInfo, type StreamName } from "../../../../runtime/protocol/run.ts";
+import { newRun, type Run, type StreamInfo, type StreamName, TAIL_BYTES } from "../../../../runtime/protocol/run.ts";
 import type { Settings } from "../settings.ts";
 import { archiveRun } from "./archive.ts";
 import { containerClient, sendBlob, startContainer } from "./container.ts";
@@ -26,7 +26,6 @@ export interface Attempt {
 
 /** How long a container has, after a timeout or a cancel, to stop the run and hand over its artifacts. */
 export const GRACE_MS = 15 * 60_000;
-const TAIL_BYTES = 16 * 1024;
 
 export function interrupted(why: string): TasukuError {
   return new TasukuError("interrupted", `The run was cut off: ${why}.`);

@@ -7,7 +7,7 @@ import { waitSeconds } from "../../../../runtime/protocol/parameters.ts";
 import { knowsQueued, withKnownState } from "../../../../runtime/protocol/queue.ts";
 import type { Handlers, OperationId, ROUTES } from "../../../../runtime/protocol/routes.ts";
 import { callHandler, matchMethod, routesAt } from "../../../../runtime/protocol/routing.ts";
-import { isFinished, type Run } from "../../../../runtime/protocol/run.ts";
+import { isFinished, type Run, TAIL_BYTES } from "../../../../runtime/protocol/run.ts";
 import { notRunning, requireFilePath } from "../../../../runtime/protocol/run-files.ts";
 import { runNotFound } from "../errors.ts";
 import { validInput } from "../input.ts";
@@ -26,7 +26,6 @@ export interface RunHandle {
 
 const PROGRESS_TIMEOUT_MS = 3000;
 const DIFF_TIMEOUT_MS = 5 * 60_000;
-const MAX_TAIL_CHARACTERS = 16 * 1024;
 
 /** The routes of one run, except its deletion, which is the registry's job. */
 export type RunOperationId = Exclude<
@@ -78,7 +77,7 @@ async function viewAfterWaiting({ journal, live }: RunHandle, seconds: number): 
   const { run } = journal.record;
   if (!progress || isFinished(run.state)) return run;
   const [stdout = run.stdout, stderr = run.stderr] = [progress.stdout, progress.stderr].map(
-    ({ bytes, truncated, tail }) => ({ bytes, truncated, tail: tail.slice(-MAX_TAIL_CHARACTERS) }),
+    ({ bytes, truncated, tail }) => ({ bytes, truncated, tail: tail.slice(-TAIL_BYTES) }),
   );
   return { ...run, stdout, stderr, base_commit: progress.base_commit?.slice(0, 64) ?? null };
 }

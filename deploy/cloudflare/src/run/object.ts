@@ -6,6 +6,7 @@ import { DurableObject } from "cloudflare:workers";
 import { type Credential, secretWarnings } from "../../../../runtime/egress/outbound/credentials.ts";
 import { type Decision, decide, type OutboundRequest } from "../../../../runtime/egress/outbound/decide.ts";
 import type { Client } from "../../../../runtime/protocol/client.ts";
+import { countEgress } from "../../../../runtime/protocol/egress-lines.ts";
 import { TasukuError } from "../../../../runtime/protocol/errors.ts";
 import { originOf } from "../../../../runtime/protocol/follow-up.ts";
 import { normalizeHost } from "../../../../runtime/protocol/hosts.ts";
@@ -33,7 +34,6 @@ import { Journal } from "./journal.ts";
  * keeps it alive.
  */
 const ALARM_MS = 15_000;
-const MAX_EGRESS_LINES = 256;
 
 /** One run and its container. */
 export class RunObject extends DurableObject {
@@ -214,13 +214,9 @@ function recordEgress(journal: Journal, url: URL, allowed: boolean): void {
   const { run } = journal.record;
   const host = normalizeHost(url.hostname).slice(0, 255);
   const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
-  const line = run.egress.find((known) => known.host === host && known.port === port && known.allowed === allowed);
-  if (line) line.count++;
-  else if (run.egress.length < MAX_EGRESS_LINES) {
-    run.egress.push({ host, port, allowed, count: 1 });
-    journal.addEvent({ type: "egress", host, port, allowed });
-  } else return;
-  journal.update({ run });
+  const change = countEgress(run, { host, port, allowed });
+  if (change === "added") journal.addEvent({ type: "egress", host, port, allowed });
+  if (change !== "unchanged") journal.update({ run });
 }
 
 /**

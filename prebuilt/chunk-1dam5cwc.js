@@ -489,6 +489,7 @@ var RunRequest = Strict({
 // runtime/protocol/run.ts
 var RunState = OneOf("queued", "preparing", "running", "completed", "failed", "timed_out", "cancelled");
 var StreamName = OneOf("stdout", "stderr");
+var TAIL_BYTES = 16 * 1024;
 var StreamInfo = Type10.Object({
   bytes: Type10.Integer({ minimum: 0, description: "All that was written, kept or not" }),
   truncated: Type10.Boolean(),

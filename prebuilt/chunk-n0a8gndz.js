@@ -13,7 +13,7 @@ import {
   checkReply,
   normalizeHost,
   hostMatches
-} from "./chunk-bcpycgt3.js";
+} from "./chunk-1dam5cwc.js";
 import {
   DEFAULT_PORT,
   isRecord,
@@ -24,7 +24,7 @@ import {
   imageProblem,
   reachableHosts,
   checkHealth
-} from "./chunk-wm74fcnr.js";
+} from "./chunk-33bpwqe4.js";
 
 // runtime/providers/daytona/sandbox.ts
 import { Type as Type3 } from "@sinclair/typebox";

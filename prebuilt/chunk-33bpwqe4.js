@@ -7,7 +7,7 @@ import {
   noQueue,
   isHostPattern,
   normalizeHost
-} from "./chunk-bcpycgt3.js";
+} from "./chunk-1dam5cwc.js";
 // package.json
 var package_default = {
   version: "0.1.0"
@@ -17,22 +17,25 @@ var package_default = {
 var VERSION = package_default.version;
 var DEFAULT_PORT = 8787;
 
-// runtime/providers/fields.ts
+// runtime/protocol/nearest.ts
 import { closest, distance } from "fastest-levenshtein";
+var MAX_LENGTH = 64;
+var plain = (text) => text.toLowerCase().replace(/[-_\s]/g, "");
+function intendedWord(word, known) {
+  if (known.length === 0 || word.length > MAX_LENGTH)
+    return;
+  const spellings = known.map(plain);
+  const best = closest(plain(word), spellings);
+  const alike = distance(plain(word), best) <= 2 || word.length >= 4 && best.startsWith(plain(word));
+  return alike ? known[spellings.indexOf(best)] : undefined;
+}
+
+// runtime/providers/fields.ts
 function isRecord(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 function below(prefix, errors) {
   return errors.map(({ path, message }) => ({ path: prefix + path, message }));
-}
-function nearest(word, known) {
-  if (known.length === 0 || word.length > 64)
-    return;
-  const plain = (text) => text.toLowerCase().replace(/[-_\s]/g, "");
-  const spellings = known.map(plain);
-  const best = closest(plain(word), spellings);
-  const alike = distance(plain(word), best) <= 2 || word.length >= 4 && best.startsWith(plain(word));
-  return alike ? known[spellings.indexOf(best)] : undefined;
 }
 function objectErrors(schema, value) {
   if (!isRecord(value))
@@ -40,7 +43,7 @@ function objectErrors(schema, value) {
   const known = Object.keys(schema.properties);
   const unknown = new Set(Object.keys(value).filter((key) => !known.includes(key)).map((key) => pointer(key)));
   return fieldErrors(schema, value).map(({ path, message }) => {
-    const meant = unknown.has(path) && nearest(path.slice(1), known);
+    const meant = unknown.has(path) && intendedWord(path.slice(1), known);
     return { path, message: meant ? `${message} (did you mean ${meant}?)` : message };
   });
 }
@@ -125,4 +128,4 @@ async function requireFreeSlot(client, url, { run, retry, signal }) {
   });
 }
 
-export { VERSION, DEFAULT_PORT, isRecord, below, nearest, objectErrors, DAYTONA_HOST, hostnameProblem, httpsUrlProblem, daytonaUrlProblem, isImageReference, imageProblem, snapshotProblem, reachableHosts, checkHealth, requireFreeSlot };
+export { VERSION, DEFAULT_PORT, intendedWord, isRecord, below, objectErrors, DAYTONA_HOST, hostnameProblem, httpsUrlProblem, daytonaUrlProblem, isImageReference, imageProblem, snapshotProblem, reachableHosts, checkHealth, requireFreeSlot };
