@@ -7,29 +7,49 @@ import { errorMessage } from "../../protocol/errors.ts";
 import { grouped } from "../../protocol/wording.ts";
 import { isUnsupported } from "../errors.ts";
 import { findColumn, type Table } from "../schema.ts";
+import { fold } from "../sql.ts";
 import { findInOtherTables } from "./moved-rows.ts";
 import { findSuccessor } from "./successor.ts";
 import { deletedRows, judgeTable } from "./table.ts";
 import { IS_CERTAIN, type Loss, type Verdict } from "./types.ts";
-import type { Versions } from "./versions.ts";
+import { type Versions, withRenames } from "./versions.ts";
 
 const NOTHING: Verdict = { losses: [], renames: [] };
 
 export function findLosses(versions: Versions): Verdict {
   const unclaimed = new Set([...versions.now].flatMap(([key, table]) => (versions.old.has(key) ? [] : [table])));
-  const verdicts = [...versions.old].map(([key, old]): Verdict => {
-    const now = versions.now.get(key);
-    const isUntouched = now && versions.keptItsRows(now) && old.columns.every(({ name }) => findColumn(now, name));
-    if (isUntouched || versions.countRows(old) === 0) return NOTHING;
-    try {
-      if (!now) return judgeDropped(versions, old, unclaimed);
-      return judgeSwapped(versions, old, now) ?? judgeTable(versions, old, now);
-    } catch (error) {
-      if (!isUnsupported(error)) throw error;
-      return { losses: judgeByCounts(versions, old, now, errorMessage(error)), renames: [] };
-    }
+  const firstPass = [...versions.old.values()].map((old) => {
+    const candidates = [...unclaimed];
+    let lookedElsewhere = false;
+    const originOf: Versions["originOf"] = (table) => {
+      lookedElsewhere = true;
+      return versions.originOf(table);
+    };
+    const verdict = judge({ ...versions, originOf }, old, unclaimed);
+    return { old, verdict, candidates, lookedElsewhere };
+  });
+  // A renamed table or column looks new, so all that it held seems to have just arrived, and could pass for what another
+  // table lost. The renames are known only now, so a table whose data was looked for elsewhere is judged again.
+  const found = firstPass.flatMap(({ verdict }) => verdict.renames);
+  const verdicts = firstPass.map(({ old, verdict, candidates, lookedElsewhere }) => {
+    const ofOthers = lookedElsewhere ? found.filter(({ table }) => table !== old.name) : [];
+    return ofOthers.length > 0 ? judge(withRenames(versions, ofOthers), old, new Set(candidates)) : verdict;
   });
   return { losses: verdicts.flatMap(({ losses }) => losses), renames: verdicts.flatMap(({ renames }) => renames) };
+}
+
+/** If `old` was renamed, its successor is taken out of `unclaimed`, the new tables. */
+function judge(versions: Versions, old: Table, unclaimed: Set<Table>): Verdict {
+  const now = versions.now.get(fold(old.name));
+  const isUntouched = now && versions.keptItsRows(now) && old.columns.every(({ name }) => findColumn(now, name));
+  if (isUntouched || versions.countRows(old) === 0) return NOTHING;
+  try {
+    if (!now) return judgeDropped(versions, old, unclaimed);
+    return judgeSwapped(versions, old, now) ?? judgeTable(versions, old, now);
+  } catch (error) {
+    if (!isUnsupported(error)) throw error;
+    return { losses: judgeByCounts(versions, old, now, errorMessage(error)), renames: [] };
+  }
 }
 
 const haveSameColumns = (one: Table, other: Table): boolean =>

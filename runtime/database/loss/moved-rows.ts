@@ -70,9 +70,16 @@ export function findInOtherTables(
   const columns = old.keyIsRowid && filled.length > 1 ? filled.filter((column) => !isKey(old, column)) : filled;
   const holders = others.filter((table) => namesakes(table, columns));
   if (holders.length === 0 || columns.length === 0) return undefined;
-  const part = (table: Table | undefined, role: Part["role"]): Part[] => {
+  const later = (table: Table | undefined): Part[] => {
     const own = namesakes(table, columns);
-    return table && own ? [{ table, columns: own, role }] : [];
+    return table && own ? [{ table, columns: own, role: "later" }] : [];
+  };
+  const earlier = (table: Table): Part[] => {
+    const origin = versions.originOf(table);
+    const own = columns.map(({ name }) => origin?.column(name));
+    return origin && own.every((column) => column !== undefined)
+      ? [{ table: origin.table, columns: own, role: "earlier" }]
+      : [];
   };
   const link = pairing?.link;
   const rows = pairing?.suspects?.b ?? `${old.ref} AS b`;
@@ -80,12 +87,12 @@ export function findInOtherTables(
   const only = gone ? { from: gone, alias: "b" } : undefined;
   const unmatched = countUnmatched(versions, [
     { table: old, columns, role: "wanted", only },
-    ...(link ? [] : part(pairing?.now, "later")),
-    ...holders.flatMap((table) => [...part(table, "later"), ...part(versions.old.get(fold(table.name)), "earlier")]),
+    ...(link ? [] : later(pairing?.now)),
+    ...holders.flatMap((table) => [...later(table), ...earlier(table)]),
   ]);
   const hasGrown = (table: Table): boolean => {
-    const earlier = versions.old.get(fold(table.name));
-    return !earlier || versions.countRows(table) > versions.countRows(earlier);
+    const origin = versions.originOf(table);
+    return !origin || versions.countRows(table) > versions.countRows(origin.table);
   };
   // A table that only may have been written is not where the rows went.
   const named = holders.some(hasGrown) ? holders.filter(hasGrown) : holders;

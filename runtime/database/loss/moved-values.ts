@@ -81,7 +81,7 @@ function columnsThatGained(search: Search, table: Table): Column[] {
   const value = cellOf("b", column);
   const rows = pairing.link ? lostRows(search, pairing.link) : `${pairing.old.ref} AS b WHERE ${value} IS NOT NULL`;
   const sample = `(SELECT ${untyped(value)} AS sample FROM ${rows} LIMIT 1) AS s`;
-  const countIn = (version: Table | undefined): Map<string, number> => {
+  const countIn = (version: Table | undefined): Map<Column | undefined, number> => {
     const columns = version?.columns.filter(({ generated }) => !generated) ?? [];
     const counts = aggregate(
       versions.db,
@@ -91,10 +91,11 @@ function columnsThatGained(search: Search, table: Table): Column[] {
         rows: `total(${untyped(cellOf("t", other))} = s.sample)`,
       }),
     );
-    return new Map(columns.map(({ name }, index) => [fold(name), counts[index]?.rows ?? 0]));
+    return new Map(columns.map((other, index) => [other, counts[index]?.rows ?? 0]));
   };
-  const [earlier, later] = [countIn(versions.old.get(fold(table.name))), countIn(table)];
-  return table.columns.filter(({ name }) => (later.get(fold(name)) ?? 0) > (earlier.get(fold(name)) ?? 0));
+  const origin = versions.originOf(table);
+  const [earlier, later] = [countIn(origin?.table), countIn(table)];
+  return table.columns.filter((other) => (later.get(other) ?? 0) > (earlier.get(origin?.column(other.name)) ?? 0));
 }
 
 /** Whether `table` has each value beside its row's key, or in a row that its row refers to. */

@@ -3,9 +3,9 @@
 import type { Connection } from "../connection.ts";
 import { defaultExpression } from "../rows/defaults.ts";
 import type { Edits } from "../rows/pair.ts";
-import { type Column, readObjects, readTable, type SchemaObject, type Table } from "../schema.ts";
+import { type Column, findColumn, readObjects, readTable, type SchemaObject, type Table } from "../schema.ts";
 import { fold, selectNumber } from "../sql.ts";
-import type { LossScope } from "./types.ts";
+import type { LossScope, Rename } from "./types.ts";
 
 /** The schema under which the earlier version is attached. The later one is `main`. */
 export const BEFORE = "before";
@@ -20,10 +20,18 @@ export interface Versions {
   /** Whether a table of `now` is known to have all its rows as they were. It may have gained others. */
   keptItsRows(table: Table): boolean;
   countRows(table: Table): number;
+  /** What a table of `now` was before the change. Undefined for a new one. */
+  originOf(table: Table): Origin | undefined;
   /** Undefined if any row may. The result is valid until the next call. */
   rowsThatMayDiffer(old: Table, now: Table): Suspects | undefined;
   /** Undefined unless a diff has paired these rows already. */
   measuredEdits(old: Table, now: Table): MeasuredEdits | undefined;
+}
+
+export interface Origin {
+  table: Table;
+  /** The old column behind the one that has this name now. */
+  column(name: string): Column | undefined;
 }
 
 export interface MeasuredEdits {
@@ -45,6 +53,7 @@ export function readVersions(db: Connection, scope: LossScope, schemas = { old: 
     old,
     now,
     isWritten,
+    originOf: (table) => findOrigin(old, table, []),
     keptItsRows: (table) => !isWritten(table),
     rowsThatMayDiffer: () => undefined,
     measuredEdits: () => undefined,
@@ -54,6 +63,21 @@ export function readVersions(db: Connection, scope: LossScope, schemas = { old: 
       return counts.get(table) ?? 0;
     },
   };
+}
+
+/** The same versions, in which a renamed table or column is traced to its old name. */
+export function withRenames(versions: Versions, renames: Rename[]): Versions {
+  return { ...versions, originOf: (table) => findOrigin(versions.old, table, renames) };
+}
+
+function findOrigin(old: Versions["old"], now: Table, renames: Rename[]): Origin | undefined {
+  const formerName = (among: Rename[], name: string): string =>
+    among.find(({ to }) => fold(to) === fold(name))?.from ?? name;
+  const ofTables = renames.filter(({ kind }) => kind === "table");
+  const table = old.get(fold(formerName(ofTables, now.name)));
+  if (!table) return undefined;
+  const ofColumns = renames.filter((rename) => rename.kind === "column" && rename.table === table.name);
+  return { table, column: (name) => findColumn(table, formerName(ofColumns, name)) };
 }
 
 function dataTables(db: Connection, schema: string, { isBookkeeping }: LossScope): Map<string, Table> {

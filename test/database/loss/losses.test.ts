@@ -335,3 +335,36 @@ test("two tables that swap names are renamed, and their columns are not", () => 
   expect(verdictOf(start, swap)).toEqual({ losses: [], renames: ["a → b", "b → a"], broken: [] });
   expect(verdictOf(start, `${swap} UPDATE b SET x = NULL`).losses).toEqual(["column_dropped a.x 2"]);
 });
+
+describe("what a renamed table or column always held is not what another table lost", () => {
+  const BANNED = "CREATE TABLE banned (id INTEGER PRIMARY KEY, user_id); INSERT INTO banned VALUES (1, 2), (2, 3)";
+  const USERS =
+    "CREATE TABLE users (id INTEGER PRIMARY KEY, name, level); INSERT INTO users VALUES (1, 'a', 5), (2, 'b', 6)";
+  const posts = (columns) =>
+    `CREATE TABLE posts (id INTEGER PRIMARY KEY, ${columns}); INSERT INTO posts VALUES (1, 1, 5), (2, 2, 6), (3, 3, 7)`;
+
+  describe.each([
+    ["a table", posts("user_id, score"), "ALTER TABLE posts RENAME TO articles"],
+    [
+      "its columns",
+      posts("author, votes"),
+      "ALTER TABLE posts RENAME author TO user_id; ALTER TABLE posts RENAME votes TO score",
+    ],
+  ])("beside the rename of %s", (_, holder, rename) => {
+    test.each([
+      ["DROP TABLE banned", BANNED, "table_dropped banned 2"],
+      ["DELETE FROM banned WHERE id = 1", BANNED, "rows_deleted banned 1"],
+      ["ALTER TABLE users DROP level", USERS, "column_dropped users.level 2"],
+    ])("%s", (migration, loser, loss) => {
+      for (const start of [`${holder}; ${loser}`, `${loser}; ${holder}`]) {
+        expect(verdictOf(start, `${rename}; ${migration}`).losses).toEqual([loss]);
+      }
+    });
+  });
+
+  test("but rows that did move into it are kept", () => {
+    const move = "INSERT INTO articles (user_id) SELECT user_id FROM banned; DROP TABLE banned";
+    const verdict = verdictOf(`${posts("user_id, score")}; ${BANNED}`, `ALTER TABLE posts RENAME TO articles; ${move}`);
+    expect(verdict).toMatchObject({ losses: [], renames: ["posts → articles"] });
+  });
+});
