@@ -47,8 +47,11 @@ function leavesOf(value: unknown): string[] {
   return [String(typeof value === "boolean" ? Number(value) : value)];
 }
 
+/** A minus that starts a number belongs to it, unlike the hyphens of a date. A currency sign is a word of its own. */
+const WORD = /(?:(?<![\p{L}\p{N}])[-−]\.?(?=\d))?[\p{L}\p{M}\p{N}\p{So}]+|\p{Sc}/gu;
+
 function wordsOf(text: string): string[] {
-  const words = leavesOf(parseJson(text) ?? text).flatMap((leaf) => leaf.match(/[\p{L}\p{M}\p{N}\p{So}]+/gu) ?? []);
+  const words = leavesOf(parseJson(text) ?? text).flatMap((leaf) => leaf.match(WORD) ?? []);
   // The 05 of a date is the 5 of a column for the day.
   return words.map((word) => word.replace(/^0(?=\d$)/, ""));
 }

@@ -190,6 +190,20 @@ test.each([
   expect(verdictOf(KEYED, migration).losses).toEqual(losses);
 });
 
+test.each([
+  ["'-5', '7'", "abs(v)", "NULL", ["column_dropped t.v 2"]],
+  ["'at -5', 'at 7'", "abs(substr(v, 4))", "'at'", ["column_dropped t.v 2"]],
+  ["'$5', '€7'", "substr(v, 2)", "NULL", ["column_dropped t.v 2"]],
+  ["'-5 up', '7 down'", "CAST(v AS INTEGER)", "substr(v, instr(v, ' '))", []],
+  ["'$5', '€7'", "substr(v, 2)", "substr(v, 1, 1)", []],
+  ["'2026-05', '2027-11'", "substr(v, 1, 4) + 0", "substr(v, 6) + 0", []],
+])("a sign is part of a value: %s split into %s and %s", (values, first, second, losses) => {
+  const rows = values.replace(/'[^']*'/g, "($&)");
+  const start = `CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t (v) VALUES ${rows}`;
+  const migration = `${add("a")} ${add("b")} UPDATE t SET a = ${first}, b = ${second}; ${drop("v")}`;
+  expect(verdictOf(start, migration).losses).toEqual(losses);
+});
+
 test("only a place that the migration wrote to can hold what was dropped", () => {
   const start = `${KEYED}; ${add("twin")} UPDATE t SET twin = admin; CREATE TABLE u AS SELECT * FROM t`;
   expect(verdictOf(start, drop("admin")).losses).toEqual(["column_dropped t.admin 3"]);
