@@ -25,6 +25,19 @@ export function markCheckout({ worktree, gitDir }: { worktree: string; gitDir: s
   writeFileSync(join(gitDir, MARK), (sharesClock && stampOf(gitDir)) || "");
 }
 
+/** Undefined if there is no mark, or the index has changed since. */
+function readMark(gitDir: string): { stamp: string; isClean: boolean } | undefined {
+  const mark = join(gitDir, MARK);
+  if (!statSync(mark, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const [stamp, verdict] = readFileSync(mark, "utf8").split("\n");
+  return stamp && stamp === stampOf(gitDir) ? { stamp, isClean: verdict === CLEAN } : undefined;
+}
+
+/** Like `trustCheckout`, for a caller that takes no second look: it acts only if an earlier one found nothing. */
+export function trustCleanCheckout(gitDir: string, copy: string): void {
+  if (readMark(gitDir)?.isClean) trustCheckout(gitDir, copy);
+}
+
 export interface SecondLook {
   /** Whether git would miss an edit to this file. */
   isMissed(file: PathLike): boolean;
@@ -41,14 +54,12 @@ export interface SecondLook {
  * later in the same second.
  */
 export function trustCheckout(gitDir: string, copy: string): SecondLook | undefined {
-  const mark = join(gitDir, MARK);
-  if (!statSync(mark, { throwIfNoEntry: false })?.isFile()) return undefined;
-  const [stamp, clean] = readFileSync(mark, "utf8").split("\n");
-  if (stamp !== stampOf(gitDir)) return undefined;
+  const mark = readMark(gitDir);
+  if (!mark) return undefined;
   const written = statSync(join(gitDir, "index")).mtimeMs;
   const nextSecond = Math.floor(written / 1000) + 1;
   utimesSync(copy, nextSecond, nextSecond);
-  if (clean === CLEAN) return undefined;
+  if (mark.isClean) return undefined;
   // By the file system's clock, which may not be ours. The copy's change time was set just now.
   const copied = statSync(copy);
   const isOver = copied.dev === statSync(gitDir).dev && copied.ctimeMs >= nextSecond * 1000;
@@ -62,7 +73,7 @@ export function trustCheckout(gitDir: string, copy: string): SecondLook | undefi
       }
     },
     recordClean(): void {
-      if (isOver) writeFileAtomic(mark, `${stamp}\n${CLEAN}`);
+      if (isOver) writeFileAtomic(join(gitDir, MARK), `${mark.stamp}\n${CLEAN}`);
     },
   };
 }

@@ -9,6 +9,7 @@ import type { SandboxChanges } from "../../changes/changes.ts";
 import { finalizeSandbox } from "../../changes/finalize.ts";
 import { commitTree } from "../../git/commit.ts";
 import { listPaths } from "../../git/merge.ts";
+import { trustCleanCheckout } from "../../git/recent.ts";
 import { git, isAncestor, resolveCommit, withIndex } from "../../git/run.ts";
 import { type Checkout, copyIndex, inCheckout } from "../../git/tree.ts";
 import { despiteFilters, uninterrupted } from "../../git/worktree.ts";
@@ -139,6 +140,7 @@ export async function moveBranch(
   mkdirSync(scratch, { recursive: true });
   try {
     copyIndex(gitDir, scratch);
+    trustCleanCheckout(gitDir, join(scratch, "index"));
     const reset = ["-c", "core.splitIndex=false", "read-tree", "--reset", "--no-recurse-submodules", commit];
     await git(reset, withIndex(options, join(scratch, "index")));
     renameSync(join(scratch, "index"), join(gitDir, "index"));

@@ -44,6 +44,8 @@ export interface Rehearsal extends Source {
   sandbox: Scope["sandbox"];
 }
 
+type Differences = Pick<DatabaseDiff, "schema" | "tables" | "warnings">;
+
 /** Returns a rehearsal for each source, and what was warned of or let through. */
 export async function rehearse(
   project: Project,
@@ -72,7 +74,11 @@ export async function rehearse(
   const rehearsals = sources.map((source) => {
     const { name } = source;
     const states = { before: source.source, after: fileOf(after, name) };
-    const diff = diffDatabases(states.before, states.after, { samples: project.config.diff.samples });
+    // The result of a database that no migration can reach is the very same file.
+    const diff: Differences =
+      states.before === states.after
+        ? { schema: [], tables: [], warnings: [] }
+        : diffDatabases(states.before, states.after, { samples: project.config.diff.samples });
     const schemas = sandboxSchemas(project, sandbox, name, allowances);
     findings.push(...findingsIn(name, judgeFiles(project, { ...states, diff }, schemas)));
     warnings.push(...diff.warnings.map((warning) => aboutDatabase(name, warning)));
@@ -134,7 +140,7 @@ export function checkHistory(
 
 export function judgeFiles(
   { isBookkeeping }: Project,
-  { before, after, diff = diffDatabases(before, after, { samples: 0 }) }: States & { diff?: DatabaseDiff },
+  { before, after, diff = diffDatabases(before, after, { samples: 0 }) }: States & { diff?: Differences },
   sandbox?: Scope["sandbox"],
 ): Finding[] {
   const changed = new Set(diff.tables.map(({ name }) => fold(name)));
