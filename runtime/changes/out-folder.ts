@@ -9,7 +9,7 @@ import { writeFileAtomic } from "../files/atomic-write.ts";
 import { nearestExisting } from "../files/missing.ts";
 import { sha256OfFile } from "../files/sha256.ts";
 import { databaseArtifact, isDatabaseArtifact } from "../protocol/databases.ts";
-import { errorMessage, TasukuError } from "../protocol/errors.ts";
+import { errorMessage, usageError } from "../protocol/errors.ts";
 import { requireFormatVersion } from "../protocol/format-version.ts";
 import { relativePathProblem } from "../protocol/path-rules.ts";
 import { Artifact, Run } from "../protocol/run.ts";
@@ -28,7 +28,7 @@ export function checkOutFolder(folder: string, databases: Map<string, string>): 
     accessSync(`${nearestExisting(folder)}/`, constants.W_OK | constants.X_OK);
   } catch (error) {
     const message = `--out: ${folder} can't be written to: ${errorMessage(error)}`;
-    throw new TasukuError("bad_usage", message, { kind: "usage" });
+    throw usageError(message);
   }
   const saved = [...databases.keys()]
     .map((name) => join(folder, databaseArtifact(name)))
@@ -36,7 +36,7 @@ export function checkOutFolder(folder: string, databases: Map<string, string>): 
   for (const database of databases.values()) {
     if (!saved.some((path) => realpathSync(path) === realpathSync(database))) continue;
     const message = `The database ${database} would be replaced by this run's artifacts.`;
-    throw new TasukuError("bad_usage", message, { kind: "usage", hint: "Give another --out." });
+    throw usageError(message, "Give another --out.");
   }
   readManifest(folder);
 }

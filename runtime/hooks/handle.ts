@@ -1,7 +1,7 @@
 // Answers the hooks of Claude Code and Codex, by calling statebox's operations. Some run at every step,
 // so each loads only its own code. statebox/integrate/hook-settings.ts says which are asked for.
 import type { AgentName } from "../protocol/agents.ts";
-import { TasukuError } from "../protocol/errors.ts";
+import { usageError } from "../protocol/errors.ts";
 import { isInsideConfinement } from "../statebox/confine/parent.ts";
 import type { Context } from "../statebox/context.ts";
 import type { HookInput } from "./input.ts";
@@ -40,5 +40,5 @@ export async function handleHook(agent: AgentName, input: HookInput, context: Co
   const load = Object.hasOwn(HANDLERS[agent], event) ? HANDLERS[agent][event] : undefined;
   if (load) return (await load())(input, context);
   const hint = `statebox integrate ${agent} writes the hooks that there are.`;
-  throw new TasukuError("bad_usage", `There is no ${event} hook for ${agent}.`, { hint, kind: "usage" });
+  throw usageError(`There is no ${event} hook for ${agent}.`, hint);
 }

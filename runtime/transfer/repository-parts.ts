@@ -7,7 +7,7 @@ import { temporaryFolder } from "../files/temporary.ts";
 import { isSubmodule, listEntries } from "../git/index-entries.ts";
 import { findPointers } from "../git/lfs.ts";
 import { git, resolveCommit, tryGit } from "../git/run.ts";
-import { TasukuError } from "../protocol/errors.ts";
+import { usageError } from "../protocol/errors.ts";
 import { MAX_LFS_OBJECTS } from "../protocol/inputs.ts";
 import type { RepositoryRequest } from "../protocol/request.ts";
 import type { Transfer } from "./transfer.ts";
@@ -41,7 +41,7 @@ export async function uploadRepositoryParts(
   }
   if (objects.size > MAX_LFS_OBJECTS) {
     const message = `--lfs: the commit has ${objects.size} LFS objects, and at most ${MAX_LFS_OBJECTS} can be uploaded.`;
-    throw new TasukuError("bad_usage", message, { kind: "usage", hint: "Let the server fetch the repository by URL." });
+    throw usageError(message, "Let the server fetch the repository by URL.");
   }
   for (const [oid, { file, path }] of objects) await uploadFile(transfer, `LFS file ${path}`, file, oid);
   return {

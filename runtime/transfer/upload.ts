@@ -7,7 +7,7 @@ import { captureBaseline } from "../database/baseline.ts";
 import { sha256OfFile } from "../files/sha256.ts";
 import { bundleHistory } from "../git/bundle.ts";
 import { resolveCommit, tryGit } from "../git/run.ts";
-import { TasukuError } from "../protocol/errors.ts";
+import { usageError } from "../protocol/errors.ts";
 import type { RepositoryRequest } from "../protocol/request.ts";
 import type { Transfer } from "./transfer.ts";
 
@@ -15,8 +15,6 @@ const HOUR_MS = 3_600_000;
 const UNUSED_SOURCE_MS = 7 * 24 * HOUR_MS;
 /** The branch of a bundle whose commit was not asked for by a branch's name. */
 const UNNAMED_BRANCH = "sandbox";
-
-const usageError = (message: string): TasukuError => new TasukuError("bad_usage", message, { kind: "usage" });
 
 export async function uploadFile(transfer: Transfer, label: string, path: string, sha256: string): Promise<void> {
   const { client, signal } = transfer;

@@ -42,6 +42,8 @@ export default async function diff(id: string | undefined, flags: DiffFlags): Pr
     warnings: result.migration_warnings,
   };
   if (asPage) {
+    // Not a refusal, because the first release took both flags together.
+    if (flags.stat) context.reporter.note("--stat does not shorten the page, which also shows rows and lines.");
     const { renderReport } = await import("../../changes/report/html.ts");
     const { openInBrowser, writePage } = await import("./page.ts");
     const page = await renderReport({ ...input, outcome: sandbox });

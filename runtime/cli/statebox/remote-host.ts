@@ -4,8 +4,8 @@ import { readDocument } from "../../files/read-document.ts";
 import { errorMessage, usageError } from "../../protocol/errors.ts";
 import { decodeCatalog, selectProfile, withSandbox } from "../../providers/index.ts";
 import { userConfigFile } from "../../statebox/config/user-file.ts";
-import type { Host } from "../../statebox/operations/remote-connection.ts";
 import type { Project } from "../../statebox/project.ts";
+import type { Host } from "../../statebox/remote/connection.ts";
 import { connect } from "../remote/connect.ts";
 
 export interface HostFlags {

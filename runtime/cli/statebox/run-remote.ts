@@ -2,10 +2,10 @@
 
 import { exitStatusOf, INTERRUPTED, NOT_RUN } from "../../process/exit-status.ts";
 import { errorCode, toTasukuError } from "../../protocol/errors.ts";
-import type { Connection } from "../../statebox/operations/remote-connection.ts";
 import { remoteAttemptsOperation } from "../../statebox/operations/run-attempts.ts";
 import { runRemoteOperation } from "../../statebox/operations/run-remote.ts";
 import type { Project } from "../../statebox/project.ts";
+import type { Connection } from "../../statebox/remote/connection.ts";
 import { uploadInputs } from "../remote/inputs.ts";
 import { reportOutcome } from "../remote/outcome.ts";
 import { runAndWatch } from "../remote/watch.ts";

@@ -5,7 +5,7 @@ import { maskEvent, maskResult } from "../../agents/mask.ts";
 import { copyWithNewId } from "../../agents/session.ts";
 import { prepareTurn } from "../../agents/turn.ts";
 import type { AgentKind } from "../../protocol/agents.ts";
-import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { TasukuError, toTasukuError, usageError } from "../../protocol/errors.ts";
 import type { AgentEvent } from "../../protocol/events.ts";
 import type { AgentRequest } from "../../protocol/request.ts";
 import { SERVER_VARIABLES, withHooks, withTools } from "../confine/agent.ts";
@@ -31,7 +31,7 @@ export function findLocalAgent({ name }: AgentRequest, PATH = ""): LocalAgent {
   const agent = LOCAL_AGENTS[name];
   if (!agent) {
     const hint = "Run it on a server or a provider, with --on or --url.";
-    throw new TasukuError("bad_usage", `--local can't run the agent ${name}.`, { hint, kind: "usage" });
+    throw usageError(`--local can't run the agent ${name}.`, hint);
   }
   if (Bun.which(name, { PATH })) return agent;
   const hint = `Install it, and sign in. --local runs your own ${name}.`;

@@ -1,6 +1,6 @@
 // The sandbox that a turn works in: a new one, or with --continue one that exists.
 
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { RunRequest } from "../../protocol/request.ts";
 import { maskText, secretSpellings } from "../../secrets/mask.ts";
 import { redactUrls } from "../../secrets/redact.ts";
@@ -58,7 +58,7 @@ export async function sourceOfTurn(project: Project, { from, continue: id }: Pla
 function findContinued(project: Project, id: string, { name, from, snapshot }: CreateOptions): Sandbox {
   if ((name ?? from ?? snapshot) === undefined) return findSandbox(project, id);
   const message = "--continue goes on in a sandbox as it is, so it can't go with --name, --from or --snapshot.";
-  throw new TasukuError("bad_usage", message, { hint: `For a new sandbox, use --from ${id}:now.`, kind: "usage" });
+  throw usageError(message, `For a new sandbox, use --from ${id}:now.`);
 }
 
 /** The end of a turn commits whatever is there, which would make conflict markers look settled. */

@@ -1,6 +1,6 @@
 // A promote's checks: on the merged code, and on the real databases as the rehearsal left them.
 import { forkDatabase } from "../../database/fork.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import { plural } from "../../protocol/wording.ts";
 import { fileOf } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -35,7 +35,7 @@ export async function prepareMergeChecks(
   if (checks.length === 0 || options.checks === false) return async () => skipped;
   if (!options.rehearse && !options.rows) {
     const message = "The project's checks run on the rehearsed database, and --no-rehearse makes none.";
-    throw new TasukuError("bad_usage", message, { hint: "Add --no-checks, or leave it out.", kind: "usage" });
+    throw usageError(message, "Add --no-checks, or leave it out.");
   }
   const untracked = await stampUntracked(project, sandbox);
   return async (plan) => {

@@ -5,7 +5,7 @@ import type { Comparison, DatabaseChanges } from "../../changes/database-changes
 import { listFileChanges, type PatchText, readPatch } from "../../git/changes.ts";
 import type { TreeSnapshot } from "../../git/tree.ts";
 import { type Diff, mapDatabases } from "../../protocol/diff.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
@@ -37,7 +37,7 @@ export async function findSides(
 ): Promise<Sides> {
   if (from !== undefined) {
     const hint = "To compare with the other sandbox's checkpoint, pass --against ID:POINT.";
-    throw new TasukuError("bad_usage", "--from and --against both say what to compare with.", { hint, kind: "usage" });
+    throw usageError("--from and --against both say what to compare with.", hint);
   }
   const before = await findSandboxAt(project, against);
   refuseDiscarded(before.sandbox);

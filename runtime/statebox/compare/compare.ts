@@ -1,6 +1,7 @@
 // Sets sandboxes side by side. It has no rules of its own: the changes and losses are the diff's, and
 // the verdict is promote's.
-import { type Diff, summarize } from "../../protocol/diff.ts";
+import { reviewedSummary } from "../../changes/review.ts";
+import type { Diff } from "../../protocol/diff.ts";
 import { TasukuError } from "../../protocol/errors.ts";
 import type { Warning } from "../../protocol/schema.ts";
 import { effortOf } from "../agents/turns.ts";
@@ -22,7 +23,7 @@ export async function compareSandboxes(project: Project, ids: string[], options:
     const diff = await diffIfAny(project, sandbox, warnings);
     const { state, exit_code } = sandbox;
     const outcome = { state, running: isRunning(project, sandbox), exit_code, ...effortOf(project, sandbox) };
-    sandboxes.push({ id, ...outcome, summary: diff && summarize(diff), diff, ...verdict });
+    sandboxes.push({ id, ...outcome, summary: diff && reviewedSummary(diff), diff, ...verdict });
   }
   const contenders = sandboxes.map(({ id, diff }) => ({ sandbox: findSandbox(project, id), diff }));
   const found = await findDifferences(project, contenders);

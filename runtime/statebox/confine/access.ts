@@ -10,7 +10,7 @@ import { tryGit } from "../../git/run.ts";
 import { probeKernel } from "../../process/confinement/kernel-probe.ts";
 import { whyNotWritable } from "../../process/confinement/opened-paths.ts";
 import { AGENT_NAMES, MODEL_APIS } from "../../protocol/agents.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { TasukuError, usageError } from "../../protocol/errors.ts";
 import type { AgentRequest, RunRequest } from "../../protocol/request.ts";
 import { Strict } from "../../protocol/schema.ts";
 import { decode, invalid } from "../../protocol/validate.ts";
@@ -26,9 +26,6 @@ const SETTINGS_FILE = "confine.yml";
 
 /** These take nothing but data from the worktree. */
 const SAFE_DRIVER = /^(git-lfs |"?(\/[^\s"]*\/)?git-crypt"? )[\w %-]*$|^(true|false|cat|)$/;
-
-const usage = (message: string, hint?: string): TasukuError =>
-  new TasukuError("bad_usage", message, { hint, kind: "usage" });
 
 /** Throws if the command is to be confined and can't be. Called before anything is created. */
 export async function grantAccess(project: Project, work: Work): Promise<Access> {
@@ -72,7 +69,7 @@ function requireKernel(): void {
 function agentBehind({ command = [], env = {} }: Work): AgentRequest | undefined {
   const name = AGENT_NAMES.find((known) => known === basename(command[0] ?? ""));
   const address = name === "claude" ? env.ANTHROPIC_BASE_URL : env.OPENAI_BASE_URL;
-  if (name && address !== undefined && !URL.canParse(address)) throw usage(`${address} is not a URL.`);
+  if (name && address !== undefined && !URL.canParse(address)) throw usageError(`${address} is not a URL.`);
   return name && { name, prompt: "", ...(address ? { base_url: address } : {}) };
 }
 
@@ -84,12 +81,12 @@ function fromSettings(path: string, file: string): string {
 
 function existing(path: string): string {
   if (existsSync(path)) return path;
-  throw usage(`${path} does not exist, so it can't be opened to a confined command.`);
+  throw usageError(`${path} does not exist, so it can't be opened to a confined command.`);
 }
 
 function refuseProtected(project: Project, path: string, settingsFile: string): void {
   const reason = whyNotWritable(realpathSync(path), [...hiddenPaths(project), settingsFile], process.env.PATH ?? "");
-  if (reason) throw usage(`${path} can't be opened for writing. ${reason}`);
+  if (reason) throw usageError(`${path} can't be opened for writing. ${reason}`);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
 import type { Work } from "./access.ts";
@@ -20,6 +20,6 @@ export async function withConfinement(project: Project, work: Work, sandbox: San
     return { ...project, access: await (await import("./access.ts")).grantAccess(project, work) };
   }
   const [, flag] = Object.entries(FLAGS).find(([field]) => work[field as keyof typeof FLAGS] !== undefined) ?? [];
-  if (flag) throw new TasukuError("bad_usage", `${flag} --confine.`, { kind: "usage" });
+  if (flag) throw usageError(`${flag} --confine.`);
   return project;
 }

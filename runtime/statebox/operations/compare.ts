@@ -4,6 +4,7 @@ import { compareSandboxes } from "../compare/compare.ts";
 import { Comparison } from "../compare/comparison.ts";
 import type { Project } from "../project.ts";
 import { findSandbox, listSandboxes } from "../sandboxes/lookup.ts";
+import { groupAttempts } from "./attempt-names.ts";
 import { defineOperation } from "./operation.ts";
 import { Flag } from "./schemas.ts";
 
@@ -14,11 +15,10 @@ const ids = Type.Array(Type.String(), {
 
 function resolveIds(project: Project, typed: string[]): string[] {
   const all = listSandboxes(project);
+  const attempts = groupAttempts(all);
   const resolve = (name: string): string[] => {
-    const numbered = new RegExp(`^${RegExp.escape(name)}-\\d+$`);
-    const attempts = all.filter(({ id, state }) => state !== "discarded" && numbered.test(id)).map(({ id }) => id);
-    if (attempts.length === 0 || all.some(({ id }) => id === name)) return [findSandbox(project, name).id];
-    return attempts.sort((one, other) => one.localeCompare(other, "en", { numeric: true }));
+    if (all.some(({ id }) => id === name)) return [name];
+    return attempts.get(name) ?? [findSandbox(project, name).id];
   };
   return [...new Set(typed.flatMap(resolve))];
 }

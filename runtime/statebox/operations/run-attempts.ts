@@ -1,4 +1,5 @@
 // The same task in several sandboxes at once, all from one state, here or on another machine.
+
 import { Type } from "@sinclair/typebox";
 import { toTasukuError } from "../../protocol/errors.ts";
 import { RunRequest } from "../../protocol/request.ts";
@@ -7,15 +8,16 @@ import type { LocalHooks } from "../agents/local-turn.ts";
 import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { MAX_ATTEMPTS } from "../agents/options.ts";
 import { type Placement, sourceOfTurn } from "../agents/turn-sandbox.ts";
+import { takeTurnOrLeaveNothing } from "../agents/unstarted.ts";
 import type { Reporter } from "../context.ts";
 import type { Snapshot } from "../ledger/records.ts";
 import type { Project } from "../project.ts";
+import { type RemoteHooks, remoteHost } from "../remote/connection.ts";
 import { takeRemoteTurn } from "../remote/remote-turn.ts";
 import { madeUpName, sharedStart } from "../sandboxes/create.ts";
 import type { Finalized } from "../sandboxes/finalize.ts";
-import { takeTurnOrLeaveNothing } from "./local-turn.ts";
+import { attemptIds } from "./attempt-names.ts";
 import { defineOperation } from "./operation.ts";
-import { type RemoteHooks, remoteHost } from "./remote-connection.ts";
 import { creationFields } from "./schemas.ts";
 import { detailsOf, SandboxDetails } from "./show.ts";
 
@@ -78,7 +80,7 @@ async function runAttempts(
   takeTurn: (project: Project, placement: Placement) => Promise<Finalized>,
   method: Snapshot["method"] = "pages",
 ): Promise<typeof output.static> {
-  const ids = Array.from({ length: count }, (_, index) => `${name}-${index + 1}`);
+  const ids = attemptIds(name, count);
   const start = await sharedStart(project, ids, creation, method);
   // One handler serves them all. Each command has a process group of its own, which the project's signal ends.
   using _ = project.processSignals?.defer();

@@ -5,9 +5,9 @@ import { Summary } from "../../protocol/diff.ts";
 import { RunRequest } from "../../protocol/request.ts";
 import { Run } from "../../protocol/run.ts";
 import { Strict } from "../../protocol/schema.ts";
+import { type RemoteHooks, remoteHost } from "../remote/connection.ts";
 import { takeRemoteTurn } from "../remote/remote-turn.ts";
 import { defineOperation } from "./operation.ts";
-import { type RemoteHooks, remoteHost } from "./remote-connection.ts";
 import { creationFields, SandboxId } from "./schemas.ts";
 import { detailsOf, SandboxDetails } from "./show.ts";
 

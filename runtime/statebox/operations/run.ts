@@ -7,7 +7,7 @@ import { Strict, Warning } from "../../protocol/schema.ts";
 import type { LocalHooks } from "../agents/local-turn.ts";
 import { checkLocalWork, LocalWork } from "../agents/local-work.ts";
 import { sourceOfTurn } from "../agents/turn-sandbox.ts";
-import { takeTurnOrLeaveNothing } from "./local-turn.ts";
+import { takeTurnOrLeaveNothing } from "../agents/unstarted.ts";
 import { defineOperation } from "./operation.ts";
 import { creationFields, SandboxId } from "./schemas.ts";
 import { detailsOf, SandboxDetails } from "./show.ts";

@@ -14,7 +14,7 @@ import { activationVariables } from "../worktree/packages/activation.ts";
 import { type GuardOptions, runGuarded } from "./checks/guard.ts";
 
 export const NO_TERMINAL_HINT =
-  "If the tool has a question, as Drizzle has about renames and drops, run promote in a terminal.";
+  "If the tool has a question, as Drizzle has about renames and drops, run this in a terminal.";
 
 export interface MigrationRun {
   worktree: string;

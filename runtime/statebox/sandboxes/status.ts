@@ -9,7 +9,8 @@ import { git } from "../../git/run.ts";
 import { isFolder } from "../../git/worktree.ts";
 import type { Code } from "../../protocol/codes/catalog.ts";
 import { toTasukuError } from "../../protocol/errors.ts";
-import { databaseLabel, MAIN, type RealDatabase, realDatabases } from "../databases.ts";
+import { databaseKey } from "../config/database-names.ts";
+import { databaseLabel, type RealDatabase, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { lockPath, type Project, sandboxWorktrees } from "../project.ts";
 import { describeUnfinished, unfinishedPromotions } from "../promote/journal.ts";
@@ -81,8 +82,7 @@ function databaseProblems({ name, path }: RealDatabase): Problem[] {
     return [];
   } catch (thrown) {
     const { code, message } = toTasukuError(thrown);
-    const key = name === MAIN ? "database" : `databases.${name}`;
-    return [{ code, id: null, message, fix: `Check ${key}.path in statebox.yml.` }];
+    return [{ code, id: null, message, fix: `Check ${databaseKey(name)}.path in statebox.yml.` }];
   }
 }
 

@@ -7,7 +7,7 @@ import { vacuumInto } from "../../database/copy.ts";
 import { readDatabase } from "../../database/read.ts";
 import { saveDatabase } from "../../database/rescue.ts";
 import { withSidecars } from "../../database/sidecars.ts";
-import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { errorCode, errorMessage, usageError } from "../../protocol/errors.ts";
 import { databaseLabel, realDatabases } from "../databases.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { type Project, refusal } from "../project.ts";
@@ -46,7 +46,7 @@ export async function exportAt(
 
 function refuseTaken(project: Project, destination: string): void {
   if (!statSync(dirname(destination), { throwIfNoEntry: false })?.isDirectory()) {
-    throw new TasukuError("bad_usage", `There is no folder ${dirname(destination)}.`, { kind: "usage" });
+    throw usageError(`There is no folder ${dirname(destination)}.`);
   }
   const real = realDatabases(project).flatMap(({ path }) => pathsToDatabase(path).flatMap(withSidecars));
   if (pathsToDatabase(destination).some((path) => real.includes(path))) {

@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fold } from "../../database/sql.ts";
 import { recordedPath } from "../../git/worktree.ts";
-import { TasukuError } from "../../protocol/errors.ts";
+import { usageError } from "../../protocol/errors.ts";
 import type { Checkpoint, StepTable } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { inRepository, type Project, worktreesFolder } from "../project.ts";
@@ -58,5 +58,5 @@ function pathInTree(project: Project, sandbox: Sandbox, typed: string): string {
     const path = inRepository({ top }, absolute);
     if (path !== undefined) return path;
   }
-  throw new TasukuError("bad_usage", `--file ${typed} is outside the repository.`, { kind: "usage" });
+  throw usageError(`--file ${typed} is outside the repository.`);
 }

@@ -6,7 +6,7 @@ import { git, resolveCommit } from "../../git/run.ts";
 import { type Checkout, inCheckout } from "../../git/tree.ts";
 import { checkOutFiles } from "../../git/worktree.ts";
 import { aboutDatabase } from "../../protocol/databases.ts";
-import { errorCode, errorMessage, TasukuError } from "../../protocol/errors.ts";
+import { errorCode, errorMessage, TasukuError, usageError } from "../../protocol/errors.ts";
 import type { Checkpoint, SavedDatabase } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
 import { copyResults } from "../migrate/result.ts";
@@ -41,7 +41,7 @@ export async function findOrigin(project: Project, { from, snapshot }: Request):
   });
   if (snapshot !== undefined) {
     const message = `--snapshot can't go with --from ${from}, which brings its own data.`;
-    throw new TasukuError("bad_usage", message, { hint: "Leave one of them out.", kind: "usage" });
+    throw usageError(message, "Leave one of them out.");
   }
   warnOfDataFolders(project, source, "The new sandbox gets those of the real folder.");
   if (point !== NOW) return { source, point };

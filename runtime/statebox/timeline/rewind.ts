@@ -6,7 +6,7 @@ import { readDatabase } from "../../database/read.ts";
 import { beginRestore, type OpenRestore } from "../../database/restore/whole.ts";
 import { selectNumber } from "../../database/sql.ts";
 import { aboutDatabase } from "../../protocol/databases.ts";
-import { TasukuError, toTasukuError } from "../../protocol/errors.ts";
+import { TasukuError, toTasukuError, usageError } from "../../protocol/errors.ts";
 import type { DatabaseFiles } from "../databases.ts";
 import type { Checkpoint, SavedDatabase, SavedState } from "../ledger/checkpoints.ts";
 import type { Sandbox } from "../ledger/records.ts";
@@ -47,7 +47,7 @@ export async function rewind(
   const target = await findPoint(project, claim.sandbox, typed);
   if (target === NOW) {
     const hint = `Name a checkpoint: statebox log ${id} lists them.`;
-    throw new TasukuError("bad_usage", `${id} is at ${NOW} already.`, { hint, kind: "usage" });
+    throw usageError(`${id} is at ${NOW} already.`, hint);
   }
   using timeline = await openTimeline(project, claim.sandbox);
   const parts = only ? { [only]: target } : { files: target, data: target };

@@ -1,5 +1,7 @@
 // All of the project's sandboxes, newest first.
+
 import { html, type Markup } from "../../changes/report/markup.ts";
+import { groupAttempts } from "../../statebox/operations/attempt-names.ts";
 import { listOperation } from "../../statebox/operations/list.ts";
 import { link, param, type Visit } from "../visit.ts";
 import { checkMark, choices, commands, dataCounts, fileCounts, form, NOTHING, stateBadge, when } from "./parts.ts";
@@ -60,12 +62,9 @@ ${hasChecks && html`<td data-label="Checks">${marks.length > 0 ? html`<span clas
 <td data-label="Port">${port ? html`<code>${port}</code>` : NOTHING}</td></tr>\n`;
 }
 
-/** `agent run --attempts` names its sandboxes X-1 to X-N. */
 function attemptLinks(visit: Visit, sandboxes: Listed[]): Markup[] {
-  const numbered = sandboxes.filter(({ id, state }) => state !== "discarded" && /.-\d+$/.test(id)).map(({ id }) => id);
-  const groups = [...Map.groupBy(numbered, (id) => id.replace(/-\d+$/, ""))].filter(([, ids]) => ids.length > 1);
+  const groups = [...groupAttempts(sandboxes)].filter(([, ids]) => ids.length > 1);
   return groups.map(([name, ids]) => {
-    const id = ids.toSorted((one, other) => one.localeCompare(other, "en", { numeric: true }));
-    return html`<a href="${link(visit, { view: "compare" }, { id })}">Compare the ${ids.length} attempts of <bdi>${name}</bdi></a>`;
+    return html`<a href="${link(visit, { view: "compare" }, { id: ids })}">Compare the ${ids.length} attempts of <bdi>${name}</bdi></a>`;
   });
 }

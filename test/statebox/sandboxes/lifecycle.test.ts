@@ -64,6 +64,7 @@ test("control characters are shown, a pipe gets no colour, and the page warns of
   expect(stdout).not.toContain("\x1b");
   const page = join(scratch(), "review.html");
   expect((await app.run("diff", "foo", "--html", page)).stdout).toBe(`${page}\n`);
+  expect((await app.run("diff", "foo", "--stat", "--html", page)).stderr).toContain("--stat does not shorten the page");
   expect(read(page)).toContain("no migration");
   const opened = await appAt(app.root, { ...app.env, BROWSER: "true" }).json("diff", "foo", "--open");
   expect(read(opened.html_path)).toBe(read(page));
@@ -209,4 +210,17 @@ test("an edit of the same length, in the same second as the checkout, is seen an
   expect(paths(await app.json("diff", "foo"))).toEqual(["app.txt"]);
   await app.json("sandbox", "finalize", "foo");
   expect(app.git("show", "statebox/foo:app.txt")).toBe("two");
+});
+
+test("after a finalize has trusted the checkout's times, git still sees an edit of the same length", async () => {
+  const app = makeApp();
+  const { worktree_path } = await app.sandbox("foo");
+  writeFileSync(join(worktree_path, "new.txt"), "new");
+  // The checkout's second must be over.
+  await Bun.sleep(1100);
+  await app.json("finalize", "foo");
+  expect(app.git("-C", worktree_path, "status", "--porcelain")).toBe("");
+  writeFileSync(join(worktree_path, "app.txt"), "two\n");
+  expect(app.git("-C", worktree_path, "status", "--porcelain")).toContain("M app.txt");
+  expect(paths(await app.json("diff", "foo"))).toEqual(["app.txt", "new.txt"]);
 });

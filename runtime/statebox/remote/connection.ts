@@ -8,9 +8,9 @@ import { uploadRepositoryParts } from "../../transfer/repository-parts.ts";
 import type { Transfer } from "../../transfer/transfer.ts";
 import type { Context } from "../context.ts";
 import type { Project } from "../project.ts";
-import type { RemoteHost } from "../remote/remote-turn.ts";
-import { withoutOutputWarnings } from "../remote/returned-databases.ts";
-import { fetchResult, sendSandbox, type Trip } from "../remote/round-trip.ts";
+import type { RemoteHost } from "./remote-turn.ts";
+import { withoutOutputWarnings } from "./returned-databases.ts";
+import { fetchResult, sendSandbox, type Trip } from "./round-trip.ts";
 
 export interface Host {
   /** The profile's name, or the server's address. */

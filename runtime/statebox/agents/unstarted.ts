@@ -1,11 +1,11 @@
 // A turn on this machine, as `run` and each of several attempts take it.
 import { errorCode } from "../../protocol/errors.ts";
-import { type LocalHooks, type LocalTurn, takeLocalTurn } from "../agents/local-turn.ts";
-import type { LocalWork } from "../agents/local-work.ts";
-import type { Placement } from "../agents/turn-sandbox.ts";
 import type { Project } from "../project.ts";
 import { discard } from "../sandboxes/discard.ts";
 import { forgetSandbox } from "../sandboxes/remove.ts";
+import { type LocalHooks, type LocalTurn, takeLocalTurn } from "./local-turn.ts";
+import type { LocalWork } from "./local-work.ts";
+import type { Placement } from "./turn-sandbox.ts";
 
 /**
  * If the program can't be started, a new sandbox holds no work, so it is removed and its name is free again. This can't
