@@ -157,6 +157,7 @@ test("every request field has a flag", async () => {
     files: "--file ",
     checks: "--check ",
     variables: "--variable ",
+    limits: "--memory-limit ",
   };
   const { stdout } = await run(["--help"]);
   const fields = Object.keys(RunRequest.properties);
