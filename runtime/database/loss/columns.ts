@@ -186,9 +186,16 @@ function measuredEffect(db: Connection, pairing: Pairing, link: Link, pair: Kept
   // This overcounts if some rows were NULL, which is harmless as long as most values were replaced even so.
   const values = pairing.measured.paired;
   const isSettled = pair.old.notNull || (replaced * 2 > values && replaced >= FEW_DISTINCT);
-  if (!isSettled || !isVaried(db, joinedSuspects(pairing, link), pair)) return undefined;
+  if (!isSettled || !hasTwoNewValues(db, joinedSuspects(pairing, link), pair)) return undefined;
   const none = { cleared: 0, mangled: 0, replacedByOne: 0, isUniform: 0, wereDistinct: 0, isDefault: 0 };
   return { ...none, values, left: values, replaced };
+}
+
+/** Reads only as far as the second one, so it also serves where a few edits are scattered over a large table. */
+function hasTwoNewValues(db: Connection, rows: string, pair: Kept): boolean {
+  const value = cellOf("a", pair.now);
+  const newValues = `SELECT +${value} FROM ${rows} WHERE ${wasReplaced(pair)}`;
+  return exists(db, `${newValues} AND +${value} IS NOT (${newValues} LIMIT 1) COLLATE BINARY`);
 }
 
 /** Two different new values in the first rows rule out a single one, which is the costly thing to test for. */

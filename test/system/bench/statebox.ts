@@ -28,7 +28,7 @@ export async function benchCreate(bin, project) {
     (round) => flushed(() => statebox("sandbox", "create", "--name", `create-${round}`)),
     (round) => flushed(() => timeProgram(["sh", "-c", script, "sh", byHand, String(round)], options)),
   );
-  reportTimes("`sandbox create`, baseline present", times, "`git worktree add`, `cp`", 0.75);
+  reportTimes("`create`, baseline present", times, "`git worktree add`, `cp`", 0.75);
   await statebox("reset", "--yes");
 }
 
@@ -77,7 +77,7 @@ export async function benchLargeDiff(bin, project, scale) {
   for await (const { name, diff } of diffCases(bin, project, scale)) {
     const result = await diff(measureMemory);
     peaks.push(result.megabytes);
-    report(`\`statebox diff\` at 3 GB, ${name}, once`, ms(result.ms), "", "", "");
+    report(`\`statebox diff\` at 3 GB, ${name}, once`, `${ms(result.ms)}, ${mb(result.megabytes)}`, "", "", "");
   }
   reportMemory("3 GB", Math.max(...peaks));
 }
