@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, lstatSync, mkdirSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
-import { summarize } from "../../../../runtime/protocol/diff.ts";
+import { reviewedSummary } from "../../../../runtime/changes/review.ts";
 import { checkpointOperation } from "../../../../runtime/statebox/operations/checkpoint.ts";
 import { createOperation } from "../../../../runtime/statebox/operations/create.ts";
 import { diffOperation } from "../../../../runtime/statebox/operations/diff.ts";
@@ -94,7 +94,7 @@ test.each(Array.from({ length: RUNS }, (_, index) => index))(
       const { checkpoint: made, added } = await call(checkpointOperation, { id });
       const state = stateOf(sandbox);
       remember(sandbox, made, state);
-      const expected = summarize(diff);
+      const expected = reviewedSummary(diff);
       // A diff compares no ruined file, while a checkpoint can tell that its bytes are as they were.
       if (Bun.deepEquals(state.data, earlier)) delete expected.not_compared;
       if (added) expect(made.summary).toEqual(expected);
