@@ -1,6 +1,6 @@
 // Adds, finds and removes linked worktrees. Callers must not add or remove two at once, because git
 // does not lock its own records of them.
-import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { writeFileAtomic } from "../files/atomic-write.ts";
@@ -160,7 +160,12 @@ export function isFolder(path: string): boolean {
  */
 export async function unregisterWorktree(repository: Repository, worktree: string): Promise<void> {
   const gitDir = findGitDir(repository, worktree);
-  if (gitDir) await removeTree(gitDir);
+  // A record that a kill left half deleted could not be recognized again, so it is first moved out of git's sight.
+  const removed = join(repository.commonDir, "statebox-removed");
+  await removeTree(removed);
+  if (!gitDir) return;
+  renameSync(gitDir, removed);
+  await removeTree(removed);
 }
 
 export interface BranchCheckout {

@@ -142,3 +142,18 @@ test("a table that the app made while a promote was half done is not undone unas
   sql(app.db, "CREATE TABLE cache (key, value); INSERT INTO cache VALUES (1, 2)");
   expect(await app.refused("data_loss", "undo", "foo", "--yes")).toContain("cache: 1 inserted");
 });
+
+test("a discard that is killed while it deletes git's record of the worktree leaves none of it, once repeated", async () => {
+  const app = makeApp();
+  await app.sandbox("foo");
+  const record = join(app.root, ".git/worktrees/foo");
+  // So many that the deletion is still under way when `gitdir`, which identifies the record, has gone.
+  writeFiles(record, Object.fromEntries(Array.from({ length: 10_000 }, (_, number) => [`padding-${number}`, ""])));
+  const child = app.start(["discard", "foo"]);
+  while (child.exitCode === null && existsSync(join(record, "gitdir"))) await Bun.sleep(1);
+  child.kill("SIGKILL");
+  await child.exited;
+  await app.json("discard", "foo");
+  expect([record, join(app.root, ".git/statebox-removed")].filter(existsSync)).toEqual([]);
+  expect(await app.problems()).toEqual([]);
+});

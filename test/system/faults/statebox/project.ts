@@ -117,6 +117,7 @@ export function makeProject(kind, wal) {
         join(app.root, path),
       );
       expect([...folders, join(worktreesOf(app), "app")].flatMap(inside)).toEqual([]);
+      expect(inside(join(app.root, ".git"))).not.toContain("statebox-removed");
       expect(app.git("branch", "--format=%(refname:short)")).toBe("main");
       app.git("fsck", "--no-dangling");
     },
