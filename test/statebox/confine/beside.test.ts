@@ -10,7 +10,8 @@ import { column, read } from "../../support/statebox.ts";
 import { appOf } from "./support.ts";
 
 const SLOW_QUERY = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
-const stateOf = (pid) => /\) (\S)/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))[1];
+/** A shell whose child was paused between vfork and exec shows D, and not a tracer's stop. */
+const isPaused = (pid) => /^State:\s+[tD].*^TracerPid:\s+[1-9]/ms.test(readFileSync(`/proc/${pid}/status`, "utf8"));
 
 for (const user of users) {
   describe.skipIf(user.skip)(`the statebox of ${user.name}`, () => {
@@ -32,12 +33,12 @@ for (const user of users) {
       await using command = start(app, "exec", "own", "--confine", "--", "sh", "-c", script);
       await eventually(() => existsSync(join(folder, "ready")));
       const [pid, tmp] = read(folder, "ready").trim().split(" ");
-      expect(stateOf(pid)).not.toBe("t");
+      expect(isPaused(pid)).toBe(false);
       {
         await using _ = start(app, "sql", "own", SLOW_QUERY);
-        await eventually(() => stateOf(pid) === "t");
+        await eventually(() => isPaused(pid));
       }
-      await eventually(() => stateOf(pid) !== "t");
+      await eventually(() => !isPaused(pid));
 
       writeFiles(folder, { go: "" });
       await eventually(() => existsSync(join(folder, "linked")));
