@@ -2,8 +2,6 @@
 // between chunks, so the masker holds back any bytes that could be the start of one.
 import { MASK, spellingsOf } from "../protocol/spellings.ts";
 
-export { MASK };
-
 const MASK_BYTES = Buffer.from(MASK);
 
 export function secretSpellings(secrets: readonly string[]): Buffer[] {

@@ -1,6 +1,6 @@
 // Hides values that look like secrets, by their name or their place in a URL, before they are
 // stored or shown. Secrets whose values we know are handled by mask.ts.
-import { MASK } from "./mask.ts";
+import { MASK } from "../protocol/spellings.ts";
 
 const SECRET_NAME =
   /TOKEN|SECRET|PASS|KEY|CREDENTIAL|AUTH|PRIVATE|COOKIE|SESSION|SIGNATURE|SALT|WEBHOOK|DSN|(^|_)(PAT|JWT|PW)(_|$)|_PWD$/i;

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { MASK } from "../../runtime/secrets/mask.ts";
+import { MASK } from "../../runtime/protocol/spellings.ts";
 import { redactUrls } from "../../runtime/secrets/redact.ts";
 
 test.each([

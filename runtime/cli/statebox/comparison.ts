@@ -5,6 +5,7 @@ import { differenceLabel, lossesOf, rowsByName, schemaByName } from "../../chang
 import type { Diff } from "../../protocol/diff.ts";
 import { formatCost, formatDuration } from "../../protocol/wording.ts";
 import type { ComparedSandbox, Comparison } from "../../statebox/compare/comparison.ts";
+import { distinctWarnings } from "../../statebox/warnings.ts";
 import { paintStatus } from "../terminal/checks.ts";
 import { type Colors, colors, grouped, plural, visible, visibleLines, warningText } from "../terminal/style.ts";
 import { renderTable } from "../terminal/table.ts";
@@ -132,7 +133,7 @@ function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint
   });
   // The refusal `check_failed` lists them itself.
   const failed = refusal?.code === "check_failed" ? [] : checks.filter(({ passed }) => passed === false);
-  const cautions = new Map([...(diff?.warnings ?? []), ...warnings].map((warning) => [warning.message, warning]));
+  const cautions = distinctWarnings([...(diff?.warnings ?? []), ...warnings]);
   const lines = [
     ...losses,
     ...failed.map(({ name, last_run }) => {
@@ -142,7 +143,7 @@ function remarks({ id, diff, checks, refusal, warnings }: ComparedSandbox, paint
     ...(refusal
       ? [`${paint.red("promote:")} ${visibleLines(refusal.message.replace(/\nNothing was changed\.$/, ""))}`]
       : []),
-    ...[...cautions.values()].map((warning) => `${paint.yellow("warning:")} ${warningText(warning)}`),
+    ...cautions.map((warning) => `${paint.yellow("warning:")} ${warningText(warning)}`),
   ];
   return lines.length === 0 ? "" : [paint.bold(id), ...lines].join("\n").replaceAll("\n", "\n  ");
 }

@@ -8,7 +8,8 @@ import {
   type RowSample,
   type TableChange,
 } from "../../protocol/diff.ts";
-import { MASK, maskText, startOfPartialSecret } from "../../secrets/mask.ts";
+import { MASK } from "../../protocol/spellings.ts";
+import { maskText, startOfPartialSecret } from "../../secrets/mask.ts";
 
 /** A shorter ending of a truncated value would often match the start of a secret by coincidence. */
 const MIN_PREFIX_BYTES = 4;

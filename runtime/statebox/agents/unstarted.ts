@@ -1,4 +1,3 @@
-// A turn on this machine, as `run` and each of several attempts take it.
 import { errorCode } from "../../protocol/errors.ts";
 import type { Project } from "../project.ts";
 import { discard } from "../sandboxes/discard.ts";
